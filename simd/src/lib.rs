@@ -1,1 +1,34 @@
-//! Kernels.
+//! The SIMD kernels of [pleach](https://docs.rs/pleach).
+//!
+//! **This crate is internal.** Its API may change in any release: depend on `pleach` instead.
+//!
+//! A kernel is a stateless function over borrowed columns of [`ROWS`] rows, with a [`RowMask`]
+//! that says which rows to work on. Each is written once, and [`Kernels`] runs it on the chosen
+//! instruction set. Every back end, and the one-row functions in [`single`], do the same IEEE
+//! operations in the same order, so they give the same bits.
+
+#![allow(unsafe_code)]
+
+mod backend;
+mod columns;
+mod kernels;
+mod lanes;
+mod mask;
+mod prefetch;
+
+pub use backend::Kernels;
+pub use columns::{
+    BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, ROWS, TransformColumns,
+};
+pub use kernels::depth::rows_no_deeper;
+pub use kernels::frustum::Plane;
+pub use kernels::ray::UnitRay;
+pub use mask::{RowMask, Rows, Verdict};
+pub use prefetch::{Ahead, prefetch};
+
+/// The kernels' arithmetic on one row.
+pub mod single {
+    pub use crate::kernels::boxes::world_box;
+    pub use crate::kernels::local::local_matrix;
+    pub use crate::kernels::world::multiply;
+}

@@ -1,0 +1,125 @@
+//! The choice of instruction set, and an entry point for each kernel.
+
+use crate::kernels::{boxes, frustum, local, overlap, ray, union, world};
+use crate::{
+    Ahead, Bounds, BoxBlock, BoxColumn, Column, Matrix, Plane, RowMask, TransformColumns, UnitRay,
+    Verdict,
+};
+
+/// The kernels on one instruction set, which this processor is known to have.
+///
+/// A kernel that takes a slice of box blocks panics if `rows` reaches beyond it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kernels(InstructionSet);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum InstructionSet {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+}
+
+impl Kernels {
+    /// The kernels on the instructions that the build targets.
+    pub const PORTABLE: Self = Self(InstructionSet::Portable);
+
+    /// The kernels on AVX2, if the processor has it.
+    pub fn avx2() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt")
+        {
+            return Some(Self(InstructionSet::Avx2));
+        }
+        None
+    }
+}
+
+macro_rules! entry_points {
+    ($($(#[$doc:meta])* fn $module:ident::$name:ident($($arg:ident: $type:ty),* $(,)?) $(-> $output:ty)?;)*) => {
+        impl Kernels {$(
+            $(#[$doc])*
+            #[inline]
+            pub fn $name(self, $($arg: $type),*) $(-> $output)? {
+                fn portable($($arg: $type),*) $(-> $output)? {
+                    $module::$name::<wide::f32x8>($($arg),*)
+                }
+                #[cfg(target_arch = "x86_64")]
+                #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+                fn avx2($($arg: $type),*) $(-> $output)? {
+                    $module::$name::<crate::lanes::avx2::Avx2>($($arg),*)
+                }
+                match self.0 {
+                    InstructionSet::Portable => portable($($arg),*),
+                    #[cfg(target_arch = "x86_64")]
+                    // SAFETY: only `Kernels::avx2` makes this variant, after detecting each feature.
+                    InstructionSet::Avx2 => unsafe { avx2($($arg),*) },
+                }
+            }
+        )*}
+    };
+}
+
+entry_points! {
+    /// Writes the local matrices of `rows`, and perhaps of other rows in their blocks.
+    fn local::local_matrices(
+        parts: &TransformColumns,
+        rows: RowMask,
+        locals: &mut Column<Matrix>,
+        ahead: Ahead,
+    );
+
+    /// Writes the world matrices of `rows`, which share one parent.
+    fn world::multiply_siblings(
+        parent: &Matrix,
+        locals: &Column<Matrix>,
+        rows: RowMask,
+        worlds: &mut Column<Matrix>,
+        ahead: &mut Ahead,
+    );
+
+    /// Writes the world matrices of `rows`, whose parents are earlier rows of `worlds`.
+    fn world::multiply_linked(
+        parent_rows: &Column<u8>,
+        locals: &Column<Matrix>,
+        rows: RowMask,
+        worlds: &mut Column<Matrix>,
+        ahead: &mut Ahead,
+    );
+
+    /// Writes the world boxes of `rows`, and perhaps of other rows in their blocks. Returns those
+    /// of `rows` that came out finite.
+    ///
+    /// Panics if an index in one of those blocks is beyond `local_boxes`.
+    fn boxes::world_boxes(
+        worlds: &Column<Matrix>,
+        local_index: &Column<u32>,
+        local_boxes: &[Bounds],
+        rows: RowMask,
+        boxes: &mut BoxColumn,
+        ahead: Ahead,
+    ) -> RowMask;
+
+    /// The least box that holds those of `rows`, or [`Bounds::EMPTY`].
+    fn union::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
+
+    /// Those of `rows` whose boxes are not wholly outside any plane.
+    fn frustum::touch_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> RowMask;
+
+    /// As [`Kernels::touch_frustum`], and also the boxes that are inside every plane.
+    fn frustum::classify_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// Those of `rows` whose boxes touch `region`, and those inside it.
+    fn overlap::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// Those of `rows` whose closed boxes `ray` meets. Writes how far along it meets each of them:
+    /// zero from inside.
+    fn ray::hit_by_ray(
+        ray: &UnitRay,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask;
+}

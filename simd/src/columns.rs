@@ -1,0 +1,159 @@
+//! The plain data that kernels read and write.
+
+/// Rows that one instruction works on.
+pub const LANES: usize = 8;
+/// Blocks of [`LANES`] rows in a column.
+pub const BLOCKS: usize = 8;
+/// Rows in a column: one for each bit of a [`RowMask`](crate::RowMask).
+pub const ROWS: usize = LANES * BLOCKS;
+
+/// One attribute of [`ROWS`] rows.
+pub type Column<T> = [T; ROWS];
+
+/// The top three rows of an affine matrix. Each ends with its part of the translation.
+pub type Matrix = [[f32; 4]; 3];
+
+/// The matrix that changes nothing.
+pub const IDENTITY: Matrix = [
+    [1.0, 0.0, 0.0, 0.0],
+    [0.0, 1.0, 0.0, 0.0],
+    [0.0, 0.0, 1.0, 0.0],
+];
+
+/// The parts of local transforms.
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub struct TransformColumns {
+    /// Translations.
+    pub position: Column<[f32; 3]>,
+    /// Quaternions x, y, z, w, of any length.
+    pub rotation: Column<[f32; 4]>,
+    /// Scales along each axis.
+    pub scale: Column<[f32; 3]>,
+}
+
+impl TransformColumns {
+    /// Transforms that change nothing.
+    pub const IDENTITY: Self = Self {
+        position: [[0.0; 3]; ROWS],
+        rotation: [[0.0, 0.0, 0.0, 1.0]; ROWS],
+        scale: [[1.0; 3]; ROWS],
+    };
+}
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Bounds {
+    /// The least corner.
+    pub min: [f32; 3],
+    /// The greatest corner.
+    pub max: [f32; 3],
+}
+
+impl Bounds {
+    /// The union of no boxes.
+    pub const EMPTY: Self = Self {
+        min: [f32::INFINITY; 3],
+        max: [f32::NEG_INFINITY; 3],
+    };
+
+    /// A box that no matrix makes finite, for rows that have none.
+    pub const ABSENT: Self = Self {
+        min: [f32::NAN; 3],
+        max: [f32::NAN; 3],
+    };
+
+    /// Whether a union took in no box.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.min[0] > self.max[0]
+    }
+
+    /// Whether all six numbers are finite.
+    #[inline]
+    pub fn is_finite(&self) -> bool {
+        let numbers: &[f32; 6] = bytemuck::cast_ref(self);
+        numbers.iter().fold(true, |all, n| all & n.is_finite())
+    }
+
+    /// The least box that holds both. Neither may hold a NaN.
+    #[inline]
+    #[must_use]
+    pub fn union(mut self, other: Self) -> Self {
+        use crate::lanes::Real;
+        for axis in 0..3 {
+            self.min[axis] = self.min[axis].lesser(other.min[axis]);
+            self.max[axis] = self.max[axis].greater(other.max[axis]);
+        }
+        self
+    }
+}
+
+/// [`LANES`] boxes, axis by axis.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(32))]
+pub struct BoxBlock {
+    pub(crate) min: [[f32; LANES]; 3],
+    pub(crate) max: [[f32; LANES]; 3],
+}
+
+impl BoxBlock {
+    /// Empty boxes.
+    pub const EMPTY: Self = Self {
+        min: [[f32::INFINITY; LANES]; 3],
+        max: [[f32::NEG_INFINITY; LANES]; 3],
+    };
+
+    /// The box in one lane.
+    #[inline]
+    pub fn get(&self, lane: usize) -> Bounds {
+        Bounds {
+            min: [self.min[0][lane], self.min[1][lane], self.min[2][lane]],
+            max: [self.max[0][lane], self.max[1][lane], self.max[2][lane]],
+        }
+    }
+
+    /// Replaces the box in one lane.
+    #[inline]
+    pub fn set(&mut self, lane: usize, bounds: Bounds) {
+        for axis in 0..3 {
+            self.min[axis][lane] = bounds.min[axis];
+            self.max[axis][lane] = bounds.max[axis];
+        }
+    }
+}
+
+/// The boxes of [`ROWS`] rows.
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub struct BoxColumn(pub [BoxBlock; BLOCKS]);
+
+impl BoxColumn {
+    /// Empty boxes.
+    pub const EMPTY: Self = Self([BoxBlock::EMPTY; BLOCKS]);
+
+    /// The box of one row.
+    #[inline]
+    pub fn get(&self, row: usize) -> Bounds {
+        self.0[row / LANES].get(row % LANES)
+    }
+
+    /// Replaces the box of one row.
+    #[inline]
+    pub fn set(&mut self, row: usize, bounds: Bounds) {
+        self.0[row / LANES].set(row % LANES, bounds);
+    }
+}
+
+/// The rows of one block of a column.
+#[inline(always)]
+pub(crate) fn block_of<T>(column: &Column<T>, block: usize) -> &[T; LANES] {
+    &column.as_chunks().0[block]
+}
+
+/// The rows of one block of a column, to write.
+#[inline(always)]
+pub(crate) fn block_of_mut<T>(column: &mut Column<T>, block: usize) -> &mut [T; LANES] {
+    &mut column.as_chunks_mut().0[block]
+}

@@ -1,0 +1,85 @@
+//! World boxes from world matrices and local boxes.
+
+use crate::columns::block_of;
+use crate::lanes::{Lanes, Real, each_lane};
+use crate::{Ahead, Bounds, BoxColumn, Column, LANES, Matrix, RowMask};
+
+/// The extent of a transformed box along one axis.
+struct Extent<R> {
+    min: R,
+    max: R,
+}
+
+/// Takes each term's nearer and farther end (Arvo's method). Rounding is monotonic, so the result
+/// holds every point of the box that is transformed with the same order of sums.
+#[inline(always)]
+fn extent<R: Real>(matrix_row: [R; 4], min: [R; 3], max: [R; 3]) -> Extent<R> {
+    let [x, y, z, translation] = matrix_row;
+    let (x0, y0, z0) = (x * min[0], y * min[1], z * min[2]);
+    let (x1, y1, z1) = (x * max[0], y * max[1], z * max[2]);
+    // Adding zero rids the sums of -0, whose minimum with 0 differs between back ends.
+    let translation = translation + R::splat(0.0);
+    Extent {
+        min: x0.lesser(x1) + y0.lesser(y1) + z0.lesser(z1) + translation,
+        max: x0.greater(x1) + y0.greater(y1) + z0.greater(z1) + translation,
+    }
+}
+
+/// The least box that holds `local` after `matrix`.
+#[inline(always)]
+pub fn world_box(matrix: &Matrix, local: &Bounds) -> Bounds {
+    let mut world = Bounds::EMPTY;
+    for (axis, &matrix_row) in matrix.iter().enumerate() {
+        let Extent { min, max } = extent(matrix_row, local.min, local.max);
+        (world.min[axis], world.max[axis]) = (min, max);
+    }
+    world
+}
+
+/// Four of a box's six numbers, from `START` on.
+#[inline(always)]
+fn quad<const START: usize>(bounds: &Bounds) -> &[f32; 4] {
+    let numbers: &[f32; 6] = bytemuck::cast_ref(bounds);
+    &numbers[START..].as_chunks().0[0]
+}
+
+#[inline(always)]
+pub(crate) fn world_boxes<L: Lanes>(
+    worlds: &Column<Matrix>,
+    local_index: &Column<u32>,
+    local_boxes: &[Bounds],
+    rows: RowMask,
+    boxes: &mut BoxColumn,
+    mut ahead: Ahead,
+) -> RowMask {
+    let mut finite = RowMask::NONE;
+    for block in rows.blocks() {
+        ahead.step(3);
+        let wanted = rows.in_block(block);
+        if wanted.is_sparse() {
+            for row in wanted {
+                let world = world_box(&worlds[row], &local_boxes[local_index[row] as usize]);
+                boxes.set(row, world);
+                finite.set(row, world.is_finite());
+            }
+            continue;
+        }
+        let indexes = block_of(local_index, block);
+        let locals: [&Bounds; LANES] = each_lane!(lane => &local_boxes[indexes[lane] as usize]);
+        let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(locals[lane])));
+        let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(locals[lane])));
+
+        let (worlds, out) = (block_of(worlds, block), &mut boxes.0[block]);
+        let mut healthy = L::from_bits(u8::MAX);
+        #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
+        for axis in 0..3 {
+            let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
+            let Extent { min, max } = extent(matrix_row, [x0, y0, z0], [x1, y1, z1]);
+            (out.min[axis], out.max[axis]) = (min.to_array(), max.to_array());
+            healthy = healthy & L::splat(f32::NEG_INFINITY).less(min);
+            healthy = healthy & max.less(L::splat(f32::INFINITY));
+        }
+        finite |= RowMask::from_lanes(block, healthy.to_bits());
+    }
+    finite & rows
+}

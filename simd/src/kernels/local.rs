@@ -1,0 +1,63 @@
+//! Local matrices from position, rotation and scale.
+
+use crate::columns::{block_of, block_of_mut};
+use crate::lanes::{Lanes, Real, each_lane};
+use crate::{Ahead, Column, LANES, Matrix, RowMask, TransformColumns};
+
+/// The rows of T · R · S.
+#[inline(always)]
+fn compose<R: Real>(position: [R; 3], [x, y, z, w]: [R; 4], [sx, sy, sz]: [R; 3]) -> [[R; 4]; 3] {
+    // Dividing by the squared length keeps a drifted quaternion from scaling or shearing. The
+    // floor turns the zero quaternion into no rotation.
+    let length_squared = (x * x + y * y) + (z * z + w * w);
+    let k = R::splat(2.0) / length_squared.greater(R::splat(f32::MIN_POSITIVE));
+    let (kx, ky, kz) = (k * x, k * y, k * z);
+    let (xx, yy, zz) = (kx * x, ky * y, kz * z);
+    let (xy, xz, yz) = (kx * y, kx * z, ky * z);
+    let (wx, wy, wz) = (kx * w, ky * w, kz * w);
+    let one = R::splat(1.0);
+    let [px, py, pz] = position;
+    [
+        [(one - (yy + zz)) * sx, (xy - wz) * sy, (xz + wy) * sz, px],
+        [(xy + wz) * sx, (one - (xx + zz)) * sy, (yz - wx) * sz, py],
+        [(xz - wy) * sx, (yz + wx) * sy, (one - (xx + yy)) * sz, pz],
+    ]
+}
+
+/// The matrix that scales, rotates and then translates.
+#[inline(always)]
+pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> Matrix {
+    compose(position, rotation, scale)
+}
+
+#[inline(always)]
+pub(crate) fn local_matrices<L: Lanes>(
+    parts: &TransformColumns,
+    rows: RowMask,
+    locals: &mut Column<Matrix>,
+    mut ahead: Ahead,
+) {
+    for block in rows.blocks() {
+        ahead.step(5);
+        let wanted = rows.in_block(block);
+        if wanted.is_sparse() {
+            for row in wanted {
+                locals[row] = compose(parts.position[row], parts.rotation[row], parts.scale[row]);
+            }
+            continue;
+        }
+        let rotations = block_of(&parts.rotation, block);
+        let matrix = compose(
+            L::load_triples(block_of(&parts.position, block)),
+            L::load_quads(each_lane!(lane => &rotations[lane])),
+            L::load_triples(block_of(&parts.scale, block)),
+        );
+        let locals = block_of_mut(locals, block);
+        for axis in 0..3 {
+            let quads = L::to_quads(matrix[axis]);
+            for lane in 0..LANES {
+                locals[lane][axis] = quads[lane];
+            }
+        }
+    }
+}

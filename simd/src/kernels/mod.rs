@@ -1,0 +1,10 @@
+//! The kernels, each generic over its lanes. `backend` documents and exposes them.
+
+pub(crate) mod boxes;
+pub(crate) mod depth;
+pub(crate) mod frustum;
+pub(crate) mod local;
+pub(crate) mod overlap;
+pub(crate) mod ray;
+pub(crate) mod union;
+pub(crate) mod world;

@@ -1,0 +1,181 @@
+//! Lanes on AVX2.
+
+use std::arch::x86_64::*;
+use std::ops::{Add, BitAnd, Div, Mul, Sub};
+
+use bytemuck::{cast, cast_ref};
+
+use super::{Lanes, Real};
+use crate::LANES;
+
+/// Eight lanes in one register.
+///
+/// Only the entry points in `backend` name this type, and they run only once AVX2 is detected.
+#[derive(Clone, Copy)]
+pub(crate) struct Avx2(__m256);
+
+/// Runs intrinsics that work on registers alone.
+macro_rules! avx2 {
+    ($($code:tt)*) => {
+        // SAFETY: they touch no memory, and the processor has AVX2 wherever `Avx2` is in use.
+        unsafe { $($code)* }
+    };
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident $intrinsic:ident),*) => {$(
+        impl $trait for Avx2 {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(avx2!($intrinsic(self.0, other.0)))
+            }
+        }
+    )*};
+}
+operators!(
+    Add add _mm256_add_ps,
+    Sub sub _mm256_sub_ps,
+    Mul mul _mm256_mul_ps,
+    Div div _mm256_div_ps,
+    BitAnd bitand _mm256_and_ps
+);
+
+impl Avx2 {
+    #[inline(always)]
+    fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self {
+        Self(avx2!(_mm256_set_m128(cast(*high), cast(*low))))
+    }
+
+    #[inline(always)]
+    fn swap_halves(self) -> Self {
+        Self(avx2!(_mm256_permute2f128_ps::<1>(self.0, self.0)))
+    }
+
+    /// In each half, two lanes of `self` and then two of `other`, as [`order`] names them.
+    #[inline(always)]
+    fn shuffle<const ORDER: i32>(self, other: Self) -> Self {
+        Self(avx2!(_mm256_shuffle_ps::<ORDER>(self.0, other.0)))
+    }
+
+    /// Transposes the low halves as one 4x4 matrix, and the high halves as another.
+    #[inline(always)]
+    fn transpose_halves([a, b, c, d]: [Self; 4]) -> [Self; 4] {
+        const FRONT: i32 = order(0, 1, 0, 1);
+        const BACK: i32 = order(2, 3, 2, 3);
+        const EVEN: i32 = order(0, 2, 0, 2);
+        const ODD: i32 = order(1, 3, 1, 3);
+        let (ab_front, ab_back) = (a.shuffle::<FRONT>(b), a.shuffle::<BACK>(b));
+        let (cd_front, cd_back) = (c.shuffle::<FRONT>(d), c.shuffle::<BACK>(d));
+        [
+            ab_front.shuffle::<EVEN>(cd_front),
+            ab_front.shuffle::<ODD>(cd_front),
+            ab_back.shuffle::<EVEN>(cd_back),
+            ab_back.shuffle::<ODD>(cd_back),
+        ]
+    }
+
+    #[inline(always)]
+    fn first_three(self) -> [f32; 3] {
+        let [x, y, z, ..] = self.to_array();
+        [x, y, z]
+    }
+}
+
+const fn order(a: i32, b: i32, c: i32, d: i32) -> i32 {
+    a | b << 2 | c << 4 | d << 6
+}
+
+impl Real for Avx2 {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self(avx2!(_mm256_set1_ps(value)))
+    }
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        Self(avx2!(_mm256_min_ps(self.0, other.0)))
+    }
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        Self(avx2!(_mm256_max_ps(self.0, other.0)))
+    }
+}
+
+impl Lanes for Avx2 {
+    #[inline(always)]
+    fn load(values: &[f32; LANES]) -> Self {
+        Self(cast(*values))
+    }
+    #[inline(always)]
+    fn to_array(self) -> [f32; LANES] {
+        cast(self.0)
+    }
+
+    #[inline(always)]
+    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3] {
+        let quads: &[[f32; 4]; 6] = cast_ref(rows);
+        let xyzx = Self::from_halves(&quads[0], &quads[3]);
+        let yzxy = Self::from_halves(&quads[1], &quads[4]);
+        let zxyz = Self::from_halves(&quads[2], &quads[5]);
+        let yz_of_first_two = xyzx.shuffle::<{ order(1, 2, 0, 1) }>(yzxy);
+        let xy_of_last_two = yzxy.shuffle::<{ order(2, 3, 1, 2) }>(zxyz);
+        [
+            xyzx.shuffle::<{ order(0, 3, 0, 2) }>(xy_of_last_two),
+            yz_of_first_two.shuffle::<{ order(0, 2, 1, 3) }>(xy_of_last_two),
+            yz_of_first_two.shuffle::<{ order(1, 3, 0, 3) }>(zxyz),
+        ]
+    }
+    #[inline(always)]
+    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
+        Self::transpose_halves([
+            Self::from_halves(rows[0], rows[4]),
+            Self::from_halves(rows[1], rows[5]),
+            Self::from_halves(rows[2], rows[6]),
+            Self::from_halves(rows[3], rows[7]),
+        ])
+    }
+    #[inline(always)]
+    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES] {
+        let [a, b, c, d] = Self::transpose_halves(components);
+        let [a, b, c, d]: [[[f32; 4]; 2]; 4] = [cast(a.0), cast(b.0), cast(c.0), cast(d.0)];
+        [a[0], b[0], c[0], d[0], a[1], b[1], c[1], d[1]]
+    }
+
+    #[inline(always)]
+    fn less(self, other: Self) -> Self {
+        Self(avx2!(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0)))
+    }
+    #[inline(always)]
+    fn at_most(self, other: Self) -> Self {
+        Self(avx2!(_mm256_cmp_ps::<_CMP_LE_OQ>(self.0, other.0)))
+    }
+    #[inline(always)]
+    fn to_bits(self) -> u8 {
+        avx2!(_mm256_movemask_ps(self.0) as u8)
+    }
+    #[inline(always)]
+    fn from_bits(bits: u8) -> Self {
+        avx2! {
+            let each = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+            let chosen = _mm256_and_si256(_mm256_set1_epi32(bits.into()), each);
+            Self(_mm256_castsi256_ps(_mm256_cmpeq_epi32(chosen, each)))
+        }
+    }
+    #[inline(always)]
+    fn select(self, yes: Self, no: Self) -> Self {
+        Self(avx2!(_mm256_blendv_ps(no.0, yes.0, self.0)))
+    }
+
+    #[inline(always)]
+    fn least([x, y, z]: [Self; 3]) -> [f32; 3] {
+        let [a, b, c, d] = Self::transpose_halves([x, y, z, z]);
+        let halves = a.lesser(b).lesser(c.lesser(d));
+        halves.lesser(halves.swap_halves()).first_three()
+    }
+    #[inline(always)]
+    fn greatest([x, y, z]: [Self; 3]) -> [f32; 3] {
+        let [a, b, c, d] = Self::transpose_halves([x, y, z, z]);
+        let halves = a.greater(b).greater(c.greater(d));
+        halves.greater(halves.swap_halves()).first_three()
+    }
+}

@@ -1,0 +1,83 @@
+//! The few operations that kernels are written in, and their back ends.
+//!
+//! Everything here and in the kernels is `#[inline(always)]` and free of closures over lanes: code
+//! gets AVX2 instructions only by being inlined into an entry point that enables them.
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod avx2;
+pub(crate) mod portable;
+
+use std::ops::{Add, BitAnd, Div, Mul, Sub};
+
+use crate::LANES;
+
+/// IEEE arithmetic on one number or on several. There is no fused multiply-add, because not every
+/// back end has one and it rounds differently.
+pub(crate) trait Real:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    fn splat(value: f32) -> Self;
+    /// The minimum. Back ends may pick either operand for a NaN, or for zeros of both signs.
+    fn lesser(self, other: Self) -> Self;
+    /// The maximum, with the same caveat.
+    fn greater(self, other: Self) -> Self;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+}
+
+/// [`LANES`] numbers. A comparison gives lanes of all ones or all zeros, and is false for a NaN.
+pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
+    fn load(values: &[f32; LANES]) -> Self;
+    fn to_array(self) -> [f32; LANES];
+
+    /// One vector for each component of eight triples.
+    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3];
+    /// One vector for each component of eight quadruples.
+    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4];
+    /// The inverse of [`Lanes::load_quads`].
+    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES];
+
+    fn less(self, other: Self) -> Self;
+    fn at_most(self, other: Self) -> Self;
+    /// One bit for each lane of a comparison.
+    fn to_bits(self) -> u8;
+    /// The inverse of [`Lanes::to_bits`].
+    fn from_bits(bits: u8) -> Self;
+    /// `yes` in the lanes where this comparison holds, and `no` in the others.
+    fn select(self, yes: Self, no: Self) -> Self;
+
+    /// The least lane of each vector.
+    fn least(vectors: [Self; 3]) -> [f32; 3];
+    /// The greatest lane of each vector.
+    fn greatest(vectors: [Self; 3]) -> [f32; 3];
+}
+
+/// Loads the three axes of a corner of eight boxes.
+#[inline(always)]
+pub(crate) fn load_axes<L: Lanes>(axes: &[[f32; LANES]; 3]) -> [L; 3] {
+    [L::load(&axes[0]), L::load(&axes[1]), L::load(&axes[2])]
+}
+
+/// An array of `$value` for each lane. `array::from_fn` would bring a closure.
+macro_rules! each_lane {
+    ($lane:ident => $value:expr) => {
+        each_lane!(@ $lane, $value, 0 1 2 3 4 5 6 7)
+    };
+    (@ $lane:ident, $value:expr, $($index:literal)*) => {
+        [$({ let $lane: usize = $index; $value }),*]
+    };
+}
+pub(crate) use each_lane;

@@ -1,0 +1,93 @@
+//! Lanes on `wide`, which picks SSE2, NEON or wasm SIMD when it is built.
+
+use bytemuck::cast;
+use wide::{CmpEq, CmpLe, CmpLt, f32x4, f32x8, i32x8};
+
+use super::{Lanes, Real, each_lane};
+use crate::LANES;
+
+impl Real for f32x8 {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self::splat(value)
+    }
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        self.fast_min(other)
+    }
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        self.fast_max(other)
+    }
+}
+
+impl Lanes for f32x8 {
+    #[inline(always)]
+    fn load(values: &[f32; LANES]) -> Self {
+        Self::new(*values)
+    }
+    #[inline(always)]
+    fn to_array(self) -> [f32; LANES] {
+        cast(self)
+    }
+
+    #[inline(always)]
+    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3] {
+        [
+            Self::new(each_lane!(lane => rows[lane][0])),
+            Self::new(each_lane!(lane => rows[lane][1])),
+            Self::new(each_lane!(lane => rows[lane][2])),
+        ]
+    }
+    #[inline(always)]
+    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
+        let [low, high]: [[f32x4; 4]; 2] = cast(each_lane!(lane => *rows[lane]));
+        let (low, high) = (f32x4::transpose(low), f32x4::transpose(high));
+        std::array::from_fn(|component| cast([low[component], high[component]]))
+    }
+    #[inline(always)]
+    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES] {
+        let [x, y, z, w]: [[f32x4; 2]; 4] = cast(components);
+        cast([0, 1].map(|half| f32x4::transpose([x[half], y[half], z[half], w[half]])))
+    }
+
+    #[inline(always)]
+    fn less(self, other: Self) -> Self {
+        self.cmp_lt(other)
+    }
+    #[inline(always)]
+    fn at_most(self, other: Self) -> Self {
+        self.cmp_le(other)
+    }
+    #[inline(always)]
+    fn to_bits(self) -> u8 {
+        self.move_mask() as u8
+    }
+    #[inline(always)]
+    fn from_bits(bits: u8) -> Self {
+        let each = i32x8::new(each_lane!(lane => 1 << lane));
+        cast((i32x8::splat(bits.into()) & each).cmp_eq(each))
+    }
+    #[inline(always)]
+    fn select(self, yes: Self, no: Self) -> Self {
+        self.blend(yes, no)
+    }
+
+    #[inline(always)]
+    fn least(vectors: [Self; 3]) -> [f32; 3] {
+        reduce(vectors, f32x4::fast_min)
+    }
+    #[inline(always)]
+    fn greatest(vectors: [Self; 3]) -> [f32; 3] {
+        reduce(vectors, f32x4::fast_max)
+    }
+}
+
+#[inline(always)]
+fn reduce(vectors: [f32x8; 3], pick: impl Fn(f32x4, f32x4) -> f32x4) -> [f32; 3] {
+    let halves: [[f32x4; 2]; 3] = cast(vectors);
+    let [x, y, z] = halves.map(|[low, high]| pick(low, high));
+    let [a, b, c, d] = f32x4::transpose([x, y, z, z]);
+    let [x, y, z, _] = pick(pick(a, b), pick(c, d)).to_array();
+    [x, y, z]
+}

@@ -1,0 +1,66 @@
+//! Hints that bring memory into the cache before it is needed. They never change a result.
+
+use std::ptr;
+
+const LINE: usize = 64;
+
+#[inline(always)]
+fn prefetch_line(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unused_unsafe)] // The intrinsic is safe on newer compilers only.
+    // SAFETY: x86-64 always has SSE, and a prefetch reads nothing, so any address will do.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Starts to load every cache line of `value`.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    let start = ptr::from_ref(value).cast::<u8>();
+    for line in 0..size_of::<T>().div_ceil(LINE) {
+        prefetch_line(start.wrapping_add(line * LINE));
+    }
+    if align_of::<T>() < size_of::<T>().min(LINE) {
+        prefetch_line(start.wrapping_add(size_of::<T>() - 1));
+    }
+}
+
+/// Memory that a kernel prefetches little by little as it works.
+///
+/// A processor tracks only a few misses at once. Asking for a whole column in one go stalls it,
+/// where asking between steps of arithmetic hides the wait.
+#[derive(Clone, Copy, Debug)]
+pub struct Ahead {
+    next: *const u8,
+    end: *const u8,
+}
+
+impl Ahead {
+    /// Nothing to prefetch.
+    pub const NONE: Self = Self {
+        next: ptr::null(),
+        end: ptr::null(),
+    };
+
+    /// The bytes of `value`.
+    #[inline]
+    pub fn of<T>(value: &T) -> Self {
+        let next = ptr::from_ref(value).cast::<u8>();
+        let end = next.wrapping_add(size_of::<T>());
+        Self { next, end }
+    }
+
+    #[inline(always)]
+    pub(crate) fn step(&mut self, lines: usize) {
+        if self.next < self.end {
+            for line in 0..lines {
+                prefetch_line(self.next.wrapping_add(line * LINE));
+            }
+            self.next = self.next.wrapping_add(lines * LINE);
+        }
+    }
+}
