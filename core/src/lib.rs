@@ -1,1 +1,59 @@
-//! A scene graph.
+//! A scene graph for renderers with millions of nodes.
+//!
+//! Edit a [`Scene`] through handles, update it, and cull or query the [`Frame`] that gives:
+//!
+//! ```
+//! use pleach::{Aabb, Filter, Ray, Scene};
+//!
+//! let mut scene = Scene::new();
+//! let cube = scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3]))?;
+//! let ship = scene.spawn(None)?;
+//! let gun = scene.spawn(Some(ship))?;
+//! scene.node_mut(ship)?.set_position([0.0, 0.0, -10.0]);
+//! scene.node_mut(gun)?.set_position([0.0, 0.0, 3.0]).set_geometry(Some(cube))?;
+//!
+//! let mut hits = Vec::new();
+//! let ahead = Ray::new([0.0; 3], [0.0, 0.0, -1.0]);
+//! scene.update().query_ray(&ahead, &Filter::default(), &mut hits);
+//! assert_eq!((hits[0].node, hits[0].distance), (gun, 6.0));
+//! # Ok::<(), pleach::Error>(())
+//! ```
+//!
+//! Space is right-handed, with +Y up and -Z forward. Vectors are columns, so a node's world matrix
+//! is its parent's times T · R · S. Quaternions are x, y, z, w.
+//!
+//! # Features
+//! - `parallel` (default): large updates, edits and culls run on the caller's rayon pool.
+//! - `gltf`: reads `.gltf` and `.glb` files.
+
+#![forbid(unsafe_code)]
+
+mod backend;
+mod check;
+mod error;
+mod frame;
+mod geometry;
+mod handle;
+mod identity;
+#[doc(hidden)]
+pub mod internals;
+mod math;
+mod memory;
+mod node;
+mod scene;
+mod slots;
+mod storage;
+mod threads;
+mod tuning;
+mod update;
+
+pub use ultraviolet::{self, Vec3};
+
+pub use crate::backend::Backend;
+pub use crate::error::{Error, Limit};
+pub use crate::frame::{CullStats, Depth, Filter, Frame, Ray, RayHit, View};
+pub use crate::handle::{GeometryId, NodeId};
+pub use crate::math::{Aabb, Affine, Quat, Transform};
+pub use crate::node::{NodeMut, NodeRef};
+pub use crate::scene::{NewNode, NodeMap, Scene, Snapshot};
+pub use crate::update::UpdateStats;

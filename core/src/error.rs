@@ -1,0 +1,130 @@
+use std::fmt;
+
+use crate::{Backend, GeometryId, NodeId};
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call was refused. A refused call changes nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The node has been despawned.
+    DeadNode(NodeId),
+    /// The geometry has been removed.
+    DeadGeometry(GeometryId),
+    /// The geometry cannot be removed while a node has it.
+    GeometryInUse(GeometryId),
+    /// A box has a corner that is not finite, or a minimum above its maximum.
+    InvalidBounds,
+    /// The node would become its own ancestor.
+    Cycle {
+        /// The node that was to move.
+        node: NodeId,
+        /// Its new parent: itself or one of its descendants.
+        parent: NodeId,
+    },
+    /// This parent's world matrix has no inverse, so no local transform gives the wanted pose.
+    SingularParent(NodeId),
+    /// A position among siblings lies beyond the last.
+    ChildIndex {
+        /// The position asked for.
+        index: usize,
+        /// How many other children there are, which is the greatest position.
+        children: usize,
+    },
+    /// An entry of a parent array names a parent beyond the array.
+    ParentIndex {
+        /// The entry.
+        index: usize,
+        /// The parent that it names.
+        parent: usize,
+    },
+    /// A parent array holds a cycle.
+    ParentCycle {
+        /// An entry on the cycle.
+        index: usize,
+    },
+    /// The scene would pass one of its limits.
+    Limit(Limit),
+    /// The allocator cannot meet a reservation.
+    OutOfMemory,
+    /// The snapshot was taken of another scene.
+    ForeignSnapshot,
+    /// The processor lacks the instructions of this back end.
+    BackendUnavailable(Backend),
+}
+
+/// A quantity that a scene limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// How many nodes are alive, detached ones included.
+    Nodes,
+    /// How many ancestors a node has.
+    Depth,
+    /// How many geometries are alive.
+    Geometries,
+}
+
+impl Limit {
+    /// The greatest value allowed. A later release may raise it.
+    pub const fn max(self) -> usize {
+        match self {
+            Self::Nodes | Self::Geometries => 1 << 28,
+            Self::Depth => 1 << 24,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DeadNode(node) => write!(f, "{node:?} has been despawned"),
+            Self::DeadGeometry(geometry) => write!(f, "{geometry:?} has been removed"),
+            Self::GeometryInUse(geometry) => write!(f, "{geometry:?} is still used by a node"),
+            Self::InvalidBounds => {
+                f.write_str("a box's corners must be finite, with min at most max on every axis")
+            }
+            Self::Cycle { node, parent } => {
+                write!(
+                    f,
+                    "{node:?} cannot go under {parent:?}, which is in its own subtree"
+                )
+            }
+            Self::SingularParent(parent) => {
+                write!(
+                    f,
+                    "the world matrix of the parent {parent:?} has no inverse"
+                )
+            }
+            Self::ChildIndex { index, children } => {
+                write!(
+                    f,
+                    "position {index} is beyond the end of {children} children"
+                )
+            }
+            Self::ParentIndex { index, parent } => {
+                write!(
+                    f,
+                    "entry {index} names parent {parent}, which is beyond the array"
+                )
+            }
+            Self::ParentCycle { index } => write!(f, "entry {index} is its own ancestor"),
+            Self::Limit(limit) => {
+                let what = match limit {
+                    Limit::Nodes => "nodes",
+                    Limit::Depth => "ancestors above a node",
+                    Limit::Geometries => "geometries",
+                };
+                write!(f, "a scene holds at most {} {what}", limit.max())
+            }
+            Self::OutOfMemory => f.write_str("there is not enough memory for the reservation"),
+            Self::ForeignSnapshot => f.write_str("the snapshot was taken of another scene"),
+            Self::BackendUnavailable(backend) => {
+                write!(f, "this processor cannot run the {backend} back end")
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,137 @@
+//! Turns a search's candidates into a list of nodes.
+
+use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pleach_simd::{Kernels, prefetch};
+
+use super::region::Region;
+use super::search::Candidate;
+use crate::memory::{heap_bytes, release_excess};
+use crate::storage::Storage;
+use crate::{NodeId, threads};
+
+/// How many pages ahead boxes are prefetched, and how many behind handles are copied out.
+const AHEAD: usize = 4;
+
+/// The buffers of one query.
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    pub(super) candidates: Vec<Candidate>,
+    shares: Vec<Share>,
+}
+
+#[derive(Debug, Default)]
+struct Share {
+    start: usize,
+    nodes: Vec<NodeId>,
+}
+
+impl threads::Task for Share {
+    fn start(&self) -> usize {
+        self.start
+    }
+}
+
+/// Buffers for queries, which run on a shared scene and perhaps several at once.
+#[derive(Debug, Default)]
+pub(crate) struct ScratchPool(Mutex<Vec<Scratch>>);
+
+impl ScratchPool {
+    pub(super) fn with<T>(&self, query: impl FnOnce(&mut Scratch) -> T) -> T {
+        let mut scratch = self.lock().pop().unwrap_or_default();
+        let result = query(&mut scratch);
+        self.lock().push(scratch);
+        result
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<Scratch>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Frees scratch that a larger scene needed.
+    pub(crate) fn fit_to(&mut self, storage: &Storage) {
+        for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            scratch.candidates.clear();
+            release_excess(&mut scratch.candidates, storage.pages.in_use());
+            let share_size = storage.len() / scratch.shares.len().max(1);
+            for share in &mut scratch.shares {
+                release_excess(&mut share.nodes, 2 * share_size);
+            }
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let bytes = |Scratch { candidates, shares }: &Scratch| {
+            let nodes: usize = shares.iter().map(|share| heap_bytes(&share.nodes)).sum();
+            heap_bytes(candidates) + heap_bytes(shares) + nodes
+        };
+        let pool = self.lock();
+        heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()
+    }
+}
+
+pub(super) struct Collector<'a, R> {
+    pub(super) storage: &'a Storage,
+    pub(super) kernels: Kernels,
+    pub(super) region: &'a R,
+}
+
+impl<R: Region> Collector<'_, R> {
+    /// Appends the candidates that touch the region to `nodes`, in order, using `tasks` tasks.
+    pub(super) fn collect(&self, scratch: &mut Scratch, tasks: usize, nodes: &mut Vec<NodeId>) {
+        let Scratch { candidates, shares } = scratch;
+        if tasks <= 1 {
+            return self.scan(candidates, nodes);
+        }
+        shares.resize_with(tasks.max(shares.len()), Share::default);
+        let shares = &mut shares[..tasks];
+        for (index, share) in shares.iter_mut().enumerate() {
+            share.start = index * candidates.len() / tasks;
+        }
+        threads::run_tasks(candidates, shares, &|candidates, share| {
+            // Shares lie side by side, so a length that grew in place would bounce between cores.
+            let mut found = mem::take(&mut share.nodes);
+            self.scan(candidates, &mut found);
+            share.nodes = found;
+        });
+        for share in shares {
+            nodes.append(&mut share.nodes);
+        }
+    }
+
+    /// Tests one page while the boxes of a later one, and the handles of an earlier one, arrive.
+    fn scan(&self, candidates: &mut [Candidate], nodes: &mut Vec<NodeId>) {
+        for index in 0..candidates.len() + AHEAD {
+            if let Some(coming) = candidates.get(index + AHEAD) {
+                let boxes = &self.storage[coming.page].derived().world.boxes;
+                for block in coming.undecided.blocks() {
+                    prefetch(&boxes.0[block]);
+                }
+            }
+            if let Some(candidate) = candidates.get_mut(index) {
+                self.decide(candidate);
+            }
+            if let Some(decided) = index.checked_sub(AHEAD).map(|i| &candidates[i]) {
+                let ids = &self.storage[decided.page].columns.id;
+                let mut rows = decided.accepted.into_iter();
+                let count = decided.accepted.len();
+                nodes.extend((0..count).map(move |_| ids[rows.next().unwrap_or(0)]));
+            }
+        }
+    }
+
+    #[inline]
+    fn decide(&self, candidate: &mut Candidate) {
+        let page = &self.storage[candidate.page];
+        if !candidate.undecided.is_empty() {
+            let boxes = &page.derived().world.boxes.0;
+            candidate.accepted |= self
+                .region
+                .touching(self.kernels, boxes, candidate.undecided);
+        }
+        for block in candidate.accepted.blocks() {
+            prefetch(&page.columns.id[block * pleach_simd::LANES]);
+        }
+    }
+}

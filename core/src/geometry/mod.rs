@@ -1,0 +1,159 @@
+//! Local bounds that nodes share.
+
+mod users;
+
+use pleach_simd::Bounds;
+
+use self::users::UserIndex;
+use crate::check::{Checked, ensure};
+use crate::error::Result;
+use crate::handle::Slot;
+use crate::memory::{entry_at, heap_bytes};
+use crate::slots::SlotTable;
+use crate::storage::{NO_GEOMETRY, Storage};
+use crate::{Aabb, Error, GeometryId};
+
+/// How many nodes have a geometry.
+type UserCount = u32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Geometries {
+    slots: SlotTable<UserCount>,
+    /// By slot. It never shrinks, because the box kernel also looks up the slots left in dead rows.
+    bounds: Vec<Bounds>,
+    /// Built when bounds that are in use first change.
+    index: Option<UserIndex>,
+}
+
+impl Geometries {
+    pub(crate) fn new(max_generation: u32) -> Self {
+        let mut slots = SlotTable::new(max_generation);
+        let none = slots.insert(0).slot();
+        debug_assert_eq!(none, NO_GEOMETRY);
+        Self {
+            slots,
+            bounds: vec![Bounds::ABSENT],
+            index: None,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len() - 1
+    }
+
+    /// The local boxes, by slot.
+    #[inline]
+    pub(crate) fn bounds(&self) -> &[Bounds] {
+        &self.bounds
+    }
+
+    pub(crate) fn bounds_of(&self, geometry: Slot) -> Aabb {
+        bytemuck::cast(self.bounds[geometry.index()])
+    }
+
+    /// The slot that rows hold for a geometry, or for none.
+    #[inline]
+    pub(crate) fn slot(&self, geometry: Option<GeometryId>) -> Result<Slot> {
+        match geometry {
+            None => Ok(NO_GEOMETRY),
+            Some(id) if self.slots.get(id.0).is_some() => Ok(id.0.slot()),
+            Some(id) => Err(Error::DeadGeometry(id)),
+        }
+    }
+
+    /// The inverse of [`Geometries::slot`].
+    #[inline]
+    pub(crate) fn handle(&self, geometry: Slot) -> Option<GeometryId> {
+        (geometry != NO_GEOMETRY).then(|| GeometryId(self.slots.key(geometry)))
+    }
+
+    pub(crate) fn handles(&self) -> impl Iterator<Item = GeometryId> {
+        self.slots.keys().filter_map(|key| self.handle(key.slot()))
+    }
+
+    pub(crate) fn add(&mut self, bounds: Aabb) -> GeometryId {
+        let key = self.slots.insert(0);
+        *entry_at(&mut self.bounds, key.slot().index(), Bounds::ABSENT) = bounds.to_bounds();
+        GeometryId(key)
+    }
+
+    pub(crate) fn is_used(&self, geometry: Slot) -> bool {
+        self.slots.value(geometry) > 0
+    }
+
+    pub(crate) fn remove(&mut self, geometry: Slot) {
+        self.slots.remove(geometry);
+    }
+
+    /// Changes a geometry's bounds, and marks the boxes of its users as stale.
+    pub(crate) fn set_bounds(&mut self, geometry: Slot, bounds: Aabb, storage: &mut Storage) {
+        self.bounds[geometry.index()] = bounds.to_bounds();
+        if self.is_used(geometry) {
+            let index = self.index.get_or_insert_with(|| UserIndex::of(storage));
+            for node in index.users(geometry) {
+                storage.mark_reboxed(storage.location(node));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_user(&mut self, geometry: Slot, node: Slot) {
+        if geometry != NO_GEOMETRY {
+            self.slots.set(geometry, self.slots.value(geometry) + 1);
+            if let Some(index) = &mut self.index {
+                index.link(geometry, node);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove_user(&mut self, geometry: Slot, node: Slot) {
+        if geometry != NO_GEOMETRY {
+            self.slots.set(geometry, self.slots.value(geometry) - 1);
+            if let Some(index) = &mut self.index {
+                index.unlink(geometry, node);
+            }
+        }
+    }
+
+    /// Frees the index, which is built again on need.
+    pub(crate) fn drop_index(&mut self) {
+        self.index = None;
+    }
+
+    /// Becomes `saved`, a copy from another time, without reviving later handles.
+    pub(crate) fn restore(&mut self, saved: &Self) {
+        self.slots.restore(&saved.slots);
+        self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
+        self.index.clone_from(&saved.index);
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let index = self.index.as_ref().map_or(0, UserIndex::heap_bytes);
+        self.slots.heap_bytes() + heap_bytes(&self.bounds) + index
+    }
+
+    pub(crate) fn validate(&self, storage: &Storage) -> Checked {
+        self.slots.validate()?;
+        let mut users = vec![0; self.bounds.len()];
+        for at in storage.walk(storage.everything()) {
+            users[storage.geometry(at).index()] += 1;
+        }
+        users[NO_GEOMETRY.index()] = 0;
+        for geometry in self.handles().map(|id| id.0.slot()) {
+            let count = std::mem::take(&mut users[geometry.index()]);
+            ensure!(self.slots.value(geometry) == count, "{geometry:?}");
+            ensure!(self.bounds_of(geometry).is_valid(), "{geometry:?}");
+            if let Some(index) = &self.index {
+                let listed = || index.users(geometry).take(count as usize + 1);
+                ensure!(listed().count() == count as usize, "{geometry:?}");
+                ensure!(listed().all(|node| storage.geometry(storage.location(node)) == geometry));
+            }
+        }
+        ensure!(
+            users.iter().all(|&count| count == 0),
+            "a node has a removed geometry"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Generational handles.
+
+use std::fmt;
+use std::num::NonZeroU64;
+
+/// An index into a slot table. Unlike a row, it stays the same for as long as its owner lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+impl Slot {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A slot and the generation of its owner. Generations start at one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(NonZeroU64);
+
+impl Key {
+    #[inline]
+    pub(crate) const fn new(slot: Slot, generation: u32) -> Self {
+        let bits = (slot.0 as u64) << 32 | generation as u64;
+        Self(NonZeroU64::new(bits).expect("generations start at one"))
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> Slot {
+        Slot((self.0.get() >> 32) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn generation(self) -> u32 {
+        self.0.get() as u32
+    }
+}
+
+/// A handle to a node.
+///
+/// It stays valid through every edit until the node is despawned, and then never names another
+/// node. It means something only to the scene that issued it: another scene may take it for one
+/// of its own nodes. Handles are ordered, but not by age or by place in the tree.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) Key);
+
+impl NodeId {
+    #[inline]
+    pub(crate) fn slot(self) -> Slot {
+        self.0.slot()
+    }
+}
+
+/// A handle to local bounds that nodes share. It lives and dies as a [`NodeId`] does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GeometryId(pub(crate) Key);
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.slot().0, self.generation())
+    }
+}
+
+impl fmt::Debug for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NodeId({:?})", self.0)
+    }
+}
+
+impl fmt::Debug for GeometryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GeometryId({:?})", self.0)
+    }
+}

@@ -1,0 +1,47 @@
+//! The value types of the API. Vectors are ultraviolet's; these are the ones that it lacks.
+
+mod aabb;
+mod affine;
+mod decompose;
+mod quat;
+mod transform;
+
+pub use aabb::Aabb;
+pub use affine::Affine;
+pub use quat::Quat;
+pub use transform::Transform;
+
+use ultraviolet::Vec3;
+
+/// A vector in f64, for the few sums that f32 would spoil.
+pub(crate) type Precise = [f64; 3];
+
+pub(crate) fn widen(vector: [f32; 3]) -> Precise {
+    vector.map(f64::from)
+}
+
+pub(crate) fn narrow(vector: Precise) -> Vec3 {
+    vector.map(|n| n as f32).into()
+}
+
+pub(crate) fn dot(a: Precise, b: Precise) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+pub(crate) fn cross(a: Precise, b: Precise) -> Precise {
+    [
+        a[1] * b[2] - a[2] * b[1],
+        a[2] * b[0] - a[0] * b[2],
+        a[0] * b[1] - a[1] * b[0],
+    ]
+}
+
+pub(crate) fn length(vector: Precise) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
+/// The vector at length one, unless it is zero or not finite.
+pub(crate) fn unit(vector: Precise) -> Option<Precise> {
+    let length = length(vector);
+    (length > 0.0 && length.is_finite()).then(|| vector.map(|n| n / length))
+}

@@ -1,0 +1,75 @@
+//! Allocation: growth with little slack, failure as an error, and counting.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::Error;
+use crate::error::Result;
+
+/// A box that can be allocated without aborting on failure, which `Box` cannot on stable Rust.
+#[derive(Clone, Debug)]
+pub(crate) struct Boxed<T>(Box<[T; 1]>);
+
+impl<T> Boxed<T> {
+    #[inline]
+    pub(crate) fn new(value: T) -> Self {
+        Self(Box::new([value]))
+    }
+
+    pub(crate) fn try_new(value: T) -> Result<Self> {
+        let mut room = Vec::new();
+        try_reserve(&mut room, 1)?;
+        room.push(value);
+        room.try_into().map(Self).map_err(|_| Error::OutOfMemory)
+    }
+}
+
+impl<T> Deref for Boxed<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0[0]
+    }
+}
+
+impl<T> DerefMut for Boxed<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0[0]
+    }
+}
+
+pub(crate) fn try_reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()> {
+    let reserved = items.try_reserve_exact(additional);
+    reserved.map_err(|_| Error::OutOfMemory)
+}
+
+/// Pushes, growing by a quarter. Doubling would show in the bytes a node.
+#[inline]
+pub(crate) fn push_snug<T>(items: &mut Vec<T>, item: T) {
+    if items.len() == items.capacity() {
+        items.reserve_exact(items.len() / 4 + 16);
+    }
+    items.push(item);
+}
+
+/// Lengthens `items` to hold `index`, filling with `filler`, and returns that element.
+#[inline]
+pub(crate) fn entry_at<T: Copy>(items: &mut Vec<T>, index: usize, filler: T) -> &mut T {
+    while items.len() <= index {
+        push_snug(items, filler);
+    }
+    &mut items[index]
+}
+
+/// Gives memory back if there is room for over four times `needed` items, and it is worth it.
+#[inline]
+pub(crate) fn release_excess<T>(items: &mut Vec<T>, needed: usize) {
+    if items.capacity() > 4 * needed + 256 {
+        items.shrink_to(2 * needed);
+    }
+}
+
+pub(crate) fn heap_bytes<T>(items: &Vec<T>) -> usize {
+    items.capacity() * size_of::<T>()
+}

@@ -1,0 +1,191 @@
+use std::mem;
+
+use pleach_simd::prefetch;
+use ultraviolet::Vec3;
+
+use super::hierarchy::Undo;
+use crate::memory::release_excess;
+use crate::storage::{Destination, Location, Storage, write_transform};
+use crate::{Error, NodeId, Scene, Transform};
+
+/// How many items apart the links of a chain of misses are prefetched: for writes, which are
+/// quick, and for edits.
+const WRITE_STRIDE: usize = 8;
+const EDIT_STRIDE: usize = 2;
+
+/// # Batches
+///
+/// A batch has the effect of its single calls in order, or, if one of them would fail, none. It is
+/// also faster on a large scene, because it fetches the memory for later items meanwhile.
+impl Scene {
+    /// Sets the position of each node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn set_position_batch(&mut self, writes: &[(NodeId, Vec3)]) -> Result<(), Error> {
+        self.write_batch(
+            writes,
+            |storage, at| prefetch(&storage[at.page()].columns.transforms.position[at.row()]),
+            |storage, at, &position| storage.transform_mut(at).position[at.row()] = position.into(),
+        )
+    }
+
+    /// Sets the position, rotation and scale of each node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn set_transform_batch(&mut self, writes: &[(NodeId, Transform)]) -> Result<(), Error> {
+        self.write_batch(
+            writes,
+            |storage, at| storage[at.page()].prefetch_transform(at.row()),
+            |storage, at, transform| {
+                write_transform(storage.transform_mut(at), at.row(), transform)
+            },
+        )
+    }
+
+    /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`] and [`Error::Limit`]. `spawned` is then empty.
+    pub fn spawn_batch(
+        &mut self,
+        parents: &[Option<NodeId>],
+        spawned: &mut Vec<NodeId>,
+    ) -> Result<(), Error> {
+        spawned.clear();
+        for (earlier, &parent) in parents.iter().enumerate() {
+            let parent = self.locate_parent(parent)?;
+            self.check_room(earlier + 1)?;
+            // Nothing in a scene this small is deep enough to fail, which saves a miss a parent.
+            if self.len() > self.tuning.max_depth {
+                self.check_depth(parent, 0)?;
+            }
+        }
+        for (index, &parent) in parents.iter().enumerate() {
+            self.prefetch_edit(|ahead| *parents.get(index + ahead)?);
+            spawned.push(self.spawn(parent)?);
+        }
+        Ok(())
+    }
+
+    /// [Despawns](Self::despawn_tree) each node with its descendants. A node may be named twice,
+    /// or together with an ancestor.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], if one was dead before the call.
+    pub fn despawn_tree_batch(&mut self, nodes: &[NodeId]) -> Result<(), Error> {
+        self.check_alive(nodes.iter().copied())?;
+        for (index, &node) in nodes.iter().enumerate() {
+            self.prefetch_edit(|ahead| nodes.get(index + ahead).copied());
+            if self.contains(node) {
+                self.despawn_tree(node)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each node its [new parent](Self::set_parent).
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
+    pub fn set_parent_batch(&mut self, moves: &[(NodeId, Option<NodeId>)]) -> Result<(), Error> {
+        // Whether a move makes a cycle depends on those before it, so the moves are made, and
+        // taken back if one fails.
+        let was_clean = self.storage.directory.is_clean();
+        let rows_moved = self.storage.activity.rows_moved;
+        let noted = self.removals.as_ref().map(|removals| removals.checkpoint());
+        let mut undo = mem::take(&mut self.undo);
+        let outcome = self.try_reparents(moves, &mut undo);
+        if outcome.is_ok() {
+            for step in undo.drain(..) {
+                self.storage.mark_moved(self.storage.location(step.node));
+            }
+        } else {
+            for step in undo.drain(..).rev() {
+                self.take_back(step);
+            }
+            if let (Some(removals), Some(noted)) = (&mut self.removals, noted) {
+                removals.roll_back(noted);
+            }
+            if was_clean {
+                self.settle();
+            }
+            self.storage.activity.rows_moved = rows_moved;
+        }
+        release_excess(&mut undo, self.len() / 16);
+        self.undo = undo;
+        outcome
+    }
+
+    fn try_reparents(
+        &mut self,
+        moves: &[(NodeId, Option<NodeId>)],
+        undo: &mut Vec<Undo>,
+    ) -> Result<(), Error> {
+        for (index, &(node, parent)) in moves.iter().enumerate() {
+            self.prefetch_edit(|ahead| Some(moves.get(index + ahead)?.0));
+            self.prefetch_edit(|ahead| moves.get(index + ahead)?.1);
+            if let Some(checked) = self.plan_reparent(node, parent)? {
+                let (storage, at) = (&self.storage, checked.subtree.first);
+                undo.push(Undo {
+                    node: node.slot(),
+                    parent: storage.parent(at),
+                    after: storage.slot(storage.previous(at)),
+                });
+                self.relocate(&checked);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_back(&mut self, step: Undo) {
+        let storage = &mut self.storage;
+        let [node, parent, after] =
+            [step.node, step.parent, step.after].map(|s| storage.location(s));
+        storage.relocate(storage.subtree(node), Destination { parent, after });
+    }
+
+    #[inline]
+    fn write_batch<T>(
+        &mut self,
+        writes: &[(NodeId, T)],
+        prefetch_row: impl Fn(&Storage, Location),
+        write: impl Fn(&mut Storage, Location, &T),
+    ) -> Result<(), Error> {
+        // This also brings the slots into the cache.
+        self.check_alive(writes.iter().map(|(node, _)| *node))?;
+        let storage = &mut self.storage;
+        for (index, (node, value)) in writes.iter().enumerate() {
+            if let Some((far, _)) = writes.get(index + 2 * WRITE_STRIDE) {
+                prefetch(&storage[storage.location(far.slot()).page()].live);
+            }
+            if let Some((near, _)) = writes.get(index + WRITE_STRIDE) {
+                prefetch_row(storage, storage.location(near.slot()));
+            }
+            write(storage, storage.location(node.slot()), value);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_alive(&self, mut nodes: impl Iterator<Item = NodeId>) -> Result<(), Error> {
+        nodes.try_for_each(|node| self.storage.locate(node).map(drop))
+    }
+
+    /// Prefetches the slot, page and row of the nodes that lie three, two and one strides ahead.
+    #[inline]
+    fn prefetch_edit(&self, node_ahead: impl Fn(usize) -> Option<NodeId>) {
+        let storage = &self.storage;
+        let row_ahead = |strides| storage.locate(node_ahead(strides * EDIT_STRIDE)?).ok();
+        if let Some(node) = node_ahead(3 * EDIT_STRIDE) {
+            storage.prefetch_slot(node.slot());
+        }
+        if let Some(at) = row_ahead(2) {
+            prefetch(&storage[at.page()]);
+        }
+        if let Some(at) = row_ahead(1) {
+            storage.prefetch_row(at);
+        }
+    }
+}

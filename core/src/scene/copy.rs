@@ -1,0 +1,130 @@
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+
+use crate::handle::Slot;
+use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Span, Storage};
+use crate::{Error, GeometryId, NodeId, Scene};
+
+/// Which new handle stands for which old one, after a [clone](Scene::clone_tree) or a
+/// [graft](Scene::graft).
+#[derive(Clone, Debug, Default)]
+pub struct NodeMap {
+    old: Vec<NodeId>,
+    new: Vec<NodeId>,
+    /// Built by the first look-up, which many callers never make.
+    by_old: OnceLock<HashMap<NodeId, NodeId>>,
+    geometries: HashMap<GeometryId, GeometryId>,
+}
+
+impl NodeMap {
+    /// The new handle of a node.
+    pub fn get(&self, old: NodeId) -> Option<NodeId> {
+        let by_old = self.by_old.get_or_init(|| self.iter().collect());
+        by_old.get(&old).copied()
+    }
+
+    /// The new handle of a grafted geometry. A clone shares its geometry, and maps none.
+    pub fn geometry(&self, old: GeometryId) -> Option<GeometryId> {
+        self.geometries.get(&old).copied()
+    }
+
+    /// Each node's old and new handle, in depth-first order, with detached nodes last.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, NodeId)> + Clone {
+        self.old.iter().copied().zip(self.new.iter().copied())
+    }
+
+    /// How many nodes it maps.
+    pub fn len(&self) -> usize {
+        self.old.len()
+    }
+
+    /// Whether it maps no node.
+    pub fn is_empty(&self) -> bool {
+        self.old.is_empty()
+    }
+}
+
+/// # Copying
+impl Scene {
+    /// Copies a node and its descendants, in time linear in their number. The copy is the last
+    /// root, keeps the local transform, and shares the geometry.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`] and [`Error::Limit`].
+    pub fn clone_tree(&mut self, node: NodeId) -> Result<NodeMap, Error> {
+        let subtree = self.storage.subtree(self.storage.locate(node)?);
+        let count = self.storage.count(subtree);
+        self.check_room(count)?;
+        let mut map = NodeMap::default();
+        map.old.extend(self.storage.ids(subtree));
+        // The source is read first, because adding rows may move it.
+        let mut source = Vec::with_capacity(count);
+        source.extend(seeds(&self.storage, subtree));
+        self.storage
+            .append_forest(ATTACHED, count, source.iter().copied(), &mut map.new);
+        for ((old, new), seed) in map.iter().zip(source) {
+            self.register(new, seed.content.geometry);
+            let name = self.identity.name(old.slot()).to_owned();
+            self.identity.set_name(new.slot(), name);
+        }
+        Ok(map)
+    }
+
+    /// Moves all nodes and geometry of `other` here, in time linear in their number, and leaves it
+    /// empty. This is how a scene that was built on another thread joins this one.
+    ///
+    /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
+    /// detached.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`] and [`Error::Limit`]. Both scenes are then as they were.
+    pub fn graft(&mut self, under: Option<NodeId>, other: &mut Self) -> Result<NodeMap, Error> {
+        let parent = self.storage.slot(self.locate_parent(under)?);
+        self.check_room(other.len())?;
+        self.check_geometry_room(other.geometry_count())?;
+        let source = &other.storage;
+        let forests = [(ATTACHED, parent), (DETACHED, DETACHED)]
+            .map(|(from, to)| Some((source.all_under(from)?, to)));
+        for &(span, to) in forests.iter().flatten() {
+            let levels = source.walk(span).map(|at| source.depth(at) - 1);
+            self.check_levels(self.storage.location(to), levels)?;
+        }
+
+        let mut map = NodeMap::default();
+        let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
+        for old in other.geometries.handles() {
+            let new = self
+                .geometries
+                .add(other.geometries.bounds_of(old.0.slot()));
+            new_slots[old.0.slot().index()] = new.0.slot();
+            map.geometries.insert(old, new);
+        }
+        let new_slot = |old: Slot| new_slots[old.index()];
+        for &(span, to) in forests.iter().flatten() {
+            let seeds = seeds(source, span).map(|mut seed| {
+                seed.content.geometry = new_slot(seed.content.geometry);
+                seed
+            });
+            self.storage
+                .append_forest(to, source.count(span), seeds, &mut map.new);
+            map.old.extend(source.ids(span));
+        }
+        for (old, new) in map.iter() {
+            self.register(new, new_slot(source.geometry(source.location(old.slot()))));
+            let name = other.identity.name(old.slot()).to_owned();
+            self.identity.set_name(new.slot(), name);
+        }
+        other.clear();
+        Ok(map)
+    }
+}
+
+/// What it takes to grow a span of whole subtrees again.
+fn seeds(storage: &Storage, span: Span) -> impl Iterator<Item = Seed> {
+    let top = storage.depth(span.first);
+    storage.walk(span).map(move |at| Seed {
+        level: storage.depth(at) - top,
+        content: storage[at.page()].content(at.row()),
+    })
+}

@@ -1,0 +1,208 @@
+use crate::handle::Slot;
+use crate::storage::{DETACHED, Destination, Location, Span};
+use crate::{Affine, Error, NodeId, Scene, update};
+
+/// Where a node was before a reparent that may have to be taken back.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Undo {
+    pub(super) node: Slot,
+    pub(super) parent: Slot,
+    pub(super) after: Slot,
+}
+
+/// A move that has been checked.
+pub(super) struct Move {
+    pub(super) subtree: Span,
+    pub(super) to: Destination,
+}
+
+/// # Hierarchy
+///
+/// A move takes the node's descendants along, in time linear in their number, and keeps its local
+/// transform unless it says otherwise.
+impl Scene {
+    /// Makes `node` the last child of `parent`, or the last root. If that is its parent already,
+    /// nothing happens. A detached node becomes attached if its new parent is, or is `None`.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
+    pub fn set_parent(&mut self, node: NodeId, parent: Option<NodeId>) -> Result<(), Error> {
+        if let Some(checked) = self.plan_reparent(node, parent)? {
+            self.apply(&checked);
+        }
+        Ok(())
+    }
+
+    /// As [`set_parent`](Self::set_parent), but changes the node's local transform so that its
+    /// world matrix stays as it is, to within rounding.
+    ///
+    /// Where that takes a shear, the node gets an explicit matrix. Otherwise it gets a position,
+    /// rotation and scale, with any mirror on X.
+    ///
+    /// # Errors
+    /// Those of `set_parent`, and [`Error::SingularParent`].
+    pub fn set_parent_keep_world(
+        &mut self,
+        node: NodeId,
+        parent: Option<NodeId>,
+    ) -> Result<(), Error> {
+        let Some(checked) = self.plan_reparent(node, parent)? else {
+            return Ok(());
+        };
+        let world = |at| Affine::from_rows(update::world_matrix(&self.storage, at));
+        let mut local = world(checked.subtree.first);
+        if let Some(parent) = parent {
+            let solved = world(checked.to.parent).solve(&local);
+            local = solved.ok_or(Error::SingularParent(parent))?;
+        }
+        self.apply(&checked);
+        let mut node = self.node_mut(node)?;
+        match local.to_transform() {
+            Some(transform) => node.set_transform(transform),
+            None => node.set_local_matrix(local),
+        };
+        Ok(())
+    }
+
+    /// Puts `node` among the children of `parent`, or among the roots, with `index` others before
+    /// it. Finding that place takes time linear in `index`.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], [`Error::Cycle`], [`Error::Limit`] and [`Error::ChildIndex`].
+    pub fn insert_child(
+        &mut self,
+        parent: Option<NodeId>,
+        index: usize,
+        node: NodeId,
+    ) -> Result<(), Error> {
+        let (at, parent) = (self.storage.locate(node)?, self.locate_parent(parent)?);
+        let mut checked = self.plan(at, self.storage.end_of(parent))?;
+        let mut others = self.storage.children(parent).filter(|&child| child != at);
+        let children = others.by_ref().take(index).count();
+        if children < index {
+            return Err(Error::ChildIndex { index, children });
+        }
+        if let Some(next) = others.next() {
+            checked.to = self.storage.place_before(next);
+        }
+        drop(others);
+        self.apply(&checked);
+        Ok(())
+    }
+
+    /// Puts `node` just before `sibling`, under the same parent. If they are one node, nothing
+    /// happens.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
+    pub fn move_before(&mut self, node: NodeId, sibling: NodeId) -> Result<(), Error> {
+        let (at, sibling) = (self.storage.locate(node)?, self.storage.locate(sibling)?);
+        self.move_to(at, self.storage.place_before(sibling))
+    }
+
+    /// Puts `node` just after `sibling`, under the same parent. If they are one node, nothing
+    /// happens.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
+    pub fn move_after(&mut self, node: NodeId, sibling: NodeId) -> Result<(), Error> {
+        let (at, sibling) = (self.storage.locate(node)?, self.storage.locate(sibling)?);
+        self.move_to(at, self.storage.place_after(sibling))
+    }
+
+    /// Makes `node` the last of its siblings.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn move_to_end(&mut self, node: NodeId) -> Result<(), Error> {
+        let at = self.storage.locate(node)?;
+        let parent = self.storage.location(self.storage.parent(at));
+        self.move_to(at, self.storage.end_of(parent))
+    }
+
+    /// Takes `node` from its parent and out of the scene.
+    ///
+    /// It and its descendants stay alive and can be edited, but are neither culled nor queried.
+    /// Giving it a parent, or `None`, brings them back.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn detach(&mut self, node: NodeId) -> Result<(), Error> {
+        let at = self.storage.locate(node)?;
+        if self.storage.parent(at) == DETACHED {
+            return Ok(());
+        }
+        self.move_to(at, self.storage.end_of(self.storage.location(DETACHED)))
+    }
+
+    /// [Detaches](Self::detach) `child` if it is a child of `parent`, and returns whether it was.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn detach_child(&mut self, parent: NodeId, child: NodeId) -> Result<bool, Error> {
+        self.storage.locate(parent)?;
+        let is_child = self.node(child)?.parent() == Some(parent);
+        if is_child {
+            self.detach(child)?;
+        }
+        Ok(is_child)
+    }
+
+    /// Checks a reparent. It is `None` if the parent stays the same.
+    #[inline]
+    pub(super) fn plan_reparent(
+        &self,
+        node: NodeId,
+        parent: Option<NodeId>,
+    ) -> Result<Option<Move>, Error> {
+        let (at, parent) = (self.storage.locate(node)?, self.locate_parent(parent)?);
+        self.storage.prefetch_row(at);
+        self.storage.prefetch_row(parent);
+        if self.storage.parent(at) == self.storage.slot(parent) {
+            return Ok(None);
+        }
+        self.plan(at, self.storage.end_of(parent)).map(Some)
+    }
+
+    #[inline]
+    fn plan(&self, at: Location, to: Destination) -> Result<Move, Error> {
+        let storage = &self.storage;
+        let subtree = storage.subtree(at);
+        if storage.covers(subtree, to.parent) {
+            let (node, parent) = (storage.id(at), storage.id(to.parent));
+            return Err(Error::Cycle { node, parent });
+        }
+        // No subtree is as high as the scene is large, which nearly always saves measuring it.
+        if self.check_depth(to.parent, self.len()).is_err() {
+            let levels = storage
+                .walk(subtree)
+                .map(|row| storage.depth(row) - storage.depth(at));
+            self.check_levels(to.parent, levels)?;
+        }
+        Ok(Move { subtree, to })
+    }
+
+    fn move_to(&mut self, at: Location, to: Destination) -> Result<(), Error> {
+        let checked = self.plan(at, to)?;
+        self.apply(&checked);
+        Ok(())
+    }
+
+    #[inline]
+    fn apply(&mut self, checked: &Move) {
+        let root = checked.subtree.first;
+        if self.storage.parent(root) != self.storage.slot(checked.to.parent) {
+            self.storage.mark_moved(root);
+        }
+        self.relocate(checked);
+    }
+
+    /// Makes a move, all but marking its root as moved.
+    #[inline]
+    pub(super) fn relocate(&mut self, &Move { subtree, to }: &Move) {
+        if let Some(removals) = &mut self.removals {
+            removals.note_move(&self.storage, subtree, to.parent);
+        }
+        self.storage.relocate(subtree, to);
+    }
+}

@@ -1,0 +1,179 @@
+//! A node of the directory's tree.
+
+use std::ops::{Index, IndexMut};
+
+use pleach_simd::{Bounds, BoxColumn, Column, ROWS, RowMask};
+
+use crate::memory::heap_bytes;
+use crate::storage::location::PageId;
+use crate::storage::page::{NO_DEPTH, least_depth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct BranchId(pub(super) u32);
+
+/// Where a page or a branch is listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    pub(super) branch: BranchId,
+    index: u8,
+}
+
+impl Place {
+    #[inline]
+    pub(super) fn new(branch: BranchId, index: usize) -> Self {
+        let index = index as u8;
+        Self { branch, index }
+    }
+
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        usize::from(self.index) % ROWS
+    }
+}
+
+/// Up to 64 pages, or up to 64 branches of one height, as columns that the kernels can scan.
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub(crate) struct Branch {
+    /// `None` for the root.
+    pub(super) place: Option<Place>,
+    pub(super) lists_pages: bool,
+    pub(super) len: usize,
+    /// The entries below which the next update has work.
+    pub(super) marked: RowMask,
+    /// The entries that have a box.
+    pub(crate) boxed: RowMask,
+    /// Page ids or branch ids.
+    pub(super) children: Column<u32>,
+    pub(super) min_depth: Column<u32>,
+    pub(crate) boxes: BoxColumn,
+}
+
+/// One row of a branch.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub(super) child: u32,
+    pub(super) min_depth: u32,
+    pub(super) bounds: Bounds,
+    pub(super) marked: bool,
+}
+
+impl Entry {
+    /// An entry of which nothing is known yet.
+    pub(super) fn blank(child: u32) -> Self {
+        Self {
+            child,
+            min_depth: NO_DEPTH,
+            bounds: Bounds::EMPTY,
+            marked: false,
+        }
+    }
+}
+
+impl Branch {
+    #[inline]
+    pub(super) fn used(&self) -> RowMask {
+        RowMask::before(self.len)
+    }
+
+    #[inline]
+    pub(super) fn page(&self, index: usize) -> PageId {
+        PageId(self.children[index])
+    }
+
+    #[inline]
+    pub(super) fn branch(&self, index: usize) -> BranchId {
+        BranchId(self.children[index])
+    }
+
+    pub(super) fn least_depth(&self) -> u32 {
+        least_depth(&self.min_depth)
+    }
+
+    pub(super) fn entry(&self, index: usize) -> Entry {
+        Entry {
+            child: self.children[index],
+            min_depth: self.min_depth[index],
+            bounds: self.boxes.get(index),
+            marked: self.marked.contains(index),
+        }
+    }
+
+    pub(super) fn set_entry(&mut self, index: usize, entry: Entry) {
+        self.children[index] = entry.child;
+        self.min_depth[index] = entry.min_depth;
+        self.marked.set(index, entry.marked);
+        self.set_bounds(index, entry.bounds);
+    }
+
+    #[inline]
+    pub(super) fn set_bounds(&mut self, index: usize, bounds: Bounds) {
+        self.boxes.set(index, bounds);
+        self.boxed.set(index, !bounds.is_empty());
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        for index in len..self.len {
+            self.set_entry(index, Entry::blank(0));
+        }
+        self.len = len;
+    }
+}
+
+/// The branches' owner.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Branches {
+    boxes: Vec<Option<Box<Branch>>>,
+    vacant: Vec<BranchId>,
+}
+
+impl Branches {
+    pub(super) fn add(&mut self, lists_pages: bool) -> BranchId {
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.boxes.push(None);
+            BranchId(self.boxes.len() as u32 - 1)
+        });
+        self.boxes[id.0 as usize] = Some(Box::new(Branch {
+            place: None,
+            lists_pages,
+            len: 0,
+            marked: RowMask::NONE,
+            boxed: RowMask::NONE,
+            children: [0; ROWS],
+            min_depth: [NO_DEPTH; ROWS],
+            boxes: BoxColumn::EMPTY,
+        }));
+        id
+    }
+
+    pub(super) fn remove(&mut self, id: BranchId) {
+        self.boxes[id.0 as usize] = None;
+        self.vacant.push(id);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.boxes.len() - self.vacant.len()
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.len() * size_of::<Branch>() + heap_bytes(&self.boxes) + heap_bytes(&self.vacant)
+    }
+}
+
+impl Index<BranchId> for Branches {
+    type Output = Branch;
+
+    #[inline]
+    fn index(&self, id: BranchId) -> &Branch {
+        let branch = self.boxes[id.0 as usize].as_deref();
+        branch.expect("a listed branch exists")
+    }
+}
+
+impl IndexMut<BranchId> for Branches {
+    #[inline]
+    fn index_mut(&mut self, id: BranchId) -> &mut Branch {
+        let branch = self.boxes[id.0 as usize].as_deref_mut();
+        branch.expect("a listed branch exists")
+    }
+}

@@ -1,0 +1,148 @@
+//! Adding pages to the order and taking them out.
+
+use super::Directory;
+use super::branch::{BranchId, Entry, Place};
+use crate::error::Result;
+use crate::memory::{entry_at, release_excess, try_reserve};
+use crate::storage::location::PageId;
+
+impl Directory {
+    /// Lists `page` straight after `before`, with no depth, box or mark.
+    pub(in crate::storage) fn insert_after(&mut self, before: PageId, page: PageId) {
+        self.insert_entry_after(self.places[before.index()], Entry::blank(page.0));
+    }
+
+    pub(in crate::storage) fn remove(&mut self, page: PageId) {
+        self.remove_entry(self.places[page.index()]);
+        while !self.branches[self.root].lists_pages && self.branches[self.root].len == 1 {
+            let only_child = self.branches[self.root].branch(0);
+            self.branches.remove(self.root);
+            self.branches[only_child].place = None;
+            self.root = only_child;
+        }
+    }
+
+    /// Follows the arena's last page to its new id.
+    pub(in crate::storage) fn rename_last(&mut self, old: PageId, new: PageId) {
+        let place = self.places[old.index()];
+        self.places[new.index()] = place;
+        self.branches[place.branch].children[place.index()] = new.0;
+    }
+
+    /// Fits the table of places to an arena of `pages`.
+    #[inline]
+    pub(in crate::storage) fn forget_beyond(&mut self, pages: usize) {
+        self.places.truncate(pages);
+        release_excess(&mut self.places, pages);
+    }
+
+    pub(in crate::storage) fn reserve(&mut self, pages: usize) -> Result<()> {
+        try_reserve(&mut self.places, pages)
+    }
+
+    fn insert_entry_after(&mut self, mut before: Place, entry: Entry) {
+        if self.branches[before.branch].len == self.width {
+            // Splitting near the insertion leaves branches well filled after a run of appends.
+            let most = self.width - self.width.div_ceil(8);
+            let kept = before.index().clamp(self.width / 2, most);
+            let right = self.split(before.branch, kept);
+            if let Some(index) = before.index().checked_sub(kept) {
+                before = Place::new(right, index);
+            }
+        }
+        self.insert_entry(Place::new(before.branch, before.index() + 1), entry);
+    }
+
+    /// Inserts into a branch that has room.
+    pub(super) fn insert_entry(&mut self, place: Place, entry: Entry) {
+        let id = place.branch;
+        for index in (place.index()..self.branches[id].len).rev() {
+            self.put(Place::new(id, index + 1), self.branches[id].entry(index));
+        }
+        self.put(place, entry);
+        self.branches[id].len += 1;
+    }
+
+    /// Moves all but `kept` entries to a new branch, listed after the old one.
+    fn split(&mut self, left: BranchId, kept: usize) -> BranchId {
+        self.splits += 1;
+        let place = self.branches[left].place.unwrap_or_else(|| {
+            self.root = self.branches.add(false);
+            let place = Place::new(self.root, 0);
+            self.insert_entry(place, Entry::blank(left.0));
+            self.refresh(left);
+            place
+        });
+        let right = self.branches.add(self.branches[left].lists_pages);
+        self.insert_entry_after(place, Entry::blank(right.0));
+        self.move_entries(left, kept, right);
+        self.refresh(left);
+        self.refresh(right);
+        right
+    }
+
+    fn remove_entry(&mut self, place: Place) {
+        let id = place.branch;
+        let len = self.branches[id].len - 1;
+        for index in place.index()..len {
+            self.put(Place::new(id, index), self.branches[id].entry(index + 1));
+        }
+        self.branches[id].truncate(len);
+
+        let Some(place) = self.branches[id].place else {
+            return;
+        };
+        if len == 0 {
+            self.branches.remove(id);
+            return self.remove_entry(place);
+        }
+        self.refresh(id);
+        self.merge_if_thin(place);
+    }
+
+    /// Joins the branch at `place` with a neighbour, if together they leave room to spare.
+    fn merge_if_thin(&mut self, place: Place) {
+        let parent = &self.branches[place.branch];
+        let len = |index: usize| self.branches[parent.branch(index)].len;
+        let fits = |&right: &usize| {
+            (1..parent.len).contains(&right) && len(right - 1) + len(right) <= self.width * 3 / 4
+        };
+        let Some(index) = [place.index(), place.index() + 1].into_iter().find(fits) else {
+            return;
+        };
+        let (left, right) = (parent.branch(index - 1), parent.branch(index));
+        self.merges += 1;
+        self.move_entries(right, 0, left);
+        self.refresh(left);
+        self.branches.remove(right);
+        self.remove_entry(Place::new(place.branch, index));
+    }
+
+    /// Moves the entries of `from`, beginning at `start`, to the end of `to`.
+    fn move_entries(&mut self, from: BranchId, start: usize, to: BranchId) {
+        for index in start..self.branches[from].len {
+            let end = Place::new(to, self.branches[to].len);
+            self.insert_entry(end, self.branches[from].entry(index));
+        }
+        self.branches[from].truncate(start);
+    }
+
+    /// Writes an entry, and tells its child where it is.
+    fn put(&mut self, place: Place, entry: Entry) {
+        let branch = &mut self.branches[place.branch];
+        branch.set_entry(place.index(), entry);
+        if branch.lists_pages {
+            *entry_at(&mut self.places, entry.child as usize, place) = place;
+        } else {
+            self.branches[BranchId(entry.child)].place = Some(place);
+        }
+    }
+
+    /// Tells a branch's ancestors that its entries have changed.
+    fn refresh(&mut self, id: BranchId) {
+        let branch = &self.branches[id];
+        let (place, depth) = (branch.place, branch.least_depth());
+        self.set_min_depth_upward(place, depth);
+        self.mark_upward(place);
+    }
+}

@@ -1,0 +1,132 @@
+//! Finding pages by order and by depth.
+
+use std::cmp::Ordering;
+
+use pleach_simd::{RowMask, rows_no_deeper};
+
+use super::branch::Place;
+use super::{Branch, Directory};
+use crate::storage::location::PageId;
+
+/// Which of several entries a search takes.
+#[derive(Clone, Copy)]
+enum Toward {
+    Start,
+    End,
+}
+
+impl Directory {
+    pub(crate) fn first(&self) -> PageId {
+        let root = &self.branches[self.root];
+        self.descend(root, 0, |_| Some(0))
+    }
+
+    #[inline]
+    pub(crate) fn last(&self) -> PageId {
+        let root = &self.branches[self.root];
+        self.descend(root, root.len - 1, |branch| branch.used().last())
+    }
+
+    #[inline]
+    pub(crate) fn next(&self, page: PageId) -> Option<PageId> {
+        self.nearest(page, Toward::End, Branch::used)
+    }
+
+    #[inline]
+    pub(crate) fn previous(&self, page: PageId) -> Option<PageId> {
+        self.nearest(page, Toward::Start, Branch::used)
+    }
+
+    /// The first page after `page` with a row that is no deeper than `depth`.
+    #[inline]
+    pub(crate) fn next_no_deeper(&self, page: PageId, depth: u32) -> Option<PageId> {
+        let shallow = |branch: &Branch| rows_no_deeper(&branch.min_depth, depth);
+        self.nearest(page, Toward::End, shallow)
+    }
+
+    /// The nearest page on one side of `page` that is among the `wanted` entries at every level.
+    #[inline]
+    fn nearest(
+        &self,
+        page: PageId,
+        toward: Toward,
+        wanted: impl Fn(&Branch) -> RowMask,
+    ) -> Option<PageId> {
+        let closest = |entries: RowMask| match toward {
+            Toward::Start => entries.last(),
+            Toward::End => entries.first(),
+        };
+        let mut place = self.places[page.index()];
+        loop {
+            let branch = &self.branches[place.branch];
+            let beyond = match toward {
+                Toward::Start => RowMask::before(place.index()),
+                Toward::End => RowMask::after(place.index()) & branch.used(),
+            };
+            if !beyond.is_empty()
+                && let Some(index) = closest(wanted(branch) & beyond)
+            {
+                return Some(self.descend(branch, index, |below| closest(wanted(below))));
+            }
+            place = branch.place?;
+        }
+    }
+
+    #[inline]
+    fn descend<'a>(
+        &'a self,
+        mut branch: &'a Branch,
+        mut index: usize,
+        choose: impl Fn(&Branch) -> Option<usize>,
+    ) -> PageId {
+        while !branch.lists_pages {
+            branch = &self.branches[branch.branch(index)];
+            index = choose(branch).expect("an entry sums up its branch");
+        }
+        branch.page(index)
+    }
+
+    /// Which of two pages comes first.
+    #[inline]
+    pub(crate) fn compare(&self, a: PageId, b: PageId) -> Ordering {
+        let (mut a, mut b) = (self.places[a.index()], self.places[b.index()]);
+        while a.branch != b.branch {
+            (a, b) = (self.above(a), self.above(b));
+        }
+        a.index().cmp(&b.index())
+    }
+
+    /// Calls `visit`, in order, with the few runs of entries that cover exactly the pages after
+    /// `first` and before `last`.
+    pub(crate) fn between<'a>(
+        &'a self,
+        first: PageId,
+        last: PageId,
+        visit: &mut impl FnMut(&'a Branch, RowMask),
+    ) {
+        self.between_places(self.places[first.index()], self.places[last.index()], visit);
+    }
+
+    fn between_places<'a>(
+        &'a self,
+        first: Place,
+        last: Place,
+        visit: &mut impl FnMut(&'a Branch, RowMask),
+    ) {
+        let (left, right) = (&self.branches[first.branch], &self.branches[last.branch]);
+        let (after, before) = (RowMask::after(first.index()), RowMask::before(last.index()));
+        if first.branch == last.branch {
+            return visit(left, after & before);
+        }
+        visit(left, after & left.used());
+        self.between_places(self.above(first), self.above(last), visit);
+        visit(right, before);
+    }
+
+    /// The place of a place's branch, which has a peer and so is not the root.
+    #[inline]
+    fn above(&self, place: Place) -> Place {
+        let above = self.branches[place.branch].place;
+        above.expect("all pages are equally far from the root")
+    }
+}

@@ -1,0 +1,153 @@
+//! Making room for rows.
+
+use pleach_simd::RowMask;
+
+use super::page::{Content, Row, Run};
+use super::{Location, PageId, Storage};
+use crate::NodeId;
+use crate::handle::Slot;
+
+/// A node of a forest that is listed in depth-first order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Seed {
+    /// How many ancestors it has within the forest.
+    pub(crate) level: u32,
+    pub(crate) content: Content,
+}
+
+impl Storage {
+    /// Adds a blank node as the last child of `parent`.
+    #[inline]
+    pub(crate) fn append_child(&mut self, parent: Location) -> NodeId {
+        let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
+        let at = self.open_row_after(self.subtree(parent).last);
+        self.create(at, slot, depth, Content::BLANK)
+    }
+
+    /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles to `ids`.
+    pub(crate) fn append_forest(
+        &mut self,
+        parent: Slot,
+        count: usize,
+        seeds: impl Iterator<Item = Seed>,
+        ids: &mut Vec<NodeId>,
+    ) {
+        let parent_at = self.location(parent);
+        let top_depth = self.depth(parent_at) + 1;
+        let mut cursor = self.subtree(parent_at).last;
+        let is_large = count >= self.layout.capacity;
+        if is_large {
+            self.split_after(cursor);
+            self.set_run(cursor, u8::MAX);
+        }
+        let mut ancestors = vec![parent];
+        ids.reserve(count);
+        for Seed { level, content } in seeds {
+            let parent = ancestors[level as usize];
+            cursor = self.open_row_after(cursor);
+            let id = self.create(cursor, parent, top_depth + level, content);
+            ancestors.truncate(level as usize + 1);
+            ancestors.push(id.slot());
+            ids.push(id);
+        }
+        if is_large {
+            self.mend_seam_after(self.slot(cursor));
+            self.release_pages();
+        }
+    }
+
+    #[inline]
+    fn create(&mut self, at: Location, parent: Slot, depth: u32, content: Content) -> NodeId {
+        let id = NodeId(self.slots.insert(at));
+        let row = Row {
+            id,
+            parent,
+            depth,
+            content,
+            world: None,
+        };
+        self.put(at, &row);
+        id
+    }
+
+    /// Returns a dead row that comes straight after the node at `before`, which may itself move.
+    #[inline]
+    pub(super) fn open_row_after(&mut self, before: Location) -> Location {
+        let page = &self[before.page()];
+        let continues = usize::from(page.run.last_row) == before.row();
+        let length = if continues { page.run.length } else { 0 };
+        // A short run is a small object, which should share a page with its neighbours.
+        let is_long = usize::from(length) >= self.layout.capacity / 2;
+        let opened = if is_long && before.row() == page.last_row() {
+            self.open_at_end(before)
+        } else if let Some(opened) = self.shift_to_gap(before) {
+            opened
+        } else {
+            self.open_in_full_page(before, is_long)
+        };
+        self.set_run(opened, length.saturating_add(1));
+        opened
+    }
+
+    #[inline]
+    fn set_run(&mut self, last: Location, length: u8) {
+        let last_row = last.row() as u8;
+        self.pages[last.page()].run = Run { last_row, length };
+    }
+
+    /// Opens a row after a page's last, leaving the usual gaps.
+    #[inline]
+    fn open_at_end(&mut self, last: Location) -> Location {
+        if let Some(row) = (self.layout.filled & RowMask::after(last.row())).first() {
+            return Location::new(last.page(), row);
+        }
+        self.set_run(last, 0);
+        Location::new(self.add_page_after(last.page()), 0)
+    }
+
+    #[cold]
+    fn open_in_full_page(&mut self, before: Location, in_long_run: bool) -> Location {
+        if in_long_run {
+            // Cutting the rows that follow loose saves pushing them along for the rest of the run.
+            self.split_after(before);
+            return self.open_at_end(before);
+        }
+        let slot = self.slot(before);
+        self.make_gaps(before.page());
+        let opened = self.shift_to_gap(self.location(slot));
+        opened.expect("a respread leaves a gap in every page")
+    }
+
+    /// Brings the page's nearest gap, if it has one, to just after `before`.
+    fn shift_to_gap(&mut self, before: Location) -> Option<Location> {
+        let (page, row) = (before.page(), before.row());
+        let gaps = RowMask::before(self.layout.capacity) - self[page].live;
+        let earlier = (gaps & RowMask::before(row)).last();
+        let later = (gaps & RowMask::after(row)).first();
+        match (earlier, later) {
+            (_, Some(gap)) if earlier.is_none_or(|other| gap - row - 1 <= row - other) => {
+                for from in (row + 1..gap).rev() {
+                    self.shift_row(page, from, from + 1);
+                }
+                Some(Location::new(page, row + 1))
+            }
+            (Some(gap), _) => {
+                for from in gap + 1..=row {
+                    self.shift_row(page, from, from - 1);
+                }
+                Some(before)
+            }
+            (None, _) => None,
+        }
+    }
+
+    #[inline]
+    fn shift_row(&mut self, id: PageId, from: usize, to: usize) {
+        let page = &mut self.pages[id];
+        let row = page.read(from);
+        page.clear(RowMask::only(from));
+        page.write(to, &row);
+        self.slots.set(row.id.slot(), Location::new(id, to));
+        self.activity.rows_moved += 1;
+    }
+}

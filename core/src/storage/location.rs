@@ -1,0 +1,73 @@
+//! Names for places in the storage. Any edit of the hierarchy may make them stale.
+
+use pleach_simd::{ROWS, RowMask};
+
+/// The index of a page in the arena. It says nothing about the page's place in the order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PageId(pub(crate) u32);
+
+impl PageId {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A row of a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Location(u32);
+
+impl Location {
+    #[inline]
+    pub(crate) fn new(page: PageId, row: usize) -> Self {
+        Self(page.0 * ROWS as u32 + row as u32)
+    }
+
+    #[inline]
+    pub(crate) fn page(self) -> PageId {
+        PageId(self.0 / ROWS as u32)
+    }
+
+    #[inline]
+    pub(crate) fn row(self) -> usize {
+        self.0 as usize % ROWS
+    }
+}
+
+impl From<u32> for Location {
+    #[inline]
+    fn from(bits: u32) -> Self {
+        Self(bits)
+    }
+}
+
+impl From<Location> for u32 {
+    #[inline]
+    fn from(location: Location) -> Self {
+        location.0
+    }
+}
+
+/// The live rows from `first` to `last` in depth-first order, both included.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub(crate) first: Location,
+    pub(crate) last: Location,
+}
+
+impl Span {
+    /// The rows that the span covers, live or not, in one of its pages.
+    #[inline]
+    pub(crate) fn rows_in(self, page: PageId) -> RowMask {
+        let end_in = |end: Location| (end.page() == page).then_some(end.row());
+        let (first, last) = (end_in(self.first), end_in(self.last));
+        RowMask::between(first.unwrap_or(0), last.unwrap_or(ROWS - 1))
+    }
+}
+
+/// Some live rows of one page.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PageRows {
+    pub(crate) page: PageId,
+    pub(crate) rows: RowMask,
+}

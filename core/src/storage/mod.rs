@@ -1,0 +1,260 @@
+//! The nodes, as columns in depth-first order.
+//!
+//! The columns are cut into [pages](page) with gaps, and a [directory] keeps the pages in order.
+//! A row knows its depth and its parent's slot but no position, so moving it repairs only its own
+//! slot. A subtree ends before the next row that is no deeper.
+//!
+//! Two hidden roots, [`DETACHED`] and then [`ATTACHED`], hold all nodes. So every node has a parent
+//! and a row before it, and the scene is one subtree.
+//!
+//! Nothing here checks its arguments: `scene` does that before it changes anything.
+
+mod arena;
+mod derived;
+mod directory;
+mod insert;
+mod location;
+mod optional;
+mod order;
+mod page;
+mod relocate;
+mod remove;
+mod respread;
+mod validate;
+mod write;
+
+use std::ops::Index;
+
+use pleach_simd::{LANES, RowMask};
+
+pub(crate) use self::arena::Arena;
+pub(crate) use self::derived::{Derived, Links, WorldColumns, runs};
+pub(crate) use self::directory::{Branch, Child, Directory};
+pub(crate) use self::insert::Seed;
+pub(crate) use self::location::{Location, PageId, PageRows, Span};
+use self::page::Row;
+pub(crate) use self::page::{Content, NO_DEPTH, NO_GEOMETRY, Page, write_transform};
+pub(crate) use self::relocate::Destination;
+use crate::error::Result;
+use crate::handle::Slot;
+use crate::memory::heap_bytes;
+use crate::slots::SlotTable;
+use crate::tuning::Tuning;
+use crate::{Error, NodeId};
+
+/// The hidden parent of the detached roots.
+pub(crate) const DETACHED: Slot = Slot(0);
+/// The hidden parent of the scene's roots. It comes second, so that appending to the scene has no
+/// row to push aside.
+pub(crate) const ATTACHED: Slot = Slot(1);
+const HIDDEN_ROOTS: usize = 2;
+
+/// Which rows of a page are used.
+#[derive(Clone, Copy, Debug)]
+struct Layout {
+    capacity: usize,
+    /// The rows that appends fill. The others are gaps for later insertions.
+    filled: RowMask,
+    /// How many of those there are.
+    fill: usize,
+}
+
+impl Layout {
+    fn new(capacity: usize) -> Self {
+        let is_filled = |row: &usize| row % LANES != LANES - 1;
+        let filled: RowMask = (0..capacity - 1).filter(is_filled).collect();
+        Self {
+            capacity,
+            filled,
+            fill: filled.len(),
+        }
+    }
+}
+
+/// How often each kind of rearrangement has happened.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Activity {
+    pub(crate) rows_moved: usize,
+    pub(crate) splits: usize,
+    pub(crate) respreads: usize,
+    pub(crate) splices: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Storage {
+    pub(crate) pages: Arena,
+    pub(crate) directory: Directory,
+    slots: SlotTable<Location>,
+    layout: Layout,
+    pub(crate) activity: Activity,
+    /// Scratch for the rows of a small subtree on the move.
+    in_transit: Vec<Row>,
+    /// Scratch for the rows of a respread.
+    unplaced: Vec<Row>,
+}
+
+impl Storage {
+    pub(crate) fn new(tuning: &Tuning) -> Self {
+        let mut pages = Arena::default();
+        let first = pages.allocate();
+        let mut storage = Self {
+            pages,
+            directory: Directory::new(first, tuning.branch_width),
+            slots: SlotTable::new(tuning.max_generation),
+            layout: Layout::new(tuning.page_rows),
+            activity: Activity::default(),
+            in_transit: Vec::new(),
+            unplaced: Vec::new(),
+        };
+        for row in 0..HIDDEN_ROOTS {
+            let at = Location::new(first, row);
+            let id = NodeId(storage.slots.insert(at));
+            storage.put(at, &Row::hidden_root(id));
+        }
+        storage
+    }
+
+    /// How many nodes there are, the hidden roots aside.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len() - HIDDEN_ROOTS
+    }
+
+    #[inline]
+    pub(crate) fn locate(&self, node: NodeId) -> Result<Location> {
+        self.slots.get(node.0).ok_or(Error::DeadNode(node))
+    }
+
+    /// The row of a live slot.
+    #[inline]
+    pub(crate) fn location(&self, slot: Slot) -> Location {
+        self.slots.value(slot)
+    }
+
+    /// The handle of a live slot, unless it is a hidden root's.
+    #[inline]
+    pub(crate) fn handle(&self, slot: Slot) -> Option<NodeId> {
+        (slot.index() >= HIDDEN_ROOTS).then(|| NodeId(self.slots.key(slot)))
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, at: Location) -> NodeId {
+        self[at.page()].columns.id[at.row()]
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, at: Location) -> Slot {
+        self.id(at).slot()
+    }
+
+    #[inline]
+    pub(crate) fn depth(&self, at: Location) -> u32 {
+        self[at.page()].columns.depth[at.row()]
+    }
+
+    #[inline]
+    pub(crate) fn parent(&self, at: Location) -> Slot {
+        self[at.page()].columns.parent[at.row()]
+    }
+
+    #[inline]
+    pub(crate) fn geometry(&self, at: Location) -> Slot {
+        Slot(self[at.page()].columns.geometry[at.row()])
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_slot(&self, slot: Slot) {
+        self.slots.prefetch(slot);
+    }
+
+    /// Starts to load what an edit at a row touches, so that its misses overlap.
+    #[inline]
+    pub(crate) fn prefetch_row(&self, at: Location) {
+        self[at.page()].prefetch_row(at.row());
+    }
+
+    /// Makes room for `nodes` more, if they are appended.
+    pub(crate) fn reserve(&mut self, nodes: usize) -> Result<()> {
+        let pages = nodes.div_ceil(self.layout.fill);
+        self.pages.reserve(pages)?;
+        self.directory.reserve(pages)?;
+        self.slots.reserve(nodes)
+    }
+
+    /// Becomes `saved`, a copy of this storage from another time, without reviving later handles.
+    pub(crate) fn restore(&mut self, saved: &Self) {
+        self.slots.restore(&saved.slots);
+        self.pages = saved.pages.clone();
+        self.directory = saved.directory.clone();
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.pages.heap_bytes()
+            + self.directory.heap_bytes()
+            + self.slots.heap_bytes()
+            + heap_bytes(&self.in_transit)
+            + heap_bytes(&self.unplaced)
+    }
+
+    /// Fills a dead row, and tells the slot table and the directory.
+    #[inline]
+    fn put(&mut self, at: Location, row: &Row) {
+        let page = &mut self.pages[at.page()];
+        if row.depth < page.min_depth {
+            self.directory.set_min_depth(at.page(), row.depth);
+        }
+        page.write(at.row(), row);
+        self.slots.set(row.id.slot(), at);
+        self.reshape(at.page());
+    }
+
+    /// Notes that a page's rows have come, gone or changed depth.
+    #[inline]
+    fn reshape(&mut self, id: PageId) {
+        if !std::mem::replace(&mut self.pages[id].reshaped, true) {
+            self.directory.mark(id);
+        }
+    }
+
+    /// Notes that a page's least depth may have changed too.
+    fn remeasure(&mut self, id: PageId) {
+        self.pages[id].measure_depth();
+        self.directory.set_min_depth(id, self.pages[id].min_depth);
+        self.reshape(id);
+    }
+
+    /// Lists an empty page after `before`. The caller fills it.
+    fn add_page_after(&mut self, before: PageId) -> PageId {
+        let page = self.pages.allocate();
+        self.directory.insert_after(before, page);
+        page
+    }
+
+    /// Takes an empty page out of the order.
+    fn drop_page(&mut self, id: PageId) {
+        self.directory.remove(id);
+        self.pages.recycle(id);
+    }
+
+    /// Frees surplus pages. It renames others, so it comes last in an edit.
+    #[inline]
+    fn release_pages(&mut self) {
+        self.pages.trim(|page, old, new| {
+            self.directory.rename_last(old, new);
+            for row in page.live {
+                let slot = page.columns.id[row].slot();
+                self.slots.set(slot, Location::new(new, row));
+            }
+        });
+        self.directory.forget_beyond(self.pages.as_slice().len());
+    }
+}
+
+impl Index<PageId> for Storage {
+    type Output = Page;
+
+    #[inline]
+    fn index(&self, id: PageId) -> &Page {
+        &self.pages[id]
+    }
+}

@@ -1,0 +1,178 @@
+//! Walking the depth-first order.
+
+use std::cmp::Ordering;
+use std::iter;
+
+use pleach_simd::RowMask;
+
+use super::{ATTACHED, Location, PageId, PageRows, Span, Storage};
+use crate::NodeId;
+use crate::handle::Slot;
+
+impl Storage {
+    #[inline]
+    fn first_in(&self, page: PageId) -> Location {
+        Location::new(page, self[page].first_row())
+    }
+
+    #[inline]
+    fn last_in(&self, page: PageId) -> Location {
+        Location::new(page, self[page].last_row())
+    }
+
+    /// Every row, the hidden roots included.
+    pub(crate) fn everything(&self) -> Span {
+        Span {
+            first: self.first_in(self.directory.first()),
+            last: self.last_in(self.directory.last()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next(&self, at: Location) -> Option<Location> {
+        match (self[at.page()].live & RowMask::after(at.row())).first() {
+            Some(row) => Some(Location::new(at.page(), row)),
+            None => Some(self.first_in(self.directory.next(at.page())?)),
+        }
+    }
+
+    /// The row before a node's.
+    #[inline]
+    pub(crate) fn previous(&self, at: Location) -> Location {
+        if let Some(row) = (self[at.page()].live & RowMask::before(at.row())).last() {
+            return Location::new(at.page(), row);
+        }
+        let page = self.directory.previous(at.page());
+        self.last_in(page.expect("a hidden root comes first"))
+    }
+
+    /// The first row after the subtree at `root`.
+    #[inline]
+    pub(crate) fn after_subtree(&self, root: Location) -> Option<Location> {
+        let (page, depth) = (&self[root.page()], self.depth(root));
+        if let Some(row) = page.first_no_deeper(page.live & RowMask::after(root.row()), depth) {
+            return Some(Location::new(root.page(), row));
+        }
+        let id = self.directory.next_no_deeper(root.page(), depth)?;
+        let row = self[id].first_no_deeper(self[id].live, depth)?;
+        Some(Location::new(id, row))
+    }
+
+    /// A node and its descendants.
+    #[inline]
+    pub(crate) fn subtree(&self, root: Location) -> Span {
+        let last = match self.after_subtree(root) {
+            Some(after) => self.previous(after),
+            None => self.last_in(self.directory.last()),
+        };
+        Span { first: root, last }
+    }
+
+    /// A node's descendants, if it has any.
+    #[inline]
+    pub(crate) fn descendants(&self, root: Location) -> Option<Span> {
+        let first = self.first_child(root)?;
+        let last = self.subtree(root).last;
+        Some(Span { first, last })
+    }
+
+    /// The descendants of a live slot, such as a hidden root's.
+    pub(crate) fn all_under(&self, slot: Slot) -> Option<Span> {
+        self.descendants(self.location(slot))
+    }
+
+    #[inline]
+    pub(crate) fn first_child(&self, parent: Location) -> Option<Location> {
+        let next = self.next(parent)?;
+        (self.depth(next) > self.depth(parent)).then_some(next)
+    }
+
+    #[inline]
+    pub(crate) fn next_sibling(&self, at: Location) -> Option<Location> {
+        let next = self.after_subtree(at)?;
+        (self.depth(next) == self.depth(at)).then_some(next)
+    }
+
+    /// Which of two rows comes first.
+    #[inline]
+    pub(crate) fn compare(&self, a: Location, b: Location) -> Ordering {
+        if a.page() == b.page() {
+            return a.row().cmp(&b.row());
+        }
+        self.directory.compare(a.page(), b.page())
+    }
+
+    #[inline]
+    pub(crate) fn covers(&self, span: Span, at: Location) -> bool {
+        if span.first.page() == span.last.page() {
+            let rows = span.first.row()..=span.last.row();
+            return at.page() == span.first.page() && rows.contains(&at.row());
+        }
+        self.compare(span.first, at).is_le() && self.compare(at, span.last).is_le()
+    }
+
+    /// Whether a row is [`ATTACHED`] or lies under it.
+    #[inline]
+    pub(crate) fn is_attached(&self, at: Location) -> bool {
+        self.compare(self.location(ATTACHED), at).is_le()
+    }
+
+    /// The live rows of a span, page by page.
+    #[inline]
+    pub(crate) fn pages_of(&self, span: Span) -> impl Iterator<Item = PageRows> + Clone + use<'_> {
+        let next = move |&page: &PageId| self.next_page_of(span, page);
+        iter::successors(Some(span.first.page()), next).map(move |page| self.rows_of(span, page))
+    }
+
+    /// The live rows of a span in one of its pages.
+    #[inline]
+    pub(crate) fn rows_of(&self, span: Span, page: PageId) -> PageRows {
+        let rows = self[page].live & span.rows_in(page);
+        PageRows { page, rows }
+    }
+
+    #[inline]
+    pub(super) fn next_page_of(&self, span: Span, page: PageId) -> Option<PageId> {
+        if page == span.last.page() {
+            return None;
+        }
+        self.directory.next(page)
+    }
+
+    /// The rows of a span, in order.
+    #[inline]
+    pub(crate) fn walk(&self, span: Span) -> impl Iterator<Item = Location> + Clone + use<'_> {
+        self.pages_of(span).flat_map(|PageRows { page, rows }| {
+            rows.into_iter().map(move |row| Location::new(page, row))
+        })
+    }
+
+    /// The nodes of a span, in order.
+    #[inline]
+    pub(crate) fn ids(&self, span: Span) -> impl Iterator<Item = NodeId> + Clone + use<'_> {
+        self.pages_of(span).flat_map(|PageRows { page, rows }| {
+            let ids = &self[page].columns.id;
+            rows.into_iter().map(|row| ids[row])
+        })
+    }
+
+    #[inline]
+    pub(crate) fn children(
+        &self,
+        parent: Location,
+    ) -> impl Iterator<Item = Location> + Clone + use<'_> {
+        iter::successors(self.first_child(parent), |&at| self.next_sibling(at))
+    }
+
+    #[inline]
+    pub(crate) fn child_ids(
+        &self,
+        parent: Location,
+    ) -> impl Iterator<Item = NodeId> + Clone + use<'_> {
+        self.children(parent).map(|at| self.id(at))
+    }
+
+    pub(crate) fn count(&self, span: Span) -> usize {
+        self.pages_of(span).map(|part| part.rows.len()).sum()
+    }
+}

@@ -1,0 +1,65 @@
+//! The storage's invariants.
+
+use pleach_simd::RowMask;
+
+use super::{ATTACHED, DETACHED, NO_DEPTH, NO_GEOMETRY, Page, Storage};
+use crate::check::{Checked, ensure};
+use crate::handle::Slot;
+
+impl Storage {
+    pub(crate) fn validate(&self) -> Checked {
+        self.slots.validate()?;
+        ensure!(self.in_transit.is_empty() && self.unplaced.is_empty());
+        for page in self.pages.as_slice() {
+            self.validate_page(page)?;
+        }
+        let empty = self.pages.as_slice().iter().filter(|p| p.live.is_empty());
+        ensure!(empty.count() == self.pages.spares().len());
+        for &spare in self.pages.spares() {
+            ensure!(self[spare].live.is_empty() && !self[spare].is_dirty());
+        }
+        self.directory.validate(&self.pages)?;
+        self.validate_order()
+    }
+
+    fn validate_page(&self, page: &Page) -> Checked {
+        ensure!(page.derived.is_some());
+        ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
+        let optional = page.optional.as_ref().map(|columns| columns.present());
+        let flagged = page.moved | page.reboxed | page.derived().boxed;
+        ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
+        let depths = &page.columns.depth;
+        ensure!(
+            page.live
+                == (0..depths.len())
+                    .filter(|&row| depths[row] != NO_DEPTH)
+                    .collect()
+        );
+        ensure!(Some(&page.min_depth) == depths.iter().min());
+        Ok(())
+    }
+
+    /// Checks that depths and parents describe the same forest, and that slots lead to rows.
+    fn validate_order(&self) -> Checked {
+        let mut hidden_roots = [DETACHED, ATTACHED].into_iter();
+        let mut ancestors: Vec<Slot> = Vec::new();
+        let mut rows = 0;
+        for at in self.walk(self.everything()) {
+            let (id, depth) = (self.id(at), self.depth(at) as usize);
+            ensure!(self.locate(id) == Ok(at), "{id:?}");
+            ensure!(depth <= ancestors.len(), "{id:?}");
+            ancestors.truncate(depth);
+            if let Some(&parent) = ancestors.last() {
+                ensure!(self.parent(at) == parent, "{id:?}");
+            } else {
+                ensure!(hidden_roots.next() == Some(id.slot()), "{id:?}");
+                ensure!(self.geometry(at) == NO_GEOMETRY);
+                ensure!(!self[at.page()].moved.contains(at.row()));
+            }
+            ancestors.push(id.slot());
+            rows += 1;
+        }
+        ensure!(rows == self.slots.len() && hidden_roots.next().is_none());
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds the stale rows: those that moved, and their descendants.
+
+use std::mem::take;
+
+use pleach_simd::{RowMask, prefetch};
+
+use super::{Job, UpdateStats};
+use crate::storage::{NO_DEPTH, Page, PageId, Storage};
+
+/// How many pages ahead the first, and then the second, link of a chain of misses is prefetched.
+const FAR: usize = 16;
+const NEAR: usize = 8;
+
+/// Makes a job for each marked page, and for each that a moved subtree reaches into, in order.
+pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>) -> UpdateStats {
+    let mut stats = UpdateStats::default();
+    let mut open = OpenSubtree::NONE;
+    let mut done = 0;
+    let mut next = marked.first().copied();
+    while let Some(id) = next {
+        let is_marked = marked.get(done) == Some(&id);
+        if is_marked {
+            done += 1;
+            look_ahead(storage, &marked[done..]);
+        }
+        let page = &mut storage.pages[id];
+        let matrices = open.stale_rows(page);
+        if is_marked || !matrices.is_empty() {
+            let job = lend(id, page, matrices, jobs.len());
+            stats.nodes_changed += job.matrices.len();
+            stats.boxes_changed += job.boxes.len();
+            jobs.push(job);
+            if !is_marked {
+                storage.directory.mark(id);
+            }
+        }
+        next = if open == OpenSubtree::NONE {
+            marked.get(done).copied()
+        } else {
+            storage.directory.next(id)
+        };
+    }
+    stats
+}
+
+#[inline]
+fn look_ahead(storage: &Storage, coming: &[PageId]) {
+    if let Some(&far) = coming.get(FAR) {
+        prefetch(&storage[far]);
+    }
+    if let Some(page) = coming.get(NEAR).map(|&near| &storage[near])
+        && page.moved != page.live
+        && let (Some(first), Some(last)) = (page.moved.first(), page.moved.last())
+    {
+        prefetch(&page.columns.depth[first]);
+        prefetch(&page.columns.depth[(last + 4).min(page.last_row())]);
+    }
+}
+
+#[inline]
+fn lend(id: PageId, page: &mut Page, matrices: RowMask, index: usize) -> Job {
+    page.moved = RowMask::NONE;
+    page.borrower = index;
+    page.release_unused_columns();
+    Job {
+        page: id,
+        matrices,
+        boxes: matrices | take(&mut page.reboxed),
+        reshaped: take(&mut page.reshaped),
+        derived: page.derived.take().expect("a page is planned once"),
+        bounds: None,
+    }
+}
+
+/// The moved subtree that the last row seen lies in: the depth of its root.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct OpenSubtree(u32);
+
+impl OpenSubtree {
+    /// No row is deeper than this, so it takes in none.
+    const NONE: Self = Self(NO_DEPTH);
+
+    /// Passes over a page, and returns its stale rows.
+    #[inline]
+    fn stale_rows(&mut self, page: &Page) -> RowMask {
+        // These two read no column, which keeps this serial pass short when much has moved.
+        if page.min_depth > self.0 {
+            return page.live;
+        }
+        if page.moved == page.live {
+            self.0 = page.min_depth;
+            return page.live;
+        }
+        let (mut stale, mut rest) = (RowMask::NONE, page.live);
+        loop {
+            if *self != Self::NONE {
+                let Some(end) = page.first_no_deeper(rest, self.0) else {
+                    return stale | rest;
+                };
+                stale |= rest & RowMask::before(end);
+                rest -= RowMask::before(end);
+            }
+            let Some(root) = (page.moved & rest).first() else {
+                *self = Self::NONE;
+                return stale;
+            };
+            self.0 = page.columns.depth[root];
+            stale |= RowMask::only(root);
+            rest &= RowMask::after(root);
+        }
+    }
+}
