@@ -1,0 +1,122 @@
+use std::array;
+
+use pleach_simd::{Ahead, Column, IDENTITY, Matrix, ROWS, RowMask, TransformColumns, single};
+
+use crate::samples::{assert_near, bits, for_each_case};
+
+/// Turns a vector by a quaternion of any length, without going through a matrix.
+fn rotate(quaternion: [f32; 4], vector: [f64; 3]) -> [f64; 3] {
+    let length = quaternion
+        .iter()
+        .map(|&n| f64::from(n).powi(2))
+        .sum::<f64>()
+        .sqrt();
+    if length == 0.0 {
+        return vector;
+    }
+    let [x, y, z, w] = quaternion.map(|n| f64::from(n) / length);
+    let axis_cross = |v: [f64; 3]| {
+        [
+            y * v[2] - z * v[1],
+            z * v[0] - x * v[2],
+            x * v[1] - y * v[0],
+        ]
+    };
+    let (once, twice) = (axis_cross(vector), axis_cross(axis_cross(vector)));
+    array::from_fn(|i| vector[i] + 2.0 * (w * once[i] + twice[i]))
+}
+
+#[track_caller]
+fn assert_product(actual: &Matrix, parent: &Matrix, local: &Matrix) {
+    for (row, column) in (0..3).flat_map(|row| (0..4).map(move |column| (row, column))) {
+        let last = if column == 3 { parent[row][3] } else { 0.0 };
+        let terms = (0..3).map(|k| f64::from(parent[row][k]) * f64::from(local[k][column]));
+        let terms = terms.chain([f64::from(last)]);
+        let tolerance = 3e-7 * terms.clone().map(f64::abs).sum::<f64>();
+        assert_near(actual[row][column], terms.sum(), tolerance);
+    }
+    assert_eq!(bits(actual), bits(&single::multiply(parent, local)));
+}
+
+#[test]
+fn local_matrices_scale_then_rotate_then_translate() {
+    for_each_case(|kernels, samples| {
+        let parts = TransformColumns {
+            position: array::from_fn(|_| samples.numbers(100.0)),
+            rotation: array::from_fn(|_| samples.numbers(2.0)),
+            scale: array::from_fn(|_| samples.numbers(3.0)),
+        };
+        let (rows, mut locals) = (samples.rows(), [IDENTITY; ROWS]);
+        kernels.local_matrices(&parts, rows, &mut locals, Ahead::of(&parts));
+        for row in rows {
+            let (position, rotation, scale) =
+                (parts.position[row], parts.rotation[row], parts.scale[row]);
+            for axis in 0..3 {
+                let stretched =
+                    array::from_fn(|i| if i == axis { scale[axis].into() } else { 0.0 });
+                for (actual, exact) in locals[row].iter().zip(rotate(rotation, stretched)) {
+                    assert_near(actual[axis], exact, 2e-6);
+                }
+            }
+            assert_eq!(locals[row].map(|r| r[3]), position);
+            assert_eq!(
+                bits(&locals[row]),
+                bits(&single::local_matrix(position, rotation, scale))
+            );
+        }
+    });
+}
+
+#[test]
+fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
+    for_each_case(|kernels, samples| {
+        let mut parts = TransformColumns::IDENTITY;
+        parts.rotation = [[0.0; 4]; ROWS];
+        let spoilt = samples.below(ROWS);
+        parts.rotation[spoilt][samples.below(4)] = [f32::NAN, f32::INFINITY][samples.below(2)];
+        let mut locals = [[[7.0; 4]; 3]; ROWS];
+        kernels.local_matrices(&parts, RowMask::ALL, &mut locals, Ahead::NONE);
+        for (row, local) in locals.iter().enumerate() {
+            let has_nan = local.as_flattened().iter().any(|n| n.is_nan());
+            assert!(if row == spoilt {
+                has_nan
+            } else {
+                *local == IDENTITY
+            });
+        }
+    });
+}
+
+#[test]
+fn siblings_are_multiplied_by_their_parent_and_other_rows_are_kept() {
+    for_each_case(|kernels, samples| {
+        let (parent, rows) = (samples.matrix(), samples.rows());
+        let locals: Column<Matrix> = array::from_fn(|_| samples.matrix());
+        let mut worlds = [IDENTITY; ROWS];
+        kernels.multiply_siblings(&parent, &locals, rows, &mut worlds, &mut Ahead::of(&locals));
+        for row in rows {
+            assert_product(&worlds[row], &parent, &locals[row]);
+        }
+        assert!((!rows).into_iter().all(|row| worlds[row] == IDENTITY));
+    });
+}
+
+#[test]
+fn linked_rows_are_multiplied_by_their_parents_new_matrices() {
+    for_each_case(|kernels, samples| {
+        let rows = samples.rows() - RowMask::only(0);
+        let parents: Column<u8> = array::from_fn(|row| samples.below(row.max(1)) as u8);
+        let locals: Column<Matrix> = array::from_fn(|_| samples.matrix());
+        let before: Column<Matrix> = array::from_fn(|_| samples.matrix());
+        let (mut worlds, mut ahead) = (before, Ahead::NONE);
+        kernels.multiply_linked(&parents, &locals, rows, &mut worlds, &mut ahead);
+        for row in rows {
+            assert_product(
+                &worlds[row],
+                &worlds[usize::from(parents[row])],
+                &locals[row],
+            );
+        }
+        assert!((!rows).into_iter().all(|row| worlds[row] == before[row]));
+    });
+}

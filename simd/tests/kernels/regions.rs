@@ -1,0 +1,190 @@
+use std::array;
+
+use pleach_simd::{Bounds, BoxColumn, Plane, ROWS, RowMask, UnitRay};
+
+use crate::samples::{Samples, apply, assert_near, corners, for_each_case};
+
+fn direction(samples: &mut Samples) -> [f32; 3] {
+    let vector = samples.numbers::<3>(1.0).map(f64::from);
+    let length = vector.iter().map(|n| n * n).sum::<f64>().sqrt();
+    if length == 0.0 {
+        [0.0, -1.0, 0.0]
+    } else {
+        vector.map(|n| (n / length) as f32)
+    }
+}
+
+fn planes(samples: &mut Samples) -> Vec<Plane> {
+    let count = samples.below(9);
+    let plane = |_| {
+        let ([x, y, z], [offset]) = (direction(samples), samples.numbers(5.0));
+        [x, y, z, offset + 4.0]
+    };
+    (0..count).map(plane).collect()
+}
+
+#[test]
+fn a_box_is_dropped_when_all_its_corners_are_outside_one_plane() {
+    for_each_case(|kernels, samples| {
+        let (planes, rows) = (planes(samples), samples.rows());
+        let boxes = samples.boxes(rows);
+        let verdict = kernels.classify_frustum(&planes, &boxes.0, rows);
+        assert_eq!(
+            verdict.touching,
+            kernels.touch_frustum(&planes, &boxes.0, rows)
+        );
+        assert!(((verdict.inside - verdict.touching) | (verdict.touching - rows)).is_empty());
+        for row in rows {
+            let over_planes = |pick: fn(f64, f64) -> f64| {
+                let of = |&plane| {
+                    corners(&boxes.get(row))
+                        .map(|c| apply(plane, c))
+                        .into_iter()
+                        .reduce(pick)
+                };
+                planes.iter().filter_map(of).fold(f64::MAX, f64::min)
+            };
+            let (innermost, outermost) = (over_planes(f64::max), over_planes(f64::min));
+            if !(-1e-4..0.0).contains(&innermost) {
+                assert_eq!(verdict.touching.contains(row), innermost >= 0.0);
+            }
+            if outermost.abs() > 1e-4 {
+                assert_eq!(verdict.inside.contains(row), outermost > 0.0);
+            }
+        }
+    });
+}
+
+#[test]
+fn rounding_drops_no_point_that_is_just_inside_a_distant_plane() {
+    for_each_case(|kernels, samples| {
+        let ([x, y, z], point) = (direction(samples), samples.numbers::<3>(1e6));
+        let exact = -apply([x, y, z, 0.0], point);
+        let rounded = exact as f32;
+        let offset = if f64::from(rounded) < exact {
+            rounded.next_up()
+        } else {
+            rounded
+        };
+        let mut boxes = BoxColumn::EMPTY;
+        boxes.set(
+            0,
+            Bounds {
+                min: point,
+                max: point,
+            },
+        );
+        let kept = |offset| kernels.touch_frustum(&[[x, y, z, offset]], &boxes.0, RowMask::only(0));
+        assert_eq!(
+            [kept(offset), kept(offset - 3.0)],
+            [RowMask::only(0), RowMask::NONE]
+        );
+    });
+}
+
+#[test]
+fn the_verdict_on_a_union_holds_for_its_members() {
+    for_each_case(|kernels, samples| {
+        let planes = planes(samples);
+        let boxes = samples.boxes(RowMask::ALL);
+        let members = kernels.touch_frustum(&planes, &boxes.0, RowMask::ALL);
+        let pair = |row: usize| RowMask::only(row) | RowMask::only((row + 1) % ROWS);
+        let mut unions = BoxColumn::EMPTY;
+        for row in 0..ROWS {
+            unions.set(row, kernels.union(&boxes.0, pair(row)));
+        }
+        let verdict = kernels.classify_frustum(&planes, &unions.0, RowMask::ALL);
+        assert!(
+            verdict
+                .inside
+                .into_iter()
+                .all(|row| (pair(row) - members).is_empty())
+        );
+        assert!(
+            (!verdict.touching)
+                .into_iter()
+                .all(|row| (pair(row) & members).is_empty())
+        );
+    });
+}
+
+#[test]
+fn boxes_that_share_only_a_face_touch() {
+    for_each_case(|kernels, samples| {
+        let (rows, region) = (samples.rows(), samples.bounds(15.0));
+        let mut boxes = samples.boxes(rows);
+        boxes.set(
+            5,
+            Bounds {
+                min: region.max,
+                max: region.max.map(|n| n + 1.0),
+            },
+        );
+        boxes.set(6, region);
+        let verdict = kernels.classify_box(&region, &boxes.0, rows);
+        let those = |test: &dyn Fn(&Bounds, usize) -> bool| -> RowMask {
+            let passes = |&row: &usize| (0..3).all(|axis| test(&boxes.get(row), axis));
+            rows.into_iter().filter(passes).collect()
+        };
+        assert_eq!(
+            verdict.touching,
+            those(&|b, i| b.min[i] <= region.max[i] && region.min[i] <= b.max[i])
+        );
+        assert_eq!(
+            verdict.inside,
+            those(&|b, i| region.min[i] <= b.min[i] && b.max[i] <= region.max[i])
+        );
+        assert_eq!(verdict.touching.contains(5), rows.contains(5));
+    });
+}
+
+/// Where a ray enters and leaves a box. It misses if it leaves first.
+fn passage(ray: &UnitRay, bounds: &Bounds) -> [f64; 2] {
+    let (mut enter, mut leave) = (0.0, f64::MAX);
+    for axis in 0..3 {
+        let [low, high] =
+            [bounds.min, bounds.max].map(|c| f64::from(c[axis]) - f64::from(ray.origin[axis]));
+        let speed = f64::from(ray.direction[axis]);
+        if speed != 0.0 {
+            enter = (low / speed).min(high / speed).max(enter);
+            leave = (low / speed).max(high / speed).min(leave);
+        } else if low > 0.0 || high < 0.0 {
+            leave = -1.0;
+        }
+    }
+    [enter, leave]
+}
+
+#[test]
+fn a_ray_hits_the_closed_boxes_in_its_way() {
+    let mut hit_count = 0;
+    for_each_case(|kernels, samples| {
+        let ray = UnitRay {
+            origin: samples.numbers(8.0),
+            direction: direction(samples),
+        };
+        let (rows, mut distances) = (samples.rows(), [f32::NAN; ROWS]);
+        let mut boxes = samples.boxes(rows);
+        // The ray starts on a corner of this one, and on an axis-aligned course runs along a face.
+        boxes.set(
+            9,
+            Bounds {
+                min: ray.origin,
+                max: array::from_fn(|i| ray.origin[i] + 1.0),
+            },
+        );
+        let hits = kernels.hit_by_ray(&ray, &boxes.0, rows, &mut distances);
+        assert!((hits - rows).is_empty());
+        for row in rows {
+            let [enter, leave] = passage(&ray, &boxes.get(row));
+            if enter <= leave {
+                assert!(hits.contains(row) && distances[row].is_sign_positive());
+                assert_near(distances[row], enter, 1e-6 * enter);
+                hit_count += 1;
+            } else if enter > leave * (1.0 + 1e-5) {
+                assert!(!hits.contains(row));
+            }
+        }
+    });
+    assert!(hit_count > 100);
+}
