@@ -1,0 +1,92 @@
+//! Reads JSON straight into typed structs, in one pass.
+//!
+//! serde's derive does not fit glTF: it refuses a repeated key, where the last must win; it takes
+//! an array for an object; and its errors do not say which property is at fault.
+
+mod object;
+mod value;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess};
+
+pub(super) use self::object::{Object, objects};
+pub(super) use self::value::{Rare, Whole};
+use super::Error;
+
+/// Reads a whole JSON text. Recursion follows the nesting of `T`, never that of the text.
+pub(super) fn parse<T: Read>(text: &[u8]) -> Result<T, Error> {
+    let mut trail = Trail::default();
+    let mut json = serde_json::Deserializer::from_slice(text);
+    T::read(&mut json, &mut trail)
+        .and_then(|value| json.end().map(|()| value))
+        .map_err(|cause| Error::invalid(trail, cause))
+}
+
+/// Like `Deserialize`, but a failure leaves its path in `trail`.
+pub(crate) trait Read: Sized {
+    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error>;
+}
+
+/// The path to an error, innermost step first. It is written as the error returns, so a good file
+/// does not pay for it.
+#[derive(Default)]
+pub(crate) struct Trail(Vec<Step>);
+
+enum Step {
+    Key(&'static str),
+    Element(usize),
+}
+
+impl fmt::Display for Trail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("JSON");
+        }
+        for (depth, step) in self.0.iter().rev().enumerate() {
+            match step {
+                Step::Key(key) if depth == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Element(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Trail {
+    fn reader<T>(&mut self) -> Reader<'_, T> {
+        Reader(self, PhantomData)
+    }
+
+    /// The value of the property `key`, or `None` for `null`.
+    pub(super) fn property<'de, T: Read, A: MapAccess<'de>>(
+        &mut self,
+        key: &'static str,
+        map: &mut A,
+    ) -> Result<Option<T>, A::Error> {
+        map.next_value_seed(self.reader())
+            .inspect_err(|_| self.0.push(Step::Key(key)))
+    }
+
+    fn element<'de, T: Read, A: SeqAccess<'de>>(
+        &mut self,
+        index: usize,
+        seq: &mut A,
+    ) -> Result<Option<T>, A::Error> {
+        seq.next_element_seed(self.reader())
+            .inspect_err(|_| self.0.push(Step::Element(index)))
+    }
+}
+
+/// Carries the trail through serde, as the seed and the visitor of a `T`.
+struct Reader<'a, T>(&'a mut Trail, PhantomData<T>);
+
+impl<'de, T: Read> DeserializeSeed<'de> for Reader<'_, T> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<T, D::Error> {
+        T::read(json, self.0)
+    }
+}
