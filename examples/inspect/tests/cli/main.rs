@@ -1,0 +1,7 @@
+//! Runs the binary as a user would.
+
+mod errors;
+mod frames;
+mod model;
+mod picture;
+mod tool;
