@@ -33,6 +33,8 @@ mod check;
 mod error;
 mod frame;
 mod geometry;
+#[cfg(feature = "gltf")]
+pub mod gltf;
 mod handle;
 mod identity;
 #[doc(hidden)]
