@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_3, TAU};
 
+use glam::DVec3;
 use glam::dcamera::rh::{proj, view};
-use glam::{DMat4, DVec3};
 use pleach::{Aabb, CullStats, Depth, Frame, NodeId, Ray, Vec3, View};
 
 const VERTICAL_FOV: f64 = FRAC_PI_3;
@@ -63,7 +63,7 @@ fn widen(v: Vec3) -> DVec3 {
 #[derive(Clone, Copy)]
 pub(crate) struct Camera {
     eye: DVec3,
-    /// A unit vector, never vertical.
+    /// A level unit vector, so that the frustum seen from above outlines what is visible.
     forward: DVec3,
     aspect: f64,
     near: f64,
@@ -71,11 +71,11 @@ pub(crate) struct Camera {
 }
 
 impl Camera {
-    /// Sees all of `sphere`, from the front, the right and above.
+    /// Sees all of `sphere`, from the front.
     pub(crate) fn fitting(sphere: Sphere) -> Self {
         let radius = sphere.radius * 1.05;
         let distance = radius / (VERTICAL_FOV / 2.0).sin();
-        let forward = -DVec3::new(0.5, 0.4, 1.0).normalize();
+        let forward = DVec3::NEG_Z;
         Self {
             eye: sphere.center - forward * distance,
             forward,
@@ -85,27 +85,22 @@ impl Camera {
         }
     }
 
-    /// Circles low inside `sphere`, looking ahead and a little down. One lap takes `progress` from
-    /// 0 to 1.
+    /// Circles inside `sphere`, looking ahead and inwards. A lap takes `progress` from 0 to 1.
     pub(crate) fn flying(sphere: Sphere, progress: f64) -> Self {
         let (sin, cos) = (TAU * progress).sin_cos();
         let (outward, ahead) = (DVec3::new(cos, 0.0, sin), DVec3::new(-sin, 0.0, cos));
         Self {
-            eye: sphere.center + (outward * 0.45 + DVec3::Y * 0.04) * sphere.radius,
-            forward: (ahead - outward - DVec3::Y * 0.25).normalize(),
+            eye: sphere.center + outward * sphere.radius * 0.45,
+            forward: (ahead - outward * 1.5).normalize(),
             aspect: 16.0 / 9.0,
             near: sphere.radius * 0.005,
             far: sphere.radius * 0.5,
         }
     }
 
-    fn world_to_camera(&self) -> DMat4 {
-        view::look_to_mat4(self.eye, self.forward, DVec3::Y)
-    }
-
     pub(crate) fn view(&self) -> View {
         let projection = proj::directx::perspective(VERTICAL_FOV, self.aspect, self.near, self.far);
-        let matrix = projection * self.world_to_camera();
+        let matrix = projection * view::look_to_mat4(self.eye, self.forward, DVec3::Y);
         View::from_view_projection(matrix.as_mat4().to_cols_array(), Depth::ZeroToOne)
     }
 
@@ -118,15 +113,15 @@ impl Camera {
         self.eye
     }
 
-    /// The corners of the near face and of the far face, each in order round the face.
-    pub(crate) fn faces(&self) -> [[DVec3; 4]; 2] {
-        let to_world = self.world_to_camera().inverse();
-        let slope = (VERTICAL_FOV / 2.0).tan();
-        [self.near, self.far].map(|depth| {
-            [(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)].map(|(x, y)| {
-                let corner = DVec3::new(x * slope * self.aspect, y * slope, -1.0) * depth;
-                to_world.transform_point3(corner)
-            })
-        })
+    /// The frustum from above: near left, near right, far right, far left.
+    pub(crate) fn outline(&self) -> [DVec3; 4] {
+        let right = self.forward.cross(DVec3::Y) * (VERTICAL_FOV / 2.0).tan() * self.aspect;
+        [
+            (self.near, -right),
+            (self.near, right),
+            (self.far, right),
+            (self.far, -right),
+        ]
+        .map(|(depth, side)| self.eye + (self.forward + side) * depth)
     }
 }

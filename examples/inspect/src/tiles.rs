@@ -13,7 +13,7 @@ use crate::report::{count, mebibytes};
 /// One copy in this many turns.
 const TURNING: usize = 10;
 /// Room for a node's columns, its matrix, its entry among the names and its place in a cull.
-const BYTES_A_NODE: u64 = 320;
+const BYTES_A_NODE: u64 = 384;
 
 /// The copies that turn on the spot.
 pub(crate) struct Turntables {
@@ -82,6 +82,10 @@ pub(crate) fn build(scene: &mut Scene, model: &mut Model, copies: u32) -> Result
     let diagonal = bounds.map_or(0.0, |aabb| aabb.size().x.hypot(aabb.size().z));
     let spacing = if diagonal > 0.0 { diagonal * 1.05 } else { 1.0 };
     let across = f64::from(copies).sqrt().ceil() as usize;
+    ensure!(
+        (spacing * across as f32).is_finite(),
+        "the copies would spread beyond the range of 32-bit floats"
+    );
 
     let mut turntables = Turntables {
         tiles: Vec::new(),

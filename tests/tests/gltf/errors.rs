@@ -226,7 +226,7 @@ fn what_is_not_gltf_is_refused() {
     assert_refused(utf16, "file", "UTF-16");
     assert_refused(text + "{}", "JSON", "trailing characters at line 1");
     assert_refused(
-        b"{\"nodes\": [{\"name\": \"caf\xe9\"}]}",
+        b"{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [{\"name\": \"caf\xe9\"}]}",
         "nodes[0].name",
         "invalid unicode",
     );

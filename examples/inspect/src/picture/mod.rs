@@ -71,7 +71,7 @@ struct Map {
 
 impl Map {
     fn showing(bounds: Option<Aabb>, camera: &Camera) -> Self {
-        let frustum = camera.faces().into_iter().flatten().map(DVec3::xz);
+        let frustum = camera.outline().into_iter().map(DVec3::xz);
         let boxes = bounds
             .iter()
             .flat_map(|aabb| [aabb.min, aabb.max].map(ground));
@@ -137,19 +137,15 @@ impl Layer {
 }
 
 fn draw_camera(canvas: &mut Canvas, map: &Map, camera: &Camera) -> Result<()> {
-    let [near, far] = camera
-        .faces()
-        .map(|face| face.map(|corner| map.pixel(corner.xz())));
+    let corners = camera.outline().map(|corner| map.pixel(corner.xz()));
     let eye = map.pixel(camera.eye().xz());
     let mut line = |from, to, width| {
         Line::new(from, to).draw_styled(&PrimitiveStyle::with_stroke(FRUSTUM, width), canvas)
     };
+    line(eye, corners[0], 1)?;
+    line(eye, corners[1], 1)?;
     for corner in 0..4 {
-        let next = (corner + 1) % 4;
-        line(eye, near[corner], 1)?;
-        line(near[corner], far[corner], 3)?;
-        line(near[corner], near[next], 3)?;
-        line(far[corner], far[next], 3)?;
+        line(corners[corner], corners[(corner + 1) % 4], 3)?;
     }
     Ok(Circle::with_center(eye, 15).draw_styled(&PrimitiveStyle::with_fill(FRUSTUM), canvas)?)
 }

@@ -77,6 +77,15 @@ fn copies_that_memory_cannot_hold_are_refused_before_building() {
 }
 
 #[test]
+fn copies_that_floats_cannot_place_are_refused() {
+    let tool = Tool::with_model(r#""nodes": [{"mesh": 0, "scale": [1e38, 1, 1]}]"#);
+    assert!(
+        tool.stderr("model.gltf --copies 9")
+            .contains("32-bit floats")
+    );
+}
+
+#[test]
 fn the_picture_may_not_replace_the_model() {
     let tool = Tool::with_model(SHIP);
     let before = fs::read(tool.path("model.gltf")).unwrap();
