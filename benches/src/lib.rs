@@ -1,1 +1,47 @@
-//! Benchmarks.
+//! Benchmarks of pleach beside a hand-written baseline.
+//!
+//! A [`Model`] holds a seeded scene and invents the steps of a [`Workload`]. An [`Arena`] plays
+//! each step on every [`Contender`], times it, and checks the outcome against an f64 walk of the
+//! model. To add a peer, implement [`Contender`] and pass it to [`report::against`].
+
+mod arena;
+mod baseline;
+mod camera;
+mod check;
+mod contender;
+mod edits;
+mod entrant;
+mod meter;
+mod model;
+pub mod report;
+mod scenes;
+mod subject;
+mod workload;
+
+pub use arena::Arena;
+pub use baseline::Baseline;
+pub use camera::Camera;
+pub use contender::Contender;
+pub use entrant::{Entrant, enter};
+pub use meter::MEASURED_FUNCTION;
+pub use model::Model;
+use model::Step;
+pub use scenes::{BOX, Node, Shape};
+pub use subject::Pleach;
+pub use workload::Workload;
+
+type Random = rand_pcg::Pcg64Mcg;
+
+/// A generator seeded by name, so that adding a scene or a workload leaves the others as they were.
+fn seeded(name: &str) -> Random {
+    let seed = name.bytes().fold(0u64, |seed, byte| {
+        seed.wrapping_mul(257).wrapping_add(byte.into())
+    });
+    rand::SeedableRng::seed_from_u64(seed)
+}
+
+/// The name of a value on the command line.
+fn value_name(value: &impl clap::ValueEnum) -> String {
+    let value = value.to_possible_value().expect("no value is skipped");
+    value.get_name().to_owned()
+}

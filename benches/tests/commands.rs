@@ -1,0 +1,66 @@
+//! Runs the binaries as a user would, on small scenes.
+
+use std::process::{Command, Output};
+
+fn compare(arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_compare"));
+    command.args(arguments.split(' ')).output().unwrap()
+}
+
+fn table(arguments: &str) -> String {
+    let output = compare(&format!("--nodes 10000 --rounds 1 {arguments}"));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The second word of each row about `scene`.
+fn rows<'a>(table: &'a str, scene: &str) -> Vec<&'a str> {
+    let label = |line: &'a str| line.strip_prefix(scene)?.split_whitespace().next();
+    table.lines().filter_map(label).collect()
+}
+
+#[test]
+fn only_the_chosen_rows_are_run() {
+    let table = table("--scenes rigs --workloads cull,leaf --simd portable --threads 1");
+    assert!(table.contains("back end: portable, threads: 1"), "{table}");
+    assert_eq!(rows(&table, "rigs"), ["cull", "leaf", "bytes"]);
+    assert!(rows(&table, "flat").is_empty());
+}
+
+#[test]
+fn ageing_and_scaling_have_their_tables() {
+    assert_eq!(
+        rows(&table("--aged -s flat -w reparent"), "flat"),
+        ["reparent", "bytes"]
+    );
+    assert_eq!(rows(&table("--scaling -w respawn"), "tree4"), ["respawn"]);
+}
+
+#[test]
+fn large_edits_and_streaming_pass_their_checks_on_both_extremes() {
+    let table = table("--edits --frames 10");
+    assert_eq!(rows(&table, "flat"), rows(&table, "chain"));
+    assert!(rows(&table, "chain").contains(&"graft-subtree"), "{table}");
+}
+
+#[test]
+fn bad_arguments_are_refused_with_a_reason() {
+    for (arguments, reason) in [
+        ("--nodes 5", "not in 10000..="),
+        ("--rounds 0", "zero"),
+        ("--scenes forest", "possible values: flat"),
+        ("--aged --scaling", "cannot be used with"),
+        ("--aged --workloads build", "has no age"),
+    ] {
+        let output = compare(arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success() && message.contains(reason),
+            "{arguments}: {message}"
+        );
+    }
+}
