@@ -64,6 +64,7 @@ impl Arena {
         for Entrant(player) in &mut self.entrants {
             player.configure(Workload::Build, 0);
             player.play(&Step::Build, self.model.nodes(), untimed);
+            player.drop_retired();
         }
     }
 
@@ -82,6 +83,11 @@ impl Arena {
         );
         if self.wear > 0 {
             self.refresh();
+        }
+        if !workload.is_build() {
+            self.entrants
+                .iter_mut()
+                .for_each(|entrant| entrant.0.drop_retired());
         }
         self.workload = workload;
         self.random = crate::seeded(&workload.to_string());

@@ -76,7 +76,7 @@ impl Reference {
                 .abs_diff_eq(right.translation, rounding * self.size)
                 && found
                     .matrix3
-                    .abs_diff_eq(right.matrix3, 10.0 * rounding * largest),
+                    .abs_diff_eq(right.matrix3, (2.0 * rounding + 2e-5) * largest),
             "the matrix of node {node} is {found}, not {right}"
         );
         Ok(())
@@ -121,9 +121,9 @@ impl Reference {
     }
 }
 
-/// The relative error allowed to f32 at this depth, where it gathers like a random walk.
+/// The relative error allowed to f32 at this depth, which is half a unit in the last place a level.
 fn rounding(depth: u32) -> f64 {
-    2e-6 + 5e-7 * f64::from(depth).sqrt()
+    3e-6 + 6e-8 * f64::from(depth)
 }
 
 #[cfg(test)]

@@ -22,8 +22,8 @@ pub trait Contender {
     /// Gets ready to run `workload` in one of those ways.
     fn configure(&mut self, workload: Workload, setting: usize);
 
-    /// Drops the scene and gives its memory back.
-    fn clear(&mut self);
+    /// A new contender with the same configuration and an empty scene.
+    fn emptied(&self) -> Self;
 
     /// Fills an empty scene with `nodes`, which are in depth-first order, and pushes their handles.
     fn build(&mut self, nodes: &[Node], handles: &mut Vec<Self::Handle>);

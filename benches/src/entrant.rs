@@ -9,6 +9,9 @@ use crate::check::Reference;
 use crate::meter::{Meter, heap_bytes};
 use crate::{Contender, Node, Step, Workload};
 
+/// Bounds the memory of a long run of builds.
+const MOST_RETIRED: usize = 12;
+
 /// A contender with its handles, ready for an [`Arena`](crate::Arena).
 pub struct Entrant(pub(crate) Box<dyn Player>);
 
@@ -24,6 +27,7 @@ pub fn enter(contender: impl Contender + 'static) -> Entrant {
         contender,
         handles: Vec::new(),
         visible: Vec::new(),
+        retired: Vec::new(),
     }))
 }
 
@@ -39,6 +43,9 @@ pub(crate) trait Player {
     /// Runs the part of `step` that counts under `meter`. `nodes` are what a build is made from.
     fn play(&mut self, step: &Step, nodes: &[Node], meter: Meter) -> Duration;
 
+    /// Frees the scenes that builds have replaced.
+    fn drop_retired(&mut self);
+
     fn check(&mut self, reference: &Reference) -> Result<()>;
 
     /// Drops the scene, and returns the heap bytes that it held.
@@ -50,6 +57,9 @@ struct Driver<C: Contender> {
     /// By index in the model. They are looked up before the meter starts.
     handles: Vec<C::Handle>,
     visible: Vec<C::Handle>,
+    /// Scenes that builds have replaced. Dropped at once, their small blocks would stay with the
+    /// allocator and their large ones would not, sparing one kind of contender its page faults.
+    retired: Vec<C>,
 }
 
 impl<C: Contender> Player for Driver<C> {
@@ -71,6 +81,7 @@ impl<C: Contender> Player for Driver<C> {
             contender,
             handles,
             visible,
+            retired,
         } = self;
         match step {
             Step::UpdateAll(height) => {
@@ -116,7 +127,11 @@ impl<C: Contender> Player for Driver<C> {
                 time
             }
             Step::Build => {
-                contender.clear();
+                if retired.len() == MOST_RETIRED {
+                    retired.clear();
+                }
+                let emptied = contender.emptied();
+                retired.push(std::mem::replace(contender, emptied));
                 handles.clear();
                 handles.reserve(nodes.len());
                 meter(&mut || {
@@ -125,6 +140,10 @@ impl<C: Contender> Player for Driver<C> {
                 })
             }
         }
+    }
+
+    fn drop_retired(&mut self) {
+        self.retired.clear();
     }
 
     fn check(&mut self, reference: &Reference) -> Result<()> {
@@ -138,7 +157,7 @@ impl<C: Contender> Player for Driver<C> {
 
     fn release(&mut self) -> usize {
         let before = heap_bytes();
-        self.contender.clear();
+        self.contender = self.contender.emptied();
         before.saturating_sub(heap_bytes())
     }
 }

@@ -96,11 +96,11 @@ impl Contender for Pleach {
         self.batches = workload.is_batch();
     }
 
-    fn clear(&mut self) {
-        *self = Self {
+    fn emptied(&self) -> Self {
+        Self {
             batches: self.batches,
             ..Self::new(self.scene.backend())
-        };
+        }
     }
 
     fn build(&mut self, nodes: &[Node], handles: &mut Vec<NodeId>) {

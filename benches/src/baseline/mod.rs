@@ -207,8 +207,11 @@ impl Contender for Baseline {
         self.skips_subtrees = setting == 1;
     }
 
-    fn clear(&mut self) {
-        *self = Self::default();
+    fn emptied(&self) -> Self {
+        Self {
+            skips_subtrees: self.skips_subtrees,
+            ..Self::default()
+        }
     }
 
     fn build(&mut self, nodes: &[Node], handles: &mut Vec<Handle>) {

@@ -71,7 +71,11 @@ impl Materials {
 
     /// Times `edit` and the update after it, in a new scene, which is then checked on request.
     pub(crate) fn time(&self, edit: Edit, check: bool) -> Result<Duration> {
+        // Leaves the allocator with used memory to hand out. Without it the small edit would find
+        // some and the large one would not, and its page faults would pass for growth.
+        let ballast = Host::new(&self.host[..4 * self.subtree.len()], self.backend);
         let mut host = Host::new(&self.host, self.backend);
+        drop(ballast);
         // Both are far from either end of the storage, and in a chain both are deep.
         let [other, target] = [1, 2].map(|third| host.nodes[third * host.nodes.len() / 3]);
         let under_target = |host: &Host| {

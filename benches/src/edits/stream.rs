@@ -49,7 +49,7 @@ pub(crate) fn stream(materials: &Materials, frames: usize) -> Result<Streamed> {
     let end = heap_bytes();
     host.check(RESIDENT_TILES * TILE_NODES)?;
 
-    host.pleach.clear();
+    drop(host.pleach);
     let harness = heap_bytes();
     Ok(Streamed {
         median: meter::median(&mut times),

@@ -15,6 +15,9 @@ use crate::{Arena, Entrant, Model, Pleach, Shape, Workload, enter};
 const MOST_BYTES_A_NODE: f64 = 192.0;
 const MOST_AGEING: f64 = 1.5;
 
+/// A build takes as long as dozens of frames, and its memory is kept until the workload ends.
+const MOST_BUILDS: usize = 5;
+
 /// What to measure.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -40,9 +43,8 @@ impl Plan {
     }
 
     fn race(&self, arenas: &mut [Arena], workload: Workload) -> Result<Vec<Duration>> {
-        // A build takes as long as dozens of frames.
         let rounds = if workload.is_build() {
-            self.rounds.div_ceil(2)
+            self.rounds.min(MOST_BUILDS)
         } else {
             self.rounds
         };
