@@ -1,0 +1,239 @@
+//! Applies each operation to a scene and to the model, and compares the two.
+
+mod check_frame;
+mod check_tree;
+mod create;
+mod handles;
+mod subject;
+mod write;
+
+use std::sync::LazyLock;
+
+use pleach::internals::{self, Counters};
+use pleach::{Backend, Error};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::input::{Op, Pick, Program, Seed};
+use crate::model::Place;
+use subject::Subject;
+
+/// More than one thread on any machine, so that updates split.
+static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
+    ThreadPoolBuilder::new()
+        .num_threads(2)
+        .build()
+        .expect("a thread pool")
+});
+
+/// What a program reached, to show that the checks have something to bite on.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    /// The storage's own totals.
+    pub counters: Counters,
+    /// The most tasks in one update.
+    pub tasks: usize,
+    /// Every error that the scene and the model agreed on.
+    pub errors: Vec<Error>,
+    /// Boxes kept, over all culls.
+    pub kept: usize,
+    /// Boxes dropped, over all culls.
+    pub culled: usize,
+    /// Hits, over all rays.
+    pub hits: usize,
+    /// Non-finite nodes, over all updates.
+    pub spoiled: usize,
+}
+
+impl Program {
+    /// Runs the program, and panics where the scene and the model differ.
+    pub fn run(&self) -> Reach {
+        POOL.install(|| {
+            let mut driver = Driver {
+                active: Subject::new(self),
+                other: Subject::new(self),
+                swapped: false,
+            };
+            for step in &self.steps {
+                driver.apply(step.op);
+                if let Some(update) = step.update {
+                    driver.apply(update);
+                }
+            }
+            driver.finish()
+        })
+    }
+}
+
+struct Driver {
+    active: Subject,
+    /// The donor of grafts.
+    other: Subject,
+    swapped: bool,
+}
+
+impl Driver {
+    fn apply(&mut self, op: Op) {
+        self.dispatch(op);
+        self.active.check_tree();
+    }
+
+    fn finish(mut self) -> Reach {
+        for op in [
+            Op::DrainRemovals,
+            Op::Update(Pick(0), Seed(0)),
+            Op::SwapScenes,
+        ]
+        .repeat(2)
+        {
+            self.apply(op);
+        }
+        let first = if self.swapped {
+            self.other
+        } else {
+            self.active
+        };
+        Reach {
+            counters: internals::counters(&first.scene),
+            ..first.reach
+        }
+    }
+
+    fn dispatch(&mut self, op: Op) {
+        let s = &mut self.active;
+        // Makes the same call on both, and expects the same outcome.
+        macro_rules! both {
+            ($call:ident($($arg:expr),*)) => { both!($call($($arg),*), $call($($arg),*)) };
+            ($call:ident($($arg:expr),*), $model:ident($($model_arg:expr),*)) => {{
+                let expected = s.model.$model($($model_arg),*);
+                s.expect_same(|scene| scene.$call($($arg),*), expected)
+            }};
+        }
+        match op {
+            Op::Spawn(parent) => _ = s.spawn(s.parent(parent)),
+            Op::SpawnRun(parent, count, seed) => s.spawn_run(s.parent(parent), count, seed),
+            Op::SpawnBatch(count, seed) => s.spawn_batch(count, seed),
+            Op::SpawnForest(under, count, seed) => s.spawn_forest(s.parent(under), count, seed),
+            Op::CloneTree(node) => s.clone_tree(s.node(node)),
+            Op::Graft(under, count, seed) => {
+                self.other.add_geometry(seed);
+                self.other.spawn_forest(None, count / 4, seed);
+                s.graft(s.parent(under), &mut self.other);
+                self.other.check_tree();
+            }
+            Op::SwapScenes => {
+                std::mem::swap(s, &mut self.other);
+                self.swapped = !self.swapped;
+            }
+
+            Op::SetParent(node, parent) => {
+                let (node, parent) = (s.node(node), s.parent(parent));
+                both!(set_parent(node, parent), set_place(node, parent.into()));
+            }
+            Op::SetParentKeepWorld(node, parent) => s.keep_world(s.node(node), s.parent(parent)),
+            Op::SetParentBatch(count, seed) => s.set_parent_batch(count, seed),
+            Op::InsertChild(parent, index, node) => {
+                let (parent, node) = (s.parent(parent), s.node(node));
+                // Mostly small, as most nodes have few children.
+                let index = usize::from(index >> 3 >> (index & 7));
+                both!(insert_child(parent, index, node));
+            }
+            Op::MoveBefore(node, sibling) => {
+                let (node, sibling) = (s.node(node), s.node(sibling));
+                both!(move_before(node, sibling));
+            }
+            Op::MoveAfter(node, sibling) => {
+                let (node, sibling) = (s.node(node), s.node(sibling));
+                both!(move_after(node, sibling));
+            }
+            Op::MoveToEnd(node) => {
+                let node = s.node(node);
+                both!(move_to_end(node));
+            }
+            Op::Detach(node) => {
+                let node = s.node(node);
+                both!(detach(node), set_place(node, Place::Detached));
+            }
+            Op::DetachChild(parent, child, real) => {
+                let child = s.node(child);
+                let real = s.model.tree.nodes.get(&child).filter(|_| real);
+                let parent = real
+                    .and_then(|node| node.place.parent())
+                    .unwrap_or(s.node(parent));
+                both!(detach_child(parent, child));
+            }
+            Op::Despawn(node) => {
+                let node = s.node(node);
+                both!(despawn(node));
+            }
+            Op::DespawnTree(node) => {
+                let node = s.node(node);
+                both!(despawn_tree(node), despawn_trees(&[node]));
+            }
+            Op::DespawnTreeBatch(count, seed) => {
+                let nodes = s.batch(count % 8, seed, |node, _| node);
+                both!(despawn_tree_batch(&nodes), despawn_trees(&nodes));
+            }
+            Op::Clear(..192) => {}
+            Op::Clear(_) => {
+                s.scene.clear();
+                s.model.clear();
+            }
+
+            Op::SetPosition(node, seed) => s.set_position(s.node(node), seed),
+            Op::SetRotation(node, seed) => s.set_rotation(s.node(node), seed),
+            Op::SetScale(node, seed) => s.set_scale(s.node(node), seed),
+            Op::SetTransform(node, seed) => s.set_transform(s.node(node), s.dice(seed).transform()),
+            Op::SetLocalMatrix(node, seed) => s.set_local_matrix(s.node(node), seed),
+            Op::SetPositionBatch(count, seed) => s.set_position_batch(count, seed),
+            Op::SetTransformBatch(count, seed) => s.set_transform_batch(count, seed),
+            Op::EditTransforms(rarity, seed) => s.edit_transforms(rarity, seed),
+            Op::SetName(node, name) => s.set_name(s.node(node), &"é".repeat(usize::from(name % 5))),
+
+            Op::AddGeometry(seed) => s.add_geometry(seed),
+            Op::SetGeometry(node, geometry) => s.set_geometry(s.node(node), s.geometry(geometry)),
+            Op::SetGeometryBounds(geometry, seed) => {
+                let (geometry, bounds) = (s.some_geometry(geometry), s.dice(seed).bounds());
+                both!(set_geometry_bounds(geometry, bounds));
+            }
+            Op::RemoveGeometry(geometry) => {
+                let geometry = s.some_geometry(geometry);
+                both!(remove_geometry(geometry));
+            }
+
+            Op::Snapshot => s.snapshots.push((s.scene.snapshot(), s.model.tree.clone())),
+            Op::Restore(index @ ..240) => s.restore(index.into()),
+            Op::Restore(_) => {
+                let foreign = self.other.scene.snapshot();
+                s.expect(
+                    |scene| scene.restore(&foreign),
+                    Err(vec![Error::ForeignSnapshot]),
+                );
+            }
+            Op::TrackRemovals(choice) => s.track_removals(choice % 4 != 0),
+            Op::DrainRemovals => {
+                let mut drained = vec![s.node(Pick(0))];
+                s.scene.drain_removals(&mut drained);
+                assert_eq!(
+                    drained,
+                    s.model.removals.drain(&s.model.tree),
+                    "the removal queue"
+                );
+            }
+            Op::Reserve(count) => {
+                let count = if count == u8::MAX {
+                    usize::MAX
+                } else {
+                    count.into()
+                };
+                both!(reserve(count), may_hold(count));
+            }
+            Op::Repack => s.scene.repack(),
+            Op::SetBackend(best) => s.set_backend(if best {
+                Backend::best()
+            } else {
+                Backend::Portable
+            }),
+            Op::Update(under, seed) => s.update(s.node(under), seed),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A scene under test, beside its model.
+
+use std::fmt::Debug;
+
+use pleach::{Aabb, Backend, Error, GeometryId, NodeId, Scene, Snapshot, internals};
+
+use super::Reach;
+use super::handles::Handles;
+use crate::input::{Dice, Numbers, Pick, Program, Seed};
+use crate::model::{Model, Tree, Verdict};
+
+pub(super) struct Subject {
+    pub(super) scene: Scene,
+    pub(super) model: Model,
+    pub(super) nodes: Handles<NodeId>,
+    pub(super) geometries: Handles<GeometryId>,
+    /// The live nodes in order, as of the last check.
+    pub(super) order: Vec<NodeId>,
+    /// Counts the checks, so that each looks closely at other nodes.
+    pub(super) checks: usize,
+    pub(super) reach: Reach,
+    pub(super) snapshots: Vec<(Snapshot, Tree)>,
+    numbers: Numbers,
+    /// The scene is kept near this size, so that a run is quick.
+    size_cap: usize,
+}
+
+impl Subject {
+    pub(super) fn new(program: &Program) -> Self {
+        let mut scene = internals::scene_with(program.tuning);
+        // A dead handle of each kind, so that every pick has an answer.
+        let node = scene.spawn(None).unwrap();
+        scene.despawn(node).unwrap();
+        let geometry = scene.add_geometry(Aabb::new([0.0; 3], [0.0; 3])).unwrap();
+        scene.remove_geometry(geometry).unwrap();
+
+        let mut subject = Self {
+            scene,
+            model: Model::new(program.tuning),
+            nodes: Handles::new(node),
+            geometries: Handles::new(geometry),
+            order: Vec::new(),
+            checks: 0,
+            reach: Reach::default(),
+            snapshots: Vec::new(),
+            numbers: program.numbers,
+            size_cap: 64 + 6 * program.tuning.page_rows,
+        };
+        subject.set_backend(program.backend);
+        subject.track_removals(program.track_removals);
+        subject
+    }
+
+    pub(super) fn set_backend(&mut self, backend: Backend) {
+        self.scene.set_backend(backend).unwrap();
+        assert_eq!(self.scene.backend(), backend);
+    }
+
+    pub(super) fn track_removals(&mut self, on: bool) {
+        self.scene.track_removals(on);
+        self.model.removals.track(on);
+    }
+
+    pub(super) fn restore(&mut self, index: usize) {
+        if let Some((snapshot, tree)) = self.snapshots.get(index % self.snapshots.len().max(1)) {
+            self.scene.restore(snapshot).unwrap();
+            self.model.restore(tree);
+        }
+    }
+
+    pub(super) fn dice(&self, seed: Seed) -> Dice {
+        Dice::new(seed, self.numbers)
+    }
+
+    /// How many more nodes fit under the cap.
+    pub(super) fn room(&self) -> usize {
+        self.size_cap.saturating_sub(self.model.tree.len())
+    }
+
+    /// Scales a count to the cap, and cuts it to what fits.
+    pub(super) fn scaled(&self, count: u8) -> usize {
+        (usize::from(count) * self.size_cap / 320).min(self.room())
+    }
+
+    pub(super) fn node(&self, pick: Pick) -> NodeId {
+        self.nodes.pick(pick, &self.order)
+    }
+
+    pub(super) fn parent(&self, pick: Pick) -> Option<NodeId> {
+        (!pick.is_none()).then(|| self.node(pick))
+    }
+
+    pub(super) fn live_geometries(&self) -> Vec<GeometryId> {
+        let issued = self.geometries.issued().iter().copied();
+        issued
+            .filter(|id| self.model.tree.geometries.contains_key(id))
+            .collect()
+    }
+
+    pub(super) fn some_geometry(&self, pick: Pick) -> GeometryId {
+        self.geometries.pick(pick, &self.live_geometries())
+    }
+
+    pub(super) fn geometry(&self, pick: Pick) -> Option<GeometryId> {
+        (!pick.is_none()).then(|| self.some_geometry(pick))
+    }
+
+    /// The items of a batch, one for each of `count` picked nodes.
+    pub(super) fn batch<T>(
+        &self,
+        count: u8,
+        seed: Seed,
+        item: impl Fn(NodeId, &mut Dice) -> T,
+    ) -> Vec<T> {
+        let mut dice = self.dice(seed);
+        let picks = dice.picks(count.into());
+        picks
+            .into_iter()
+            .map(|pick| item(self.node(pick), &mut dice.calm()))
+            .collect()
+    }
+
+    /// Makes a call that must succeed or fail as the model says, and gives what it returned.
+    ///
+    /// The model is unchanged by an error, so the next check shows that the scene is too.
+    pub(super) fn expect<T>(
+        &mut self,
+        call: impl FnOnce(&mut Scene) -> Result<T, Error>,
+        expected: Verdict,
+    ) -> Option<T> {
+        let was_clean = self.scene.frame().is_some();
+        match (call(&mut self.scene), expected) {
+            (Ok(value), Ok(())) => Some(value),
+            (Err(error), Err(allowed)) if allowed.contains(&error) => {
+                assert_eq!(
+                    self.scene.frame().is_some(),
+                    was_clean,
+                    "{error:?} dirtied the scene"
+                );
+                self.reach.errors.push(error);
+                None
+            }
+            (outcome, expected) => panic!("got {:?}, expected {expected:?}", outcome.map(drop)),
+        }
+    }
+
+    /// The same, where the model also knows what is returned.
+    pub(super) fn expect_same<T: Copy + Debug + PartialEq>(
+        &mut self,
+        call: impl FnOnce(&mut Scene) -> Result<T, Error>,
+        expected: Verdict<T>,
+    ) {
+        let value = expected.as_ref().ok().copied();
+        assert_eq!(self.expect(call, expected.map(drop)), value);
+    }
+}

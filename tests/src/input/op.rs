@@ -1,0 +1,73 @@
+//! The operations. Each has at most seven bytes of operands.
+
+use arbitrary::Arbitrary;
+
+/// Chooses a node or a geometry: mostly a live one, at times a recent or a dead one, or none.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub(crate) struct Pick(pub(crate) u8);
+
+impl Pick {
+    /// No parent or no geometry, where that is allowed.
+    pub(crate) const NONE: Self = Self(0);
+}
+
+/// Seeds the dice that give an operation its numbers and lists.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub(crate) struct Seed(pub(crate) u32);
+
+/// A call on the scene. The picks are in the order of its arguments; a `u8` is a count or an index.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub(crate) enum Op {
+    Spawn(Pick),
+    /// Single spawns in a row, with transforms and geometry.
+    SpawnRun(Pick, u8, Seed),
+    SpawnBatch(u8, Seed),
+    SpawnForest(Pick, u8, Seed),
+    CloneTree(Pick),
+    /// Grows the other scene, then grafts it.
+    Graft(Pick, u8, Seed),
+    /// Carries on with the other scene.
+    SwapScenes,
+
+    SetParent(Pick, Pick),
+    SetParentKeepWorld(Pick, Pick),
+    SetParentBatch(u8, Seed),
+    InsertChild(Pick, u8, Pick),
+    MoveBefore(Pick, Pick),
+    MoveAfter(Pick, Pick),
+    MoveToEnd(Pick),
+    Detach(Pick),
+    /// With the flag, from the child's real parent.
+    DetachChild(Pick, Pick, bool),
+    Despawn(Pick),
+    DespawnTree(Pick),
+    DespawnTreeBatch(u8, Seed),
+    /// Only at times, as it leaves little for later steps.
+    Clear(u8),
+
+    SetPosition(Pick, Seed),
+    SetRotation(Pick, Seed),
+    SetScale(Pick, Seed),
+    SetTransform(Pick, Seed),
+    SetLocalMatrix(Pick, Seed),
+    SetPositionBatch(u8, Seed),
+    SetTransformBatch(u8, Seed),
+    EditTransforms(u8, Seed),
+    SetName(Pick, u8),
+
+    AddGeometry(Seed),
+    SetGeometry(Pick, Pick),
+    SetGeometryBounds(Pick, Seed),
+    RemoveGeometry(Pick),
+
+    Snapshot,
+    /// At times from a snapshot of the other scene.
+    Restore(u8),
+    TrackRemovals(u8),
+    DrainRemovals,
+    Reserve(u8),
+    Repack,
+    SetBackend(bool),
+    /// Updates, then culls and queries, in the whole scene and under the picked node.
+    Update(Pick, Seed),
+}

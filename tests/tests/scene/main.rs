@@ -1,0 +1,12 @@
+//! The tests of the scene, in one binary because each binary costs a link.
+
+mod bounds;
+mod costs;
+mod determinism;
+mod hierarchy;
+mod limits;
+mod model;
+mod queries;
+mod robustness;
+mod support;
+mod transforms;

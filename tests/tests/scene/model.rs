@@ -1,0 +1,117 @@
+//! Random programs and the fuzz seeds, run against the reference model.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::{fs, mem};
+
+use pleach::{Error, Limit};
+use pleach_tests::{Numbers, Program, Reach};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rand::{RngCore, SeedableRng};
+use rand_pcg::Pcg32;
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` lengthen and vary the run.
+fn check_random_programs(numbers: Numbers) {
+    let mut config = Config {
+        failure_persistence: None,
+        ..Config::default()
+    };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    let header = any::<[u8; Program::HEADER_BYTES]>();
+    let steps = vec(any::<[u8; Program::STEP_BYTES]>(), 0..=Program::MAX_STEPS);
+    let programs = (header, steps).prop_map(move |(header, steps)| {
+        Program::decode(&[&header, steps.as_flattened()].concat(), numbers)
+    });
+    let outcome = TestRunner::new(config).run(&programs, |program| {
+        program.run();
+        Ok(())
+    });
+    if let Err(failure) = outcome {
+        panic!("{failure}");
+    }
+}
+
+#[test]
+fn random_edits_agree_with_the_model() {
+    check_random_programs(Numbers::Ordinary);
+}
+
+#[test]
+fn hostile_numbers_spoil_only_what_the_model_says() {
+    check_random_programs(Numbers::Hostile);
+}
+
+#[test]
+fn fuzz_seeds_agree_with_the_model() {
+    for (target, numbers) in [
+        ("hierarchy", Numbers::Ordinary),
+        ("numbers", Numbers::Hostile),
+    ] {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../fuzz/seeds")
+            .join(target);
+        let seeds: Vec<_> = fs::read_dir(folder)
+            .unwrap()
+            .map(|file| file.unwrap().path())
+            .collect();
+        assert!(!seeds.is_empty(), "no seeds for {target}");
+        for seed in seeds {
+            println!("{}", seed.display());
+            Program::decode(&fs::read(seed).unwrap(), numbers).run();
+        }
+    }
+}
+
+/// What random programs of twelve steps reach.
+fn short_programs(count: usize, numbers: Numbers) -> Vec<Reach> {
+    let mut rng = Pcg32::seed_from_u64(1);
+    let mut bytes = [0; Program::HEADER_BYTES + 12 * Program::STEP_BYTES];
+    let run = |_| {
+        rng.fill_bytes(&mut bytes);
+        Program::decode(&bytes, numbers).run()
+    };
+    (0..count).map(run).collect()
+}
+
+#[track_caller]
+fn assert_common(runs: &[Reach], count: impl Fn(&Reach) -> usize) {
+    let reached = runs.iter().filter(|run| count(run) > 0).count();
+    assert!(
+        reached * 20 >= runs.len(),
+        "only {reached} of {} runs reach this",
+        runs.len()
+    );
+}
+
+#[test]
+fn short_inputs_reach_every_path_of_the_storage() {
+    let runs = short_programs(300, Numbers::Ordinary);
+    assert_common(&runs, |run| run.counters.splits);
+    assert_common(&runs, |run| run.counters.respreads);
+    assert_common(&runs, |run| run.counters.splices);
+    assert_common(&runs, |run| run.counters.branch_splits);
+    assert_common(&runs, |run| run.counters.branch_merges);
+    assert_common(&runs, |run| run.tasks.saturating_sub(1));
+    assert_common(&runs, |run| run.kept.min(run.culled).min(run.hits));
+}
+
+#[test]
+fn short_inputs_reach_non_finite_nodes_and_every_error() {
+    let runs = short_programs(600, Numbers::Hostile);
+    assert_common(&runs, |run| run.spoiled.min(run.kept));
+
+    let errors: Vec<_> = runs.into_iter().flat_map(|run| run.errors).collect();
+    for limit in [Limit::Nodes, Limit::Depth, Limit::Geometries] {
+        assert!(
+            errors.contains(&Error::Limit(limit)),
+            "{limit:?} is never exceeded"
+        );
+    }
+    // All but `OutOfMemory` and `BackendUnavailable`, which depend on the machine.
+    let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
+    assert_eq!(kinds.len(), 11, "{kinds:?}");
+}
