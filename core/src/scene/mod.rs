@@ -191,8 +191,8 @@ impl Scene {
     /// [`Error::Limit`] and [`Error::OutOfMemory`].
     pub fn reserve(&mut self, additional: usize) -> Result<(), Error> {
         self.check_room(additional)?;
-        self.identity.reserve(self.len(), additional)?;
-        self.storage.reserve(additional)
+        self.storage.reserve(additional)?;
+        self.identity.reserve(self.len(), additional)
     }
 
     /// Lays the nodes out as a freshly built scene would have them, and frees all spare memory.

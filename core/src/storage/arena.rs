@@ -54,9 +54,10 @@ impl Arena {
     pub(super) fn reserve(&mut self, count: usize) -> Result<()> {
         let missing = count.saturating_sub(self.spares.len());
         // A system that overcommits grants small blocks until it kills the process, but it does
-        // refuse one block that it could never back.
+        // refuse one block that it could never back. The extra quarter stands for the tables that
+        // grow with the pages, so that the refusal comes before anything is kept.
         let mut probe = Vec::<u8>::new();
-        try_reserve(&mut probe, missing.saturating_mul(Page::HEAP_BYTES))?;
+        try_reserve(&mut probe, missing.saturating_mul(Page::HEAP_BYTES / 4 * 5))?;
         drop(std::hint::black_box(probe));
 
         let mut fresh = Vec::new();

@@ -1,0 +1,50 @@
+//! A capped allocator stands for a machine that is short of memory.
+//!
+//! The cap holds for the whole process, so this binary has one test.
+
+use std::alloc::System;
+
+use cap::Cap;
+use pleach::{Error, Scene, internals};
+
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
+
+#[test]
+fn a_reservation_that_cannot_be_met_is_an_error_that_changes_nothing() {
+    let mut scene = Scene::new();
+    let root = scene.spawn(None).unwrap();
+    let before = scene.memory_usage();
+
+    // From far too little to nearly enough.
+    for megabytes in [1, 8, 32, 128] {
+        ALLOCATOR
+            .set_limit(ALLOCATOR.allocated() + (megabytes << 20))
+            .unwrap();
+        let outcome = scene.reserve(1_000_000);
+        ALLOCATOR.set_limit(usize::MAX).unwrap();
+
+        assert_eq!(
+            outcome,
+            Err(Error::OutOfMemory),
+            "with {megabytes} MB to spare"
+        );
+        assert!(
+            scene.memory_usage() <= before + 4096,
+            "a failed reservation holds on to memory"
+        );
+        assert_eq!(internals::validate(&scene), Ok(()));
+    }
+
+    // One that is met is good for that many nodes.
+    scene.reserve(100_000).unwrap();
+    let reserved = scene.memory_usage();
+    for _ in 0..100_000 {
+        scene.spawn(Some(root)).unwrap();
+    }
+    let used = scene.memory_usage();
+    assert!(
+        used <= reserved * 21 / 20,
+        "{reserved} bytes reserved, {used} used"
+    );
+}
