@@ -44,7 +44,7 @@ impl Subject {
             reach: Reach::default(),
             snapshots: Vec::new(),
             numbers: program.numbers,
-            size_cap: 64 + 6 * program.tuning.page_rows,
+            size_cap: 32 + 5 * program.tuning.page_rows,
         };
         subject.set_backend(program.backend);
         subject.track_removals(program.track_removals);

@@ -123,7 +123,11 @@ impl Subject {
         }
         let before = tree.world(id);
         let parent_world = parent.map_or(Affine::IDENTITY, |parent| tree.world(parent));
-        let conditioning = Conditioning::of(parent_world);
+        let conditioning = match Conditioning::of(parent_world) {
+            // The local that keeps such a pose may overflow.
+            Conditioning::Sound(_) if !is_moderate(before) => Conditioning::Doubtful,
+            conditioning => conditioning,
+        };
 
         let outcome = call(&mut self.scene);
         let singular = parent
@@ -149,14 +153,11 @@ impl Subject {
             true => Local::Explicit(node.local_matrix()),
             false => Local::Parts(node.transform()),
         };
-        let reparented = self.model.tree[id].place.parent() != parent;
+
         self.model.set_place(id, parent.into()).unwrap();
-        self.model.tree[id].local = local;
-        if let Conditioning::Sound(factor) = conditioning
-            && is_moderate(before)
-        {
-            let factor = if reparented { factor as f32 } else { 1.0 };
-            assert_same_pose(before, node.world_matrix(), parent_world, factor);
+        self.model.set_local(id, local).unwrap();
+        if let Conditioning::Sound(factor) = conditioning {
+            assert_same_pose(before, node.world_matrix(), parent_world, factor as f32);
         }
     }
 }
