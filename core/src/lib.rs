@@ -26,8 +26,6 @@
 //! - `parallel` (default): large updates, edits and culls run on the caller's rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files.
 
-#![forbid(unsafe_code)]
-
 mod backend;
 mod check;
 mod error;

@@ -12,51 +12,53 @@ pub(crate) fn task_count(work: usize, least: usize) -> usize {
     1
 }
 
-/// A share of a slice, with the scratch space and results of working on it.
-pub(crate) trait Task: Send {
-    /// The index of the share's first item. It ends where the next task's starts.
-    fn start(&self) -> usize;
+/// Work that can be cut into independent tasks.
+pub(crate) trait Work: Send + Sized {
+    fn tasks(&self) -> usize;
+
+    /// Cuts work of two or more tasks in two.
+    fn halves(self) -> [Self; 2];
 }
 
-/// Calls `run` on each task with its share of `items`. The first task starts at the first item.
-pub(crate) fn run_tasks<I: Send, T: Task>(
-    items: &mut [I],
-    tasks: &mut [T],
-    run: &(impl Fn(&mut [I], &mut T) + Sync),
-) {
-    match tasks {
-        [] => {}
-        [task] => run(items, task),
+/// Calls `task` on each task of `work`.
+pub(crate) fn run<W: Work>(work: W, task: &(impl Fn(W) + Sync)) {
+    match work.tasks() {
+        0 => {}
+        1 => task(work),
         _ => {
-            let (early, late) = tasks.split_at_mut(tasks.len() / 2);
-            let (front, back) = items.split_at_mut(late[0].start() - early[0].start());
-            join(
-                || run_tasks(front, early, run),
-                || run_tasks(back, late, run),
-            );
+            let [front, back] = work.halves();
+            #[cfg(feature = "parallel")]
+            rayon::join(|| run(front, task), || run(back, task));
+            #[cfg(not(feature = "parallel"))]
+            for half in [front, back] {
+                run(half, task);
+            }
         }
     }
 }
 
-/// Calls `run` on `tasks` shares of `items` that are of about one size.
-pub(crate) fn run_evenly<I: Send>(items: &mut [I], tasks: usize, run: &(impl Fn(&mut [I]) + Sync)) {
-    if tasks <= 1 {
-        return run(items);
-    }
-    let (front, back) = items.split_at_mut(items.len() / 2);
-    let half = tasks / 2;
-    join(
-        || run_evenly(front, half, run),
-        || run_evenly(back, half, run),
-    );
+/// One task's part of a slice, with scratch space that is kept from one run to the next.
+#[derive(Debug, Default)]
+pub(crate) struct Share<T> {
+    /// The index of its first item. It ends where the next share starts.
+    pub(crate) start: usize,
+    pub(crate) scratch: T,
 }
 
-fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
-    #[cfg(feature = "parallel")]
-    rayon::join(first, second);
-    #[cfg(not(feature = "parallel"))]
-    {
-        first();
-        second();
+/// Items and the shares that they are cut into. The first share starts at the first item.
+pub(crate) struct Shared<'a, I, T> {
+    pub(crate) items: &'a mut [I],
+    pub(crate) shares: &'a mut [Share<T>],
+}
+
+impl<I: Send, T: Send> Work for Shared<'_, I, T> {
+    fn tasks(&self) -> usize {
+        self.shares.len()
+    }
+
+    fn halves(self) -> [Self; 2] {
+        let (early, late) = self.shares.split_at_mut(self.shares.len() / 2);
+        let (front, back) = self.items.split_at_mut(late[0].start - early[0].start);
+        [(front, early), (back, late)].map(|(items, shares)| Self { items, shares })
     }
 }

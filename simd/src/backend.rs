@@ -2,7 +2,7 @@
 
 use crate::kernels::{boxes, frustum, local, overlap, ray, union, world};
 use crate::{
-    Ahead, Bounds, BoxBlock, BoxColumn, Column, Matrix, Plane, RowMask, TransformColumns, UnitRay,
+    Ahead, Bounds, BoxBlock, BoxColumn, Column, Local, Matrix, ParentRow, Plane, RowMask, UnitRay,
     Verdict,
 };
 
@@ -65,28 +65,20 @@ macro_rules! entry_points {
 entry_points! {
     /// Writes the local matrices of `rows`, and perhaps of other rows in their blocks.
     fn local::local_matrices(
-        parts: &TransformColumns,
+        locals: &Column<Local>,
         rows: RowMask,
-        locals: &mut Column<Matrix>,
+        matrices: &mut Column<Matrix>,
         ahead: Ahead,
     );
 
-    /// Writes the world matrices of `rows`, which share one parent.
-    fn world::multiply_siblings(
-        parent: &Matrix,
+    /// Writes the world matrices of `rows`, in order, and leaves the other rows alone.
+    fn world::world_matrices(
+        parents: &Column<ParentRow>,
+        outside: &Column<Matrix>,
         locals: &Column<Matrix>,
         rows: RowMask,
         worlds: &mut Column<Matrix>,
-        ahead: &mut Ahead,
-    );
-
-    /// Writes the world matrices of `rows`, whose parents are earlier rows of `worlds`.
-    fn world::multiply_linked(
-        parent_rows: &Column<u8>,
-        locals: &Column<Matrix>,
-        rows: RowMask,
-        worlds: &mut Column<Matrix>,
-        ahead: &mut Ahead,
+        ahead: Ahead,
     );
 
     /// Writes the world boxes of `rows`, and perhaps of other rows in their blocks. Returns those
@@ -95,7 +87,7 @@ entry_points! {
     /// Panics if an index in one of those blocks is beyond `local_boxes`.
     fn boxes::world_boxes(
         worlds: &Column<Matrix>,
-        local_index: &Column<u32>,
+        locals: &Column<Local>,
         local_boxes: &[Bounds],
         rows: RowMask,
         boxes: &mut BoxColumn,

@@ -20,25 +20,64 @@ pub const IDENTITY: Matrix = [
     [0.0, 0.0, 1.0, 0.0],
 ];
 
-/// The parts of local transforms.
-#[derive(Clone, Debug)]
-#[repr(C, align(64))]
-pub struct TransformColumns {
-    /// Translations.
-    pub position: Column<[f32; 3]>,
-    /// Quaternions x, y, z, w, of any length.
-    pub rotation: Column<[f32; 4]>,
-    /// Scales along each axis.
-    pub scale: Column<[f32; 3]>,
+/// What a row's world state is computed from.
+///
+/// These are read together, so they lie together: as separate columns they cost a scattered write
+/// or update five cache misses and not two. Two indexes fill what would be padding.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(16))]
+pub struct Local {
+    /// The translation.
+    pub position: [f32; 3],
+    /// The index of the local box.
+    pub geometry: u32,
+    /// A quaternion x, y, z, w, of any length.
+    pub rotation: [f32; 4],
+    /// The scale along each axis.
+    pub scale: [f32; 3],
+    /// The caller's name for the parent. No kernel reads it.
+    pub parent: u32,
 }
 
-impl TransformColumns {
-    /// Transforms that change nothing.
+impl Local {
+    /// The transform that changes nothing, and indexes of zero.
     pub const IDENTITY: Self = Self {
-        position: [[0.0; 3]; ROWS],
-        rotation: [[0.0, 0.0, 0.0, 1.0]; ROWS],
-        scale: [[1.0; 3]; ROWS],
+        position: [0.0; 3],
+        geometry: 0,
+        rotation: [0.0, 0.0, 0.0, 1.0],
+        scale: [1.0; 3],
+        parent: 0,
     };
+}
+
+/// Where a row's parent's world matrix is: in its own column, or in one of parents from outside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ParentRow(u8);
+
+impl ParentRow {
+    /// An earlier row of the same column.
+    #[inline]
+    pub const fn inside(row: usize) -> Self {
+        Self(row as u8)
+    }
+
+    /// A row of the column of parents from outside.
+    #[inline]
+    pub const fn outside(row: usize) -> Self {
+        Self((ROWS + row) as u8)
+    }
+
+    /// Which of the two it is.
+    #[inline]
+    pub const fn is_outside(self) -> bool {
+        self.0 as usize >= ROWS
+    }
+
+    /// The row.
+    #[inline]
+    pub const fn row(self) -> usize {
+        self.0 as usize % ROWS
+    }
 }
 
 /// An axis-aligned box.

@@ -18,7 +18,7 @@ mod prefetch;
 
 pub use backend::Kernels;
 pub use columns::{
-    BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, ROWS, TransformColumns,
+    BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Local, Matrix, ParentRow, ROWS,
 };
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;

@@ -54,8 +54,9 @@ impl Ahead {
         Self { next, end }
     }
 
+    /// Prefetches the next few cache lines, if any are left.
     #[inline(always)]
-    pub(crate) fn step(&mut self, lines: usize) {
+    pub fn step(&mut self, lines: usize) {
         if self.next < self.end {
             for line in 0..lines {
                 prefetch_line(self.next.wrapping_add(line * LINE));

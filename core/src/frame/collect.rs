@@ -7,9 +7,10 @@ use pleach_simd::{Kernels, prefetch};
 
 use super::region::Region;
 use super::search::Candidate;
+use crate::NodeId;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::Storage;
-use crate::{NodeId, threads};
+use crate::threads::{self, Share, Shared};
 
 /// How many pages ahead boxes are prefetched, and how many behind handles are copied out.
 const AHEAD: usize = 4;
@@ -18,19 +19,7 @@ const AHEAD: usize = 4;
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     pub(super) candidates: Vec<Candidate>,
-    shares: Vec<Share>,
-}
-
-#[derive(Debug, Default)]
-struct Share {
-    start: usize,
-    nodes: Vec<NodeId>,
-}
-
-impl threads::Task for Share {
-    fn start(&self) -> usize {
-        self.start
-    }
+    shares: Vec<Share<Vec<NodeId>>>,
 }
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
@@ -56,14 +45,14 @@ impl ScratchPool {
             release_excess(&mut scratch.candidates, storage.pages.in_use());
             let share_size = storage.len() / scratch.shares.len().max(1);
             for share in &mut scratch.shares {
-                release_excess(&mut share.nodes, 2 * share_size);
+                release_excess(&mut share.scratch, 2 * share_size);
             }
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let bytes = |Scratch { candidates, shares }: &Scratch| {
-            let nodes: usize = shares.iter().map(|share| heap_bytes(&share.nodes)).sum();
+            let nodes: usize = shares.iter().map(|share| heap_bytes(&share.scratch)).sum();
             heap_bytes(candidates) + heap_bytes(shares) + nodes
         };
         let pool = self.lock();
@@ -89,14 +78,16 @@ impl<R: Region> Collector<'_, R> {
         for (index, share) in shares.iter_mut().enumerate() {
             share.start = index * candidates.len() / tasks;
         }
-        threads::run_tasks(candidates, shares, &|candidates, share| {
+        let items = &mut candidates[..];
+        threads::run(Shared { items, shares }, &|task| {
+            let (candidates, share) = (task.items, &mut task.shares[0]);
             // Shares lie side by side, so a length that grew in place would bounce between cores.
-            let mut found = mem::take(&mut share.nodes);
+            let mut found = mem::take(&mut share.scratch);
             self.scan(candidates, &mut found);
-            share.nodes = found;
+            share.scratch = found;
         });
         for share in shares {
-            nodes.append(&mut share.nodes);
+            nodes.append(&mut share.scratch);
         }
     }
 
@@ -104,7 +95,7 @@ impl<R: Region> Collector<'_, R> {
     fn scan(&self, candidates: &mut [Candidate], nodes: &mut Vec<NodeId>) {
         for index in 0..candidates.len() + AHEAD {
             if let Some(coming) = candidates.get(index + AHEAD) {
-                let boxes = &self.storage[coming.page].derived().world.boxes;
+                let boxes = self.storage.world(coming.page).boxes;
                 for block in coming.undecided.blocks() {
                     prefetch(&boxes.0[block]);
                 }
@@ -113,7 +104,7 @@ impl<R: Region> Collector<'_, R> {
                 self.decide(candidate);
             }
             if let Some(decided) = index.checked_sub(AHEAD).map(|i| &candidates[i]) {
-                let ids = &self.storage[decided.page].columns.id;
+                let ids = self.storage.page(decided.page).ids;
                 let mut rows = decided.accepted.into_iter();
                 let count = decided.accepted.len();
                 nodes.extend((0..count).map(move |_| ids[rows.next().unwrap_or(0)]));
@@ -123,15 +114,15 @@ impl<R: Region> Collector<'_, R> {
 
     #[inline]
     fn decide(&self, candidate: &mut Candidate) {
-        let page = &self.storage[candidate.page];
+        let page = self.storage.page(candidate.page);
         if !candidate.undecided.is_empty() {
-            let boxes = &page.derived().world.boxes.0;
+            let boxes = &self.storage.world(candidate.page).boxes.0;
             candidate.accepted |= self
                 .region
                 .touching(self.kernels, boxes, candidate.undecided);
         }
         for block in candidate.accepted.blocks() {
-            prefetch(&page.columns.id[block * pleach_simd::LANES]);
+            prefetch(&page.ids[block * pleach_simd::LANES]);
         }
     }
 }

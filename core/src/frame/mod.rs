@@ -100,9 +100,9 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn own_world_bounds(&self, node: NodeId) -> Result<Option<Aabb>, Error> {
         let at = self.storage().locate(node)?;
-        let derived = self.storage()[at.page()].derived();
-        let has_box = derived.boxed.contains(at.row());
-        Ok(has_box.then(|| bytemuck::cast(derived.world.boxes.get(at.row()))))
+        let has_box = self.storage()[at.page()].boxed.contains(at.row());
+        let boxes = self.storage().world(at.page()).boxes;
+        Ok(has_box.then(|| bytemuck::cast(boxes.get(at.row()))))
     }
 
     /// Replaces `visible` with the nodes whose world boxes the view may see, in depth-first order.
@@ -141,11 +141,11 @@ impl<'a> Frame<'a> {
             self.search(&ray, scratch);
             let mut distances = [0.0; ROWS];
             for candidate in &scratch.candidates {
-                let page = &self.storage()[candidate.page];
-                let boxes = &page.derived().world.boxes.0;
+                let page = self.storage().page(candidate.page);
+                let boxes = &self.storage().world(candidate.page).boxes.0;
                 let kernels = self.scene.kernels;
                 for row in kernels.hit_by_ray(&ray, boxes, candidate.undecided, &mut distances) {
-                    let (node, distance) = (page.columns.id[row], distances[row]);
+                    let (node, distance) = (page.ids[row], distances[row]);
                     hits.push(RayHit { node, distance });
                 }
             }
@@ -161,10 +161,9 @@ impl<'a> Frame<'a> {
     pub fn non_finite_nodes(&self) -> impl Iterator<Item = NodeId> + use<'a> {
         let storage = self.storage();
         let is_spoilt = move |at: &Location| {
-            let derived = storage[at.page()].derived();
-            let lost_box =
-                storage.geometry(*at) != NO_GEOMETRY && !derived.boxed.contains(at.row());
-            lost_box || !Affine::from_rows(derived.world.matrices[at.row()]).is_finite()
+            let (page, world) = (&storage[at.page()], storage.world(at.page()));
+            let lost_box = storage.geometry(*at) != NO_GEOMETRY && !page.boxed.contains(at.row());
+            lost_box || !Affine::from_rows(world.matrices[at.row()]).is_finite()
         };
         let rows = self.scope().into_iter().flat_map(|span| storage.walk(span));
         rows.filter(is_spoilt).map(|at| storage.id(at))
@@ -184,8 +183,8 @@ impl<'a> Frame<'a> {
     fn union(&self, span: Span) -> Option<Aabb> {
         let (storage, kernels) = (self.storage(), self.scene.kernels);
         let of_end = |page: PageId| -> Bounds {
-            let derived = storage[page].derived();
-            kernels.union(&derived.world.boxes.0, derived.boxed & span.rows_in(page))
+            let rows = storage[page].boxed & span.rows_in(page);
+            kernels.union(&storage.world(page).boxes.0, rows)
         };
         let (first, last) = (span.first.page(), span.last.page());
         let mut union = of_end(first);

@@ -85,11 +85,11 @@ impl<R: Region> Search<'_, R> {
             if let Some(far) = self.candidates.get(index + 2 * AHEAD) {
                 prefetch(&self.storage[far.page].live);
             }
-            if let Some(near) = self.candidates.get(index + AHEAD) {
-                let derived = self.storage[near.page].derived();
-                if !near.undecided.is_empty() && !derived.cuts.is_empty() {
-                    prefetch(&derived.world.summary.segments);
-                }
+            if let Some(near) = self.candidates.get(index + AHEAD)
+                && !near.undecided.is_empty()
+                && !self.storage[near.page].cuts.is_empty()
+            {
+                prefetch(&self.storage.world(near.page).summary.segments);
             }
             let candidate = self.narrowed(self.candidates[index]);
             self.candidates[kept] = candidate;
@@ -100,21 +100,21 @@ impl<R: Region> Search<'_, R> {
 
     #[inline]
     fn narrowed(&mut self, mut candidate: Candidate) -> Candidate {
-        let derived = self.storage[candidate.page].derived();
-        candidate.accepted &= derived.boxed;
-        candidate.undecided &= derived.boxed;
-        if candidate.undecided.is_empty() || derived.cuts.is_empty() {
+        let page = &self.storage[candidate.page];
+        candidate.accepted &= page.boxed;
+        candidate.undecided &= page.boxed;
+        if candidate.undecided.is_empty() || page.cuts.is_empty() {
             return candidate;
         }
-        let count = derived.cuts.len() + 1;
+        let count = page.cuts.len() + 1;
         self.boxes_tested += count;
-        let segments = std::slice::from_ref(&derived.world.summary.segments);
+        let segments = std::slice::from_ref(&self.storage.world(candidate.page).summary.segments);
         let verdict = self
             .region
             .classify(self.kernels, segments, RowMask::before(count));
         let wanted = std::mem::take(&mut candidate.undecided);
         if !verdict.touching.is_empty() {
-            for (lane, rows) in runs(derived.cuts).enumerate() {
+            for (lane, rows) in runs(page.cuts).enumerate() {
                 if verdict.inside.contains(lane) {
                     candidate.accepted |= rows & wanted;
                 } else if verdict.touching.contains(lane) {

@@ -1,4 +1,4 @@
-use pleach_simd::single;
+use pleach_simd::{Local, single};
 use ultraviolet::Vec3;
 
 use super::{Affine, Quat};
@@ -41,6 +41,18 @@ impl Transform {
     pub fn to_matrix(&self) -> Affine {
         let (position, scale) = (self.position.into(), self.scale.into());
         Affine::from_rows(single::local_matrix(position, self.rotation.into(), scale))
+    }
+
+    #[inline]
+    pub(crate) fn of(local: &Local) -> Self {
+        Self::new(local.position, local.rotation, local.scale)
+    }
+
+    #[inline]
+    pub(crate) fn write_to(&self, local: &mut Local) {
+        local.position = self.position.into();
+        local.rotation = self.rotation.into();
+        local.scale = self.scale.into();
     }
 }
 

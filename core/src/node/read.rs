@@ -53,7 +53,7 @@ impl<'a> NodeRef<'a> {
     /// [decomposition](Affine::decompose).
     #[inline]
     pub fn transform(&self) -> Transform {
-        self.page().transform(self.at.row())
+        Transform::of(self.storage().local(self.at))
     }
 
     /// The matrix from its own space to its parent's.
@@ -150,8 +150,8 @@ impl<'a> NodeRef<'a> {
     }
 
     #[inline]
-    fn page(&self) -> &'a Page {
-        &self.storage()[self.at.page()]
+    fn page(&self) -> Page<'a> {
+        self.storage().page(self.at.page())
     }
 }
 

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::storage::{Location, write_transform};
+use crate::storage::Location;
 use crate::{Affine, Error, GeometryId, NodeRef, Scene, Transform};
 
 /// Writes a node. Each setter marks what it makes stale, and returns the node for the next.
@@ -34,32 +34,28 @@ impl<'a> NodeMut<'a> {
     /// Sets where its origin lies in its parent's space.
     #[inline]
     pub fn set_position(&mut self, position: impl Into<[f32; 3]>) -> &mut Self {
-        self.scene.storage.transform_mut(self.at).position[self.at.row()] = position.into();
+        self.scene.storage.transform_mut(self.at).position = position.into();
         self
     }
 
     /// Sets how it is turned in its parent's space, as a [quaternion](crate::Quat) x, y, z, w.
     #[inline]
     pub fn set_rotation(&mut self, rotation: impl Into<[f32; 4]>) -> &mut Self {
-        self.scene.storage.transform_mut(self.at).rotation[self.at.row()] = rotation.into();
+        self.scene.storage.transform_mut(self.at).rotation = rotation.into();
         self
     }
 
     /// Sets how it is stretched along its own axes.
     #[inline]
     pub fn set_scale(&mut self, scale: impl Into<[f32; 3]>) -> &mut Self {
-        self.scene.storage.transform_mut(self.at).scale[self.at.row()] = scale.into();
+        self.scene.storage.transform_mut(self.at).scale = scale.into();
         self
     }
 
     /// Sets its position, rotation and scale.
     #[inline]
     pub fn set_transform(&mut self, transform: Transform) -> &mut Self {
-        write_transform(
-            self.scene.storage.transform_mut(self.at),
-            self.at.row(),
-            &transform,
-        );
+        transform.write_to(self.scene.storage.transform_mut(self.at));
         self
     }
 

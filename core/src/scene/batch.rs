@@ -1,17 +1,16 @@
 use std::mem;
 
-use pleach_simd::prefetch;
+use pleach_simd::{Local, prefetch};
 use ultraviolet::Vec3;
 
 use super::hierarchy::Undo;
 use crate::memory::release_excess;
-use crate::storage::{Destination, Location, Storage, write_transform};
+use crate::storage::{Destination, Location, Storage};
 use crate::{Error, NodeId, Scene, Transform};
 
-/// How many items apart the links of a chain of misses are prefetched: for writes, which are
-/// quick, and for edits.
-const WRITE_STRIDE: usize = 8;
-const EDIT_STRIDE: usize = 2;
+/// How many items ahead rows are prefetched: for writes, which are quick, and for edits.
+const WRITES_AHEAD: usize = 8;
+const EDITS_AHEAD: usize = 2;
 
 /// # Batches
 ///
@@ -23,11 +22,7 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_position_batch(&mut self, writes: &[(NodeId, Vec3)]) -> Result<(), Error> {
-        self.write_batch(
-            writes,
-            |storage, at| prefetch(&storage[at.page()].columns.transforms.position[at.row()]),
-            |storage, at, &position| storage.transform_mut(at).position[at.row()] = position.into(),
-        )
+        self.write_batch(writes, |&position, local| local.position = position.into())
     }
 
     /// Sets the position, rotation and scale of each node.
@@ -35,13 +30,7 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_transform_batch(&mut self, writes: &[(NodeId, Transform)]) -> Result<(), Error> {
-        self.write_batch(
-            writes,
-            |storage, at| storage[at.page()].prefetch_transform(at.row()),
-            |storage, at, transform| {
-                write_transform(storage.transform_mut(at), at.row(), transform)
-            },
-        )
+        self.write_batch(writes, Transform::write_to)
     }
 
     /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
@@ -63,7 +52,9 @@ impl Scene {
             }
         }
         for (index, &parent) in parents.iter().enumerate() {
-            self.prefetch_edit(|ahead| *parents.get(index + ahead)?);
+            self.prefetch_edit(Storage::prefetch_insertion, |ahead| {
+                *parents.get(index + ahead)?
+            });
             spawned.push(self.spawn(parent)?);
         }
         Ok(())
@@ -77,7 +68,9 @@ impl Scene {
     pub fn despawn_tree_batch(&mut self, nodes: &[NodeId]) -> Result<(), Error> {
         self.check_alive(nodes.iter().copied())?;
         for (index, &node) in nodes.iter().enumerate() {
-            self.prefetch_edit(|ahead| nodes.get(index + ahead).copied());
+            self.prefetch_edit(Storage::prefetch_removal, |ahead| {
+                nodes.get(index + ahead).copied()
+            });
             if self.contains(node) {
                 self.despawn_tree(node)?;
             }
@@ -124,8 +117,12 @@ impl Scene {
         undo: &mut Vec<Undo>,
     ) -> Result<(), Error> {
         for (index, &(node, parent)) in moves.iter().enumerate() {
-            self.prefetch_edit(|ahead| Some(moves.get(index + ahead)?.0));
-            self.prefetch_edit(|ahead| moves.get(index + ahead)?.1);
+            self.prefetch_edit(Storage::prefetch_removal, |ahead| {
+                Some(moves.get(index + ahead)?.0)
+            });
+            self.prefetch_edit(Storage::prefetch_insertion, |ahead| {
+                moves.get(index + ahead)?.1
+            });
             if let Some(checked) = self.plan_reparent(node, parent)? {
                 let (storage, at) = (&self.storage, checked.subtree.first);
                 undo.push(Undo {
@@ -150,20 +147,18 @@ impl Scene {
     fn write_batch<T>(
         &mut self,
         writes: &[(NodeId, T)],
-        prefetch_row: impl Fn(&Storage, Location),
-        write: impl Fn(&mut Storage, Location, &T),
+        write: impl Fn(&T, &mut Local),
     ) -> Result<(), Error> {
         // This also brings the slots into the cache.
         self.check_alive(writes.iter().map(|(node, _)| *node))?;
         let storage = &mut self.storage;
         for (index, (node, value)) in writes.iter().enumerate() {
-            if let Some((far, _)) = writes.get(index + 2 * WRITE_STRIDE) {
-                prefetch(&storage[storage.location(far.slot()).page()].live);
+            if let Some((coming, _)) = writes.get(index + WRITES_AHEAD) {
+                let at = storage.location(coming.slot());
+                prefetch(&storage[at.page()]);
+                prefetch(storage.local(at));
             }
-            if let Some((near, _)) = writes.get(index + WRITE_STRIDE) {
-                prefetch_row(storage, storage.location(near.slot()));
-            }
-            write(storage, storage.location(node.slot()), value);
+            write(value, storage.transform_mut(storage.location(node.slot())));
         }
         Ok(())
     }
@@ -173,19 +168,18 @@ impl Scene {
         nodes.try_for_each(|node| self.storage.locate(node).map(drop))
     }
 
-    /// Prefetches the slot, page and row of the nodes that lie three, two and one strides ahead.
+    /// Prefetches for a later edit with `prefetch_row`, and the slot of a still later one.
     #[inline]
-    fn prefetch_edit(&self, node_ahead: impl Fn(usize) -> Option<NodeId>) {
-        let storage = &self.storage;
-        let row_ahead = |strides| storage.locate(node_ahead(strides * EDIT_STRIDE)?).ok();
-        if let Some(node) = node_ahead(3 * EDIT_STRIDE) {
-            storage.prefetch_slot(node.slot());
+    fn prefetch_edit(
+        &self,
+        prefetch_row: fn(&Storage, Location),
+        node_ahead: impl Fn(usize) -> Option<NodeId>,
+    ) {
+        if let Some(node) = node_ahead(2 * EDITS_AHEAD) {
+            self.storage.prefetch_slot(node.slot());
         }
-        if let Some(at) = row_ahead(2) {
-            prefetch(&storage[at.page()]);
-        }
-        if let Some(at) = row_ahead(1) {
-            storage.prefetch_row(at);
+        if let Some(Ok(at)) = node_ahead(EDITS_AHEAD).map(|node| self.storage.locate(node)) {
+            prefetch_row(&self.storage, at);
         }
     }
 }

@@ -125,6 +125,6 @@ fn seeds(storage: &Storage, span: Span) -> impl Iterator<Item = Seed> {
     let top = storage.depth(span.first);
     storage.walk(span).map(move |at| Seed {
         level: storage.depth(at) - top,
-        content: storage[at.page()].content(at.row()),
+        content: storage.page(at.page()).content(at.row()),
     })
 }

@@ -13,7 +13,7 @@ impl Scene {
     pub fn despawn(&mut self, node: NodeId) -> Result<(), Error> {
         let storage = &mut self.storage;
         let at = storage.locate(node)?;
-        storage.prefetch_row(at);
+        storage.prefetch_removal(at);
         if let Some(descendants) = storage.descendants(at) {
             let mut next = Some(descendants.first);
             while let Some(child) = next {
@@ -42,7 +42,7 @@ impl Scene {
     /// [`Error::DeadNode`].
     pub fn despawn_tree(&mut self, node: NodeId) -> Result<(), Error> {
         let at = self.storage.locate(node)?;
-        self.storage.prefetch_row(at);
+        self.storage.prefetch_removal(at);
         self.remove(self.storage.subtree(at));
         Ok(())
     }

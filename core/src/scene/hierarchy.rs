@@ -156,8 +156,8 @@ impl Scene {
         parent: Option<NodeId>,
     ) -> Result<Option<Move>, Error> {
         let (at, parent) = (self.storage.locate(node)?, self.locate_parent(parent)?);
-        self.storage.prefetch_row(at);
-        self.storage.prefetch_row(parent);
+        self.storage.prefetch_removal(at);
+        self.storage.prefetch_insertion(parent);
         if self.storage.parent(at) == self.storage.slot(parent) {
             return Ok(None);
         }

@@ -45,7 +45,7 @@ impl Scene {
     /// [`Error::DeadNode`] and [`Error::Limit`].
     pub fn spawn(&mut self, parent: Option<NodeId>) -> Result<NodeId, Error> {
         let parent = self.locate_parent(parent)?;
-        self.storage.prefetch_row(parent);
+        self.storage.prefetch_insertion(parent);
         self.check_room(1)?;
         self.check_depth(parent, 0)?;
         let node = self.storage.append_child(parent);

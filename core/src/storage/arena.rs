@@ -2,121 +2,228 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::location::PageId;
-use super::page::{NO_DEPTH, Page};
+use pleach_simd::{Column, Local, ROWS};
+
+use super::location::{Location, PageId, SLAB_PAGES};
+use super::page::{Header, NO_DEPTH, Page, PageMut};
+use super::world::Worlds;
+use crate::NodeId;
 use crate::error::Result;
-use crate::memory::{heap_bytes, push_snug, release_excess, try_reserve};
+use crate::handle::{Key, Slot};
+use crate::memory::{Boxed, heap_bytes, push_snug, release_excess, try_reserve};
+
+/// The columns that handles write, of several pages.
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub(super) struct Slab {
+    pub(super) locals: [Column<Local>; SLAB_PAGES],
+    pub(super) depths: [Column<u32>; SLAB_PAGES],
+    pub(super) ids: [Column<NodeId>; SLAB_PAGES],
+}
+
+impl Slab {
+    #[inline(always)]
+    fn blank() -> Self {
+        Self {
+            locals: [[Local::IDENTITY; ROWS]; SLAB_PAGES],
+            depths: [[NO_DEPTH; ROWS]; SLAB_PAGES],
+            ids: [[NodeId(Key::new(Slot(0), 1)); ROWS]; SLAB_PAGES],
+        }
+    }
+}
 
 /// Every page, in no order. Spare ones are empty and not in the directory.
+///
+/// Indexing gives a page's header.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Arena {
-    pages: Vec<Page>,
-    spares: Vec<PageId>,
-    /// How many spares a reservation has promised.
+    pub(super) headers: Vec<Header>,
+    /// Enough for the headers, and after a reservation more.
+    pub(super) slabs: Vec<Boxed<Slab>>,
+    pub(crate) worlds: Worlds,
+    pub(super) spares: Vec<PageId>,
+    /// How many more pages a reservation has promised.
     promised: usize,
 }
 
 impl Arena {
     /// How many pages are in use.
     pub(crate) fn in_use(&self) -> usize {
-        self.pages.len() - self.spares.len()
+        self.headers.len() - self.spares.len()
     }
 
-    pub(super) fn as_slice(&self) -> &[Page] {
-        &self.pages
+    #[inline(always)]
+    pub(crate) fn get(&self, id: PageId) -> Page<'_> {
+        let (slab, index) = (&*self.slabs[id.slab()], id.in_slab());
+        Page {
+            header: &self[id],
+            locals: &slab.locals[index],
+            depths: &slab.depths[index],
+            ids: &slab.ids[index],
+        }
     }
 
-    pub(super) fn as_mut_slice(&mut self) -> &mut [Page] {
-        &mut self.pages
+    #[inline(always)]
+    pub(super) fn get_mut(&mut self, id: PageId) -> PageMut<'_> {
+        let (slab, index) = (&mut *self.slabs[id.slab()], id.in_slab());
+        PageMut {
+            header: &mut self.headers[id.index()],
+            locals: &mut slab.locals[index],
+            depths: &mut slab.depths[index],
+            ids: &mut slab.ids[index],
+            world: self.worlds.get_mut(id),
+        }
     }
 
-    pub(super) fn spares(&self) -> &[PageId] {
-        &self.spares
+    #[inline]
+    pub(super) fn local_mut(&mut self, at: Location) -> &mut Local {
+        &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
     }
 
     /// An empty page.
     pub(super) fn allocate(&mut self) -> PageId {
         self.promised = self.promised.saturating_sub(1);
         self.spares.pop().unwrap_or_else(|| {
-            push_snug(&mut self.pages, Page::new());
-            PageId(self.pages.len() as u32 - 1)
+            let id = PageId(self.headers.len() as u32);
+            if id.slab() == self.slabs.len() {
+                self.grow();
+            }
+            push_snug(&mut self.headers, Header::EMPTY);
+            id
         })
+    }
+
+    // A slab may be built on the stack, which callers should not have to make room for.
+    #[inline(never)]
+    fn grow(&mut self) {
+        self.slabs.push(Boxed::new(Slab::blank()));
+        self.worlds.grow();
     }
 
     /// Takes back a page that is empty.
     pub(super) fn recycle(&mut self, id: PageId) {
-        let page = &mut self[id];
-        (page.optional, page.min_depth, page.reshaped) = (None, NO_DEPTH, false);
+        self[id] = Header::EMPTY;
         self.spares.push(id);
     }
 
-    /// Makes sure of `count` spares.
+    /// Makes sure of `count` more pages.
     pub(super) fn reserve(&mut self, count: usize) -> Result<()> {
-        let missing = count.saturating_sub(self.spares.len());
+        let old = self.slabs.len();
+        let missing = (self.in_use() + count)
+            .div_ceil(SLAB_PAGES)
+            .saturating_sub(old);
         // A system that overcommits grants small blocks until it kills the process, but it does
         // refuse one block that it could never back. The extra quarter stands for the tables that
         // grow with the pages, so that the refusal comes before anything is kept.
+        let slab_bytes = size_of::<Slab>() + Worlds::SLAB_BYTES;
         let mut probe = Vec::<u8>::new();
-        try_reserve(&mut probe, missing.saturating_mul(Page::HEAP_BYTES / 4 * 5))?;
+        try_reserve(&mut probe, missing.saturating_mul(slab_bytes / 4 * 5))?;
         drop(std::hint::black_box(probe));
 
-        let mut fresh = Vec::new();
-        try_reserve(&mut fresh, missing)?;
-        for _ in 0..missing {
-            fresh.push(Page::try_new()?);
+        try_reserve(&mut self.headers, count.saturating_sub(self.spares.len()))?;
+        try_reserve(&mut self.slabs, missing)?;
+        self.worlds.reserve(missing)?;
+        let grown = (0..missing).try_for_each(|_| {
+            self.slabs.push(Boxed::try_new(Slab::blank())?);
+            self.worlds.try_grow()
+        });
+        match grown {
+            Ok(()) => self.promised = self.promised.max(count),
+            Err(_) => self.truncate(old),
         }
-        try_reserve(&mut self.pages, missing)?;
-        try_reserve(&mut self.spares, missing)?;
-        // Reversed, so that they are used in the order of their addresses.
-        let ids = self.pages.len()..self.pages.len() + missing;
-        self.spares.extend(ids.rev().map(|id| PageId(id as u32)));
-        self.pages.append(&mut fresh);
-        self.promised = self.promised.max(count);
-        Ok(())
+        grown
     }
 
-    /// Frees spares if there are more than churn needs. The arena stays dense, so a page in use
-    /// may get a new id: `renamed` is told the page, its old id and its new one.
+    /// Whether there are more spares than churn needs.
     #[inline]
-    pub(super) fn trim(&mut self, mut renamed: impl FnMut(&Page, PageId, PageId)) {
-        let keep = self.promised + 4 + self.in_use() / 128;
-        if self.spares.len() <= self.promised + 2 * (keep - self.promised) {
-            return;
-        }
+    pub(super) fn has_surplus(&self) -> bool {
+        self.spares.len() > 2 * self.spares_to_keep()
+    }
+
+    #[inline]
+    fn spares_to_keep(&self) -> usize {
+        SLAB_PAGES / 2 + self.in_use() / 128
+    }
+
+    /// Frees the surplus. Only the last slab can go, so its pages move into the holes: `renamed`
+    /// is told each such page, its old id and its new one.
+    pub(super) fn trim(&mut self, mut renamed: impl FnMut(Page<'_>, PageId, PageId)) {
+        let keep = self.spares_to_keep();
         // With the highest spare gone first, the page that takes its place is never a spare.
         self.spares.sort_unstable();
-        for hole in self.spares.drain(keep..).rev() {
-            self.pages.swap_remove(hole.index());
-            if let Some(page) = self.pages.get(hole.index()) {
-                renamed(page, PageId(self.pages.len() as u32), hole);
+        while self.spares.len() > keep
+            && let Some(hole) = self.spares.pop()
+        {
+            let last = PageId(self.headers.len() as u32 - 1);
+            if hole != last {
+                self.move_columns(last, hole);
+                self.headers.swap(last.index(), hole.index());
+                renamed(self.get(hole), last, hole);
             }
+            self.headers.pop();
         }
-        let len = self.pages.len();
-        release_excess(&mut self.pages, len);
+        // Pages that are used in the order of their addresses stream best.
+        self.spares.reverse();
+        let pages = self.headers.len();
+        self.truncate(
+            pages
+                .max(self.in_use() + self.promised)
+                .div_ceil(SLAB_PAGES),
+        );
+        release_excess(&mut self.headers, pages + self.promised);
         release_excess(&mut self.spares, 2 * keep);
     }
 
+    fn move_columns(&mut self, from: PageId, to: PageId) {
+        let PageMut {
+            locals,
+            depths,
+            ids,
+            world,
+            ..
+        } = self.get_mut(from);
+        let inputs = (*locals, std::mem::replace(depths, [NO_DEPTH; ROWS]), *ids);
+        let derived = (*world.matrices, world.boxes.clone(), world.summary.clone());
+        let PageMut {
+            locals,
+            depths,
+            ids,
+            world,
+            ..
+        } = self.get_mut(to);
+        (*locals, *depths, *ids) = inputs;
+        (*world.matrices, *world.boxes, *world.summary) = derived;
+    }
+
+    fn truncate(&mut self, slabs: usize) {
+        self.slabs.truncate(slabs);
+        release_excess(&mut self.slabs, slabs);
+        self.worlds.truncate(slabs);
+    }
+
     pub(super) fn heap_bytes(&self) -> usize {
-        let optional = self.pages.iter().flat_map(|page| &page.optional);
+        let optional = self.headers.iter().flat_map(|header| &header.optional);
         optional.map(|columns| columns.heap_bytes()).sum::<usize>()
-            + self.pages.len() * Page::HEAP_BYTES
-            + heap_bytes(&self.pages)
+            + self.slabs.len() * size_of::<Slab>()
+            + self.worlds.heap_bytes()
+            + heap_bytes(&self.headers)
+            + heap_bytes(&self.slabs)
             + heap_bytes(&self.spares)
     }
 }
 
 impl Index<PageId> for Arena {
-    type Output = Page;
+    type Output = Header;
 
     #[inline]
-    fn index(&self, id: PageId) -> &Page {
-        &self.pages[id.index()]
+    fn index(&self, id: PageId) -> &Header {
+        &self.headers[id.index()]
     }
 }
 
 impl IndexMut<PageId> for Arena {
     #[inline]
-    fn index_mut(&mut self, id: PageId) -> &mut Page {
-        &mut self.pages[id.index()]
+    fn index_mut(&mut self, id: PageId) -> &mut Header {
+        &mut self.headers[id.index()]
     }
 }

@@ -2,7 +2,8 @@
 
 use pleach_simd::RowMask;
 
-use super::page::{Content, Row, Run};
+use super::page::Run;
+use super::row::{Content, Row};
 use super::{Location, PageId, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
@@ -59,14 +60,7 @@ impl Storage {
     #[inline]
     fn create(&mut self, at: Location, parent: Slot, depth: u32, content: Content) -> NodeId {
         let id = NodeId(self.slots.insert(at));
-        let row = Row {
-            id,
-            parent,
-            depth,
-            content,
-            world: None,
-        };
-        self.put(at, &row);
+        self.put(at, &Row::new(id, parent, depth, content));
         id
     }
 
@@ -143,7 +137,7 @@ impl Storage {
 
     #[inline]
     fn shift_row(&mut self, id: PageId, from: usize, to: usize) {
-        let page = &mut self.pages[id];
+        let mut page = self.pages.get_mut(id);
         let row = page.read(from);
         page.clear(RowMask::only(from));
         page.write(to, &row);

@@ -2,6 +2,10 @@
 
 use pleach_simd::{ROWS, RowMask};
 
+/// How many pages share an allocation, in which each column is one run of memory. A processor
+/// streams such a run over twice as fast as the same bytes in page-sized pieces.
+pub(super) const SLAB_PAGES: usize = 16;
+
 /// The index of a page in the arena. It says nothing about the page's place in the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PageId(pub(crate) u32);
@@ -10,6 +14,16 @@ impl PageId {
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
+    }
+
+    #[inline]
+    pub(super) fn slab(self) -> usize {
+        self.index() / SLAB_PAGES
+    }
+
+    #[inline]
+    pub(super) fn in_slab(self) -> usize {
+        self.index() % SLAB_PAGES
     }
 }
 

@@ -10,7 +10,6 @@
 //! Nothing here checks its arguments: `scene` does that before it changes anything.
 
 mod arena;
-mod derived;
 mod directory;
 mod insert;
 mod location;
@@ -20,21 +19,26 @@ mod page;
 mod relocate;
 mod remove;
 mod respread;
+mod row;
+mod summary;
 mod validate;
+mod world;
 mod write;
 
 use std::ops::Index;
 
-use pleach_simd::{LANES, RowMask};
+use pleach_simd::{LANES, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
-pub(crate) use self::derived::{Derived, Links, WorldColumns, runs};
 pub(crate) use self::directory::{Branch, Child, Directory};
 pub(crate) use self::insert::Seed;
 pub(crate) use self::location::{Location, PageId, PageRows, Span};
-use self::page::Row;
-pub(crate) use self::page::{Content, NO_DEPTH, NO_GEOMETRY, Page, write_transform};
+pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::relocate::Destination;
+use self::row::Row;
+pub(crate) use self::row::{Content, NO_GEOMETRY};
+pub(crate) use self::summary::{Links, runs};
+pub(crate) use self::world::{Loan, World, WorldMut};
 use crate::error::Result;
 use crate::handle::Slot;
 use crate::memory::heap_bytes;
@@ -137,9 +141,24 @@ impl Storage {
         (slot.index() >= HIDDEN_ROOTS).then(|| NodeId(self.slots.key(slot)))
     }
 
+    #[inline(always)]
+    pub(crate) fn page(&self, id: PageId) -> Page<'_> {
+        self.pages.get(id)
+    }
+
+    #[inline(always)]
+    pub(crate) fn world(&self, id: PageId) -> World<'_> {
+        self.pages.worlds.get(id)
+    }
+
+    #[inline]
+    pub(crate) fn local(&self, at: Location) -> &Local {
+        &self.page(at.page()).locals[at.row()]
+    }
+
     #[inline]
     pub(crate) fn id(&self, at: Location) -> NodeId {
-        self[at.page()].columns.id[at.row()]
+        self.page(at.page()).ids[at.row()]
     }
 
     #[inline]
@@ -149,17 +168,17 @@ impl Storage {
 
     #[inline]
     pub(crate) fn depth(&self, at: Location) -> u32 {
-        self[at.page()].columns.depth[at.row()]
+        self.page(at.page()).depths[at.row()]
     }
 
     #[inline]
     pub(crate) fn parent(&self, at: Location) -> Slot {
-        self[at.page()].columns.parent[at.row()]
+        Slot(self.local(at).parent)
     }
 
     #[inline]
     pub(crate) fn geometry(&self, at: Location) -> Slot {
-        Slot(self[at.page()].columns.geometry[at.row()])
+        Slot(self.local(at).geometry)
     }
 
     #[inline]
@@ -167,10 +186,29 @@ impl Storage {
         self.slots.prefetch(slot);
     }
 
-    /// Starts to load what an edit at a row touches, so that its misses overlap.
+    /// Starts to load what removing a row touches, so that the misses overlap.
     #[inline]
-    pub(crate) fn prefetch_row(&self, at: Location) {
-        self[at.page()].prefetch_row(at.row());
+    pub(crate) fn prefetch_removal(&self, at: Location) {
+        let page = self.page(at.page());
+        prefetch(page.header);
+        prefetch(page.depths);
+        prefetch(&page.locals[at.row()]);
+        prefetch(&page.ids[at.row()]);
+    }
+
+    /// The same for an insertion near a row, which shifts its neighbours.
+    #[inline]
+    pub(crate) fn prefetch_insertion(&self, at: Location) {
+        let (page, world) = (self.page(at.page()), self.world(at.page()));
+        let block = at.row() / LANES;
+        prefetch(page.header);
+        prefetch(page.depths);
+        prefetch(&page.ids[at.row()]);
+        prefetch(&world.boxes.0[block]);
+        for row in at.row()..(at.row() + 3).min(pleach_simd::ROWS) {
+            prefetch(&page.locals[row].position[0]);
+            prefetch(&world.matrices[row][0][0]);
+        }
     }
 
     /// Makes room for `nodes` more, if they are appended.
@@ -197,10 +235,10 @@ impl Storage {
     }
 
     /// Fills a dead row, and tells the slot table and the directory.
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, at: Location, row: &Row) {
-        let page = &mut self.pages[at.page()];
-        if row.depth < page.min_depth {
+        let mut page = self.pages.get_mut(at.page());
+        if row.depth < page.header.min_depth {
             self.directory.set_min_depth(at.page(), row.depth);
         }
         page.write(at.row(), row);
@@ -218,7 +256,7 @@ impl Storage {
 
     /// Notes that a page's least depth may have changed too.
     fn remeasure(&mut self, id: PageId) {
-        self.pages[id].measure_depth();
+        self.pages[id].min_depth = page::least_depth(self.page(id).depths);
         self.directory.set_min_depth(id, self.pages[id].min_depth);
         self.reshape(id);
     }
@@ -239,22 +277,26 @@ impl Storage {
     /// Frees surplus pages. It renames others, so it comes last in an edit.
     #[inline]
     fn release_pages(&mut self) {
+        if !self.pages.has_surplus() {
+            return;
+        }
         self.pages.trim(|page, old, new| {
             self.directory.rename_last(old, new);
             for row in page.live {
-                let slot = page.columns.id[row].slot();
+                let slot = page.ids[row].slot();
                 self.slots.set(slot, Location::new(new, row));
             }
         });
-        self.directory.forget_beyond(self.pages.as_slice().len());
+        self.directory.forget_beyond(self.pages.headers.len());
     }
 }
 
+/// Gives a page's header.
 impl Index<PageId> for Storage {
-    type Output = Page;
+    type Output = Header;
 
     #[inline]
-    fn index(&self, id: PageId) -> &Page {
+    fn index(&self, id: PageId) -> &Header {
         &self.pages[id]
     }
 }

@@ -49,12 +49,12 @@ impl Storage {
     /// The first row after the subtree at `root`.
     #[inline]
     pub(crate) fn after_subtree(&self, root: Location) -> Option<Location> {
-        let (page, depth) = (&self[root.page()], self.depth(root));
+        let (page, depth) = (self.page(root.page()), self.depth(root));
         if let Some(row) = page.first_no_deeper(page.live & RowMask::after(root.row()), depth) {
             return Some(Location::new(root.page(), row));
         }
         let id = self.directory.next_no_deeper(root.page(), depth)?;
-        let row = self[id].first_no_deeper(self[id].live, depth)?;
+        let row = self.page(id).first_no_deeper(self[id].live, depth)?;
         Some(Location::new(id, row))
     }
 
@@ -151,7 +151,7 @@ impl Storage {
     #[inline]
     pub(crate) fn ids(&self, span: Span) -> impl Iterator<Item = NodeId> + Clone + use<'_> {
         self.pages_of(span).flat_map(|PageRows { page, rows }| {
-            let ids = &self[page].columns.id;
+            let ids = self.page(page).ids;
             rows.into_iter().map(|row| ids[row])
         })
     }

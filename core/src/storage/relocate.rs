@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use pleach_simd::Local;
+
 use super::{Location, Span, Storage};
 use crate::handle::Slot;
 
@@ -69,9 +71,9 @@ impl Storage {
         while let Some(id) = next {
             next = self.next_page_of(span, id);
             let rows = self.rows_of(span, id).rows;
-            let columns = &mut *self.pages[id].columns;
+            let page = self.pages.get_mut(id);
             for row in rows {
-                change.apply(&mut columns.depth[row], &mut columns.parent[row]);
+                change.apply(&mut page.depths[row], &mut page.locals[row]);
             }
             self.remeasure(id);
         }
@@ -81,14 +83,10 @@ impl Storage {
     fn carry(&mut self, span: Span, after: Location, change: &Reparenting) {
         let anchor = self.slot(after);
         let mut rows = mem::take(&mut self.in_transit);
-        for at in self.walk(span) {
-            let mut row = self[at.page()].read(at.row());
-            change.apply(&mut row.depth, &mut row.parent);
-            rows.push(row);
-        }
-        self.vacate(span);
+        self.vacate(span, |page, row, _| rows.push(page.read(row)));
         let mut cursor = self.location(anchor);
-        for row in &rows {
+        for row in rows.iter_mut().rev() {
+            change.apply(&mut row.depth, &mut row.local);
             cursor = self.open_row_after(cursor);
             self.put(cursor, row);
         }
@@ -136,11 +134,11 @@ struct Reparenting {
 
 impl Reparenting {
     #[inline]
-    fn apply(&self, depth: &mut u32, parent: &mut Slot) {
+    fn apply(&self, depth: &mut u32, local: &mut Local) {
         let level = *depth - self.old_depth;
         *depth = self.new_depth + level;
         if level == 0 {
-            *parent = self.new_parent;
+            local.parent = self.new_parent.0;
         }
     }
 }

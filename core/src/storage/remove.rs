@@ -1,38 +1,50 @@
 //! Taking rows out.
 
-use pleach_simd::{RowMask, rows_no_deeper};
+use pleach_simd::rows_no_deeper;
 
+use super::page::PageMut;
 use super::{PageId, Span, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
+use crate::slots::SlotTable;
 
 impl Storage {
     /// Despawns a span of whole subtrees, last row first, and tells `removed` of each node and its
-    /// geometry. That order also has the slots used again in their old order.
+    /// geometry.
     #[inline]
     pub(crate) fn remove(&mut self, span: Span, mut removed: impl FnMut(NodeId, Slot)) {
-        let mut page = span.last.page();
-        loop {
-            for row in self.rows_of(span, page).rows.into_iter().rev() {
-                let columns = &self.pages[page].columns;
-                removed(columns.id[row], Slot(columns.geometry[row]));
-                self.slots.remove(columns.id[row].slot());
-            }
-            if page == span.first.page() {
-                break;
-            }
-            page = self.directory.previous(page).expect("a span is in order");
-        }
-        self.vacate(span);
+        self.vacate(span, |page, row, slots| {
+            removed(page.ids[row], Slot(page.locals[row].geometry));
+            slots.remove(page.ids[row].slot());
+        });
         self.release_pages();
     }
 
-    /// Clears the rows of a span and closes the hole. Their slots are the caller's business.
-    pub(super) fn vacate(&mut self, span: Span) {
-        let mut next = Some(span.first.page());
-        while let Some(page) = next {
-            next = self.next_page_of(span, page);
-            self.clear_rows(page, self.rows_of(span, page).rows);
+    /// Clears the rows of a span and closes the hole, after `leaving` has seen to each one's slot.
+    ///
+    /// It goes backwards, so that slots and pages are used again in their old order.
+    #[inline]
+    pub(super) fn vacate(
+        &mut self,
+        span: Span,
+        mut leaving: impl FnMut(&PageMut<'_>, usize, &mut SlotTable<super::Location>),
+    ) {
+        let mut next = Some(span.last.page());
+        while let Some(id) = next {
+            next = (id != span.first.page())
+                .then(|| self.directory.previous(id))
+                .flatten();
+            let mut page = self.pages.get_mut(id);
+            let rows = page.header.live & span.rows_in(id);
+            for row in rows.into_iter().rev() {
+                leaving(&page, row, &mut self.slots);
+            }
+            let min_depth = page.header.min_depth;
+            let had_shallowest = rows.into_iter().any(|row| page.depths[row] == min_depth);
+            page.clear(rows);
+            let lost_shallowest =
+                had_shallowest && rows_no_deeper(page.depths, min_depth).is_empty();
+            self.after_clearing(id, lost_shallowest);
         }
         self.merge_if_thin(span.first.page());
         if span.last.page() != span.first.page() {
@@ -41,12 +53,10 @@ impl Storage {
     }
 
     #[inline]
-    fn clear_rows(&mut self, id: PageId, rows: RowMask) {
-        let page = &mut self.pages[id];
-        page.clear(rows);
-        if page.live.is_empty() {
+    fn after_clearing(&mut self, id: PageId, lost_shallowest: bool) {
+        if self[id].live.is_empty() {
             self.drop_page(id);
-        } else if rows_no_deeper(&page.columns.depth, page.min_depth).is_empty() {
+        } else if lost_shallowest {
             self.remeasure(id);
         } else {
             self.reshape(id);

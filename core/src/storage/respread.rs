@@ -4,7 +4,7 @@ use std::mem;
 
 use pleach_simd::RowMask;
 
-use super::page::Row;
+use super::row::Row;
 use super::{Arena, Directory, Location, PageId, Storage};
 use crate::handle::Slot;
 
@@ -65,12 +65,13 @@ impl Storage {
     /// Copies every row to fresh pages with the usual gaps, and frees the old ones.
     pub(crate) fn repack(&mut self, branch_width: usize) {
         let order: Vec<PageId> = self.pages_of(self.everything()).map(|p| p.page).collect();
-        let old = mem::take::<Arena>(&mut self.pages);
+        let mut old = mem::take::<Arena>(&mut self.pages);
         let mut page = self.pages.allocate();
         self.directory = Directory::new(page, branch_width);
         let mut vacant = self.layout.filled.into_iter();
-        for source in order.into_iter().map(|id| &old[id]) {
-            for from in source.live {
+        for source in order {
+            let source = old.get_mut(source);
+            for from in source.header.live {
                 let to = vacant.next().unwrap_or_else(|| {
                     page = self.add_page_after(page);
                     vacant = (self.layout.filled - RowMask::only(0)).into_iter();
@@ -137,7 +138,7 @@ impl Storage {
 
     /// Moves rows from a page to the end of `lifted`.
     fn lift(&mut self, id: PageId, rows: RowMask, lifted: &mut Vec<Row>) {
-        let page = &mut self.pages[id];
+        let mut page = self.pages.get_mut(id);
         lifted.extend(rows.into_iter().map(|row| page.read(row)));
         page.clear(rows);
         self.remeasure(id);

@@ -2,7 +2,7 @@
 
 use pleach_simd::RowMask;
 
-use super::{ATTACHED, DETACHED, NO_DEPTH, NO_GEOMETRY, Page, Storage};
+use super::{ATTACHED, DETACHED, NO_DEPTH, NO_GEOMETRY, Page, PageId, Storage};
 use crate::check::{Checked, ensure};
 use crate::handle::Slot;
 
@@ -10,25 +10,25 @@ impl Storage {
     pub(crate) fn validate(&self) -> Checked {
         self.slots.validate()?;
         ensure!(self.in_transit.is_empty() && self.unplaced.is_empty());
-        for page in self.pages.as_slice() {
-            self.validate_page(page)?;
+        ensure!(self.pages.worlds.is_all_home());
+        for id in 0..self.pages.headers.len() {
+            self.validate_page(self.page(PageId(id as u32)))?;
         }
-        let empty = self.pages.as_slice().iter().filter(|p| p.live.is_empty());
-        ensure!(empty.count() == self.pages.spares().len());
-        for &spare in self.pages.spares() {
+        let empty = self.pages.headers.iter().filter(|p| p.live.is_empty());
+        ensure!(empty.count() == self.pages.spares.len());
+        for &spare in &self.pages.spares {
             ensure!(self[spare].live.is_empty() && !self[spare].is_dirty());
         }
         self.directory.validate(&self.pages)?;
         self.validate_order()
     }
 
-    fn validate_page(&self, page: &Page) -> Checked {
-        ensure!(page.derived.is_some());
+    fn validate_page(&self, page: Page<'_>) -> Checked {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
-        let flagged = page.moved | page.reboxed | page.derived().boxed;
+        let flagged = page.moved | page.reboxed | page.boxed;
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
-        let depths = &page.columns.depth;
+        let depths = page.depths;
         ensure!(
             page.live
                 == (0..depths.len())

@@ -1,19 +1,22 @@
 //! Writes that leave the hierarchy as it is. Each marks what it makes stale.
 
-use pleach_simd::{RowMask, TransformColumns, prefetch, rows_no_deeper};
+use pleach_simd::{Ahead, Local, RowMask, rows_no_deeper};
 
-use super::{Location, Page, PageId, Storage, write_transform};
+use super::arena::Slab;
+use super::location::SLAB_PAGES;
+use super::{Header, Location, PageId, Storage};
 use crate::handle::Slot;
-use crate::{Affine, NodeId, Transform, threads};
+use crate::memory::Boxed;
+use crate::threads::{self, Work};
+use crate::{Affine, NodeId, Transform};
 
 impl Storage {
-    /// Hands out the columns for a write to one row's transform. An explicit matrix gives way.
+    /// Hands out a row for a write to its transform. An explicit matrix gives way.
     #[inline]
-    pub(crate) fn transform_mut(&mut self, at: Location) -> &mut TransformColumns {
+    pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         self.mark_moved(at);
-        let page = &mut self.pages[at.page()];
-        page.note_transforms_written(RowMask::only(at.row()));
-        &mut page.columns.transforms
+        self.pages[at.page()].note_transforms_written(RowMask::only(at.row()));
+        self.pages.local_mut(at)
     }
 
     #[inline]
@@ -22,18 +25,18 @@ impl Storage {
         if page.moved.is_empty() {
             self.directory.mark(at.page());
         }
-        page.moved.set(at.row(), true);
+        page.moved |= RowMask::only(at.row());
     }
 
     pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine) {
-        write_transform(self.transform_mut(at), at.row(), &matrix.decompose());
+        matrix.decompose().write_to(self.transform_mut(at));
         let optional = self.pages[at.page()].optional.get_or_insert_default();
         optional.matrix.set(at.row(), Some(matrix.to_rows()));
     }
 
     #[inline]
     pub(crate) fn set_geometry(&mut self, at: Location, geometry: Slot) {
-        self.pages[at.page()].columns.geometry[at.row()] = geometry.0;
+        self.pages.local_mut(at).geometry = geometry.0;
         self.mark_reboxed(at);
     }
 
@@ -43,7 +46,7 @@ impl Storage {
         if !page.is_dirty() {
             self.directory.mark(at.page());
         }
-        page.reboxed.set(at.row(), true);
+        page.reboxed |= RowMask::only(at.row());
     }
 
     /// Calls `edit` on every node's transform, in tasks of at least `task_rows`.
@@ -57,7 +60,7 @@ impl Storage {
 
         impl Drop for MarkOnDrop<'_> {
             fn drop(&mut self) {
-                for (id, page) in (0..).zip(self.0.pages.as_slice()) {
+                for (id, page) in (0..).zip(&self.0.pages.headers) {
                     if !page.moved.is_empty() {
                         self.0.directory.mark(PageId(id));
                     }
@@ -68,18 +71,49 @@ impl Storage {
         // A light closure takes about a quarter of the time of an update.
         let tasks = threads::task_count(self.len() / 4, task_rows);
         let guard = MarkOnDrop(self);
-        threads::run_evenly(guard.0.pages.as_mut_slice(), tasks, &|pages| {
-            for index in 0..pages.len() {
-                if let Some(ahead) = pages.get(index + 2) {
-                    prefetch(&ahead.columns.transforms.position);
+        let (headers, slabs) = (&mut guard.0.pages.headers, &mut guard.0.pages.slabs);
+        threads::run(
+            Pages {
+                headers,
+                slabs,
+                tasks,
+            },
+            &|pages| {
+                for (headers, slab) in pages.headers.chunks_mut(SLAB_PAGES).zip(pages.slabs) {
+                    for (index, header) in headers.iter_mut().enumerate() {
+                        edit_page(header, slab, index, edit);
+                    }
                 }
-                edit_page(&mut pages[index], edit);
-            }
-        });
+            },
+        );
     }
 }
 
-impl Page {
+/// Whole slabs with their pages' headers, and how many tasks to make of them.
+struct Pages<'a> {
+    headers: &'a mut [Header],
+    slabs: &'a mut [Boxed<Slab>],
+    tasks: usize,
+}
+
+impl Work for Pages<'_> {
+    fn tasks(&self) -> usize {
+        self.tasks.min(self.headers.len().div_ceil(SLAB_PAGES))
+    }
+
+    fn halves(self) -> [Self; 2] {
+        let middle = self.headers.len().div_ceil(SLAB_PAGES) / 2;
+        let headers = self.headers.split_at_mut(middle * SLAB_PAGES);
+        let (slabs, tasks) = (self.slabs.split_at_mut(middle), self.tasks / 2);
+        [(headers.0, slabs.0), (headers.1, slabs.1)].map(|(headers, slabs)| Self {
+            headers,
+            slabs,
+            tasks,
+        })
+    }
+}
+
+impl Header {
     #[inline]
     fn note_transforms_written(&mut self, rows: RowMask) {
         self.moved |= rows;
@@ -90,35 +124,42 @@ impl Page {
 }
 
 #[inline]
-fn edit_page(page: &mut Page, edit: &impl Fn(NodeId, &mut Transform)) {
+fn edit_page(
+    header: &mut Header,
+    slab: &mut Slab,
+    index: usize,
+    edit: &impl Fn(NodeId, &mut Transform),
+) {
     /// Notes the rows that were written, even if `edit` panics on a later one.
     struct NoteOnDrop<'a> {
-        page: &'a mut Page,
+        header: &'a mut Header,
         written: RowMask,
     }
 
     impl Drop for NoteOnDrop<'_> {
         #[inline]
         fn drop(&mut self) {
-            self.page.note_transforms_written(self.written);
+            self.header.note_transforms_written(self.written);
         }
     }
 
-    let mut nodes = page.live;
-    if page.min_depth == 0 {
-        nodes -= rows_no_deeper(&page.columns.depth, 0);
+    let mut nodes = header.live;
+    if header.min_depth == 0 {
+        nodes -= rows_no_deeper(&slab.depths[index], 0);
     }
     let written = RowMask::NONE;
-    let mut guard = NoteOnDrop { page, written };
-    let columns = &mut *guard.page.columns;
-    let parts = &mut columns.transforms;
+    let mut guard = NoteOnDrop { header, written };
+    let mut ahead = slab.locals.get(index + 1).map_or(Ahead::NONE, Ahead::of);
+    let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
     for row in nodes {
-        let mut new = Transform::new(parts.position[row], parts.rotation[row], parts.scale[row]);
-        edit(columns.id[row], &mut new);
+        ahead.step(1);
+        let local = &mut locals[row];
+        let mut new = Transform::of(local);
+        edit(ids[row], &mut new);
         // Part by part, so that the compiler drops those that an inlined closure leaves alone.
-        let changed = replace_bits(&mut parts.position[row], new.position.into())
-            | replace_bits(&mut parts.rotation[row], new.rotation.into())
-            | replace_bits(&mut parts.scale[row], new.scale.into());
+        let changed = replace_bits(&mut local.position, new.position.into())
+            | replace_bits(&mut local.rotation, new.rotation.into())
+            | replace_bits(&mut local.scale, new.scale.into());
         guard.written.0 |= u64::from(changed) << row;
     }
 }

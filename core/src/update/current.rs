@@ -18,7 +18,7 @@ pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Matrix {
 
 #[inline]
 fn stored(storage: &Storage, at: Location) -> Matrix {
-    storage[at.page()].derived().world.matrices[at.row()]
+    storage.world(at.page()).matrices[at.row()]
 }
 
 /// Multiplies down from the highest ancestor that has moved, as the next update will.
@@ -41,6 +41,6 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
     }
     path.iter()
         .fold(stored(storage, parent(highest)), |world, at| {
-            single::multiply(&world, &storage[at.page()].local_matrix(at.row()))
+            single::multiply(&world, &storage.page(at.page()).local_matrix(at.row()))
         })
 }

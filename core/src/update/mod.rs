@@ -2,25 +2,24 @@
 //!
 //! An update [plans](plan) one job for each page with stale rows, cuts the jobs into
 //! [tasks](task), runs those, and carries the pages' new boxes up the directory.
-//!
-//! A job borrows its page's derived state by moving it out of the arena. Tasks then share the
-//! rest of the storage and own what they write, with no unsafe code.
 
 mod current;
 mod outline;
 mod parents;
 mod plan;
+mod stages;
 mod task;
 mod validate;
 
 use pleach_simd::{Bounds, Kernels, RowMask};
 
 pub(crate) use self::current::world_matrix;
-use self::task::Task;
+use self::parents::Spine;
+use self::task::Tasks;
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{Derived, PageId, Storage};
-use crate::threads;
+use crate::storage::{PageId, Storage};
+use crate::threads::{self, Share, Shared};
 
 /// What an update did. These counts pin its cost without a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,9 +46,12 @@ struct Job {
     /// The rows whose world boxes are stale.
     boxes: RowMask,
     reshaped: bool,
-    derived: Derived,
-    /// The page's new box, if it may have changed.
-    bounds: Option<Bounds>,
+    /// These three start as in the page's header, and go back there.
+    linked: bool,
+    boxed: RowMask,
+    cuts: RowMask,
+    /// The page's new box.
+    bounds: Bounds,
 }
 
 /// What every task reads.
@@ -65,7 +67,7 @@ struct Inputs<'a> {
 pub(crate) struct Updater {
     marked: Vec<PageId>,
     jobs: Vec<Job>,
-    tasks: Vec<Task>,
+    shares: Vec<Share<Spine>>,
 }
 
 impl Updater {
@@ -76,6 +78,13 @@ impl Updater {
         kernels: Kernels,
         task_rows: usize,
     ) -> UpdateStats {
+        if storage.directory.is_clean() {
+            let rows_moved = std::mem::take(&mut storage.activity.rows_moved);
+            return UpdateStats {
+                rows_moved,
+                ..UpdateStats::default()
+            };
+        }
         storage.directory.marked_pages(&mut self.marked);
         let mut stats = plan::plan(storage, &self.marked, &mut self.jobs);
         self.marked.clear();
@@ -85,23 +94,32 @@ impl Updater {
             &self.jobs,
             stats.boxes_changed,
             task_rows,
-            &mut self.tasks,
+            &mut self.shares,
         );
 
+        // Out of the storage, so that tasks can write them while they read the rest.
+        let mut worlds = std::mem::take(&mut storage.pages.worlds);
         let inputs = Inputs {
             storage,
             local_boxes,
             kernels,
         };
-        let tasks = &mut self.tasks[..stats.tasks];
-        threads::run_tasks(&mut self.jobs, tasks, &|jobs, task| task.run(jobs, inputs));
+        let tasks = Tasks {
+            loan: worlds.lend(self.jobs.len()),
+            jobs: Shared {
+                items: &mut self.jobs,
+                shares: &mut self.shares[..stats.tasks],
+            },
+        };
+        threads::run(tasks, &|task| task.run(inputs));
 
         for job in self.jobs.drain(..) {
-            storage.pages[job.page].derived = Some(job.derived);
-            if let Some(bounds) = job.bounds {
-                storage.directory.set_bounds(job.page, bounds);
-            }
+            worlds.assign(job.page, None);
+            let header = &mut storage.pages[job.page];
+            (header.linked, header.boxed, header.cuts) = (job.linked, job.boxed, job.cuts);
+            storage.directory.set_bounds(job.page, job.bounds);
         }
+        storage.pages.worlds = worlds;
         storage.directory.refit(kernels);
         self.fit_to(storage);
         stats
@@ -111,16 +129,16 @@ impl Updater {
     pub(crate) fn fit_to(&mut self, storage: &Storage) {
         release_excess(&mut self.marked, storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
-        for task in &mut self.tasks {
-            task.spine.fit_to(storage);
+        for share in &mut self.shares {
+            share.scratch.fit_to(storage);
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let spines = self.tasks.iter().map(|task| task.spine.heap_bytes());
+        let spines = self.shares.iter().map(|share| share.scratch.heap_bytes());
         heap_bytes(&self.marked)
             + heap_bytes(&self.jobs)
-            + heap_bytes(&self.tasks)
+            + heap_bytes(&self.shares)
             + spines.sum::<usize>()
     }
 }

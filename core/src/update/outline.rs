@@ -1,29 +1,33 @@
 //! What the shape of a page's rows implies. It is worked out again only when that shape changes.
 
-use pleach_simd::{LANES, ROWS, RowMask, rows_no_deeper};
+use std::hint::select_unpredictable;
+
+use pleach_simd::{LANES, ParentRow, ROWS, RowMask, rows_no_deeper};
 
 use crate::storage::{Links, NO_DEPTH, Page};
 
 /// Finds each row's parent from the depths alone.
-pub(super) fn links(page: &Page) -> Links {
+pub(super) fn links(page: Page<'_>) -> Links {
     let mut links = Links::BLANK;
-    // The ancestors of a row that are in its page span fewer than `ROWS` depths.
-    let mut last_at_depth = [0; ROWS];
+    // The ancestors of a row that are in its page, and the next one up, span at most `ROWS` depths.
+    let mut last_at_depth = [ParentRow::inside(0); ROWS];
     let mut least = NO_DEPTH;
     for row in page.live {
-        let depth = page.columns.depth[row];
-        links.parent_rows[row] = last_at_depth[depth.wrapping_sub(1) as usize % ROWS];
-        last_at_depth[depth as usize % ROWS] = row as u8;
+        let depth = page.depths[row];
+        let parent = &mut last_at_depth[depth.wrapping_sub(1) as usize % ROWS];
+        *parent = select_unpredictable(depth < least, ParentRow::outside(row), *parent);
+        links.parents[row] = *parent;
+        last_at_depth[depth as usize % ROWS] = ParentRow::inside(row);
         links.outer.0 |= u64::from(depth <= least) << row;
-        links.families.0 |= u64::from(depth < least) << row;
+        links.eldest.0 |= u64::from(depth < least) << row;
         least = least.min(depth);
     }
     links
 }
 
 /// The rows at which to cut a page into segments: its shallowest, where whole objects start.
-pub(super) fn cuts(page: &Page) -> RowMask {
-    let shallowest = rows_no_deeper(&page.columns.depth, page.min_depth);
+pub(super) fn cuts(page: Page<'_>) -> RowMask {
+    let shallowest = rows_no_deeper(page.depths, page.min_depth);
     let starts = shallowest & RowMask::after(page.first_row());
     // With this many, a segment would hold several objects, and rule out little more than the page.
     if starts.len() > 2 * LANES {

@@ -1,10 +1,9 @@
-//! The world matrices of parents that lie in earlier pages.
+//! The world matrices of parents, wherever they lie.
 
 use pleach_simd::{IDENTITY, Matrix, single};
 
-use super::Job;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{Location, Storage};
+use crate::storage::{Loan, Location, Storage};
 
 /// The world matrices, by depth, of the ancestors of a task's first row whose parent is in another
 /// task's page.
@@ -24,7 +23,7 @@ impl Spine {
         self.0.resize(storage.depth(at) as usize, IDENTITY);
         for matrix in self.0.iter_mut().skip(1).rev() {
             at = storage.location(storage.parent(at));
-            *matrix = storage[at.page()].local_matrix(at.row());
+            *matrix = storage.page(at.page()).local_matrix(at.row());
         }
         for depth in 1..self.0.len() {
             self.0[depth] = single::multiply(&self.0[depth - 1], &self.0[depth]);
@@ -39,33 +38,22 @@ impl Spine {
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.0)
     }
-}
 
-/// Where a task finds parents.
-pub(super) struct Parents<'a> {
-    pub(super) storage: &'a Storage,
-    /// The task's jobs that are done.
-    pub(super) done: &'a [Job],
-    /// The index of the first of them among all jobs.
-    pub(super) start: usize,
-    pub(super) spine: &'a mut Spine,
-}
-
-impl Parents<'_> {
-    /// The current world matrix of the parent of `child`, which is not in the child's page.
-    #[inline]
-    pub(super) fn of(&mut self, child: Location) -> &Matrix {
-        let at = self.storage.location(self.storage.parent(child));
-        let page = &self.storage[at.page()];
-        if let Some(clean) = &page.derived {
-            return &clean.world.matrices[at.row()];
+    /// The current world matrix of the parent of `child`.
+    #[inline(always)]
+    pub(super) fn parent_of<'a>(
+        &'a mut self,
+        child: Location,
+        storage: &Storage,
+        loan: &'a Loan<'_>,
+    ) -> &'a Matrix {
+        let at = storage.location(storage.parent(child));
+        if let Some(world) = loan.get(at.page()) {
+            return &world.matrices[at.row()];
         }
-        if let Some(index) = page.borrower.checked_sub(self.start) {
-            return &self.done[index].derived.world.matrices[at.row()];
+        if self.0.is_empty() {
+            self.compute(storage, child);
         }
-        if self.spine.0.is_empty() {
-            self.spine.compute(self.storage, child);
-        }
-        &self.spine.0[self.storage.depth(at) as usize]
+        &self.0[storage.depth(at) as usize]
     }
 }

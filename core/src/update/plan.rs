@@ -2,10 +2,10 @@
 
 use std::mem::take;
 
-use pleach_simd::{RowMask, prefetch};
+use pleach_simd::{Bounds, RowMask, prefetch};
 
 use super::{Job, UpdateStats};
-use crate::storage::{NO_DEPTH, Page, PageId, Storage};
+use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
 /// How many pages ahead the first, and then the second, link of a chain of misses is prefetched.
 const FAR: usize = 16;
@@ -23,10 +23,10 @@ pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>
             done += 1;
             look_ahead(storage, &marked[done..]);
         }
-        let page = &mut storage.pages[id];
-        let matrices = open.stale_rows(page);
+        let matrices = open.stale_rows(storage.page(id));
         if is_marked || !matrices.is_empty() {
-            let job = lend(id, page, matrices, jobs.len());
+            let job = take_job(id, &mut storage.pages[id], matrices);
+            storage.pages.worlds.assign(id, Some(jobs.len()));
             stats.nodes_changed += job.matrices.len();
             stats.boxes_changed += job.boxes.len();
             jobs.push(job);
@@ -48,27 +48,28 @@ fn look_ahead(storage: &Storage, coming: &[PageId]) {
     if let Some(&far) = coming.get(FAR) {
         prefetch(&storage[far]);
     }
-    if let Some(page) = coming.get(NEAR).map(|&near| &storage[near])
+    if let Some(page) = coming.get(NEAR).map(|&near| storage.page(near))
         && page.moved != page.live
         && let (Some(first), Some(last)) = (page.moved.first(), page.moved.last())
     {
-        prefetch(&page.columns.depth[first]);
-        prefetch(&page.columns.depth[(last + 4).min(page.last_row())]);
+        prefetch(&page.depths[first]);
+        prefetch(&page.depths[(last + 4).min(page.last_row())]);
     }
 }
 
 #[inline]
-fn lend(id: PageId, page: &mut Page, matrices: RowMask, index: usize) -> Job {
+fn take_job(id: PageId, page: &mut Header, matrices: RowMask) -> Job {
     page.moved = RowMask::NONE;
-    page.borrower = index;
     page.release_unused_columns();
     Job {
         page: id,
         matrices,
         boxes: matrices | take(&mut page.reboxed),
+        linked: page.linked && !page.reshaped,
         reshaped: take(&mut page.reshaped),
-        derived: page.derived.take().expect("a page is planned once"),
-        bounds: None,
+        boxed: page.boxed,
+        cuts: page.cuts,
+        bounds: Bounds::EMPTY,
     }
 }
 
@@ -82,7 +83,7 @@ impl OpenSubtree {
 
     /// Passes over a page, and returns its stale rows.
     #[inline]
-    fn stale_rows(&mut self, page: &Page) -> RowMask {
+    fn stale_rows(&mut self, page: Page<'_>) -> RowMask {
         // These two read no column, which keeps this serial pass short when much has moved.
         if page.min_depth > self.0 {
             return page.live;
@@ -104,7 +105,7 @@ impl OpenSubtree {
                 *self = Self::NONE;
                 return stale;
             };
-            self.0 = page.columns.depth[root];
+            self.0 = page.depths[root];
             stale |= RowMask::only(root);
             rest &= RowMask::after(root);
         }

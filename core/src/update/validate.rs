@@ -4,7 +4,7 @@ use pleach_simd::{Bounds, IDENTITY, Matrix, RowMask, single};
 
 use super::outline;
 use crate::check::{Checked, ensure};
-use crate::storage::{Page, PageRows, Storage, runs};
+use crate::storage::{Page, PageRows, Storage, World, runs};
 
 /// A row that later rows may descend from.
 struct Ancestor {
@@ -15,11 +15,10 @@ struct Ancestor {
 pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
     let mut ancestors: Vec<Ancestor> = Vec::new();
     for PageRows { page, rows } in storage.pages_of(storage.everything()) {
-        let page = &storage[page];
-        let derived = page.derived();
+        let (page, derived) = (storage.page(page), storage.world(page));
         for row in rows {
-            let id = page.columns.id[row];
-            ancestors.truncate(page.columns.depth[row] as usize);
+            let id = page.ids[row];
+            ancestors.truncate(page.depths[row] as usize);
             let (world, stale) = ancestors.last().map_or((IDENTITY, false), |parent| {
                 let world = single::multiply(&parent.world, &page.local_matrix(row));
                 (world, parent.stale || page.moved.contains(row))
@@ -28,38 +27,42 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
             if stale {
                 continue;
             }
-            ensure!(same_bits(&world, &derived.world.matrices[row]), "{id:?}");
+            ensure!(same_bits(&world, &derived.matrices[row]), "{id:?}");
             if !page.reboxed.contains(row) {
-                let local = &local_boxes[page.columns.geometry[row] as usize];
+                let local = &local_boxes[page.locals[row].geometry as usize];
                 let fresh = Some(single::world_box(&world, local)).filter(Bounds::is_finite);
-                let stored = derived
-                    .boxed
-                    .contains(row)
-                    .then(|| derived.world.boxes.get(row));
+                let stored = page.boxed.contains(row).then(|| derived.boxes.get(row));
                 ensure!(fresh == stored, "{id:?}");
             }
         }
         if !page.reshaped {
-            validate_summary(page)?;
+            validate_summary(page, derived)?;
         }
     }
     Ok(())
 }
 
-fn validate_summary(page: &Page) -> Checked {
-    let derived = page.derived();
-    let summary = &derived.world.summary;
-    ensure!(summary.links == outline::links(page) && derived.cuts == outline::cuts(page));
-    for row in page.live - summary.links.outer {
-        let parent_row = usize::from(summary.links.parent_rows[row]);
-        ensure!(page.columns.id[parent_row].slot() == page.columns.parent[row]);
+fn validate_summary(page: Page<'_>, derived: World<'_>) -> Checked {
+    let summary = derived.summary;
+    ensure!(page.cuts == outline::cuts(page));
+    if page.linked {
+        ensure!(summary.links == outline::links(page));
+        for row in page.live {
+            let link = summary.links.parents[row];
+            let parent = if link.is_outside() {
+                page.locals[link.row()].parent
+            } else {
+                page.ids[link.row()].slot().0
+            };
+            ensure!(parent == page.locals[row].parent);
+        }
     }
     let union = |rows: RowMask| {
-        let boxes = rows.into_iter().map(|row| derived.world.boxes.get(row));
+        let boxes = rows.into_iter().map(|row| derived.boxes.get(row));
         boxes.fold(Bounds::EMPTY, Bounds::union)
     };
-    for (lane, rows) in runs(derived.cuts).enumerate() {
-        ensure!(summary.segments.get(lane) == union(rows & derived.boxed));
+    for (lane, rows) in runs(page.cuts).enumerate() {
+        ensure!(summary.segments.get(lane) == union(rows & page.boxed));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::columns::block_of;
 use crate::lanes::{Lanes, Real, each_lane};
-use crate::{Ahead, Bounds, BoxColumn, Column, LANES, Matrix, RowMask};
+use crate::{Ahead, Bounds, BoxColumn, Column, LANES, Local, Matrix, RowMask};
 
 /// The extent of a transformed box along one axis.
 struct Extent<R> {
@@ -46,7 +46,7 @@ fn quad<const START: usize>(bounds: &Bounds) -> &[f32; 4] {
 #[inline(always)]
 pub(crate) fn world_boxes<L: Lanes>(
     worlds: &Column<Matrix>,
-    local_index: &Column<u32>,
+    locals: &Column<Local>,
     local_boxes: &[Bounds],
     rows: RowMask,
     boxes: &mut BoxColumn,
@@ -58,16 +58,17 @@ pub(crate) fn world_boxes<L: Lanes>(
         let wanted = rows.in_block(block);
         if wanted.is_sparse() {
             for row in wanted {
-                let world = world_box(&worlds[row], &local_boxes[local_index[row] as usize]);
+                let world = world_box(&worlds[row], &local_boxes[locals[row].geometry as usize]);
                 boxes.set(row, world);
                 finite.set(row, world.is_finite());
             }
             continue;
         }
-        let indexes = block_of(local_index, block);
-        let locals: [&Bounds; LANES] = each_lane!(lane => &local_boxes[indexes[lane] as usize]);
-        let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(locals[lane])));
-        let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(locals[lane])));
+        let locals = block_of(locals, block);
+        let local: [&Bounds; LANES] =
+            each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
+        let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
+        let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(local[lane])));
 
         let (worlds, out) = (block_of(worlds, block), &mut boxes.0[block]);
         let mut healthy = L::from_bits(u8::MAX);

@@ -2,7 +2,7 @@
 
 use crate::columns::{block_of, block_of_mut};
 use crate::lanes::{Lanes, Real, each_lane};
-use crate::{Ahead, Column, LANES, Matrix, RowMask, TransformColumns};
+use crate::{Ahead, Column, LANES, Local, Matrix, RowMask};
 
 /// The rows of T · R · S.
 #[inline(always)]
@@ -32,31 +32,31 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
 
 #[inline(always)]
 pub(crate) fn local_matrices<L: Lanes>(
-    parts: &TransformColumns,
+    locals: &Column<Local>,
     rows: RowMask,
-    locals: &mut Column<Matrix>,
+    matrices: &mut Column<Matrix>,
     mut ahead: Ahead,
 ) {
     for block in rows.blocks() {
-        ahead.step(5);
+        ahead.step(6);
         let wanted = rows.in_block(block);
         if wanted.is_sparse() {
             for row in wanted {
-                locals[row] = compose(parts.position[row], parts.rotation[row], parts.scale[row]);
+                let local = &locals[row];
+                matrices[row] = compose(local.position, local.rotation, local.scale);
             }
             continue;
         }
-        let rotations = block_of(&parts.rotation, block);
-        let matrix = compose(
-            L::load_triples(block_of(&parts.position, block)),
-            L::load_quads(each_lane!(lane => &rotations[lane])),
-            L::load_triples(block_of(&parts.scale, block)),
-        );
-        let locals = block_of_mut(locals, block);
+        let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(block_of(locals, block));
+        let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
+        let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
+        let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
+        let matrix = compose([px, py, pz], rotation, [sx, sy, sz]);
+        let matrices = block_of_mut(matrices, block);
         for axis in 0..3 {
             let quads = L::to_quads(matrix[axis]);
             for lane in 0..LANES {
-                locals[lane][axis] = quads[lane];
+                matrices[lane][axis] = quads[lane];
             }
         }
     }

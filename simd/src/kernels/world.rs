@@ -1,53 +1,54 @@
 //! World matrices: parent · local.
 //!
-//! A row may be the parent of the next, so these work across the columns of one matrix and not
-//! across rows. Four lanes are enough for that on every back end.
+//! A row may be the parent of the next, so these work across the elements of one matrix and not
+//! across rows.
 
-use wide::f32x4;
+use std::hint::select_unpredictable;
 
-use crate::{Ahead, Column, Matrix, ROWS, RowMask};
+use bytemuck::cast;
+
+use crate::lanes::Lanes;
+use crate::{Ahead, Column, Matrix, ParentRow, RowMask};
+
+/// Two rows of `parent · local`, from those two rows of the parent.
+#[inline(always)]
+fn two_rows<L: Lanes>(parent: L, [x, y, z]: [L; 3]) -> [[f32; 4]; 2] {
+    let translation = parent & L::from_bits(0b1000_1000);
+    let front = parent.spread::<0>() * x + parent.spread::<1>() * y;
+    cast((front + parent.spread::<2>() * z + translation).to_array())
+}
+
+#[inline(always)]
+fn product<L: Lanes>([top, middle, bottom]: &Matrix, [x, y, z]: &Matrix) -> Matrix {
+    let local = [
+        L::from_halves(x, x),
+        L::from_halves(y, y),
+        L::from_halves(z, z),
+    ];
+    let [top, middle] = two_rows(L::load(&cast([*top, *middle])), local);
+    let [bottom, _] = two_rows(L::from_halves(bottom, bottom), local);
+    [top, middle, bottom]
+}
 
 /// The product `parent · local`.
-#[inline(always)]
+#[inline]
 pub fn multiply(parent: &Matrix, local: &Matrix) -> Matrix {
-    let [x, y, z] = *local;
-    let (x, y, z) = (f32x4::new(x), f32x4::new(y), f32x4::new(z));
-    let mut product = [[0.0; 4]; 3];
-    for axis in 0..3 {
-        let [a, b, c, translation] = parent[axis];
-        let linear = f32x4::splat(a) * x + f32x4::splat(b) * y + f32x4::splat(c) * z;
-        product[axis] = (linear + f32x4::new([0.0, 0.0, 0.0, translation])).to_array();
-    }
-    product
+    product::<wide::f32x8>(parent, local)
 }
 
 #[inline(always)]
-#[expect(clippy::extra_unused_type_parameters, reason = "entry points pass it")]
-pub(crate) fn multiply_siblings<L>(
-    parent: &Matrix,
+pub(crate) fn world_matrices<L: Lanes>(
+    parents: &Column<ParentRow>,
+    outside: &Column<Matrix>,
     locals: &Column<Matrix>,
     rows: RowMask,
     worlds: &mut Column<Matrix>,
-    ahead: &mut Ahead,
+    mut ahead: Ahead,
 ) {
     for row in rows {
         ahead.step(1);
-        worlds[row] = multiply(parent, &locals[row]);
-    }
-}
-
-#[inline(always)]
-#[expect(clippy::extra_unused_type_parameters, reason = "entry points pass it")]
-pub(crate) fn multiply_linked<L>(
-    parent_rows: &Column<u8>,
-    locals: &Column<Matrix>,
-    rows: RowMask,
-    worlds: &mut Column<Matrix>,
-    ahead: &mut Ahead,
-) {
-    for row in rows {
-        ahead.step(1);
-        let parent = usize::from(parent_rows[row]) % ROWS;
-        worlds[row] = multiply(&worlds[parent], &locals[row]);
+        let parent = parents[row];
+        let source = select_unpredictable(parent.is_outside(), outside, &*worlds);
+        worlds[row] = product::<L>(&source[parent.row()], &locals[row]);
     }
 }

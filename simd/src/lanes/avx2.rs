@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::ops::{Add, BitAnd, Div, Mul, Sub};
 
-use bytemuck::{cast, cast_ref};
+use bytemuck::cast;
 
 use super::{Lanes, Real};
 use crate::LANES;
@@ -42,11 +42,6 @@ operators!(
 );
 
 impl Avx2 {
-    #[inline(always)]
-    fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self {
-        Self(avx2!(_mm256_set_m128(cast(*high), cast(*low))))
-    }
-
     #[inline(always)]
     fn swap_halves(self) -> Self {
         Self(avx2!(_mm256_permute2f128_ps::<1>(self.0, self.0)))
@@ -112,20 +107,6 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3] {
-        let quads: &[[f32; 4]; 6] = cast_ref(rows);
-        let xyzx = Self::from_halves(&quads[0], &quads[3]);
-        let yzxy = Self::from_halves(&quads[1], &quads[4]);
-        let zxyz = Self::from_halves(&quads[2], &quads[5]);
-        let yz_of_first_two = xyzx.shuffle::<{ order(1, 2, 0, 1) }>(yzxy);
-        let xy_of_last_two = yzxy.shuffle::<{ order(2, 3, 1, 2) }>(zxyz);
-        [
-            xyzx.shuffle::<{ order(0, 3, 0, 2) }>(xy_of_last_two),
-            yz_of_first_two.shuffle::<{ order(0, 2, 1, 3) }>(xy_of_last_two),
-            yz_of_first_two.shuffle::<{ order(1, 3, 0, 3) }>(zxyz),
-        ]
-    }
-    #[inline(always)]
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
         Self::transpose_halves([
             Self::from_halves(rows[0], rows[4]),
@@ -139,6 +120,18 @@ impl Lanes for Avx2 {
         let [a, b, c, d] = Self::transpose_halves(components);
         let [a, b, c, d]: [[[f32; 4]; 2]; 4] = [cast(a.0), cast(b.0), cast(c.0), cast(d.0)];
         [a[0], b[0], c[0], d[0], a[1], b[1], c[1], d[1]]
+    }
+
+    #[inline(always)]
+    fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self {
+        Self(avx2!(_mm256_set_m128(cast(*high), cast(*low))))
+    }
+    #[inline(always)]
+    fn spread<const I: usize>(self) -> Self {
+        Self(avx2!(_mm256_permutevar_ps(
+            self.0,
+            _mm256_set1_epi32(I as i32)
+        )))
     }
 
     #[inline(always)]

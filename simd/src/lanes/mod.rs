@@ -43,12 +43,15 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     fn load(values: &[f32; LANES]) -> Self;
     fn to_array(self) -> [f32; LANES];
 
-    /// One vector for each component of eight triples.
-    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3];
     /// One vector for each component of eight quadruples.
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4];
     /// The inverse of [`Lanes::load_quads`].
     fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES];
+
+    /// Two quadruples side by side.
+    fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self;
+    /// Each half filled with its own lane `I`.
+    fn spread<const I: usize>(self) -> Self;
 
     fn less(self, other: Self) -> Self;
     fn at_most(self, other: Self) -> Self;

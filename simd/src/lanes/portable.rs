@@ -32,14 +32,6 @@ impl Lanes for f32x8 {
     }
 
     #[inline(always)]
-    fn load_triples(rows: &[[f32; 3]; LANES]) -> [Self; 3] {
-        [
-            Self::new(each_lane!(lane => rows[lane][0])),
-            Self::new(each_lane!(lane => rows[lane][1])),
-            Self::new(each_lane!(lane => rows[lane][2])),
-        ]
-    }
-    #[inline(always)]
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
         let [low, high]: [[f32x4; 4]; 2] = cast(each_lane!(lane => *rows[lane]));
         let (low, high) = (f32x4::transpose(low), f32x4::transpose(high));
@@ -49,6 +41,16 @@ impl Lanes for f32x8 {
     fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES] {
         let [x, y, z, w]: [[f32x4; 2]; 4] = cast(components);
         cast([0, 1].map(|half| f32x4::transpose([x[half], y[half], z[half], w[half]])))
+    }
+
+    #[inline(always)]
+    fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self {
+        cast([*low, *high])
+    }
+    #[inline(always)]
+    fn spread<const I: usize>(self) -> Self {
+        let halves: [[f32; 4]; 2] = cast(self);
+        cast(halves.map(|half| f32x4::splat(half[I])))
     }
 
     #[inline(always)]

@@ -1,8 +1,17 @@
 use std::array;
 
-use pleach_simd::{Ahead, Bounds, BoxColumn, Column, IDENTITY, Matrix, ROWS, RowMask, single};
+use pleach_simd::{
+    Ahead, Bounds, BoxColumn, Column, IDENTITY, Local, Matrix, ROWS, RowMask, single,
+};
 
 use crate::samples::{apply, assert_near, bits, corners, for_each_case};
+
+fn locals(index: Column<u32>) -> Column<Local> {
+    index.map(|geometry| Local {
+        geometry,
+        ..Local::IDENTITY
+    })
+}
 
 #[test]
 fn a_world_box_is_the_hull_of_eight_corners() {
@@ -12,7 +21,14 @@ fn a_world_box_is_the_hull_of_eight_corners() {
         let index: Column<u32> = array::from_fn(|_| samples.below(kinds) as u32);
         let worlds: Column<Matrix> = array::from_fn(|_| samples.matrix());
         let (rows, mut boxes) = (samples.rows(), BoxColumn::EMPTY);
-        let finite = kernels.world_boxes(&worlds, &index, &table, rows, &mut boxes, Ahead::NONE);
+        let finite = kernels.world_boxes(
+            &worlds,
+            &locals(index),
+            &table,
+            rows,
+            &mut boxes,
+            Ahead::NONE,
+        );
         assert_eq!(finite, rows);
         for row in rows {
             let (local, world) = (&table[index[row] as usize], boxes.get(row));
@@ -40,7 +56,14 @@ fn a_world_box_never_holds_negative_zero() {
         let worlds: Column<Matrix> =
             array::from_fn(|_| samples.matrix().map(|row| row.map(|n| n * 0.0)));
         let (table, rows, mut boxes) = ([samples.bounds(5.0)], samples.rows(), BoxColumn::EMPTY);
-        kernels.world_boxes(&worlds, &[0; ROWS], &table, rows, &mut boxes, Ahead::NONE);
+        kernels.world_boxes(
+            &worlds,
+            &locals([0; ROWS]),
+            &table,
+            rows,
+            &mut boxes,
+            Ahead::NONE,
+        );
         assert!(rows.into_iter().all(|row| bits(&boxes.get(row)) == [0; 24]));
     });
 }
@@ -67,7 +90,14 @@ fn absent_spoilt_and_overflowing_boxes_are_not_finite() {
             }
         }
         let mut boxes = BoxColumn::EMPTY;
-        let finite = kernels.world_boxes(&worlds, &index, &table, rows, &mut boxes, Ahead::NONE);
+        let finite = kernels.world_boxes(
+            &worlds,
+            &locals(index),
+            &table,
+            rows,
+            &mut boxes,
+            Ahead::NONE,
+        );
         assert_eq!(finite, rows - bad);
     });
 }

@@ -1,6 +1,6 @@
 use std::array;
 
-use pleach_simd::{Ahead, Column, IDENTITY, Matrix, ROWS, RowMask, TransformColumns, single};
+use pleach_simd::{Ahead, Column, IDENTITY, Local, Matrix, ParentRow, ROWS, RowMask, single};
 
 use crate::samples::{assert_near, bits, for_each_case};
 
@@ -41,16 +41,23 @@ fn assert_product(actual: &Matrix, parent: &Matrix, local: &Matrix) {
 #[test]
 fn local_matrices_scale_then_rotate_then_translate() {
     for_each_case(|kernels, samples| {
-        let parts = TransformColumns {
-            position: array::from_fn(|_| samples.numbers(100.0)),
-            rotation: array::from_fn(|_| samples.numbers(2.0)),
-            scale: array::from_fn(|_| samples.numbers(3.0)),
-        };
+        let parts: Column<Local> = array::from_fn(|_| Local {
+            position: samples.numbers(100.0),
+            rotation: samples.numbers(2.0),
+            scale: samples.numbers(3.0),
+            // As floats these are NaN, which must not leak into the matrix.
+            geometry: u32::MAX,
+            parent: u32::MAX,
+        });
         let (rows, mut locals) = (samples.rows(), [IDENTITY; ROWS]);
         kernels.local_matrices(&parts, rows, &mut locals, Ahead::of(&parts));
         for row in rows {
-            let (position, rotation, scale) =
-                (parts.position[row], parts.rotation[row], parts.scale[row]);
+            let Local {
+                position,
+                rotation,
+                scale,
+                ..
+            } = parts[row];
             for axis in 0..3 {
                 let stretched =
                     array::from_fn(|i| if i == axis { scale[axis].into() } else { 0.0 });
@@ -70,10 +77,12 @@ fn local_matrices_scale_then_rotate_then_translate() {
 #[test]
 fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
     for_each_case(|kernels, samples| {
-        let mut parts = TransformColumns::IDENTITY;
-        parts.rotation = [[0.0; 4]; ROWS];
+        let mut parts = [Local {
+            rotation: [0.0; 4],
+            ..Local::IDENTITY
+        }; ROWS];
         let spoilt = samples.below(ROWS);
-        parts.rotation[spoilt][samples.below(4)] = [f32::NAN, f32::INFINITY][samples.below(2)];
+        parts[spoilt].rotation[samples.below(4)] = [f32::NAN, f32::INFINITY][samples.below(2)];
         let mut locals = [[[7.0; 4]; 3]; ROWS];
         kernels.local_matrices(&parts, RowMask::ALL, &mut locals, Ahead::NONE);
         for (row, local) in locals.iter().enumerate() {
@@ -88,34 +97,31 @@ fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
 }
 
 #[test]
-fn siblings_are_multiplied_by_their_parent_and_other_rows_are_kept() {
+fn rows_are_multiplied_by_their_parents_new_matrices_and_other_rows_are_kept() {
     for_each_case(|kernels, samples| {
-        let (parent, rows) = (samples.matrix(), samples.rows());
-        let locals: Column<Matrix> = array::from_fn(|_| samples.matrix());
-        let mut worlds = [IDENTITY; ROWS];
-        kernels.multiply_siblings(&parent, &locals, rows, &mut worlds, &mut Ahead::of(&locals));
+        let rows = samples.rows();
+        let parents: Column<ParentRow> = array::from_fn(|row| match samples.below(4).min(row) {
+            0 => ParentRow::outside(samples.below(ROWS)),
+            _ => ParentRow::inside(samples.below(row)),
+        });
+        let [outside, locals, before]: [Column<Matrix>; 3] =
+            array::from_fn(|_| array::from_fn(|_| samples.matrix()));
+        let mut worlds = before;
+        kernels.world_matrices(
+            &parents,
+            &outside,
+            &locals,
+            rows,
+            &mut worlds,
+            Ahead::of(&locals),
+        );
         for row in rows {
-            assert_product(&worlds[row], &parent, &locals[row]);
-        }
-        assert!((!rows).into_iter().all(|row| worlds[row] == IDENTITY));
-    });
-}
-
-#[test]
-fn linked_rows_are_multiplied_by_their_parents_new_matrices() {
-    for_each_case(|kernels, samples| {
-        let rows = samples.rows() - RowMask::only(0);
-        let parents: Column<u8> = array::from_fn(|row| samples.below(row.max(1)) as u8);
-        let locals: Column<Matrix> = array::from_fn(|_| samples.matrix());
-        let before: Column<Matrix> = array::from_fn(|_| samples.matrix());
-        let (mut worlds, mut ahead) = (before, Ahead::NONE);
-        kernels.multiply_linked(&parents, &locals, rows, &mut worlds, &mut ahead);
-        for row in rows {
-            assert_product(
-                &worlds[row],
-                &worlds[usize::from(parents[row])],
-                &locals[row],
-            );
+            let source = if parents[row].is_outside() {
+                &outside
+            } else {
+                &worlds
+            };
+            assert_product(&worlds[row], &source[parents[row].row()], &locals[row]);
         }
         assert!((!rows).into_iter().all(|row| worlds[row] == before[row]));
     });

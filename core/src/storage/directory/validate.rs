@@ -48,7 +48,7 @@ impl Directory {
                 ensure!(self.places[entry.child as usize] == place);
                 ensure!(entry.min_depth == page.min_depth, "{place:?}");
                 ensure!(entry.marked || !page.is_dirty(), "{place:?}");
-                (&page.derived().world.boxes, page.derived().boxed)
+                (pages.worlds.get(branch.page(index)).boxes, page.boxed)
             } else {
                 let below = &self.branches[branch.branch(index)];
                 ensure!(below.place == Some(place));
