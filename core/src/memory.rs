@@ -1,43 +1,7 @@
 //! Allocation: growth with little slack, failure as an error, and counting.
 
-use std::ops::{Deref, DerefMut};
-
 use crate::Error;
 use crate::error::Result;
-
-/// A box that can be allocated without aborting on failure, which `Box` cannot on stable Rust.
-#[derive(Clone, Debug)]
-pub(crate) struct Boxed<T>(Box<[T; 1]>);
-
-impl<T> Boxed<T> {
-    #[inline]
-    pub(crate) fn new(value: T) -> Self {
-        Self(Box::new([value]))
-    }
-
-    pub(crate) fn try_new(value: T) -> Result<Self> {
-        let mut room = Vec::new();
-        try_reserve(&mut room, 1)?;
-        room.push(value);
-        room.try_into().map(Self).map_err(|_| Error::OutOfMemory)
-    }
-}
-
-impl<T> Deref for Boxed<T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        &self.0[0]
-    }
-}
-
-impl<T> DerefMut for Boxed<T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0[0]
-    }
-}
 
 pub(crate) fn try_reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()> {
     let reserved = items.try_reserve_exact(additional);

@@ -1,9 +1,9 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{boxes, frustum, local, overlap, ray, union, world};
+use crate::kernels::{boxes, frustum, local, overlap, ray, union, whole, world};
 use crate::{
     Ahead, Bounds, BoxBlock, BoxColumn, Column, Local, Matrix, ParentRow, Plane, RowMask, UnitRay,
-    Verdict,
+    Verdict, WholeInput, WholeOutput, Workbench,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -34,6 +34,53 @@ impl Kernels {
             return Some(Self(InstructionSet::Avx2));
         }
         None
+    }
+
+    /// Whether [`Kernels::stream_whole`] really passes the cache by.
+    #[inline]
+    pub fn can_stream(self) -> bool {
+        self != Self::PORTABLE
+    }
+
+    /// As [`Kernels::update_whole`], but stores past the cache, which saves reading the memory that
+    /// it overwrites. That pays where an update writes more than the cache holds.
+    ///
+    /// # Safety
+    /// This thread calls [`Kernels::fence`] before anything else accesses the output.
+    #[inline]
+    pub unsafe fn stream_whole(
+        self,
+        input: &WholeInput<'_>,
+        bench: &mut Workbench,
+        output: WholeOutput<'_>,
+    ) -> RowMask {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        unsafe fn avx2(
+            input: &WholeInput<'_>,
+            bench: &mut Workbench,
+            output: WholeOutput<'_>,
+        ) -> RowMask {
+            // SAFETY: the caller fences.
+            unsafe { whole::stream_whole::<crate::lanes::avx2::Avx2>(input, bench, output) }
+        }
+        match self.0 {
+            InstructionSet::Portable => self.update_whole(input, bench, output),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: this variant means that the processor has the features, and the caller fences.
+            InstructionSet::Avx2 => unsafe { avx2(input, bench, output) },
+        }
+    }
+
+    /// Waits for this thread's streamed stores.
+    #[inline]
+    pub fn fence() {
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unused_unsafe)] // The intrinsic is safe on newer compilers only.
+        // SAFETY: x86-64 always has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_sfence()
+        };
     }
 }
 
@@ -93,6 +140,10 @@ entry_points! {
         boxes: &mut BoxColumn,
         ahead: Ahead,
     ) -> RowMask;
+
+    /// Writes the world matrix and box of every row, to `output` and to `bench`, which has the
+    /// parents from outside. Returns the rows whose boxes came out finite.
+    fn whole::update_whole(input: &WholeInput<'_>, bench: &mut Workbench, output: WholeOutput<'_>) -> RowMask;
 
     /// The least box that holds those of `rows`, or [`Bounds::EMPTY`].
     fn union::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;

@@ -78,6 +78,12 @@ impl ParentRow {
     pub const fn row(self) -> usize {
         self.0 as usize % ROWS
     }
+
+    /// The index into the two columns, laid end to end.
+    #[inline]
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize % (2 * ROWS)
+    }
 }
 
 /// An axis-aligned box.

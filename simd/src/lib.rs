@@ -23,6 +23,7 @@ pub use columns::{
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::ray::UnitRay;
+pub use kernels::whole::{WholeInput, WholeOutput, Workbench};
 pub use mask::{RowMask, Rows, Verdict};
 pub use prefetch::{Ahead, prefetch};
 

@@ -85,7 +85,7 @@ impl Scene {
     pub fn set_parent_batch(&mut self, moves: &[(NodeId, Option<NodeId>)]) -> Result<(), Error> {
         // Whether a move makes a cycle depends on those before it, so the moves are made, and
         // taken back if one fails.
-        let was_clean = self.storage.directory.is_clean();
+        let was_clean = self.storage.is_clean();
         let rows_moved = self.storage.activity.rows_moved;
         let noted = self.removals.as_ref().map(|removals| removals.checkpoint());
         let mut undo = mem::take(&mut self.undo);

@@ -150,7 +150,7 @@ impl Scene {
     ///
     /// It needs no `&mut`, so an engine can update in one system and cull in several.
     pub fn frame(&self) -> Option<Frame<'_>> {
-        self.storage.directory.is_clean().then(|| Frame::new(self))
+        self.storage.is_clean().then(|| Frame::new(self))
     }
 
     /// The instructions that the scene computes with.
@@ -200,7 +200,7 @@ impl Scene {
     /// No scene needs this: edits keep the layout within bounds as they go. It takes time linear in
     /// the size of the scene, and twice the memory meanwhile. Handles stay valid.
     pub fn repack(&mut self) {
-        let was_clean = self.storage.directory.is_clean();
+        let was_clean = self.storage.is_clean();
         self.storage.repack(self.tuning.branch_width);
         if was_clean {
             self.settle();

@@ -1,34 +1,40 @@
 //! The pages' owner.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::ops::{Index, IndexMut};
 
 use pleach_simd::{Column, Local, ROWS};
 
 use super::location::{Location, PageId, SLAB_PAGES};
 use super::page::{Header, NO_DEPTH, Page, PageMut};
+use super::strip::Strip;
 use super::world::Worlds;
 use crate::NodeId;
 use crate::error::Result;
 use crate::handle::{Key, Slot};
-use crate::memory::{Boxed, heap_bytes, push_snug, release_excess, try_reserve};
+use crate::memory::{heap_bytes, push_snug, release_excess, try_reserve};
 
 /// The columns that handles write, of several pages.
 #[derive(Clone, Debug)]
-#[repr(C, align(64))]
 pub(super) struct Slab {
-    pub(super) locals: [Column<Local>; SLAB_PAGES],
-    pub(super) depths: [Column<u32>; SLAB_PAGES],
-    pub(super) ids: [Column<NodeId>; SLAB_PAGES],
+    pub(super) locals: Strip<Column<Local>>,
+    pub(super) depths: Strip<Column<u32>>,
+    pub(super) ids: Strip<Column<NodeId>>,
 }
 
 impl Slab {
-    #[inline(always)]
-    fn blank() -> Self {
-        Self {
-            locals: [[Local::IDENTITY; ROWS]; SLAB_PAGES],
-            depths: [[NO_DEPTH; ROWS]; SLAB_PAGES],
-            ids: [[NodeId(Key::new(Slot(0), 1)); ROWS]; SLAB_PAGES],
-        }
+    /// The heap bytes of a slab, with its world state.
+    const BYTES: usize = Strip::<Column<Local>>::BYTES
+        + Strip::<Column<u32>>::BYTES
+        + Strip::<Column<NodeId>>::BYTES
+        + Worlds::SLAB_BYTES;
+
+    fn blank() -> Result<Self> {
+        Ok(Self {
+            locals: Strip::try_from_fn(|_| [Local::IDENTITY; ROWS])?,
+            depths: Strip::try_from_fn(|_| [NO_DEPTH; ROWS])?,
+            ids: Strip::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
+        })
     }
 }
 
@@ -39,7 +45,7 @@ impl Slab {
 pub(crate) struct Arena {
     pub(super) headers: Vec<Header>,
     /// Enough for the headers, and after a reservation more.
-    pub(super) slabs: Vec<Boxed<Slab>>,
+    pub(super) slabs: Vec<Slab>,
     pub(crate) worlds: Worlds,
     pub(super) spares: Vec<PageId>,
     /// How many more pages a reservation has promised.
@@ -54,7 +60,7 @@ impl Arena {
 
     #[inline(always)]
     pub(crate) fn get(&self, id: PageId) -> Page<'_> {
-        let (slab, index) = (&*self.slabs[id.slab()], id.in_slab());
+        let (slab, index) = (&self.slabs[id.slab()], id.in_slab());
         Page {
             header: &self[id],
             locals: &slab.locals[index],
@@ -65,7 +71,7 @@ impl Arena {
 
     #[inline(always)]
     pub(super) fn get_mut(&mut self, id: PageId) -> PageMut<'_> {
-        let (slab, index) = (&mut *self.slabs[id.slab()], id.in_slab());
+        let (slab, index) = (&mut self.slabs[id.slab()], id.in_slab());
         PageMut {
             header: &mut self.headers[id.index()],
             locals: &mut slab.locals[index],
@@ -85,19 +91,18 @@ impl Arena {
         self.promised = self.promised.saturating_sub(1);
         self.spares.pop().unwrap_or_else(|| {
             let id = PageId(self.headers.len() as u32);
-            if id.slab() == self.slabs.len() {
-                self.grow();
+            if id.slab() == self.slabs.len() && self.grow().is_err() {
+                handle_alloc_error(Layout::new::<[u8; Slab::BYTES]>());
             }
             push_snug(&mut self.headers, Header::EMPTY);
             id
         })
     }
 
-    // A slab may be built on the stack, which callers should not have to make room for.
-    #[inline(never)]
-    fn grow(&mut self) {
-        self.slabs.push(Boxed::new(Slab::blank()));
-        self.worlds.grow();
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
+        self.slabs.push(Slab::blank()?);
+        self.worlds.grow()
     }
 
     /// Takes back a page that is empty.
@@ -115,18 +120,14 @@ impl Arena {
         // A system that overcommits grants small blocks until it kills the process, but it does
         // refuse one block that it could never back. The extra quarter stands for the tables that
         // grow with the pages, so that the refusal comes before anything is kept.
-        let slab_bytes = size_of::<Slab>() + Worlds::SLAB_BYTES;
         let mut probe = Vec::<u8>::new();
-        try_reserve(&mut probe, missing.saturating_mul(slab_bytes / 4 * 5))?;
+        try_reserve(&mut probe, missing.saturating_mul(Slab::BYTES / 4 * 5))?;
         drop(std::hint::black_box(probe));
 
         try_reserve(&mut self.headers, count.saturating_sub(self.spares.len()))?;
         try_reserve(&mut self.slabs, missing)?;
         self.worlds.reserve(missing)?;
-        let grown = (0..missing).try_for_each(|_| {
-            self.slabs.push(Boxed::try_new(Slab::blank())?);
-            self.worlds.try_grow()
-        });
+        let grown = (0..missing).try_for_each(|_| self.grow());
         match grown {
             Ok(()) => self.promised = self.promised.max(count),
             Err(_) => self.truncate(old),
@@ -204,8 +205,8 @@ impl Arena {
     pub(super) fn heap_bytes(&self) -> usize {
         let optional = self.headers.iter().flat_map(|header| &header.optional);
         optional.map(|columns| columns.heap_bytes()).sum::<usize>()
-            + self.slabs.len() * size_of::<Slab>()
-            + self.worlds.heap_bytes()
+            + self.slabs.len() * Slab::BYTES
+            + self.worlds.table_bytes()
             + heap_bytes(&self.headers)
             + heap_bytes(&self.slabs)
             + heap_bytes(&self.spares)

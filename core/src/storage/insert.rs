@@ -137,11 +137,8 @@ impl Storage {
 
     #[inline]
     fn shift_row(&mut self, id: PageId, from: usize, to: usize) {
-        let mut page = self.pages.get_mut(id);
-        let row = page.read(from);
-        page.clear(RowMask::only(from));
-        page.write(to, &row);
-        self.slots.set(row.id.slot(), Location::new(id, to));
+        let node = self.pages.get_mut(id).shift(from, to);
+        self.slots.set(node.slot(), Location::new(id, to));
         self.activity.rows_moved += 1;
     }
 }

@@ -11,6 +11,7 @@
 
 mod arena;
 mod directory;
+mod dirty;
 mod insert;
 mod location;
 mod optional;
@@ -20,6 +21,7 @@ mod relocate;
 mod remove;
 mod respread;
 mod row;
+mod strip;
 mod summary;
 mod validate;
 mod world;
@@ -27,7 +29,7 @@ mod write;
 
 use std::ops::Index;
 
-use pleach_simd::{LANES, Local, RowMask, prefetch};
+use pleach_simd::{LANES, Local, ROWS, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
 pub(crate) use self::directory::{Branch, Child, Directory};
@@ -41,7 +43,7 @@ pub(crate) use self::summary::{Links, runs};
 pub(crate) use self::world::{Loan, World, WorldMut};
 use crate::error::Result;
 use crate::handle::Slot;
-use crate::memory::heap_bytes;
+use crate::memory::{heap_bytes, release_excess};
 use crate::slots::SlotTable;
 use crate::tuning::Tuning;
 use crate::{Error, NodeId};
@@ -91,6 +93,9 @@ pub(crate) struct Storage {
     slots: SlotTable<Location>,
     layout: Layout,
     pub(crate) activity: Activity,
+    /// Pages that have become dirty, and that the directory has not been told of. Telling it at once
+    /// would add two cache misses to every edit; in bulk they overlap. Some may be gone since.
+    unmarked: Vec<PageId>,
     /// Scratch for the rows of a small subtree on the move.
     in_transit: Vec<Row>,
     /// Scratch for the rows of a respread.
@@ -107,6 +112,7 @@ impl Storage {
             slots: SlotTable::new(tuning.max_generation),
             layout: Layout::new(tuning.page_rows),
             activity: Activity::default(),
+            unmarked: Vec::new(),
             in_transit: Vec::new(),
             unplaced: Vec::new(),
         };
@@ -122,6 +128,12 @@ impl Storage {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.slots.len() - HIDDEN_ROOTS
+    }
+
+    /// How many rows a page can hold.
+    #[inline]
+    pub(crate) fn page_rows(&self) -> usize {
+        self.layout.capacity
     }
 
     #[inline]
@@ -200,15 +212,13 @@ impl Storage {
     #[inline]
     pub(crate) fn prefetch_insertion(&self, at: Location) {
         let (page, world) = (self.page(at.page()), self.world(at.page()));
-        let block = at.row() / LANES;
         prefetch(page.header);
         prefetch(page.depths);
         prefetch(&page.ids[at.row()]);
-        prefetch(&world.boxes.0[block]);
-        for row in at.row()..(at.row() + 3).min(pleach_simd::ROWS) {
-            prefetch(&page.locals[row].position[0]);
-            prefetch(&world.matrices[row][0][0]);
-        }
+        prefetch(&world.boxes.0[at.row() / LANES]);
+        let first = at.row().saturating_sub(2).min(ROWS - 6);
+        prefetch(&page.locals[first..].as_chunks::<6>().0[0]);
+        prefetch(&world.matrices[first..].as_chunks::<6>().0[0]);
     }
 
     /// Makes room for `nodes` more, if they are appended.
@@ -224,12 +234,14 @@ impl Storage {
         self.slots.restore(&saved.slots);
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
+        self.unmarked.clone_from(&saved.unmarked);
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         self.pages.heap_bytes()
             + self.directory.heap_bytes()
             + self.slots.heap_bytes()
+            + heap_bytes(&self.unmarked)
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)
     }
@@ -237,21 +249,19 @@ impl Storage {
     /// Fills a dead row, and tells the slot table and the directory.
     #[inline(always)]
     fn put(&mut self, at: Location, row: &Row) {
+        self.reshape(at.page());
         let mut page = self.pages.get_mut(at.page());
         if row.depth < page.header.min_depth {
             self.directory.set_min_depth(at.page(), row.depth);
         }
         page.write(at.row(), row);
         self.slots.set(row.id.slot(), at);
-        self.reshape(at.page());
     }
 
     /// Notes that a page's rows have come, gone or changed depth.
     #[inline]
     fn reshape(&mut self, id: PageId) {
-        if !std::mem::replace(&mut self.pages[id].reshaped, true) {
-            self.directory.mark(id);
-        }
+        self.dirty(id).reshaped = true;
     }
 
     /// Notes that a page's least depth may have changed too.
@@ -280,6 +290,7 @@ impl Storage {
         if !self.pages.has_surplus() {
             return;
         }
+        self.mark_dirty_pages();
         self.pages.trim(|page, old, new| {
             self.directory.rename_last(old, new);
             for row in page.live {
@@ -288,6 +299,7 @@ impl Storage {
             }
         });
         self.directory.forget_beyond(self.pages.headers.len());
+        release_excess(&mut self.unmarked, self.pages.headers.len());
     }
 }
 

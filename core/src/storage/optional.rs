@@ -22,6 +22,12 @@ impl<T: Copy> OptionalColumn<T> {
         self.present.contains(row).then(|| &values[row])
     }
 
+    /// The whole column, and the rows in which it means something.
+    #[inline]
+    pub(crate) fn column(&self) -> Option<(&Column<T>, RowMask)> {
+        Some((self.values.as_deref()?, self.present))
+    }
+
     #[inline]
     pub(crate) fn set(&mut self, row: usize, value: Option<T>) {
         self.present.set(row, value.is_some());

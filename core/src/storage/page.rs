@@ -29,7 +29,8 @@ pub(crate) struct Header {
     pub(crate) moved: RowMask,
     /// The rows whose geometry has changed.
     pub(crate) reboxed: RowMask,
-    /// The rows that have a finite world box. Other rows' boxes mean nothing.
+    /// The rows whose world boxes are finite, and counted in the summary. Other rows' boxes mean
+    /// nothing. A row that dies keeps its bit until the update has taken its box out.
     pub(crate) boxed: RowMask,
     /// The rows at which a segment of the summary starts, the first segment aside.
     pub(crate) cuts: RowMask,
@@ -37,6 +38,8 @@ pub(crate) struct Header {
     pub(crate) min_depth: u32,
     /// Whether rows have come, gone or changed depth since the last update.
     pub(crate) reshaped: bool,
+    /// Whether `boxed` and `cuts` have stopped describing what the summary's segments hold.
+    pub(crate) scrambled: bool,
     /// Whether the links of the summary are current.
     pub(crate) linked: bool,
     pub(super) run: Run,
@@ -52,6 +55,7 @@ impl Header {
         optional: None,
         min_depth: NO_DEPTH,
         reshaped: false,
+        scrambled: true,
         linked: false,
         run: Run {
             last_row: 0,
@@ -168,9 +172,8 @@ impl PageMut<'_> {
     /// Fills a dead row.
     #[inline(always)]
     pub(super) fn write(&mut self, row: usize, values: &Row) {
-        let header = &mut *self.header;
-        let if_so = |flag: bool| RowMask(u64::from(flag) << row);
-        header.live |= RowMask::only(row);
+        let (header, only) = (&mut *self.header, RowMask::only(row));
+        header.live |= only;
         header.min_depth = header.min_depth.min(values.depth);
         self.ids[row] = values.id;
         self.depths[row] = values.depth;
@@ -178,14 +181,44 @@ impl PageMut<'_> {
         if let Some(optional) = &values.optional {
             header.optional.get_or_insert_default().set(row, optional);
         }
-        if let Some(world) = &values.world {
-            header.reboxed |= if_so(world.reboxed);
-            header.boxed |= if_so(world.boxed);
-            self.world.matrices[row] = world.matrix;
-            self.world.boxes.set(row, world.bounds);
-        } else {
-            header.moved |= RowMask::only(row);
+        // A moved row's box is recomputed, and the update takes out any that it finds there.
+        let Some(world) = &values.world else {
+            header.moved |= only;
+            return;
+        };
+        header.scrambled = true;
+        header.reboxed.set(row, world.reboxed);
+        header.boxed.set(row, world.boxed);
+        self.world.matrices[row] = world.matrix;
+        self.world.boxes.set(row, world.bounds);
+    }
+
+    /// Moves a node to the dead row beside it, and returns its handle.
+    #[inline]
+    pub(super) fn shift(&mut self, from: usize, to: usize) -> NodeId {
+        let header = &mut *self.header;
+        header.scrambled |= header.boxed.contains(to) | header.cuts.contains(from.max(to));
+        for mask in [
+            &mut header.live,
+            &mut header.moved,
+            &mut header.reboxed,
+            &mut header.boxed,
+        ] {
+            mask.set(to, mask.contains(from));
+            mask.set(from, false);
         }
+        if let Some(optional) = &mut header.optional
+            && let Some(values) = optional.get(from)
+        {
+            optional.clear(RowMask::only(from));
+            optional.set(to, &values);
+        }
+        self.ids[to] = self.ids[from];
+        self.depths[to] = std::mem::replace(&mut self.depths[from], NO_DEPTH);
+        self.locals[to] = self.locals[from];
+        self.world.matrices[to] = self.world.matrices[from];
+        self.world.boxes.set(to, self.world.boxes.get(from));
+        self.ids[to]
     }
 
     /// Kills rows. It leaves `min_depth` to the caller, who may be about to put them back.
@@ -195,7 +228,6 @@ impl PageMut<'_> {
         header.live -= rows;
         header.moved -= rows;
         header.reboxed -= rows;
-        header.boxed -= rows;
         header.run = Run::default();
         if let Some(optional) = &mut header.optional {
             optional.clear(rows);

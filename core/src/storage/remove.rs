@@ -34,6 +34,7 @@ impl Storage {
             next = (id != span.first.page())
                 .then(|| self.directory.previous(id))
                 .flatten();
+            self.reshape(id);
             let mut page = self.pages.get_mut(id);
             let rows = page.header.live & span.rows_in(id);
             for row in rows.into_iter().rev() {
@@ -58,8 +59,6 @@ impl Storage {
             self.drop_page(id);
         } else if lost_shallowest {
             self.remeasure(id);
-        } else {
-            self.reshape(id);
         }
     }
 }

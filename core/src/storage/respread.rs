@@ -68,6 +68,7 @@ impl Storage {
         let mut old = mem::take::<Arena>(&mut self.pages);
         let mut page = self.pages.allocate();
         self.directory = Directory::new(page, branch_width);
+        self.unmarked = Vec::new();
         let mut vacant = self.layout.filled.into_iter();
         for source in order {
             let source = old.get_mut(source);
@@ -138,6 +139,7 @@ impl Storage {
 
     /// Moves rows from a page to the end of `lifted`.
     fn lift(&mut self, id: PageId, rows: RowMask, lifted: &mut Vec<Row>) {
+        self.reshape(id);
         let mut page = self.pages.get_mut(id);
         lifted.extend(rows.into_iter().map(|row| page.read(row)));
         page.clear(rows);

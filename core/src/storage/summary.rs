@@ -33,7 +33,7 @@ impl Summary {
 
 impl Links {
     pub(crate) const BLANK: Self = Self {
-        parents: [ParentRow::inside(0); ROWS],
+        parents: [ParentRow::outside(0); ROWS],
         outer: RowMask::NONE,
         eldest: RowMask::NONE,
     };

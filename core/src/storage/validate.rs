@@ -19,14 +19,19 @@ impl Storage {
         for &spare in &self.pages.spares {
             ensure!(self[spare].live.is_empty() && !self[spare].is_dirty());
         }
-        self.directory.validate(&self.pages)?;
+        let mut directory = self.directory.clone();
+        for &id in self.unmarked.iter().filter(|&&id| self[id].is_dirty()) {
+            directory.mark(id);
+        }
+        directory.validate(&self.pages)?;
         self.validate_order()
     }
 
     fn validate_page(&self, page: Page<'_>) -> Checked {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
-        let flagged = page.moved | page.reboxed | page.boxed;
+        let flagged = page.moved | page.reboxed;
+        ensure!(page.reshaped || (page.boxed - page.live).is_empty());
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
         let depths = page.depths;
         ensure!(

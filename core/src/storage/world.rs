@@ -5,15 +5,19 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::ops::Range;
 
-use pleach_simd::{BoxColumn, Column, IDENTITY, Matrix, ROWS};
+use pleach_simd::{
+    Ahead, BoxColumn, Column, IDENTITY, Kernels, Matrix, ROWS, RowMask, WholeInput, WholeOutput,
+    Workbench,
+};
 
 use super::location::{PageId, SLAB_PAGES};
+use super::strip::Strip;
 use super::summary::Summary;
 use crate::error::Result;
-use crate::memory::{Boxed, heap_bytes, release_excess, try_reserve};
+use crate::memory::{heap_bytes, release_excess, try_reserve};
 
 /// A page's world state.
 #[derive(Clone, Copy, Debug)]
@@ -31,42 +35,36 @@ pub(crate) struct WorldMut<'a> {
     pub(crate) summary: &'a mut Summary,
 }
 
-#[derive(Clone, Debug)]
-#[repr(C)]
-struct Columns {
-    matrices: [Column<Matrix>; SLAB_PAGES],
-    boxes: [BoxColumn; SLAB_PAGES],
-    summaries: [Summary; SLAB_PAGES],
-}
-
 #[derive(Debug)]
-struct Slab(UnsafeCell<Columns>);
+struct Slab {
+    matrices: Strip<UnsafeCell<Column<Matrix>>>,
+    boxes: Strip<UnsafeCell<BoxColumn>>,
+    summaries: Strip<UnsafeCell<Summary>>,
+}
 
 // SAFETY: only a `Loan` writes through a shared slab, and then to pages that no other thread can
 // reach: see `Loan`.
 unsafe impl Sync for Slab {}
 
 impl Slab {
-    #[inline(always)]
-    fn blank() -> Self {
-        Self(UnsafeCell::new(Columns {
-            matrices: [[IDENTITY; ROWS]; SLAB_PAGES],
-            boxes: [BoxColumn::EMPTY; SLAB_PAGES],
-            summaries: [Summary::BLANK; SLAB_PAGES],
-        }))
+    fn blank() -> Result<Self> {
+        Ok(Self {
+            matrices: Strip::try_from_fn(|_| UnsafeCell::new([IDENTITY; ROWS]))?,
+            boxes: Strip::try_from_fn(|_| UnsafeCell::new(BoxColumn::EMPTY))?,
+            summaries: Strip::try_from_fn(|_| UnsafeCell::new(Summary::BLANK))?,
+        })
     }
 
     /// # Safety
     /// Nothing may write the page while the result lives.
     #[inline]
     unsafe fn page(&self, index: usize) -> World<'_> {
-        let columns = self.0.get();
-        // SAFETY: the pointer is valid, and the references cover this page alone.
+        // SAFETY: the caller's.
         unsafe {
             World {
-                matrices: &(*columns).matrices[index],
-                boxes: &(*columns).boxes[index],
-                summary: &(*columns).summaries[index],
+                matrices: &*self.matrices[index].get(),
+                boxes: &*self.boxes[index].get(),
+                summary: &*self.summaries[index].get(),
             }
         }
     }
@@ -75,13 +73,12 @@ impl Slab {
     /// Nothing else may read or write the page while the result lives.
     #[inline]
     unsafe fn page_mut(&self, index: usize) -> WorldMut<'_> {
-        let columns = self.0.get();
-        // SAFETY: the pointer is valid, and the references cover this page alone.
+        // SAFETY: the caller's.
         unsafe {
             WorldMut {
-                matrices: &mut (*columns).matrices[index],
-                boxes: &mut (*columns).boxes[index],
-                summary: &mut (*columns).summaries[index],
+                matrices: &mut *self.matrices[index].get(),
+                boxes: &mut *self.boxes[index].get(),
+                summary: &mut *self.summaries[index].get(),
             }
         }
     }
@@ -90,7 +87,7 @@ impl Slab {
 /// The world state of every page.
 #[derive(Debug, Default)]
 pub(crate) struct Worlds {
-    slabs: Vec<Boxed<Slab>>,
+    slabs: Vec<Slab>,
     /// By page, the number of the job that may write it.
     jobs: Vec<u32>,
 }
@@ -98,7 +95,8 @@ pub(crate) struct Worlds {
 const NO_JOB: u32 = u32::MAX;
 
 impl Worlds {
-    pub(super) const SLAB_BYTES: usize = size_of::<Slab>();
+    pub(super) const SLAB_BYTES: usize =
+        Strip::<Column<Matrix>>::BYTES + Strip::<BoxColumn>::BYTES + Strip::<Summary>::BYTES;
 
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> World<'_> {
@@ -125,11 +123,8 @@ impl Worlds {
             slabs: &self.slabs,
             owners: &self.jobs,
             jobs: 0..jobs,
+            last_streamed: Cell::new(None),
         }
-    }
-
-    pub(super) fn grow(&mut self) {
-        self.push(Boxed::new(Slab::blank()));
     }
 
     /// Makes room in the tables for `slabs` more.
@@ -138,14 +133,10 @@ impl Worlds {
         try_reserve(&mut self.jobs, slabs * SLAB_PAGES)
     }
 
-    pub(super) fn try_grow(&mut self) -> Result<()> {
-        self.push(Boxed::try_new(Slab::blank())?);
-        Ok(())
-    }
-
-    fn push(&mut self, slab: Boxed<Slab>) {
-        self.slabs.push(slab);
+    pub(super) fn grow(&mut self) -> Result<()> {
+        self.slabs.push(Slab::blank()?);
         self.jobs.extend([NO_JOB; SLAB_PAGES]);
+        Ok(())
     }
 
     pub(super) fn truncate(&mut self, slabs: usize) {
@@ -159,17 +150,21 @@ impl Worlds {
         self.jobs.iter().all(|&job| job == NO_JOB)
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
-        self.slabs.len() * Self::SLAB_BYTES + heap_bytes(&self.slabs) + heap_bytes(&self.jobs)
+    pub(super) fn table_bytes(&self) -> usize {
+        heap_bytes(&self.slabs) + heap_bytes(&self.jobs)
     }
 }
 
 impl Clone for Worlds {
     fn clone(&self) -> Self {
-        let copy = |slab: &Boxed<Slab>| {
+        let copy = |slab: &Slab| {
             // SAFETY: a loan borrows `self` mutably, so there is none.
-            let columns = unsafe { &*slab.0.get() };
-            Boxed::new(Slab(UnsafeCell::new(columns.clone())))
+            let page = |index| unsafe { slab.page(index) };
+            Slab {
+                matrices: Strip::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
+                boxes: Strip::from_fn(|index| UnsafeCell::new(page(index).boxes.clone())),
+                summaries: Strip::from_fn(|index| UnsafeCell::new(page(index).summary.clone())),
+            }
         };
         Self {
             slabs: self.slabs.iter().map(copy).collect(),
@@ -184,9 +179,12 @@ impl Clone for Worlds {
 /// never overlap. So no page that one loan can write is within another's reach.
 #[derive(Debug)]
 pub(crate) struct Loan<'a> {
-    slabs: &'a [Boxed<Slab>],
+    slabs: &'a [Slab],
     owners: &'a [u32],
     jobs: Range<usize>,
+    /// The last job that streamed, unless there has been a fence since. A fence is slow, so it
+    /// waits until something may touch a matrix or a box.
+    last_streamed: Cell<Option<u32>>,
 }
 
 impl Loan<'_> {
@@ -194,12 +192,17 @@ impl Loan<'_> {
     pub(crate) fn split_at(self, count: usize) -> [Self; 2] {
         assert!(count <= self.jobs.len());
         let middle = self.jobs.start + count;
-        [self.jobs.start..middle, middle..self.jobs.end].map(|jobs| Self { jobs, ..self })
+        [self.jobs.start..middle, middle..self.jobs.end].map(|jobs| Self {
+            jobs,
+            last_streamed: Cell::new(None),
+            ..self
+        })
     }
 
     /// A page's world state, unless another loan has it.
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> Option<World<'_>> {
+        self.fence();
         let job = self.owners[page.index()];
         let may_read = job == NO_JOB || self.jobs.contains(&(job as usize));
         // SAFETY: no other loan can write the page, and the result keeps this one from doing so.
@@ -209,8 +212,67 @@ impl Loan<'_> {
     /// The world state of one of this loan's pages.
     #[inline]
     pub(crate) fn get_mut(&mut self, page: PageId) -> WorldMut<'_> {
+        self.fence();
+        self.unfenced(page)
+    }
+
+    /// The summary of one of this loan's pages.
+    #[inline]
+    pub(crate) fn summary(&mut self, page: PageId) -> &mut Summary {
+        self.unfenced(page).summary
+    }
+
+    /// The matrices and the boxes of one of this loan's pages, to prefetch.
+    #[inline]
+    pub(crate) fn ahead(&mut self, page: PageId) -> [Ahead; 2] {
+        let world = self.unfenced(page);
+        [Ahead::of(world.matrices), Ahead::of(world.boxes)]
+    }
+
+    /// Streams out the matrices and boxes of one of this loan's pages, as [`Kernels::stream_whole`]
+    /// does.
+    #[inline]
+    pub(crate) fn stream(
+        &mut self,
+        page: PageId,
+        kernels: Kernels,
+        input: &WholeInput<'_>,
+        bench: &mut Workbench,
+    ) -> RowMask {
+        // Going forward through the jobs, this never stores where an unfenced store went.
+        let job = self.owners[page.index()];
+        if self
+            .last_streamed
+            .replace(Some(job))
+            .is_some_and(|last| last >= job)
+        {
+            Kernels::fence();
+        }
+        let WorldMut {
+            matrices, boxes, ..
+        } = self.unfenced(page);
+        // SAFETY: every other way to the output fences first, as dropping the loan does, and a
+        // task keeps its loan on one thread.
+        unsafe { kernels.stream_whole(input, bench, WholeOutput { matrices, boxes }) }
+    }
+
+    #[inline]
+    fn fence(&self) {
+        if self.last_streamed.take().is_some() {
+            Kernels::fence();
+        }
+    }
+
+    #[inline]
+    fn unfenced(&mut self, page: PageId) -> WorldMut<'_> {
         assert!(self.jobs.contains(&(self.owners[page.index()] as usize)));
         // SAFETY: no other loan can reach the page, and the result borrows this one mutably.
         unsafe { self.slabs[page.slab()].page_mut(page.in_slab()) }
+    }
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        self.fence();
     }
 }

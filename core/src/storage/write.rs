@@ -6,7 +6,6 @@ use super::arena::Slab;
 use super::location::SLAB_PAGES;
 use super::{Header, Location, PageId, Storage};
 use crate::handle::Slot;
-use crate::memory::Boxed;
 use crate::threads::{self, Work};
 use crate::{Affine, NodeId, Transform};
 
@@ -21,11 +20,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn mark_moved(&mut self, at: Location) {
-        let page = &mut self.pages[at.page()];
-        if page.moved.is_empty() {
-            self.directory.mark(at.page());
-        }
-        page.moved |= RowMask::only(at.row());
+        self.dirty(at.page()).moved |= RowMask::only(at.row());
     }
 
     pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine) {
@@ -42,11 +37,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn mark_reboxed(&mut self, at: Location) {
-        let page = &mut self.pages[at.page()];
-        if !page.is_dirty() {
-            self.directory.mark(at.page());
-        }
-        page.reboxed |= RowMask::only(at.row());
+        self.dirty(at.page()).reboxed |= RowMask::only(at.row());
     }
 
     /// Calls `edit` on every node's transform, in tasks of at least `task_rows`.
@@ -92,7 +83,7 @@ impl Storage {
 /// Whole slabs with their pages' headers, and how many tasks to make of them.
 struct Pages<'a> {
     headers: &'a mut [Header],
-    slabs: &'a mut [Boxed<Slab>],
+    slabs: &'a mut [Slab],
     tasks: usize,
 }
 
@@ -149,7 +140,7 @@ fn edit_page(
     }
     let written = RowMask::NONE;
     let mut guard = NoteOnDrop { header, written };
-    let mut ahead = slab.locals.get(index + 1).map_or(Ahead::NONE, Ahead::of);
+    let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
     let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
     for row in nodes {
         ahead.step(1);

@@ -9,7 +9,7 @@ const SHORT_PATH: usize = 64;
 
 #[inline]
 pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Matrix {
-    if storage.directory.is_clean() {
+    if storage.is_clean() {
         stored(storage, at)
     } else {
         recomputed(storage, at)

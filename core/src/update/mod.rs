@@ -7,7 +7,9 @@ mod current;
 mod outline;
 mod parents;
 mod plan;
+mod prefetch;
 mod stages;
+mod summarise;
 mod task;
 mod validate;
 
@@ -20,6 +22,10 @@ pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::{PageId, Storage};
 use crate::threads::{self, Share, Shared};
+
+/// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
+/// shared cache will keep until the rows are next read.
+const STREAM_TASKS: usize = 32;
 
 /// What an update did. These counts pin its cost without a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +43,17 @@ pub struct UpdateStats {
     pub tasks: usize,
 }
 
+/// How a page is brought up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Path {
+    /// Few rows are stale, and just those are fetched.
+    Sparse,
+    /// Many are, and the columns are fetched whole.
+    Dense,
+    /// All are, and one kernel does them without looking at masks.
+    Whole,
+}
+
 /// The work on one page.
 #[derive(Debug)]
 struct Job {
@@ -45,7 +62,11 @@ struct Job {
     matrices: RowMask,
     /// The rows whose world boxes are stale.
     boxes: RowMask,
-    reshaped: bool,
+    path: Path,
+    /// Whether the segments have to be cut and fitted afresh.
+    scrambled: bool,
+    /// The rows whose stored boxes are in the segments and are now out of date, or dead.
+    outdated: RowMask,
     /// These three start as in the page's header, and go back there.
     linked: bool,
     boxed: RowMask,
@@ -60,6 +81,8 @@ struct Inputs<'a> {
     storage: &'a Storage,
     local_boxes: &'a [Bounds],
     kernels: Kernels,
+    /// Whether the update writes so much that it had better pass the cache by.
+    streams: bool,
 }
 
 /// Scratch space that is kept, so that a steady frame allocates nothing.
@@ -78,13 +101,14 @@ impl Updater {
         kernels: Kernels,
         task_rows: usize,
     ) -> UpdateStats {
-        if storage.directory.is_clean() {
+        if storage.is_clean() {
             let rows_moved = std::mem::take(&mut storage.activity.rows_moved);
             return UpdateStats {
                 rows_moved,
                 ..UpdateStats::default()
             };
         }
+        storage.mark_dirty_pages();
         storage.directory.marked_pages(&mut self.marked);
         let mut stats = plan::plan(storage, &self.marked, &mut self.jobs);
         self.marked.clear();
@@ -103,6 +127,7 @@ impl Updater {
             storage,
             local_boxes,
             kernels,
+            streams: kernels.can_stream() && stats.nodes_changed / STREAM_TASKS >= task_rows,
         };
         let tasks = Tasks {
             loan: worlds.lend(self.jobs.len()),

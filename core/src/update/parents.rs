@@ -1,9 +1,10 @@
 //! The world matrices of parents, wherever they lie.
 
-use pleach_simd::{IDENTITY, Matrix, single};
+use pleach_simd::{IDENTITY, Matrix, Workbench, single};
 
+use crate::handle::Slot;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{Loan, Location, Storage};
+use crate::storage::{Loan, Location, PageId, Storage};
 
 /// The world matrices, by depth, of the ancestors of a task's first row whose parent is in another
 /// task's page.
@@ -14,11 +15,15 @@ use crate::storage::{Loan, Location, Storage};
 pub(super) struct Spine(Vec<Matrix>);
 
 impl Spine {
-    pub(super) fn clear(&mut self) {
-        self.0.clear();
+    /// The world matrix of the parent of `child`.
+    #[cold]
+    fn get(&mut self, storage: &Storage, child: Location) -> Matrix {
+        if self.0.is_empty() {
+            self.compute(storage, child);
+        }
+        self.0[storage.depth(child) as usize - 1]
     }
 
-    #[cold]
     fn compute(&mut self, storage: &Storage, mut at: Location) {
         self.0.resize(storage.depth(at) as usize, IDENTITY);
         for matrix in self.0.iter_mut().skip(1).rev() {
@@ -38,22 +43,55 @@ impl Spine {
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.0)
     }
+}
+
+/// How many parents a task remembers. A root, say, is wanted by page after page.
+const REMEMBERED: usize = 16;
+
+/// Finds parents' current world matrices for one task.
+pub(super) struct Parents<'a> {
+    spine: &'a mut Spine,
+    /// By slot, modulo the size.
+    recent: [Option<(Slot, Matrix)>; REMEMBERED],
+    /// The page whose matrices the workbench has a copy of. Its own may have left the cache.
+    pub(super) on_bench: Option<PageId>,
+}
+
+impl<'a> Parents<'a> {
+    pub(super) fn new(spine: &'a mut Spine) -> Self {
+        spine.0.clear();
+        Self {
+            spine,
+            recent: [None; REMEMBERED],
+            on_bench: None,
+        }
+    }
 
     /// The current world matrix of the parent of `child`.
     #[inline(always)]
-    pub(super) fn parent_of<'a>(
-        &'a mut self,
+    pub(super) fn of(
+        &mut self,
         child: Location,
         storage: &Storage,
-        loan: &'a Loan<'_>,
-    ) -> &'a Matrix {
-        let at = storage.location(storage.parent(child));
-        if let Some(world) = loan.get(at.page()) {
-            return &world.matrices[at.row()];
+        loan: &Loan<'_>,
+        bench: &Workbench,
+    ) -> Matrix {
+        let slot = storage.parent(child);
+        let at = storage.location(slot);
+        if self.on_bench == Some(at.page()) {
+            return bench.worlds()[at.row()];
         }
-        if self.0.is_empty() {
-            self.compute(storage, child);
+        let recent = &mut self.recent[slot.index() % REMEMBERED];
+        if let Some((remembered, world)) = *recent
+            && remembered == slot
+        {
+            return world;
         }
-        &self.0[storage.depth(at) as usize]
+        let world = match loan.get(at.page()) {
+            Some(world) => world.matrices[at.row()],
+            None => self.spine.get(storage, child),
+        };
+        *recent = Some((slot, world));
+        world
     }
 }

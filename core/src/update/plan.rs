@@ -4,7 +4,7 @@ use std::mem::take;
 
 use pleach_simd::{Bounds, RowMask, prefetch};
 
-use super::{Job, UpdateStats};
+use super::{Job, Path, UpdateStats};
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
 /// How many pages ahead the first, and then the second, link of a chain of misses is prefetched.
@@ -25,10 +25,9 @@ pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>
         }
         let matrices = open.stale_rows(storage.page(id));
         if is_marked || !matrices.is_empty() {
-            let job = take_job(id, &mut storage.pages[id], matrices);
+            let capacity = storage.page_rows();
+            let job = take_job(id, &mut storage.pages[id], matrices, capacity, &mut stats);
             storage.pages.worlds.assign(id, Some(jobs.len()));
-            stats.nodes_changed += job.matrices.len();
-            stats.boxes_changed += job.boxes.len();
             jobs.push(job);
             if !is_marked {
                 storage.directory.mark(id);
@@ -58,16 +57,35 @@ fn look_ahead(storage: &Storage, coming: &[PageId]) {
 }
 
 #[inline]
-fn take_job(id: PageId, page: &mut Header, matrices: RowMask) -> Job {
+fn take_job(
+    id: PageId,
+    page: &mut Header,
+    matrices: RowMask,
+    capacity: usize,
+    stats: &mut UpdateStats,
+) -> Job {
     page.moved = RowMask::NONE;
     page.release_unused_columns();
+    let boxes = matrices | take(&mut page.reboxed);
+    let rows = matrices.len();
+    stats.nodes_changed += rows;
+    stats.boxes_changed += if boxes == matrices { rows } else { boxes.len() };
+    let path = if matrices == page.live && rows > capacity / 2 {
+        Path::Whole
+    } else if boxes.len() > capacity / 3 {
+        Path::Dense
+    } else {
+        Path::Sparse
+    };
     Job {
         page: id,
         matrices,
-        boxes: matrices | take(&mut page.reboxed),
-        linked: page.linked && !page.reshaped,
-        reshaped: take(&mut page.reshaped),
-        boxed: page.boxed,
+        boxes,
+        path,
+        linked: page.linked & !take(&mut page.reshaped),
+        scrambled: take(&mut page.scrambled),
+        outdated: page.boxed & (boxes | !page.live),
+        boxed: page.boxed & page.live,
         cuts: page.cuts,
         bounds: Bounds::EMPTY,
     }

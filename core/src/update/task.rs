@@ -1,9 +1,10 @@
 //! Cuts jobs into tasks, and runs each task's jobs in order while it prefetches for later ones.
 
-use pleach_simd::{IDENTITY, ROWS};
+use pleach_simd::Workbench;
 
-use super::parents::Spine;
-use super::stages::{Stages, Stream};
+use super::parents::{Parents, Spine};
+use super::prefetch::ROWS_AHEAD;
+use super::stages::Stages;
 use super::{Inputs, Job};
 use crate::storage::{Loan, Storage};
 use crate::threads::{self, Share, Shared, Work};
@@ -12,12 +13,6 @@ use crate::threads::{self, Share, Shared, Work};
 const JOB_COST: usize = 24;
 /// What computing an ancestor again costs, in rows.
 const SPINE_COST: usize = 4;
-/// How many jobs ahead each link of a chain of misses is prefetched: a sparse page's rows or a
-/// dense page's columns, then the slots of their parents, then those parents' matrices.
-const SPARSE_AHEAD: usize = 5;
-const DENSE_AHEAD: usize = 4;
-const SLOTS_AHEAD: usize = 2;
-const PARENTS_AHEAD: usize = 1;
 
 /// Cuts `jobs`, which hold `rows` stale rows, into the first of `shares`, and returns how many.
 pub(super) fn divide(
@@ -64,7 +59,8 @@ impl Work for Tasks<'_> {
 }
 
 impl Tasks<'_> {
-    /// Runs a single task.
+    /// Runs a single task. It is not inlined, to keep its workbench out of the recursion's frames.
+    #[inline(never)]
     pub(super) fn run(self, inputs: Inputs<'_>) {
         let Shared {
             items: jobs,
@@ -73,27 +69,15 @@ impl Tasks<'_> {
         let mut stages = Stages {
             inputs,
             loan: self.loan,
-            spine: &mut shares[0].scratch,
-            locals: &mut [IDENTITY; ROWS],
-            outside: &mut [IDENTITY; ROWS],
+            parents: Parents::new(&mut shares[0].scratch),
+            bench: &mut Workbench::new(),
         };
-        stages.spine.clear();
-        for job in jobs.iter().take(SPARSE_AHEAD) {
-            stages.prefetch(job);
+        for job in jobs.iter().take(ROWS_AHEAD) {
+            stages.prefetch_rows(job);
         }
         for index in 0..jobs.len() {
-            if let Some(coming) = jobs.get(index + SPARSE_AHEAD) {
-                stages.prefetch(coming);
-            }
-            if let Some(coming) = jobs.get(index + SLOTS_AHEAD) {
-                stages.prefetch_slots(coming);
-            }
-            if let Some(coming) = jobs.get(index + PARENTS_AHEAD) {
-                stages.prefetch_parents(coming);
-            }
-            let coming = jobs.get(index + DENSE_AHEAD);
-            let stream = coming.map_or(Stream::NONE, |job| stages.stream(job));
-            stages.run(&mut jobs[index], &stream);
+            let ahead = stages.look_ahead(&jobs[index..]);
+            stages.run(&mut jobs[index], ahead);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Checks that whatever is not marked as stale equals a fresh computation.
 
-use pleach_simd::{Bounds, IDENTITY, Matrix, RowMask, single};
+use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper, single};
 
 use super::outline;
 use crate::check::{Checked, ensure};
@@ -35,7 +35,8 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
                 ensure!(fresh == stored, "{id:?}");
             }
         }
-        if !page.reshaped {
+        ensure!(page.reshaped || !page.scrambled);
+        if !page.scrambled {
             validate_summary(page, derived)?;
         }
     }
@@ -44,10 +45,10 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
 
 fn validate_summary(page: Page<'_>, derived: World<'_>) -> Checked {
     let summary = derived.summary;
-    ensure!(page.cuts == outline::cuts(page));
-    if page.linked {
+    ensure!(page.cuts.len() < LANES);
+    if page.linked && !page.reshaped {
         ensure!(summary.links == outline::links(page));
-        for row in page.live {
+        for row in page.live - rows_no_deeper(page.depths, 0) {
             let link = summary.links.parents[row];
             let parent = if link.is_outside() {
                 page.locals[link.row()].parent

@@ -2,7 +2,7 @@
 
 use crate::columns::block_of;
 use crate::lanes::{Lanes, Real, each_lane};
-use crate::{Ahead, Bounds, BoxColumn, Column, LANES, Local, Matrix, RowMask};
+use crate::{Ahead, Bounds, BoxBlock, BoxColumn, Column, LANES, Local, Matrix, RowMask};
 
 /// The extent of a transformed box along one axis.
 struct Extent<R> {
@@ -43,6 +43,28 @@ fn quad<const START: usize>(bounds: &Bounds) -> &[f32; 4] {
     &numbers[START..].as_chunks().0[0]
 }
 
+/// Returns the lanes whose boxes are finite.
+#[inline(always)]
+pub(super) fn box_block<L: Lanes>(
+    worlds: &[Matrix; LANES],
+    locals: &[Local; LANES],
+    local_boxes: &[Bounds],
+    boxes: &mut BoxBlock,
+) -> u8 {
+    let local: [&Bounds; LANES] = each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
+    let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
+    let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(local[lane])));
+    let mut finite = L::from_bits(u8::MAX);
+    #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
+    for axis in 0..3 {
+        let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
+        let Extent { min, max } = extent(matrix_row, [x0, y0, z0], [x1, y1, z1]);
+        (boxes.min[axis], boxes.max[axis]) = (min.to_array(), max.to_array());
+        finite = finite & L::splat(f32::NEG_INFINITY).less(min) & max.less(L::splat(f32::INFINITY));
+    }
+    finite.to_bits()
+}
+
 #[inline(always)]
 pub(crate) fn world_boxes<L: Lanes>(
     worlds: &Column<Matrix>,
@@ -64,23 +86,9 @@ pub(crate) fn world_boxes<L: Lanes>(
             }
             continue;
         }
-        let locals = block_of(locals, block);
-        let local: [&Bounds; LANES] =
-            each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
-        let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
-        let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(local[lane])));
-
-        let (worlds, out) = (block_of(worlds, block), &mut boxes.0[block]);
-        let mut healthy = L::from_bits(u8::MAX);
-        #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
-        for axis in 0..3 {
-            let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
-            let Extent { min, max } = extent(matrix_row, [x0, y0, z0], [x1, y1, z1]);
-            (out.min[axis], out.max[axis]) = (min.to_array(), max.to_array());
-            healthy = healthy & L::splat(f32::NEG_INFINITY).less(min);
-            healthy = healthy & max.less(L::splat(f32::INFINITY));
-        }
-        finite |= RowMask::from_lanes(block, healthy.to_bits());
+        let (worlds, locals) = (block_of(worlds, block), block_of(locals, block));
+        let lanes = box_block::<L>(worlds, locals, local_boxes, &mut boxes.0[block]);
+        finite |= RowMask::from_lanes(block, lanes);
     }
     finite & rows
 }

@@ -31,6 +31,21 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
 }
 
 #[inline(always)]
+pub(super) fn local_block<L: Lanes>(locals: &[Local; LANES], matrices: &mut [Matrix; LANES]) {
+    let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(locals);
+    let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
+    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
+    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
+    let matrix = compose([px, py, pz], rotation, [sx, sy, sz]);
+    for axis in 0..3 {
+        let quads = L::to_quads(matrix[axis]);
+        for lane in 0..LANES {
+            matrices[lane][axis] = quads[lane];
+        }
+    }
+}
+
+#[inline(always)]
 pub(crate) fn local_matrices<L: Lanes>(
     locals: &Column<Local>,
     rows: RowMask,
@@ -47,17 +62,6 @@ pub(crate) fn local_matrices<L: Lanes>(
             }
             continue;
         }
-        let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(block_of(locals, block));
-        let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
-        let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
-        let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
-        let matrix = compose([px, py, pz], rotation, [sx, sy, sz]);
-        let matrices = block_of_mut(matrices, block);
-        for axis in 0..3 {
-            let quads = L::to_quads(matrix[axis]);
-            for lane in 0..LANES {
-                matrices[lane][axis] = quads[lane];
-            }
-        }
+        local_block::<L>(block_of(locals, block), block_of_mut(matrices, block));
     }
 }

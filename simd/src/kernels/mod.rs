@@ -7,4 +7,5 @@ pub(crate) mod local;
 pub(crate) mod overlap;
 pub(crate) mod ray;
 pub(crate) mod union;
+pub(crate) mod whole;
 pub(crate) mod world;

@@ -19,7 +19,7 @@ fn two_rows<L: Lanes>(parent: L, [x, y, z]: [L; 3]) -> [[f32; 4]; 2] {
 }
 
 #[inline(always)]
-fn product<L: Lanes>([top, middle, bottom]: &Matrix, [x, y, z]: &Matrix) -> Matrix {
+pub(super) fn product<L: Lanes>([top, middle, bottom]: &Matrix, [x, y, z]: &Matrix) -> Matrix {
     let local = [
         L::from_halves(x, x),
         L::from_halves(y, y),

@@ -107,6 +107,12 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn stream(self, to: *mut [f32; LANES]) {
+        // SAFETY: the caller vouches for the pointer and the fence, and the processor has AVX2.
+        unsafe { _mm256_stream_ps(to.cast(), self.0) }
+    }
+
+    #[inline(always)]
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
         Self::transpose_halves([
             Self::from_halves(rows[0], rows[4]),

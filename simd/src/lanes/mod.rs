@@ -43,6 +43,13 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     fn load(values: &[f32; LANES]) -> Self;
     fn to_array(self) -> [f32; LANES];
 
+    /// Stores past the cache, where the back end can.
+    ///
+    /// # Safety
+    /// `to` is valid for a write and aligned to 32 bytes. This thread calls [`Kernels::fence`](crate::Kernels::fence) before
+    /// anything else accesses it.
+    unsafe fn stream(self, to: *mut [f32; LANES]);
+
     /// One vector for each component of eight quadruples.
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4];
     /// The inverse of [`Lanes::load_quads`].

@@ -32,6 +32,12 @@ impl Lanes for f32x8 {
     }
 
     #[inline(always)]
+    unsafe fn stream(self, to: *mut [f32; LANES]) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { to.write(cast(self)) }
+    }
+
+    #[inline(always)]
     fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
         let [low, high]: [[f32x4; 4]; 2] = cast(each_lane!(lane => *rows[lane]));
         let (low, high) = (f32x4::transpose(low), f32x4::transpose(high));

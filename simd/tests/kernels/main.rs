@@ -5,3 +5,4 @@ mod masks;
 mod matrices;
 mod regions;
 mod samples;
+mod whole;

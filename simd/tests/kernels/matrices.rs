@@ -1,6 +1,6 @@
 use std::array;
 
-use pleach_simd::{Ahead, Column, IDENTITY, Local, Matrix, ParentRow, ROWS, RowMask, single};
+use pleach_simd::{Ahead, Column, IDENTITY, Local, Matrix, ROWS, RowMask, single};
 
 use crate::samples::{assert_near, bits, for_each_case};
 
@@ -100,10 +100,7 @@ fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
 fn rows_are_multiplied_by_their_parents_new_matrices_and_other_rows_are_kept() {
     for_each_case(|kernels, samples| {
         let rows = samples.rows();
-        let parents: Column<ParentRow> = array::from_fn(|row| match samples.below(4).min(row) {
-            0 => ParentRow::outside(samples.below(ROWS)),
-            _ => ParentRow::inside(samples.below(row)),
-        });
+        let parents = samples.parents();
         let [outside, locals, before]: [Column<Matrix>; 3] =
             array::from_fn(|_| array::from_fn(|_| samples.matrix()));
         let mut worlds = before;

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use pleach_simd::{Bounds, BoxColumn, Kernels, Matrix, ROWS, RowMask};
+use pleach_simd::{Bounds, BoxColumn, Column, Kernels, Matrix, ParentRow, ROWS, RowMask};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -41,6 +41,14 @@ impl Samples {
     pub(crate) fn rows(&mut self) -> RowMask {
         let in_64 = [0, 1, 4, 16, 56, 64][self.below(6)];
         (0..ROWS).filter(|_| self.below(64) < in_64).collect()
+    }
+
+    /// A forest in which parents come first.
+    pub(crate) fn parents(&mut self) -> Column<ParentRow> {
+        array::from_fn(|row| match self.below(4).min(row) {
+            0 => ParentRow::outside(self.below(ROWS)),
+            _ => ParentRow::inside(self.below(row)),
+        })
     }
 
     pub(crate) fn matrix(&mut self) -> Matrix {

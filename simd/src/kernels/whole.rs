@@ -1,0 +1,184 @@
+//! Matrices and boxes of whole columns in one pass: the path for rows that have all moved.
+//!
+//! It does the arithmetic of the separate kernels, but block by block with the stages overlapped.
+//! That hides the latency from parent to child, and spreads the memory traffic evenly.
+
+use bytemuck::{cast_mut, cast_ref};
+
+use super::boxes::box_block;
+use super::local::local_block;
+use super::world::product;
+use crate::columns::{block_of, block_of_mut};
+use crate::lanes::Lanes;
+use crate::{
+    Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Local, Matrix, ParentRow, ROWS,
+    RowMask,
+};
+
+/// What a pass over whole columns reads.
+#[derive(Clone, Copy, Debug)]
+pub struct WholeInput<'a> {
+    /// Every row's parts. Each geometry index must be within `local_boxes`.
+    pub locals: &'a Column<Local>,
+    /// Local matrices, and the rows in which they override the parts.
+    pub explicit: Option<(&'a Column<Matrix>, RowMask)>,
+    /// Every row's parent.
+    pub parents: &'a Column<ParentRow>,
+    /// The local boxes.
+    pub local_boxes: &'a [Bounds],
+    /// The next pass's parts, matrices and boxes.
+    pub ahead: [Ahead; 3],
+}
+
+/// Where a pass over whole columns writes.
+#[derive(Debug)]
+pub struct WholeOutput<'a> {
+    /// The world matrices, aligned to 32 bytes.
+    pub matrices: &'a mut Column<Matrix>,
+    /// The world boxes.
+    pub boxes: &'a mut BoxColumn,
+}
+
+/// Columns that stay in the cache from one pass to the next.
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub struct Workbench {
+    /// A copy of the last pass's world matrices, and then the parents from outside.
+    worlds: [Column<Matrix>; 2],
+    /// Scratch for local matrices.
+    pub locals: Column<Matrix>,
+    /// A copy of the last pass's world boxes.
+    pub boxes: BoxColumn,
+}
+
+impl Workbench {
+    /// Identity matrices and empty boxes.
+    pub fn new() -> Self {
+        Self {
+            worlds: [[IDENTITY; ROWS]; 2],
+            locals: [IDENTITY; ROWS],
+            boxes: BoxColumn::EMPTY,
+        }
+    }
+
+    /// The last pass's world matrices.
+    #[inline]
+    pub fn worlds(&self) -> &Column<Matrix> {
+        &self.worlds[0]
+    }
+
+    /// The world matrices of parents from outside.
+    #[inline]
+    pub fn outside(&self) -> &Column<Matrix> {
+        &self.worlds[1]
+    }
+
+    /// Sets the world matrix of a parent from outside.
+    #[inline]
+    pub fn set_outside(&mut self, row: usize, world: Matrix) {
+        self.worlds[1][row] = world;
+    }
+}
+
+impl Default for Workbench {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[inline(always)]
+pub(crate) fn update_whole<L: Lanes>(
+    input: &WholeInput<'_>,
+    bench: &mut Workbench,
+    output: WholeOutput<'_>,
+) -> RowMask {
+    // SAFETY: nothing is streamed.
+    unsafe { pass::<L, false>(input, bench, output) }
+}
+
+/// # Safety
+/// As for [`Lanes::stream`], on the output.
+#[inline(always)]
+pub(crate) unsafe fn stream_whole<L: Lanes>(
+    input: &WholeInput<'_>,
+    bench: &mut Workbench,
+    output: WholeOutput<'_>,
+) -> RowMask {
+    assert!(output.matrices.as_ptr().addr().is_multiple_of(32));
+    // SAFETY: the matrices are aligned, as boxes always are, and the caller fences.
+    unsafe { pass::<L, true>(input, bench, output) }
+}
+
+/// # Safety
+/// With `STREAM`, as for [`Lanes::stream`] on the output.
+#[inline(always)]
+unsafe fn pass<L: Lanes, const STREAM: bool>(
+    input: &WholeInput<'_>,
+    bench: &mut Workbench,
+    output: WholeOutput<'_>,
+) -> RowMask {
+    let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
+    let mut finite = RowMask::NONE;
+    for step in 0..BLOCKS + 2 {
+        if step < BLOCKS {
+            next_locals.step(6);
+            local_stage::<L>(input, step, &mut bench.locals);
+        }
+        if let Some(block @ ..BLOCKS) = step.checked_sub(1) {
+            if !STREAM {
+                next_matrices.step(6);
+            }
+            let worlds = bench.worlds.as_flattened_mut();
+            for lane in 0..LANES {
+                let row = block * LANES + lane;
+                worlds[row] = product::<L>(&worlds[input.parents[row].index()], &bench.locals[row]);
+            }
+        }
+        if let Some(block) = step.checked_sub(2) {
+            if !STREAM {
+                next_boxes.step(3);
+            }
+            let (worlds, boxes) = (block_of(&bench.worlds[0], block), &mut bench.boxes.0[block]);
+            let matrices = block_of_mut(output.matrices, block);
+            // SAFETY: the caller's.
+            unsafe { copy::<L, STREAM, 12>(cast_ref(worlds), cast_mut(matrices)) };
+            let lanes = box_block::<L>(
+                worlds,
+                block_of(input.locals, block),
+                input.local_boxes,
+                boxes,
+            );
+            finite |= RowMask::from_lanes(block, lanes);
+            // SAFETY: the caller's.
+            unsafe { copy::<L, STREAM, 6>(cast_ref(boxes), cast_mut(&mut output.boxes.0[block])) };
+        }
+    }
+    finite
+}
+
+#[inline(always)]
+fn local_stage<L: Lanes>(input: &WholeInput<'_>, block: usize, locals: &mut Column<Matrix>) {
+    local_block::<L>(block_of(input.locals, block), block_of_mut(locals, block));
+    if let Some((matrices, rows)) = input.explicit {
+        for row in rows.in_block(block) {
+            locals[row] = matrices[row];
+        }
+    }
+}
+
+/// # Safety
+/// With `STREAM`, as for [`Lanes::stream`] on `to`.
+#[inline(always)]
+unsafe fn copy<L: Lanes, const STREAM: bool, const N: usize>(
+    from: &[[f32; LANES]; N],
+    to: &mut [[f32; LANES]; N],
+) {
+    for (from, to) in from.iter().zip(to) {
+        if STREAM {
+            // SAFETY: the caller's.
+            unsafe { L::load(from).stream(to) };
+        } else {
+            *to = *from;
+        }
+    }
+}
