@@ -23,7 +23,8 @@ pub enum Error {
         /// Its new parent: itself or one of its descendants.
         parent: NodeId,
     },
-    /// This parent's world matrix has no inverse, so no local transform gives the wanted pose.
+    /// No local transform gives the wanted pose under this parent: its world matrix has no inverse,
+    /// or is so small that the answer overflows.
     SingularParent(NodeId),
     /// A position among siblings lies beyond the last.
     ChildIndex {
@@ -94,7 +95,7 @@ impl fmt::Display for Error {
             Self::SingularParent(parent) => {
                 write!(
                     f,
-                    "the world matrix of the parent {parent:?} has no inverse"
+                    "the world matrix of the parent {parent:?} cannot be undone"
                 )
             }
             Self::ChildIndex { index, children } => {

@@ -53,6 +53,11 @@ impl Identity {
         try_reserve(&mut self.serials, missing)
     }
 
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.serials.shrink_to_fit();
+        self.names.shrink_to_fit();
+    }
+
     /// Frees room that more names needed.
     #[inline]
     pub(crate) fn release_excess(&mut self) {

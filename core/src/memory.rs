@@ -3,7 +3,16 @@
 use crate::Error;
 use crate::error::Result;
 
+/// Makes room, growing by at least a quarter if it can, so that a loop of reservations is linear.
 pub(crate) fn try_reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()> {
+    let has_room = items.capacity() - items.len() >= additional;
+    if has_room
+        || items
+            .try_reserve_exact(additional.max(items.len() / 4))
+            .is_ok()
+    {
+        return Ok(());
+    }
     let reserved = items.try_reserve_exact(additional);
     reserved.map_err(|_| Error::OutOfMemory)
 }

@@ -141,6 +141,10 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         try_reserve(&mut self.entries, additional.saturating_sub(vacant))
     }
 
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+    }
+
     /// Takes the live keys of `saved`, a copy of this table from another time.
     pub(crate) fn restore(&mut self, saved: &Self) {
         let slots = 0..self.entries.len();

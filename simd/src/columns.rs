@@ -31,7 +31,7 @@ pub struct Local {
     pub position: [f32; 3],
     /// The index of the local box.
     pub geometry: u32,
-    /// A quaternion x, y, z, w, of any length.
+    /// A quaternion x, y, z, w. It need not have length one.
     pub rotation: [f32; 4],
     /// The scale along each axis.
     pub scale: [f32; 3],

@@ -46,10 +46,10 @@ impl Ahead {
         end: ptr::null(),
     };
 
-    /// The bytes of `value`.
+    /// The bytes of `value`, which need not be valid: they are never read.
     #[inline]
-    pub fn of<T>(value: &T) -> Self {
-        let next = ptr::from_ref(value).cast::<u8>();
+    pub fn of<T>(value: *const T) -> Self {
+        let next = value.cast::<u8>();
         let end = next.wrapping_add(size_of::<T>());
         Self { next, end }
     }

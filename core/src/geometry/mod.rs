@@ -121,6 +121,12 @@ impl Geometries {
         self.index = None;
     }
 
+    /// Frees the index if the scene has shrunk so far that it is cheap to build again.
+    pub(crate) fn fit_to(&mut self, storage: &Storage) {
+        self.index
+            .take_if(|index| index.heap_bytes() > 128 * storage.len() + 4096);
+    }
+
     /// Becomes `saved`, a copy from another time, without reviving later handles.
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.slots.restore(&saved.slots);

@@ -8,7 +8,8 @@ use super::{unit, widen};
 /// A rotation, as a quaternion.
 ///
 /// Only its direction counts: matrices are made as if it had length one, so one that has drifted
-/// never scales a node. The zero quaternion is no rotation.
+/// never scales a node. That holds for lengths from 1e-18 to 1e18. The zero quaternion is no
+/// rotation.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Quat {

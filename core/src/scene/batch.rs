@@ -14,8 +14,8 @@ const EDITS_AHEAD: usize = 2;
 
 /// # Batches
 ///
-/// A batch has the effect of its single calls in order, or, if one of them would fail, none. It is
-/// also faster on a large scene, because it fetches the memory for later items meanwhile.
+/// A batch has the effect of its single calls in order, or, if one of them would fail, none. It
+/// fetches the memory for later items as it goes.
 impl Scene {
     /// Sets the position of each node.
     ///
@@ -106,7 +106,7 @@ impl Scene {
             }
             self.storage.activity.rows_moved = rows_moved;
         }
-        release_excess(&mut undo, self.len() / 16);
+        release_excess(&mut undo, moves.len().max(self.len() / 16));
         self.undo = undo;
         outcome
     }

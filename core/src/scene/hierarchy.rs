@@ -40,7 +40,7 @@ impl Scene {
     /// rotation and scale, with any mirror on X.
     ///
     /// # Errors
-    /// Those of `set_parent`, and [`Error::SingularParent`].
+    /// Those of `set_parent`, and [`Error::SingularParent`] if no finite local matrix will do.
     pub fn set_parent_keep_world(
         &mut self,
         node: NodeId,

@@ -25,7 +25,7 @@ use crate::check::Checked;
 use crate::frame::ScratchPool;
 use crate::geometry::Geometries;
 use crate::identity::Identity;
-use crate::memory::heap_bytes;
+use crate::memory::{heap_bytes, release_excess};
 use crate::storage::{ATTACHED, DETACHED, Location, Storage};
 use crate::tuning::Tuning;
 use crate::update::{self, Updater};
@@ -52,7 +52,7 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// An empty scene.
+    /// An empty scene. It takes about 150 KB, which is room for some 900 nodes.
     pub fn new() -> Self {
         Self::with_tuning(Tuning::default())
     }
@@ -182,7 +182,7 @@ impl Scene {
     }
 
     /// Sets memory aside for `additional` more nodes, until they come or the scene is
-    /// [repacked](Self::repack).
+    /// [repacked](Self::repack) or [restored](Self::restore).
     ///
     /// Other calls abort when memory runs out, as the standard collections do. This one is the way
     /// to find out first.
@@ -206,6 +206,7 @@ impl Scene {
             self.settle();
         }
         self.geometries.drop_index();
+        self.identity.shrink_to_fit();
         self.updater = Updater::default();
         self.query_scratch = ScratchPool::default();
         self.undo = Vec::new();
@@ -221,6 +222,8 @@ impl Scene {
     /// Frees what a larger scene needed.
     fn release_excess(&mut self) {
         self.identity.release_excess();
+        self.geometries.fit_to(&self.storage);
+        release_excess(&mut self.undo, self.storage.len());
         self.updater.fit_to(&self.storage);
         self.query_scratch.fit_to(&self.storage);
     }

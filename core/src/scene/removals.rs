@@ -29,6 +29,8 @@ impl Scene {
 enum Crossing {
     Left(NodeId),
     Returned(NodeId),
+    /// A restore has brought it back to life but not into the scene, so it has been reported.
+    Revived(NodeId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,10 @@ impl Removals {
         self.log.push(Crossing::Returned(node));
     }
 
+    pub(super) fn note_revived(&mut self, node: NodeId) {
+        self.log.push(Crossing::Revived(node));
+    }
+
     /// Notes a subtree that is about to go under `parent`, if that takes it in or out.
     pub(super) fn note_move(&mut self, storage: &Storage, subtree: Span, parent: Location) {
         let crossing = match (
@@ -86,6 +92,9 @@ impl Removals {
             match crossing {
                 Crossing::Left(node) => {
                     self.absent.entry(node).or_insert(Absence::Since(index));
+                }
+                Crossing::Revived(node) => {
+                    self.absent.entry(node).or_insert(Absence::Reported);
                 }
                 Crossing::Returned(node) => {
                     self.absent.remove(&node);

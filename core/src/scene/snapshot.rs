@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::removals::Removals;
 use crate::geometry::Geometries;
+use crate::handle::Slot;
 use crate::identity::Identity;
 use crate::storage::{ATTACHED, DETACHED, Storage};
 use crate::{Error, NodeId, Scene};
@@ -37,7 +38,8 @@ impl fmt::Debug for Snapshot {
 
 /// # Undo
 impl Scene {
-    /// Copies the nodes and the geometry. It takes as much memory as they do.
+    /// Copies the nodes and the geometry. It takes as much memory as the scene, less scratch space
+    /// and any reservation.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             scene: self.key,
@@ -70,7 +72,7 @@ impl Scene {
 }
 
 fn note_differences(removals: &mut Removals, old: &Storage, new: &Storage) {
-    fn under(storage: &Storage, root: crate::handle::Slot) -> impl Iterator<Item = NodeId> {
+    fn under(storage: &Storage, root: Slot) -> impl Iterator<Item = NodeId> {
         storage
             .all_under(root)
             .into_iter()
@@ -85,5 +87,8 @@ fn note_differences(removals: &mut Removals, old: &Storage, new: &Storage) {
     }
     for node in under(new, ATTACHED).filter(|&node| !is_attached(old, node)) {
         removals.note_returned(node);
+    }
+    for node in under(new, DETACHED).filter(|&node| old.locate(node).is_err()) {
+        removals.note_revived(node);
     }
 }

@@ -41,7 +41,7 @@ impl Slab {
 /// Every page, in no order. Spare ones are empty and not in the directory.
 ///
 /// Indexing gives a page's header.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Arena {
     pub(super) headers: Vec<Header>,
     /// Enough for the headers, and after a reservation more.
@@ -138,18 +138,20 @@ impl Arena {
     /// Whether there are more spares than churn needs.
     #[inline]
     pub(super) fn has_surplus(&self) -> bool {
-        self.spares.len() > 2 * self.spares_to_keep()
+        self.spares.len() > self.most_spares()
     }
 
+    /// Enough to stream tiles in and out without allocating. The cap keeps the cost of a trim
+    /// from growing with the scene.
     #[inline]
-    fn spares_to_keep(&self) -> usize {
-        SLAB_PAGES / 2 + self.in_use() / 128
+    fn most_spares(&self) -> usize {
+        (self.in_use() / 8).clamp(SLAB_PAGES, 16 * SLAB_PAGES)
     }
 
     /// Frees the surplus. Only the last slab can go, so its pages move into the holes: `renamed`
     /// is told each such page, its old id and its new one.
     pub(super) fn trim(&mut self, mut renamed: impl FnMut(Page<'_>, PageId, PageId)) {
-        let keep = self.spares_to_keep();
+        let keep = self.most_spares() - SLAB_PAGES;
         // With the highest spare gone first, the page that takes its place is never a spare.
         self.spares.sort_unstable();
         while self.spares.len() > keep
@@ -172,7 +174,7 @@ impl Arena {
                 .div_ceil(SLAB_PAGES),
         );
         release_excess(&mut self.headers, pages + self.promised);
-        release_excess(&mut self.spares, 2 * keep);
+        release_excess(&mut self.spares, keep + SLAB_PAGES);
     }
 
     fn move_columns(&mut self, from: PageId, to: PageId) {
@@ -210,6 +212,20 @@ impl Arena {
             + heap_bytes(&self.headers)
             + heap_bytes(&self.slabs)
             + heap_bytes(&self.spares)
+    }
+}
+
+/// A copy has no reservation.
+impl Clone for Arena {
+    fn clone(&self) -> Self {
+        let slabs = self.headers.len().div_ceil(SLAB_PAGES);
+        Self {
+            headers: self.headers.clone(),
+            slabs: self.slabs[..slabs].to_vec(),
+            worlds: self.worlds.copy_of_first(slabs),
+            spares: self.spares.clone(),
+            promised: 0,
+        }
     }
 }
 

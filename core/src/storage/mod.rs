@@ -40,7 +40,7 @@ pub(crate) use self::relocate::Destination;
 use self::row::Row;
 pub(crate) use self::row::{Content, NO_GEOMETRY};
 pub(crate) use self::summary::{Links, runs};
-pub(crate) use self::world::{Loan, World, WorldMut};
+pub(crate) use self::world::{Claim, Loan, World, WorldMut};
 use crate::error::Result;
 use crate::handle::Slot;
 use crate::memory::{heap_bytes, release_excess};
@@ -211,6 +211,10 @@ impl Storage {
     /// The same for an insertion near a row, which shifts its neighbours.
     #[inline]
     pub(crate) fn prefetch_insertion(&self, at: Location) {
+        // A scene that is being built has its last page in the cache.
+        if at.page() == self.directory.last() {
+            return;
+        }
         let (page, world) = (self.page(at.page()), self.world(at.page()));
         prefetch(page.header);
         prefetch(page.depths);
@@ -292,7 +296,8 @@ impl Storage {
         }
         self.mark_dirty_pages();
         self.pages.trim(|page, old, new| {
-            self.directory.rename_last(old, new);
+            self.directory.rename(old, new);
+            self.activity.rows_moved += page.live.len();
             for row in page.live {
                 let slot = page.ids[row].slot();
                 self.slots.set(slot, Location::new(new, row));

@@ -81,6 +81,7 @@ impl Storage {
                 self.put(Location::new(page, to), &source.read(from));
             }
         }
+        self.slots.shrink_to_fit();
         self.activity.rows_moved += self.len();
         (self.in_transit, self.unplaced) = (Vec::new(), Vec::new());
     }

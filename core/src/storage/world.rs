@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use pleach_simd::{
@@ -43,7 +44,7 @@ struct Slab {
 }
 
 // SAFETY: only a `Loan` writes through a shared slab, and then to pages that no other thread can
-// reach: see `Loan`.
+// reach: see `Claim`.
 unsafe impl Sync for Slab {}
 
 impl Slab {
@@ -100,7 +101,7 @@ impl Worlds {
 
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> World<'_> {
-        // SAFETY: a loan borrows `self` mutably, so there is none.
+        // SAFETY: a claim borrows `self` mutably, so there is none.
         unsafe { self.slabs[page.slab()].page(page.in_slab()) }
     }
 
@@ -116,14 +117,13 @@ impl Worlds {
         self.jobs[page.index()] = job.map_or(NO_JOB, |job| job as u32);
     }
 
-    /// Lends the pages of the first `jobs` jobs.
-    pub(crate) fn lend(&mut self, jobs: usize) -> Loan<'_> {
+    /// Claims the pages of the first `jobs` jobs.
+    pub(crate) fn claim(&mut self, jobs: usize) -> Claim<'_> {
         assert!(jobs < NO_JOB as usize);
-        Loan {
+        Claim {
             slabs: &self.slabs,
             owners: &self.jobs,
             jobs: 0..jobs,
-            last_streamed: Cell::new(None),
         }
     }
 
@@ -153,12 +153,10 @@ impl Worlds {
     pub(super) fn table_bytes(&self) -> usize {
         heap_bytes(&self.slabs) + heap_bytes(&self.jobs)
     }
-}
 
-impl Clone for Worlds {
-    fn clone(&self) -> Self {
+    pub(super) fn copy_of_first(&self, slabs: usize) -> Self {
         let copy = |slab: &Slab| {
-            // SAFETY: a loan borrows `self` mutably, so there is none.
+            // SAFETY: a claim borrows `self` mutably, so there is none.
             let page = |index| unsafe { slab.page(index) };
             Slab {
                 matrices: Strip::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
@@ -167,66 +165,84 @@ impl Clone for Worlds {
             }
         };
         Self {
-            slabs: self.slabs.iter().map(copy).collect(),
-            jobs: self.jobs.clone(),
+            slabs: self.slabs[..slabs].iter().map(copy).collect(),
+            jobs: self.jobs[..slabs * SLAB_PAGES].to_vec(),
         }
     }
 }
 
 /// The right to write the pages of a range of jobs, and to read those and the pages of no job.
 ///
-/// A page has at most one job, which cannot change while a loan lives, and the ranges of loans
-/// never overlap. So no page that one loan can write is within another's reach.
+/// A page has at most one job, which cannot change while a claim lives, and the ranges of claims
+/// never overlap. So no page that one claim can write is within another's reach.
 #[derive(Debug)]
-pub(crate) struct Loan<'a> {
+pub(crate) struct Claim<'a> {
     slabs: &'a [Slab],
     owners: &'a [u32],
     jobs: Range<usize>,
-    /// The last job that streamed, unless there has been a fence since. A fence is slow, so it
-    /// waits until something may touch a matrix or a box.
-    last_streamed: Cell<Option<u32>>,
 }
 
-impl Loan<'_> {
-    /// The loans of the first `count` jobs and of the rest.
+impl<'a> Claim<'a> {
+    /// The claims of the first `count` jobs and of the rest.
     pub(crate) fn split_at(self, count: usize) -> [Self; 2] {
         assert!(count <= self.jobs.len());
         let middle = self.jobs.start + count;
-        [self.jobs.start..middle, middle..self.jobs.end].map(|jobs| Self {
-            jobs,
-            last_streamed: Cell::new(None),
-            ..self
-        })
+        [self.jobs.start..middle, middle..self.jobs.end].map(|jobs| Self { jobs, ..self })
     }
 
-    /// A page's world state, unless another loan has it.
+    pub(crate) fn take_up(self) -> Loan<'a> {
+        Loan {
+            claim: self,
+            last_streamed: Cell::new(None),
+            one_thread: PhantomData,
+        }
+    }
+}
+
+/// A claim in use. It stays on one thread, because a fence covers only that thread's stores.
+#[derive(Debug)]
+pub(crate) struct Loan<'a> {
+    claim: Claim<'a>,
+    /// The last job that streamed, unless there has been a fence since. A fence is slow, so it
+    /// waits until something may touch a matrix or a box.
+    last_streamed: Cell<Option<u32>>,
+    one_thread: PhantomData<*const ()>,
+}
+
+impl Loan<'_> {
+    /// A page's world state, unless another claim has it.
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> Option<World<'_>> {
         self.fence();
-        let job = self.owners[page.index()];
-        let may_read = job == NO_JOB || self.jobs.contains(&(job as usize));
-        // SAFETY: no other loan can write the page, and the result keeps this one from doing so.
-        may_read.then(|| unsafe { self.slabs[page.slab()].page(page.in_slab()) })
+        let job = self.claim.owners[page.index()];
+        let may_read = job == NO_JOB || self.claim.jobs.contains(&(job as usize));
+        // SAFETY: no other claim can write the page, and the result keeps this one from doing so.
+        may_read.then(|| unsafe { self.claim.slabs[page.slab()].page(page.in_slab()) })
     }
 
     /// The world state of one of this loan's pages.
     #[inline]
     pub(crate) fn get_mut(&mut self, page: PageId) -> WorldMut<'_> {
         self.fence();
-        self.unfenced(page)
+        // SAFETY: no other claim can reach the page, and the result borrows this one mutably.
+        unsafe { self.slab_of_own(page).page_mut(page.in_slab()) }
     }
 
-    /// The summary of one of this loan's pages.
+    /// The summary of one of this loan's pages. It is never streamed, so it needs no fence.
     #[inline]
     pub(crate) fn summary(&mut self, page: PageId) -> &mut Summary {
-        self.unfenced(page).summary
+        // SAFETY: no other claim can reach the page, and the result borrows this one mutably.
+        unsafe { &mut *self.slab_of_own(page).summaries[page.in_slab()].get() }
     }
 
-    /// The matrices and the boxes of one of this loan's pages, to prefetch.
+    /// The matrices and the boxes of a page, to prefetch.
     #[inline]
-    pub(crate) fn ahead(&mut self, page: PageId) -> [Ahead; 2] {
-        let world = self.unfenced(page);
-        [Ahead::of(world.matrices), Ahead::of(world.boxes)]
+    pub(crate) fn ahead(&self, page: PageId) -> [Ahead; 2] {
+        let (slab, index) = (&self.claim.slabs[page.slab()], page.in_slab());
+        [
+            Ahead::of(slab.matrices[index].get()),
+            Ahead::of(slab.boxes[index].get()),
+        ]
     }
 
     /// Streams out the matrices and boxes of one of this loan's pages, as [`Kernels::stream_whole`]
@@ -240,20 +256,25 @@ impl Loan<'_> {
         bench: &mut Workbench,
     ) -> RowMask {
         // Going forward through the jobs, this never stores where an unfenced store went.
-        let job = self.owners[page.index()];
-        if self
-            .last_streamed
-            .replace(Some(job))
-            .is_some_and(|last| last >= job)
-        {
+        let job = self.claim.owners[page.index()];
+        if self.last_streamed.replace(Some(job)) >= Some(job) {
             Kernels::fence();
         }
-        let WorldMut {
-            matrices, boxes, ..
-        } = self.unfenced(page);
-        // SAFETY: every other way to the output fences first, as dropping the loan does, and a
-        // task keeps its loan on one thread.
-        unsafe { kernels.stream_whole(input, bench, WholeOutput { matrices, boxes }) }
+        // SAFETY: no other claim can reach the page, and this borrows its own mutably. Every other
+        // way to the output fences first, as dropping the loan does.
+        unsafe {
+            let WorldMut {
+                matrices, boxes, ..
+            } = self.slab_of_own(page).page_mut(page.in_slab());
+            kernels.stream_whole(input, bench, WholeOutput { matrices, boxes })
+        }
+    }
+
+    #[inline]
+    fn slab_of_own(&self, page: PageId) -> &Slab {
+        let job = self.claim.owners[page.index()];
+        assert!(self.claim.jobs.contains(&(job as usize)));
+        &self.claim.slabs[page.slab()]
     }
 
     #[inline]
@@ -261,13 +282,6 @@ impl Loan<'_> {
         if self.last_streamed.take().is_some() {
             Kernels::fence();
         }
-    }
-
-    #[inline]
-    fn unfenced(&mut self, page: PageId) -> WorldMut<'_> {
-        assert!(self.jobs.contains(&(self.owners[page.index()] as usize)));
-        // SAFETY: no other loan can reach the page, and the result borrows this one mutably.
-        unsafe { self.slabs[page.slab()].page_mut(page.in_slab()) }
     }
 }
 

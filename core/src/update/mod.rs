@@ -130,7 +130,7 @@ impl Updater {
             streams: kernels.can_stream() && stats.nodes_changed / STREAM_TASKS >= task_rows,
         };
         let tasks = Tasks {
-            loan: worlds.lend(self.jobs.len()),
+            claim: worlds.claim(self.jobs.len()),
             jobs: Shared {
                 items: &mut self.jobs,
                 shares: &mut self.shares[..stats.tasks],

@@ -6,7 +6,7 @@ use super::parents::{Parents, Spine};
 use super::prefetch::ROWS_AHEAD;
 use super::stages::Stages;
 use super::{Inputs, Job};
-use crate::storage::{Loan, Storage};
+use crate::storage::{Claim, Storage};
 use crate::threads::{self, Share, Shared, Work};
 
 /// What visiting a page costs apart from its rows, in rows. It is mostly cache misses.
@@ -43,7 +43,7 @@ pub(super) fn divide(
 /// Consecutive jobs, with the right to write their pages.
 pub(super) struct Tasks<'a> {
     pub(super) jobs: Shared<'a, Job, Spine>,
-    pub(super) loan: Loan<'a>,
+    pub(super) claim: Claim<'a>,
 }
 
 impl Work for Tasks<'_> {
@@ -53,8 +53,8 @@ impl Work for Tasks<'_> {
 
     fn halves(self) -> [Self; 2] {
         let [front, back] = self.jobs.halves();
-        let [early, late] = self.loan.split_at(front.items.len());
-        [(front, early), (back, late)].map(|(jobs, loan)| Self { jobs, loan })
+        let [early, late] = self.claim.split_at(front.items.len());
+        [(front, early), (back, late)].map(|(jobs, claim)| Self { jobs, claim })
     }
 }
 
@@ -68,7 +68,7 @@ impl Tasks<'_> {
         } = self.jobs;
         let mut stages = Stages {
             inputs,
-            loan: self.loan,
+            loan: self.claim.take_up(),
             parents: Parents::new(&mut shares[0].scratch),
             bench: &mut Workbench::new(),
         };

@@ -118,6 +118,11 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
     output: WholeOutput<'_>,
 ) -> RowMask {
     let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
+    if STREAM {
+        // One line of each is enough to have their addresses translated by the time of the stores.
+        next_matrices.step(1);
+        next_boxes.step(1);
+    }
     let mut finite = RowMask::NONE;
     for step in 0..BLOCKS + 2 {
         if step < BLOCKS {

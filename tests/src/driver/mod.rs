@@ -213,11 +213,7 @@ impl Driver {
             Op::DrainRemovals => {
                 let mut drained = vec![s.node(Pick(0))];
                 s.scene.drain_removals(&mut drained);
-                assert_eq!(
-                    drained,
-                    s.model.removals.drain(&s.model.tree),
-                    "the removal queue"
-                );
+                assert_eq!(drained, s.model.removals.drain(), "the removal queue");
             }
             Op::Reserve(count) => {
                 let count = if count == u8::MAX {

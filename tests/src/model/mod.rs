@@ -88,6 +88,11 @@ impl Model {
                 self.removals.report([id]);
             }
         }
+        let revived = saved
+            .order()
+            .into_iter()
+            .filter(|&id| !self.tree.contains(id));
+        self.removals.count_as_reported(revived);
         self.removals.forget(&saved.walk(&saved.roots));
         self.tree = saved.clone();
         for node in self.tree.nodes.values_mut() {

@@ -3,8 +3,6 @@
 use pleach::NodeId;
 use rustc_hash::FxHashSet;
 
-use super::Tree;
-
 #[derive(Clone, Default)]
 pub(crate) struct Removals {
     tracking: bool,
@@ -23,10 +21,15 @@ impl Removals {
         }
     }
 
-    pub(crate) fn drain(&mut self, tree: &Tree) -> Vec<NodeId> {
-        // A dead node is done with, so one that a restore revives starts afresh.
-        self.reported.retain(|&id| tree.contains(id));
+    pub(crate) fn drain(&mut self) -> Vec<NodeId> {
         std::mem::take(&mut self.queue)
+    }
+
+    /// A node that comes back from the dead has left the scene before.
+    pub(super) fn count_as_reported(&mut self, ids: impl IntoIterator<Item = NodeId>) {
+        if self.tracking {
+            self.reported.extend(ids);
+        }
     }
 
     pub(super) fn report(&mut self, ids: impl IntoIterator<Item = NodeId>) {

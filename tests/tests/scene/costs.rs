@@ -117,7 +117,7 @@ fn appends_move_a_bounded_number_of_rows_each() {
 }
 
 #[test]
-fn a_large_subtree_moves_and_dies_without_moving_its_rows() {
+fn a_large_subtree_moves_as_whole_pages_and_dies_at_its_own_cost() {
     let (mut scene, nodes) = large_scene();
     let size = scene.node(nodes[1]).unwrap().subtree().count();
     assert!(size > NODES / 10);
@@ -132,7 +132,8 @@ fn a_large_subtree_moves_and_dies_without_moving_its_rows() {
     scene.despawn_tree(nodes[1]).unwrap();
     let stats = scene.update().stats();
     assert!(
-        stats.rows_moved <= FEW_PAGES && stats.nodes_changed == 0,
+        // Freeing its memory moves other pages into the holes.
+        stats.rows_moved <= size + FEW_PAGES && stats.nodes_changed == 0,
         "{stats:?}"
     );
 }
@@ -241,5 +242,52 @@ fn memory_stays_flat_while_tiles_stream() {
         "{} bytes grew to {}",
         usage[20],
         usage[399]
+    );
+}
+
+#[test]
+fn giving_memory_back_never_makes_a_small_despawn_long() {
+    let (mut scene, nodes) = large_scene();
+    // Each of these has eight leaves, and they lie all over the scene.
+    for &small in &nodes[FIRST_LEAF / 8 + 1..FIRST_LEAF] {
+        scene.despawn_tree(small).unwrap();
+        let stats = scene.update().stats();
+        assert!(stats.rows_moved <= 3 * FEW_PAGES, "{stats:?}");
+    }
+}
+
+#[test]
+fn a_reservation_is_not_copied_by_a_snapshot_and_ends_with_a_repack() {
+    let mut scene = Scene::new();
+    scene.spawn(None).unwrap();
+    let plain = scene.memory_usage();
+    scene.reserve(NODES).unwrap();
+    assert!(scene.memory_usage() > 100 * NODES);
+
+    let snapshot = scene.snapshot();
+    scene.repack();
+    assert!(scene.memory_usage() <= plain);
+    scene.restore(&snapshot).unwrap();
+    assert!(scene.memory_usage() <= plain + 1000);
+}
+
+#[test]
+fn only_the_slot_table_outlives_the_nodes() {
+    let (mut scene, nodes) = large_scene();
+    let geometry = scene.node(nodes[0]).unwrap().geometry().unwrap();
+    scene.set_geometry_bounds(geometry, cube(2.0)).unwrap();
+    let moves: Vec<_> = nodes[FIRST_LEAF..]
+        .iter()
+        .map(|&leaf| (leaf, None))
+        .collect();
+    scene.set_parent_batch(&moves).unwrap();
+    visible(scene.update(), &pleach_tests::Camera::new(0.5, 10.5).view());
+    scene.clear();
+    // Sixteen bytes a slot, with a quarter to grow in.
+    let allowed = 20 * NODES + 2 * Scene::new().memory_usage();
+    assert!(
+        scene.memory_usage() <= allowed,
+        "{} bytes",
+        scene.memory_usage()
     );
 }

@@ -210,3 +210,21 @@ fn a_scene_built_on_another_thread_is_grafted() {
     );
     assert!(tile.is_empty() && !tile.contains(old));
 }
+
+#[test]
+fn a_node_that_a_restore_revives_detached_is_not_reported_again() {
+    let mut scene = Scene::new();
+    scene.track_removals(true);
+    let node = scene.spawn(None).unwrap();
+    let mut removed = Vec::new();
+    scene.detach(node).unwrap();
+    let snapshot = scene.snapshot();
+    scene.despawn(node).unwrap();
+    scene.drain_removals(&mut removed);
+    assert_eq!(removed, [node]);
+
+    scene.restore(&snapshot).unwrap();
+    scene.despawn(node).unwrap();
+    scene.drain_removals(&mut removed);
+    assert_eq!(removed, []);
+}

@@ -125,6 +125,8 @@ impl Branch {
 pub(super) struct Branches {
     boxes: Vec<Option<Box<Branch>>>,
     vacant: Vec<BranchId>,
+    /// Kept so that splitting and merging by turns allocates nothing.
+    spares: [Option<Box<Branch>>; 8],
 }
 
 impl Branches {
@@ -133,7 +135,7 @@ impl Branches {
             self.boxes.push(None);
             BranchId(self.boxes.len() as u32 - 1)
         });
-        self.boxes[id.0 as usize] = Some(Box::new(Branch {
+        let branch = Branch {
             place: None,
             lists_pages,
             len: 0,
@@ -142,12 +144,22 @@ impl Branches {
             children: [0; ROWS],
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,
-        }));
+        };
+        self.boxes[id.0 as usize] = Some(match self.spares.iter_mut().find_map(Option::take) {
+            Some(mut spare) => {
+                *spare = branch;
+                spare
+            }
+            None => Box::new(branch),
+        });
         id
     }
 
     pub(super) fn remove(&mut self, id: BranchId) {
-        self.boxes[id.0 as usize] = None;
+        let branch = self.boxes[id.0 as usize].take();
+        if let Some(room) = self.spares.iter_mut().find(|spare| spare.is_none()) {
+            *room = branch;
+        }
         self.vacant.push(id);
     }
 
@@ -156,7 +168,9 @@ impl Branches {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.len() * size_of::<Branch>() + heap_bytes(&self.boxes) + heap_bytes(&self.vacant)
+        (self.len() + self.spares.iter().flatten().count()) * size_of::<Branch>()
+            + heap_bytes(&self.boxes)
+            + heap_bytes(&self.vacant)
     }
 }
 

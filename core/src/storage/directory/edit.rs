@@ -10,9 +10,15 @@ impl Directory {
     /// Lists `page` straight after `before`, with no depth, box or mark.
     pub(in crate::storage) fn insert_after(&mut self, before: PageId, page: PageId) {
         self.insert_entry_after(self.places[before.index()], Entry::blank(page.0));
+        if self.last == before {
+            self.last = page;
+        }
     }
 
     pub(in crate::storage) fn remove(&mut self, page: PageId) {
+        if self.last == page {
+            self.last = self.previous(page).expect("the hidden roots stay");
+        }
         self.remove_entry(self.places[page.index()]);
         while !self.branches[self.root].lists_pages && self.branches[self.root].len == 1 {
             let only_child = self.branches[self.root].branch(0);
@@ -22,10 +28,13 @@ impl Directory {
         }
     }
 
-    /// Follows the arena's last page to its new id.
-    pub(in crate::storage) fn rename_last(&mut self, old: PageId, new: PageId) {
+    /// Follows a page to its new, lower id.
+    pub(in crate::storage) fn rename(&mut self, old: PageId, new: PageId) {
         let place = self.places[old.index()];
         self.places[new.index()] = place;
+        if self.last == old {
+            self.last = new;
+        }
         self.branches[place.branch].children[place.index()] = new.0;
     }
 

@@ -21,6 +21,8 @@ use crate::memory::heap_bytes;
 pub(crate) struct Directory {
     branches: Branches,
     root: BranchId,
+    /// The last page, where a scene that is being built grows.
+    last: PageId,
     /// Where each page is listed, by page id.
     places: Vec<Place>,
     width: usize,
@@ -41,6 +43,7 @@ impl Directory {
         let mut directory = Self {
             branches,
             root,
+            last: first,
             places: Vec::new(),
             width,
             splits: 0,

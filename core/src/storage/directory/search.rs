@@ -23,8 +23,7 @@ impl Directory {
 
     #[inline]
     pub(crate) fn last(&self) -> PageId {
-        let root = &self.branches[self.root];
-        self.descend(root, root.len - 1, |branch| branch.used().last())
+        self.last
     }
 
     #[inline]
@@ -40,6 +39,9 @@ impl Directory {
     /// The first page after `page` with a row that is no deeper than `depth`.
     #[inline]
     pub(crate) fn next_no_deeper(&self, page: PageId, depth: u32) -> Option<PageId> {
+        if page == self.last {
+            return None;
+        }
         let shallow = |branch: &Branch| rows_no_deeper(&branch.min_depth, depth);
         self.nearest(page, Toward::End, shallow)
     }

@@ -21,6 +21,7 @@ impl Directory {
         ensure!(root.place.is_none() && (root.lists_pages || root.len > 1));
         let mut tally = Tally::default();
         self.validate_branch(self.root, 0, pages, &mut tally)?;
+        ensure!(pages[self.last].min_depth != NO_DEPTH && self.next(self.last).is_none());
         ensure!(tally.branches == self.branches.len());
         ensure!(tally.pages == pages.in_use());
         Ok(())
