@@ -7,7 +7,7 @@ pub(crate) fn task_count(work: usize, least: usize) -> usize {
     #[cfg(feature = "parallel")]
     if work / least > 1 && rayon::current_num_threads() > 1 {
         // Several tasks a thread let the others take over from one that is slow to wake.
-        return (work / least).min(rayon::current_num_threads() * 8);
+        return (work / least).min(rayon::current_num_threads() * 16);
     }
     1
 }

@@ -2,8 +2,8 @@
 
 use crate::kernels::{boxes, frustum, local, overlap, ray, union, whole, world};
 use crate::{
-    Ahead, Bounds, BoxBlock, BoxColumn, Column, Local, Matrix, ParentRow, Plane, RowMask, UnitRay,
-    Verdict, WholeInput, WholeOutput, Workbench,
+    Ahead, Bounds, BoxBlock, BoxColumn, Column, Local, LocalMatrices, Matrix, ParentRow, Plane,
+    RowMask, UnitRay, Verdict, WholeInput, WholeOutput, Workbench,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -114,7 +114,7 @@ entry_points! {
     fn local::local_matrices(
         locals: &Column<Local>,
         rows: RowMask,
-        matrices: &mut Column<Matrix>,
+        matrices: &mut LocalMatrices,
         ahead: Ahead,
     );
 
@@ -122,7 +122,7 @@ entry_points! {
     fn world::world_matrices(
         parents: &Column<ParentRow>,
         outside: &Column<Matrix>,
-        locals: &Column<Matrix>,
+        locals: &LocalMatrices,
         rows: RowMask,
         worlds: &mut Column<Matrix>,
         ahead: Ahead,

@@ -50,6 +50,33 @@ impl Local {
     };
 }
 
+/// The local matrices of [`ROWS`] rows: a column of their top rows, then of the middle and the
+/// bottom ones. Lanes come out in that order with the fewest shuffles.
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub struct LocalMatrices(pub(crate) [Column<[f32; 4]>; 3]);
+
+impl LocalMatrices {
+    /// Matrices that change nothing.
+    pub const IDENTITY: Self = Self([
+        [IDENTITY[0]; ROWS],
+        [IDENTITY[1]; ROWS],
+        [IDENTITY[2]; ROWS],
+    ]);
+
+    /// The matrix of one row.
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Matrix {
+        [self.0[0][row], self.0[1][row], self.0[2][row]]
+    }
+
+    /// Replaces the matrix of one row.
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, matrix: Matrix) {
+        [self.0[0][row], self.0[1][row], self.0[2][row]] = matrix;
+    }
+}
+
 /// Where a row's parent's world matrix is: in its own column, or in one of parents from outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ParentRow(u8);

@@ -18,12 +18,13 @@ mod prefetch;
 
 pub use backend::Kernels;
 pub use columns::{
-    BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Local, Matrix, ParentRow, ROWS,
+    BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
+    ParentRow, ROWS,
 };
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::ray::UnitRay;
-pub use kernels::whole::{WholeInput, WholeOutput, Workbench};
+pub use kernels::whole::{LocalBoxes, WholeInput, WholeOutput, Workbench};
 pub use mask::{RowMask, Rows, Verdict};
 pub use prefetch::{Ahead, prefetch};
 

@@ -39,7 +39,7 @@ pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::relocate::Destination;
 use self::row::Row;
 pub(crate) use self::row::{Content, NO_GEOMETRY};
-pub(crate) use self::summary::{Links, runs};
+pub(crate) use self::summary::{Links, Sharing, runs};
 pub(crate) use self::world::{Claim, Loan, World, WorldMut};
 use crate::error::Result;
 use crate::handle::Slot;
@@ -55,6 +55,9 @@ pub(crate) const DETACHED: Slot = Slot(0);
 pub(crate) const ATTACHED: Slot = Slot(1);
 const HIDDEN_ROOTS: usize = 2;
 
+/// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
+const GAP_EVERY: usize = 16;
+
 /// Which rows of a page are used.
 #[derive(Clone, Copy, Debug)]
 struct Layout {
@@ -67,7 +70,7 @@ struct Layout {
 
 impl Layout {
     fn new(capacity: usize) -> Self {
-        let is_filled = |row: &usize| row % LANES != LANES - 1;
+        let is_filled = |row: &usize| row % GAP_EVERY != GAP_EVERY - 1;
         let filled: RowMask = (0..capacity - 1).filter(is_filled).collect();
         Self {
             capacity,

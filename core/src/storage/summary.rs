@@ -2,6 +2,8 @@
 
 use pleach_simd::{BoxBlock, Column, ParentRow, ROWS, RowMask};
 
+use crate::handle::Slot;
+
 /// Unlike a column, it does not follow the rows: it is stale once one has come or gone.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
@@ -12,7 +14,14 @@ pub(crate) struct Summary {
     pub(crate) links: Links,
 }
 
-/// Where each row's parent is.
+/// Whether a page's rows all have one geometry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    All(Slot),
+    Mixed,
+}
+
+/// Where each row's parent and geometry are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub(crate) struct Links {
@@ -22,6 +31,8 @@ pub(crate) struct Links {
     pub(crate) outer: RowMask,
     /// The first child in this page of each such parent.
     pub(crate) eldest: RowMask,
+    /// Found out when a whole page is first updated with these links.
+    pub(crate) geometry: Option<Sharing>,
 }
 
 impl Summary {
@@ -36,6 +47,7 @@ impl Links {
         parents: [ParentRow::outside(0); ROWS],
         outer: RowMask::NONE,
         eldest: RowMask::NONE,
+        geometry: None,
     };
 
     /// The eldest siblings of those of `rows` whose parents are in earlier pages.

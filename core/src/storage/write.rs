@@ -32,6 +32,7 @@ impl Storage {
     #[inline]
     pub(crate) fn set_geometry(&mut self, at: Location, geometry: Slot) {
         self.pages.local_mut(at).geometry = geometry.0;
+        self.pages[at.page()].linked = false;
         self.mark_reboxed(at);
     }
 

@@ -4,7 +4,8 @@ use std::hint::select_unpredictable;
 
 use pleach_simd::{LANES, ParentRow, ROWS, RowMask, rows_no_deeper};
 
-use crate::storage::{Links, NO_DEPTH, Page};
+use crate::handle::Slot;
+use crate::storage::{Links, NO_DEPTH, Page, Sharing};
 
 /// Finds each row's parent from the depths alone.
 pub(super) fn links(page: Page<'_>) -> Links {
@@ -23,6 +24,19 @@ pub(super) fn links(page: Page<'_>) -> Links {
         least = least.min(depth);
     }
     links
+}
+
+pub(super) fn sharing(page: Page<'_>) -> Sharing {
+    let first = page.locals[page.first_row()].geometry;
+    if page
+        .live
+        .into_iter()
+        .all(|row| page.locals[row].geometry == first)
+    {
+        Sharing::All(Slot(first))
+    } else {
+        Sharing::Mixed
+    }
 }
 
 /// The rows at which to cut a page into segments: its shallowest, where whole objects start.

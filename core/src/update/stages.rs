@@ -1,10 +1,10 @@
 //! The stages that each page goes through: matrices, boxes and summary.
 
-use pleach_simd::{Ahead, RowMask, WholeInput, WholeOutput, Workbench, single};
+use pleach_simd::{Ahead, LocalBoxes, RowMask, WholeInput, WholeOutput, Workbench, single};
 
 use super::parents::Parents;
 use super::{Inputs, Job, Path, outline};
-use crate::storage::{Loan, Location, Page, WorldMut};
+use crate::storage::{Loan, Location, Page, Sharing, WorldMut};
 
 /// Up to this many stale rows find their parents through the slot table. More use the page's
 /// links, and make it worth working those out again after an edit.
@@ -81,15 +81,24 @@ impl Stages<'_, '_> {
 
     #[inline]
     fn whole(&mut self, job: &mut Job, page: Page<'_>, ahead: [Ahead; 3]) {
-        let kernels = self.inputs.kernels;
+        let Inputs {
+            kernels,
+            local_boxes,
+            ..
+        } = self.inputs;
+        let links = &mut self.loan.summary(job.page).links;
+        let local_boxes = match links.geometry.get_or_insert_with(|| outline::sharing(page)) {
+            Sharing::All(geometry) => LocalBoxes::Shared(&local_boxes[geometry.index()]),
+            Sharing::Mixed => LocalBoxes::Indexed(local_boxes),
+        };
         let input = WholeInput {
             locals: page.locals,
             explicit: page
                 .optional
                 .as_ref()
                 .and_then(|optional| optional.matrix.column()),
-            parents: &{ self.loan.summary(job.page).links.parents },
-            local_boxes: self.inputs.local_boxes,
+            parents: &{ links.parents },
+            local_boxes,
             ahead,
         };
         let finite = if self.inputs.streams {
@@ -119,7 +128,7 @@ impl Stages<'_, '_> {
             ahead[0],
         );
         for row in explicit {
-            bench.locals[row] = page.local_matrix(row);
+            bench.locals.set(row, page.local_matrix(row));
         }
         let WorldMut {
             matrices, summary, ..

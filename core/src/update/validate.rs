@@ -4,7 +4,7 @@ use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper, sing
 
 use super::outline;
 use crate::check::{Checked, ensure};
-use crate::storage::{Page, PageRows, Storage, World, runs};
+use crate::storage::{Links, Page, PageRows, Storage, World, runs};
 
 /// A row that later rows may descend from.
 struct Ancestor {
@@ -47,7 +47,14 @@ fn validate_summary(page: Page<'_>, derived: World<'_>) -> Checked {
     let summary = derived.summary;
     ensure!(page.cuts.len() < LANES);
     if page.linked && !page.reshaped {
-        ensure!(summary.links == outline::links(page));
+        let geometry = summary.links.geometry.map(|_| outline::sharing(page));
+        ensure!(
+            summary.links
+                == Links {
+                    geometry,
+                    ..outline::links(page)
+                }
+        );
         for row in page.live - rows_no_deeper(page.depths, 0) {
             let link = summary.links.parents[row];
             let parent = if link.is_outside() {

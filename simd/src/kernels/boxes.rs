@@ -43,26 +43,47 @@ fn quad<const START: usize>(bounds: &Bounds) -> &[f32; 4] {
     &numbers[START..].as_chunks().0[0]
 }
 
-/// Returns the lanes whose boxes are finite.
-#[inline(always)]
-pub(super) fn box_block<L: Lanes>(
-    worlds: &[Matrix; LANES],
-    locals: &[Local; LANES],
-    local_boxes: &[Bounds],
-    boxes: &mut BoxBlock,
-) -> u8 {
-    let local: [&Bounds; LANES] = each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
-    let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
-    let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(local[lane])));
-    let mut finite = L::from_bits(u8::MAX);
-    #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
-    for axis in 0..3 {
-        let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
-        let Extent { min, max } = extent(matrix_row, [x0, y0, z0], [x1, y1, z1]);
-        (boxes.min[axis], boxes.max[axis]) = (min.to_array(), max.to_array());
-        finite = finite & L::splat(f32::NEG_INFINITY).less(min) & max.less(L::splat(f32::INFINITY));
+/// The local boxes of a block.
+pub(super) struct BoxLanes<L> {
+    min: [L; 3],
+    max: [L; 3],
+}
+
+impl<L: Lanes> BoxLanes<L> {
+    #[inline(always)]
+    pub(super) fn gather(locals: &[Local; LANES], local_boxes: &[Bounds]) -> Self {
+        let local: [&Bounds; LANES] =
+            each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
+        let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
+        let [_, _, y1, z1] = L::load_quads(each_lane!(lane => quad::<2>(local[lane])));
+        Self {
+            min: [x0, y0, z0],
+            max: [x1, y1, z1],
+        }
     }
-    finite.to_bits()
+
+    #[inline(always)]
+    pub(super) fn splat(&Bounds { min, max }: &Bounds) -> Self {
+        Self {
+            min: [L::splat(min[0]), L::splat(min[1]), L::splat(min[2])],
+            max: [L::splat(max[0]), L::splat(max[1]), L::splat(max[2])],
+        }
+    }
+
+    /// Writes the world boxes, and returns the lanes that came out finite.
+    #[inline(always)]
+    pub(super) fn transform(&self, worlds: &[Matrix; LANES], boxes: &mut BoxBlock) -> u8 {
+        let (low, high) = (L::splat(f32::NEG_INFINITY), L::splat(f32::INFINITY));
+        let mut finite = L::from_bits(u8::MAX);
+        #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
+        for axis in 0..3 {
+            let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
+            let Extent { min, max } = extent(matrix_row, self.min, self.max);
+            (boxes.min[axis], boxes.max[axis]) = (min.to_array(), max.to_array());
+            finite = finite & low.less(min) & max.less(high);
+        }
+        finite.to_bits()
+    }
 }
 
 #[inline(always)]
@@ -86,8 +107,8 @@ pub(crate) fn world_boxes<L: Lanes>(
             }
             continue;
         }
-        let (worlds, locals) = (block_of(worlds, block), block_of(locals, block));
-        let lanes = box_block::<L>(worlds, locals, local_boxes, &mut boxes.0[block]);
+        let local = BoxLanes::<L>::gather(block_of(locals, block), local_boxes);
+        let lanes = local.transform(block_of(worlds, block), &mut boxes.0[block]);
         finite |= RowMask::from_lanes(block, lanes);
     }
     finite & rows

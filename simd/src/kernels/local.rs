@@ -2,7 +2,7 @@
 
 use crate::columns::{block_of, block_of_mut};
 use crate::lanes::{Lanes, Real, each_lane};
-use crate::{Ahead, Column, LANES, Local, Matrix, RowMask};
+use crate::{Ahead, Column, LANES, Local, LocalMatrices, Matrix, RowMask};
 
 /// The rows of T · R · S.
 #[inline(always)]
@@ -31,17 +31,22 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
 }
 
 #[inline(always)]
-pub(super) fn local_block<L: Lanes>(locals: &[Local; LANES], matrices: &mut [Matrix; LANES]) {
-    let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(locals);
-    let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
-    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
-    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
+pub(super) fn local_block<L: Lanes>(
+    locals: &Column<Local>,
+    block: usize,
+    matrices: &mut LocalMatrices,
+) {
+    // Even rows go in the low halves and odd ones in the high, so that neighbours come out together.
+    const ORDER: [usize; LANES] = [0, 2, 4, 6, 1, 3, 5, 7];
+    let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(block_of(locals, block));
+    let rotation = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][1]));
+    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][2]));
+    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][0]));
     let matrix = compose([px, py, pz], rotation, [sx, sy, sz]);
-    for axis in 0..3 {
-        let quads = L::to_quads(matrix[axis]);
-        for lane in 0..LANES {
-            matrices[lane][axis] = quads[lane];
-        }
+    for (column, matrix_row) in matrices.0.iter_mut().zip(matrix) {
+        let pairs: &mut [[f32; LANES]; 4] = bytemuck::cast_mut(block_of_mut(column, block));
+        let [a, b, c, d] = L::transpose_halves(matrix_row);
+        *pairs = [a.to_array(), b.to_array(), c.to_array(), d.to_array()];
     }
 }
 
@@ -49,7 +54,7 @@ pub(super) fn local_block<L: Lanes>(locals: &[Local; LANES], matrices: &mut [Mat
 pub(crate) fn local_matrices<L: Lanes>(
     locals: &Column<Local>,
     rows: RowMask,
-    matrices: &mut Column<Matrix>,
+    matrices: &mut LocalMatrices,
     mut ahead: Ahead,
 ) {
     for block in rows.blocks() {
@@ -58,10 +63,10 @@ pub(crate) fn local_matrices<L: Lanes>(
         if wanted.is_sparse() {
             for row in wanted {
                 let local = &locals[row];
-                matrices[row] = compose(local.position, local.rotation, local.scale);
+                matrices.set(row, compose(local.position, local.rotation, local.scale));
             }
             continue;
         }
-        local_block::<L>(block_of(locals, block), block_of_mut(matrices, block));
+        local_block::<L>(locals, block, matrices);
     }
 }

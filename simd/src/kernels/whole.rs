@@ -5,27 +5,36 @@
 
 use bytemuck::{cast_mut, cast_ref};
 
-use super::boxes::box_block;
+use super::boxes::BoxLanes;
 use super::local::local_block;
 use super::world::product;
 use crate::columns::{block_of, block_of_mut};
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, each_lane};
 use crate::{
-    Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Local, Matrix, ParentRow, ROWS,
-    RowMask,
+    Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
+    ParentRow, ROWS, RowMask,
 };
+
+/// The rows' local boxes.
+#[derive(Clone, Copy, Debug)]
+pub enum LocalBoxes<'a> {
+    /// A table that every row's geometry index lies within.
+    Indexed(&'a [Bounds]),
+    /// One box for all, as instances have. It saves looking each up.
+    Shared(&'a Bounds),
+}
 
 /// What a pass over whole columns reads.
 #[derive(Clone, Copy, Debug)]
 pub struct WholeInput<'a> {
-    /// Every row's parts. Each geometry index must be within `local_boxes`.
+    /// Every row's parts.
     pub locals: &'a Column<Local>,
     /// Local matrices, and the rows in which they override the parts.
     pub explicit: Option<(&'a Column<Matrix>, RowMask)>,
     /// Every row's parent.
     pub parents: &'a Column<ParentRow>,
     /// The local boxes.
-    pub local_boxes: &'a [Bounds],
+    pub local_boxes: LocalBoxes<'a>,
     /// The next pass's parts, matrices and boxes.
     pub ahead: [Ahead; 3],
 }
@@ -46,7 +55,7 @@ pub struct Workbench {
     /// A copy of the last pass's world matrices, and then the parents from outside.
     worlds: [Column<Matrix>; 2],
     /// Scratch for local matrices.
-    pub locals: Column<Matrix>,
+    pub locals: LocalMatrices,
     /// A copy of the last pass's world boxes.
     pub boxes: BoxColumn,
 }
@@ -56,7 +65,7 @@ impl Workbench {
     pub fn new() -> Self {
         Self {
             worlds: [[IDENTITY; ROWS]; 2],
-            locals: [IDENTITY; ROWS],
+            locals: LocalMatrices::IDENTITY,
             boxes: BoxColumn::EMPTY,
         }
     }
@@ -134,10 +143,12 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
                 next_matrices.step(6);
             }
             let worlds = bench.worlds.as_flattened_mut();
-            for lane in 0..LANES {
+            // Unrolled, so that only the parents' addresses are left to work out.
+            each_lane!(lane => {
                 let row = block * LANES + lane;
-                worlds[row] = product::<L>(&worlds[input.parents[row].index()], &bench.locals[row]);
-            }
+                let parent = &worlds[input.parents[row].index()];
+                worlds[row] = product::<L>(parent, &bench.locals.get(row));
+            });
         }
         if let Some(block) = step.checked_sub(2) {
             if !STREAM {
@@ -147,12 +158,13 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
             let matrices = block_of_mut(output.matrices, block);
             // SAFETY: the caller's.
             unsafe { copy::<L, STREAM, 12>(cast_ref(worlds), cast_mut(matrices)) };
-            let lanes = box_block::<L>(
-                worlds,
-                block_of(input.locals, block),
-                input.local_boxes,
-                boxes,
-            );
+            let local = match input.local_boxes {
+                LocalBoxes::Indexed(table) => {
+                    BoxLanes::<L>::gather(block_of(input.locals, block), table)
+                }
+                LocalBoxes::Shared(bounds) => BoxLanes::splat(bounds),
+            };
+            let lanes = local.transform(worlds, boxes);
             finite |= RowMask::from_lanes(block, lanes);
             // SAFETY: the caller's.
             unsafe { copy::<L, STREAM, 6>(cast_ref(boxes), cast_mut(&mut output.boxes.0[block])) };
@@ -162,11 +174,11 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
 }
 
 #[inline(always)]
-fn local_stage<L: Lanes>(input: &WholeInput<'_>, block: usize, locals: &mut Column<Matrix>) {
-    local_block::<L>(block_of(input.locals, block), block_of_mut(locals, block));
+fn local_stage<L: Lanes>(input: &WholeInput<'_>, block: usize, locals: &mut LocalMatrices) {
+    local_block::<L>(input.locals, block, locals);
     if let Some((matrices, rows)) = input.explicit {
         for row in rows.in_block(block) {
-            locals[row] = matrices[row];
+            locals.set(row, matrices[row]);
         }
     }
 }

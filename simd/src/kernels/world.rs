@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 use bytemuck::cast;
 
 use crate::lanes::Lanes;
-use crate::{Ahead, Column, Matrix, ParentRow, RowMask};
+use crate::{Ahead, Column, LocalMatrices, Matrix, ParentRow, RowMask};
 
 /// Two rows of `parent · local`, from those two rows of the parent.
 #[inline(always)]
@@ -40,7 +40,7 @@ pub fn multiply(parent: &Matrix, local: &Matrix) -> Matrix {
 pub(crate) fn world_matrices<L: Lanes>(
     parents: &Column<ParentRow>,
     outside: &Column<Matrix>,
-    locals: &Column<Matrix>,
+    locals: &LocalMatrices,
     rows: RowMask,
     worlds: &mut Column<Matrix>,
     mut ahead: Ahead,
@@ -49,6 +49,6 @@ pub(crate) fn world_matrices<L: Lanes>(
         ahead.step(1);
         let parent = parents[row];
         let source = select_unpredictable(parent.is_outside(), outside, &*worlds);
-        worlds[row] = product::<L>(&source[parent.row()], &locals[row]);
+        worlds[row] = product::<L>(&source[parent.row()], &locals.get(row));
     }
 }

@@ -53,23 +53,6 @@ impl Avx2 {
         Self(avx2!(_mm256_shuffle_ps::<ORDER>(self.0, other.0)))
     }
 
-    /// Transposes the low halves as one 4x4 matrix, and the high halves as another.
-    #[inline(always)]
-    fn transpose_halves([a, b, c, d]: [Self; 4]) -> [Self; 4] {
-        const FRONT: i32 = order(0, 1, 0, 1);
-        const BACK: i32 = order(2, 3, 2, 3);
-        const EVEN: i32 = order(0, 2, 0, 2);
-        const ODD: i32 = order(1, 3, 1, 3);
-        let (ab_front, ab_back) = (a.shuffle::<FRONT>(b), a.shuffle::<BACK>(b));
-        let (cd_front, cd_back) = (c.shuffle::<FRONT>(d), c.shuffle::<BACK>(d));
-        [
-            ab_front.shuffle::<EVEN>(cd_front),
-            ab_front.shuffle::<ODD>(cd_front),
-            ab_back.shuffle::<EVEN>(cd_back),
-            ab_back.shuffle::<ODD>(cd_back),
-        ]
-    }
-
     #[inline(always)]
     fn first_three(self) -> [f32; 3] {
         let [x, y, z, ..] = self.to_array();
@@ -113,19 +96,19 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
-        Self::transpose_halves([
-            Self::from_halves(rows[0], rows[4]),
-            Self::from_halves(rows[1], rows[5]),
-            Self::from_halves(rows[2], rows[6]),
-            Self::from_halves(rows[3], rows[7]),
-        ])
-    }
-    #[inline(always)]
-    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES] {
-        let [a, b, c, d] = Self::transpose_halves(components);
-        let [a, b, c, d]: [[[f32; 4]; 2]; 4] = [cast(a.0), cast(b.0), cast(c.0), cast(d.0)];
-        [a[0], b[0], c[0], d[0], a[1], b[1], c[1], d[1]]
+    fn transpose_halves([a, b, c, d]: [Self; 4]) -> [Self; 4] {
+        const FRONT: i32 = order(0, 1, 0, 1);
+        const BACK: i32 = order(2, 3, 2, 3);
+        const EVEN: i32 = order(0, 2, 0, 2);
+        const ODD: i32 = order(1, 3, 1, 3);
+        let (ab_front, ab_back) = (a.shuffle::<FRONT>(b), a.shuffle::<BACK>(b));
+        let (cd_front, cd_back) = (c.shuffle::<FRONT>(d), c.shuffle::<BACK>(d));
+        [
+            ab_front.shuffle::<EVEN>(cd_front),
+            ab_front.shuffle::<ODD>(cd_front),
+            ab_back.shuffle::<EVEN>(cd_back),
+            ab_back.shuffle::<ODD>(cd_back),
+        ]
     }
 
     #[inline(always)]

@@ -50,15 +50,24 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     /// anything else accesses it.
     unsafe fn stream(self, to: *mut [f32; LANES]);
 
-    /// One vector for each component of eight quadruples.
-    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4];
-    /// The inverse of [`Lanes::load_quads`].
-    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES];
-
     /// Two quadruples side by side.
     fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self;
     /// Each half filled with its own lane `I`.
     fn spread<const I: usize>(self) -> Self;
+
+    /// Transposes the low halves as one 4x4 matrix, and the high halves as another.
+    fn transpose_halves(vectors: [Self; 4]) -> [Self; 4];
+
+    /// One vector for each component of eight quadruples.
+    #[inline(always)]
+    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
+        Self::transpose_halves([
+            Self::from_halves(rows[0], rows[4]),
+            Self::from_halves(rows[1], rows[5]),
+            Self::from_halves(rows[2], rows[6]),
+            Self::from_halves(rows[3], rows[7]),
+        ])
+    }
 
     fn less(self, other: Self) -> Self;
     fn at_most(self, other: Self) -> Self;

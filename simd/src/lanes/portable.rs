@@ -38,17 +38,17 @@ impl Lanes for f32x8 {
     }
 
     #[inline(always)]
-    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
-        let [low, high]: [[f32x4; 4]; 2] = cast(each_lane!(lane => *rows[lane]));
-        let (low, high) = (f32x4::transpose(low), f32x4::transpose(high));
-        std::array::from_fn(|component| cast([low[component], high[component]]))
+    fn transpose_halves(vectors: [Self; 4]) -> [Self; 4] {
+        let [a, b, c, d]: [[f32x4; 2]; 4] = cast(vectors);
+        let low = f32x4::transpose([a[0], b[0], c[0], d[0]]);
+        let high = f32x4::transpose([a[1], b[1], c[1], d[1]]);
+        cast([
+            [low[0], high[0]],
+            [low[1], high[1]],
+            [low[2], high[2]],
+            [low[3], high[3]],
+        ])
     }
-    #[inline(always)]
-    fn to_quads(components: [Self; 4]) -> [[f32; 4]; LANES] {
-        let [x, y, z, w]: [[f32x4; 2]; 4] = cast(components);
-        cast([0, 1].map(|half| f32x4::transpose([x[half], y[half], z[half], w[half]])))
-    }
-
     #[inline(always)]
     fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self {
         cast([*low, *high])

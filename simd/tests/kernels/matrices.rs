@@ -1,6 +1,6 @@
 use std::array;
 
-use pleach_simd::{Ahead, Column, IDENTITY, Local, Matrix, ROWS, RowMask, single};
+use pleach_simd::{Ahead, Column, IDENTITY, Local, LocalMatrices, Matrix, ROWS, RowMask, single};
 
 use crate::samples::{assert_near, bits, for_each_case};
 
@@ -26,6 +26,12 @@ fn rotate(quaternion: [f32; 4], vector: [f64; 3]) -> [f64; 3] {
     array::from_fn(|i| vector[i] + 2.0 * (w * once[i] + twice[i]))
 }
 
+fn pack(matrices: &Column<Matrix>) -> LocalMatrices {
+    let mut packed = LocalMatrices::IDENTITY;
+    (0..ROWS).for_each(|row| packed.set(row, matrices[row]));
+    packed
+}
+
 #[track_caller]
 fn assert_product(actual: &Matrix, parent: &Matrix, local: &Matrix) {
     for (row, column) in (0..3).flat_map(|row| (0..4).map(move |column| (row, column))) {
@@ -49,8 +55,9 @@ fn local_matrices_scale_then_rotate_then_translate() {
             geometry: u32::MAX,
             parent: u32::MAX,
         });
-        let (rows, mut locals) = (samples.rows(), [IDENTITY; ROWS]);
+        let (rows, mut locals) = (samples.rows(), LocalMatrices::IDENTITY);
         kernels.local_matrices(&parts, rows, &mut locals, Ahead::of(&parts));
+        let locals: Column<Matrix> = array::from_fn(|row| locals.get(row));
         for row in rows {
             let Local {
                 position,
@@ -83,9 +90,10 @@ fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
         }; ROWS];
         let spoilt = samples.below(ROWS);
         parts[spoilt].rotation[samples.below(4)] = [f32::NAN, f32::INFINITY][samples.below(2)];
-        let mut locals = [[[7.0; 4]; 3]; ROWS];
+        let mut locals = pack(&array::from_fn(|_| samples.matrix()));
         kernels.local_matrices(&parts, RowMask::ALL, &mut locals, Ahead::NONE);
-        for (row, local) in locals.iter().enumerate() {
+        for row in 0..ROWS {
+            let local = &locals.get(row);
             let has_nan = local.as_flattened().iter().any(|n| n.is_nan());
             assert!(if row == spoilt {
                 has_nan
@@ -107,7 +115,7 @@ fn rows_are_multiplied_by_their_parents_new_matrices_and_other_rows_are_kept() {
         kernels.world_matrices(
             &parents,
             &outside,
-            &locals,
+            &pack(&locals),
             rows,
             &mut worlds,
             Ahead::of(&locals),

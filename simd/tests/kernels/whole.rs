@@ -1,8 +1,8 @@
 use std::array;
 
 use pleach_simd::{
-    Ahead, Bounds, BoxColumn, Column, IDENTITY, Kernels, Local, Matrix, ParentRow, ROWS, RowMask,
-    WholeInput, WholeOutput, Workbench, single,
+    Ahead, Bounds, BoxColumn, Column, IDENTITY, Kernels, Local, LocalBoxes, Matrix, ParentRow,
+    ROWS, RowMask, WholeInput, WholeOutput, Workbench, single,
 };
 
 use crate::samples::{bits, for_each_case};
@@ -15,11 +15,16 @@ struct Aligned(Column<Matrix>);
 fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
     for_each_case(|kernels, samples| {
         let local_boxes = [samples.bounds(5.0), samples.bounds(5.0), Bounds::ABSENT];
+        let is_shared = samples.below(2) == 0;
         let locals: Column<Local> = array::from_fn(|_| Local {
             position: samples.numbers(10.0),
             rotation: samples.numbers(2.0),
             scale: samples.numbers(1.5),
-            geometry: samples.below(local_boxes.len()) as u32,
+            geometry: if is_shared {
+                1
+            } else {
+                samples.below(3) as u32
+            },
             parent: u32::MAX,
         });
         let parents = samples.parents();
@@ -29,7 +34,11 @@ fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
             locals: &locals,
             explicit: Some((&explicit, overridden)),
             parents: &parents,
-            local_boxes: &local_boxes,
+            local_boxes: if is_shared {
+                LocalBoxes::Shared(&local_boxes[1])
+            } else {
+                LocalBoxes::Indexed(&local_boxes)
+            },
             ahead: [Ahead::of(&locals); 3],
         };
         let mut bench = Workbench::new();
