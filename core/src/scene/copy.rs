@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 use crate::handle::Slot;
-use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Span, Storage};
+use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Storage};
 use crate::{Error, GeometryId, NodeId, Scene};
 
 /// Which new handle stands for which old one, after a [clone](Scene::clone_tree) or a
@@ -58,13 +58,16 @@ impl Scene {
         self.check_room(count)?;
         let mut map = NodeMap::default();
         map.old.extend(self.storage.ids(subtree));
-        // The source is read first, because adding rows may move it.
-        let mut source = Vec::with_capacity(count);
-        source.extend(seeds(&self.storage, subtree));
+        // By handle, because adding rows may move those of the source.
+        let top = self.storage.depth(subtree.first);
+        let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
         self.storage
-            .append_forest(ATTACHED, count, source.iter().copied(), &mut map.new);
-        for ((old, new), seed) in map.iter().zip(source) {
-            self.register(new, seed.content.geometry);
+            .append_forest(ATTACHED, count, seed, &mut map.new);
+        for (old, new) in map.iter() {
+            self.register(
+                new,
+                self.storage.geometry(self.storage.location(new.slot())),
+            );
             let name = self.identity.name(old.slot()).to_owned();
             self.identity.set_name(new.slot(), name);
         }
@@ -102,13 +105,15 @@ impl Scene {
         }
         let new_slot = |old: Slot| new_slots[old.index()];
         for &(span, to) in forests.iter().flatten() {
-            let seeds = seeds(source, span).map(|mut seed| {
+            let start = map.old.len();
+            map.old.extend(source.ids(span));
+            let seed = |_: &Storage, index: usize| {
+                let mut seed = seed_of(source, map.old[start + index], 1);
                 seed.content.geometry = new_slot(seed.content.geometry);
                 seed
-            });
+            };
             self.storage
-                .append_forest(to, source.count(span), seeds, &mut map.new);
-            map.old.extend(source.ids(span));
+                .append_forest(to, map.old.len() - start, seed, &mut map.new);
         }
         for (old, new) in map.iter() {
             self.register(new, new_slot(source.geometry(source.location(old.slot()))));
@@ -120,11 +125,11 @@ impl Scene {
     }
 }
 
-/// What it takes to grow a span of whole subtrees again.
-fn seeds(storage: &Storage, span: Span) -> impl Iterator<Item = Seed> {
-    let top = storage.depth(span.first);
-    storage.walk(span).map(move |at| Seed {
+/// What it takes to grow a node again, in a forest whose roots were at depth `top`.
+fn seed_of(storage: &Storage, node: NodeId, top: u32) -> Seed {
+    let at = storage.location(node.slot());
+    Seed {
         level: storage.depth(at) - top,
         content: storage.page(at.page()).content(at.row()),
-    })
+    }
 }

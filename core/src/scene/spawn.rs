@@ -1,5 +1,5 @@
 use crate::handle::Slot;
-use crate::storage::{Content, Location, Seed};
+use crate::storage::{Content, Location, Seed, Storage};
 use crate::{Error, GeometryId, NodeId, Scene, Transform};
 
 /// One entry of the array that [`Scene::spawn_forest`] takes.
@@ -82,17 +82,18 @@ impl Scene {
         let order = depth_first(nodes)?;
         self.check_levels(parent, order.iter().map(|visit| visit.level))?;
 
-        let seeds = order.iter().map(|&Visit { index, level }| Seed {
-            level,
-            content: Content {
+        let seed = |_: &Storage, turn: usize| {
+            let Visit { index, level } = order[turn];
+            let content = Content {
                 transform: nodes[index as usize].transform,
                 geometry: geometries[index as usize],
                 optional: None,
-            },
-        });
+            };
+            Seed { level, content }
+        };
         let mut planted = Vec::new();
         self.storage
-            .append_forest(self.storage.slot(parent), nodes.len(), seeds, &mut planted);
+            .append_forest(self.storage.slot(parent), nodes.len(), seed, &mut planted);
         let mut ids = planted.clone();
         for (visit, id) in order.iter().zip(planted) {
             ids[visit.index as usize] = id;

@@ -4,7 +4,7 @@ use pleach_simd::RowMask;
 
 use super::page::Run;
 use super::row::{Content, Row};
-use super::{Location, PageId, Storage};
+use super::{Location, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
 
@@ -26,11 +26,13 @@ impl Storage {
     }
 
     /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles to `ids`.
+    ///
+    /// `seed` describes each node in turn, and may read it from this storage.
     pub(crate) fn append_forest(
         &mut self,
         parent: Slot,
         count: usize,
-        seeds: impl Iterator<Item = Seed>,
+        mut seed: impl FnMut(&Self, usize) -> Seed,
         ids: &mut Vec<NodeId>,
     ) {
         let parent_at = self.location(parent);
@@ -43,7 +45,8 @@ impl Storage {
         }
         let mut ancestors = vec![parent];
         ids.reserve(count);
-        for Seed { level, content } in seeds {
+        for index in 0..count {
+            let Seed { level, content } = seed(self, index);
             let parent = ancestors[level as usize];
             cursor = self.open_row_after(cursor);
             let id = self.create(cursor, parent, top_depth + level, content);
@@ -118,27 +121,22 @@ impl Storage {
         let gaps = RowMask::before(self.layout.capacity) - self[page].live;
         let earlier = (gaps & RowMask::before(row)).last();
         let later = (gaps & RowMask::after(row)).first();
-        match (earlier, later) {
+        let (hole, gap) = match (earlier, later) {
             (_, Some(gap)) if earlier.is_none_or(|other| gap - row - 1 <= row - other) => {
-                for from in (row + 1..gap).rev() {
-                    self.shift_row(page, from, from + 1);
-                }
-                Some(Location::new(page, row + 1))
+                (row + 1, gap)
             }
-            (Some(gap), _) => {
-                for from in gap + 1..=row {
-                    self.shift_row(page, from, from - 1);
-                }
-                Some(before)
+            (gap, _) => (row, gap?),
+        };
+        if hole != gap {
+            self.reshape(page);
+            let mut columns = self.pages.get_mut(page);
+            columns.shift(hole, gap);
+            for row in RowMask::between(hole.min(gap), hole.max(gap)) - RowMask::only(hole) {
+                self.slots
+                    .set(columns.ids[row].slot(), Location::new(page, row));
             }
-            (None, _) => None,
+            self.activity.rows_moved += hole.abs_diff(gap);
         }
-    }
-
-    #[inline]
-    fn shift_row(&mut self, id: PageId, from: usize, to: usize) {
-        let node = self.pages.get_mut(id).shift(from, to);
-        self.slots.set(node.slot(), Location::new(id, to));
-        self.activity.rows_moved += 1;
+        Some(Location::new(page, hole))
     }
 }

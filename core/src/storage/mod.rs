@@ -29,7 +29,7 @@ mod write;
 
 use std::ops::Index;
 
-use pleach_simd::{LANES, Local, ROWS, RowMask, prefetch};
+use pleach_simd::{LANES, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
 pub(crate) use self::directory::{Branch, Child, Directory};
@@ -223,9 +223,8 @@ impl Storage {
         prefetch(page.depths);
         prefetch(&page.ids[at.row()]);
         prefetch(&world.boxes.0[at.row() / LANES]);
-        let first = at.row().saturating_sub(2).min(ROWS - 6);
-        prefetch(&page.locals[first..].as_chunks::<6>().0[0]);
-        prefetch(&world.matrices[first..].as_chunks::<6>().0[0]);
+        prefetch(&page.locals[at.row()]);
+        prefetch(&world.matrices[at.row()]);
     }
 
     /// Makes room for `nodes` more, if they are appended.

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use pleach_simd::{Column, Local, Matrix, RowMask, rows_no_deeper, single};
+use pleach_simd::{Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
 use super::optional::OptionalColumns;
 use super::row::{Content, Row, RowWorld};
@@ -193,32 +193,62 @@ impl PageMut<'_> {
         self.world.boxes.set(row, world.bounds);
     }
 
-    /// Moves a node to the dead row beside it, and returns its handle.
+    /// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves
+    /// `hole` dead instead.
     #[inline]
-    pub(super) fn shift(&mut self, from: usize, to: usize) -> NodeId {
+    pub(super) fn shift(&mut self, hole: usize, gap: usize) {
+        let (low, high) = (hole.min(gap), hole.max(gap));
+        let is_up = hole < gap;
+        let (from, to) = if is_up {
+            (low..high, low + 1)
+        } else {
+            (low + 1..high + 1, low)
+        };
+        let (both, sources) = (
+            RowMask::between(low, high),
+            RowMask::between(low, high) - RowMask::only(gap),
+        );
+        // All the misses at once, and not one after another as the copies would take them.
+        for row in both {
+            prefetch(&self.locals[row].position[0]);
+            prefetch(&self.world.matrices[row][0][0]);
+        }
+        for block in both.blocks() {
+            prefetch(&self.world.boxes.0[block]);
+        }
+
         let header = &mut *self.header;
-        header.scrambled |= header.boxed.contains(to) | header.cuts.contains(from.max(to));
+        let crosses_a_cut = !(header.cuts & (both - RowMask::only(low))).is_empty();
+        header.scrambled |= header.boxed.contains(gap) | crosses_a_cut;
         for mask in [
             &mut header.live,
             &mut header.moved,
             &mut header.reboxed,
             &mut header.boxed,
         ] {
-            mask.set(to, mask.contains(from));
-            mask.set(from, false);
+            let moving = (*mask & sources).0;
+            *mask = (*mask - both) | RowMask(if is_up { moving << 1 } else { moving >> 1 });
         }
-        if let Some(optional) = &mut header.optional
-            && let Some(values) = optional.get(from)
-        {
-            optional.clear(RowMask::only(from));
-            optional.set(to, &values);
+        self.ids.copy_within(from.clone(), to);
+        self.depths.copy_within(from.clone(), to);
+        self.depths[hole] = NO_DEPTH;
+        self.locals.copy_within(from.clone(), to);
+        self.world.matrices.copy_within(from, to);
+        // Starting at the gap, so that nothing is overwritten before it has moved.
+        for step in 0..high - low {
+            let (from, to) = if is_up {
+                (gap - step - 1, gap - step)
+            } else {
+                (gap + step + 1, gap + step)
+            };
+            self.world.boxes.set(to, self.world.boxes.get(from));
+            if let Some(optional) = &mut header.optional
+                && let Some(values) = optional.get(from)
+            {
+                optional.clear(RowMask::only(from));
+                optional.set(to, &values);
+            }
         }
-        self.ids[to] = self.ids[from];
-        self.depths[to] = std::mem::replace(&mut self.depths[from], NO_DEPTH);
-        self.locals[to] = self.locals[from];
-        self.world.matrices[to] = self.world.matrices[from];
-        self.world.boxes.set(to, self.world.boxes.get(from));
-        self.ids[to]
     }
 
     /// Kills rows. It leaves `min_depth` to the caller, who may be about to put them back.
