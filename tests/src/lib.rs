@@ -10,3 +10,13 @@ mod model;
 pub use driver::Reach;
 pub use input::camera::{Camera, Lens};
 pub use input::{Numbers, Program};
+
+/// The manual's examples, as doctests. Including them from the library would break its packaging.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../docs/gltf.md")]
+    struct Gltf;
+}
