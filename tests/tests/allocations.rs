@@ -123,3 +123,19 @@ fn memory_usage_is_what_the_allocator_holds() {
         );
     });
 }
+
+#[test]
+fn a_loop_of_reservations_allocates_in_proportion_to_what_it_reserves() {
+    const BATCH: usize = 100;
+    let mut scene = Scene::new();
+    let allocated = measure(|| {
+        for _ in 0..4 * NODES / BATCH {
+            scene.reserve(BATCH).unwrap();
+            for _ in 0..BATCH {
+                scene.spawn(None).unwrap();
+            }
+        }
+    });
+    let (total, held) = (allocated.bytes_total as usize, scene.memory_usage());
+    assert!(total <= 4 * held, "{total} bytes allocated to hold {held}");
+}
