@@ -6,7 +6,7 @@ use crate::check::{Checked, ensure};
 use crate::error::Result;
 use crate::handle::Slot;
 use crate::memory::{entry_at, heap_bytes, try_reserve};
-use crate::storage::Storage;
+use crate::storage::{HIDDEN_ROOTS, Storage};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Identity {
@@ -25,6 +25,11 @@ impl Identity {
 
     #[inline]
     pub(crate) fn despawned(&mut self, node: Slot) {
+        self.remove_name(node);
+    }
+
+    #[inline]
+    fn remove_name(&mut self, node: Slot) {
         if !self.names.is_empty() {
             self.names.remove(&node);
         }
@@ -41,15 +46,14 @@ impl Identity {
     #[inline]
     pub(crate) fn set_name(&mut self, node: Slot, name: String) {
         if name.is_empty() {
-            self.despawned(node);
+            self.remove_name(node);
         } else {
             self.names.insert(node, name.into());
         }
     }
 
     pub(crate) fn reserve(&mut self, live: usize, additional: usize) -> Result<()> {
-        // Two more, for the slots of the hidden roots.
-        let missing = (live + additional + 2).saturating_sub(self.serials.len());
+        let missing = (live + additional + HIDDEN_ROOTS).saturating_sub(self.serials.len());
         try_reserve(&mut self.serials, missing)
     }
 

@@ -1,4 +1,4 @@
-//! The SIMD kernels of [pleach](https://docs.rs/pleach).
+//! The SIMD kernels of pleach.
 //!
 //! **This crate is internal.** Its API may change in any release: depend on `pleach` instead.
 //!

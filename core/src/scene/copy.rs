@@ -2,7 +2,6 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use crate::handle::Slot;
 use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Storage};
 use crate::{Error, GeometryId, NodeId, Scene};
 
@@ -64,12 +63,7 @@ impl Scene {
         self.storage
             .append_forest(ATTACHED, count, seed, &mut map.new);
         for (old, new) in map.iter() {
-            self.register(
-                new,
-                self.storage.geometry(self.storage.location(new.slot())),
-            );
-            let name = self.identity.name(old.slot()).to_owned();
-            self.identity.set_name(new.slot(), name);
+            self.register_copy(new, self.identity.name(old.slot()).to_owned());
         }
         Ok(map)
     }
@@ -103,25 +97,29 @@ impl Scene {
             new_slots[old.0.slot().index()] = new.0.slot();
             map.geometries.insert(old, new);
         }
-        let new_slot = |old: Slot| new_slots[old.index()];
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();
             map.old.extend(source.ids(span));
             let seed = |_: &Storage, index: usize| {
                 let mut seed = seed_of(source, map.old[start + index], 1);
-                seed.content.geometry = new_slot(seed.content.geometry);
+                seed.content.geometry = new_slots[seed.content.geometry.index()];
                 seed
             };
             self.storage
                 .append_forest(to, map.old.len() - start, seed, &mut map.new);
         }
         for (old, new) in map.iter() {
-            self.register(new, new_slot(source.geometry(source.location(old.slot()))));
-            let name = other.identity.name(old.slot()).to_owned();
-            self.identity.set_name(new.slot(), name);
+            self.register_copy(new, other.identity.name(old.slot()).to_owned());
         }
         other.clear();
         Ok(map)
+    }
+
+    /// Tells the parts beside the storage of a node that a clone or a graft brought.
+    fn register_copy(&mut self, node: NodeId, name: String) {
+        let at = self.storage.location(node.slot());
+        self.register(node, self.storage.geometry(at));
+        self.identity.set_name(node.slot(), name);
     }
 }
 

@@ -25,7 +25,8 @@ impl Storage {
         self.create(at, slot, depth, Content::BLANK)
     }
 
-    /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles to `ids`.
+    /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles
+    /// to `ids`.
     ///
     /// `seed` describes each node in turn, and may read it from this storage.
     pub(crate) fn append_forest(

@@ -53,7 +53,7 @@ pub(crate) const DETACHED: Slot = Slot(0);
 /// The hidden parent of the scene's roots. It comes second, so that appending to the scene has no
 /// row to push aside.
 pub(crate) const ATTACHED: Slot = Slot(1);
-const HIDDEN_ROOTS: usize = 2;
+pub(crate) const HIDDEN_ROOTS: usize = 2;
 
 /// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
 const GAP_EVERY: usize = 16;
