@@ -5,6 +5,7 @@ mod costs;
 mod determinism;
 mod hierarchy;
 mod limits;
+mod math;
 mod model;
 mod queries;
 mod robustness;
