@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::{Backend, GeometryId, NodeId};
+use crate::{Authority, Backend, GeometryId, NodeId, StableId};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -14,7 +14,7 @@ pub enum Error {
     DeadGeometry(GeometryId),
     /// The geometry cannot be removed while a node has it.
     GeometryInUse(GeometryId),
-    /// A box has a corner that is not finite, or a minimum above its maximum.
+    /// Bounds are not finite, or are inside out: a minimum above its maximum, or a negative radius.
     InvalidBounds,
     /// The node would become its own ancestor.
     Cycle {
@@ -26,6 +26,32 @@ pub enum Error {
     /// No local transform gives the wanted pose under this parent: its world matrix has no inverse,
     /// or is so small that the answer overflows.
     SingularParent(NodeId),
+    /// There is no direction to look in: the target is at the node or is not finite. With a pivot,
+    /// it may be too near that for any turn to face it.
+    NoAimDirection,
+    /// The up direction does not decide the roll: it is along the aim, zero or not finite.
+    UpAlongAim,
+    /// Another system owns the node's transform.
+    NotOwner {
+        /// The node.
+        node: NodeId,
+        /// The system that owns its transform.
+        owner: Authority,
+    },
+    /// A partial update has left this node out.
+    NotUpdated(NodeId),
+    /// A live node has this stable id.
+    DuplicateId(StableId),
+    /// The stable ids have run out. The last is 2⁶⁴ - 2.
+    IdsExhausted,
+    /// A layer's name is empty.
+    EmptyLayerName,
+    /// Neither the node nor its components have a field with this id.
+    UnknownField,
+    /// The value is not of the field's kind.
+    WrongFieldKind,
+    /// The value lies outside the field's range, or is not finite.
+    FieldOutOfRange,
     /// A position among siblings lies beyond the last.
     ChildIndex {
         /// The position asked for.
@@ -65,6 +91,8 @@ pub enum Limit {
     Depth,
     /// How many geometries are alive.
     Geometries,
+    /// How many layers have a name, "default" included.
+    Layers,
 }
 
 impl Limit {
@@ -73,6 +101,7 @@ impl Limit {
         match self {
             Self::Nodes | Self::Geometries => 1 << 28,
             Self::Depth => 1 << 24,
+            Self::Layers => 32,
         }
     }
 }
@@ -84,7 +113,7 @@ impl fmt::Display for Error {
             Self::DeadGeometry(geometry) => write!(f, "{geometry:?} has been removed"),
             Self::GeometryInUse(geometry) => write!(f, "{geometry:?} is still used by a node"),
             Self::InvalidBounds => {
-                f.write_str("a box's corners must be finite, with min at most max on every axis")
+                f.write_str("bounds must be finite, with min at most max and no negative radius")
             }
             Self::Cycle { node, parent } => {
                 write!(
@@ -98,6 +127,16 @@ impl fmt::Display for Error {
                     "the world matrix of the parent {parent:?} cannot be undone"
                 )
             }
+            Self::NoAimDirection => f.write_str("the target is at the node, or is not finite"),
+            Self::UpAlongAim => f.write_str("up is along the aim, zero or not finite"),
+            Self::NotOwner { node, owner } => write!(f, "{owner} owns the transform of {node:?}"),
+            Self::NotUpdated(node) => write!(f, "{node:?} lies outside the updated subtree"),
+            Self::DuplicateId(id) => write!(f, "{id} is already in the scene"),
+            Self::IdsExhausted => f.write_str("the scene has no stable id left to issue"),
+            Self::EmptyLayerName => f.write_str("a layer's name cannot be empty"),
+            Self::UnknownField => f.write_str("the node has no field with this id"),
+            Self::WrongFieldKind => f.write_str("the value is not of the field's kind"),
+            Self::FieldOutOfRange => f.write_str("the value lies outside the field's range"),
             Self::ChildIndex { index, children } => {
                 write!(
                     f,
@@ -116,6 +155,7 @@ impl fmt::Display for Error {
                     Limit::Nodes => "nodes",
                     Limit::Depth => "ancestors above a node",
                     Limit::Geometries => "geometries",
+                    Limit::Layers => "named layers",
                 };
                 write!(f, "a scene holds at most {} {what}", limit.max())
             }

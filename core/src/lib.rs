@@ -25,22 +25,30 @@
 //! # Features
 //! - `parallel` (default): large updates, edits and culls run on the caller's rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files.
+//! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
 
+mod attribute;
 mod backend;
 mod check;
+mod data;
+mod diagnostics;
 mod error;
+mod find;
 mod frame;
 mod geometry;
 #[cfg(feature = "gltf")]
 pub mod gltf;
 mod handle;
-mod identity;
+mod hooks;
+mod inspector;
 #[doc(hidden)]
 pub mod internals;
 mod math;
 mod memory;
 mod node;
+mod revisions;
 mod scene;
+mod side;
 mod slots;
 mod storage;
 mod threads;
@@ -49,11 +57,20 @@ mod update;
 
 pub use ultraviolet::{self, Vec3};
 
+pub use crate::attribute::{Authority, Collision, Layers};
 pub use crate::backend::Backend;
+pub use crate::data::{ParseStableIdError, StableId, Value};
+pub use crate::diagnostics::Diagnostic;
 pub use crate::error::{Error, Limit};
+pub use crate::find::Match;
 pub use crate::frame::{CullStats, Depth, Filter, Frame, Ray, RayHit, View};
+pub use crate::geometry::Shape;
 pub use crate::handle::{GeometryId, NodeId};
-pub use crate::math::{Aabb, Affine, Quat, Transform};
+pub use crate::hooks::{
+    Added, AnyComponent, Component, Context, HierarchyChange, ListenerId, Removed, Tick,
+};
+pub use crate::inspector::{Field, FieldKind, FieldType, FieldValue, Property};
+pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::scene::{NewNode, NodeMap, Scene, Snapshot};
 pub use crate::update::UpdateStats;

@@ -1,5 +1,9 @@
 //! Allocation: growth with little slack, failure as an error, and counting.
 
+use std::hash::Hash;
+
+use hashbrown::HashMap;
+
 use crate::Error;
 use crate::error::Result;
 
@@ -45,4 +49,24 @@ pub(crate) fn release_excess<T>(items: &mut Vec<T>, needed: usize) {
 
 pub(crate) fn heap_bytes<T>(items: &Vec<T>) -> usize {
     items.capacity() * size_of::<T>()
+}
+
+/// A hash map beside the storage, which is usually empty and follows the scene when that shrinks.
+pub(crate) trait Table<K, V> {
+    /// Removes an entry, and frees room that far more entries needed.
+    fn take_out(&mut self, key: &K) -> Option<V>;
+}
+
+impl<K: Hash + Eq, V> Table<K, V> for HashMap<K, V> {
+    #[inline]
+    fn take_out(&mut self, key: &K) -> Option<V> {
+        if self.is_empty() {
+            return None;
+        }
+        let value = self.remove(key)?;
+        if self.capacity() > 8 * self.len() + 256 {
+            self.shrink_to(2 * self.len());
+        }
+        Some(value)
+    }
 }

@@ -24,13 +24,13 @@ pub use columns::{
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::ray::UnitRay;
-pub use kernels::whole::{LocalBoxes, WholeInput, WholeOutput, Workbench};
+pub use kernels::whole::{LocalBoxes, Overrides, WholeInput, WholeOutput, Workbench};
 pub use mask::{RowMask, Rows, Verdict};
 pub use prefetch::{Ahead, prefetch};
 
 /// The kernels' arithmetic on one row.
 pub mod single {
     pub use crate::kernels::boxes::world_box;
-    pub use crate::kernels::local::local_matrix;
+    pub use crate::kernels::local::{about_pivot, local_matrix};
     pub use crate::kernels::world::multiply;
 }

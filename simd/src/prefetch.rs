@@ -54,6 +54,13 @@ impl Ahead {
         Self { next, end }
     }
 
+    /// The same memory, less its first cache lines.
+    #[inline(always)]
+    pub(crate) fn skip(self, lines: usize) -> Self {
+        let next = self.next.wrapping_add(lines * LINE);
+        Self { next, ..self }
+    }
+
     /// Prefetches the next few cache lines, if any are left.
     #[inline(always)]
     pub fn step(&mut self, lines: usize) {

@@ -7,11 +7,14 @@ mod region;
 mod search;
 mod view;
 
+use std::fmt;
+
 use pleach_simd::{Bounds, ROWS};
 
 pub(crate) use self::collect::ScratchPool;
 use self::collect::{Collector, Scratch};
 pub use self::filter::Filter;
+use self::filter::Sieve;
 pub use self::ray::{Ray, RayHit};
 use self::region::Region;
 use self::search::Search;
@@ -24,11 +27,13 @@ use crate::{Aabb, Affine, Error, NodeId, NodeRef, Scene, UpdateStats, threads};
 ///
 /// It borrows the scene, so nothing read from it is stale. Copies of it can cull and query on
 /// several threads at once.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Frame<'a> {
     scene: &'a Scene,
     /// The subtree that culls and queries look in.
     root: Slot,
+    /// The one subtree that is up to date, if the whole scene is not.
+    updated: Option<Slot>,
 }
 
 /// What a cull did. These counts pin its cost without a clock.
@@ -43,8 +48,21 @@ pub struct CullStats {
 
 impl<'a> Frame<'a> {
     pub(crate) fn new(scene: &'a Scene) -> Self {
-        let root = ATTACHED;
-        Self { scene, root }
+        Self {
+            scene,
+            root: ATTACHED,
+            updated: None,
+        }
+    }
+
+    /// The frame after a partial update.
+    pub(crate) fn of_subtree(scene: &'a Scene, root: Slot) -> Self {
+        let updated = (!scene.storage.is_clean()).then_some(root);
+        Self {
+            scene,
+            root,
+            updated,
+        }
     }
 
     /// The scene.
@@ -57,7 +75,7 @@ impl<'a> Frame<'a> {
         self.scene.last_update
     }
 
-    /// Reads a node, in constant time.
+    /// Reads a node.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -70,9 +88,12 @@ impl<'a> Frame<'a> {
     /// descendants. They find nothing if it is detached.
     ///
     /// # Errors
-    /// [`Error::DeadNode`].
+    /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a [partial](Scene::update_subtree)
+    /// update.
     pub fn under(&self, node: NodeId) -> Result<Self, Error> {
-        self.storage().locate(node)?;
+        if !self.is_updated(self.storage().locate(node)?) {
+            return Err(Error::NotUpdated(node));
+        }
         let root = node.slot();
         Ok(Self { root, ..*self })
     }
@@ -90,6 +111,9 @@ impl<'a> Frame<'a> {
     /// [`Error::DeadNode`].
     pub fn world_bounds(&self, node: NodeId) -> Result<Option<Aabb>, Error> {
         let at = self.storage().locate(node)?;
+        if !self.is_updated(at) {
+            return Ok(NodeRef::new(self.scene, at).world_bounds());
+        }
         Ok(self.union(self.storage().subtree(at)))
     }
 
@@ -100,6 +124,9 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn own_world_bounds(&self, node: NodeId) -> Result<Option<Aabb>, Error> {
         let at = self.storage().locate(node)?;
+        if !self.is_updated(at) {
+            return Ok(NodeRef::new(self.scene, at).own_world_bounds());
+        }
         let has_box = self.storage()[at.page()].boxed.contains(at.row());
         let boxes = self.storage().world(at.page()).boxes;
         Ok(has_box.then(|| bytemuck::cast(boxes.get(at.row()))))
@@ -112,7 +139,7 @@ impl<'a> Frame<'a> {
     /// touches the view is dropped, and one that lies off a corner of it may be kept.
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         visible.clear();
-        let boxes_tested = self.collect(view, visible);
+        let boxes_tested = self.collect(view, view.sieve, visible);
         CullStats {
             boxes_tested,
             emitted: visible.len(),
@@ -123,22 +150,20 @@ impl<'a> Frame<'a> {
     ///
     /// The region may be infinite. One that is inverted or holds a NaN touches nothing.
     pub fn query_box(&self, region: &Aabb, filter: &Filter, found: &mut Vec<NodeId>) {
-        let Filter {} = filter;
         found.clear();
         let region = region.to_bounds();
         if (0..3).all(|axis| region.min[axis] <= region.max[axis]) {
-            self.collect(&region, found);
+            self.collect(&region, filter.sieve, found);
         }
     }
 
     /// Replaces `hits` with the nodes whose world boxes the ray meets, nearest first. Nodes at one
     /// distance come in the order of their handles.
     pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
-        let Filter {} = filter;
         hits.clear();
         let Some(ray) = ray.to_unit() else { return };
         self.scene.query_scratch.with(|scratch| {
-            self.search(&ray, scratch);
+            self.search(&ray, filter.sieve, scratch);
             let mut distances = [0.0; ROWS];
             for candidate in &scratch.candidates {
                 let page = self.storage().page(candidate.page);
@@ -174,13 +199,20 @@ impl<'a> Frame<'a> {
         &self.scene.storage
     }
 
+    #[inline]
+    fn is_updated(&self, at: Location) -> bool {
+        let storage = self.storage();
+        let holds_it = |root| storage.covers(storage.subtree(storage.location(root)), at);
+        self.updated.is_none_or(holds_it)
+    }
+
     fn scope(&self) -> Option<Span> {
         let (storage, root) = (self.storage(), self.storage().location(self.root));
         storage.is_attached(root).then(|| storage.subtree(root))
     }
 
     /// The union of two partial pages and of the directory entries between them.
-    fn union(&self, span: Span) -> Option<Aabb> {
+    pub(crate) fn union(&self, span: Span) -> Option<Aabb> {
         let (storage, kernels) = (self.storage(), self.scene.kernels);
         let of_end = |page: PageId| -> Bounds {
             let rows = storage[page].boxed & span.rows_in(page);
@@ -200,12 +232,13 @@ impl<'a> Frame<'a> {
     }
 
     /// Fills the scratch's candidates, and returns how many boxes that tested.
-    fn search(&self, region: &impl Region, scratch: &mut Scratch) -> usize {
+    fn search(&self, region: &impl Region, sieve: Sieve, scratch: &mut Scratch) -> usize {
         scratch.candidates.clear();
         let mut search = Search {
             storage: self.storage(),
             kernels: self.scene.kernels,
             region,
+            sieve,
             candidates: &mut scratch.candidates,
             boxes_tested: 0,
         };
@@ -216,9 +249,9 @@ impl<'a> Frame<'a> {
     }
 
     /// Appends the nodes that touch a region, and returns how many boxes that tested.
-    fn collect(&self, region: &impl Region, nodes: &mut Vec<NodeId>) -> usize {
+    fn collect(&self, region: &impl Region, sieve: Sieve, nodes: &mut Vec<NodeId>) -> usize {
         self.scene.query_scratch.with(|scratch| {
-            let regions_tested = self.search(region, scratch);
+            let regions_tested = self.search(region, sieve, scratch);
             let rows: usize = scratch.candidates.iter().map(|c| c.undecided.len()).sum();
             // Testing a box takes about an eighth of the time of updating a row.
             let tasks = threads::task_count(rows / 8, self.scene.tuning.task_rows);
@@ -230,5 +263,14 @@ impl<'a> Frame<'a> {
             collector.collect(scratch, tasks, nodes);
             regions_tested + rows
         })
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame")
+            .field("under", &self.storage().handle(self.root))
+            .field("stats", &self.stats())
+            .finish_non_exhaustive()
     }
 }

@@ -2,6 +2,7 @@
 
 use pleach_simd::{Kernels, RowMask, prefetch};
 
+use super::filter::Sieve;
 use super::region::Region;
 use crate::storage::{Branch, Child, PageId, Span, Storage, runs};
 
@@ -22,6 +23,7 @@ pub(super) struct Search<'a, R> {
     pub(super) storage: &'a Storage,
     pub(super) kernels: Kernels,
     pub(super) region: &'a R,
+    pub(super) sieve: Sieve,
     /// In depth-first order.
     pub(super) candidates: &'a mut Vec<Candidate>,
     pub(super) boxes_tested: usize,
@@ -78,9 +80,9 @@ impl<R: Region> Search<'_, R> {
         }
     }
 
-    /// Decides whole segments, keeps only rows with a box, and drops the pages with none left.
+    /// Decides whole segments, keeps only wanted rows with a box, and drops the pages with none left.
     fn test_segments(&mut self) {
-        let mut kept = 0;
+        let (mut kept, plain_rows) = (0, self.sieve.plain_rows());
         for index in 0..self.candidates.len() {
             if let Some(far) = self.candidates.get(index + 2 * AHEAD) {
                 prefetch(&self.storage[far.page].live);
@@ -91,7 +93,7 @@ impl<R: Region> Search<'_, R> {
             {
                 prefetch(&self.storage.world(near.page).summary.segments);
             }
-            let candidate = self.narrowed(self.candidates[index]);
+            let candidate = self.narrowed(self.candidates[index], plain_rows);
             self.candidates[kept] = candidate;
             kept += usize::from(!(candidate.accepted | candidate.undecided).is_empty());
         }
@@ -99,10 +101,15 @@ impl<R: Region> Search<'_, R> {
     }
 
     #[inline]
-    fn narrowed(&mut self, mut candidate: Candidate) -> Candidate {
+    fn narrowed(&mut self, mut candidate: Candidate, plain_rows: RowMask) -> Candidate {
         let page = &self.storage[candidate.page];
-        candidate.accepted &= page.boxed;
-        candidate.undecided &= page.boxed;
+        let passing = if page.flags.is_empty() && page.optional.is_none() {
+            plain_rows
+        } else {
+            self.sieve.rows(self.storage, candidate.page)
+        };
+        candidate.accepted &= page.boxed & passing;
+        candidate.undecided &= page.boxed & passing;
         if candidate.undecided.is_empty() || page.cuts.is_empty() {
             return candidate;
         }

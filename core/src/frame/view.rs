@@ -1,6 +1,9 @@
 use pleach_simd::Plane;
 
+use super::filter::Sieve;
+use crate::Layers;
 use crate::math::length;
+use crate::storage::Flag;
 
 /// The depths that a projection gives to the near and the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,11 +17,14 @@ pub enum Depth {
     Reversed,
 }
 
-/// The region that a camera sees.
+/// The region that a camera sees, and which nodes it draws.
+///
+/// It never takes a node that is hidden or disabled, or under one that is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
     planes: [Plane; 6],
     len: usize,
+    pub(super) sieve: Sieve,
 }
 
 impl View {
@@ -47,7 +53,22 @@ impl View {
                 len += 1;
             }
         }
-        Self { planes, len }
+        let sieve = Sieve::default();
+        Self { planes, len, sieve }
+    }
+
+    /// Takes only nodes on one of these layers. At first that is all of them.
+    #[must_use]
+    pub fn layers(mut self, layers: impl Into<Layers>) -> Self {
+        self.sieve.layers = layers.into();
+        self
+    }
+
+    /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow).
+    #[must_use]
+    pub fn shadow_casters_only(mut self) -> Self {
+        self.sieve.barred |= Flag::CastsNoShadow.into();
+        self
     }
 
     /// The planes as a unit normal and an offset, with the inside where

@@ -1,9 +1,11 @@
 //! Local bounds that nodes share.
 
+mod shape;
 mod users;
 
 use pleach_simd::Bounds;
 
+pub use self::shape::Shape;
 use self::users::UserIndex;
 use crate::check::{Checked, ensure};
 use crate::error::Result;
@@ -11,7 +13,7 @@ use crate::handle::Slot;
 use crate::memory::{entry_at, heap_bytes};
 use crate::slots::SlotTable;
 use crate::storage::{NO_GEOMETRY, Storage};
-use crate::{Aabb, Error, GeometryId};
+use crate::{Error, GeometryId, Sphere};
 
 /// How many nodes have a geometry.
 type UserCount = u32;
@@ -21,6 +23,8 @@ pub(crate) struct Geometries {
     slots: SlotTable<UserCount>,
     /// By slot. It never shrinks, because the box kernel also looks up the slots left in dead rows.
     bounds: Vec<Bounds>,
+    /// By slot.
+    spheres: Vec<Sphere>,
     /// Built when bounds that are in use first change.
     index: Option<UserIndex>,
 }
@@ -33,6 +37,7 @@ impl Geometries {
         Self {
             slots,
             bounds: vec![Bounds::ABSENT],
+            spheres: Vec::new(),
             index: None,
         }
     }
@@ -47,8 +52,17 @@ impl Geometries {
         &self.bounds
     }
 
-    pub(crate) fn bounds_of(&self, geometry: Slot) -> Aabb {
-        bytemuck::cast(self.bounds[geometry.index()])
+    #[inline]
+    pub(crate) fn shape(&self, geometry: Slot) -> Shape {
+        Shape {
+            bounds: bytemuck::cast(self.bounds[geometry.index()]),
+            sphere: self.spheres[geometry.index()],
+        }
+    }
+
+    fn store(&mut self, geometry: Slot, Shape { bounds, sphere }: Shape) {
+        *entry_at(&mut self.bounds, geometry.index(), Bounds::ABSENT) = bounds.to_bounds();
+        *entry_at(&mut self.spheres, geometry.index(), sphere) = sphere;
     }
 
     /// The slot that rows hold for a geometry, or for none.
@@ -71,9 +85,9 @@ impl Geometries {
         self.slots.keys().filter_map(|key| self.handle(key.slot()))
     }
 
-    pub(crate) fn add(&mut self, bounds: Aabb) -> GeometryId {
+    pub(crate) fn add(&mut self, shape: Shape) -> GeometryId {
         let key = self.slots.insert(0);
-        *entry_at(&mut self.bounds, key.slot().index(), Bounds::ABSENT) = bounds.to_bounds();
+        self.store(key.slot(), shape);
         GeometryId(key)
     }
 
@@ -86,8 +100,8 @@ impl Geometries {
     }
 
     /// Changes a geometry's bounds, and marks the boxes of its users as stale.
-    pub(crate) fn set_bounds(&mut self, geometry: Slot, bounds: Aabb, storage: &mut Storage) {
-        self.bounds[geometry.index()] = bounds.to_bounds();
+    pub(crate) fn set_shape(&mut self, geometry: Slot, shape: Shape, storage: &mut Storage) {
+        self.store(geometry, shape);
         if self.is_used(geometry) {
             let index = self.index.get_or_insert_with(|| UserIndex::of(storage));
             for node in index.users(geometry) {
@@ -131,12 +145,13 @@ impl Geometries {
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.slots.restore(&saved.slots);
         self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
+        self.spheres[..saved.spheres.len()].copy_from_slice(&saved.spheres);
         self.index.clone_from(&saved.index);
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let index = self.index.as_ref().map_or(0, UserIndex::heap_bytes);
-        self.slots.heap_bytes() + heap_bytes(&self.bounds) + index
+        self.slots.heap_bytes() + heap_bytes(&self.bounds) + heap_bytes(&self.spheres) + index
     }
 
     pub(crate) fn validate(&self, storage: &Storage) -> Checked {
@@ -149,7 +164,7 @@ impl Geometries {
         for geometry in self.handles().map(|id| id.0.slot()) {
             let count = std::mem::take(&mut users[geometry.index()]);
             ensure!(self.slots.value(geometry) == count, "{geometry:?}");
-            ensure!(self.bounds_of(geometry).is_valid(), "{geometry:?}");
+            ensure!(self.shape(geometry).bounds.is_valid(), "{geometry:?}");
             if let Some(index) = &self.index {
                 let listed = || index.users(geometry).take(count as usize + 1);
                 ensure!(listed().count() == count as usize, "{geometry:?}");

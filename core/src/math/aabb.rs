@@ -2,7 +2,7 @@ use bytemuck::{Pod, Zeroable, cast};
 use pleach_simd::{Bounds, single};
 use ultraviolet::Vec3;
 
-use super::Affine;
+use super::{Affine, Sphere, length, round_up, widen};
 
 /// An axis-aligned box. It is closed: its faces belong to it.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -48,6 +48,14 @@ impl Aabb {
     #[must_use]
     pub fn transformed(&self, matrix: &Affine) -> Self {
         cast(single::world_box(&matrix.to_rows(), &self.to_bounds()))
+    }
+
+    /// The sphere through its corners.
+    pub fn enclosing_sphere(&self) -> Sphere {
+        let center = self.center();
+        let [min, max, middle] = [self.min, self.max, center].map(|point| widen(point.into()));
+        let reach = [0, 1, 2].map(|i| (max[i] - middle[i]).max(middle[i] - min[i]));
+        Sphere::new(center, round_up(length(reach)))
     }
 
     /// Whether the corners are finite and in order.

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use pleach_simd::{IDENTITY, single};
 use ultraviolet::{Mat4, Vec3};
 
-use super::{Precise, cross, dot, widen};
+use super::{Precise, cross, difference, dot, widen};
 
 /// A matrix that keeps lines parallel: the top three rows of a 4x4 matrix on column vectors.
 ///
@@ -85,6 +85,16 @@ impl Affine {
 
     /// The matrix `x` for which `self * x` is `product`, worked out in f64.
     pub(crate) fn solve(&self, product: &Self) -> Option<Self> {
+        let undo = self.undo_vectors()?;
+        let [x, y, z] = product.axes();
+        let offset = difference(product.column(3), self.column(3));
+        let columns = [x, y, z, offset].map(undo);
+        let solution = Self(array::from_fn(|row| columns.map(|c| c[row] as f32)));
+        (solution.is_finite() || !product.is_finite()).then_some(solution)
+    }
+
+    /// The inverse of [`Affine::transform_vector`] in f64, if there is one.
+    pub(crate) fn undo_vectors(&self) -> Option<impl Fn(Precise) -> Precise + use<>> {
         let axes @ [x, y, z] = self.axes();
         let cofactors = [cross(y, z), cross(z, x), cross(x, y)];
         let determinant = dot(x, cofactors[0]);
@@ -92,15 +102,16 @@ impl Affine {
         // after, changes both alike, so a thin or tiny node is not mistaken for a flat one.
         let terms = (0..3).map(|i| dot(axes[i].map(f64::abs), cofactors[i].map(f64::abs)));
         let noise = terms.sum::<f64>() * f64::from(f32::EPSILON);
-        if !self.is_finite() || determinant.abs() <= noise {
-            return None;
+        let undo = move |vector| cofactors.map(|row| dot(row, vector) / determinant);
+        (self.is_finite() && determinant.abs() > noise).then_some(undo)
+    }
+
+    /// This matrix with another translation.
+    pub(crate) fn with_translation(mut self, translation: Vec3) -> Self {
+        for (row, n) in self.0.iter_mut().zip(<[f32; 3]>::from(translation)) {
+            row[3] = n;
         }
-        let [x, y, z] = product.axes();
-        let (from, to) = (self.column(3), product.column(3));
-        let offset: Precise = array::from_fn(|axis| to[axis] - from[axis]);
-        let row = |cofactor| [x, y, z, offset].map(|c| (dot(cofactor, c) / determinant) as f32);
-        let solution = Self(cofactors.map(row));
-        (solution.is_finite() || !product.is_finite()).then_some(solution)
+        self
     }
 
     /// Where the three axes go.
@@ -134,6 +145,30 @@ impl From<[f32; 16]> for Affine {
     #[inline]
     fn from(columns: [f32; 16]) -> Self {
         Self::from_cols_array(columns)
+    }
+}
+
+/// Takes the columns of a 4x4 matrix, and ignores its bottom row.
+impl From<[[f32; 4]; 4]> for Affine {
+    #[inline]
+    fn from(columns: [[f32; 4]; 4]) -> Self {
+        Self::from_cols_array(bytemuck::cast(columns))
+    }
+}
+
+/// Gives the columns of the 4x4 matrix.
+impl From<Affine> for [[f32; 4]; 4] {
+    #[inline]
+    fn from(matrix: Affine) -> Self {
+        bytemuck::cast(matrix.to_cols_array())
+    }
+}
+
+/// Gives the column-major 4x4 matrix.
+impl From<Affine> for [f32; 16] {
+    #[inline]
+    fn from(matrix: Affine) -> Self {
+        matrix.to_cols_array()
     }
 }
 

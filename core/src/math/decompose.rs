@@ -1,14 +1,14 @@
 //! Position, rotation and scale from a matrix.
 
-use std::array;
-
-use super::{Affine, Precise, Quat, Transform, cross, dot, length, narrow, unit};
+use super::{
+    Affine, Precise, Quat, Transform, add_scaled, cross, difference, dot, length, narrow, unit,
+};
 
 /// How far a column may be from its recomposition, over its length, and still count as unsheared.
 const SHEAR_TOLERANCE: f64 = 8.0 * f32::EPSILON as f64;
 
 /// The sine of the least angle at which two axes still span a plane.
-const LEAST_SINE: f64 = 1e-6;
+pub(super) const LEAST_SINE: f64 = 1e-6;
 
 impl Affine {
     /// The position, rotation and scale that make this matrix, or come near it if it is sheared.
@@ -34,7 +34,7 @@ impl Affine {
     pub(crate) fn to_transform(self) -> Option<Transform> {
         let transform = self.decompose();
         let matches = |(axis, again): (Precise, Precise)| {
-            length(array::from_fn(|i| axis[i] - again[i])) <= SHEAR_TOLERANCE * length(axis)
+            length(difference(axis, again)) <= SHEAR_TOLERANCE * length(axis)
         };
         let mut pairs = self.axes().into_iter().zip(transform.to_matrix().axes());
         (self.is_finite() && pairs.all(matches)).then_some(transform)
@@ -48,8 +48,7 @@ fn right_angles(directions: [Option<Precise>; 3]) -> [Precise; 3] {
         return frame;
     };
     let square_to_lead = |index: usize, direction: Precise| {
-        let along = dot(direction, lead);
-        let rest: Precise = array::from_fn(|i| direction[i] - along * lead[i]);
+        let rest = add_scaled(direction, -dot(direction, lead), lead);
         (length(rest) > LEAST_SINE).then(|| Some((index, unit(rest)?)))?
     };
     let others = [(first + 1) % 3, (first + 2) % 3];
@@ -65,7 +64,7 @@ fn right_angles(directions: [Option<Precise>; 3]) -> [Precise; 3] {
 }
 
 /// The rotation that takes the world's axes to these.
-fn to_quat([x, y, z]: [Precise; 3]) -> Quat {
+pub(super) fn to_quat([x, y, z]: [Precise; 3]) -> Quat {
     // Each row is the quaternion times four times one of its components. The row of the largest
     // component has lost the least to cancellation.
     let rows = [

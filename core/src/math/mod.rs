@@ -2,13 +2,21 @@
 
 mod aabb;
 mod affine;
+mod aim;
 mod decompose;
+mod euler;
+#[cfg(feature = "mint")]
+mod mint;
 mod quat;
+mod sphere;
 mod transform;
 
 pub use aabb::Aabb;
 pub use affine::Affine;
+pub(crate) use aim::Aim;
+pub use euler::Euler;
 pub use quat::Quat;
+pub use sphere::Sphere;
 pub use transform::Transform;
 
 use ultraviolet::Vec3;
@@ -22,6 +30,25 @@ pub(crate) fn widen(vector: [f32; 3]) -> Precise {
 
 pub(crate) fn narrow(vector: Precise) -> Vec3 {
     vector.map(|n| n as f32).into()
+}
+
+/// `a + factor * b`.
+pub(crate) fn add_scaled(a: Precise, factor: f64, b: Precise) -> Precise {
+    [0, 1, 2].map(|axis| a[axis] + factor * b[axis])
+}
+
+pub(crate) fn difference(a: Precise, b: Precise) -> Precise {
+    add_scaled(a, -1.0, b)
+}
+
+/// The least f32 that is not below a number.
+pub(crate) fn round_up(number: f64) -> f32 {
+    let nearest = number as f32;
+    if f64::from(nearest) < number {
+        nearest.next_up()
+    } else {
+        nearest
+    }
 }
 
 pub(crate) fn dot(a: Precise, b: Precise) -> f64 {

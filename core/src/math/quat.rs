@@ -1,9 +1,9 @@
 use std::ops::Mul;
 
 use bytemuck::{Pod, Zeroable};
-use ultraviolet::Rotor3;
+use ultraviolet::{Rotor3, Vec3};
 
-use super::{unit, widen};
+use super::{Transform, length, narrow, unit, widen};
 
 /// A rotation, as a quaternion.
 ///
@@ -44,6 +44,28 @@ impl Quat {
         let (sin, cos) = libm::sincos(f64::from(radians) / 2.0);
         let [x, y, z] = axis.map(|n| (n * sin) as f32);
         Self::new(x, y, z, cos as f32)
+    }
+
+    /// The unit axis, and the angle about it from 0 to π. No rotation has the axis +X.
+    pub fn to_axis_angle(self) -> (Vec3, f32) {
+        let sign = if self.w < 0.0 { -1.0 } else { 1.0 };
+        let axis = widen([self.x, self.y, self.z].map(|n| n * sign));
+        let radians = 2.0 * libm::atan2(length(axis), f64::from(self.w.abs()));
+        (unit(axis).map_or(Vec3::unit_x(), narrow), radians as f32)
+    }
+
+    /// The rotation that undoes this one.
+    #[inline]
+    #[must_use]
+    pub fn inverse(self) -> Self {
+        Self::new(-self.x, -self.y, -self.z, self.w)
+    }
+
+    /// Where it turns a vector to.
+    #[inline]
+    pub fn rotate(self, vector: impl Into<[f32; 3]>) -> Vec3 {
+        let turn = Transform::new([0.0; 3], self, [1.0; 3]);
+        turn.to_matrix().transform_vector(vector)
     }
 }
 

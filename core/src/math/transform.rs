@@ -43,6 +43,13 @@ impl Transform {
         Affine::from_rows(single::local_matrix(position, self.rotation.into(), scale))
     }
 
+    /// The parts that, turning about `pivot`, make the matrix that these make without it.
+    pub(crate) fn offset_for(self, pivot: [f32; 3]) -> Self {
+        let swing = Vec3::from(pivot) - self.to_matrix().transform_vector(pivot);
+        let position = self.position - swing;
+        Self { position, ..self }
+    }
+
     #[inline]
     pub(crate) fn of(local: &Local) -> Self {
         Self::new(local.position, local.rotation, local.scale)

@@ -1,7 +1,101 @@
 //! Views of one node, which compile down to accesses of its row.
+//!
+//! Each file adds the reads and the writes of one topic.
 
-mod read;
-mod write;
+mod aim;
+mod bounds;
+mod data;
+mod hooks;
+mod outline;
+mod state;
+mod transform;
+mod tree;
 
-pub use read::NodeRef;
-pub use write::NodeMut;
+pub(crate) use self::outline::write_outline;
+use crate::handle::Slot;
+use crate::storage::{Location, Page, Storage};
+use crate::{Authority, NodeId, Scene};
+
+/// Reads a node. Everything that it returns is current, with or without an update.
+///
+/// `{:?}` prints its subtree, as it does for a [`Scene`].
+#[derive(Clone, Copy)]
+pub struct NodeRef<'a> {
+    scene: &'a Scene,
+    at: Location,
+}
+
+impl<'a> NodeRef<'a> {
+    #[inline]
+    pub(crate) fn new(scene: &'a Scene, at: Location) -> Self {
+        Self { scene, at }
+    }
+
+    /// Its handle.
+    #[inline]
+    pub fn id(&self) -> NodeId {
+        self.storage().id(self.at)
+    }
+
+    /// The scene that it lives in, [attached](Self::is_attached) or not.
+    #[inline]
+    pub fn scene(&self) -> &'a Scene {
+        self.scene
+    }
+
+    #[inline]
+    fn slot(&self) -> Slot {
+        self.id().slot()
+    }
+
+    #[inline]
+    fn storage(&self) -> &'a Storage {
+        &self.scene.storage
+    }
+
+    #[inline]
+    fn page(&self) -> Page<'a> {
+        self.storage().page(self.at.page())
+    }
+}
+
+/// Writes a node. Each setter marks what it makes stale, and returns the node for the next.
+///
+/// Nothing here changes the hierarchy or runs a hook. Such calls are the [`Scene`]'s.
+pub struct NodeMut<'a> {
+    pub(crate) scene: &'a mut Scene,
+    at: Location,
+    writer: Authority,
+}
+
+impl<'a> NodeMut<'a> {
+    #[inline]
+    pub(crate) fn new(scene: &'a mut Scene, at: Location) -> Self {
+        let writer = Authority::Manual;
+        Self { scene, at, writer }
+    }
+
+    /// Its handle.
+    #[inline]
+    pub fn id(&self) -> NodeId {
+        self.as_ref().id()
+    }
+
+    /// Reads the node.
+    #[inline]
+    pub fn as_ref(&self) -> NodeRef<'_> {
+        NodeRef::new(self.scene, self.at)
+    }
+
+    #[inline]
+    fn slot(&self) -> Slot {
+        self.id().slot()
+    }
+
+    /// The scene, for a write that counts as a change.
+    #[inline]
+    fn changing(&mut self) -> &mut Scene {
+        self.scene.revisions.advance();
+        self.scene
+    }
+}

@@ -6,7 +6,7 @@ use ultraviolet::Vec3;
 use super::hierarchy::Undo;
 use crate::memory::release_excess;
 use crate::storage::{Destination, Location, Storage};
-use crate::{Error, NodeId, Scene, Transform};
+use crate::{Authority, Error, NodeId, Scene, Transform};
 
 /// How many items ahead rows are prefetched: for writes, which are quick, and for edits.
 const WRITES_AHEAD: usize = 8;
@@ -15,7 +15,8 @@ const EDITS_AHEAD: usize = 2;
 /// # Batches
 ///
 /// A batch has the effect of its single calls in order, or, if one of them would fail, none. It
-/// fetches the memory for later items as it goes.
+/// fetches the memory for later items as it goes. Events, and edits that hooks defer, wait for its
+/// end.
 impl Scene {
     /// Sets the position of each node.
     ///
@@ -72,9 +73,10 @@ impl Scene {
                 nodes.get(index + ahead).copied()
             });
             if self.contains(node) {
-                self.despawn_tree(node)?;
+                self.remove_tree(self.storage.location(node.slot()));
             }
         }
+        self.finish();
         Ok(())
     }
 
@@ -92,7 +94,11 @@ impl Scene {
         let outcome = self.try_reparents(moves, &mut undo);
         if outcome.is_ok() {
             for step in undo.drain(..) {
+                self.revisions.advance();
                 self.storage.mark_moved(self.storage.location(step.node));
+                if self.is_observed() {
+                    self.note_reparented(step.node, step.parent, step.new_parent);
+                }
             }
         } else {
             for step in undo.drain(..).rev() {
@@ -108,6 +114,7 @@ impl Scene {
         }
         release_excess(&mut undo, moves.len().max(self.len() / 16));
         self.undo = undo;
+        self.finish();
         outcome
     }
 
@@ -129,6 +136,7 @@ impl Scene {
                     node: node.slot(),
                     parent: storage.parent(at),
                     after: storage.slot(storage.previous(at)),
+                    new_parent: storage.slot(checked.to.parent),
                 });
                 self.relocate(&checked);
             }
@@ -159,6 +167,14 @@ impl Scene {
                 prefetch(storage.local(at));
             }
             write(value, storage.transform_mut(storage.location(node.slot())));
+        }
+        if !writes.is_empty() {
+            self.revisions.advance();
+        }
+        if self.is_observed() {
+            for (node, _) in writes {
+                self.note_written(self.storage.location(node.slot()), Authority::Manual);
+            }
         }
         Ok(())
     }

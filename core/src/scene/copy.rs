@@ -49,6 +49,10 @@ impl Scene {
     /// Copies a node and its descendants, in time linear in their number. The copy is the last
     /// root, keeps the local transform, and shares the geometry.
     ///
+    /// It gets new stable ids, and copies of all attributes and data but the uuids and the
+    /// listeners. The components that [follow clones](crate::Component::follows_clones) are copied,
+    /// and then their attach hooks run.
+    ///
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::Limit`].
     pub fn clone_tree(&mut self, node: NodeId) -> Result<NodeMap, Error> {
@@ -62,9 +66,14 @@ impl Scene {
         let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
         self.storage
             .append_forest(ATTACHED, count, seed, &mut map.new);
-        for (old, new) in map.iter() {
-            self.register_copy(new, self.identity.name(old.slot()).to_owned());
+        self.register_copies(&map);
+        if self.side.is_used() {
+            for (old, new) in map.iter() {
+                self.side.copy(old, new);
+            }
         }
+        self.welcome(&map);
+        self.finish();
         Ok(map)
     }
 
@@ -72,7 +81,8 @@ impl Scene {
     /// empty. This is how a scene that was built on another thread joins this one.
     ///
     /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
-    /// detached.
+    /// detached. They get new stable ids, and bring all else along. Components are detached there
+    /// and attached here, and layers go by their names, which are defined here if need be.
     ///
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::Limit`]. Both scenes are then as they were.
@@ -80,6 +90,7 @@ impl Scene {
         let parent = self.storage.slot(self.locate_parent(under)?);
         self.check_room(other.len())?;
         self.check_geometry_room(other.geometry_count())?;
+        let layer_names = self.side.layer_names.joined_with(&other.side.layer_names)?;
         let source = &other.storage;
         let forests = [(ATTACHED, parent), (DETACHED, DETACHED)]
             .map(|(from, to)| Some((source.all_under(from)?, to)));
@@ -88,12 +99,13 @@ impl Scene {
             self.check_levels(self.storage.location(to), levels)?;
         }
 
+        other.run_all_detach_hooks();
+        let source = &other.storage;
+        let translate = layer_names.translator(&other.side.layer_names);
         let mut map = NodeMap::default();
         let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
         for old in other.geometries.handles() {
-            let new = self
-                .geometries
-                .add(other.geometries.bounds_of(old.0.slot()));
+            let new = self.geometries.add(other.geometries.shape(old.0.slot()));
             new_slots[old.0.slot().index()] = new.0.slot();
             map.geometries.insert(old, new);
         }
@@ -103,23 +115,47 @@ impl Scene {
             let seed = |_: &Storage, index: usize| {
                 let mut seed = seed_of(source, map.old[start + index], 1);
                 seed.content.geometry = new_slots[seed.content.geometry.index()];
+                if let Some(optional) = &mut seed.content.optional {
+                    optional.layers = optional.layers.map(&translate);
+                }
                 seed
             };
             self.storage
                 .append_forest(to, map.old.len() - start, seed, &mut map.new);
         }
-        for (old, new) in map.iter() {
-            self.register_copy(new, other.identity.name(old.slot()).to_owned());
+        if !map.geometries.is_empty() {
+            self.revisions.advance();
         }
-        other.clear();
+        self.register_copies(&map);
+        if other.side.is_used() {
+            self.side.layer_names = layer_names;
+            for (old, new) in map.iter() {
+                self.side.adopt(new, &mut other.side, old);
+            }
+        }
+        other.remove_all();
+        self.welcome(&map);
+        self.finish_with(other);
         Ok(map)
     }
 
-    /// Tells the parts beside the storage of a node that a clone or a graft brought.
-    fn register_copy(&mut self, node: NodeId, name: String) {
-        let at = self.storage.location(node.slot());
-        self.register(node, self.storage.geometry(at));
-        self.identity.set_name(node.slot(), name);
+    fn register_copies(&mut self, map: &NodeMap) {
+        for &node in &map.new {
+            let at = self.storage.location(node.slot());
+            self.register(node, self.storage.geometry(at));
+        }
+    }
+
+    /// Announces the nodes that a clone or a graft brought, and runs their attach hooks.
+    fn welcome(&mut self, map: &NodeMap) {
+        for &node in &map.new {
+            self.announce(node);
+        }
+        if !self.side.components.is_empty() {
+            for &node in &map.new {
+                self.run_attach_hooks(node, Some(map));
+            }
+        }
     }
 }
 

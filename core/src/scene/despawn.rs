@@ -1,7 +1,9 @@
-use crate::storage::{ATTACHED, DETACHED, Span};
-use crate::{Error, NodeId, Scene};
+use crate::storage::{ATTACHED, DETACHED, Location, Span};
+use crate::{Error, HierarchyChange, NodeId, Scene};
 
 /// # Despawning
+///
+/// The detach hooks of components run first, while their nodes are still alive.
 impl Scene {
     /// Despawns one node. Its children become the last roots, and keep their local transforms.
     /// They stay detached if they were.
@@ -11,27 +13,20 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn despawn(&mut self, node: NodeId) -> Result<(), Error> {
-        let storage = &mut self.storage;
-        let at = storage.locate(node)?;
-        storage.prefetch_removal(at);
-        if let Some(descendants) = storage.descendants(at) {
-            let mut next = Some(descendants.first);
-            while let Some(child) = next {
-                storage.mark_moved(child);
-                next = storage.next_sibling(child);
-            }
-            let root = if storage.is_attached(at) {
-                ATTACHED
-            } else {
-                DETACHED
-            };
-            storage.relocate(descendants, storage.end_of(storage.location(root)));
+        let at = self.storage.locate(node)?;
+        self.storage.prefetch_removal(at);
+        if self.side.is_used() {
+            self.run_detach_hooks(node);
         }
-        let at = storage.location(node.slot());
+        if let Some(descendants) = self.storage.descendants(at) {
+            self.orphan(at, descendants);
+        }
+        let at = self.storage.location(node.slot());
         self.remove(Span {
             first: at,
             last: at,
         });
+        self.finish();
         Ok(())
     }
 
@@ -43,24 +38,78 @@ impl Scene {
     pub fn despawn_tree(&mut self, node: NodeId) -> Result<(), Error> {
         let at = self.storage.locate(node)?;
         self.storage.prefetch_removal(at);
-        self.remove(self.storage.subtree(at));
+        self.remove_tree(at);
+        self.finish();
         Ok(())
     }
 
     /// Despawns every node and removes every geometry. Their handles stay dead.
     pub fn clear(&mut self) {
+        self.run_all_detach_hooks();
+        self.remove_all();
+        self.finish();
+    }
+
+    /// Despawns every node, whose hooks have run, and removes every geometry.
+    pub(super) fn remove_all(&mut self) {
         for root in [ATTACHED, DETACHED] {
             if let Some(nodes) = self.storage.all_under(root) {
                 self.remove(nodes);
             }
         }
         for geometry in Vec::from_iter(self.geometries.handles()) {
+            self.revisions.advance();
             self.geometries.remove(geometry.0.slot());
         }
     }
 
-    /// Despawns a span of whole subtrees.
+    /// Makes roots of the children of the node at `parent`.
+    fn orphan(&mut self, parent: Location, descendants: Span) {
+        let is_attached = self.storage.is_attached(parent);
+        let root = if is_attached { ATTACHED } else { DETACHED };
+        self.revisions.advance();
+        self.storage.mark_children_moved(parent);
+        let mut next = self.is_observed().then_some(descendants.first);
+        while let Some(child) = next {
+            self.note_reparented(self.storage.slot(child), self.storage.slot(parent), root);
+            next = self.storage.next_sibling(child);
+        }
+        let to = self.storage.end_of(self.storage.location(root));
+        self.storage.relocate(descendants, to);
+    }
+
+    #[inline]
+    pub(super) fn remove_tree(&mut self, root: Location) {
+        let subtree = self.storage.subtree(root);
+        if !self.side.components.is_empty() {
+            self.backwards(subtree, |scene, at| {
+                scene.run_detach_hooks(scene.storage.id(at))
+            });
+        }
+        self.remove(subtree);
+    }
+
+    /// Visits the rows of a span, last first. `visit` leaves the hierarchy as it is.
+    #[cold]
+    fn backwards(&mut self, span: Span, mut visit: impl FnMut(&mut Self, Location)) {
+        let mut next = Some(span.last);
+        while let Some(at) = next {
+            visit(self, at);
+            next = (at != span.first).then(|| self.storage.previous(at));
+        }
+    }
+
+    /// Despawns a span of whole subtrees, whose hooks have run.
     fn remove(&mut self, span: Span) {
+        self.revisions.advance();
+        if self.side.is_used() {
+            self.backwards(span, |Self { storage, side, .. }, at| {
+                let node = storage.id(at);
+                side.forget(node);
+                let change = HierarchyChange::removed(storage, node, storage.parent(at));
+                side.events.note(change);
+            });
+        }
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());

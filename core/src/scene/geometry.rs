@@ -1,15 +1,17 @@
-use crate::{Aabb, Error, GeometryId, Limit, Scene};
+use crate::{Aabb, Error, GeometryId, Limit, Scene, Shape};
 
 /// # Geometry
 impl Scene {
-    /// Adds local bounds that any number of nodes can share.
+    /// Adds local bounds that any number of nodes can share: an [`Aabb`], a [`Sphere`](crate::Sphere)
+    /// or a [`Shape`].
     ///
     /// # Errors
     /// [`Error::InvalidBounds`] and [`Error::Limit`].
-    pub fn add_geometry(&mut self, bounds: Aabb) -> Result<GeometryId, Error> {
-        check_bounds(bounds)?;
+    pub fn add_geometry(&mut self, bounds: impl Into<Shape>) -> Result<GeometryId, Error> {
+        let shape = checked(bounds.into())?;
         self.check_geometry_room(1)?;
-        Ok(self.geometries.add(bounds))
+        self.revisions.advance();
+        Ok(self.geometries.add(shape))
     }
 
     /// How many geometries are alive.
@@ -17,13 +19,20 @@ impl Scene {
         self.geometries.len()
     }
 
-    /// A geometry's local bounds.
+    /// A geometry's local box.
     ///
     /// # Errors
     /// [`Error::DeadGeometry`].
     pub fn geometry_bounds(&self, geometry: GeometryId) -> Result<Aabb, Error> {
-        let slot = self.geometries.slot(Some(geometry))?;
-        Ok(self.geometries.bounds_of(slot))
+        Ok(self.geometry_shape(geometry)?.bounds())
+    }
+
+    /// A geometry's local box and sphere.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_shape(&self, geometry: GeometryId) -> Result<Shape, Error> {
+        Ok(self.geometries.shape(self.geometries.slot(Some(geometry))?))
     }
 
     /// Changes a geometry's local bounds, in time linear in the nodes that have it.
@@ -32,10 +41,15 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadGeometry`] and [`Error::InvalidBounds`].
-    pub fn set_geometry_bounds(&mut self, geometry: GeometryId, bounds: Aabb) -> Result<(), Error> {
+    pub fn set_geometry_bounds(
+        &mut self,
+        geometry: GeometryId,
+        bounds: impl Into<Shape>,
+    ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
-        check_bounds(bounds)?;
-        self.geometries.set_bounds(slot, bounds, &mut self.storage);
+        let shape = checked(bounds.into())?;
+        self.revisions.advance();
+        self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
     }
 
@@ -48,6 +62,7 @@ impl Scene {
         if self.geometries.is_used(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
+        self.revisions.advance();
         self.geometries.remove(slot);
         Ok(())
     }
@@ -60,6 +75,7 @@ impl Scene {
     }
 }
 
-fn check_bounds(bounds: Aabb) -> Result<(), Error> {
-    bounds.is_valid().then_some(()).ok_or(Error::InvalidBounds)
+fn checked(shape: Shape) -> Result<Shape, Error> {
+    let is_valid = shape.bounds().is_valid() && shape.sphere().radius >= 0.0;
+    is_valid.then_some(shape).ok_or(Error::InvalidBounds)
 }

@@ -8,6 +8,7 @@ pub(super) struct Undo {
     pub(super) node: Slot,
     pub(super) parent: Slot,
     pub(super) after: Slot,
+    pub(super) new_parent: Slot,
 }
 
 /// A move that has been checked.
@@ -19,7 +20,8 @@ pub(super) struct Move {
 /// # Hierarchy
 ///
 /// A move takes the node's descendants along, in time linear in their number, and keeps its local
-/// transform unless it says otherwise.
+/// transform unless it says otherwise. If it changes the parent, it then fires
+/// [`Removed`](crate::Removed) and [`Added`](crate::Added) on the node.
 impl Scene {
     /// Makes `node` the last child of `parent`, or the last root. If that is its parent already,
     /// nothing happens. A detached node becomes attached if its new parent is, or is `None`.
@@ -29,6 +31,7 @@ impl Scene {
     pub fn set_parent(&mut self, node: NodeId, parent: Option<NodeId>) -> Result<(), Error> {
         if let Some(checked) = self.plan_reparent(node, parent)? {
             self.apply(&checked);
+            self.finish();
         }
         Ok(())
     }
@@ -56,11 +59,8 @@ impl Scene {
             local = solved.ok_or(Error::SingularParent(parent))?;
         }
         self.apply(&checked);
-        let mut node = self.node_mut(node)?;
-        match local.to_transform() {
-            Some(transform) => node.set_transform(transform),
-            None => node.set_local_matrix(local),
-        };
+        self.node_mut(node)?.set_local_plainly(local);
+        self.finish();
         Ok(())
     }
 
@@ -87,6 +87,7 @@ impl Scene {
         }
         drop(others);
         self.apply(&checked);
+        self.finish();
         Ok(())
     }
 
@@ -185,14 +186,23 @@ impl Scene {
     fn move_to(&mut self, at: Location, to: Destination) -> Result<(), Error> {
         let checked = self.plan(at, to)?;
         self.apply(&checked);
+        self.finish();
         Ok(())
     }
 
     #[inline]
     fn apply(&mut self, checked: &Move) {
         let root = checked.subtree.first;
-        if self.storage.parent(root) != self.storage.slot(checked.to.parent) {
+        let (old, new) = (
+            self.storage.parent(root),
+            self.storage.slot(checked.to.parent),
+        );
+        self.revisions.advance();
+        if old != new {
             self.storage.mark_moved(root);
+            if self.is_observed() {
+                self.note_reparented(self.storage.slot(root), old, new);
+            }
         }
         self.relocate(checked);
     }

@@ -3,13 +3,21 @@
 //! Each file adds one family of methods to [`Scene`].
 
 mod batch;
+mod components;
 mod copy;
 mod despawn;
+mod events;
+mod find;
 mod geometry;
 mod hierarchy;
+mod layers;
+mod observe;
+mod propagate;
 mod removals;
 mod snapshot;
 mod spawn;
+mod transforms;
+mod update;
 
 use std::fmt;
 
@@ -22,23 +30,30 @@ use self::snapshot::SceneKey;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 use crate::check::Checked;
+use crate::data::Identity;
 use crate::frame::ScratchPool;
 use crate::geometry::Geometries;
-use crate::identity::Identity;
 use crate::memory::{heap_bytes, release_excess};
+use crate::node::write_outline;
+use crate::revisions::Revisions;
+use crate::side::Side;
 use crate::storage::{ATTACHED, DETACHED, Location, Storage};
 use crate::tuning::Tuning;
-use crate::update::{self, Updater};
-use crate::{Backend, Error, Frame, Limit, NodeId, NodeMut, NodeRef, Transform, UpdateStats};
+use crate::update::Updater;
+use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
 
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
-/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`] that gives.
+/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that gives.
 /// No edit costs the size of the scene, and a call that returns an error has changed nothing.
+///
+/// `{:?}` prints its first 200 nodes as a tree, and `{:.5000?}` that many.
 pub struct Scene {
     pub(crate) storage: Storage,
     pub(crate) geometries: Geometries,
     pub(crate) identity: Identity,
+    pub(crate) revisions: Revisions,
+    pub(crate) side: Side,
     /// `None` unless removals are tracked.
     removals: Option<Removals>,
     pub(crate) kernels: Kernels,
@@ -62,6 +77,8 @@ impl Scene {
             storage: Storage::new(&tuning),
             geometries: Geometries::new(tuning.max_generation),
             identity: Identity::default(),
+            revisions: Revisions::default(),
+            side: Side::default(),
             removals: None,
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
             tuning,
@@ -128,31 +145,6 @@ impl Scene {
         self.storage.ids(all).skip(1)
     }
 
-    /// Calls `edit` on the transform of every node, detached ones included, in parallel and in no
-    /// particular order.
-    ///
-    /// Only a node whose bits change counts as moved, and only then does its explicit matrix give
-    /// way. If `edit` panics, the calls that had returned keep their effect.
-    pub fn edit_transforms(&mut self, edit: impl Fn(NodeId, &mut Transform) + Send + Sync) {
-        self.storage.edit_transforms(self.tuning.task_rows, &edit);
-    }
-
-    /// Brings world matrices and bounds up to date, on the current rayon pool if there is much to
-    /// do.
-    ///
-    /// Its cost follows what has changed since the last update, and is constant if nothing has.
-    pub fn update(&mut self) -> Frame<'_> {
-        self.last_update = self.settle();
-        Frame::new(self)
-    }
-
-    /// The frame of a scene that has not changed since its last update.
-    ///
-    /// It needs no `&mut`, so an engine can update in one system and cull in several.
-    pub fn frame(&self) -> Option<Frame<'_>> {
-        self.storage.is_clean().then(|| Frame::new(self))
-    }
-
     /// The instructions that the scene computes with.
     pub fn backend(&self) -> Backend {
         Backend::of(self.kernels)
@@ -168,13 +160,16 @@ impl Scene {
         Ok(())
     }
 
-    /// The bytes of heap that the scene holds, scratch space included.
+    /// The bytes of heap that the scene holds, scratch space included. What components, closures
+    /// and [`Value`](crate::Value)s hold in their turn is left out.
     ///
     /// It takes time linear in the size of the scene.
     pub fn memory_usage(&self) -> usize {
         self.storage.heap_bytes()
             + self.geometries.heap_bytes()
             + self.identity.heap_bytes()
+            + self.revisions.heap_bytes()
+            + self.side.heap_bytes()
             + self.removals.as_ref().map_or(0, Removals::heap_bytes)
             + self.updater.heap_bytes()
             + self.query_scratch.heap_bytes()
@@ -207,21 +202,16 @@ impl Scene {
         }
         self.geometries.drop_index();
         self.identity.shrink_to_fit();
+        if self.side.is_used() {
+            self.side.data.shrink_to_fit();
+        }
         self.updater = Updater::default();
         self.query_scratch = ScratchPool::default();
         self.undo = Vec::new();
     }
 
-    /// Updates, without making that the last update.
-    fn settle(&mut self) -> UpdateStats {
-        let (local_boxes, task_rows) = (self.geometries.bounds(), self.tuning.task_rows);
-        self.updater
-            .run(&mut self.storage, local_boxes, self.kernels, task_rows)
-    }
-
     /// Frees what a larger scene needed.
     fn release_excess(&mut self) {
-        self.identity.release_excess();
         self.geometries.fit_to(&self.storage);
         release_excess(&mut self.undo, self.storage.len());
         self.updater.fit_to(&self.storage);
@@ -239,6 +229,12 @@ impl Scene {
 
     #[inline]
     fn check_room(&self, additional: usize) -> Result<(), Error> {
+        self.check_node_room(additional)?;
+        self.identity.check_room(additional)
+    }
+
+    #[inline]
+    fn check_node_room(&self, additional: usize) -> Result<(), Error> {
         if additional > self.tuning.max_nodes - self.len() {
             return Err(Error::Limit(Limit::Nodes));
         }
@@ -259,7 +255,8 @@ impl Scene {
         self.storage.validate()?;
         self.geometries.validate(&self.storage)?;
         self.identity.validate(&self.storage)?;
-        update::validate(&self.storage, self.geometries.bounds())
+        self.side.validate(&self.storage)?;
+        crate::update::validate(&self.storage, self.geometries.bounds())
     }
 }
 
@@ -271,10 +268,15 @@ impl Default for Scene {
 
 impl fmt::Debug for Scene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scene")
-            .field("nodes", &self.len())
-            .field("geometries", &self.geometry_count())
-            .field("backend", &self.backend())
-            .finish_non_exhaustive()
+        let plural = if self.len() == 1 { "" } else { "s" };
+        write!(f, "Scene of {} node{plural}", self.len())?;
+        if let Some(attached) = self.storage.all_under(ATTACHED) {
+            write_outline(f, self, attached)?;
+        }
+        if let Some(detached) = self.storage.all_under(DETACHED) {
+            f.write_str("\nDetached")?;
+            write_outline(f, self, detached)?;
+        }
+        Ok(())
     }
 }

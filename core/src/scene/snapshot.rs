@@ -2,11 +2,12 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::removals::Removals;
+use crate::data::{Identity, NodeData};
 use crate::geometry::Geometries;
 use crate::handle::Slot;
-use crate::identity::Identity;
+use crate::hooks::Components;
 use crate::storage::{ATTACHED, DETACHED, Storage};
-use crate::{Error, NodeId, Scene};
+use crate::{Error, HierarchyChange, NodeId, Scene};
 
 /// Tells a scene's own snapshots from others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub struct Snapshot {
     storage: Storage,
     geometries: Geometries,
     identity: Identity,
+    data: NodeData,
+    components: Components,
 }
 
 impl fmt::Debug for Snapshot {
@@ -38,14 +41,16 @@ impl fmt::Debug for Snapshot {
 
 /// # Undo
 impl Scene {
-    /// Copies the nodes and the geometry. It takes as much memory as the scene, less scratch space
-    /// and any reservation.
+    /// Copies the nodes, with their data and components, and the geometry. It takes as much memory
+    /// as the scene, less scratch space and any reservation.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             scene: self.key,
             storage: self.storage.clone(),
             geometries: self.geometries.clone(),
             identity: self.identity.clone(),
+            data: self.side.data.clone(),
+            components: self.side.components.clone(),
         }
     }
 
@@ -54,11 +59,21 @@ impl Scene {
     /// The handles that were alive then work again. All others are dead, and are never issued
     /// again. Snapshots can be restored many times and in any order, so they serve for redo too.
     ///
+    /// Every component is detached, and the snapshot's are attached. Listeners are no part of a
+    /// snapshot: a node keeps its own if it stays alive, and hears if its parent changes.
+    ///
     /// # Errors
     /// [`Error::ForeignSnapshot`].
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         if snapshot.scene != self.key {
             return Err(Error::ForeignSnapshot);
+        }
+        let components = snapshot.components.clone();
+        if self.side.is_used() {
+            self.run_all_detach_hooks();
+            self.note_restore_of(&snapshot.storage);
+            self.side.data.clone_from(&snapshot.data);
+            self.side.components = components;
         }
         if let Some(removals) = &mut self.removals {
             note_differences(removals, &self.storage, &snapshot.storage);
@@ -66,18 +81,48 @@ impl Scene {
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.identity.restore(&snapshot.identity);
+        self.revisions.advance();
+        self.revisions.note_restored();
         self.release_excess();
+        for node in self.side.components.nodes(&self.storage) {
+            self.run_attach_hooks(node, None);
+        }
+        self.finish();
         Ok(())
+    }
+
+    /// Tells the side tables of the nodes that are about to die, come back or change parent.
+    fn note_restore_of(&mut self, new: &Storage) {
+        let (old, side) = (&self.storage, &mut *self.side);
+        let all = |storage| under(storage, DETACHED).chain(under(storage, ATTACHED));
+        let addition = |storage: &Storage, node| {
+            let at = storage.locate(node).ok()?;
+            HierarchyChange::added(storage, node, storage.parent(at))
+        };
+        let differs = |&node: &NodeId| addition(old, node) != addition(new, node);
+        for node in all(old).filter(|&node| new.locate(node).is_err()) {
+            side.forget(node);
+        }
+        side.propagations.note_restored();
+        if side.events.is_heard() {
+            for node in Vec::from_iter(all(old).filter(differs)).into_iter().rev() {
+                let parent = old.parent(old.location(node.slot()));
+                side.events
+                    .note(HierarchyChange::removed(old, node, parent));
+            }
+            for node in all(new).filter(differs) {
+                side.events.note(addition(new, node));
+            }
+        }
     }
 }
 
+fn under(storage: &Storage, root: Slot) -> impl Iterator<Item = NodeId> {
+    let span = storage.all_under(root);
+    span.into_iter().flat_map(|span| storage.ids(span))
+}
+
 fn note_differences(removals: &mut Removals, old: &Storage, new: &Storage) {
-    fn under(storage: &Storage, root: Slot) -> impl Iterator<Item = NodeId> {
-        storage
-            .all_under(root)
-            .into_iter()
-            .flat_map(|span| storage.ids(span))
-    }
     let is_attached =
         |storage: &Storage, node| storage.locate(node).is_ok_and(|at| storage.is_attached(at));
     let leaving = under(old, ATTACHED).filter(|&node| !is_attached(new, node));

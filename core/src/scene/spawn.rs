@@ -1,6 +1,6 @@
 use crate::handle::Slot;
 use crate::storage::{Content, Location, Seed, Storage};
-use crate::{Error, GeometryId, NodeId, Scene, Transform};
+use crate::{Error, GeometryId, NodeId, Scene, StableId, Transform};
 
 /// One entry of the array that [`Scene::spawn_forest`] takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,10 +47,52 @@ impl Scene {
         let parent = self.locate_parent(parent)?;
         self.storage.prefetch_insertion(parent);
         self.check_room(1)?;
-        self.check_depth(parent, 0)?;
-        let node = self.storage.append_child(parent);
-        self.identity.spawned(node.slot());
+        let node = self.append(parent)?;
+        self.identity.issue(node.slot());
+        self.announce(node);
         Ok(node)
+    }
+
+    /// As [`spawn`](Self::spawn), but restores a saved stable id. Later nodes get greater ones.
+    ///
+    /// # Errors
+    /// Those of `spawn`, [`Error::DuplicateId`] and [`Error::IdsExhausted`].
+    pub fn spawn_with_id(&mut self, parent: Option<NodeId>, id: StableId) -> Result<NodeId, Error> {
+        id.0.checked_add(1).ok_or(Error::IdsExhausted)?;
+        if self.find_by_id(id).is_some() {
+            return Err(Error::DuplicateId(id));
+        }
+        let parent = self.locate_parent(parent)?;
+        self.check_node_room(1)?;
+        let node = self.append(parent)?;
+        self.identity.revive(node.slot(), id);
+        self.announce(node);
+        Ok(node)
+    }
+
+    /// The stable id that the next new node gets.
+    pub fn next_stable_id(&self) -> StableId {
+        self.identity.next()
+    }
+
+    /// Makes sure that no new node gets a stable id below `next`. The counter never goes back.
+    pub fn skip_stable_ids_to(&mut self, next: StableId) {
+        self.identity.skip_to(next);
+    }
+
+    #[inline]
+    fn append(&mut self, parent: Location) -> Result<NodeId, Error> {
+        self.check_depth(parent, 0)?;
+        Ok(self.storage.append_child(parent))
+    }
+
+    /// Tells of a new node. It has no listener or component, so no hook runs.
+    #[inline]
+    pub(super) fn announce(&mut self, node: NodeId) {
+        self.revisions.advance();
+        if self.side.is_used() {
+            self.note_spawned(node);
+        }
     }
 
     /// Adds a forest under `under`, or as the last roots, in time linear in its size.
@@ -87,7 +129,7 @@ impl Scene {
             let content = Content {
                 transform: nodes[index as usize].transform,
                 geometry: geometries[index as usize],
-                optional: None,
+                ..Content::BLANK
             };
             Seed { level, content }
         };
@@ -95,11 +137,14 @@ impl Scene {
         self.storage
             .append_forest(self.storage.slot(parent), nodes.len(), seed, &mut planted);
         let mut ids = planted.clone();
-        for (visit, id) in order.iter().zip(planted) {
+        for (visit, &id) in order.iter().zip(&planted) {
             ids[visit.index as usize] = id;
         }
         for (id, geometry) in ids.iter().zip(geometries) {
             self.register(*id, geometry);
+        }
+        for id in planted {
+            self.announce(id);
         }
         Ok(ids)
     }
@@ -117,7 +162,7 @@ impl Scene {
     /// Tells the parts beside the storage of a node that a forest brought.
     #[inline]
     pub(super) fn register(&mut self, node: NodeId, geometry: Slot) {
-        self.identity.spawned(node.slot());
+        self.identity.issue(node.slot());
         self.geometries.add_user(geometry, node.slot());
     }
 }

@@ -1,10 +1,12 @@
 //! The pages' owner.
 
 use std::alloc::{Layout, handle_alloc_error};
+use std::mem;
 use std::ops::{Index, IndexMut};
 
 use pleach_simd::{Column, Local, ROWS};
 
+use super::flags::FlagColumns;
 use super::location::{Location, PageId, SLAB_PAGES};
 use super::page::{Header, NO_DEPTH, Page, PageMut};
 use super::strip::Strip;
@@ -20,6 +22,7 @@ pub(super) struct Slab {
     pub(super) locals: Strip<Column<Local>>,
     pub(super) depths: Strip<Column<u32>>,
     pub(super) ids: Strip<Column<NodeId>>,
+    flags: Strip<FlagColumns>,
 }
 
 impl Slab {
@@ -27,6 +30,7 @@ impl Slab {
     const BYTES: usize = Strip::<Column<Local>>::BYTES
         + Strip::<Column<u32>>::BYTES
         + Strip::<Column<NodeId>>::BYTES
+        + Strip::<FlagColumns>::BYTES
         + Worlds::SLAB_BYTES;
 
     fn blank() -> Result<Self> {
@@ -34,6 +38,7 @@ impl Slab {
             locals: Strip::try_from_fn(|_| [Local::IDENTITY; ROWS])?,
             depths: Strip::try_from_fn(|_| [NO_DEPTH; ROWS])?,
             ids: Strip::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
+            flags: Strip::try_from_fn(|_| FlagColumns::default())?,
         })
     }
 }
@@ -66,6 +71,7 @@ impl Arena {
             locals: &slab.locals[index],
             depths: &slab.depths[index],
             ids: &slab.ids[index],
+            flag_columns: &slab.flags[index],
         }
     }
 
@@ -77,6 +83,7 @@ impl Arena {
             locals: &mut slab.locals[index],
             depths: &mut slab.depths[index],
             ids: &mut slab.ids[index],
+            flag_columns: &mut slab.flags[index],
             world: self.worlds.get_mut(id),
         }
     }
@@ -177,25 +184,16 @@ impl Arena {
         release_excess(&mut self.spares, keep + SLAB_PAGES);
     }
 
+    /// Leaves `from` as a new page needs it.
     fn move_columns(&mut self, from: PageId, to: PageId) {
-        let PageMut {
-            locals,
-            depths,
-            ids,
-            world,
-            ..
-        } = self.get_mut(from);
-        let inputs = (*locals, std::mem::replace(depths, [NO_DEPTH; ROWS]), *ids);
+        let old = self.get_mut(from);
+        let depths = mem::replace(old.depths, [NO_DEPTH; ROWS]);
+        let inputs = (*old.locals, depths, *old.ids, mem::take(old.flag_columns));
+        let world = old.world;
         let derived = (*world.matrices, world.boxes.clone(), world.summary.clone());
-        let PageMut {
-            locals,
-            depths,
-            ids,
-            world,
-            ..
-        } = self.get_mut(to);
-        (*locals, *depths, *ids) = inputs;
-        (*world.matrices, *world.boxes, *world.summary) = derived;
+        let new = self.get_mut(to);
+        (*new.locals, *new.depths, *new.ids, *new.flag_columns) = inputs;
+        (*new.world.matrices, *new.world.boxes, *new.world.summary) = derived;
     }
 
     fn truncate(&mut self, slabs: usize) {

@@ -4,7 +4,8 @@ use pleach_simd::RowMask;
 
 use super::page::Run;
 use super::row::{Content, Row};
-use super::{Location, Storage};
+use super::shift::Shift;
+use super::{Flags, Location, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
 
@@ -16,13 +17,25 @@ pub(crate) struct Seed {
     pub(crate) content: Content,
 }
 
+/// A node of a growing forest that later ones may go under.
+#[derive(Clone, Copy)]
+struct Ancestor {
+    slot: Slot,
+    inherited: Flags,
+}
+
 impl Storage {
     /// Adds a blank node as the last child of `parent`.
     #[inline]
     pub(crate) fn append_child(&mut self, parent: Location) -> NodeId {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
+        let flags = self.inherited(parent);
         let at = self.open_row_after(self.subtree(parent).last);
-        self.create(at, slot, depth, Content::BLANK)
+        let content = Content {
+            flags,
+            ..Content::BLANK
+        };
+        self.create(at, slot, depth, content)
     }
 
     /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles
@@ -44,15 +57,25 @@ impl Storage {
             self.split_after(cursor);
             self.set_run(cursor, u8::MAX);
         }
-        let mut ancestors = vec![parent];
+        let mut ancestors = vec![Ancestor {
+            slot: parent,
+            inherited: self.inherited(parent_at),
+        }];
         ids.reserve(count);
         for index in 0..count {
-            let Seed { level, content } = seed(self, index);
+            let Seed { level, mut content } = seed(self, index);
             let parent = ancestors[level as usize];
+            if !(content.flags | parent.inherited).is_empty() {
+                content.flags = content.flags.under(parent.inherited);
+                self.has_inherited_flags = true;
+            }
             cursor = self.open_row_after(cursor);
-            let id = self.create(cursor, parent, top_depth + level, content);
+            let id = self.create(cursor, parent.slot, top_depth + level, content);
             ancestors.truncate(level as usize + 1);
-            ancestors.push(id.slot());
+            ancestors.push(Ancestor {
+                slot: id.slot(),
+                inherited: content.flags & Flags::INHERITED,
+            });
             ids.push(id);
         }
         if is_large {
@@ -131,8 +154,9 @@ impl Storage {
         if hole != gap {
             self.reshape(page);
             let mut columns = self.pages.get_mut(page);
-            columns.shift(hole, gap);
-            for row in RowMask::between(hole.min(gap), hole.max(gap)) - RowMask::only(hole) {
+            let shift = Shift::new(hole, gap);
+            columns.shift(&shift);
+            for row in shift.touched - RowMask::only(hole) {
                 self.slots
                     .set(columns.ids[row].slot(), Location::new(page, row));
             }

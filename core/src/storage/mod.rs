@@ -12,6 +12,8 @@
 mod arena;
 mod directory;
 mod dirty;
+mod flags;
+mod inherit;
 mod insert;
 mod location;
 mod optional;
@@ -21,6 +23,7 @@ mod relocate;
 mod remove;
 mod respread;
 mod row;
+mod shift;
 mod strip;
 mod summary;
 mod validate;
@@ -32,9 +35,11 @@ use std::ops::Index;
 use pleach_simd::{LANES, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
-pub(crate) use self::directory::{Branch, Child, Directory};
+pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
+pub(crate) use self::flags::{Flag, Flags};
 pub(crate) use self::insert::Seed;
 pub(crate) use self::location::{Location, PageId, PageRows, Span};
+pub(crate) use self::optional::{OptionalColumn, OptionalColumns};
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::relocate::Destination;
 use self::row::Row;
@@ -42,7 +47,7 @@ pub(crate) use self::row::{Content, NO_GEOMETRY};
 pub(crate) use self::summary::{Links, Sharing, runs};
 pub(crate) use self::world::{Claim, Loan, World, WorldMut};
 use crate::error::Result;
-use crate::handle::Slot;
+use crate::handle::{Key, Slot};
 use crate::memory::{heap_bytes, release_excess};
 use crate::slots::SlotTable;
 use crate::tuning::Tuning;
@@ -95,6 +100,8 @@ pub(crate) struct Storage {
     pub(crate) directory: Directory,
     slots: SlotTable<Location>,
     layout: Layout,
+    /// Whether any node has ever had a flag that its descendants inherit.
+    has_inherited_flags: bool,
     pub(crate) activity: Activity,
     /// Pages that have become dirty, and that the directory has not been told of. Telling it at once
     /// would add two cache misses to every edit; in bulk they overlap. Some may be gone since.
@@ -103,6 +110,8 @@ pub(crate) struct Storage {
     in_transit: Vec<Row>,
     /// Scratch for the rows of a respread.
     unplaced: Vec<Row>,
+    /// Scratch for a pass over all transforms: by page, the rows that it wrote.
+    written: Vec<RowMask>,
 }
 
 impl Storage {
@@ -114,10 +123,12 @@ impl Storage {
             directory: Directory::new(first, tuning.branch_width),
             slots: SlotTable::new(tuning.max_generation),
             layout: Layout::new(tuning.page_rows),
+            has_inherited_flags: false,
             activity: Activity::default(),
             unmarked: Vec::new(),
             in_transit: Vec::new(),
             unplaced: Vec::new(),
+            written: Vec::new(),
         };
         for row in 0..HIDDEN_ROOTS {
             let at = Location::new(first, row);
@@ -142,6 +153,15 @@ impl Storage {
     #[inline]
     pub(crate) fn locate(&self, node: NodeId) -> Result<Location> {
         self.slots.get(node.0).ok_or(Error::DeadNode(node))
+    }
+
+    /// The slots of all nodes, in no useful order.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.slots.keys().skip(HIDDEN_ROOTS).map(Key::slot)
+    }
+
+    pub(crate) fn is_alive(&self, slot: Slot) -> bool {
+        self.slots.get(self.slots.key(slot)).is_some()
     }
 
     /// The row of a live slot.
@@ -194,6 +214,22 @@ impl Storage {
     #[inline]
     pub(crate) fn geometry(&self, at: Location) -> Slot {
         Slot(self.local(at).geometry)
+    }
+
+    #[inline]
+    pub(crate) fn has_flag(&self, at: Location, flag: Flag) -> bool {
+        self.page(at.page()).flagged(flag).contains(at.row())
+    }
+
+    /// A row's value in an optional column.
+    #[inline]
+    pub(crate) fn optional<T: Copy>(
+        &self,
+        at: Location,
+        column: impl FnOnce(&OptionalColumns) -> &OptionalColumn<T>,
+    ) -> Option<T> {
+        let columns = self[at.page()].optional.as_deref()?;
+        column(columns).get(at.row()).copied()
     }
 
     #[inline]
@@ -250,6 +286,7 @@ impl Storage {
             + heap_bytes(&self.unmarked)
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)
+            + heap_bytes(&self.written)
     }
 
     /// Fills a dead row, and tells the slot table and the directory.
@@ -307,6 +344,8 @@ impl Storage {
         });
         self.directory.forget_beyond(self.pages.headers.len());
         release_excess(&mut self.unmarked, self.pages.headers.len());
+        self.written.clear();
+        release_excess(&mut self.written, self.pages.headers.len());
     }
 }
 

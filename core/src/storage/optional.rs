@@ -2,11 +2,23 @@
 
 use pleach_simd::{Column, Matrix, ROWS, RowMask};
 
+use super::shift::Shift;
+use crate::{Authority, Collision, Layers};
+
 /// A column that is allocated on first use and freed with its last value.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct OptionalColumn<T> {
     present: RowMask,
     values: Option<Box<Column<T>>>,
+}
+
+impl<T> Default for OptionalColumn<T> {
+    fn default() -> Self {
+        Self {
+            present: RowMask::NONE,
+            values: None,
+        }
+    }
 }
 
 impl<T: Copy> OptionalColumn<T> {
@@ -28,6 +40,18 @@ impl<T: Copy> OptionalColumn<T> {
         Some((self.values.as_deref()?, self.present))
     }
 
+    /// The rows whose values pass a test, where those without one have `default`.
+    #[inline]
+    pub(crate) fn passing(&self, default: T, test: impl Fn(T) -> bool) -> RowMask {
+        let mut rows = RowMask(if test(default) { !self.present.0 } else { 0 });
+        if let Some(values) = &self.values {
+            for row in self.present {
+                rows.0 |= u64::from(test(values[row])) << row;
+            }
+        }
+        rows
+    }
+
     #[inline]
     pub(crate) fn set(&mut self, row: usize, value: Option<T>) {
         self.present.set(row, value.is_some());
@@ -41,8 +65,15 @@ impl<T: Copy> OptionalColumn<T> {
         self.present -= rows;
     }
 
+    fn shift(&mut self, shift: &Shift) {
+        if let Some(values) = &mut self.values {
+            shift.mask(&mut self.present);
+            shift.column(values);
+        }
+    }
+
     /// Frees the values if none is present. Edits leave this to the update, because a row that
-    /// shifts is cleared and set again at once.
+    /// moves is cleared and set again at once.
     fn release_if_unused(&mut self) -> bool {
         if self.present.is_empty() {
             self.values = None;
@@ -91,6 +122,11 @@ macro_rules! optional_attributes {
                 $(self.$name.clear(rows);)*
             }
 
+            #[cold]
+            pub(super) fn shift(&mut self, shift: &Shift) {
+                $(self.$name.shift(shift);)*
+            }
+
             /// Frees the columns that no row uses, and says whether that is all of them.
             pub(super) fn release_unused(&mut self) -> bool {
                 true $(& self.$name.release_if_unused())*
@@ -104,6 +140,14 @@ macro_rules! optional_attributes {
 }
 
 optional_attributes! {
-    /// A local matrix that overrides the transform columns. Those then hold its decomposition.
+    /// A local matrix that overrides the transform and the pivot. The transform then holds the
+    /// parts that come nearest to it.
     matrix: Matrix,
+    pivot: [f32; 3],
+    authority: Authority,
+    layers: Layers,
+    opacity: f32,
+    render_order: i32,
+    sub_order: i32,
+    collision: Collision,
 }

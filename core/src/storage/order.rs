@@ -11,7 +11,7 @@ use crate::handle::Slot;
 
 impl Storage {
     #[inline]
-    fn first_in(&self, page: PageId) -> Location {
+    pub(super) fn first_in(&self, page: PageId) -> Location {
         Location::new(page, self[page].first_row())
     }
 
@@ -66,6 +66,25 @@ impl Storage {
             None => self.last_in(self.directory.last()),
         };
         Span { first: root, last }
+    }
+
+    /// The first row after the subtree at `root` that is still in `span`.
+    pub(crate) fn after_subtree_in(&self, span: Span, root: Location) -> Option<Location> {
+        let after = self.after_subtree(root)?;
+        self.compare(after, span.last).is_le().then_some(after)
+    }
+
+    /// A row and then its ancestors, without the hidden root.
+    #[inline]
+    pub(crate) fn lineage(&self, at: Location) -> impl Iterator<Item = Location> + Clone + use<'_> {
+        let parent = |&at: &Location| Some(self.location(self.parent(at)));
+        iter::successors(Some(at), parent).take(self.depth(at) as usize)
+    }
+
+    /// Puts live nodes in depth-first order. It takes linear time if they are in it.
+    pub(crate) fn sort(&self, nodes: &mut [NodeId]) {
+        let row = |node: &NodeId| self.location(node.slot());
+        nodes.sort_unstable_by(|a, b| self.compare(row(a), row(b)));
     }
 
     /// A node's descendants, if it has any.
@@ -132,7 +151,7 @@ impl Storage {
     }
 
     #[inline]
-    pub(super) fn next_page_of(&self, span: Span, page: PageId) -> Option<PageId> {
+    pub(crate) fn next_page_of(&self, span: Span, page: PageId) -> Option<PageId> {
         if page == span.last.page() {
             return None;
         }

@@ -4,8 +4,10 @@ use std::ops::Deref;
 
 use pleach_simd::{Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
+use super::flags::{Flag, FlagColumns, Flags};
 use super::optional::OptionalColumns;
 use super::row::{Content, Row, RowWorld};
+use super::shift::Shift;
 use super::world::WorldMut;
 use crate::handle::Slot;
 use crate::{NodeId, Transform};
@@ -36,6 +38,8 @@ pub(crate) struct Header {
     pub(crate) cuts: RowMask,
     pub(crate) optional: Option<Box<OptionalColumns>>,
     pub(crate) min_depth: u32,
+    /// The flags that any row has, so that a page without one never reads their columns.
+    pub(crate) flags: Flags,
     /// Whether rows have come, gone or changed depth since the last update.
     pub(crate) reshaped: bool,
     /// Whether `boxed` and `cuts` have stopped describing what the summary's segments hold.
@@ -54,6 +58,7 @@ impl Header {
         cuts: RowMask::NONE,
         optional: None,
         min_depth: NO_DEPTH,
+        flags: Flags::NONE,
         reshaped: false,
         scrambled: true,
         linked: false,
@@ -85,6 +90,11 @@ impl Header {
     }
 
     #[inline]
+    pub(crate) fn pivot(&self, row: usize) -> Option<[f32; 3]> {
+        self.optional.as_ref()?.pivot.get(row).copied()
+    }
+
+    #[inline]
     pub(crate) fn release_unused_columns(&mut self) {
         self.optional.take_if(|optional| optional.release_unused());
     }
@@ -98,6 +108,7 @@ pub(crate) struct Page<'a> {
     /// The count of ancestors, the hidden root included.
     pub(crate) depths: &'a Column<u32>,
     pub(crate) ids: &'a Column<NodeId>,
+    pub(super) flag_columns: &'a FlagColumns,
 }
 
 impl Deref for Page<'_> {
@@ -125,7 +136,31 @@ impl Page<'_> {
     pub(crate) fn local_matrix(&self, row: usize) -> Matrix {
         let local = &self.locals[row];
         let composed = || single::local_matrix(local.position, local.rotation, local.scale);
-        self.explicit_matrix(row).copied().unwrap_or_else(composed)
+        let Some(optional) = &self.optional else {
+            return composed();
+        };
+        match (optional.matrix.get(row), optional.pivot.get(row)) {
+            (Some(&explicit), _) => explicit,
+            (None, Some(&pivot)) => single::about_pivot(composed(), pivot),
+            (None, None) => composed(),
+        }
+    }
+
+    /// The rows that have a flag.
+    #[inline]
+    pub(crate) fn flagged(&self, flag: Flag) -> RowMask {
+        self.flagged_any(flag.into())
+    }
+
+    /// The rows that have any of some flags.
+    #[inline]
+    pub(crate) fn flagged_any(&self, flags: Flags) -> RowMask {
+        self.flag_columns.with_any(flags & self.flags)
+    }
+
+    #[inline]
+    pub(crate) fn flags_of(&self, row: usize) -> Flags {
+        self.flag_columns.get(row, self.flags)
     }
 
     #[inline]
@@ -133,6 +168,7 @@ impl Page<'_> {
         Content {
             transform: Transform::of(&self.locals[row]),
             geometry: Slot(self.locals[row].geometry),
+            flags: self.flags_of(row),
             optional: self.optional.as_ref().and_then(|columns| columns.get(row)),
         }
     }
@@ -145,6 +181,7 @@ pub(super) struct PageMut<'a> {
     pub(super) locals: &'a mut Column<Local>,
     pub(super) depths: &'a mut Column<u32>,
     pub(super) ids: &'a mut Column<NodeId>,
+    pub(super) flag_columns: &'a mut FlagColumns,
     pub(super) world: WorldMut<'a>,
 }
 
@@ -156,6 +193,7 @@ impl PageMut<'_> {
             id: self.ids[row],
             depth: self.depths[row],
             local: self.locals[row],
+            flags: self.flag_columns.get(row, header.flags),
             optional: header
                 .optional
                 .as_ref()
@@ -178,6 +216,10 @@ impl PageMut<'_> {
         self.ids[row] = values.id;
         self.depths[row] = values.depth;
         self.locals[row] = values.local;
+        if !values.flags.is_empty() {
+            header.flags |= values.flags;
+            self.flag_columns.add(only, values.flags);
+        }
         if let Some(optional) = &values.optional {
             header.optional.get_or_insert_default().set(row, optional);
         }
@@ -193,61 +235,48 @@ impl PageMut<'_> {
         self.world.boxes.set(row, world.bounds);
     }
 
-    /// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves
-    /// `hole` dead instead.
     #[inline]
-    pub(super) fn shift(&mut self, hole: usize, gap: usize) {
-        let (low, high) = (hole.min(gap), hole.max(gap));
-        let is_up = hole < gap;
-        let (from, to) = if is_up {
-            (low..high, low + 1)
-        } else {
-            (low + 1..high + 1, low)
-        };
-        let (both, sources) = (
-            RowMask::between(low, high),
-            RowMask::between(low, high) - RowMask::only(gap),
-        );
+    pub(super) fn shift(&mut self, shift: &Shift) {
         // All the misses at once, and not one after another as the copies would take them.
-        for row in both {
+        for row in shift.touched {
             prefetch(&self.locals[row].position[0]);
             prefetch(&self.world.matrices[row][0][0]);
         }
-        for block in both.blocks() {
+        for block in shift.touched.blocks() {
             prefetch(&self.world.boxes.0[block]);
         }
 
         let header = &mut *self.header;
-        let crosses_a_cut = !(header.cuts & (both - RowMask::only(low))).is_empty();
-        header.scrambled |= header.boxed.contains(gap) | crosses_a_cut;
+        header.scrambled |= header.boxed.contains(shift.gap) | shift.crosses(header.cuts);
         for mask in [
             &mut header.live,
             &mut header.moved,
             &mut header.reboxed,
             &mut header.boxed,
         ] {
-            let moving = (*mask & sources).0;
-            *mask = (*mask - both) | RowMask(if is_up { moving << 1 } else { moving >> 1 });
+            shift.mask(mask);
         }
-        self.ids.copy_within(from.clone(), to);
-        self.depths.copy_within(from.clone(), to);
-        self.depths[hole] = NO_DEPTH;
-        self.locals.copy_within(from.clone(), to);
-        self.world.matrices.copy_within(from, to);
-        // Starting at the gap, so that nothing is overwritten before it has moved.
-        for step in 0..high - low {
-            let (from, to) = if is_up {
-                (gap - step - 1, gap - step)
-            } else {
-                (gap + step + 1, gap + step)
-            };
-            self.world.boxes.set(to, self.world.boxes.get(from));
-            if let Some(optional) = &mut header.optional
-                && let Some(values) = optional.get(from)
-            {
-                optional.clear(RowMask::only(from));
-                optional.set(to, &values);
-            }
+        shift.column(self.ids);
+        shift.column(self.depths);
+        self.depths[shift.hole] = NO_DEPTH;
+        shift.column(self.locals);
+        shift.column(self.world.matrices);
+        shift.boxes(self.world.boxes);
+        if !header.flags.is_empty() {
+            self.flag_columns.shift(shift, header.flags);
+        }
+        if let Some(optional) = &mut header.optional {
+            optional.shift(shift);
+        }
+    }
+
+    /// Gives rows some flags, or takes those away.
+    pub(super) fn set_flags(&mut self, rows: RowMask, flags: Flags, present: bool) {
+        if !present {
+            self.header.flags -= self.flag_columns.remove(rows, flags & self.header.flags);
+        } else if !rows.is_empty() {
+            self.header.flags |= flags;
+            self.flag_columns.add(rows, flags);
         }
     }
 
@@ -259,6 +288,9 @@ impl PageMut<'_> {
         header.moved -= rows;
         header.reboxed -= rows;
         header.run = Run::default();
+        if !header.flags.is_empty() {
+            header.flags -= self.flag_columns.remove(rows, header.flags);
+        }
         if let Some(optional) = &mut header.optional {
             optional.clear(rows);
         }

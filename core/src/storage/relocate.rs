@@ -51,6 +51,9 @@ impl Storage {
             old_parent: self.parent(span.first),
             new_parent: self.slot(to.parent),
         };
+        if self.has_inherited_flags {
+            self.inherit_from(span, to.parent);
+        }
         let stays = self.covers(span, to.after) || self.previous(span.first) == to.after;
         if stays {
             self.reparent_in_place(span, &change);

@@ -84,6 +84,7 @@ impl Storage {
         self.slots.shrink_to_fit();
         self.activity.rows_moved += self.len();
         (self.in_transit, self.unplaced) = (Vec::new(), Vec::new());
+        self.written = Vec::new();
     }
 
     fn window_around(&self, page: PageId) -> Window {

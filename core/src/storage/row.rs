@@ -2,6 +2,7 @@
 
 use pleach_simd::{Bounds, IDENTITY, Local, Matrix};
 
+use super::flags::Flags;
 use super::optional::OptionalRow;
 use crate::handle::Slot;
 use crate::{NodeId, Transform};
@@ -14,13 +15,15 @@ pub(crate) const NO_GEOMETRY: Slot = Slot(0);
 pub(crate) struct Content {
     pub(crate) transform: Transform,
     pub(crate) geometry: Slot,
+    pub(crate) flags: Flags,
     pub(crate) optional: Option<OptionalRow>,
 }
 
 impl Content {
-    pub(super) const BLANK: Self = Self {
+    pub(crate) const BLANK: Self = Self {
         transform: Transform::IDENTITY,
         geometry: NO_GEOMETRY,
+        flags: Flags::NONE,
         optional: None,
     };
 }
@@ -31,6 +34,7 @@ pub(super) struct Row {
     pub(super) id: NodeId,
     pub(super) depth: u32,
     pub(super) local: Local,
+    pub(super) flags: Flags,
     pub(super) optional: Option<OptionalRow>,
     /// `None` if the node has moved, since the next update replaces it then.
     pub(super) world: Option<RowWorld>,
@@ -57,6 +61,7 @@ impl Row {
             id,
             depth,
             local,
+            flags: content.flags,
             optional: content.optional,
             world: None,
         }

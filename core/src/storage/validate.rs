@@ -2,7 +2,7 @@
 
 use pleach_simd::RowMask;
 
-use super::{ATTACHED, DETACHED, NO_DEPTH, NO_GEOMETRY, Page, PageId, Storage};
+use super::{ATTACHED, DETACHED, Flags, NO_DEPTH, NO_GEOMETRY, Page, PageId, Storage};
 use crate::check::{Checked, ensure};
 use crate::handle::Slot;
 
@@ -33,6 +33,9 @@ impl Storage {
         let flagged = page.moved | page.reboxed;
         ensure!(page.reshaped || (page.boxed - page.live).is_empty());
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
+        let flags = (0..page.depths.len()).map(|row| page.flag_columns.get(row, Flags::ALL));
+        ensure!(page.flags == flags.fold(Flags::NONE, |all, flags| all | flags));
+        ensure!((page.flagged_any(Flags::ALL) - page.live).is_empty());
         let depths = page.depths;
         ensure!(
             page.live
@@ -56,6 +59,9 @@ impl Storage {
             ancestors.truncate(depth);
             if let Some(&parent) = ancestors.last() {
                 ensure!(self.parent(at) == parent, "{id:?}");
+                let flags = self.page(at.page()).flags_of(at.row());
+                let inherited = self.inherited(self.location(parent));
+                ensure!(flags == flags.under(inherited), "{id:?}");
             } else {
                 ensure!(hidden_roots.next() == Some(id.slot()), "{id:?}");
                 ensure!(self.geometry(at) == NO_GEOMETRY);

@@ -1,13 +1,15 @@
 //! Writes that leave the hierarchy as it is. Each marks what it makes stale.
 
+use std::mem;
+
 use pleach_simd::{Ahead, Local, RowMask, rows_no_deeper};
 
 use super::arena::Slab;
 use super::location::SLAB_PAGES;
-use super::{Header, Location, PageId, Storage};
+use super::{Header, Location, OptionalColumn, OptionalColumns, PageId, PageRows, Span, Storage};
 use crate::handle::Slot;
 use crate::threads::{self, Work};
-use crate::{Affine, NodeId, Transform};
+use crate::{Affine, Authority, NodeId, Transform};
 
 impl Storage {
     /// Hands out a row for a write to its transform. An explicit matrix gives way.
@@ -23,10 +25,73 @@ impl Storage {
         self.dirty(at.page()).moved |= RowMask::only(at.row());
     }
 
-    pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine) {
-        matrix.decompose().write_to(self.transform_mut(at));
-        let optional = self.pages[at.page()].optional.get_or_insert_default();
-        optional.matrix.set(at.row(), Some(matrix.to_rows()));
+    /// Marks a node's children as moved, in time linear in the pages that they lie in.
+    pub(crate) fn mark_children_moved(&mut self, parent: Location) {
+        let Some(span) = self.descendants(parent) else {
+            return;
+        };
+        let (depth, last) = (self.depth(span.first), span.last.page());
+        let mut next = Some(span.first.page());
+        while let Some(id) = next {
+            let children = rows_no_deeper(self.page(id).depths, depth) & span.rows_in(id);
+            if !children.is_empty() {
+                self.dirty(id).moved |= children;
+            }
+            let later = self.directory.next_no_deeper(id, depth);
+            next = later.filter(|&page| self.directory.compare(page, last).is_le());
+        }
+    }
+
+    /// Gives a row an explicit matrix, and the parts that stand for it if it has no pivot.
+    pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine, parts: Transform) {
+        self.set_pose(at, parts);
+        self.set_optional(at, |columns| &mut columns.matrix, Some(matrix.to_rows()));
+    }
+
+    /// Gives a row the parts that, with its pivot, make the matrix that `pose` makes without one.
+    pub(crate) fn set_pose(&mut self, at: Location, pose: Transform) {
+        let pivot = self[at.page()].pivot(at.row());
+        let parts = pivot.map_or(pose, |pivot| pose.offset_for(pivot));
+        parts.write_to(self.transform_mut(at));
+    }
+
+    pub(crate) fn set_pivot(&mut self, at: Location, pivot: Option<[f32; 3]>) {
+        self.set_optional(at, |columns| &mut columns.pivot, pivot);
+        self.mark_moved(at);
+        if let Some(&explicit) = self[at.page()].explicit_matrix(at.row()) {
+            let matrix = Affine::from_rows(explicit);
+            self.set_matrix(at, matrix, matrix.decompose());
+        }
+    }
+
+    /// Writes a row's value in an optional column. It marks nothing.
+    #[inline]
+    pub(crate) fn set_optional<T: Copy>(
+        &mut self,
+        at: Location,
+        column: impl FnOnce(&mut OptionalColumns) -> &mut OptionalColumn<T>,
+        value: Option<T>,
+    ) {
+        let optional = &mut self.pages[at.page()].optional;
+        if value.is_some() || optional.is_some() {
+            column(optional.get_or_insert_default()).set(at.row(), value);
+        }
+    }
+
+    /// Writes one value in an optional column of every row of a span.
+    pub(crate) fn fill_optional<T: Copy>(
+        &mut self,
+        span: Span,
+        column: impl Fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
+        value: Option<T>,
+    ) {
+        let mut next = Some(span.first.page());
+        while let Some(page) = next {
+            next = self.next_page_of(span, page);
+            for row in self.rows_of(span, page).rows {
+                self.set_optional(Location::new(page, row), &column, value);
+            }
+        }
     }
 
     #[inline]
@@ -41,25 +106,45 @@ impl Storage {
         self.dirty(at.page()).reboxed |= RowMask::only(at.row());
     }
 
-    /// Calls `edit` on every node's transform, in tasks of at least `task_rows`.
+    /// Straight after [`Storage::edit_transforms`], the rows that it changed in the first page
+    /// that has any, by id.
+    pub(crate) fn next_written(&self, after: Option<PageId>) -> Option<PageRows> {
+        let start = after.map_or(0, |page| page.0 + 1);
+        let pages = (start..).map(PageId).zip(&self.written[start as usize..]);
+        let mut parts = pages.map(|(page, &rows)| PageRows { page, rows });
+        parts.find(|part| !part.rows.is_empty())
+    }
+
+    /// Calls `edit` on the transform of every node, or of those that `owner` owns, in tasks of at
+    /// least `task_rows`.
     pub(crate) fn edit_transforms(
         &mut self,
         task_rows: usize,
+        owner: Option<Authority>,
         edit: &(impl Fn(NodeId, &mut Transform) + Sync),
     ) {
-        /// Marks the pages that were written, even if `edit` panics.
+        /// Puts the earlier marks back and notes the new ones, even if `edit` panics.
         struct MarkOnDrop<'a>(&'a mut Storage);
 
         impl Drop for MarkOnDrop<'_> {
             fn drop(&mut self) {
-                for (id, page) in (0..).zip(&self.0.pages.headers) {
-                    if !page.moved.is_empty() {
+                let pages = self.0.pages.headers.iter_mut().zip(&mut self.0.written);
+                for (id, (page, rows)) in (0..).zip(pages) {
+                    let earlier = mem::replace(rows, page.moved);
+                    page.moved |= earlier;
+                    if !rows.is_empty() {
                         self.0.directory.mark(PageId(id));
                     }
                 }
             }
         }
 
+        // With the earlier marks set aside, those that appear are this pass's.
+        self.written.clear();
+        self.written.reserve_exact(self.pages.headers.capacity());
+        let earlier = self.pages.headers.iter_mut();
+        self.written
+            .extend(earlier.map(|page| mem::take(&mut page.moved)));
         // A light closure takes about a quarter of the time of an update.
         let tasks = threads::task_count(self.len() / 4, task_rows);
         let guard = MarkOnDrop(self);
@@ -73,7 +158,7 @@ impl Storage {
             &|pages| {
                 for (headers, slab) in pages.headers.chunks_mut(SLAB_PAGES).zip(pages.slabs) {
                     for (index, header) in headers.iter_mut().enumerate() {
-                        edit_page(header, slab, index, edit);
+                        edit_page(header, slab, index, owner, edit);
                     }
                 }
             },
@@ -106,6 +191,13 @@ impl Work for Pages<'_> {
 }
 
 impl Header {
+    fn owned_by(&self, owner: Authority) -> RowMask {
+        let unused = OptionalColumn::default();
+        let optional = self.optional.as_ref();
+        let column = optional.map_or(&unused, |columns| &columns.authority);
+        column.passing(Authority::default(), |authority| authority == owner)
+    }
+
     #[inline]
     fn note_transforms_written(&mut self, rows: RowMask) {
         self.moved |= rows;
@@ -120,6 +212,7 @@ fn edit_page(
     header: &mut Header,
     slab: &mut Slab,
     index: usize,
+    owner: Option<Authority>,
     edit: &impl Fn(NodeId, &mut Transform),
 ) {
     /// Notes the rows that were written, even if `edit` panics on a later one.
@@ -138,6 +231,9 @@ fn edit_page(
     let mut nodes = header.live;
     if header.min_depth == 0 {
         nodes -= rows_no_deeper(&slab.depths[index], 0);
+    }
+    if let Some(owner) = owner {
+        nodes &= header.owned_by(owner);
     }
     let written = RowMask::NONE;
     let mut guard = NoteOnDrop { header, written };

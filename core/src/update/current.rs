@@ -1,6 +1,6 @@
-//! One node's world matrix, whether or not the scene has been updated.
+//! World state of single nodes, whether or not the scene has been updated.
 
-use pleach_simd::{Matrix, single};
+use pleach_simd::{Bounds, Matrix, single};
 
 use crate::storage::{Location, Storage};
 
@@ -23,11 +23,7 @@ fn stored(storage: &Storage, at: Location) -> Matrix {
 
 /// Multiplies down from the highest ancestor that has moved, as the next update will.
 fn recomputed(storage: &Storage, node: Location) -> Matrix {
-    let parent = |at: Location| storage.location(storage.parent(at));
-    let upward = || std::iter::successors(Some(node), |&at| Some(parent(at)));
-    let has_moved = |(_, at): &(usize, Location)| storage[at.page()].moved.contains(at.row());
-    let lineage = upward().take(storage.depth(node) as usize);
-    let Some((distance, highest)) = lineage.enumerate().filter(has_moved).last() else {
+    let Some(distance) = distance_to_highest_moved(storage, node) else {
         return stored(storage, node);
     };
 
@@ -36,11 +32,45 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
         long.resize(distance + 1, node);
         &mut long
     });
-    for (step, at) in path.iter_mut().rev().zip(upward()) {
+    for (step, at) in path.iter_mut().rev().zip(storage.lineage(node)) {
         *step = at;
     }
+    let above = stored(storage, storage.location(storage.parent(path[0])));
     path.iter()
-        .fold(stored(storage, parent(highest)), |world, at| {
-            single::multiply(&world, &storage.page(at.page()).local_matrix(at.row()))
-        })
+        .fold(above, |world, &at| under(&world, storage, at))
+}
+
+/// How many steps above a node, or at it, the highest node that has moved is.
+pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Option<usize> {
+    let has_moved = |(_, at): &(usize, Location)| storage[at.page()].moved.contains(at.row());
+    let highest = storage.lineage(node).enumerate().filter(has_moved).last();
+    highest.map(|(distance, _)| distance)
+}
+
+#[inline]
+fn under(parent: &Matrix, storage: &Storage, at: Location) -> Matrix {
+    single::multiply(parent, &storage.page(at.page()).local_matrix(at.row()))
+}
+
+/// The union of a subtree's finite boxes, in the space that `matrix` takes its root's to.
+pub(crate) fn subtree_box(
+    storage: &Storage,
+    local_boxes: &[Bounds],
+    root: Location,
+    matrix: Matrix,
+) -> Bounds {
+    let box_of = |at: Location, matrix: &Matrix| {
+        let bounds = single::world_box(matrix, &local_boxes[storage.geometry(at).index()]);
+        Some(bounds).filter(Bounds::is_finite)
+    };
+    let mut union = box_of(root, &matrix).unwrap_or(Bounds::EMPTY);
+    // The matrices from the root's child down to the last row seen.
+    let mut path: Vec<Matrix> = Vec::new();
+    for at in storage.walk(storage.subtree(root)).skip(1) {
+        path.truncate((storage.depth(at) - storage.depth(root) - 1) as usize);
+        let own = under(path.last().unwrap_or(&matrix), storage, at);
+        union = box_of(at, &own).map_or(union, |bounds| union.union(bounds));
+        path.push(own);
+    }
+    union
 }

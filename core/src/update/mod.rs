@@ -6,6 +6,7 @@
 mod current;
 mod outline;
 mod parents;
+mod part;
 mod plan;
 mod prefetch;
 mod stages;
@@ -15,12 +16,12 @@ mod validate;
 
 use pleach_simd::{Bounds, Kernels, RowMask};
 
-pub(crate) use self::current::world_matrix;
+pub(crate) use self::current::{subtree_box, world_matrix};
 use self::parents::Spine;
 use self::task::Tasks;
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{PageId, Storage};
+use crate::storage::{Page, PageId, PageRows, Storage};
 use crate::threads::{self, Share, Shared};
 
 /// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
@@ -41,6 +42,18 @@ pub struct UpdateStats {
     pub rows_moved: usize,
     /// Into how many parts it cut the work for the thread pool. Zero if there was none.
     pub tasks: usize,
+}
+
+impl UpdateStats {
+    /// The counts of an update of a clean scene.
+    #[inline]
+    pub(crate) fn idle(storage: &mut Storage) -> Self {
+        let rows_moved = std::mem::take(&mut storage.activity.rows_moved);
+        Self {
+            rows_moved,
+            ..Self::default()
+        }
+    }
 }
 
 /// How a page is brought up to date.
@@ -75,6 +88,17 @@ struct Job {
     bounds: Bounds,
 }
 
+/// Is told, page by page and in order, which world matrices an update replaces.
+type Witness<'a> = &'a mut dyn FnMut(Page<'_>, RowMask);
+
+/// What an update needs besides the storage.
+pub(crate) struct Setting<'a> {
+    pub(crate) local_boxes: &'a [Bounds],
+    pub(crate) kernels: Kernels,
+    pub(crate) task_rows: usize,
+    pub(crate) witness: Option<Witness<'a>>,
+}
+
 /// What every task reads.
 #[derive(Clone, Copy)]
 struct Inputs<'a> {
@@ -89,28 +113,38 @@ struct Inputs<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Updater {
     marked: Vec<PageId>,
+    /// The stale ancestors of a partial update's root.
+    ancestors: Vec<PageRows>,
     jobs: Vec<Job>,
     shares: Vec<Share<Spine>>,
 }
 
 impl Updater {
-    pub(crate) fn run(
-        &mut self,
-        storage: &mut Storage,
-        local_boxes: &[Bounds],
-        kernels: Kernels,
-        task_rows: usize,
-    ) -> UpdateStats {
-        if storage.is_clean() {
-            let rows_moved = std::mem::take(&mut storage.activity.rows_moved);
-            return UpdateStats {
-                rows_moved,
-                ..UpdateStats::default()
-            };
-        }
+    pub(crate) fn run(&mut self, storage: &mut Storage, setting: Setting<'_>) -> UpdateStats {
         storage.mark_dirty_pages();
         storage.directory.marked_pages(&mut self.marked);
         let mut stats = plan::plan(storage, &self.marked, &mut self.jobs);
+        let kernels = setting.kernels;
+        self.run_jobs(storage, setting, &mut stats);
+        storage.directory.refit(kernels);
+        self.fit_to(storage);
+        stats
+    }
+
+    /// Does the planned jobs, and tells the directory their pages' boxes.
+    #[inline]
+    fn run_jobs(&mut self, storage: &mut Storage, setting: Setting<'_>, stats: &mut UpdateStats) {
+        let Setting {
+            local_boxes,
+            kernels,
+            task_rows,
+            witness,
+        } = setting;
+        if let Some(witness) = witness {
+            for job in &self.jobs {
+                witness(storage.page(job.page), job.matrices);
+            }
+        }
         self.marked.clear();
         stats.rows_moved = std::mem::take(&mut storage.activity.rows_moved);
         stats.tasks = task::divide(
@@ -145,14 +179,12 @@ impl Updater {
             storage.directory.set_bounds(job.page, job.bounds);
         }
         storage.pages.worlds = worlds;
-        storage.directory.refit(kernels);
-        self.fit_to(storage);
-        stats
     }
 
     /// Frees scratch that a larger scene needed.
     pub(crate) fn fit_to(&mut self, storage: &Storage) {
         release_excess(&mut self.marked, storage.pages.in_use());
+        release_excess(&mut self.ancestors, storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
         for share in &mut self.shares {
             share.scratch.fit_to(storage);
@@ -162,6 +194,7 @@ impl Updater {
     pub(crate) fn heap_bytes(&self) -> usize {
         let spines = self.shares.iter().map(|share| share.scratch.heap_bytes());
         heap_bytes(&self.marked)
+            + heap_bytes(&self.ancestors)
             + heap_bytes(&self.jobs)
             + heap_bytes(&self.shares)
             + spines.sum::<usize>()

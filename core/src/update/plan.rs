@@ -57,7 +57,7 @@ fn look_ahead(storage: &Storage, coming: &[PageId]) {
 }
 
 #[inline]
-fn take_job(
+pub(super) fn take_job(
     id: PageId,
     page: &mut Header,
     matrices: RowMask,
@@ -93,11 +93,11 @@ fn take_job(
 
 /// The moved subtree that the last row seen lies in: the depth of its root.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct OpenSubtree(u32);
+pub(super) struct OpenSubtree(u32);
 
 impl OpenSubtree {
     /// No row is deeper than this, so it takes in none.
-    const NONE: Self = Self(NO_DEPTH);
+    pub(super) const NONE: Self = Self(NO_DEPTH);
 
     /// Passes over a page, and returns its stale rows.
     #[inline]
@@ -110,7 +110,13 @@ impl OpenSubtree {
             self.0 = page.min_depth;
             return page.live;
         }
-        let (mut stale, mut rest) = (RowMask::NONE, page.live);
+        self.stale_among(page, page.live)
+    }
+
+    /// Passes over consecutive live rows of a page, and returns the stale ones.
+    #[inline]
+    pub(super) fn stale_among(&mut self, page: Page<'_>, mut rest: RowMask) -> RowMask {
+        let mut stale = RowMask::NONE;
         loop {
             if *self != Self::NONE {
                 let Some(end) = page.first_no_deeper(rest, self.0) else {

@@ -36,7 +36,12 @@ impl Stages<'_, '_> {
         }
         match jobs.get(COLUMNS_AHEAD) {
             Some(job) if job.path != Path::Sparse => {
-                let locals = Ahead::of(self.inputs.storage.page(job.page).locals);
+                let page = self.inputs.storage.page(job.page);
+                if let Some(optional) = &page.optional {
+                    let explicit = optional.matrix.column();
+                    self.explicit_ahead = explicit.map_or(Ahead::NONE, |(all, _)| Ahead::of(all));
+                }
+                let locals = Ahead::of(page.locals);
                 let [matrices, boxes] = self.loan.ahead(job.page);
                 [locals, matrices, boxes]
             }
@@ -51,6 +56,9 @@ impl Stages<'_, '_> {
             self.loan.summary(job.page),
         );
         prefetch(&summary.segments);
+        if let Some(optional) = &page.optional {
+            prefetch(&optional.matrix);
+        }
         if job.linked {
             prefetch(&summary.links);
         } else if !job.is_slight() {

@@ -1,6 +1,8 @@
 //! The stages that each page goes through: matrices, boxes and summary.
 
-use pleach_simd::{Ahead, LocalBoxes, RowMask, WholeInput, WholeOutput, Workbench, single};
+use pleach_simd::{
+    Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench, single,
+};
 
 use super::parents::Parents;
 use super::{Inputs, Job, Path, outline};
@@ -16,6 +18,8 @@ pub(super) struct Stages<'a, 'b> {
     pub(super) loan: Loan<'b>,
     pub(super) parents: Parents<'b>,
     pub(super) bench: &'a mut Workbench,
+    /// A later job's explicit matrices, for this one's kernel to prefetch.
+    pub(super) explicit_ahead: Ahead,
 }
 
 impl Stages<'_, '_> {
@@ -91,12 +95,15 @@ impl Stages<'_, '_> {
             Sharing::All(geometry) => LocalBoxes::Shared(&local_boxes[geometry.index()]),
             Sharing::Mixed => LocalBoxes::Indexed(local_boxes),
         };
+        let overrides = page.optional.as_ref().map(|optional| Overrides {
+            composed: page.live - optional.matrix.present(),
+            pivots: optional.pivot.column(),
+            matrices: optional.matrix.column(),
+            ahead: self.explicit_ahead,
+        });
         let input = WholeInput {
             locals: page.locals,
-            explicit: page
-                .optional
-                .as_ref()
-                .and_then(|optional| optional.matrix.column()),
+            overrides: overrides.as_ref(),
             parents: &{ links.parents },
             local_boxes,
             ahead,
@@ -116,18 +123,13 @@ impl Stages<'_, '_> {
     #[inline]
     fn linked_matrices(&mut self, job: &Job, page: Page<'_>, ahead: [Ahead; 3]) {
         let (kernels, bench) = (self.inputs.kernels, &mut *self.bench);
-        let explicit = page
-            .optional
-            .as_ref()
-            .map(|optional| optional.matrix.present());
-        let explicit = job.matrices & explicit.unwrap_or_default();
-        kernels.local_matrices(
-            page.locals,
-            job.matrices - explicit,
-            &mut bench.locals,
-            ahead[0],
-        );
-        for row in explicit {
+        let (mut explicit, mut pivoted) = (RowMask::NONE, RowMask::NONE);
+        if let Some(optional) = &page.optional {
+            (explicit, pivoted) = (optional.matrix.present(), optional.pivot.present());
+        }
+        let composed = job.matrices - explicit;
+        kernels.local_matrices(page.locals, composed, &mut bench.locals, ahead[0]);
+        for row in job.matrices & (explicit | pivoted) {
             bench.locals.set(row, page.local_matrix(row));
         }
         let WorldMut {

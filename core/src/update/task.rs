@@ -1,6 +1,6 @@
 //! Cuts jobs into tasks, and runs each task's jobs in order while it prefetches for later ones.
 
-use pleach_simd::Workbench;
+use pleach_simd::{Ahead, Workbench};
 
 use super::parents::{Parents, Spine};
 use super::prefetch::ROWS_AHEAD;
@@ -71,6 +71,7 @@ impl Tasks<'_> {
             loan: self.claim.take_up(),
             parents: Parents::new(&mut shares[0].scratch),
             bench: &mut Workbench::new(),
+            explicit_ahead: Ahead::NONE,
         };
         for job in jobs.iter().take(ROWS_AHEAD) {
             stages.prefetch_rows(job);

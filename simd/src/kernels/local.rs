@@ -30,6 +30,15 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
     compose(position, rotation, scale)
 }
 
+/// The matrix T · R · S, changed to turn and scale about `pivot` and not about the origin.
+#[inline(always)]
+pub fn about_pivot(mut matrix: Matrix, pivot: [f32; 3]) -> Matrix {
+    for (row, own) in matrix.iter_mut().zip(pivot) {
+        row[3] += own - (row[0] * pivot[0] + row[1] * pivot[1] + row[2] * pivot[2]);
+    }
+    matrix
+}
+
 #[inline(always)]
 pub(super) fn local_block<L: Lanes>(
     locals: &Column<Local>,

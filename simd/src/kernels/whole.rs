@@ -6,7 +6,7 @@
 use bytemuck::{cast_mut, cast_ref};
 
 use super::boxes::BoxLanes;
-use super::local::local_block;
+use super::local::{about_pivot, local_block};
 use super::world::product;
 use crate::columns::{block_of, block_of_mut};
 use crate::lanes::{Lanes, each_lane};
@@ -24,13 +24,27 @@ pub enum LocalBoxes<'a> {
     Shared(&'a Bounds),
 }
 
+/// The rows whose local matrices are more than their parts. Each column comes with the rows in
+/// which it means something.
+#[derive(Clone, Copy, Debug)]
+pub struct Overrides<'a> {
+    /// The rows whose parts count. Blocks without one are not composed.
+    pub composed: RowMask,
+    /// Points to turn and scale about.
+    pub pivots: Option<(&'a Column<[f32; 3]>, RowMask)>,
+    /// Matrices that replace the parts and the pivots.
+    pub matrices: Option<(&'a Column<Matrix>, RowMask)>,
+    /// The next pass's matrices.
+    pub ahead: Ahead,
+}
+
 /// What a pass over whole columns reads.
 #[derive(Clone, Copy, Debug)]
 pub struct WholeInput<'a> {
     /// Every row's parts.
     pub locals: &'a Column<Local>,
-    /// Local matrices, and the rows in which they override the parts.
-    pub explicit: Option<(&'a Column<Matrix>, RowMask)>,
+    /// What else goes into the local matrices.
+    pub overrides: Option<&'a Overrides<'a>>,
     /// Every row's parent.
     pub parents: &'a Column<ParentRow>,
     /// The local boxes.
@@ -136,7 +150,10 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
     for step in 0..BLOCKS + 2 {
         if step < BLOCKS {
             next_locals.step(6);
-            local_stage::<L>(input, step, &mut bench.locals);
+            match input.overrides {
+                None => local_block::<L>(input.locals, step, &mut bench.locals),
+                Some(overrides) => overrides.block::<L>(input.locals, step, &mut bench.locals),
+            }
         }
         if let Some(block @ ..BLOCKS) = step.checked_sub(1) {
             if !STREAM {
@@ -173,12 +190,27 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
     finite
 }
 
-#[inline(always)]
-fn local_stage<L: Lanes>(input: &WholeInput<'_>, block: usize, locals: &mut LocalMatrices) {
-    local_block::<L>(input.locals, block, locals);
-    if let Some((matrices, rows)) = input.explicit {
-        for row in rows.in_block(block) {
-            locals.set(row, matrices[row]);
+impl Overrides<'_> {
+    /// Writes the local matrices of one block.
+    #[inline(always)]
+    fn block<L: Lanes>(&self, parts: &Column<Local>, block: usize, locals: &mut LocalMatrices) {
+        self.ahead.skip(6 * block).step(6);
+        let composed = self.composed.in_block(block);
+        if let Some((matrices, _)) = self.matrices.filter(|_| composed.is_empty()) {
+            let first = block * LANES;
+            each_lane!(lane => locals.set(first + lane, matrices[first + lane]));
+            return;
+        }
+        local_block::<L>(parts, block, locals);
+        if let Some((pivots, rows)) = self.pivots {
+            for row in rows & composed {
+                locals.set(row, about_pivot(locals.get(row), pivots[row]));
+            }
+        }
+        if let Some((matrices, rows)) = self.matrices {
+            for row in rows.in_block(block) {
+                locals.set(row, matrices[row]);
+            }
         }
     }
 }

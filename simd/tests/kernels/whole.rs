@@ -1,8 +1,8 @@
 use std::array;
 
 use pleach_simd::{
-    Ahead, Bounds, BoxColumn, Column, IDENTITY, Kernels, Local, LocalBoxes, Matrix, ParentRow,
-    ROWS, RowMask, WholeInput, WholeOutput, Workbench, single,
+    Ahead, Bounds, BoxColumn, Column, IDENTITY, Kernels, Local, LocalBoxes, Matrix, Overrides,
+    ParentRow, ROWS, RowMask, WholeInput, WholeOutput, Workbench, single,
 };
 
 use crate::samples::{bits, for_each_case};
@@ -30,9 +30,16 @@ fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
         let parents = samples.parents();
         let (explicit, overridden): (Column<Matrix>, _) =
             (array::from_fn(|_| samples.matrix()), samples.rows());
+        let (pivots, pivoted) = (explicit.map(|rows| rows.map(|row| row[0])), samples.rows());
+        let overrides = Overrides {
+            composed: !overridden,
+            pivots: Some((&pivots, pivoted)),
+            matrices: Some((&explicit, overridden)),
+            ahead: Ahead::of(&explicit),
+        };
         let input = WholeInput {
             locals: &locals,
-            explicit: Some((&explicit, overridden)),
+            overrides: Some(&overrides),
             parents: &parents,
             local_boxes: if is_shared {
                 LocalBoxes::Shared(&local_boxes[1])
@@ -74,6 +81,8 @@ fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
             let composed = single::local_matrix(local.position, local.rotation, local.scale);
             let matrix = if overridden.contains(row) {
                 explicit[row]
+            } else if pivoted.contains(row) {
+                single::about_pivot(composed, pivots[row])
             } else {
                 composed
             };

@@ -6,6 +6,7 @@
 
 mod branch;
 mod edit;
+mod part;
 mod search;
 mod validate;
 
@@ -13,6 +14,7 @@ use pleach_simd::{Bounds, Kernels, RowMask};
 
 pub(crate) use self::branch::Branch;
 use self::branch::{BranchId, Branches, Entry, Place};
+pub(crate) use self::part::PageRange;
 use super::location::PageId;
 use crate::memory::heap_bytes;
 
@@ -118,10 +120,15 @@ impl Directory {
         for index in marked {
             let child = self.branches[id].branch(index);
             self.refit_below(child, kernels);
-            let child = &self.branches[child];
-            let bounds = kernels.union(&child.boxes.0, child.boxed);
-            self.branches[id].set_bounds(index, bounds);
+            self.refit_entry(id, index, kernels);
         }
+    }
+
+    #[inline]
+    fn refit_entry(&mut self, id: BranchId, index: usize, kernels: Kernels) {
+        let child = &self.branches[self.branches[id].branch(index)];
+        let bounds = kernels.union(&child.boxes.0, child.boxed);
+        self.branches[id].set_bounds(index, bounds);
     }
 
     pub(super) fn set_min_depth(&mut self, page: PageId, depth: u32) {

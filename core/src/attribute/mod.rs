@@ -1,0 +1,10 @@
+//! The value types of the optional columns.
+
+mod authority;
+mod collision;
+mod layers;
+
+pub use self::authority::Authority;
+pub use self::collision::Collision;
+pub(crate) use self::layers::LayerNames;
+pub use self::layers::Layers;

@@ -1,0 +1,114 @@
+//! What tells nodes apart, and what callers store on them. It is cold, so it lies outside the pages.
+
+mod holders;
+mod identity;
+mod labels;
+mod stable_id;
+mod value;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+
+pub(crate) use self::holders::Holders;
+pub(crate) use self::identity::Identity;
+use self::labels::Labels;
+pub use self::stable_id::{ParseStableIdError, StableId};
+pub use self::value::Value;
+use crate::check::{Checked, ensure};
+use crate::handle::Slot;
+use crate::memory::Table;
+
+/// What a caller has stored on a node, and nothing looks at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct UserData {
+    pub(crate) metadata: BTreeMap<String, Value>,
+    pub(crate) extras: Option<Value>,
+    pub(crate) prefab: Option<String>,
+}
+
+/// The plain data of the nodes that have any.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NodeData {
+    pub(crate) names: Labels<[Box<str>; 1]>,
+    pub(crate) uuids: Labels<[Box<str>; 1]>,
+    /// Each node's are in ascending order.
+    pub(crate) tags: Labels<Box<[Box<str>]>>,
+    user: HashMap<Slot, Box<UserData>>,
+}
+
+/// One node's part of [`NodeData`].
+#[derive(Debug)]
+pub(crate) struct OwnData {
+    name: Option<[Box<str>; 1]>,
+    uuid: Option<[Box<str>; 1]>,
+    tags: Option<Box<[Box<str>]>>,
+    user: Option<Box<UserData>>,
+}
+
+impl NodeData {
+    pub(crate) fn user(&self, node: Slot) -> Option<&UserData> {
+        self.user.get(&node).map(Box::as_ref)
+    }
+
+    pub(crate) fn edit_user<T>(&mut self, node: Slot, edit: impl FnOnce(&mut UserData) -> T) -> T {
+        let data = self.user.entry(node).or_default();
+        let result = edit(data);
+        if **data == UserData::default() {
+            self.user.take_out(&node);
+        }
+        result
+    }
+
+    /// What a clone of the node gets. A uuid stands for one node, so it stays behind.
+    pub(crate) fn copy(&self, node: Slot) -> OwnData {
+        OwnData {
+            name: self.names.stored(node).cloned(),
+            uuid: None,
+            tags: self.tags.stored(node).cloned(),
+            user: self.user.get(&node).cloned(),
+        }
+    }
+
+    pub(crate) fn take(&mut self, node: Slot) -> OwnData {
+        OwnData {
+            name: self.names.replace(node, None),
+            uuid: self.uuids.replace(node, None),
+            tags: self.tags.replace(node, None),
+            user: self.user.take_out(&node),
+        }
+    }
+
+    /// Gives data to a node that has none.
+    pub(crate) fn put(&mut self, node: Slot, data: OwnData) {
+        self.names.replace(node, data.name);
+        self.uuids.replace(node, data.uuid);
+        self.tags.replace(node, data.tags);
+        self.user.extend(data.user.map(|user| (node, user)));
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.names.shrink_to_fit();
+        self.uuids.shrink_to_fit();
+        self.tags.shrink_to_fit();
+        self.user.shrink_to_fit();
+    }
+
+    /// What lies inside user data is left out.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let tag_lists = self.tags.len() * size_of::<Box<str>>();
+        let user = self.user.allocation_size() + self.user.len() * size_of::<UserData>();
+        self.names.heap_bytes()
+            + self.uuids.heap_bytes()
+            + self.tags.heap_bytes()
+            + tag_lists
+            + user
+    }
+
+    pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool + Copy) -> Checked {
+        ensure!(self.user.keys().all(|&node| is_alive(node)));
+        self.names.validate(is_alive)?;
+        self.uuids.validate(is_alive)?;
+        self.tags.validate(is_alive)
+    }
+}

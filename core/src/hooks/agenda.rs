@@ -1,0 +1,83 @@
+//! What waits until the call in progress is done.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, PoisonError};
+
+use crate::error::Result;
+use crate::{Context, Diagnostic, NodeId, Scene};
+
+type Edit = Box<dyn FnOnce(&mut Scene) -> Result<()> + Send + Sync>;
+
+struct Deferred {
+    asker: NodeId,
+    edit: Edit,
+}
+
+#[derive(Default)]
+pub(crate) struct Agenda {
+    edits: VecDeque<Deferred>,
+    /// Whether a call further out is working through the edits, so that nothing recurses.
+    is_running: bool,
+    /// The first panic of a caller's code. The lock only makes it `Sync`.
+    panic: Option<Mutex<Box<dyn Any + Send>>>,
+}
+
+impl Agenda {
+    pub(super) fn defer(&mut self, asker: NodeId, edit: Edit) {
+        self.edits.push_back(Deferred { asker, edit });
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.edits.capacity() * size_of::<Deferred>()
+    }
+}
+
+impl Scene {
+    /// Runs a hook or a listener of a live node. The hierarchy is the same afterwards.
+    pub(crate) fn call(&mut self, node: NodeId, hook: impl FnOnce(&mut Context<'_>)) {
+        self.holding_panics(|scene| hook(&mut Context::new(scene, node)));
+    }
+
+    /// Keeps a panic for [`Scene::run_agenda`], so that no call is left half done.
+    fn holding_panics(&mut self, code: impl FnOnce(&mut Self)) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| code(self))) {
+            self.side.agenda.panic.get_or_insert(Mutex::new(payload));
+        }
+    }
+
+    /// Ends every call that may have changed the hierarchy or run a hook.
+    #[inline]
+    pub(crate) fn finish(&mut self) {
+        if self.side.is_used() {
+            self.run_agenda();
+        }
+    }
+
+    /// Ends a call on two scenes. A panic in either waits for both.
+    pub(crate) fn finish_with(&mut self, other: &mut Self) {
+        self.holding_panics(|_| other.finish());
+        self.finish();
+    }
+
+    #[cold]
+    fn run_agenda(&mut self) {
+        self.fire_hierarchy_events();
+        if std::mem::replace(&mut self.side.agenda.is_running, true) {
+            return;
+        }
+        while let Some(Deferred { asker: node, edit }) = self.side.agenda.edits.pop_front() {
+            self.holding_panics(|scene| {
+                if let Err(error) = edit(scene) {
+                    let failure = Diagnostic::DeferredEditFailed { node, error };
+                    scene.side.diagnostics.record(failure);
+                }
+            });
+        }
+        self.side.agenda.is_running = false;
+        if let Some(payload) = self.side.agenda.panic.take() {
+            panic::resume_unwind(payload.into_inner().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+}

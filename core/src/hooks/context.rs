@@ -1,0 +1,83 @@
+use std::any::Any;
+use std::fmt;
+
+use crate::{Error, NodeId, NodeMut, NodeRef, Scene};
+
+/// What a hook or a listener may do: read the scene and write nodes at once, and anything else
+/// through [`defer`](Self::defer).
+///
+/// If one panics, the call that ran it still finishes, other hooks and deferred edits included.
+/// Then the panic carries on.
+pub struct Context<'a> {
+    scene: &'a mut Scene,
+    node: NodeId,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(scene: &'a mut Scene, node: NodeId) -> Self {
+        Self { scene, node }
+    }
+
+    /// The node whose hook or listener this is. It is alive, even in the detach hooks of a despawn.
+    #[inline]
+    pub fn id(&self) -> NodeId {
+        self.node
+    }
+
+    /// Reads that node.
+    #[inline]
+    pub fn node(&self) -> NodeRef<'_> {
+        NodeRef::new(self.scene, self.scene.storage.location(self.node.slot()))
+    }
+
+    /// Writes that node.
+    #[inline]
+    pub fn node_mut(&mut self) -> NodeMut<'_> {
+        let at = self.scene.storage.location(self.node.slot());
+        NodeMut::new(self.scene, at)
+    }
+
+    /// Writes any node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    #[inline]
+    pub fn other_mut(&mut self, node: NodeId) -> Result<NodeMut<'_>, Error> {
+        self.scene.node_mut(node)
+    }
+
+    /// Reads the scene.
+    ///
+    /// The component whose hook is running is `self` there, and is missing from its node meanwhile.
+    /// So take a [snapshot](Scene::snapshot) in a deferred edit, not through this.
+    #[inline]
+    pub fn scene(&self) -> &Scene {
+        self.scene
+    }
+
+    /// Asks for an edit once the call that ran this hook is otherwise done, and before it returns.
+    ///
+    /// Edits run in the order asked. An error becomes a [diagnostic](crate::Diagnostic).
+    pub fn defer(
+        &mut self,
+        edit: impl FnOnce(&mut Scene) -> Result<(), Error> + Send + Sync + 'static,
+    ) {
+        self.scene.side.agenda.defer(self.node, Box::new(edit));
+    }
+
+    /// [Emits](Scene::emit) an event in its turn among the deferred edits, if `node` is alive then.
+    pub fn emit(&mut self, node: NodeId, event: impl Any + Send + Sync) {
+        self.defer(move |scene| {
+            if scene.contains(node) {
+                scene.emit(node, &event)?;
+            }
+            Ok(())
+        });
+    }
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.node).finish()
+    }
+}

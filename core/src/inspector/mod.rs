@@ -1,0 +1,10 @@
+//! The editable fields of nodes and components, for property panels.
+
+mod field;
+mod node;
+mod property;
+mod value;
+
+pub use self::field::{Field, FieldKind};
+pub use self::property::Property;
+pub use self::value::{FieldType, FieldValue};

@@ -1,0 +1,168 @@
+//! The fields that every node has, and access to all of a node's by id.
+
+use std::any::Any;
+use std::sync::LazyLock;
+
+use ultraviolet::Vec3;
+
+use super::{Field, FieldType, FieldValue};
+use crate::{Collision, Error, Euler, Layers, NodeMut, NodeRef};
+
+type Getter = dyn Fn(&NodeRef<'_>) -> FieldValue + Send + Sync;
+type Setter = dyn Fn(&Field, &mut NodeMut<'_>, &FieldValue) -> Result<(), Error> + Send + Sync;
+
+struct OwnField {
+    field: Field,
+    get: Box<Getter>,
+    set: Box<Setter>,
+}
+
+impl OwnField {
+    fn new<T: FieldType>(
+        id: &str,
+        label: &'static str,
+        get: fn(&NodeRef<'_>) -> T,
+        set: fn(&mut NodeMut<'_>, T),
+    ) -> Self {
+        Self {
+            field: Field::new::<T>(id, label),
+            get: Box::new(move |node| get(node).into_value()),
+            set: Box::new(move |field, node, value| field.admit(value).map(|v| set(node, v))),
+        }
+    }
+
+    fn step(mut self, step: f64) -> Self {
+        self.field.step = Some(step);
+        self
+    }
+
+    fn find(id: &str) -> Option<&'static Self> {
+        OWN_FIELDS.iter().find(|own| own.field.id() == id)
+    }
+}
+
+/// A field that is one getter and one setter.
+macro_rules! plain {
+    ($id:literal, $label:literal, $get:ident, $set:ident) => {
+        OwnField::new($id, $label, |n| n.$get().to_owned(), |n, v| _ = n.$set(v))
+    };
+}
+
+static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
+    let mut opacity = plain!("opacity", "Opacity", opacity, set_opacity).step(0.01);
+    opacity.field.range = Some(0.0..=1.0);
+    vec![
+        plain!("name", "Name", name, set_name),
+        plain!("visible", "Visible", is_visible, set_visible),
+        plain!("enabled", "Enabled", is_enabled, set_enabled),
+        plain!("position", "Position", position, set_position).step(0.1),
+        OwnField::new("rotation", "Rotation", degrees, set_degrees).step(1.0),
+        plain!("scale", "Scale", scale, set_scale).step(0.1),
+        plain!("pivot", "Pivot", pivot, set_pivot).step(0.1),
+        plain!("authority", "Authority", authority, set_authority),
+        plain!("layers", "Layers", layers, set_layers),
+        opacity,
+        plain!("blended", "Blended", is_blended, set_blended),
+        plain!(
+            "render_order",
+            "Render order",
+            render_order,
+            set_render_order
+        )
+        .step(1.0),
+        plain!("sub_order", "Sub-order", sub_order, set_sub_order).step(1.0),
+        plain!("clip", "Clips descendants", clips, set_clips),
+        plain!(
+            "cast_shadow",
+            "Casts shadow",
+            casts_shadow,
+            set_casts_shadow
+        ),
+        plain!(
+            "receive_shadow",
+            "Receives shadow",
+            receives_shadow,
+            set_receives_shadow
+        ),
+        plain!("collidable", "Collidable", is_collidable, set_collidable),
+        plain!("trigger", "Trigger", is_trigger, set_trigger),
+        OwnField::new(
+            "collision_layer",
+            "Collision layer",
+            |node| Layers::from_bits(node.collision().layer),
+            |node, bits| {
+                let mask = node.as_ref().collision().mask;
+                node.set_collision(Collision::new(bits.bits(), mask));
+            },
+        ),
+        OwnField::new(
+            "collision_mask",
+            "Collision mask",
+            |node| Layers::from_bits(node.collision().mask),
+            |node, bits| {
+                let layer = node.as_ref().collision().layer;
+                node.set_collision(Collision::new(layer, bits.bits()));
+            },
+        ),
+    ]
+});
+
+/// The turns about X, Y and Z.
+fn degrees(node: &NodeRef<'_>) -> Vec3 {
+    let [yaw, pitch, roll] = node.rotation().to_euler().to_degrees();
+    Vec3::new(pitch, yaw, roll)
+}
+
+fn set_degrees(node: &mut NodeMut<'_>, about: Vec3) {
+    node.set_rotation(Euler::from_degrees(about.y, about.x, about.z));
+}
+
+/// # Fields
+impl NodeRef<'_> {
+    /// What a property panel can edit: the node's own fields, then each component's.
+    ///
+    /// The field `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are
+    /// about X, Y and Z.
+    pub fn fields(&self) -> Vec<Field> {
+        let own = OWN_FIELDS.iter().map(|own| own.field.clone());
+        let components = self.components().flat_map(|component| component.0.fields());
+        own.chain(components).collect()
+    }
+
+    /// The value of the field with this [id](Field::id).
+    ///
+    /// # Errors
+    /// [`Error::UnknownField`].
+    pub fn field(&self, id: &str) -> Result<FieldValue, Error> {
+        let own = OwnField::find(id).map(|own| (own.get)(self));
+        let value = own.or_else(|| self.components().find_map(|c| c.0.field(id)));
+        value.ok_or(Error::UnknownField)
+    }
+}
+
+/// # Fields
+impl NodeMut<'_> {
+    /// Writes the field with this [id](Field::id).
+    ///
+    /// # Errors
+    /// [`Error::UnknownField`], [`Error::WrongFieldKind`] and [`Error::FieldOutOfRange`].
+    pub fn set_field(&mut self, id: &str, value: FieldValue) -> Result<&mut Self, Error> {
+        if let Some(own) = OwnField::find(id) {
+            (own.set)(&own.field, self, &value)?;
+            return Ok(self);
+        }
+        let node = self.id();
+        let written = self
+            .scene
+            .side
+            .components
+            .all_mut(node.slot())
+            .find_map(|c| {
+                let outcome = c.set_field(id, &value)?;
+                Some(outcome.map(|()| (&*c as &dyn Any).type_id()))
+            });
+        let kind = written.ok_or(Error::UnknownField)??;
+        self.scene.note_component_changed(node, kind);
+        Ok(self)
+    }
+}

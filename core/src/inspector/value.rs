@@ -1,0 +1,83 @@
+use ultraviolet::Vec3;
+
+use super::FieldKind;
+use crate::{Authority, Layers};
+
+/// The value of a field.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum FieldValue {
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Integer(i64),
+    /// Any number.
+    Number(f32),
+    /// Three numbers.
+    Vector(Vec3),
+    /// Text.
+    Text(String),
+    /// 32 bits.
+    Mask(u32),
+    /// An index into the field's [choices](FieldKind::Choice).
+    Choice(usize),
+}
+
+/// A type that a [`Property`](crate::Property) can have. Implement it for an enum to offer a choice.
+pub trait FieldType: Sized + 'static {
+    /// The kind of its values.
+    const KIND: FieldKind;
+
+    /// It as a value of that kind.
+    fn into_value(self) -> FieldValue;
+
+    /// The inverse of `into_value`. `None` refuses the value as out of range.
+    fn from_value(value: &FieldValue) -> Option<Self>;
+}
+
+macro_rules! field_types {
+    ($($type:ty: $kind:ident, |$own:ident| $into:expr, |$held:ident| $from:expr;)*) => {$(
+        impl FieldType for $type {
+            const KIND: FieldKind = FieldKind::$kind;
+
+            fn into_value(self) -> FieldValue {
+                let $own = self;
+                FieldValue::$kind($into)
+            }
+
+            fn from_value(value: &FieldValue) -> Option<Self> {
+                let FieldValue::$kind($held) = value else {
+                    return None;
+                };
+                $from
+            }
+        }
+    )*};
+}
+
+field_types! {
+    bool: Bool, |own| own, |held| Some(*held);
+    i32: Integer, |own| own.into(), |held| (*held).try_into().ok();
+    i64: Integer, |own| own, |held| Some(*held);
+    u32: Integer, |own| own.into(), |held| (*held).try_into().ok();
+    f32: Number, |own| own, |held| Some(*held);
+    Vec3: Vector, |own| own, |held| Some(*held);
+    [f32; 3]: Vector, |own| own.into(), |held| Some((*held).into());
+    String: Text, |own| own, |held| Some(held.clone());
+    Layers: Mask, |own| own.bits(), |held| Some(Layers::from_bits(*held));
+}
+
+impl FieldType for Authority {
+    const KIND: FieldKind = FieldKind::Choice(&Self::NAMES);
+
+    fn into_value(self) -> FieldValue {
+        FieldValue::Choice(self as usize)
+    }
+
+    fn from_value(value: &FieldValue) -> Option<Self> {
+        match *value {
+            FieldValue::Choice(index) => Self::ALL.get(index).copied(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,105 @@
+use crate::storage::NO_GEOMETRY;
+use crate::{Aabb, Affine, Error, Frame, GeometryId, NodeMut, NodeRef, Shape, Sphere, update};
+
+/// # Bounds
+///
+/// Bounds ignore visibility. A node without geometry, or with a box that is not finite, adds
+/// nothing to them, and where there is nothing they are `None`.
+impl NodeRef<'_> {
+    /// Its geometry.
+    #[inline]
+    pub fn geometry(&self) -> Option<GeometryId> {
+        let slot = self.storage().geometry(self.at);
+        self.scene.geometries.handle(slot)
+    }
+
+    /// Whether it has geometry.
+    #[inline]
+    pub fn has_geometry(&self) -> bool {
+        self.storage().geometry(self.at) != NO_GEOMETRY
+    }
+
+    /// The box of its geometry, in its own space.
+    #[inline]
+    pub fn local_bounds(&self) -> Option<Aabb> {
+        self.shape().map(|shape| shape.bounds())
+    }
+
+    /// The sphere of its geometry, in its own space.
+    #[inline]
+    pub fn local_sphere(&self) -> Option<Sphere> {
+        self.shape().map(|shape| shape.sphere())
+    }
+
+    /// The box of its geometry, in the world.
+    pub fn own_world_bounds(&self) -> Option<Aabb> {
+        let bounds = self.local_bounds()?.transformed(&self.world_matrix());
+        bounds.is_valid().then_some(bounds)
+    }
+
+    /// A sphere around its geometry, in the world. It is never too small, even under shear.
+    pub fn own_world_sphere(&self) -> Option<Sphere> {
+        let around_box = self.own_world_bounds()?.enclosing_sphere();
+        let own = self.local_sphere()?.transformed(&self.world_matrix());
+        let is_tighter = own.is_finite() && own.radius < around_box.radius;
+        Some(if is_tighter { own } else { around_box })
+    }
+
+    /// The box of it and its descendants, in the world.
+    ///
+    /// In an updated scene it takes time logarithmic in their number, and otherwise linear.
+    pub fn world_bounds(&self) -> Option<Aabb> {
+        if self.storage().is_clean() {
+            return Frame::new(self.scene).union(self.storage().subtree(self.at));
+        }
+        self.subtree_box(self.world_matrix())
+    }
+
+    /// The sphere around [`world_bounds`](Self::world_bounds), or its
+    /// [own](Self::own_world_sphere) if it has no children.
+    pub fn world_sphere(&self) -> Option<Sphere> {
+        if self.storage().first_child(self.at).is_none() {
+            return self.own_world_sphere();
+        }
+        Some(self.world_bounds()?.enclosing_sphere())
+    }
+
+    /// The box of it and its descendants, in its parent's space. It takes time linear in their
+    /// number.
+    pub fn bounds_in_parent(&self) -> Option<Aabb> {
+        self.subtree_box(self.local_matrix())
+    }
+
+    fn subtree_box(&self, matrix: Affine) -> Option<Aabb> {
+        let local_boxes = self.scene.geometries.bounds();
+        let union = update::subtree_box(self.storage(), local_boxes, self.at, matrix.to_rows());
+        Aabb::from_bounds(union)
+    }
+
+    #[inline]
+    fn shape(&self) -> Option<Shape> {
+        let slot = self.storage().geometry(self.at);
+        (slot != NO_GEOMETRY).then(|| self.scene.geometries.shape(slot))
+    }
+}
+
+/// # Bounds
+impl NodeMut<'_> {
+    /// Gives it geometry, or takes that away.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    #[inline]
+    pub fn set_geometry(&mut self, geometry: Option<GeometryId>) -> Result<&mut Self, Error> {
+        let (at, new) = (self.at, self.scene.geometries.slot(geometry)?);
+        let old = self.scene.storage.geometry(at);
+        if old != new {
+            let node = self.slot();
+            let scene = self.changing();
+            scene.geometries.remove_user(old, node);
+            scene.geometries.add_user(new, node);
+            scene.storage.set_geometry(at, new);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,144 @@
+use crate::data::{NodeData, UserData};
+use crate::{NodeMut, NodeRef, StableId, Value};
+
+/// # Identity and data
+impl<'a> NodeRef<'a> {
+    /// Its number in the scene, which can be saved and [restored](crate::Scene::spawn_with_id).
+    #[inline]
+    pub fn stable_id(&self) -> StableId {
+        self.scene.identity.of(self.slot())
+    }
+
+    /// Its uuid, if it has been given one.
+    pub fn uuid(&self) -> Option<&'a str> {
+        self.data().uuids.of(self.slot()).first().map(Box::as_ref)
+    }
+
+    /// Its name, which is empty until one is set and need not be unique.
+    pub fn name(&self) -> &'a str {
+        self.data().names.of(self.slot()).first().map_or("", |s| s)
+    }
+
+    /// Its tags, in ascending order.
+    pub fn tags(&self) -> impl ExactSizeIterator<Item = &'a str> + Clone + use<'a> {
+        self.data().tags.of(self.slot()).iter().map(Box::as_ref)
+    }
+
+    /// Whether it has a tag.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.data().tags.has(self.slot(), tag)
+    }
+
+    /// An entry of its metadata.
+    pub fn metadata(&self, key: &str) -> Option<&'a Value> {
+        self.user()?.metadata.get(key)
+    }
+
+    /// Its metadata, by ascending key.
+    pub fn metadata_entries(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + Clone + use<'a> {
+        let entries = self.user().into_iter().flat_map(|user| &user.metadata);
+        entries.map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// What a glTF file calls its `extras`.
+    pub fn extras(&self) -> Option<&'a Value> {
+        self.user()?.extras.as_ref()
+    }
+
+    /// The name of the prefab that it came from. It is a record, and no link.
+    pub fn prefab_source(&self) -> Option<&'a str> {
+        self.user()?.prefab.as_deref()
+    }
+
+    fn data(&self) -> &'a NodeData {
+        &self.scene.side.data
+    }
+
+    fn user(&self) -> Option<&'a UserData> {
+        self.data().user(self.slot())
+    }
+}
+
+/// # Identity and data
+impl NodeMut<'_> {
+    /// Gives it a uuid, or takes that away. The text is not checked, and a clone gets none.
+    pub fn set_uuid(&mut self, uuid: Option<&str>) -> &mut Self {
+        let (node, uuid) = (self.slot(), uuid.map(|uuid| [uuid.into()]));
+        self.data_mut().uuids.replace(node, uuid);
+        self
+    }
+
+    /// Names it.
+    pub fn set_name(&mut self, name: impl Into<String>) -> &mut Self {
+        let (node, name) = (self.slot(), name.into());
+        let name = (!name.is_empty()).then(|| [name.into()]);
+        self.data_mut().names.replace(node, name);
+        self
+    }
+
+    /// Gives it a tag, unless it has that.
+    pub fn add_tag(&mut self, tag: &str) -> &mut Self {
+        self.edit_tags(tag, |tags, place| {
+            if let Err(index) = place {
+                tags.insert(index, tag.into());
+            }
+        })
+    }
+
+    /// Takes a tag away, if it has that.
+    pub fn remove_tag(&mut self, tag: &str) -> &mut Self {
+        self.edit_tags(tag, |tags, place| {
+            if let Ok(index) = place {
+                tags.remove(index);
+            }
+        })
+    }
+
+    /// Sets an entry of its metadata.
+    pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) -> &mut Self {
+        let (key, value) = (key.into(), value.into());
+        self.edit_user(|user| user.metadata.insert(key, value));
+        self
+    }
+
+    /// Takes an entry out of its metadata.
+    pub fn remove_metadata(&mut self, key: &str) -> Option<Value> {
+        self.edit_user(|user| user.metadata.remove(key))
+    }
+
+    /// Sets what a glTF file calls its `extras`.
+    pub fn set_extras(&mut self, extras: Option<Value>) -> &mut Self {
+        self.edit_user(|user| user.extras = extras);
+        self
+    }
+
+    /// Records the name of the prefab that it came from.
+    pub fn set_prefab_source(&mut self, prefab: Option<&str>) -> &mut Self {
+        self.edit_user(|user| user.prefab = prefab.map(str::to_owned));
+        self
+    }
+
+    /// `edit` is told where `tag` is in the list, or where it belongs.
+    fn edit_tags(
+        &mut self,
+        tag: &str,
+        edit: impl FnOnce(&mut Vec<Box<str>>, Result<usize, usize>),
+    ) -> &mut Self {
+        let node = self.slot();
+        let all = &mut self.data_mut().tags;
+        let mut tags = all.replace(node, None).unwrap_or_default().into_vec();
+        let place = tags.binary_search_by(|own| (**own).cmp(tag));
+        edit(&mut tags, place);
+        all.replace(node, (!tags.is_empty()).then(|| tags.into()));
+        self
+    }
+
+    fn edit_user<T>(&mut self, edit: impl FnOnce(&mut UserData) -> T) -> T {
+        let node = self.slot();
+        self.data_mut().edit_user(node, edit)
+    }
+
+    fn data_mut(&mut self) -> &mut NodeData {
+        &mut self.changing().side.data
+    }
+}

@@ -1,0 +1,267 @@
+use pleach_simd::Local;
+use ultraviolet::Vec3;
+
+use crate::math::{length, narrow, unit};
+use crate::storage::Storage;
+use crate::{Affine, Authority, Diagnostic, Error, NodeMut, NodeRef, Quat, Transform, update};
+
+/// # Transform
+///
+/// A read of world state takes constant time in an updated scene, and otherwise time linear in the
+/// node's depth.
+impl NodeRef<'_> {
+    /// Where its origin lies in its parent's space, unless it is turned or scaled about a pivot.
+    #[inline]
+    pub fn position(&self) -> Vec3 {
+        self.transform().position
+    }
+
+    /// How it is turned in its parent's space.
+    #[inline]
+    pub fn rotation(&self) -> Quat {
+        self.transform().rotation
+    }
+
+    /// How it is stretched along its own axes.
+    #[inline]
+    pub fn scale(&self) -> Vec3 {
+        self.transform().scale
+    }
+
+    /// Its position, rotation and scale. With an explicit matrix, they are that matrix's
+    /// [decomposition](Affine::decompose), with the position allowing for any pivot.
+    #[inline]
+    pub fn transform(&self) -> Transform {
+        Transform::of(self.storage().local(self.at))
+    }
+
+    /// The point of its own space that it turns and scales about. At first that is the origin.
+    #[inline]
+    pub fn pivot(&self) -> Vec3 {
+        self.page().pivot(self.at.row()).unwrap_or_default().into()
+    }
+
+    /// The matrix from its own space to its parent's.
+    #[inline]
+    pub fn local_matrix(&self) -> Affine {
+        Affine::from_rows(self.page().local_matrix(self.at.row()))
+    }
+
+    /// Whether its local matrix was [set as a whole](NodeMut::set_local_matrix).
+    #[inline]
+    pub fn has_explicit_matrix(&self) -> bool {
+        self.page().explicit_matrix(self.at.row()).is_some()
+    }
+
+    /// The matrix from its own space to the world's, with the bits that an update gives.
+    #[inline]
+    pub fn world_matrix(&self) -> Affine {
+        Affine::from_rows(update::world_matrix(self.storage(), self.at))
+    }
+
+    /// Where its origin lies in the world.
+    #[inline]
+    pub fn world_position(&self) -> Vec3 {
+        self.world_matrix().translation()
+    }
+
+    /// Where it faces in the world: its -Z axis at length one, or zero if that has no direction.
+    pub fn world_direction(&self) -> Vec3 {
+        let [_, _, back] = self.world_matrix().axes();
+        unit(back.map(|n| 0.0 - n)).map_or(Vec3::zero(), narrow)
+    }
+
+    /// The lengths of its three axes in the world: its scale and its ancestors' together.
+    pub fn world_scale(&self) -> Vec3 {
+        narrow(self.world_matrix().axes().map(length))
+    }
+
+    /// A number that rises by one with each write of its transform, pivot or matrix, and with each
+    /// [restore](crate::Scene::restore). Only its changes mean something.
+    ///
+    /// A scene starts to count when this is first read, which takes 8 bytes a node.
+    pub fn local_version(&self) -> u64 {
+        self.scene.revisions.local(self.slot())
+    }
+
+    /// A number that rises when its world matrix may have changed: when it or an ancestor is
+    /// written or reparented, or the scene is restored. An update does not change it.
+    ///
+    /// A scene starts to keep these when one is first read. That takes 8 bytes a node, and adds a
+    /// pass over the moved nodes to each update.
+    pub fn world_revision(&self) -> u64 {
+        self.scene.revisions.world(self.storage(), self.at)
+    }
+
+    /// The system that owns its transform.
+    #[inline]
+    pub fn authority(&self) -> Authority {
+        let owner = self.storage().optional(self.at, |all| &all.authority);
+        owner.unwrap_or_default()
+    }
+
+    pub(super) fn parent_world_matrix(&self) -> Affine {
+        let parent = self.storage().location(self.storage().parent(self.at));
+        Affine::from_rows(update::world_matrix(self.storage(), parent))
+    }
+
+    /// The local matrix that gives it a world matrix.
+    fn local_for(&self, world: Affine) -> Result<Affine, Error> {
+        let Some(parent) = self.parent() else {
+            return Ok(world);
+        };
+        let local = self.parent_world_matrix().solve(&world);
+        local.ok_or(Error::SingularParent(parent))
+    }
+}
+
+/// # Transform
+///
+/// Setting the position, rotation or scale takes control back from an explicit matrix, starting
+/// from that matrix's [decomposition](Affine::decompose).
+impl NodeMut<'_> {
+    /// Sets where its origin lies in its parent's space.
+    #[inline]
+    pub fn set_position(&mut self, position: impl Into<[f32; 3]>) -> &mut Self {
+        let position = position.into();
+        self.local_mut().position = position;
+        self
+    }
+
+    /// Sets how it is turned in its parent's space, as a [`Quat`], as its x, y, z and w, or as
+    /// [`Euler`](crate::Euler) angles.
+    #[inline]
+    pub fn set_rotation(&mut self, rotation: impl Into<[f32; 4]>) -> &mut Self {
+        let rotation = rotation.into();
+        self.local_mut().rotation = rotation;
+        self
+    }
+
+    /// Sets how it is stretched along its own axes.
+    #[inline]
+    pub fn set_scale(&mut self, scale: impl Into<[f32; 3]>) -> &mut Self {
+        let scale = scale.into();
+        self.local_mut().scale = scale;
+        self
+    }
+
+    /// Sets its position, rotation and scale.
+    #[inline]
+    pub fn set_transform(&mut self, transform: Transform) -> &mut Self {
+        transform.write_to(self.local_mut());
+        self
+    }
+
+    /// Sets the point of its own space that it turns and scales about, as a door does its hinge.
+    ///
+    /// Its origin then lies at `position + pivot - R·S·pivot`. An explicit matrix overrides this.
+    pub fn set_pivot(&mut self, pivot: impl Into<[f32; 3]>) -> &mut Self {
+        let (at, pivot) = (self.at, Some(pivot.into()).filter(|&p| p != [0.0; 3]));
+        self.writing().set_pivot(at, pivot);
+        self
+    }
+
+    /// Overrides its position, rotation, scale and pivot with a matrix, which is kept bit for bit
+    /// and may be sheared.
+    pub fn set_local_matrix(&mut self, matrix: impl Into<Affine>) -> &mut Self {
+        let (at, matrix) = (self.at, matrix.into());
+        self.writing().set_matrix(at, matrix, matrix.decompose());
+        self
+    }
+
+    /// Moves its origin to a point of the world. An explicit matrix keeps all but its translation.
+    ///
+    /// # Errors
+    /// [`Error::SingularParent`].
+    pub fn set_world_position(
+        &mut self,
+        position: impl Into<[f32; 3]>,
+    ) -> Result<&mut Self, Error> {
+        let (node, at) = (self.as_ref(), self.at);
+        let point = Affine::from_rows(position.into().map(|n| [0.0, 0.0, 0.0, n]));
+        let position = node.local_for(point)?.translation();
+        let pose = Transform {
+            position,
+            ..node.transform()
+        };
+        if node.has_explicit_matrix() {
+            let matrix = node.local_matrix().with_translation(position);
+            self.writing().set_matrix(at, matrix, pose);
+        } else {
+            self.writing().set_pose(at, pose);
+        }
+        Ok(self)
+    }
+
+    /// Gives it a world matrix, to within rounding.
+    ///
+    /// Where that takes a shear, it gets an explicit matrix. Otherwise it gets a position, rotation
+    /// and scale, with any mirror on X.
+    ///
+    /// # Errors
+    /// [`Error::SingularParent`].
+    pub fn set_world_matrix(&mut self, matrix: impl Into<Affine>) -> Result<&mut Self, Error> {
+        let local = self.as_ref().local_for(matrix.into())?;
+        Ok(self.set_local_plainly(local))
+    }
+
+    /// Gives it a local matrix, as parts if they can make it.
+    pub(crate) fn set_local_plainly(&mut self, local: Affine) -> &mut Self {
+        let (at, Some(pose)) = (self.at, local.to_transform()) else {
+            return self.set_local_matrix(local);
+        };
+        self.writing().set_pose(at, pose);
+        self
+    }
+
+    /// Hands its transform to a system.
+    pub fn set_authority(&mut self, owner: Authority) -> &mut Self {
+        let (at, owner) = (self.at, Some(owner).filter(|&o| o != Authority::Manual));
+        let scene = self.changing();
+        scene.side.take_into_use();
+        scene
+            .storage
+            .set_optional(at, |all| &mut all.authority, owner);
+        self
+    }
+
+    /// Makes the writes that follow as a system, if that owns the transform.
+    ///
+    /// A plain write always lands, whoever the owner is. Both kinds of conflict are recorded as a
+    /// [`Diagnostic`], once for each node and writer.
+    ///
+    /// # Errors
+    /// [`Error::NotOwner`].
+    pub fn write_as(&mut self, writer: Authority) -> Result<&mut Self, Error> {
+        let (node, owner) = (self.id(), self.as_ref().authority());
+        if owner != writer {
+            let refusal = Diagnostic::WriteRefused {
+                node,
+                owner,
+                writer,
+            };
+            let diagnostics = &mut self.scene.side.diagnostics;
+            diagnostics.record_conflict(node, writer, refusal);
+            return Err(Error::NotOwner { node, owner });
+        }
+        self.writer = writer;
+        Ok(self)
+    }
+
+    #[inline]
+    fn local_mut(&mut self) -> &mut Local {
+        let at = self.at;
+        self.writing().transform_mut(at)
+    }
+
+    /// The storage, for one write of the transform.
+    #[inline]
+    pub(super) fn writing(&mut self) -> &mut Storage {
+        let (at, writer) = (self.at, self.writer);
+        let scene = self.changing();
+        if scene.is_observed() {
+            scene.note_written(at, writer);
+        }
+        &mut scene.storage
+    }
+}

@@ -1,0 +1,74 @@
+//! Moving some rows of a page by one step, in every kind of column.
+
+use std::ops::Range;
+
+use pleach_simd::{BoxColumn, Column, RowMask};
+
+/// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves `hole`
+/// dead instead.
+pub(super) struct Shift {
+    pub(super) hole: usize,
+    pub(super) gap: usize,
+    /// The rows from one to the other, both included.
+    pub(super) touched: RowMask,
+    sources: Range<usize>,
+    target: usize,
+}
+
+impl Shift {
+    #[inline]
+    pub(super) fn new(hole: usize, gap: usize) -> Self {
+        let (sources, target) = if hole < gap {
+            (hole..gap, hole + 1)
+        } else {
+            (gap + 1..hole + 1, gap)
+        };
+        Self {
+            hole,
+            gap,
+            touched: RowMask::between(hole.min(gap), hole.max(gap)),
+            sources,
+            target,
+        }
+    }
+
+    #[inline]
+    fn is_up(&self) -> bool {
+        self.hole < self.gap
+    }
+
+    /// Whether a row passes one of `cuts`, each of which lies just before its row.
+    #[inline]
+    pub(super) fn crosses(&self, cuts: RowMask) -> bool {
+        !(cuts & (self.touched - RowMask::only(self.hole.min(self.gap)))).is_empty()
+    }
+
+    #[inline]
+    pub(super) fn mask(&self, mask: &mut RowMask) {
+        let moving = (*mask & (self.touched - RowMask::only(self.gap))).0;
+        let moved = if self.is_up() {
+            moving << 1
+        } else {
+            moving >> 1
+        };
+        *mask = (*mask - self.touched) | RowMask(moved);
+    }
+
+    #[inline]
+    pub(super) fn column<T: Copy>(&self, column: &mut Column<T>) {
+        column.copy_within(self.sources.clone(), self.target);
+    }
+
+    #[inline]
+    pub(super) fn boxes(&self, boxes: &mut BoxColumn) {
+        // Starting at the gap, so that nothing is overwritten before it has moved.
+        for step in 0..self.sources.len() {
+            let (from, to) = if self.is_up() {
+                (self.gap - step - 1, self.gap - step)
+            } else {
+                (self.gap + step + 1, self.gap + step)
+            };
+            boxes.set(to, boxes.get(from));
+        }
+    }
+}
