@@ -63,7 +63,7 @@ impl Identity {
     }
 
     /// Gives a new node the next id.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn issue(&mut self, node: Slot) {
         self.set(node, self.next);
         self.next.0 += 1;
@@ -75,18 +75,27 @@ impl Identity {
         self.skip_to(StableId(id.0 + 1));
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, node: Slot, id: StableId) {
         *entry_at(&mut self.ids, node.index(), id) = id;
-        if let Some(index) = self.index.get_mut() {
-            index.insert(id, node);
+        if self.index.get_mut().is_some() {
+            self.set_in_index(id, Some(node));
         }
+    }
+
+    #[cold]
+    fn set_in_index(&mut self, id: StableId, node: Option<Slot>) {
+        let index = self.index.get_mut().expect("it has been built");
+        match node {
+            Some(node) => index.insert(id, node),
+            None => index.take_out(&id),
+        };
     }
 
     #[inline]
     pub(crate) fn despawned(&mut self, node: Slot) {
-        if let Some(index) = self.index.get_mut() {
-            index.take_out(&self.ids[node.index()]);
+        if self.index.get_mut().is_some() {
+            self.set_in_index(self.of(node), None);
         }
     }
 

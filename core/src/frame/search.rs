@@ -103,7 +103,7 @@ impl<R: Region> Search<'_, R> {
     #[inline]
     fn narrowed(&mut self, mut candidate: Candidate, plain_rows: RowMask) -> Candidate {
         let page = &self.storage[candidate.page];
-        let passing = if page.flags.is_empty() && page.optional.is_none() {
+        let passing = if page.is_plain() {
             plain_rows
         } else {
             self.sieve.rows(self.storage, candidate.page)

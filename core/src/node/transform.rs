@@ -248,14 +248,14 @@ impl NodeMut<'_> {
         Ok(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn local_mut(&mut self) -> &mut Local {
         let at = self.at;
         self.writing().transform_mut(at)
     }
 
     /// The storage, for one write of the transform.
-    #[inline]
+    #[inline(always)]
     pub(super) fn writing(&mut self) -> &mut Storage {
         let (at, writer) = (self.at, self.writer);
         let scene = self.changing();

@@ -67,6 +67,12 @@ impl Scene {
         self.storage
             .append_forest(ATTACHED, count, seed, &mut map.new);
         self.register_copies(&map);
+        for (old, new) in map.iter() {
+            let [old, new] = [old, new].map(|node| self.storage.location(node.slot()));
+            if let Some(baggage) = self.storage.baggage(old) {
+                self.storage.give_baggage(new, baggage);
+            }
+        }
         if self.side.is_used() {
             for (old, new) in map.iter() {
                 self.side.copy(old, new);
@@ -115,9 +121,6 @@ impl Scene {
             let seed = |_: &Storage, index: usize| {
                 let mut seed = seed_of(source, map.old[start + index], 1);
                 seed.content.geometry = new_slots[seed.content.geometry.index()];
-                if let Some(optional) = &mut seed.content.optional {
-                    optional.layers = optional.layers.map(&translate);
-                }
                 seed
             };
             self.storage
@@ -127,6 +130,15 @@ impl Scene {
             self.revisions.advance();
         }
         self.register_copies(&map);
+        for (old, new) in map.iter() {
+            if let Some(mut baggage) = source.baggage(source.location(old.slot())) {
+                if let Some(optional) = &mut baggage.optional {
+                    optional.layers = optional.layers.map(&translate);
+                }
+                let at = self.storage.location(new.slot());
+                self.storage.give_baggage(at, baggage);
+            }
+        }
         if other.side.is_used() {
             self.side.layer_names = layer_names;
             for (old, new) in map.iter() {

@@ -80,7 +80,7 @@ impl Scene {
         self.identity.skip_to(next);
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, parent: Location) -> Result<NodeId, Error> {
         self.check_depth(parent, 0)?;
         Ok(self.storage.append_child(parent))
@@ -129,7 +129,6 @@ impl Scene {
             let content = Content {
                 transform: nodes[index as usize].transform,
                 geometry: geometries[index as usize],
-                ..Content::BLANK
             };
             Seed { level, content }
         };

@@ -3,14 +3,12 @@
 use pleach_simd::RowMask;
 
 use super::{Flag, Flags, Location, Span, Storage};
+use crate::NodeId;
 
 impl Storage {
     /// What a row passes on to its children.
     #[inline]
     pub(super) fn inherited(&self, at: Location) -> Flags {
-        if !self.has_inherited_flags {
-            return Flags::NONE;
-        }
         self.page(at.page()).flags_of(at.row()) & Flags::INHERITED
     }
 
@@ -30,6 +28,17 @@ impl Storage {
             }
         }
         set_own(self, present);
+    }
+
+    /// Gives new nodes what their parents pass on. Parents come first.
+    #[cold]
+    pub(super) fn inherit_at_birth(&mut self, nodes: &[NodeId]) {
+        for node in nodes {
+            let at = self.location(node.slot());
+            let inherited = self.inherited(self.location(self.parent(at)));
+            let mut page = self.pages.get_mut(at.page());
+            page.set_flags(RowMask::only(at.row()), inherited, true);
+        }
     }
 
     /// Makes the subtrees of some consecutive siblings inherit as if `parent` were theirs.

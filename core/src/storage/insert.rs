@@ -5,7 +5,7 @@ use pleach_simd::RowMask;
 use super::page::Run;
 use super::row::{Content, Row};
 use super::shift::Shift;
-use super::{Flags, Location, Storage};
+use super::{Location, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
 
@@ -17,25 +17,17 @@ pub(crate) struct Seed {
     pub(crate) content: Content,
 }
 
-/// A node of a growing forest that later ones may go under.
-#[derive(Clone, Copy)]
-struct Ancestor {
-    slot: Slot,
-    inherited: Flags,
-}
-
 impl Storage {
     /// Adds a blank node as the last child of `parent`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn append_child(&mut self, parent: Location) -> NodeId {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
-        let flags = self.inherited(parent);
         let at = self.open_row_after(self.subtree(parent).last);
-        let content = Content {
-            flags,
-            ..Content::BLANK
-        };
-        self.create(at, slot, depth, content)
+        let id = self.create(at, slot, depth, Content::BLANK);
+        if self.has_inherited_flags {
+            self.inherit_at_birth(&[id]);
+        }
+        id
     }
 
     /// Adds a forest of `count` nodes as the last children of `parent`, and appends the new handles
@@ -57,26 +49,19 @@ impl Storage {
             self.split_after(cursor);
             self.set_run(cursor, u8::MAX);
         }
-        let mut ancestors = vec![Ancestor {
-            slot: parent,
-            inherited: self.inherited(parent_at),
-        }];
+        let mut ancestors = vec![parent];
         ids.reserve(count);
         for index in 0..count {
-            let Seed { level, mut content } = seed(self, index);
+            let Seed { level, content } = seed(self, index);
             let parent = ancestors[level as usize];
-            if !(content.flags | parent.inherited).is_empty() {
-                content.flags = content.flags.under(parent.inherited);
-                self.has_inherited_flags = true;
-            }
             cursor = self.open_row_after(cursor);
-            let id = self.create(cursor, parent.slot, top_depth + level, content);
+            let id = self.create(cursor, parent, top_depth + level, content);
             ancestors.truncate(level as usize + 1);
-            ancestors.push(Ancestor {
-                slot: id.slot(),
-                inherited: content.flags & Flags::INHERITED,
-            });
+            ancestors.push(id.slot());
             ids.push(id);
+        }
+        if self.has_inherited_flags {
+            self.inherit_at_birth(&ids[ids.len() - count..]);
         }
         if is_large {
             self.mend_seam_after(self.slot(cursor));
@@ -84,7 +69,7 @@ impl Storage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn create(&mut self, at: Location, parent: Slot, depth: u32, content: Content) -> NodeId {
         let id = NodeId(self.slots.insert(at));
         self.put(at, &Row::new(id, parent, depth, content));
@@ -92,7 +77,7 @@ impl Storage {
     }
 
     /// Returns a dead row that comes straight after the node at `before`, which may itself move.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open_row_after(&mut self, before: Location) -> Location {
         let page = &self[before.page()];
         let continues = usize::from(page.run.last_row) == before.row();

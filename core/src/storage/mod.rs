@@ -10,6 +10,7 @@
 //! Nothing here checks its arguments: `scene` does that before it changes anything.
 
 mod arena;
+mod baggage;
 mod directory;
 mod dirty;
 mod flags;
@@ -35,6 +36,7 @@ use std::ops::Index;
 use pleach_simd::{LANES, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
+use self::baggage::Hold;
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
 pub(crate) use self::flags::{Flag, Flags};
 pub(crate) use self::insert::Seed;
@@ -110,6 +112,7 @@ pub(crate) struct Storage {
     in_transit: Vec<Row>,
     /// Scratch for the rows of a respread.
     unplaced: Vec<Row>,
+    hold: Hold,
     /// Scratch for a pass over all transforms: by page, the rows that it wrote.
     written: Vec<RowMask>,
 }
@@ -128,6 +131,7 @@ impl Storage {
             unmarked: Vec::new(),
             in_transit: Vec::new(),
             unplaced: Vec::new(),
+            hold: Hold::default(),
             written: Vec::new(),
         };
         for row in 0..HIDDEN_ROOTS {
@@ -286,6 +290,7 @@ impl Storage {
             + heap_bytes(&self.unmarked)
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)
+            + heap_bytes(&self.hold.0)
             + heap_bytes(&self.written)
     }
 

@@ -74,6 +74,12 @@ impl Header {
         self.reshaped || !(self.moved | self.reboxed).is_empty()
     }
 
+    /// Whether no row has a flag or an optional attribute.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.flags.is_empty() && self.optional.is_none()
+    }
+
     #[inline]
     pub(crate) fn first_row(&self) -> usize {
         self.live.first().expect("a listed page has a row")
@@ -168,8 +174,6 @@ impl Page<'_> {
         Content {
             transform: Transform::of(&self.locals[row]),
             geometry: Slot(self.locals[row].geometry),
-            flags: self.flags_of(row),
-            optional: self.optional.as_ref().and_then(|columns| columns.get(row)),
         }
     }
 }
@@ -193,11 +197,6 @@ impl PageMut<'_> {
             id: self.ids[row],
             depth: self.depths[row],
             local: self.locals[row],
-            flags: self.flag_columns.get(row, header.flags),
-            optional: header
-                .optional
-                .as_ref()
-                .and_then(|columns| columns.get(row)),
             world: (!header.moved.contains(row)).then(|| RowWorld {
                 matrix: self.world.matrices[row],
                 bounds: self.world.boxes.get(row),
@@ -216,13 +215,6 @@ impl PageMut<'_> {
         self.ids[row] = values.id;
         self.depths[row] = values.depth;
         self.locals[row] = values.local;
-        if !values.flags.is_empty() {
-            header.flags |= values.flags;
-            self.flag_columns.add(only, values.flags);
-        }
-        if let Some(optional) = &values.optional {
-            header.optional.get_or_insert_default().set(row, optional);
-        }
         // A moved row's box is recomputed, and the update takes out any that it finds there.
         let Some(world) = &values.world else {
             header.moved |= only;

@@ -86,6 +86,18 @@ impl Storage {
     fn carry(&mut self, span: Span, after: Location, change: &Reparenting) {
         let anchor = self.slot(after);
         let mut rows = mem::take(&mut self.in_transit);
+        let ticket = self.hold.ticket();
+        // The span lies in one page or two.
+        let (first, last) = (span.first.page(), span.last.page());
+        if !(self[first].is_plain() && self[last].is_plain()) {
+            for page in [Some(first), (last != first).then_some(last)]
+                .into_iter()
+                .flatten()
+            {
+                self.hold
+                    .pack(self.pages.get(page), self.rows_of(span, page).rows);
+            }
+        }
         self.vacate(span, |page, row, _| rows.push(page.read(row)));
         let mut cursor = self.location(anchor);
         for row in rows.iter_mut().rev() {
@@ -93,6 +105,7 @@ impl Storage {
             cursor = self.open_row_after(cursor);
             self.put(cursor, row);
         }
+        self.unpack(ticket);
         self.activity.rows_moved += rows.len();
         rows.clear();
         self.in_transit = rows;

@@ -54,10 +54,11 @@ impl Storage {
             return;
         }
         self.activity.splits += 1;
-        let mut rows = mem::take(&mut self.unplaced);
+        let (mut rows, ticket) = (mem::take(&mut self.unplaced), self.hold.ticket());
         self.lift(last.page(), tail, &mut rows);
         let page = self.add_page_after(last.page());
         self.spread(page, &rows);
+        self.unpack(ticket);
         rows.clear();
         self.unplaced = rows;
     }
@@ -71,6 +72,8 @@ impl Storage {
         self.unmarked = Vec::new();
         let mut vacant = self.layout.filled.into_iter();
         for source in order {
+            let ticket = self.hold.ticket();
+            self.hold.pack(old.get(source), old[source].live);
             let source = old.get_mut(source);
             for from in source.header.live {
                 let to = vacant.next().unwrap_or_else(|| {
@@ -80,11 +83,12 @@ impl Storage {
                 });
                 self.put(Location::new(page, to), &source.read(from));
             }
+            self.unpack(ticket);
         }
         self.slots.shrink_to_fit();
         self.activity.rows_moved += self.len();
         (self.in_transit, self.unplaced) = (Vec::new(), Vec::new());
-        self.written = Vec::new();
+        (self.hold, self.written) = Default::default();
     }
 
     fn window_around(&self, page: PageId) -> Window {
@@ -114,7 +118,7 @@ impl Storage {
     #[cold]
     fn respread(&mut self, window: &Window, pages: usize) {
         self.activity.respreads += 1;
-        let mut rows = mem::take(&mut self.unplaced);
+        let (mut rows, ticket) = (mem::take(&mut self.unplaced), self.hold.ticket());
         rows.reserve_exact(WINDOW * self.layout.capacity);
         let mut next = Some(window.first);
         for index in 0..window.pages {
@@ -135,6 +139,7 @@ impl Storage {
             let share = index * rows.len() / pages..(index + 1) * rows.len() / pages;
             self.spread(page, &rows[share]);
         }
+        self.unpack(ticket);
         rows.clear();
         self.unplaced = rows;
     }
@@ -142,6 +147,7 @@ impl Storage {
     /// Moves rows from a page to the end of `lifted`.
     fn lift(&mut self, id: PageId, rows: RowMask, lifted: &mut Vec<Row>) {
         self.reshape(id);
+        self.hold.pack(self.pages.get(id), rows);
         let mut page = self.pages.get_mut(id);
         lifted.extend(rows.into_iter().map(|row| page.read(row)));
         page.clear(rows);

@@ -2,40 +2,32 @@
 
 use pleach_simd::{Bounds, IDENTITY, Local, Matrix};
 
-use super::flags::Flags;
-use super::optional::OptionalRow;
 use crate::handle::Slot;
 use crate::{NodeId, Transform};
 
 /// The geometry of a row that has none.
 pub(crate) const NO_GEOMETRY: Slot = Slot(0);
 
-/// What a copy of a node has in common with it.
+/// What a new row starts with.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Content {
     pub(crate) transform: Transform,
     pub(crate) geometry: Slot,
-    pub(crate) flags: Flags,
-    pub(crate) optional: Option<OptionalRow>,
 }
 
 impl Content {
-    pub(crate) const BLANK: Self = Self {
+    pub(super) const BLANK: Self = Self {
         transform: Transform::IDENTITY,
         geometry: NO_GEOMETRY,
-        flags: Flags::NONE,
-        optional: None,
     };
 }
 
-/// Everything that moves when a row moves.
+/// Everything that moves when a row moves, but its [baggage](super::baggage).
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
     pub(super) id: NodeId,
     pub(super) depth: u32,
     pub(super) local: Local,
-    pub(super) flags: Flags,
-    pub(super) optional: Option<OptionalRow>,
     /// `None` if the node has moved, since the next update replaces it then.
     pub(super) world: Option<RowWorld>,
 }
@@ -61,8 +53,6 @@ impl Row {
             id,
             depth,
             local,
-            flags: content.flags,
-            optional: content.optional,
             world: None,
         }
     }

@@ -9,7 +9,7 @@ use crate::handle::Slot;
 impl Storage {
     pub(crate) fn validate(&self) -> Checked {
         self.slots.validate()?;
-        ensure!(self.in_transit.is_empty() && self.unplaced.is_empty());
+        ensure!(self.in_transit.is_empty() && self.unplaced.is_empty() && self.hold.0.is_empty());
         ensure!(self.pages.worlds.is_all_home());
         for id in 0..self.pages.headers.len() {
             self.validate_page(self.page(PageId(id as u32)))?;

@@ -13,7 +13,7 @@ use crate::{Affine, Authority, NodeId, Transform};
 
 impl Storage {
     /// Hands out a row for a write to its transform. An explicit matrix gives way.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         self.mark_moved(at);
         self.pages[at.page()].note_transforms_written(RowMask::only(at.row()));

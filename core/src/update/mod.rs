@@ -132,7 +132,7 @@ impl Updater {
     }
 
     /// Does the planned jobs, and tells the directory their pages' boxes.
-    #[inline]
+    #[inline(always)]
     fn run_jobs(&mut self, storage: &mut Storage, setting: Setting<'_>, stats: &mut UpdateStats) {
         let Setting {
             local_boxes,
