@@ -178,7 +178,7 @@ impl Arena {
 }
 
 /// The numbers below `count`, starting from a different one on each turn.
-fn rotated(count: usize, turn: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn rotated(count: usize, turn: usize) -> impl Iterator<Item = usize> {
     (0..count).map(move |index| (index + turn) % count)
 }
 

@@ -75,7 +75,7 @@ impl Pleach {
         self.scene.spawn_forest(under, &nodes).expect(VALID)
     }
 
-    fn frame(&self) -> Frame<'_> {
+    pub(crate) fn frame(&self) -> Frame<'_> {
         self.scene.frame().expect("every step ends with an update")
     }
 }

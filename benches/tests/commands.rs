@@ -48,12 +48,39 @@ fn large_edits_and_streaming_pass_their_checks_on_both_extremes() {
 }
 
 #[test]
+fn features_pass_their_checks_on_every_scene() {
+    let table = table("--features");
+    let on_each = [
+        "update-matrices",
+        "update-pivots",
+        "update-revisions",
+        "partial-update",
+        "cull-layer",
+        "cull-hidden",
+    ];
+    for scene in ["flat", "rigs", "chains", "props"] {
+        assert_eq!(rows(&table, scene), on_each, "{table}");
+    }
+    let (find, hide) = (["find", "find", "find-first"], ["hide-and-show"; 4]);
+    assert_eq!(rows(&table, "tree4"), [&on_each[..], &find, &hide].concat());
+}
+
+#[test]
+fn only_the_chosen_features_are_run() {
+    let table = table("--features cull,partial --scenes rigs");
+    let chosen = ["cull-layer", "cull-hidden", "partial-update"];
+    assert_eq!(rows(&table, "rigs"), chosen);
+    assert!(rows(&table, "tree4").is_empty());
+}
+
+#[test]
 fn bad_arguments_are_refused_with_a_reason() {
     for (arguments, reason) in [
         ("--nodes 5", "not in 10000..="),
         ("--rounds 0", "zero"),
         ("--scenes forest", "possible values: flat"),
         ("--aged --scaling", "cannot be used with"),
+        ("--features --workloads cull", "cannot be used with"),
         ("--aged --workloads build", "has no age"),
     ] {
         let output = compare(arguments);

@@ -7,7 +7,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
 use pleach::Backend;
 use pleach_benches::report::{self, Plan};
-use pleach_benches::{Baseline, Shape, Workload, enter};
+use pleach_benches::{Baseline, Feature, Shape, Workload, enter};
 
 /// Times pleach and a hand-written baseline by turns, and checks both against an f64 walk.
 ///
@@ -18,7 +18,7 @@ struct Options {
     #[arg(short, long, value_delimiter = ',', conflicts_with = "edits")]
     scenes: Vec<Shape>,
     /// Workloads to run, separated by commas [default: all; with --scaling, all but the builds]
-    #[arg(short, long, value_delimiter = ',', conflicts_with = "edits")]
+    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["edits", "features"])]
     workloads: Vec<Workload>,
     /// Nodes in a scene; the targets are set for the default
     #[arg(short, long, default_value_t = 1_000_000)]
@@ -42,6 +42,9 @@ struct Options {
     /// Time large edits and streaming, at --nodes and at a tenth of it
     #[arg(long, group = "report")]
     edits: bool,
+    /// Time features of the node API, separated by commas [default: all]
+    #[arg(long, group = "report", num_args = 0..=1, value_delimiter = ',')]
+    features: Option<Vec<Feature>>,
     /// Frames of streaming, with --edits
     #[arg(long, default_value = "2000", requires = "edits")]
     frames: NonZeroUsize,
@@ -113,6 +116,9 @@ fn main() -> Result<()> {
         report::scaling(&plan)
     } else if options.edits {
         report::edits(&plan, options.frames.get())
+    } else if let Some(chosen) = &options.features {
+        let all = chosen.is_empty().then(Feature::value_variants);
+        report::features(&plan, all.unwrap_or(chosen))
     } else {
         report::against(
             &plan,

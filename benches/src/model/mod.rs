@@ -35,7 +35,7 @@ impl Model {
         Self::from_nodes(shape, shape.generate(count))
     }
 
-    fn from_nodes(shape: Shape, nodes: Vec<Node>) -> Self {
+    pub(crate) fn from_nodes(shape: Shape, nodes: Vec<Node>) -> Self {
         let mut child_counts = vec![0; nodes.len()];
         for parent in nodes.iter().filter_map(|node| node.parent) {
             child_counts[parent] += 1;

@@ -104,7 +104,7 @@ impl Model {
     }
 
     /// Goes up and down by turns, so that the scene stays where it is.
-    fn lift(&mut self) -> f32 {
+    pub(crate) fn lift(&mut self) -> f32 {
         self.lifted = !self.lifted;
         let height = if self.lifted { 0.5 } else { -0.5 };
         for node in &mut self.nodes {

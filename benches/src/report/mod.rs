@@ -1,6 +1,7 @@
 //! The tables that `compare` prints. Rows appear as they are measured.
 
 mod edits;
+mod features;
 
 use std::fmt;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use anyhow::Result;
 use pleach::Backend;
 
 pub use edits::edits;
+pub use features::features;
 
 use crate::{Arena, Entrant, Model, Pleach, Shape, Workload, enter};
 

@@ -1,0 +1,70 @@
+//! The scenes that features are tried in.
+
+use anyhow::{Context, Result};
+use pleach::{NodeId, NodeMut};
+
+use super::Bench;
+use crate::check::Reference;
+use crate::subject::VALID;
+use crate::{Camera, Contender, Model, Node, Pleach};
+
+/// A built and updated scene, beside its model.
+pub(super) struct Stage {
+    pub(super) model: Model,
+    pub(super) pleach: Pleach,
+    /// By index in the model.
+    pub(super) handles: Vec<NodeId>,
+}
+
+impl Stage {
+    pub(super) fn new(bench: &Bench<'_>) -> Self {
+        Self::of(bench, Model::new(bench.shape, bench.plan.nodes))
+    }
+
+    pub(super) fn of(bench: &Bench<'_>, model: Model) -> Self {
+        let (mut pleach, mut handles) = (Pleach::new(bench.plan.backend), Vec::new());
+        pleach.build(model.nodes(), &mut handles);
+        pleach.update();
+        Self {
+            model,
+            pleach,
+            handles,
+        }
+    }
+
+    pub(super) fn node_mut(&mut self, index: usize) -> NodeMut<'_> {
+        let node = self.pleach.scene.node_mut(self.handles[index]);
+        node.expect(VALID)
+    }
+
+    /// Calls `write` on each node, with its index and what the model says of it.
+    pub(super) fn write_all(&mut self, mut write: impl FnMut(&mut NodeMut<'_>, usize, Node)) {
+        for index in 0..self.handles.len() {
+            let node = self.model.nodes()[index];
+            write(&mut self.node_mut(index), index, node);
+        }
+    }
+
+    /// By index, how many nodes each subtree has.
+    pub(super) fn subtree_sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![1; self.handles.len()];
+        for (index, node) in self.model.nodes().iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                sizes[parent] += sizes[index];
+            }
+        }
+        sizes
+    }
+
+    /// Checks an updated scene with no hidden node against an f64 walk.
+    pub(super) fn check(&mut self) -> Result<()> {
+        self.check_through(self.model.camera(&mut crate::seeded("stage")))
+    }
+
+    /// As [`Stage::check`], with the camera whose visible set is checked.
+    pub(super) fn check_through(&mut self, camera: Camera) -> Result<()> {
+        let reference = Reference::new(self.model.nodes(), camera);
+        let checked = reference.check(&mut self.pleach, &self.handles);
+        checked.context("pleach disagrees with the f64 walk")
+    }
+}

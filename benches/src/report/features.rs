@@ -1,0 +1,60 @@
+//! The table of the node API's features.
+
+use anyhow::Result;
+
+use super::{Plan, Ratio, Time, Verdict, or_blank, row};
+use crate::features::Row;
+use crate::{Feature, Shape};
+
+/// Prints what each of `features` costs, mostly over the same work without it.
+pub fn features(plan: &Plan, features: &[Feature]) -> Result<()> {
+    row(
+        &"scene",
+        &"feature",
+        &[
+            &"time",
+            &"a node",
+            &"base",
+            &"ratio",
+            &tail("base is", "must"),
+        ],
+    );
+    for feature in features {
+        feature.measure(plan, print)?;
+        println!();
+    }
+    Ok(())
+}
+
+fn print(shape: Shape, measured: Row) {
+    let Row { time, base, .. } = measured;
+    let each = |nodes| format!("{:.3} ns", time.as_secs_f64() * 1e9 / nodes as f64);
+    let ratio = base.map(|(_, base)| Ratio::of(time, base).0);
+    let verdict = measured.most.zip(ratio);
+    let verdict = or_blank(verdict.map(|(most, ratio)| Verdict::AtMost(most, ratio)));
+    let cells = [
+        measured.nodes.map(each),
+        base.map(|(_, base)| Time(base).to_string()),
+        ratio.map(fraction),
+        base.map(|(name, _)| tail(name, &verdict)),
+    ];
+    let [each, base, ratio, tail] = cells.map(Option::unwrap_or_default);
+    row(
+        &shape,
+        &measured.label,
+        &[&Time(time), &each, &base, &ratio, &tail],
+    );
+}
+
+fn tail(base: &str, verdict: &str) -> String {
+    format!("{base:<15}{verdict}")
+}
+
+/// Two decimals would show a small ratio as zero.
+fn fraction(ratio: f64) -> String {
+    if ratio < 0.1 {
+        format!("1/{:.0}", ratio.recip())
+    } else {
+        Ratio(ratio).to_string()
+    }
+}
