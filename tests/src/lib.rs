@@ -19,4 +19,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/gltf.md")]
     struct Gltf;
+
+    #[doc = include_str!("../../docs/nodes.md")]
+    struct Nodes;
 }
