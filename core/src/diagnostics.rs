@@ -12,7 +12,8 @@ use crate::{Authority, Error, NodeId};
 const MOST_KEPT: usize = 1 << 16;
 
 /// Something that a program should hear of. The library prints nothing: see
-/// [`Scene::drain_diagnostics`](crate::Scene::drain_diagnostics).
+/// [`Scene::drain_diagnostics`](crate::Scene::drain_diagnostics) and
+/// [`DrawList::diagnostics`](crate::DrawList::diagnostics).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Diagnostic {
@@ -42,6 +43,24 @@ pub enum Diagnostic {
         /// The error.
         error: Error,
     },
+    /// A clip has no geometry to mask with.
+    #[non_exhaustive]
+    ClipWithoutGeometry {
+        /// The clip.
+        node: NodeId,
+    },
+    /// A clip is in a view [without a stencil buffer](crate::View::without_stencil).
+    #[non_exhaustive]
+    ClipWithoutStencil {
+        /// The clip.
+        node: NodeId,
+    },
+    /// Earlier clips have taken all eight stencil bits. This one's descendants test its ancestors'.
+    #[non_exhaustive]
+    ClipWithoutBit {
+        /// The clip.
+        node: NodeId,
+    },
     /// More came than are kept between drains, which is 65,536.
     #[non_exhaustive]
     Overflow {
@@ -64,6 +83,11 @@ impl fmt::Display for Diagnostic {
             Self::DeferredEditFailed { node, error } => {
                 write!(f, "an edit that {node:?} deferred failed: {error}")
             }
+            Self::ClipWithoutGeometry { node } => write!(f, "the clip {node:?} has no geometry"),
+            Self::ClipWithoutStencil { node } => {
+                write!(f, "the clip {node:?} is in a view without a stencil buffer")
+            }
+            Self::ClipWithoutBit { node } => write!(f, "no stencil bit is left for {node:?}"),
             Self::Overflow { dropped } => write!(f, "{dropped} more diagnostics were dropped"),
         }
     }

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::{Authority, Backend, GeometryId, NodeId, StableId};
+use crate::{Authority, Backend, GeometryId, HitMode, NodeId, StableId};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -52,6 +52,31 @@ pub enum Error {
     WrongFieldKind,
     /// The value lies outside the field's range, or is not finite.
     FieldOutOfRange,
+    /// A pick has met a node whose geometry lacks what its hit mode tests, or that is skinned.
+    MissingPickData {
+        /// The node.
+        node: NodeId,
+        /// Its mode.
+        mode: HitMode,
+    },
+    /// A triangle names a vertex beyond the last.
+    VertexIndex {
+        /// The index.
+        index: usize,
+        /// How many vertices there are.
+        vertices: usize,
+    },
+    /// An alpha mask is empty, or has not as many alphas as its width times its height.
+    MaskSize,
+    /// Staging memory has room for another number of records than there are slots to write.
+    StagingLength {
+        /// How many slots there are.
+        needed: usize,
+        /// How many records it has room for.
+        given: usize,
+    },
+    /// An origin is not finite.
+    InvalidOrigin,
     /// A position among siblings lies beyond the last.
     ChildIndex {
         /// The position asked for.
@@ -137,6 +162,19 @@ impl fmt::Display for Error {
             Self::UnknownField => f.write_str("the node has no field with this id"),
             Self::WrongFieldKind => f.write_str("the value is not of the field's kind"),
             Self::FieldOutOfRange => f.write_str("the value lies outside the field's range"),
+            Self::MissingPickData { node, mode } => {
+                write!(f, "{node:?} has no data for its hit mode, {mode:?}")
+            }
+            Self::VertexIndex { index, vertices } => {
+                write!(f, "a triangle names vertex {index} of {vertices}")
+            }
+            Self::MaskSize => {
+                f.write_str("a mask needs width times height alphas, and at least one")
+            }
+            Self::StagingLength { needed, given } => {
+                write!(f, "{needed} records cannot fill room for {given}")
+            }
+            Self::InvalidOrigin => f.write_str("an origin must be finite"),
             Self::ChildIndex { index, children } => {
                 write!(
                     f,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::num::NonZeroU64;
 
+use crate::storage::HIDDEN_ROOTS;
+
 /// An index into a slot table. Unlike a row, it stays the same for as long as its owner lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slot(pub(crate) u32);
@@ -45,6 +47,17 @@ impl Key {
 pub struct NodeId(pub(crate) Key);
 
 impl NodeId {
+    /// A handle that no scene issues.
+    pub(crate) const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
+
+    /// Its index in a renderer's buffers, below [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
+    ///
+    /// No edit changes it, and no other live node has it. A dead node's goes to a later one.
+    #[inline]
+    pub fn gpu_slot(self) -> u32 {
+        self.slot().0 - HIDDEN_ROOTS as u32
+    }
+
     #[inline]
     pub(crate) fn slot(self) -> Slot {
         self.0.slot()
@@ -54,6 +67,14 @@ impl NodeId {
 /// A handle to local bounds that nodes share. It lives and dies as a [`NodeId`] does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GeometryId(pub(crate) Key);
+
+impl GeometryId {
+    /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1.
+    #[inline]
+    pub fn gpu_slot(self) -> u32 {
+        self.0.slot().0
+    }
+}
 
 impl fmt::Debug for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -24,7 +24,7 @@ pub(crate) struct Revisions {
     moved_at: Vec<u64>,
     /// A restore may change any node, so it counts as a write of all.
     restores: u64,
-    restored_at: u64,
+    all_moved_at: u64,
 }
 
 impl Revisions {
@@ -48,7 +48,7 @@ impl Revisions {
         let reach = if storage.is_clean() { 1 } else { usize::MAX };
         let lineage = storage.lineage(at).take(reach);
         let moves = lineage.map(|at| by_slot(&self.moved_at, storage.slot(at)));
-        moves.fold(self.restored_at, u64::max)
+        moves.fold(self.all_moved_at, u64::max)
     }
 
     fn watch(&self, kind: u8) {
@@ -80,7 +80,11 @@ impl Revisions {
 
     pub(crate) fn note_restored(&mut self) {
         self.restores += 1;
-        self.restored_at = self.scene;
+        self.note_all_moved();
+    }
+
+    pub(crate) fn note_all_moved(&mut self) {
+        self.all_moved_at = self.scene;
     }
 
     /// Whether an update has to call [`Revisions::pass_down`].

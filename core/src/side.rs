@@ -9,6 +9,7 @@ use crate::data::NodeData;
 use crate::diagnostics::Diagnostics;
 use crate::handle::Slot;
 use crate::hooks::{Agenda, Components, Events, Propagations};
+use crate::skin::Skins;
 use crate::storage::Storage;
 
 #[derive(Default)]
@@ -19,12 +20,18 @@ pub(crate) struct SideTables {
     pub(crate) propagations: Propagations,
     pub(crate) agenda: Agenda,
     pub(crate) diagnostics: Diagnostics,
+    pub(crate) skins: Skins,
     pub(crate) layer_names: LayerNames,
 }
 
 impl SideTables {
     /// Drops all that a dying node has. Its detach hooks have run.
-    pub(crate) fn forget(&mut self, node: NodeId) {
+    pub(crate) fn forget(&mut self, storage: &mut Storage, node: NodeId) {
+        self.skins.forget(storage, node.slot());
+        self.forget_all_but_skins(node);
+    }
+
+    pub(crate) fn forget_all_but_skins(&mut self, node: NodeId) {
         self.data.take(node.slot());
         self.components.take_all(node.slot());
         self.events.take_listeners(node.slot());
@@ -61,6 +68,7 @@ impl SideTables {
             + self.propagations.heap_bytes()
             + self.agenda.heap_bytes()
             + self.diagnostics.heap_bytes()
+            + self.skins.heap_bytes()
             + self.layer_names.heap_bytes()
     }
 
@@ -68,6 +76,7 @@ impl SideTables {
         let is_alive = |node: Slot| storage.is_alive(node);
         self.data.validate(is_alive)?;
         self.components.validate(is_alive)?;
+        self.skins.validate(storage)?;
         self.events.validate(is_alive)
     }
 }

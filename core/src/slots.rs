@@ -123,6 +123,18 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         Key::new(slot, self.entries[slot.index()].generation)
     }
 
+    /// The key of any slot, if it is alive.
+    #[inline]
+    pub(crate) fn occupant(&self, slot: Slot) -> Option<Key> {
+        let entry = self.entries.get(slot.index()).filter(|e| e.is_live())?;
+        Some(Key::new(slot, entry.generation))
+    }
+
+    /// One more than the greatest slot ever issued.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// The live keys, by slot.
     pub(crate) fn keys(&self) -> impl Iterator<Item = Key> {
         let live = (0..).zip(&self.entries).filter(|(_, e)| e.is_live());

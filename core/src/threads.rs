@@ -37,6 +37,33 @@ pub(crate) fn run<W: Work>(work: W, task: &(impl Fn(W) + Sync)) {
     }
 }
 
+/// Items, and into how many equal tasks to cut them.
+pub(crate) struct Chunks<'a, I> {
+    pub(crate) items: &'a mut [I],
+    tasks: usize,
+}
+
+impl<'a, I> Chunks<'a, I> {
+    pub(crate) fn new(items: &'a mut [I], tasks: usize) -> Self {
+        let tasks = tasks.min(items.len());
+        Self { items, tasks }
+    }
+}
+
+impl<I: Send> Work for Chunks<'_, I> {
+    fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    fn halves(self) -> [Self; 2] {
+        let (front, back) = self.items.split_at_mut(self.items.len() / 2);
+        [
+            Self::new(front, self.tasks / 2),
+            Self::new(back, self.tasks.div_ceil(2)),
+        ]
+    }
+}
+
 /// One task's part of a slice, with scratch space that is kept from one run to the next.
 #[derive(Debug, Default)]
 pub(crate) struct Share<T> {

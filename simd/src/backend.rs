@@ -1,9 +1,11 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{boxes, frustum, local, overlap, ray, union, whole, world};
+use crate::kernels::{
+    boxes, frustum, local, overlap, ray, size, skin, sphere, union, whole, world,
+};
 use crate::{
-    Ahead, Bounds, BoxBlock, BoxColumn, Column, Local, LocalMatrices, Matrix, ParentRow, Plane,
-    RowMask, UnitRay, Verdict, WholeInput, WholeOutput, Workbench,
+    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, LANES, Local, LocalMatrices, Matrix,
+    ParentRow, Plane, RowMask, SizeTest, UnitRay, Verdict, WholeInput, WholeOutput, Workbench,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -157,8 +159,25 @@ entry_points! {
     /// Those of `rows` whose boxes touch `region`, and those inside it.
     fn overlap::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
+    /// Those of `rows` whose boxes touch a sphere, and those inside it.
+    fn sphere::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// Those of `rows` whose boxes pass `test`.
+    fn size::large_enough(test: &SizeTest, boxes: &[BoxBlock], rows: RowMask) -> RowMask;
+
+    /// For up to a column of joints, writes each one's world matrix times its inverse bind matrix,
+    /// and its box after that. The joints in `unboxed` take its box for their own. Returns the rows
+    /// whose boxes came out finite.
+    fn skin::pose_joints(
+        worlds: &Column<&Matrix>,
+        binds: &[BindBlock],
+        unboxed: (&Bounds, RowMask),
+        palette: &mut [[Matrix; LANES]],
+        boxes: &mut BoxColumn,
+    ) -> RowMask;
+
     /// Those of `rows` whose closed boxes `ray` meets. Writes how far along it meets each of them:
-    /// zero from inside.
+    /// its near end, from inside.
     fn ray::hit_by_ray(
         ray: &UnitRay,
         boxes: &[BoxBlock],

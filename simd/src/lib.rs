@@ -24,6 +24,8 @@ pub use columns::{
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::ray::UnitRay;
+pub use kernels::size::SizeTest;
+pub use kernels::skin::BindBlock;
 pub use kernels::whole::{LocalBoxes, Overrides, WholeInput, WholeOutput, Workbench};
 pub use mask::{RowMask, Rows, Verdict};
 pub use prefetch::{Ahead, prefetch};
@@ -31,6 +33,6 @@ pub use prefetch::{Ahead, prefetch};
 /// The kernels' arithmetic on one row.
 pub mod single {
     pub use crate::kernels::boxes::world_box;
-    pub use crate::kernels::local::{about_pivot, local_matrix};
+    pub use crate::kernels::local::{about_pivot, local_matrix, wide_local_matrix};
     pub use crate::kernels::world::multiply;
 }

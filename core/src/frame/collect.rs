@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use pleach_simd::{Kernels, prefetch};
 
 use super::region::Region;
-use super::search::Candidate;
+use super::search::{Candidate, MOST_REGIONS};
 use crate::NodeId;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::Storage;
@@ -19,7 +19,9 @@ const AHEAD: usize = 4;
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     pub(super) candidates: Vec<Candidate>,
-    shares: Vec<Share<Vec<NodeId>>>,
+    shares: Vec<Share<[Vec<NodeId>; MOST_REGIONS]>>,
+    /// For results that the caller gets in another form.
+    pub(super) nodes: Vec<NodeId>,
 }
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
@@ -44,34 +46,42 @@ impl ScratchPool {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
             let share_size = storage.len() / scratch.shares.len().max(1);
-            for share in &mut scratch.shares {
-                release_excess(&mut share.scratch, 2 * share_size);
+            for list in scratch
+                .shares
+                .iter_mut()
+                .flat_map(|share| &mut share.scratch)
+            {
+                release_excess(list, 2 * share_size);
             }
+            release_excess(&mut scratch.nodes, storage.len());
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let bytes = |Scratch { candidates, shares }: &Scratch| {
-            let nodes: usize = shares.iter().map(|share| heap_bytes(&share.scratch)).sum();
-            heap_bytes(candidates) + heap_bytes(shares) + nodes
+        let bytes = |scratch: &Scratch| {
+            let lists = scratch.shares.iter().flat_map(|share| &share.scratch);
+            let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
+            heap_bytes(&scratch.candidates) + heap_bytes(&scratch.shares) + nodes
         };
         let pool = self.lock();
         heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()
     }
 }
 
-pub(super) struct Collector<'a, R> {
+pub(super) struct Collector<'a, R, const N: usize> {
     pub(super) storage: &'a Storage,
     pub(super) kernels: Kernels,
-    pub(super) region: &'a R,
+    pub(super) regions: &'a [R],
 }
 
-impl<R: Region> Collector<'_, R> {
-    /// Appends the candidates that touch the region to `nodes`, in order, using `tasks` tasks.
-    pub(super) fn collect(&self, scratch: &mut Scratch, tasks: usize, nodes: &mut Vec<NodeId>) {
-        let Scratch { candidates, shares } = scratch;
+impl<R: Region, const N: usize> Collector<'_, R, N> {
+    /// Appends the candidates that touch their regions to those regions' lists, in order, using `tasks` tasks.
+    pub(super) fn collect(&self, scratch: &mut Scratch, tasks: usize, lists: &mut [Vec<NodeId>]) {
+        let Scratch {
+            candidates, shares, ..
+        } = scratch;
         if tasks <= 1 {
-            return self.scan(candidates, nodes);
+            return self.scan(candidates, lists);
         }
         shares.resize_with(tasks.max(shares.len()), Share::default);
         let shares = &mut shares[..tasks];
@@ -86,15 +96,21 @@ impl<R: Region> Collector<'_, R> {
             self.scan(candidates, &mut found);
             share.scratch = found;
         });
-        for share in shares {
-            nodes.append(&mut share.scratch);
+        for (index, list) in lists.iter_mut().enumerate() {
+            for share in &mut *shares {
+                list.append(&mut share.scratch[index]);
+            }
         }
     }
 
     /// Tests one page while the boxes of a later one, and the handles of an earlier one, arrive.
-    fn scan(&self, candidates: &mut [Candidate], nodes: &mut Vec<NodeId>) {
-        for index in 0..candidates.len() + AHEAD {
-            if let Some(coming) = candidates.get(index + AHEAD) {
+    fn scan(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>]) {
+        // A page is a candidate once for each region, and needs fetching once.
+        let ahead = AHEAD * self.regions.len().min(N);
+        for index in 0..candidates.len() + ahead {
+            if let Some(coming) = candidates.get(index + ahead)
+                && (N == 1 || !coming.follows(&candidates[index + ahead - 1]))
+            {
                 let boxes = self.storage.world(coming.page).boxes;
                 for block in coming.undecided.blocks() {
                     prefetch(&boxes.0[block]);
@@ -103,11 +119,12 @@ impl<R: Region> Collector<'_, R> {
             if let Some(candidate) = candidates.get_mut(index) {
                 self.decide(candidate);
             }
-            if let Some(decided) = index.checked_sub(AHEAD).map(|i| &candidates[i]) {
+            if let Some(decided) = index.checked_sub(ahead).map(|i| &candidates[i]) {
                 let ids = self.storage.page(decided.page).ids;
                 let mut rows = decided.accepted.into_iter();
                 let count = decided.accepted.len();
-                nodes.extend((0..count).map(move |_| ids[rows.next().unwrap_or(0)]));
+                lists[decided.region::<N>()]
+                    .extend((0..count).map(move |_| ids[rows.next().unwrap_or(0)]));
             }
         }
     }
@@ -117,9 +134,8 @@ impl<R: Region> Collector<'_, R> {
         let page = self.storage.page(candidate.page);
         if !candidate.undecided.is_empty() {
             let boxes = &self.storage.world(candidate.page).boxes.0;
-            candidate.accepted |= self
-                .region
-                .touching(self.kernels, boxes, candidate.undecided);
+            let region = &self.regions[candidate.region::<N>()];
+            candidate.accepted |= region.touching(self.kernels, boxes, candidate.undecided);
         }
         for block in candidate.accepted.blocks() {
             prefetch(&page.ids[block * pleach_simd::LANES]);

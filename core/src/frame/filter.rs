@@ -1,6 +1,7 @@
 use pleach_simd::RowMask;
 
-use crate::storage::{Flag, Flags, OptionalColumns, PageId, Storage};
+use super::planes::Planes;
+use crate::storage::{Flag, Flags, OptionalColumns, Page};
 use crate::{Collision, Layers};
 
 /// Which nodes a query may return.
@@ -10,7 +11,9 @@ use crate::{Collision, Layers};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Filter {
-    pub(super) sieve: Sieve,
+    pub(crate) sieve: Sieve,
+    pub(crate) sections: Planes,
+    pub(crate) skips_back_faces: bool,
 }
 
 impl Filter {
@@ -48,14 +51,41 @@ impl Filter {
         self.sieve.barred |= Flag::Trigger.into();
         self
     }
+
+    /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane. One
+    /// that is degenerate or not finite cuts nothing.
+    ///
+    /// A ray passes through what is cut away, and meets a cut box at the cut. Other queries leave
+    /// out the boxes that one plane cuts away whole.
+    pub fn section(mut self, plane: [f32; 4]) -> Self {
+        self.sections.push(plane.map(f64::from));
+        self
+    }
+
+    /// Makes picks pass through triangles from behind, as drawing with back-face culling does.
+    pub fn skip_back_faces(mut self) -> Self {
+        self.skips_back_faces = true;
+        self
+    }
+}
+
+/// Which of the occluded nodes and the others a search takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Occlusion {
+    Ignored,
+    Unoccluded,
+    Occluded,
 }
 
 /// What a view or a filter asks of a node's attributes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Sieve {
-    pub(super) barred: Flags,
+pub(crate) struct Sieve {
+    pub(crate) barred: Flags,
     pub(super) layers: Layers,
-    collision: Option<Collision>,
+    pub(super) collision: Option<Collision>,
+    pub(super) occlusion: Occlusion,
+    /// Whether never-cull nodes are taken wherever they are.
+    pub(super) keeps_never_culled: bool,
 }
 
 impl Default for Sieve {
@@ -64,23 +94,53 @@ impl Default for Sieve {
             barred: Flags::INHERITED,
             layers: Layers::ALL,
             collision: None,
+            occlusion: Occlusion::Ignored,
+            keeps_never_culled: false,
         }
     }
 }
 
 impl Sieve {
+    pub(super) fn for_view() -> Self {
+        Self {
+            occlusion: Occlusion::Unoccluded,
+            keeps_never_culled: true,
+            ..Self::default()
+        }
+    }
+
     /// The rows of a page that pass, and perhaps dead ones.
-    pub(super) fn rows(&self, storage: &Storage, page: PageId) -> RowMask {
-        let page = storage.page(page);
+    pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
         let valued = match &page.optional {
             Some(optional) => self.rows_by_value(optional),
-            None => self.plain_rows(),
+            None => self.rows_by_default(),
         };
-        valued - page.flagged_any(self.barred)
+        let occluded = page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
+        let seen = match self.occlusion {
+            Occlusion::Ignored => RowMask::ALL,
+            Occlusion::Unoccluded => !occluded,
+            Occlusion::Occluded => occluded,
+        };
+        (valued & seen) - page.flagged_any(self.barred)
+    }
+
+    /// The rows that need no test of their boxes.
+    pub(super) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
+        if self.keeps_never_culled {
+            return page.flagged(Flag::NeverCull);
+        }
+        RowMask::NONE
     }
 
     /// The rows that pass in a page with no flag and no optional column: all or none.
     pub(super) fn plain_rows(&self) -> RowMask {
+        if self.occlusion == Occlusion::Occluded {
+            return RowMask::NONE;
+        }
+        self.rows_by_default()
+    }
+
+    fn rows_by_default(&self) -> RowMask {
         let collides = |own: Collision| own.interacts_with(Collision::DEFAULT);
         if self.layers.intersects(Layers::DEFAULT) && self.collision.is_none_or(collides) {
             RowMask::ALL

@@ -1,11 +1,14 @@
-//! The shapes that a search can look in.
+//! What a search looks for: a shape, and a sieve for attributes.
 
-use pleach_simd::{Bounds, BoxBlock, Kernels, ROWS, RowMask, UnitRay, Verdict};
+use pleach_simd::{Bounds, BoxBlock, Kernels, RowMask, Verdict};
 
-use super::View;
+use super::filter::Sieve;
+use crate::{Filter, Sphere, View};
 
-/// A shape that touches every box that holds a box that it touches.
+/// It touches every box that holds a box that it touches.
 pub(super) trait Region: Sync {
+    fn sieve(&self) -> &Sieve;
+
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
     /// The `touching` half of [`Region::classify`], which is all that nodes' own boxes need.
@@ -17,29 +20,76 @@ pub(super) trait Region: Sync {
 
 impl Region for View {
     #[inline]
+    fn sieve(&self) -> &Sieve {
+        &self.sieve
+    }
+
+    #[inline]
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
-        kernels.classify_frustum(self.planes(), boxes, rows)
+        if self.size_test.is_none() {
+            return kernels.classify_frustum(self.planes(), boxes, rows);
+        }
+        // However large a box is, those in it may be too small.
+        Verdict {
+            touching: self.touching(kernels, boxes, rows),
+            inside: RowMask::NONE,
+        }
     }
 
     #[inline]
     fn touching(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> RowMask {
-        kernels.touch_frustum(self.planes(), boxes, rows)
+        let seen = kernels.touch_frustum(self.planes(), boxes, rows);
+        let test = self.size_test.as_ref();
+        test.map_or(seen, |test| kernels.large_enough(test, boxes, seen))
     }
 }
 
-impl Region for Bounds {
-    #[inline]
+/// A view's shape with another sieve.
+pub(super) struct Resieved<'a>(pub(super) &'a View, pub(super) Sieve);
+
+impl Region for Resieved<'_> {
+    fn sieve(&self) -> &Sieve {
+        &self.1
+    }
+
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
-        kernels.classify_box(self, boxes, rows)
+        self.0.classify(kernels, boxes, rows)
     }
 }
 
-impl Region for UnitRay {
+pub(super) enum Solid {
+    Box(Bounds),
+    Sphere(Sphere),
+}
+
+/// What a filter's section planes leave of a solid.
+pub(super) struct Query<'a> {
+    pub(super) solid: Solid,
+    pub(super) filter: &'a Filter,
+    pub(super) sieve: Sieve,
+}
+
+impl Region for Query<'_> {
+    #[inline]
+    fn sieve(&self) -> &Sieve {
+        &self.sieve
+    }
+
     #[inline]
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
-        Verdict {
-            touching: kernels.hit_by_ray(self, boxes, rows, &mut [0.0; ROWS]),
-            inside: RowMask::NONE,
+        let whole = match self.solid {
+            Solid::Box(ref bounds) => kernels.classify_box(bounds, boxes, rows),
+            Solid::Sphere(Sphere { center, radius }) => {
+                kernels.classify_sphere(center.into(), radius, boxes, rows)
+            }
+        };
+        let sections = self.filter.sections.as_slice();
+        if sections.is_empty() {
+            return whole;
         }
+        let Verdict { touching, inside } =
+            kernels.classify_frustum(sections, boxes, whole.touching);
+        let inside = inside & whole.inside;
+        Verdict { touching, inside }
     }
 }

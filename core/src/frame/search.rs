@@ -1,88 +1,161 @@
-//! Narrows a span down to the rows that may touch a region, by the boxes above them.
+//! Narrows a span down to the rows that may touch some regions, by the boxes above them.
+//!
+//! All regions go down the directory together, so that each page is then fetched once.
 
-use pleach_simd::{Kernels, RowMask, prefetch};
+use std::array;
 
-use super::filter::Sieve;
+use pleach_simd::{Kernels, RowMask, Verdict, prefetch};
+
 use super::region::Region;
 use crate::storage::{Branch, Child, PageId, Span, Storage, runs};
+
+/// How many regions one search can have.
+pub(crate) const MOST_REGIONS: usize = 8;
 
 /// How many pages ahead their segments are prefetched.
 const AHEAD: usize = 8;
 
-/// Rows of a page that a search has not ruled out. They may be dead, or have no box.
+/// Rows of a page that a search has not ruled out for a region. They may be dead, or have no box.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
     pub(super) page: PageId,
+    region: u32,
     /// Rows whose boxes touch the region.
     pub(super) accepted: RowMask,
     /// Rows whose boxes have yet to be tested.
     pub(super) undecided: RowMask,
 }
 
-pub(super) struct Search<'a, R> {
-    pub(super) storage: &'a Storage,
-    pub(super) kernels: Kernels,
-    pub(super) region: &'a R,
-    pub(super) sieve: Sieve,
-    /// In depth-first order.
-    pub(super) candidates: &'a mut Vec<Candidate>,
-    pub(super) boxes_tested: usize,
+impl Candidate {
+    /// The index of its region. The remainder lets a search for one compile to no indexing.
+    #[inline]
+    pub(super) fn region<const N: usize>(&self) -> usize {
+        self.region as usize % N
+    }
+
+    /// Whether an earlier candidate tests all the boxes that this one does.
+    #[inline]
+    pub(super) fn follows(&self, earlier: &Self) -> bool {
+        self.page == earlier.page && (self.undecided - earlier.undecided).is_empty()
+    }
 }
 
-impl<R: Region> Search<'_, R> {
+/// What a search did for one region.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub(super) tested: usize,
+    pub(super) pruned: usize,
+    /// Whether it came to a page with a flag or an optional attribute.
+    pub(crate) met_attributes: bool,
+}
+
+/// How a branch lies against a region.
+#[derive(Clone, Copy)]
+enum Lie {
+    Outside,
+    Across,
+    Inside,
+}
+
+/// A search for up to `N` regions.
+pub(super) struct Search<'a, R, const N: usize> {
+    pub(super) storage: &'a Storage,
+    pub(super) kernels: Kernels,
+    pub(super) regions: &'a [R],
+    /// In depth-first order.
+    pub(super) candidates: &'a mut Vec<Candidate>,
+    pub(super) tallies: [Tally; N],
+}
+
+impl<R: Region, const N: usize> Search<'_, R, N> {
     pub(super) fn run(&mut self, span: Span) {
         let (storage, first, last) = (self.storage, span.first.page(), span.last.page());
-        self.add(first, RowMask::NONE, span.rows_in(first));
+        self.add_end(first, span);
         if first != last {
-            let visit = &mut |branch, entries| self.test_entries(branch, entries);
+            let count = self.regions.len();
+            let lies = array::from_fn(|i| if i < count { Lie::Across } else { Lie::Outside });
+            let visit = &mut |branch, entries| self.test_entries(branch, entries, lies);
             storage.directory.between(first, last, visit);
-            self.add(last, RowMask::NONE, span.rows_in(last));
+            self.add_end(last, span);
         }
         self.test_segments();
     }
 
+    fn add_end(&mut self, page: PageId, span: Span) {
+        for region in 0..self.regions.len() {
+            self.add(page, region, RowMask::NONE, span.rows_in(page));
+        }
+    }
+
     #[inline]
-    fn add(&mut self, page: PageId, accepted: RowMask, undecided: RowMask) {
+    fn add(&mut self, page: PageId, region: usize, accepted: RowMask, undecided: RowMask) {
         self.candidates.push(Candidate {
             page,
+            region: region as u32,
             accepted,
             undecided,
         });
     }
 
-    fn test_entries(&mut self, branch: &Branch, entries: RowMask) {
+    fn test_entries(&mut self, branch: &Branch, entries: RowMask, lies: [Lie; N]) {
         let entries = entries & branch.boxed;
-        self.boxes_tested += entries.len();
-        let verdict = self.region.classify(self.kernels, &branch.boxes.0, entries);
-        for index in verdict.touching {
-            let is_inside = verdict.inside.contains(index);
-            match self.storage.directory.child(branch, index) {
-                Child::Page(page) => {
-                    let accepted = if is_inside {
-                        RowMask::ALL
-                    } else {
-                        RowMask::NONE
-                    };
-                    self.add(page, accepted, !accepted);
+        let verdicts: [Verdict; N] = array::from_fn(|region| match lies[region] {
+            Lie::Outside => Verdict::default(),
+            Lie::Across => self.classify(region, branch, entries),
+            Lie::Inside => Verdict {
+                touching: entries,
+                inside: entries,
+            },
+        });
+        for index in verdicts
+            .iter()
+            .fold(RowMask::NONE, |all, v| all | v.touching)
+        {
+            let lies = verdicts.map(|Verdict { touching, inside }| {
+                if inside.contains(index) {
+                    Lie::Inside
+                } else if N == 1 || touching.contains(index) {
+                    Lie::Across
+                } else {
+                    Lie::Outside
                 }
-                Child::Branch(below) if is_inside => self.accept(below),
-                Child::Branch(below) => self.test_entries(below, RowMask::ALL),
-            }
-        }
-    }
-
-    fn accept(&mut self, branch: &Branch) {
-        for index in branch.boxed {
+            });
             match self.storage.directory.child(branch, index) {
-                Child::Page(page) => self.add(page, RowMask::ALL, RowMask::NONE),
-                Child::Branch(below) => self.accept(below),
+                Child::Branch(below) => self.test_entries(below, RowMask::ALL, lies),
+                Child::Page(page) => self.add_whole(page, lies),
             }
         }
     }
 
-    /// Decides whole segments, keeps only wanted rows with a box, and drops the pages with none left.
+    #[inline]
+    fn classify(&mut self, index: usize, branch: &Branch, entries: RowMask) -> Verdict {
+        let (region, tally) = (&self.regions[index], &mut self.tallies[index]);
+        let mut verdict = region.classify(self.kernels, &branch.boxes.0, entries);
+        if region.sieve().keeps_never_culled {
+            verdict.touching |= branch.pinned & entries;
+        }
+        tally.tested += entries.len();
+        tally.pruned += (entries - verdict.touching).len();
+        verdict
+    }
+
+    #[inline]
+    fn add_whole(&mut self, page: PageId, lies: [Lie; N]) {
+        for (region, lie) in lies.into_iter().enumerate() {
+            match lie {
+                Lie::Outside => {}
+                Lie::Across => self.add(page, region, RowMask::NONE, RowMask::ALL),
+                Lie::Inside => self.add(page, region, RowMask::ALL, RowMask::NONE),
+            }
+        }
+    }
+
+    /// Decides whole segments, keeps only wanted rows with a box, and drops pages with none left.
     fn test_segments(&mut self) {
-        let (mut kept, plain_rows) = (0, self.sieve.plain_rows());
+        let plain_rows = |region: &R| region.sieve().plain_rows();
+        let plain_rows: [_; N] =
+            array::from_fn(|i| self.regions.get(i).map(plain_rows).unwrap_or_default());
+        let mut kept = 0;
         for index in 0..self.candidates.len() {
             if let Some(far) = self.candidates.get(index + 2 * AHEAD) {
                 prefetch(&self.storage[far.page].live);
@@ -93,7 +166,9 @@ impl<R: Region> Search<'_, R> {
             {
                 prefetch(&self.storage.world(near.page).summary.segments);
             }
-            let candidate = self.narrowed(self.candidates[index], plain_rows);
+            let mut candidate = self.candidates[index];
+            self.sift(&mut candidate, &plain_rows);
+            self.narrow(&mut candidate);
             self.candidates[kept] = candidate;
             kept += usize::from(!(candidate.accepted | candidate.undecided).is_empty());
         }
@@ -101,34 +176,45 @@ impl<R: Region> Search<'_, R> {
     }
 
     #[inline]
-    fn narrowed(&mut self, mut candidate: Candidate, plain_rows: RowMask) -> Candidate {
-        let page = &self.storage[candidate.page];
-        let passing = if page.is_plain() {
-            plain_rows
-        } else {
-            self.sieve.rows(self.storage, candidate.page)
-        };
-        candidate.accepted &= page.boxed & passing;
-        candidate.undecided &= page.boxed & passing;
-        if candidate.undecided.is_empty() || page.cuts.is_empty() {
-            return candidate;
+    fn sift(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
+        let (header, index) = (&self.storage[candidate.page], candidate.region::<N>());
+        let mut wanted = plain_rows[index];
+        if !header.is_plain() {
+            let (sieve, page) = (
+                self.regions[index].sieve(),
+                self.storage.page(candidate.page),
+            );
+            let exempt = candidate.undecided & sieve.exempt_rows(page);
+            candidate.accepted |= exempt;
+            candidate.undecided -= exempt;
+            wanted = sieve.rows(page);
+            self.tallies[index].met_attributes = true;
         }
-        let count = page.cuts.len() + 1;
-        self.boxes_tested += count;
+        candidate.accepted &= header.boxed & wanted;
+        candidate.undecided &= header.boxed & wanted;
+    }
+
+    #[inline]
+    fn narrow(&mut self, candidate: &mut Candidate) {
+        let (cuts, index) = (self.storage[candidate.page].cuts, candidate.region::<N>());
+        if candidate.undecided.is_empty() || cuts.is_empty() {
+            return;
+        }
+        let count = cuts.len() + 1;
         let segments = std::slice::from_ref(&self.storage.world(candidate.page).summary.segments);
-        let verdict = self
-            .region
-            .classify(self.kernels, segments, RowMask::before(count));
-        let wanted = std::mem::take(&mut candidate.undecided);
+        let verdict = self.regions[index].classify(self.kernels, segments, RowMask::before(count));
+        let (wanted, mut pruned) = (std::mem::take(&mut candidate.undecided), count);
         if !verdict.touching.is_empty() {
-            for (lane, rows) in runs(page.cuts).enumerate() {
+            for (lane, rows) in runs(cuts).enumerate() {
                 if verdict.inside.contains(lane) {
                     candidate.accepted |= rows & wanted;
                 } else if verdict.touching.contains(lane) {
                     candidate.undecided |= rows & wanted;
                 }
             }
+            pruned -= verdict.touching.len();
         }
-        candidate
+        self.tallies[index].tested += count;
+        self.tallies[index].pruned += pruned;
     }
 }

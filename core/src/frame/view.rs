@@ -1,9 +1,11 @@
-use pleach_simd::Plane;
+use pleach_simd::SizeTest;
 
-use super::filter::Sieve;
-use crate::Layers;
-use crate::math::length;
+use super::filter::{Occlusion, Sieve};
+use super::planes::Planes;
+use super::projection::{Eye, Projection, combine};
+use crate::math::widen;
 use crate::storage::Flag;
+use crate::{Aabb, Layers, Ray};
 
 /// The depths that a projection gives to the near and the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,10 +23,17 @@ pub enum Depth {
 ///
 /// It never takes a node that is hidden or disabled, or under one that is.
 #[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct View {
-    planes: [Plane; 6],
-    len: usize,
+    planes: Planes,
+    /// Which of them is the near one.
+    near: Option<usize>,
+    projection: Option<Projection>,
+    eye: Eye,
+    pub(super) size_test: Option<SizeTest>,
     pub(super) sieve: Sieve,
+    pub(crate) is_sorted: bool,
+    pub(crate) has_stencil: bool,
 }
 
 impl View {
@@ -36,47 +45,142 @@ impl View {
     pub fn from_view_projection(columns: [f32; 16], depth: Depth) -> Self {
         let row = |index: usize| [0, 4, 8, 12].map(|column| f64::from(columns[column + index]));
         let [x, y, z, w] = [0, 1, 2, 3].map(row);
-        let w_plus = |sign: f64, row: [f64; 4]| [0, 1, 2, 3].map(|i| w[i] + sign * row[i]);
         let [near, far] = match depth {
-            Depth::ZeroToOne => [z, w_plus(-1.0, z)],
-            Depth::NegOneToOne => [w_plus(1.0, z), w_plus(-1.0, z)],
-            Depth::Reversed => [w_plus(-1.0, z), z],
+            Depth::ZeroToOne => [z, combine(w, -1.0, z)],
+            Depth::NegOneToOne => [combine(w, 1.0, z), combine(w, -1.0, z)],
+            Depth::Reversed => [combine(w, -1.0, z), z],
         };
-        let [left, right] = [1.0, -1.0].map(|sign| w_plus(sign, x));
-        let [bottom, top] = [1.0, -1.0].map(|sign| w_plus(sign, y));
-
-        let (mut planes, mut len) = ([Plane::default(); 6], 0);
-        for plane @ [a, b, c, _] in [left, right, bottom, top, near, far] {
-            let plane = plane.map(|n| (n / length([a, b, c])) as f32);
-            if plane.iter().all(|n| n.is_finite()) {
-                planes[len] = plane;
-                len += 1;
-            }
+        let mut view = Self::from_planes([]);
+        for (sign, row) in [(1.0, x), (-1.0, x), (1.0, y), (-1.0, y)] {
+            view.planes.push(combine(w, sign, row));
         }
-        let sieve = Sieve::default();
-        Self { planes, len, sieve }
+        view.near = view.planes.push(near);
+        view.planes.push(far);
+        let projection = Projection::new(x, y, w, near);
+        (view.eye, view.projection) = (projection.eye(), Some(projection));
+        view
+    }
+
+    /// The region inside any number of planes, each as in [`planes`](Self::planes) but with a
+    /// normal of any length. With none, it is all of space. More than eight take an allocation.
+    ///
+    /// Such a view has no rays and no sizes, and no distances until it is given an [eye](Self::eye).
+    pub fn from_planes(planes: impl IntoIterator<Item = [f32; 4]>) -> Self {
+        let open = Self {
+            planes: Planes::default(),
+            near: None,
+            projection: None,
+            eye: Eye::Unknown,
+            size_test: None,
+            sieve: Sieve::for_view(),
+            is_sorted: true,
+            has_stencil: true,
+        };
+        planes.into_iter().fold(open, Self::with_plane)
+    }
+
+    /// Adds a plane, such as a mirror's or a section's, unless it is degenerate or not finite.
+    pub fn with_plane(mut self, plane: [f32; 4]) -> Self {
+        self.planes.push(plane.map(f64::from));
+        self
+    }
+
+    /// Drops the near plane. A shadow cascade needs this to keep the casters between it and the light.
+    pub fn without_near_plane(mut self) -> Self {
+        if let Some(near) = self.near.take() {
+            self.planes.remove(near);
+        }
+        self
     }
 
     /// Takes only nodes on one of these layers. At first that is all of them.
-    #[must_use]
     pub fn layers(mut self, layers: impl Into<Layers>) -> Self {
         self.sieve.layers = layers.into();
         self
     }
 
-    /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow).
-    #[must_use]
+    /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow). What the camera cannot
+    /// see may still do that, so it also [ignores occlusion](Self::ignore_occlusion).
     pub fn shadow_casters_only(mut self) -> Self {
         self.sieve.barred |= Flag::CastsNoShadow.into();
+        self.ignore_occlusion()
+    }
+
+    /// Takes [occluded](crate::NodeRef::is_occluded) nodes too, as a second camera must.
+    pub fn ignore_occlusion(mut self) -> Self {
+        self.sieve.occlusion = Occlusion::Ignored;
+        self
+    }
+
+    /// Drops the nodes whose [projected size](Self::projected_size) is under `pixels`, in a viewport
+    /// of this height in pixels.
+    pub fn least_size(mut self, pixels: f32, viewport_height: f32) -> Self {
+        let least = f64::from(pixels) / f64::from(viewport_height);
+        let projection = self.projection.filter(|_| least.is_finite());
+        self.size_test = projection.and_then(|projection| projection.size_test(least));
+        self
+    }
+
+    /// Sets the point that [distances](Self::distance_to) are measured from.
+    pub fn eye(mut self, point: impl Into<[f32; 3]>) -> Self {
+        self.eye = Eye::Point(widen(point.into()));
+        self
+    }
+
+    /// Leaves its [draw list](crate::DrawList) in depth-first order, as a depth pass may.
+    pub fn unsorted(mut self) -> Self {
+        self.is_sorted = false;
+        self
+    }
+
+    /// Says that its target has no stencil buffer, so that [clips](crate::NodeRef::clips) do nothing.
+    pub fn without_stencil(mut self) -> Self {
+        self.has_stencil = false;
         self
     }
 
     /// The planes as a unit normal and an offset, with the inside where
     /// `normal · point + offset >= 0`.
     ///
-    /// They come in the order left, right, bottom, top, near, far, less those that were left out.
+    /// A frustum's come in the order left, right, bottom, top, near, far, less those left out.
     #[inline]
     pub fn planes(&self) -> &[[f32; 4]] {
-        &self.planes[..self.len]
+        self.planes.as_slice()
+    }
+
+    /// The ray from the near plane through a point of the picture, whose x and y run from -1 to 1.
+    ///
+    /// There is none if the view has no matrix, or a broken one.
+    pub fn ray(&self, point: impl Into<[f32; 2]>) -> Option<Ray> {
+        self.projection?.ray(point.into().map(f64::from))
+    }
+
+    /// The [ray](Self::ray) through a point of a viewport, in pixels from its top left corner. A
+    /// pixel's centre is at its number and a half.
+    ///
+    /// The top is where y is 1. If the projection flips y, as for Vulkan, count from the bottom.
+    pub fn ray_at_pixel(
+        &self,
+        pixel: impl Into<[f32; 2]>,
+        viewport: impl Into<[f32; 2]>,
+    ) -> Option<Ray> {
+        let [[x, y], [width, height]] = [pixel.into(), viewport.into()].map(|v| v.map(f64::from));
+        self.projection?
+            .ray([2.0 * x / width - 1.0, 1.0 - 2.0 * y / height])
+    }
+
+    /// How large a world box may look, as a share of the viewport's height: its diagonal, seen at
+    /// the depth of its nearest corner.
+    ///
+    /// It is infinite if the box reaches back to the eye, or the view has no matrix.
+    pub fn projected_size(&self, bounds: &Aabb) -> f32 {
+        let size = self.projection.as_ref().map(|p| p.size_of(bounds));
+        size.unwrap_or(f32::INFINITY)
+    }
+
+    /// How far a point is from the eye, or in an orthographic view from the near plane.
+    #[inline]
+    pub fn distance_to(&self, point: impl Into<[f32; 3]>) -> f32 {
+        self.eye.distance_to(point.into())
     }
 }

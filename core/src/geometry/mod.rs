@@ -1,16 +1,20 @@
 //! Local bounds that nodes share.
 
 mod shape;
+mod surface;
 mod users;
 
+use hashbrown::HashMap;
 use pleach_simd::Bounds;
 
 pub use self::shape::Shape;
+pub(crate) use self::surface::Surface;
+pub use self::surface::{AlphaMask, Triangles};
 use self::users::UserIndex;
 use crate::check::{Checked, ensure};
 use crate::error::Result;
 use crate::handle::Slot;
-use crate::memory::{entry_at, heap_bytes};
+use crate::memory::{Table, entry_at, heap_bytes};
 use crate::slots::SlotTable;
 use crate::storage::{NO_GEOMETRY, Storage};
 use crate::{Error, GeometryId, Sphere};
@@ -25,6 +29,7 @@ pub(crate) struct Geometries {
     bounds: Vec<Bounds>,
     /// By slot.
     spheres: Vec<Sphere>,
+    surfaces: HashMap<Slot, Surface>,
     /// Built when bounds that are in use first change.
     index: Option<UserIndex>,
 }
@@ -38,6 +43,7 @@ impl Geometries {
             slots,
             bounds: vec![Bounds::ABSENT],
             spheres: Vec::new(),
+            surfaces: HashMap::new(),
             index: None,
         }
     }
@@ -97,6 +103,15 @@ impl Geometries {
 
     pub(crate) fn remove(&mut self, geometry: Slot) {
         self.slots.remove(geometry);
+        self.surfaces.take_out(&geometry);
+    }
+
+    pub(crate) fn surface(&self, geometry: Slot) -> Option<&Surface> {
+        self.surfaces.get(&geometry)
+    }
+
+    pub(crate) fn surface_mut(&mut self, geometry: Slot) -> &mut Surface {
+        self.surfaces.entry(geometry).or_default()
     }
 
     /// Changes a geometry's bounds, and marks the boxes of its users as stale.
@@ -146,12 +161,22 @@ impl Geometries {
         self.slots.restore(&saved.slots);
         self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
         self.spheres[..saved.spheres.len()].copy_from_slice(&saved.spheres);
+        self.surfaces.clone_from(&saved.surfaces);
         self.index.clone_from(&saved.index);
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let index = self.index.as_ref().map_or(0, UserIndex::heap_bytes);
-        self.slots.heap_bytes() + heap_bytes(&self.bounds) + heap_bytes(&self.spheres) + index
+        self.slots.heap_bytes()
+            + heap_bytes(&self.bounds)
+            + heap_bytes(&self.spheres)
+            + self.surfaces.allocation_size()
+            + self
+                .surfaces
+                .values()
+                .map(Surface::heap_bytes)
+                .sum::<usize>()
+            + index
     }
 
     pub(crate) fn validate(&self, storage: &Storage) -> Checked {

@@ -84,6 +84,14 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
             receives_shadow,
             set_receives_shadow
         ),
+        plain!(
+            "never_cull",
+            "Never culled",
+            is_never_culled,
+            set_never_cull
+        ),
+        plain!("pickable", "Pickable", is_pickable, set_pickable),
+        plain!("hit_mode", "Hit mode", hit_mode, set_hit_mode),
         plain!("collidable", "Collidable", is_collidable, set_collidable),
         plain!("trigger", "Trigger", is_trigger, set_trigger),
         OwnField::new(

@@ -1,7 +1,7 @@
 use ultraviolet::Vec3;
 
 use super::FieldKind;
-use crate::{Authority, Layers};
+use crate::{Authority, HitMode, Layers};
 
 /// The value of a field.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,17 +67,23 @@ field_types! {
     Layers: Mask, |own| own.bits(), |held| Some(Layers::from_bits(*held));
 }
 
-impl FieldType for Authority {
-    const KIND: FieldKind = FieldKind::Choice(&Self::NAMES);
+macro_rules! choices {
+    ($($type:ty),*) => {$(
+        impl FieldType for $type {
+            const KIND: FieldKind = FieldKind::Choice(&Self::NAMES);
 
-    fn into_value(self) -> FieldValue {
-        FieldValue::Choice(self as usize)
-    }
+            fn into_value(self) -> FieldValue {
+                FieldValue::Choice(self as usize)
+            }
 
-    fn from_value(value: &FieldValue) -> Option<Self> {
-        match *value {
-            FieldValue::Choice(index) => Self::ALL.get(index).copied(),
-            _ => None,
+            fn from_value(value: &FieldValue) -> Option<Self> {
+                match *value {
+                    FieldValue::Choice(index) => Self::ALL.get(index).copied(),
+                    _ => None,
+                }
+            }
         }
-    }
+    )*};
 }
+
+choices!(Authority, HitMode);

@@ -10,6 +10,7 @@ mod mint;
 mod quat;
 mod sphere;
 mod transform;
+mod wide;
 
 pub use aabb::Aabb;
 pub use affine::Affine;
@@ -18,6 +19,7 @@ pub use euler::Euler;
 pub use quat::Quat;
 pub use sphere::Sphere;
 pub use transform::Transform;
+pub(crate) use wide::WideAffine;
 
 use ultraviolet::Vec3;
 

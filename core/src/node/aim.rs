@@ -88,8 +88,9 @@ impl NodeRef<'_> {
         let to_parent = parent.undo_vectors().ok_or_else(singular)?;
         // In the world, and with the bits that a caller reads. A target that is straight above the
         // node, or at it, then stays so.
-        let hinge = (parent * self.local_matrix().with_translation(hinge)).translation();
-        if self.world_position() == target.into() {
+        let origin = self.world_position();
+        let hinge = origin + parent.transform_vector(hinge - self.local_matrix().translation());
+        if origin == target.into() {
             return Err(Error::NoAimDirection);
         }
         let aim = Aim {

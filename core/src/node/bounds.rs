@@ -1,4 +1,9 @@
-use crate::storage::NO_GEOMETRY;
+use std::cell::LazyCell;
+
+use pleach_simd::{Matrix, single};
+
+use crate::storage::{Location, NO_GEOMETRY};
+use crate::update::Anchors;
 use crate::{Aabb, Affine, Error, Frame, GeometryId, NodeMut, NodeRef, Shape, Sphere, update};
 
 /// # Bounds
@@ -31,15 +36,21 @@ impl NodeRef<'_> {
         self.shape().map(|shape| shape.sphere())
     }
 
-    /// The box of its geometry, in the world.
+    /// The box of its geometry in the world, or with a skin, the box that follows the joints.
+    #[inline]
     pub fn own_world_bounds(&self) -> Option<Aabb> {
-        let bounds = self.local_bounds()?.transformed(&self.world_matrix());
-        bounds.is_valid().then_some(bounds)
+        if self.storage().is_clean() && self.storage().keeps_boxes() {
+            return self.storage().stored_box(self.at).map(bytemuck::cast);
+        }
+        self.own_box(&self.world_matrix(), |world| world)
     }
 
     /// A sphere around its geometry, in the world. It is never too small, even under shear.
     pub fn own_world_sphere(&self) -> Option<Sphere> {
         let around_box = self.own_world_bounds()?.enclosing_sphere();
+        if self.skin().is_some() {
+            return Some(around_box);
+        }
         let own = self.local_sphere()?.transformed(&self.world_matrix());
         let is_tighter = own.is_finite() && own.radius < around_box.radius;
         Some(if is_tighter { own } else { around_box })
@@ -52,7 +63,9 @@ impl NodeRef<'_> {
         if self.storage().is_clean() {
             return Frame::new(self.scene).union(self.storage().subtree(self.at));
         }
-        self.subtree_box(self.world_matrix())
+        let (storage, mut anchors) = (self.storage(), Anchors::default());
+        let step = |parent: &Matrix, at| anchors.step(storage, parent, at);
+        self.subtree_box(self.world_matrix(), step, |world| world)
     }
 
     /// The sphere around [`world_bounds`](Self::world_bounds), or its
@@ -67,13 +80,38 @@ impl NodeRef<'_> {
     /// The box of it and its descendants, in its parent's space. It takes time linear in their
     /// number.
     pub fn bounds_in_parent(&self) -> Option<Aabb> {
-        self.subtree_box(self.local_matrix())
+        let storage = self.storage();
+        let step = |parent: &Matrix, at: Location| {
+            single::multiply(parent, &storage.page(at.page()).local_matrix(at.row()))
+        };
+        let to_parent = LazyCell::new(|| self.parent_world_matrix().inverse());
+        let from_world = |world: Option<Aabb>| Some(world?.transformed(to_parent.as_ref()?));
+        self.subtree_box(self.local_matrix(), step, from_world)
     }
 
-    fn subtree_box(&self, matrix: Affine) -> Option<Aabb> {
-        let local_boxes = self.scene.geometries.bounds();
-        let union = update::subtree_box(self.storage(), local_boxes, self.at, matrix.to_rows());
-        Aabb::from_bounds(union)
+    fn subtree_box(
+        &self,
+        matrix: Affine,
+        step: impl FnMut(&Matrix, Location) -> Matrix,
+        from_world: impl Fn(Option<Aabb>) -> Option<Aabb>,
+    ) -> Option<Aabb> {
+        let box_of = |at, matrix: &Matrix| {
+            NodeRef::new(self.scene, at).own_box(&Affine::from_rows(*matrix), &from_world)
+        };
+        update::subtree_box(self.storage(), self.at, matrix.to_rows(), step, box_of)
+    }
+
+    /// Its box in a space, given its matrix to there and what takes a skin's box there.
+    fn own_box(
+        &self,
+        matrix: &Affine,
+        from_world: impl Fn(Option<Aabb>) -> Option<Aabb>,
+    ) -> Option<Aabb> {
+        let bounds = match self.skin() {
+            Some(skin) => from_world(skin.current_bounds(*self)),
+            None => Some(self.local_bounds()?.transformed(matrix)),
+        };
+        bounds.filter(Aabb::is_valid)
     }
 
     #[inline]

@@ -7,6 +7,8 @@ mod bounds;
 mod data;
 mod hooks;
 mod outline;
+mod precise;
+mod render;
 mod state;
 mod transform;
 mod tree;

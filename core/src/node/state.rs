@@ -1,5 +1,5 @@
-use crate::storage::{Flag, OptionalColumn, OptionalColumns};
-use crate::{Collision, Layers, NodeMut, NodeRef};
+use crate::storage::{Flag, OptionalColumn, OptionalColumns, PageRows};
+use crate::{Collision, Layers, NodeMut, NodeRef, Scene};
 
 /// # Render and collision state
 impl NodeRef<'_> {
@@ -94,12 +94,16 @@ impl NodeRef<'_> {
     }
 
     #[inline]
-    fn has(&self, flag: Flag) -> bool {
+    pub(super) fn has(&self, flag: Flag) -> bool {
         self.storage().has_flag(self.at, flag)
     }
 
     #[inline]
-    fn value<T: Copy>(&self, column: fn(&OptionalColumns) -> &OptionalColumn<T>, default: T) -> T {
+    pub(super) fn value<T: Copy>(
+        &self,
+        column: fn(&OptionalColumns) -> &OptionalColumn<T>,
+        default: T,
+    ) -> T {
         self.storage().optional(self.at, column).unwrap_or(default)
     }
 }
@@ -128,7 +132,12 @@ impl NodeMut<'_> {
     pub fn apply_layers(&mut self, layers: impl Into<Layers>) -> &mut Self {
         let layers = Some(layers.into()).filter(|&layers| layers != Layers::DEFAULT);
         let subtree = self.scene.storage.subtree(self.at);
-        let storage = &mut self.changing().storage;
+        let Scene {
+            storage, stamps, ..
+        } = self.changing();
+        for PageRows { page, rows } in storage.pages_of(subtree) {
+            stamps.touch_rows(storage.page(page), rows);
+        }
         storage.fill_optional(subtree, |all| &mut all.layers, layers);
         self
     }
@@ -183,24 +192,33 @@ impl NodeMut<'_> {
         self.set_flag(Flag::Trigger, trigger)
     }
 
-    fn set_flag(&mut self, flag: Flag, present: bool) -> &mut Self {
+    pub(super) fn set_flag(&mut self, flag: Flag, present: bool) -> &mut Self {
         let at = self.at;
         if self.as_ref().has(flag) != present {
-            self.changing().storage.set_flag(at, flag, present);
+            let Scene {
+                storage, stamps, ..
+            } = self.changing();
+            storage.set_flag(at, flag, present, |page, rows| {
+                stamps.touch_rows(page, rows)
+            });
         }
         self
     }
 
     /// A default is not stored, so that it takes no memory.
     #[inline]
-    fn set_value<T: Copy + PartialEq>(
+    pub(super) fn set_value<T: Copy + PartialEq>(
         &mut self,
         column: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
         value: T,
         default: T,
     ) -> &mut Self {
         let (at, value) = (self.at, (value != default).then_some(value));
-        self.changing().storage.set_optional(at, column, value);
+        let Scene {
+            storage, stamps, ..
+        } = self.changing();
+        stamps.touch(storage.slot(at));
+        storage.set_optional(at, column, value);
         self
     }
 }

@@ -100,7 +100,12 @@ impl NodeRef<'_> {
         owner.unwrap_or_default()
     }
 
+    /// At a root, it only takes the scene's origin off.
     pub(super) fn parent_world_matrix(&self) -> Affine {
+        if self.parent().is_none() {
+            let shift = narrow(self.storage().origin().map(|n| 0.0 - n));
+            return Affine::IDENTITY.with_translation(shift);
+        }
         let parent = self.storage().location(self.storage().parent(self.at));
         Affine::from_rows(update::world_matrix(self.storage(), parent))
     }
@@ -123,8 +128,8 @@ impl NodeMut<'_> {
     /// Sets where its origin lies in its parent's space.
     #[inline]
     pub fn set_position(&mut self, position: impl Into<[f32; 3]>) -> &mut Self {
-        let position = position.into();
-        self.local_mut().position = position;
+        let (at, position) = (self.at, position.into());
+        *self.writing().position_mut(at) = position;
         self
     }
 
@@ -179,6 +184,7 @@ impl NodeMut<'_> {
     ) -> Result<&mut Self, Error> {
         let (node, at) = (self.as_ref(), self.at);
         let point = Affine::from_rows(position.into().map(|n| [0.0, 0.0, 0.0, n]));
+        let precisely = node.anchor_for(point.translation());
         let position = node.local_for(point)?.translation();
         let pose = Transform {
             position,
@@ -190,7 +196,7 @@ impl NodeMut<'_> {
         } else {
             self.writing().set_pose(at, pose);
         }
-        Ok(self)
+        Ok(self.anchor_at(precisely))
     }
 
     /// Gives it a world matrix, to within rounding.
@@ -201,8 +207,9 @@ impl NodeMut<'_> {
     /// # Errors
     /// [`Error::SingularParent`].
     pub fn set_world_matrix(&mut self, matrix: impl Into<Affine>) -> Result<&mut Self, Error> {
-        let local = self.as_ref().local_for(matrix.into())?;
-        Ok(self.set_local_plainly(local))
+        let (node, world) = (self.as_ref(), matrix.into());
+        let (local, precisely) = (node.local_for(world)?, node.anchor_for(world.translation()));
+        Ok(self.set_local_plainly(local).anchor_at(precisely))
     }
 
     /// Gives it a local matrix, as parts if they can make it.

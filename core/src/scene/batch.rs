@@ -1,6 +1,6 @@
 use std::mem;
 
-use pleach_simd::{Local, prefetch};
+use pleach_simd::prefetch;
 use ultraviolet::Vec3;
 
 use super::hierarchy::Undo;
@@ -23,7 +23,9 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_position_batch(&mut self, writes: &[(NodeId, Vec3)]) -> Result<(), Error> {
-        self.write_batch(writes, |&position, local| local.position = position.into())
+        self.write_batch(writes, |&position, storage, at| {
+            *storage.position_mut(at) = position.into()
+        })
     }
 
     /// Sets the position, rotation and scale of each node.
@@ -31,7 +33,9 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_transform_batch(&mut self, writes: &[(NodeId, Transform)]) -> Result<(), Error> {
-        self.write_batch(writes, Transform::write_to)
+        self.write_batch(writes, |transform, storage, at| {
+            transform.write_to(storage.transform_mut(at))
+        })
     }
 
     /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
@@ -155,7 +159,7 @@ impl Scene {
     fn write_batch<T>(
         &mut self,
         writes: &[(NodeId, T)],
-        write: impl Fn(&T, &mut Local),
+        write: impl Fn(&T, &mut Storage, Location),
     ) -> Result<(), Error> {
         // This also brings the slots into the cache.
         self.check_alive(writes.iter().map(|(node, _)| *node))?;
@@ -166,7 +170,8 @@ impl Scene {
                 prefetch(&storage[at.page()]);
                 prefetch(storage.local(at));
             }
-            write(value, storage.transform_mut(storage.location(node.slot())));
+            let at = storage.location(node.slot());
+            write(value, storage, at);
         }
         if !writes.is_empty() {
             self.revisions.advance();

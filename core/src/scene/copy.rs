@@ -51,7 +51,7 @@ impl Scene {
     ///
     /// It gets new stable ids, and copies of all attributes and data but the uuids and the
     /// listeners. The components that [follow clones](crate::Component::follows_clones) are copied,
-    /// and then their attach hooks run.
+    /// and then their attach hooks run. Skins use the copies of the joints that are copied.
     ///
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::Limit`].
@@ -76,6 +76,10 @@ impl Scene {
         if self.side.is_used() {
             for (old, new) in map.iter() {
                 self.side.copy(old, new);
+                if let Some(skin) = self.side.skins.get(old.slot()) {
+                    let skin = skin.retargeted(|joint| map.get(joint).unwrap_or(joint));
+                    self.side.skins.replace(&mut self.storage, new, Some(skin));
+                }
             }
         }
         self.welcome(&map);
@@ -112,6 +116,11 @@ impl Scene {
         let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
         for old in other.geometries.handles() {
             let new = self.geometries.add(other.geometries.shape(old.0.slot()));
+            if let Some(surface) = other.geometries.surface(old.0.slot()) {
+                self.geometries
+                    .surface_mut(new.0.slot())
+                    .clone_from(surface);
+            }
             new_slots[old.0.slot().index()] = new.0.slot();
             map.geometries.insert(old, new);
         }
@@ -142,6 +151,11 @@ impl Scene {
         if other.side.is_used() {
             self.side.layer_names = layer_names;
             for (old, new) in map.iter() {
+                if let Some(skin) = other.side.skins.get(old.slot()) {
+                    // The handle of a dead joint might name a node of this scene.
+                    let skin = skin.retargeted(|joint| map.get(joint).unwrap_or(NodeId::DEAD));
+                    self.side.skins.replace(&mut self.storage, new, Some(skin));
+                }
                 self.side.adopt(new, &mut other.side, old);
             }
         }

@@ -105,7 +105,7 @@ impl Scene {
         if self.side.is_used() {
             self.backwards(span, |Self { storage, side, .. }, at| {
                 let node = storage.id(at);
-                side.forget(node);
+                side.forget(storage, node);
                 let change = HierarchyChange::removed(storage, node, storage.parent(at));
                 side.events.note(change);
             });
@@ -114,6 +114,7 @@ impl Scene {
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());
             self.identity.despawned(node.slot());
+            self.stamps.touch(node.slot());
             if let Some(removals) = &mut self.removals {
                 removals.note_left(node);
             }

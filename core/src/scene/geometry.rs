@@ -1,4 +1,5 @@
-use crate::{Aabb, Error, GeometryId, Limit, Scene, Shape};
+use crate::geometry::Surface;
+use crate::{Aabb, AlphaMask, Error, GeometryId, Limit, Scene, Shape, Triangles};
 
 /// # Geometry
 impl Scene {
@@ -51,6 +52,61 @@ impl Scene {
         self.revisions.advance();
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
+    }
+
+    /// A geometry's triangles.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_triangles(&self, geometry: GeometryId) -> Result<Option<&Triangles>, Error> {
+        let surface = self
+            .geometries
+            .surface(self.geometries.slot(Some(geometry))?);
+        Ok(surface.and_then(|surface| surface.triangles.as_ref()))
+    }
+
+    /// Gives a geometry triangles to be [picked](crate::Frame::pick) by, or takes them away. Its
+    /// bounds stay as they are.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_triangles(
+        &mut self,
+        geometry: GeometryId,
+        triangles: Option<Triangles>,
+    ) -> Result<(), Error> {
+        self.surface_mut(geometry)?.triangles = triangles;
+        Ok(())
+    }
+
+    /// A geometry's alpha mask.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_mask(&self, geometry: GeometryId) -> Result<Option<&AlphaMask>, Error> {
+        let surface = self
+            .geometries
+            .surface(self.geometries.slot(Some(geometry))?);
+        Ok(surface.and_then(|surface| surface.mask.as_ref()))
+    }
+
+    /// Gives a geometry an alpha mask to be [picked](crate::Frame::pick) by, or takes it away.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_mask(
+        &mut self,
+        geometry: GeometryId,
+        mask: Option<AlphaMask>,
+    ) -> Result<(), Error> {
+        self.surface_mut(geometry)?.mask = mask;
+        Ok(())
+    }
+
+    fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
+        let slot = self.geometries.slot(Some(geometry))?;
+        self.revisions.advance();
+        Ok(self.geometries.surface_mut(slot))
     }
 
     /// Removes a geometry that no node has.

@@ -1,6 +1,6 @@
 use crate::handle::Slot;
 use crate::storage::{DETACHED, Destination, Location, Span};
-use crate::{Affine, Error, NodeId, Scene, update};
+use crate::{Affine, Error, NodeId, NodeRef, Scene, update};
 
 /// Where a node was before a reparent that may have to be taken back.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,8 @@ impl Scene {
     /// world matrix stays as it is, to within rounding.
     ///
     /// Where that takes a shear, the node gets an explicit matrix. Otherwise it gets a position,
-    /// rotation and scale, with any mirror on X.
+    /// rotation and scale, with any mirror on X. In a scene that has had an
+    /// [origin](Self::set_origin) or an f64 position, it gets an f64 position.
     ///
     /// # Errors
     /// Those of `set_parent`, and [`Error::SingularParent`] if no finite local matrix will do.
@@ -58,8 +59,13 @@ impl Scene {
             let solved = world(checked.to.parent).solve(&local);
             local = solved.ok_or(Error::SingularParent(parent))?;
         }
+        let is_large = self.storage.is_large_world();
+        let precisely =
+            is_large.then(|| NodeRef::new(self, checked.subtree.first).precise_world_position());
         self.apply(&checked);
-        self.node_mut(node)?.set_local_plainly(local);
+        self.node_mut(node)?
+            .set_local_plainly(local)
+            .anchor_at(precisely);
         self.finish();
         Ok(())
     }

@@ -14,6 +14,7 @@ mod layers;
 mod observe;
 mod propagate;
 mod removals;
+mod render;
 mod snapshot;
 mod spawn;
 mod transforms;
@@ -26,11 +27,12 @@ use pleach_simd::Kernels;
 pub use self::copy::NodeMap;
 use self::hierarchy::Undo;
 use self::removals::Removals;
-use self::snapshot::SceneKey;
+pub(crate) use self::snapshot::SceneKey;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 use crate::check::Checked;
 use crate::data::Identity;
+use crate::feed::{Motion, Stamps};
 use crate::frame::ScratchPool;
 use crate::geometry::Geometries;
 use crate::memory::{heap_bytes, release_excess};
@@ -53,12 +55,15 @@ pub struct Scene {
     pub(crate) geometries: Geometries,
     pub(crate) identity: Identity,
     pub(crate) revisions: Revisions,
+    pub(crate) stamps: Stamps,
+    /// `None` unless motion is tracked.
+    pub(crate) motion: Option<Motion>,
     pub(crate) side: Side,
     /// `None` unless removals are tracked.
     removals: Option<Removals>,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
-    key: SceneKey,
+    pub(crate) key: SceneKey,
     updater: Updater,
     pub(crate) last_update: UpdateStats,
     pub(crate) query_scratch: ScratchPool,
@@ -78,6 +83,8 @@ impl Scene {
             geometries: Geometries::new(tuning.max_generation),
             identity: Identity::default(),
             revisions: Revisions::default(),
+            stamps: Stamps::default(),
+            motion: None,
             side: Side::default(),
             removals: None,
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
@@ -169,6 +176,8 @@ impl Scene {
             + self.geometries.heap_bytes()
             + self.identity.heap_bytes()
             + self.revisions.heap_bytes()
+            + self.stamps.heap_bytes()
+            + self.motion.as_ref().map_or(0, Motion::heap_bytes)
             + self.side.heap_bytes()
             + self.removals.as_ref().map_or(0, Removals::heap_bytes)
             + self.updater.heap_bytes()

@@ -6,12 +6,13 @@ use crate::data::{Identity, NodeData};
 use crate::geometry::Geometries;
 use crate::handle::Slot;
 use crate::hooks::Components;
+use crate::skin::Skins;
 use crate::storage::{ATTACHED, DETACHED, Storage};
 use crate::{Error, HierarchyChange, NodeId, Scene};
 
 /// Tells a scene's own snapshots from others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SceneKey(usize);
+pub(crate) struct SceneKey(usize);
 
 impl SceneKey {
     pub(super) fn unique() -> Self {
@@ -29,6 +30,7 @@ pub struct Snapshot {
     identity: Identity,
     data: NodeData,
     components: Components,
+    skins: Skins,
 }
 
 impl fmt::Debug for Snapshot {
@@ -51,6 +53,7 @@ impl Scene {
             identity: self.identity.clone(),
             data: self.side.data.clone(),
             components: self.side.components.clone(),
+            skins: self.side.skins.clone(),
         }
     }
 
@@ -74,10 +77,20 @@ impl Scene {
             self.note_restore_of(&snapshot.storage);
             self.side.data.clone_from(&snapshot.data);
             self.side.components = components;
+            self.side.skins.clone_from(&snapshot.skins);
         }
         if let Some(removals) = &mut self.removals {
             note_differences(removals, &self.storage, &snapshot.storage);
         }
+        if let Some(motion) = &mut self.motion {
+            for slot in snapshot.storage.slots() {
+                motion.note_moved(slot);
+                if self.storage.occupant(slot) != snapshot.storage.occupant(slot) {
+                    motion.forget_past(slot);
+                }
+            }
+        }
+        self.stamps.touch_all();
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.identity.restore(&snapshot.identity);
@@ -101,7 +114,7 @@ impl Scene {
         };
         let differs = |&node: &NodeId| addition(old, node) != addition(new, node);
         for node in all(old).filter(|&node| new.locate(node).is_err()) {
-            side.forget(node);
+            side.forget_all_but_skins(node);
         }
         side.propagations.note_restored();
         if side.events.is_heard() {

@@ -1,7 +1,5 @@
-use pleach_simd::RowMask;
-
 use crate::storage::{Location, Page};
-use crate::update::Setting;
+use crate::update::{Setting, Stale};
 use crate::{Error, Frame, NodeId, Scene, UpdateStats};
 
 /// # Updating
@@ -18,7 +16,8 @@ impl Scene {
     /// Brings one node up to date with its ancestors and descendants, and leaves the rest for later.
     ///
     /// The frame is [confined](Frame::under) to that subtree. Its cost follows what has changed
-    /// there, and how many children the moved ancestors have.
+    /// there, the node's depth, and how many children the moved ancestors have. In a scene with
+    /// skins, it also poses all of those in the subtree.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -46,13 +45,48 @@ impl Scene {
         if self.storage.is_clean() {
             return UpdateStats::idle(&mut self.storage);
         }
+        let has_skins = !self.side.skins.is_empty();
+        let mut stats = self.run_updater(root, has_skins);
+        if has_skins {
+            self.settle_skins(root, &mut stats);
+        }
+        stats
+    }
+
+    /// Poses skins now that the matrices are current, and takes their boxes in.
+    #[cold]
+    fn settle_skins(&mut self, root: Option<Location>, stats: &mut UpdateStats) {
+        stats.skins_changed = match root {
+            None => self.pose_stale_skins(),
+            Some(root) => self.pose_skins_in(self.storage.subtree(root)),
+        };
+        if stats.skins_changed > 0 {
+            self.run_updater(root, false);
+        }
+        self.defer_stale_skins();
+    }
+
+    #[inline]
+    fn run_updater(&mut self, root: Option<Location>, finds_skins: bool) -> UpdateStats {
         let has_moves = self.revisions.has_moves();
-        let pass_down = &mut |page: Page<'_>, rows: RowMask| self.revisions.pass_down(page, rows);
+        let is_watched = has_moves | self.stamps.is_watched() | self.motion.is_some() | finds_skins;
+        let witness = &mut |page: Page<'_>, Stale { matrices, boxes }| {
+            if has_moves {
+                self.revisions.pass_down(page, matrices);
+            }
+            self.stamps.touch_rows(page, boxes);
+            if let Some(motion) = &mut self.motion {
+                motion.note_rows_moved(page, matrices);
+            }
+            if finds_skins {
+                self.side.skins.note_updated(page, matrices, boxes);
+            }
+        };
         let setting = Setting {
             local_boxes: self.geometries.bounds(),
             kernels: self.kernels,
             task_rows: self.tuning.task_rows,
-            witness: if has_moves { Some(pass_down) } else { None },
+            witness: if is_watched { Some(witness) } else { None },
         };
         match root {
             None => self.updater.run(&mut self.storage, setting),

@@ -4,7 +4,7 @@
 use pleach_simd::RowMask;
 
 use super::optional::OptionalRow;
-use super::{Flags, Location, Page, Storage};
+use super::{Flag, Flags, Location, Page, Storage};
 use crate::handle::Slot;
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,10 @@ impl Storage {
     pub(crate) fn give_baggage(&mut self, at: Location, mut baggage: Baggage) {
         let inherited = self.inherited(self.location(self.parent(at)));
         baggage.flags = baggage.flags.under(inherited);
-        self.has_inherited_flags |= !(baggage.flags & Flags::INHERITED).is_empty();
+        // That was found of another node.
+        baggage.flags -= Flag::Occluded.into();
+        self.flags_seen |= baggage.flags;
+        self.is_large_world |= baggage.optional.is_some_and(|all| all.precise.is_some());
         self.stow(at, &baggage);
     }
 

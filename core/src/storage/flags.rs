@@ -21,6 +21,9 @@ pub(crate) enum Flag {
     ReceivesNoShadow,
     NotCollidable,
     Trigger,
+    NeverCull,
+    Occluded,
+    NotPickable,
 }
 
 impl Flag {
@@ -68,6 +71,7 @@ impl Flags {
     }
 
     /// What a node with these flags has under a parent that passes on `inherited`.
+    #[inline]
     pub(super) fn under(mut self, inherited: Self) -> Self {
         self -= Self::INHERITED;
         let own = Flag::HERITABLE.into_iter().filter(|&f| self.contains(f));

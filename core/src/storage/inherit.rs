@@ -2,7 +2,7 @@
 
 use pleach_simd::RowMask;
 
-use super::{Flag, Flags, Location, Span, Storage};
+use super::{Flag, Flags, Location, Page, PageId, Span, Storage};
 use crate::NodeId;
 
 impl Storage {
@@ -12,22 +12,43 @@ impl Storage {
         self.page(at.page()).flags_of(at.row()) & Flags::INHERITED
     }
 
-    /// Gives a node a flag that it lacks, or takes away one that it has. It takes time linear in
-    /// the pages that this changes.
-    pub(crate) fn set_flag(&mut self, at: Location, flag: Flag, present: bool) {
-        let set_own = |storage: &mut Self, present| {
-            let mut page = storage.pages.get_mut(at.page());
-            page.set_flags(RowMask::only(at.row()), flag.into(), present);
-        };
+    /// Gives a node a flag that it lacks, or takes away one that it has, in time linear in the
+    /// pages that this changes. `changed` is told of their rows.
+    pub(crate) fn set_flag(
+        &mut self,
+        at: Location,
+        flag: Flag,
+        present: bool,
+        mut changed: impl FnMut(Page<'_>, RowMask),
+    ) {
+        let only = RowMask::only(at.row());
+        self.flags_seen |= Flags::of(flag).under(Flags::NONE);
         // Off for now, since passing on stops at nodes that have the flag.
-        set_own(self, false);
-        if let Some(in_tree) = flag.in_tree() {
-            self.has_inherited_flags = true;
-            if !self.has_flag(self.location(self.parent(at)), in_tree) {
-                self.pass_on(self.subtree(at), flag, in_tree, present);
+        self.pages
+            .get_mut(at.page())
+            .set_flags(only, flag.into(), false);
+        if let Some(in_tree) = flag.in_tree()
+            && !self.has_flag(self.location(self.parent(at)), in_tree)
+        {
+            self.pass_on(self.subtree(at), flag, present, &mut changed);
+        }
+        self.pages
+            .get_mut(at.page())
+            .set_flags(only, flag.into(), present);
+        changed(self.page(at.page()), only);
+    }
+
+    /// Takes a flag that is not inherited from every node.
+    pub(crate) fn clear_flag(&mut self, flag: Flag, mut changed: impl FnMut(Page<'_>, RowMask)) {
+        for id in (0..self.pages.headers.len() as u32).map(PageId) {
+            if self[id].flags.contains(flag) {
+                changed(self.page(id), self.page(id).flagged(flag));
+                self.pages
+                    .get_mut(id)
+                    .set_flags(RowMask::ALL, flag.into(), false);
             }
         }
-        set_own(self, present);
+        self.flags_seen -= flag.into();
     }
 
     /// Gives new nodes what their parents pass on. Parents come first.
@@ -50,13 +71,23 @@ impl Storage {
             if let Some(in_tree) = flag.in_tree()
                 && old.contains(in_tree) != new.contains(in_tree)
             {
-                self.pass_on(span, flag, in_tree, new.contains(in_tree));
+                // The nodes move, and the update tells of that.
+                self.pass_on(span, flag, new.contains(in_tree), &mut |_, _| {});
             }
         }
     }
 
-    /// Writes `in_tree` over a span, but not in the subtrees that have it from their own `flag`.
-    fn pass_on(&mut self, span: Span, flag: Flag, in_tree: Flag, present: bool) {
+    /// Writes what `flag` passes on over a span, but not in the subtrees of nodes that have it.
+    fn pass_on(
+        &mut self,
+        span: Span,
+        flag: Flag,
+        present: bool,
+        changed: &mut impl FnMut(Page<'_>, RowMask),
+    ) {
+        let Some(in_tree) = flag.in_tree() else {
+            return;
+        };
         let mut next = Some(span.first);
         while let Some(first) = next {
             let page = first.page();
@@ -66,6 +97,7 @@ impl Storage {
             self.pages
                 .get_mut(page)
                 .set_flags(reached, in_tree.into(), present);
+            changed(self.page(page), reached);
             next = match stop {
                 Some(row) => self.after_subtree_in(span, Location::new(page, row)),
                 None => self.next_page_of(span, page).map(|id| self.first_in(id)),

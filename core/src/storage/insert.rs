@@ -5,7 +5,7 @@ use pleach_simd::RowMask;
 use super::page::Run;
 use super::row::{Content, Row};
 use super::shift::Shift;
-use super::{Location, Storage};
+use super::{Flags, Location, Storage};
 use crate::NodeId;
 use crate::handle::Slot;
 
@@ -24,7 +24,7 @@ impl Storage {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
         let at = self.open_row_after(self.subtree(parent).last);
         let id = self.create(at, slot, depth, Content::BLANK);
-        if self.has_inherited_flags {
+        if self.has_seen(Flags::INHERITED) {
             self.inherit_at_birth(&[id]);
         }
         id
@@ -60,7 +60,7 @@ impl Storage {
             ancestors.push(id.slot());
             ids.push(id);
         }
-        if self.has_inherited_flags {
+        if self.has_seen(Flags::INHERITED) {
             self.inherit_at_birth(&ids[ids.len() - count..]);
         }
         if is_large {

@@ -20,6 +20,7 @@ mod location;
 mod optional;
 mod order;
 mod page;
+mod precise;
 mod relocate;
 mod remove;
 mod respread;
@@ -33,7 +34,7 @@ mod write;
 
 use std::ops::Index;
 
-use pleach_simd::{LANES, Local, RowMask, prefetch};
+use pleach_simd::{Bounds, LANES, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
 use self::baggage::Hold;
@@ -50,6 +51,7 @@ pub(crate) use self::summary::{Links, Sharing, runs};
 pub(crate) use self::world::{Claim, Loan, World, WorldMut};
 use crate::error::Result;
 use crate::handle::{Key, Slot};
+use crate::math::Precise;
 use crate::memory::{heap_bytes, release_excess};
 use crate::slots::SlotTable;
 use crate::tuning::Tuning;
@@ -102,8 +104,11 @@ pub(crate) struct Storage {
     pub(crate) directory: Directory,
     slots: SlotTable<Location>,
     layout: Layout,
-    /// Whether any node has ever had a flag that its descendants inherit.
-    has_inherited_flags: bool,
+    /// At least the flags that any node has, to skip the work for those that none has.
+    flags_seen: Flags,
+    origin: Precise,
+    is_large_world: bool,
+    keeps_boxes: bool,
     pub(crate) activity: Activity,
     /// Pages that have become dirty, and that the directory has not been told of. Telling it at once
     /// would add two cache misses to every edit; in bulk they overlap. Some may be gone since.
@@ -126,7 +131,10 @@ impl Storage {
             directory: Directory::new(first, tuning.branch_width),
             slots: SlotTable::new(tuning.max_generation),
             layout: Layout::new(tuning.page_rows),
-            has_inherited_flags: false,
+            flags_seen: Flags::NONE,
+            origin: [0.0; 3],
+            is_large_world: false,
+            keeps_boxes: true,
             activity: Activity::default(),
             unmarked: Vec::new(),
             in_transit: Vec::new(),
@@ -165,7 +173,35 @@ impl Storage {
     }
 
     pub(crate) fn is_alive(&self, slot: Slot) -> bool {
-        self.slots.get(self.slots.key(slot)).is_some()
+        self.occupant(slot).is_some()
+    }
+
+    /// The node that has any slot now.
+    #[inline]
+    pub(crate) fn occupant(&self, slot: Slot) -> Option<NodeId> {
+        self.slots.occupant(slot).map(NodeId)
+    }
+
+    /// One more than the greatest slot ever issued.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.slots.slot_count()
+    }
+
+    #[inline]
+    pub(crate) fn has_seen(&self, flags: impl Into<Flags>) -> bool {
+        !(self.flags_seen & flags.into()).is_empty()
+    }
+
+    /// Whether the update stores world boxes. If not, no row counts as boxed once it has run.
+    #[inline]
+    pub(crate) fn keeps_boxes(&self) -> bool {
+        self.keeps_boxes
+    }
+
+    #[inline]
+    pub(crate) fn stored_box(&self, at: Location) -> Option<Bounds> {
+        let has_box = self[at.page()].boxed.contains(at.row());
+        has_box.then(|| self.world(at.page()).boxes.get(at.row()))
     }
 
     /// The row of a live slot.
@@ -281,6 +317,14 @@ impl Storage {
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
         self.unmarked.clone_from(&saved.unmarked);
+        self.flags_seen |= saved.flags_seen;
+        // These two stay as they are, and the world state has to catch up.
+        if saved.origin != self.origin {
+            self.set_origin(self.origin);
+        }
+        if saved.keeps_boxes != self.keeps_boxes {
+            self.keep_boxes(self.keeps_boxes);
+        }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

@@ -1,9 +1,9 @@
 //! Attributes that most nodes lack. A page pays for one only while one of its rows has it.
 
-use pleach_simd::{Column, Matrix, ROWS, RowMask};
+use pleach_simd::{Bounds, Column, Matrix, ROWS, RowMask};
 
 use super::shift::Shift;
-use crate::{Authority, Collision, Layers};
+use crate::{Authority, Collision, HitMode, Layers};
 
 /// A column that is allocated on first use and freed with its last value.
 #[derive(Clone, Debug)]
@@ -150,4 +150,9 @@ optional_attributes! {
     render_order: i32,
     sub_order: i32,
     collision: Collision,
+    hit_mode: HitMode,
+    /// See [`precise`](super::precise).
+    precise: [f64; 3],
+    /// The world box of a skinned node, which overrides that of its geometry.
+    skin_box: Bounds,
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use pleach_simd::{Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
+use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
 use super::flags::{Flag, FlagColumns, Flags};
 use super::optional::OptionalColumns;
@@ -98,6 +98,25 @@ impl Header {
     #[inline]
     pub(crate) fn pivot(&self, row: usize) -> Option<[f32; 3]> {
         self.optional.as_ref()?.pivot.get(row).copied()
+    }
+
+    #[inline]
+    pub(crate) fn skinned(&self) -> RowMask {
+        let skinned = self.optional.as_ref().map(|all| all.skin_box.present());
+        skinned.unwrap_or_default()
+    }
+
+    /// Writes the skinned rows' boxes over those of their geometry, and corrects the set of rows
+    /// whose boxes are finite.
+    #[inline]
+    pub(crate) fn put_skin_boxes(&self, boxes: &mut BoxColumn, mut finite: RowMask) -> RowMask {
+        if let Some((own, rows)) = self.optional.as_ref().and_then(|all| all.skin_box.column()) {
+            for row in rows {
+                boxes.set(row, own[row]);
+                finite.set(row, own[row].is_finite());
+            }
+        }
+        finite
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::mem;
 
 use pleach_simd::Local;
 
-use super::{Location, Span, Storage};
+use super::{Flags, Location, Span, Storage};
 use crate::handle::Slot;
 
 /// Where subtrees are to go.
@@ -51,7 +51,7 @@ impl Storage {
             old_parent: self.parent(span.first),
             new_parent: self.slot(to.parent),
         };
-        if self.has_inherited_flags {
+        if self.has_seen(Flags::INHERITED) {
             self.inherit_from(span, to.parent);
         }
         let stays = self.covers(span, to.after) || self.previous(span.first) == to.after;

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use pleach_simd::{Ahead, Local, RowMask, rows_no_deeper};
+use pleach_simd::{Ahead, Bounds, Local, RowMask, rows_no_deeper};
 
 use super::arena::Slab;
 use super::location::SLAB_PAGES;
@@ -16,8 +16,46 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         self.mark_moved(at);
-        self.pages[at.page()].note_transforms_written(RowMask::only(at.row()));
+        if self[at.page()].optional.is_some() {
+            self.yield_to_parts(at);
+        }
         self.pages.local_mut(at)
+    }
+
+    /// The same for a write to its position. An f64 position gives way too.
+    #[inline(always)]
+    pub(crate) fn position_mut(&mut self, at: Location) -> &mut [f32; 3] {
+        if self.is_large_world {
+            self.set_optional(at, |all| &mut all.precise, None);
+        }
+        &mut self.transform_mut(at).position
+    }
+
+    #[inline(never)]
+    fn yield_to_parts(&mut self, at: Location) {
+        let (page, only) = (self.pages.get_mut(at.page()), RowMask::only(at.row()));
+        if self.is_large_world {
+            page.header.drop_lapsed_positions(only, page.locals);
+        }
+        page.header.note_transforms_written(only);
+    }
+
+    /// Gives a row a skin's box, or takes that away.
+    pub(crate) fn set_skin_box(&mut self, at: Location, bounds: Option<Bounds>) {
+        self.set_optional(at, |all| &mut all.skin_box, bounds);
+        self.mark_reboxed(at);
+    }
+
+    /// Starts or stops the storing of boxes, which the next update does for every page.
+    pub(crate) fn keep_boxes(&mut self, keep: bool) {
+        self.keeps_boxes = keep;
+        let mut next = Some(self.directory.first());
+        while let Some(id) = next {
+            let nodes = self[id].live - rows_no_deeper(self.page(id).depths, 0);
+            self.reshape(id);
+            (self.pages[id].reboxed, self.pages[id].scrambled) = (nodes, true);
+            next = self.directory.next(id);
+        }
     }
 
     #[inline]
@@ -234,6 +272,9 @@ fn edit_page(
     }
     if let Some(owner) = owner {
         nodes &= header.owned_by(owner);
+    }
+    if header.optional.is_some() {
+        header.drop_lapsed_positions(nodes, &slab.locals[index]);
     }
     let written = RowMask::NONE;
     let mut guard = NoteOnDrop { header, written };

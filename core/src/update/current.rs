@@ -1,7 +1,9 @@
 //! World state of single nodes, whether or not the scene has been updated.
 
-use pleach_simd::{Bounds, Matrix, single};
+use pleach_simd::Matrix;
 
+use super::Anchors;
+use crate::Aabb;
 use crate::storage::{Location, Storage};
 
 /// Paths up to this long need no allocation.
@@ -36,8 +38,9 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
         *step = at;
     }
     let above = stored(storage, storage.location(storage.parent(path[0])));
+    let mut anchors = Anchors::default();
     path.iter()
-        .fold(above, |world, &at| under(&world, storage, at))
+        .fold(above, |world, &at| anchors.step(storage, &world, at))
 }
 
 /// How many steps above a node, or at it, the highest node that has moved is.
@@ -47,30 +50,25 @@ pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Op
     highest.map(|(distance, _)| distance)
 }
 
-#[inline]
-fn under(parent: &Matrix, storage: &Storage, at: Location) -> Matrix {
-    single::multiply(parent, &storage.page(at.page()).local_matrix(at.row()))
-}
-
-/// The union of a subtree's finite boxes, in the space that `matrix` takes its root's to.
+/// The union of a subtree's boxes, in the space that `matrix` takes its root's to. `step` gives a
+/// row's matrix from its parent's, and `box_of` its box from that.
 pub(crate) fn subtree_box(
     storage: &Storage,
-    local_boxes: &[Bounds],
     root: Location,
     matrix: Matrix,
-) -> Bounds {
-    let box_of = |at: Location, matrix: &Matrix| {
-        let bounds = single::world_box(matrix, &local_boxes[storage.geometry(at).index()]);
-        Some(bounds).filter(Bounds::is_finite)
-    };
-    let mut union = box_of(root, &matrix).unwrap_or(Bounds::EMPTY);
+    mut step: impl FnMut(&Matrix, Location) -> Matrix,
+    box_of: impl Fn(Location, &Matrix) -> Option<Aabb>,
+) -> Option<Aabb> {
     // The matrices from the root's child down to the last row seen.
     let mut path: Vec<Matrix> = Vec::new();
-    for at in storage.walk(storage.subtree(root)).skip(1) {
-        path.truncate((storage.depth(at) - storage.depth(root) - 1) as usize);
-        let own = under(path.last().unwrap_or(&matrix), storage, at);
-        union = box_of(at, &own).map_or(union, |bounds| union.union(bounds));
-        path.push(own);
-    }
-    union
+    let below = storage
+        .walk(storage.subtree(root))
+        .skip(1)
+        .filter_map(|at| {
+            path.truncate((storage.depth(at) - storage.depth(root) - 1) as usize);
+            let own = step(path.last().unwrap_or(&matrix), at);
+            path.push(own);
+            box_of(at, &own)
+        });
+    below.chain(box_of(root, &matrix)).reduce(Aabb::union)
 }

@@ -3,6 +3,7 @@
 //! An update [plans](plan) one job for each page with stale rows, cuts the jobs into
 //! [tasks](task), runs those, and carries the pages' new boxes up the directory.
 
+mod anchors;
 mod current;
 mod outline;
 mod parents;
@@ -16,12 +17,13 @@ mod validate;
 
 use pleach_simd::{Bounds, Kernels, RowMask};
 
+pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix};
 pub(crate) use self::current::{subtree_box, world_matrix};
 use self::parents::Spine;
 use self::task::Tasks;
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{Page, PageId, PageRows, Storage};
+use crate::storage::{Flag, Page, PageId, PageRows, Storage};
 use crate::threads::{self, Share, Shared};
 
 /// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
@@ -38,6 +40,8 @@ pub struct UpdateStats {
     /// How many nodes it recomputed the world box of: those above, and those whose geometry or
     /// its bounds changed.
     pub boxes_changed: usize,
+    /// How many skins it recomputed the palette and the box of.
+    pub skins_changed: usize,
     /// How many times edits since the update before moved a node in memory.
     pub rows_moved: usize,
     /// Into how many parts it cut the work for the thread pool. Zero if there was none.
@@ -88,8 +92,15 @@ struct Job {
     bounds: Bounds,
 }
 
-/// Is told, page by page and in order, which world matrices an update replaces.
-type Witness<'a> = &'a mut dyn FnMut(Page<'_>, RowMask);
+/// Is told, page by page and in order, what an update replaces.
+type Witness<'a> = &'a mut dyn FnMut(Page<'_>, Stale);
+
+/// The rows of a page that an update works on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stale {
+    pub(crate) matrices: RowMask,
+    pub(crate) boxes: RowMask,
+}
 
 /// What an update needs besides the storage.
 pub(crate) struct Setting<'a> {
@@ -141,8 +152,20 @@ impl Updater {
             witness,
         } = setting;
         if let Some(witness) = witness {
+            for &Job {
+                page,
+                matrices,
+                boxes,
+                ..
+            } in &self.jobs
+            {
+                witness(storage.page(page), Stale { matrices, boxes });
+            }
+        }
+        if storage.has_seen(Flag::NeverCull) {
             for job in &self.jobs {
-                witness(storage.page(job.page), job.matrices);
+                let is_pinned = storage[job.page].flags.contains(Flag::NeverCull);
+                storage.directory.set_pinned(job.page, is_pinned);
             }
         }
         self.marked.clear();

@@ -1,7 +1,8 @@
 //! The world matrices of parents, wherever they lie.
 
-use pleach_simd::{IDENTITY, Matrix, Workbench, single};
+use pleach_simd::{IDENTITY, Matrix, Workbench};
 
+use super::Anchors;
 use crate::handle::Slot;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::{Loan, Location, PageId, Storage};
@@ -12,36 +13,45 @@ use crate::storage::{Loan, Location, PageId, Storage};
 /// Any later row's parent in such a page is one of these too. The task computes them again for
 /// itself, with the same bits, and so waits for no other.
 #[derive(Debug, Default)]
-pub(super) struct Spine(Vec<Matrix>);
+pub(super) struct Spine {
+    worlds: Vec<Matrix>,
+    /// Scratch.
+    rows: Vec<Location>,
+    anchors: Anchors,
+}
 
 impl Spine {
     /// The world matrix of the parent of `child`.
     #[cold]
     fn get(&mut self, storage: &Storage, child: Location) -> Matrix {
-        if self.0.is_empty() {
+        if self.worlds.is_empty() {
             self.compute(storage, child);
         }
-        self.0[storage.depth(child) as usize - 1]
+        self.worlds[storage.depth(child) as usize - 1]
     }
 
-    fn compute(&mut self, storage: &Storage, mut at: Location) {
-        self.0.resize(storage.depth(at) as usize, IDENTITY);
-        for matrix in self.0.iter_mut().skip(1).rev() {
-            at = storage.location(storage.parent(at));
-            *matrix = storage.page(at.page()).local_matrix(at.row());
-        }
-        for depth in 1..self.0.len() {
-            self.0[depth] = single::multiply(&self.0[depth - 1], &self.0[depth]);
+    fn compute(&mut self, storage: &Storage, child: Location) {
+        self.rows.extend(storage.lineage(child).skip(1));
+        let mut world = IDENTITY;
+        self.worlds.push(world);
+        for at in self.rows.drain(..).rev() {
+            world = self.anchors.step(storage, &world, at);
+            self.worlds.push(world);
         }
     }
 
+    /// Forgets what an update found.
+    #[inline]
     pub(super) fn fit_to(&mut self, storage: &Storage) {
-        self.0.clear();
-        release_excess(&mut self.0, storage.len() / 16);
+        let room = storage.len() / 16;
+        self.worlds.clear();
+        release_excess(&mut self.worlds, room);
+        release_excess(&mut self.rows, room);
+        self.anchors.forget(room);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.0)
+        heap_bytes(&self.worlds) + heap_bytes(&self.rows) + self.anchors.heap_bytes()
     }
 }
 
@@ -59,12 +69,16 @@ pub(super) struct Parents<'a> {
 
 impl<'a> Parents<'a> {
     pub(super) fn new(spine: &'a mut Spine) -> Self {
-        spine.0.clear();
         Self {
             spine,
             recent: [None; REMEMBERED],
             on_bench: None,
         }
+    }
+
+    #[inline]
+    pub(super) fn anchors(&mut self) -> &mut Anchors {
+        &mut self.spine.anchors
     }
 
     /// The current world matrix of the parent of `child`.

@@ -43,7 +43,12 @@ impl Stages<'_, '_> {
                 }
                 let locals = Ahead::of(page.locals);
                 let [matrices, boxes] = self.loan.ahead(job.page);
-                [locals, matrices, boxes]
+                let is_wanted = self.inputs.storage.keeps_boxes();
+                [
+                    locals,
+                    matrices,
+                    if is_wanted { boxes } else { Ahead::NONE },
+                ]
             }
             _ => [Ahead::NONE; 3],
         }

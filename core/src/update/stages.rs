@@ -1,8 +1,6 @@
 //! The stages that each page goes through: matrices, boxes and summary.
 
-use pleach_simd::{
-    Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench, single,
-};
+use pleach_simd::{Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench};
 
 use super::parents::Parents;
 use super::{Inputs, Job, Path, outline};
@@ -37,17 +35,28 @@ impl Stages<'_, '_> {
         if job.scrambled || !(job.linked || job.is_slight()) {
             (job.cuts, job.scrambled) = (outline::cuts(page), true);
         }
-        if job.path == Path::Whole {
+        let mut anchors = RowMask::NONE;
+        if storage.is_large_world() {
+            anchors = storage.anchors(page, job.matrices);
+        }
+        if job.path == Path::Whole && anchors.is_empty() {
             self.gather_parents(job, page);
             self.whole(job, page, ahead);
+            if !storage.keeps_boxes() {
+                return;
+            }
             let segments = &mut self.loan.summary(job.page).segments;
             return job.summarise(kernels, RowMask::ALL, &self.bench.boxes, segments);
         }
         if job.linked || job.matrices.len() > LOOSE_ROWS {
             self.gather_parents(job, page);
-            self.linked_matrices(job, page, ahead);
+            self.linked_matrices(job, page, anchors, ahead);
         } else {
-            self.loose_matrices(job, page);
+            self.loose_matrices(job);
+        }
+        if !storage.keeps_boxes() {
+            job.boxed = RowMask::NONE;
+            return;
         }
         let WorldMut {
             matrices,
@@ -63,7 +72,7 @@ impl Stages<'_, '_> {
             boxes,
             ahead[2],
         );
-        job.boxed = (job.boxed - job.boxes) | finite;
+        job.boxed = (job.boxed - job.boxes) | (page.put_skin_boxes(boxes, finite) & job.boxes);
         job.summarise(kernels, unsettling, boxes, &mut summary.segments);
     }
 
@@ -92,6 +101,7 @@ impl Stages<'_, '_> {
         } = self.inputs;
         let links = &mut self.loan.summary(job.page).links;
         let local_boxes = match links.geometry.get_or_insert_with(|| outline::sharing(page)) {
+            _ if !self.inputs.storage.keeps_boxes() => LocalBoxes::Unwanted,
             Sharing::All(geometry) => LocalBoxes::Shared(&local_boxes[geometry.index()]),
             Sharing::Mixed => LocalBoxes::Indexed(local_boxes),
         };
@@ -121,7 +131,7 @@ impl Stages<'_, '_> {
     }
 
     #[inline]
-    fn linked_matrices(&mut self, job: &Job, page: Page<'_>, ahead: [Ahead; 3]) {
+    fn linked_matrices(&mut self, job: &Job, page: Page<'_>, anchors: RowMask, ahead: [Ahead; 3]) {
         let (kernels, bench) = (self.inputs.kernels, &mut *self.bench);
         let (mut explicit, mut pivoted) = (RowMask::NONE, RowMask::NONE);
         if let Some(optional) = &page.optional {
@@ -135,26 +145,35 @@ impl Stages<'_, '_> {
         let WorldMut {
             matrices, summary, ..
         } = self.loan.get_mut(job.page);
-        let parents = &summary.links.parents;
-        kernels.world_matrices(
-            parents,
-            bench.outside(),
-            &bench.locals,
-            job.matrices,
-            matrices,
-            ahead[1],
-        );
+        let (parents, mut rest) = (&summary.links.parents, job.matrices);
+        let multiply = |rows, matrices: &mut _, ahead| {
+            kernels.world_matrices(
+                parents,
+                bench.outside(),
+                &bench.locals,
+                rows,
+                matrices,
+                ahead,
+            );
+        };
+        // An anchor's descendants need its corrected matrix.
+        for row in anchors {
+            multiply(rest - RowMask::after(row), matrices, Ahead::NONE);
+            rest &= RowMask::after(row);
+            let (storage, at) = (self.inputs.storage, Location::new(job.page, row));
+            matrices[row] = self.parents.anchors().anchored(storage, at, matrices[row]);
+        }
+        multiply(rest, matrices, ahead[1]);
     }
 
     #[inline]
-    fn loose_matrices(&mut self, job: &Job, page: Page<'_>) {
+    fn loose_matrices(&mut self, job: &Job) {
+        let storage = self.inputs.storage;
         for row in job.matrices {
             let child = Location::new(job.page, row);
-            let parent = self
-                .parents
-                .of(child, self.inputs.storage, &self.loan, self.bench);
-            self.loan.get_mut(job.page).matrices[row] =
-                single::multiply(&parent, &page.local_matrix(row));
+            let parent = self.parents.of(child, storage, &self.loan, self.bench);
+            let world = self.parents.anchors().step(storage, &parent, child);
+            self.loan.get_mut(job.page).matrices[row] = world;
         }
     }
 }

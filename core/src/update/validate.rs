@@ -2,9 +2,9 @@
 
 use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper, single};
 
-use super::outline;
+use super::{Anchors, outline};
 use crate::check::{Checked, ensure};
-use crate::storage::{Links, Page, PageRows, Storage, World, runs};
+use crate::storage::{Links, Location, Page, PageRows, Storage, World, runs};
 
 /// A row that later rows may descend from.
 struct Ancestor {
@@ -14,13 +14,19 @@ struct Ancestor {
 
 pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
     let mut ancestors: Vec<Ancestor> = Vec::new();
-    for PageRows { page, rows } in storage.pages_of(storage.everything()) {
-        let (page, derived) = (storage.page(page), storage.world(page));
+    let mut anchors = Anchors::default();
+    for PageRows {
+        page: page_id,
+        rows,
+    } in storage.pages_of(storage.everything())
+    {
+        let (page, derived) = (storage.page(page_id), storage.world(page_id));
         for row in rows {
+            let at = Location::new(page_id, row);
             let id = page.ids[row];
             ancestors.truncate(page.depths[row] as usize);
             let (world, stale) = ancestors.last().map_or((IDENTITY, false), |parent| {
-                let world = single::multiply(&parent.world, &page.local_matrix(row));
+                let world = anchors.step(storage, &parent.world, at);
                 (world, parent.stale || page.moved.contains(row))
             });
             ancestors.push(Ancestor { world, stale });
@@ -30,20 +36,22 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
             ensure!(same_bits(&world, &derived.matrices[row]), "{id:?}");
             if !page.reboxed.contains(row) {
                 let local = &local_boxes[page.locals[row].geometry as usize];
-                let fresh = Some(single::world_box(&world, local)).filter(Bounds::is_finite);
-                let stored = page.boxed.contains(row).then(|| derived.boxes.get(row));
+                let skinned = storage.optional(at, |all| &all.skin_box);
+                let fresh = skinned.unwrap_or_else(|| single::world_box(&world, local));
+                let fresh = Some(fresh).filter(|fresh| fresh.is_finite() && storage.keeps_boxes());
+                let stored = storage.stored_box(at);
                 ensure!(fresh == stored, "{id:?}");
             }
         }
         ensure!(page.reshaped || !page.scrambled);
         if !page.scrambled {
-            validate_summary(page, derived)?;
+            validate_summary(page, derived, storage.keeps_boxes())?;
         }
     }
     Ok(())
 }
 
-fn validate_summary(page: Page<'_>, derived: World<'_>) -> Checked {
+fn validate_summary(page: Page<'_>, derived: World<'_>, has_boxes: bool) -> Checked {
     let summary = derived.summary;
     ensure!(page.cuts.len() < LANES);
     if page.linked && !page.reshaped {
@@ -69,7 +77,7 @@ fn validate_summary(page: Page<'_>, derived: World<'_>) -> Checked {
         let boxes = rows.into_iter().map(|row| derived.boxes.get(row));
         boxes.fold(Bounds::EMPTY, Bounds::union)
     };
-    for (lane, rows) in runs(page.cuts).enumerate() {
+    for (lane, rows) in runs(page.cuts).enumerate().filter(|_| has_boxes) {
         ensure!(summary.segments.get(lane) == union(rows & page.boxed));
     }
     Ok(())

@@ -70,6 +70,17 @@ impl<L: Lanes> BoxLanes<L> {
         }
     }
 
+    /// A block's boxes, but `other` in some lanes.
+    #[inline(always)]
+    pub(super) fn load_or(boxes: &BoxBlock, lanes: u8, other: &Bounds) -> Self {
+        let (mut all, takes_other) = (Self::splat(other), L::from_bits(lanes));
+        for axis in 0..3 {
+            all.min[axis] = takes_other.select(all.min[axis], L::load(&boxes.min[axis]));
+            all.max[axis] = takes_other.select(all.max[axis], L::load(&boxes.max[axis]));
+        }
+        all
+    }
+
     /// Writes the world boxes, and returns the lanes that came out finite.
     #[inline(always)]
     pub(super) fn transform(&self, worlds: &[Matrix; LANES], boxes: &mut BoxBlock) -> u8 {

@@ -30,6 +30,12 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
     compose(position, rotation, scale)
 }
 
+/// The same in f64.
+#[inline]
+pub fn wide_local_matrix(position: [f64; 3], rotation: [f64; 4], scale: [f64; 3]) -> [[f64; 4]; 3] {
+    compose(position, rotation, scale)
+}
+
 /// The matrix T · R · S, changed to turn and scale about `pivot` and not about the origin.
 #[inline(always)]
 pub fn about_pivot(mut matrix: Matrix, pivot: [f32; 3]) -> Matrix {

@@ -11,6 +11,10 @@ pub struct UnitRay {
     pub origin: [f32; 3],
     /// Which way it goes.
     pub direction: [f32; 3],
+    /// How far along it begins to count, which is not negative.
+    pub near: f32,
+    /// How far along it ends, which is finite.
+    pub far: f32,
 }
 
 /// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
@@ -27,7 +31,7 @@ pub(crate) fn hit_by_ray<L: Lanes>(
     let mut hits = RowMask::NONE;
     for block in rows.blocks() {
         let mut hit = L::from_bits(rows.lanes(block));
-        let (mut enter, mut leave) = (zero, L::splat(f32::MAX));
+        let (mut enter, mut leave) = (L::splat(ray.near), L::splat(ray.far));
         for axis in 0..3 {
             let origin = L::splat(ray.origin[axis]);
             let to_min = L::load(&boxes[block].min[axis]) - origin;

@@ -22,6 +22,8 @@ pub enum LocalBoxes<'a> {
     Indexed(&'a [Bounds]),
     /// One box for all, as instances have. It saves looking each up.
     Shared(&'a Bounds),
+    /// None, and no world boxes are written.
+    Unwanted,
 }
 
 /// The rows whose local matrices are more than their parts. Each column comes with the rows in
@@ -180,6 +182,7 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
                     BoxLanes::<L>::gather(block_of(input.locals, block), table)
                 }
                 LocalBoxes::Shared(bounds) => BoxLanes::splat(bounds),
+                LocalBoxes::Unwanted => continue,
             };
             let lanes = local.transform(worlds, boxes);
             finite |= RowMask::from_lanes(block, lanes);

@@ -23,20 +23,25 @@ pub(crate) trait Real:
     fn greater(self, other: Self) -> Self;
 }
 
-impl Real for f32 {
-    #[inline(always)]
-    fn splat(value: f32) -> Self {
-        value
-    }
-    #[inline(always)]
-    fn lesser(self, other: Self) -> Self {
-        if self < other { self } else { other }
-    }
-    #[inline(always)]
-    fn greater(self, other: Self) -> Self {
-        if self > other { self } else { other }
-    }
+macro_rules! real_number {
+    ($($type:ty),*) => {$(
+        impl Real for $type {
+            #[inline(always)]
+            fn splat(value: f32) -> Self {
+                value.into()
+            }
+            #[inline(always)]
+            fn lesser(self, other: Self) -> Self {
+                if self < other { self } else { other }
+            }
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self {
+                if self > other { self } else { other }
+            }
+        }
+    )*};
 }
+real_number!(f32, f64);
 
 /// [`LANES`] numbers. A comparison gives lanes of all ones or all zeros, and is false for a NaN.
 pub(crate) trait Lanes: Real + BitAnd<Output = Self> {

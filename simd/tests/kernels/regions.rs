@@ -162,6 +162,8 @@ fn a_ray_hits_the_closed_boxes_in_its_way() {
         let ray = UnitRay {
             origin: samples.numbers(8.0),
             direction: direction(samples),
+            near: 0.0,
+            far: f32::MAX,
         };
         let (rows, mut distances) = (samples.rows(), [f32::NAN; ROWS]);
         let mut boxes = samples.boxes(rows);

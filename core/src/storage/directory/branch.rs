@@ -43,6 +43,8 @@ pub(crate) struct Branch {
     pub(super) marked: RowMask,
     /// The entries that have a box.
     pub(crate) boxed: RowMask,
+    /// The entries below which a node is never culled.
+    pub(crate) pinned: RowMask,
     /// Page ids or branch ids.
     pub(super) children: Column<u32>,
     pub(super) min_depth: Column<u32>,
@@ -56,6 +58,7 @@ pub(super) struct Entry {
     pub(super) min_depth: u32,
     pub(super) bounds: Bounds,
     pub(super) marked: bool,
+    pub(super) pinned: bool,
 }
 
 impl Entry {
@@ -66,6 +69,7 @@ impl Entry {
             min_depth: NO_DEPTH,
             bounds: Bounds::EMPTY,
             marked: false,
+            pinned: false,
         }
     }
 }
@@ -96,6 +100,7 @@ impl Branch {
             min_depth: self.min_depth[index],
             bounds: self.boxes.get(index),
             marked: self.marked.contains(index),
+            pinned: self.pinned.contains(index),
         }
     }
 
@@ -103,6 +108,7 @@ impl Branch {
         self.children[index] = entry.child;
         self.min_depth[index] = entry.min_depth;
         self.marked.set(index, entry.marked);
+        self.pinned.set(index, entry.pinned);
         self.set_bounds(index, entry.bounds);
     }
 
@@ -141,6 +147,7 @@ impl Branches {
             len: 0,
             marked: RowMask::NONE,
             boxed: RowMask::NONE,
+            pinned: RowMask::NONE,
             children: [0; ROWS],
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,

@@ -107,6 +107,14 @@ impl Directory {
         self.branches[place.branch].set_bounds(place.index(), bounds);
     }
 
+    /// Records whether a marked page has a node that is never culled.
+    pub(crate) fn set_pinned(&mut self, page: PageId, is_pinned: bool) {
+        let place = self.places[page.index()];
+        self.branches[place.branch]
+            .pinned
+            .set(place.index(), is_pinned);
+    }
+
     /// Recomputes the boxes of the marked branches, and clears every mark.
     pub(crate) fn refit(&mut self, kernels: Kernels) {
         self.refit_below(self.root, kernels);
@@ -128,7 +136,9 @@ impl Directory {
     fn refit_entry(&mut self, id: BranchId, index: usize, kernels: Kernels) {
         let child = &self.branches[self.branches[id].branch(index)];
         let bounds = kernels.union(&child.boxes.0, child.boxed);
-        self.branches[id].set_bounds(index, bounds);
+        let (is_pinned, branch) = (!child.pinned.is_empty(), &mut self.branches[id]);
+        branch.set_bounds(index, bounds);
+        branch.pinned.set(index, is_pinned);
     }
 
     pub(super) fn set_min_depth(&mut self, page: PageId, depth: u32) {

@@ -5,6 +5,7 @@ use pleach_simd::{Bounds, ROWS};
 use super::Directory;
 use super::branch::{BranchId, Place};
 use crate::check::{Checked, ensure};
+use crate::storage::Flag;
 use crate::storage::arena::Arena;
 use crate::storage::page::NO_DEPTH;
 
@@ -49,12 +50,14 @@ impl Directory {
                 ensure!(self.places[entry.child as usize] == place);
                 ensure!(entry.min_depth == page.min_depth, "{place:?}");
                 ensure!(entry.marked || !page.is_dirty(), "{place:?}");
+                ensure!(entry.marked || entry.pinned == page.flags.contains(Flag::NeverCull));
                 (pages.worlds.get(branch.page(index)).boxes, page.boxed)
             } else {
                 let below = &self.branches[branch.branch(index)];
                 ensure!(below.place == Some(place));
                 ensure!(entry.min_depth == below.least_depth(), "{place:?}");
                 ensure!(entry.marked || below.marked.is_empty(), "{place:?}");
+                ensure!(entry.marked || entry.pinned != below.pinned.is_empty());
                 self.validate_branch(branch.branch(index), level + 1, pages, tally)?;
                 (&below.boxes, below.boxed)
             };

@@ -1,0 +1,140 @@
+use std::fmt;
+
+use super::{ClipMask, Details};
+use crate::{CullStats, Diagnostic, NodeId, NodeRef, Scene, View};
+
+/// What one view draws, from [`Frame::draw_list`](crate::Frame::draw_list).
+///
+/// Draw its [masks](Self::masks) first, and then its [draws](Self::iter) in order.
+#[derive(Clone, Copy)]
+pub struct DrawList<'a> {
+    pub(super) scene: &'a Scene,
+    pub(super) view: &'a View,
+    pub(super) nodes: &'a [NodeId],
+    pub(super) details: &'a Details,
+}
+
+impl<'a> DrawList<'a> {
+    /// The nodes to draw, in order.
+    pub fn nodes(&self) -> &'a [NodeId] {
+        self.nodes
+    }
+
+    /// The same nodes, each with what drawing it takes.
+    pub fn iter(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Draw<'a>> + DoubleEndedIterator + Clone + use<'a> {
+        let (scene, view, tests) = (self.scene, self.view, &self.details.stencil_tests);
+        let nodes = self.nodes.iter().enumerate();
+        nodes.map(move |(index, &node)| Draw {
+            scene,
+            view,
+            node,
+            stencil_test: tests.get(index).copied().unwrap_or(0),
+        })
+    }
+
+    /// How many nodes there are to draw.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// The [clips](NodeRef::clips) that have a stencil bit, in depth-first order. There are at most
+    /// eight: the first that are drawn or have a descendant that is.
+    pub fn masks(&self) -> &'a [ClipMask] {
+        &self.details.masks
+    }
+
+    /// The nodes that are left out only for being [occluded](NodeRef::is_occluded), in depth-first
+    /// order. Test these again.
+    pub fn occluded(&self) -> &'a [NodeId] {
+        &self.details.occluded
+    }
+
+    /// The clips that mask nothing in this list, and why.
+    pub fn diagnostics(&self) -> &'a [Diagnostic] {
+        &self.details.diagnostics
+    }
+
+    /// What the cull did.
+    pub fn stats(&self) -> CullStats {
+        self.details.stats
+    }
+}
+
+impl fmt::Debug for DrawList<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DrawList")
+            .field("masks", &self.masks())
+            .field("nodes", &self.nodes)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One node of a [`DrawList`].
+#[derive(Clone, Copy)]
+pub struct Draw<'a> {
+    scene: &'a Scene,
+    view: &'a View,
+    node: NodeId,
+    stencil_test: u8,
+}
+
+impl<'a> Draw<'a> {
+    /// Its node's handle.
+    #[inline]
+    pub fn id(&self) -> NodeId {
+        self.node
+    }
+
+    /// Its node's [slot](NodeId::gpu_slot).
+    #[inline]
+    pub fn gpu_slot(&self) -> u32 {
+        self.node.gpu_slot()
+    }
+
+    /// Reads its node: the geometry, the world matrix, the opacity and so on.
+    #[inline]
+    pub fn node(&self) -> NodeRef<'a> {
+        NodeRef::new(self.scene, self.scene.storage.location(self.node.slot()))
+    }
+
+    /// The stencil bits that must all be set where it is drawn: those of its ancestors' masks.
+    #[inline]
+    pub fn stencil_test(&self) -> u8 {
+        self.stencil_test
+    }
+
+    /// Whether its triangles [wind the other way](NodeRef::is_mirrored).
+    #[inline]
+    pub fn is_mirrored(&self) -> bool {
+        self.node().is_mirrored()
+    }
+
+    /// The [projected size](View::projected_size) of its world box, to choose a level of detail by.
+    #[inline]
+    pub fn projected_size(&self) -> f32 {
+        let bounds = self.node().own_world_bounds();
+        bounds.map_or(0.0, |bounds| self.view.projected_size(&bounds))
+    }
+
+    /// The [distance](View::distance_to) to its origin.
+    #[inline]
+    pub fn distance(&self) -> f32 {
+        self.view.distance_to(self.node().world_position())
+    }
+}
+
+impl fmt::Debug for Draw<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draw")
+            .field("node", &self.node)
+            .field("stencil_test", &self.stencil_test)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,79 @@
+//! Each node's world matrix at the end of the last rendered frame.
+
+use pleach_simd::{IDENTITY, Matrix, RowMask};
+
+use super::Stamps;
+use crate::NodeId;
+use crate::handle::Slot;
+use crate::memory::{entry_at, heap_bytes, release_excess};
+use crate::storage::{Page, Storage};
+
+#[derive(Clone, Copy, Debug)]
+struct Past {
+    world: Matrix,
+    /// The generation of the node that it is the past of, so that a new one inherits none.
+    generation: Option<std::num::NonZeroU32>,
+    is_listed: bool,
+}
+
+const NO_PAST: Past = Past {
+    world: IDENTITY,
+    generation: None,
+    is_listed: false,
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct Motion {
+    /// By slot.
+    past: Vec<Past>,
+    /// The slots whose past may differ from their present.
+    listed: Vec<Slot>,
+}
+
+impl Motion {
+    /// `None` for a node that is new or has teleported.
+    #[inline]
+    pub(crate) fn previous(&self, node: NodeId) -> Option<Matrix> {
+        let past = self.past.get(node.slot().index())?;
+        (past.generation?.get() == node.0.generation()).then_some(past.world)
+    }
+
+    #[inline]
+    pub(crate) fn note_moved(&mut self, node: Slot) {
+        let past = entry_at(&mut self.past, node.index(), NO_PAST);
+        if !std::mem::replace(&mut past.is_listed, true) {
+            self.listed.push(node);
+        }
+    }
+
+    pub(crate) fn note_rows_moved(&mut self, page: Page<'_>, rows: RowMask) {
+        for row in rows {
+            self.note_moved(page.ids[row].slot());
+        }
+    }
+
+    pub(crate) fn forget_past(&mut self, node: Slot) {
+        self.note_moved(node);
+        self.past[node.index()].generation = None;
+    }
+
+    /// Makes the present of an updated scene its past.
+    pub(crate) fn end_frame(&mut self, storage: &Storage, stamps: &mut Stamps) {
+        for slot in self.listed.drain(..) {
+            self.past[slot.index()] = storage.occupant(slot).map_or(NO_PAST, |node| {
+                let at = storage.location(slot);
+                stamps.touch(slot);
+                Past {
+                    world: storage.world(at.page()).matrices[at.row()],
+                    generation: node.0.generation().try_into().ok(),
+                    is_listed: false,
+                }
+            });
+        }
+        release_excess(&mut self.listed, storage.len());
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.past) + heap_bytes(&self.listed)
+    }
+}

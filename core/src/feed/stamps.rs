@@ -1,0 +1,105 @@
+//! When each slot last changed, in a form that gives the recent ones without a scan.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pleach_simd::RowMask;
+
+use crate::handle::Slot;
+use crate::memory::{entry_at, heap_bytes};
+use crate::storage::Page;
+
+/// How many stamps the one above sums up. They fill two cache lines.
+const FAN_OUT: usize = 16;
+const LEVELS: usize = 6;
+
+/// A count of looks at the feed. A change bears the count that it came after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Time(u64);
+
+impl Time {
+    const NEVER: Self = Self(0);
+}
+
+/// Nothing is kept until the first look, which takes in everything anyway.
+#[derive(Debug, Default)]
+pub(crate) struct Stamps {
+    /// A look has only `&self`.
+    looks: AtomicU64,
+    /// The first level is by slot. Each stamp of a later one is the latest of those below it.
+    levels: [Vec<Time>; LEVELS],
+    /// When every slot last changed.
+    all: Option<Time>,
+}
+
+impl Stamps {
+    #[inline]
+    pub(crate) fn is_watched(&mut self) -> bool {
+        *self.looks.get_mut() != 0
+    }
+
+    /// Returns the time that changes from now on will bear, at least.
+    pub(super) fn look(&self) -> Time {
+        Time(self.looks.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    #[inline]
+    pub(crate) fn touch(&mut self, node: Slot) {
+        if self.is_watched() {
+            self.stamp(node);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn touch_rows(&mut self, page: Page<'_>, rows: RowMask) {
+        if self.is_watched() {
+            for row in rows {
+                self.stamp(page.ids[row].slot());
+            }
+        }
+    }
+
+    pub(crate) fn touch_all(&mut self) {
+        self.all = Some(Time(*self.looks.get_mut()));
+    }
+
+    #[inline]
+    fn stamp(&mut self, node: Slot) {
+        let (now, mut index) = (Time(*self.looks.get_mut()), node.index());
+        for level in &mut self.levels {
+            if std::mem::replace(entry_at(level, index, Time::NEVER), now) == now {
+                return;
+            }
+            index /= FAN_OUT;
+        }
+    }
+
+    pub(super) fn has_all_changed_since(&self, time: Time) -> bool {
+        self.all >= Some(time)
+    }
+
+    /// Visits the slots that were touched one by one, in ascending order.
+    pub(super) fn changed_since(&self, time: Time, visit: &mut impl FnMut(Slot)) {
+        self.descend(LEVELS - 1, 0..usize::MAX, time, visit);
+    }
+
+    fn descend(&self, level: usize, range: Range<usize>, time: Time, visit: &mut impl FnMut(Slot)) {
+        let stamps = &self.levels[level];
+        for (index, _) in range
+            .clone()
+            .zip(&stamps[range.start..])
+            .filter(|(_, t)| **t >= time)
+        {
+            match level.checked_sub(1) {
+                None => visit(Slot(index as u32)),
+                Some(below) => {
+                    self.descend(below, index * FAN_OUT..(index + 1) * FAN_OUT, time, visit)
+                }
+            }
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.levels.iter().map(heap_bytes).sum()
+    }
+}

@@ -1,0 +1,174 @@
+//! Lists the nodes in regions.
+
+use std::slice;
+
+use super::collect::{Collector, Scratch};
+use super::filter::{Occlusion, Sieve};
+use super::region::{Region, Resieved};
+use super::search::{MOST_REGIONS, Search, Tally};
+use crate::storage::{Flag, PageRows};
+use crate::{Frame, NodeId, View, threads};
+
+/// What a cull did. These counts pin its cost without a clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CullStats {
+    /// How many boxes it tested, of nodes and of whole regions.
+    pub boxes_tested: usize,
+    /// How many regions it ruled out without a look at their nodes.
+    pub regions_pruned: usize,
+    /// How many nodes it listed.
+    pub emitted: usize,
+    /// How many more it would have listed if they were not [occluded](crate::NodeRef::is_occluded).
+    pub occluded: usize,
+}
+
+impl CullStats {
+    pub(crate) fn of(tally: Tally, emitted: usize, occluded: usize) -> Self {
+        Self {
+            boxes_tested: tally.tested,
+            regions_pruned: tally.pruned,
+            emitted,
+            occluded,
+        }
+    }
+}
+
+/// # Culling
+impl Frame<'_> {
+    /// Replaces `visible` with the nodes whose world boxes the view may see, in depth-first order.
+    ///
+    /// A box is dropped only if it lies wholly outside one of the view's planes, by more than
+    /// rounding can account for: about a millionth of its largest coordinate. So no box that
+    /// touches the view is dropped, and one that lies off a corner of it may be kept.
+    ///
+    /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
+    pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
+        let tally = self.list(view, visible);
+        let mut occluded = 0;
+        if self.may_find_occluded(view) {
+            occluded = self.with_spare_list(|list| {
+                self.list_occluded(view, list);
+                list.len()
+            });
+        }
+        CullStats::of(tally, visible.len(), occluded)
+    }
+
+    /// Culls a few views in one pass, each into its list.
+    pub(crate) fn cull_several(
+        &self,
+        views: &[View],
+        lists: &mut [Vec<NodeId>],
+    ) -> [Tally; MOST_REGIONS] {
+        if let ([view], [list]) = (views, &mut *lists) {
+            return [self.list(view, list); MOST_REGIONS];
+        }
+        self.list_each(views, lists)
+    }
+
+    /// Replaces `occluded` with the nodes that only their occlusion keeps out of a view.
+    pub(crate) fn list_occluded(&self, view: &View, occluded: &mut Vec<NodeId>) {
+        occluded.clear();
+        if self.may_find_occluded(view) {
+            let occlusion = Occlusion::Occluded;
+            self.list(
+                &Resieved(
+                    view,
+                    Sieve {
+                        occlusion,
+                        ..view.sieve
+                    },
+                ),
+                occluded,
+            );
+        }
+    }
+
+    #[inline]
+    fn may_find_occluded(&self, view: &View) -> bool {
+        self.storage().has_seen(Flag::Occluded) && view.sieve.occlusion == Occlusion::Unoccluded
+    }
+
+    /// Lends out a list for a result that the caller gets in another form.
+    pub(super) fn with_spare_list<T>(&self, query: impl FnOnce(&mut Vec<NodeId>) -> T) -> T {
+        let pool = &self.scene.query_scratch;
+        pool.with(|scratch| query(&mut scratch.nodes))
+    }
+
+    /// Replaces `nodes` with those that touch a region.
+    #[inline]
+    pub(super) fn list(&self, region: &impl Region, nodes: &mut Vec<NodeId>) -> Tally {
+        let [tally] = self.list_each(slice::from_ref(region), slice::from_mut(nodes));
+        tally
+    }
+
+    fn list_each<const N: usize>(
+        &self,
+        regions: &[impl Region],
+        lists: &mut [Vec<NodeId>],
+    ) -> [Tally; N] {
+        lists.iter_mut().for_each(Vec::clear);
+        if !self.storage().keeps_boxes() {
+            return self.list_without_boxes(regions, lists);
+        }
+        let (storage, kernels) = (self.storage(), self.scene.kernels);
+        self.scene.query_scratch.with(|scratch: &mut Scratch| {
+            scratch.candidates.clear();
+            let mut search = Search {
+                storage,
+                kernels,
+                regions,
+                candidates: &mut scratch.candidates,
+                tallies: [Tally::default(); N],
+            };
+            if let Some(span) = self.scope() {
+                search.run(span);
+            }
+            let (mut tallies, mut rows) = (search.tallies, [0; N]);
+            for candidate in &scratch.candidates {
+                rows[candidate.region::<N>()] += candidate.undecided.len();
+            }
+            for (tally, rows) in tallies.iter_mut().zip(rows) {
+                tally.tested += rows;
+            }
+            // Testing a box takes about an eighth of the time of updating a row.
+            let work = rows.iter().sum::<usize>() / 8;
+            let tasks = threads::task_count(work, self.scene.tuning.task_rows);
+            let collector = Collector::<_, N> {
+                storage,
+                kernels,
+                regions,
+            };
+            collector.collect(scratch, tasks, lists);
+            tallies
+        })
+    }
+
+    #[cold]
+    fn list_without_boxes<const N: usize>(
+        &self,
+        regions: &[impl Region],
+        lists: &mut [Vec<NodeId>],
+    ) -> [Tally; N] {
+        let mut tally = Tally::default();
+        let pages = self
+            .scope()
+            .into_iter()
+            .flat_map(|s| self.storage().pages_of(s));
+        for part @ PageRows { page, .. } in pages {
+            let page = self.storage().page(page);
+            tally.met_attributes |= !page.is_plain();
+            self.with_boxes(part, |boxes, boxed| {
+                tally.tested += boxed.len();
+                for (region, list) in regions.iter().zip(&mut *lists) {
+                    let wanted = boxed & region.sieve().rows(page);
+                    let touching = region.touching(self.scene.kernels, &boxes.0, wanted);
+                    let rows = touching | (wanted & region.sieve().exempt_rows(page));
+                    list.extend(rows.into_iter().map(|row| page.ids[row]));
+                }
+            });
+        }
+        [tally; N]
+    }
+}

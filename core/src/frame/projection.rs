@@ -1,0 +1,117 @@
+//! What a view-projection matrix says besides its planes: rays, sizes and distances.
+
+use pleach_simd::SizeTest;
+
+use crate::math::{Precise, add_scaled, cross, difference, dot, length, narrow, unit, widen};
+use crate::{Aabb, Ray};
+
+/// A normal and an offset: a row of the matrix, or a sum of rows.
+pub(super) type Row = [f64; 4];
+
+pub(super) fn combine(a: Row, factor: f64, b: Row) -> Row {
+    [0, 1, 2, 3].map(|i| a[i] + factor * b[i])
+}
+
+fn normal([x, y, z, _]: Row) -> Precise {
+    [x, y, z]
+}
+
+/// The one point at which three rows are zero.
+fn meeting_point(rows: [Row; 3]) -> Option<Precise> {
+    let [a, b, c] = rows.map(normal);
+    let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+    let determinant = dot(a, cofactors[0]);
+    let add = |sum, i: usize| add_scaled(sum, -rows[i][3] / determinant, cofactors[i]);
+    let point = (0..3).fold([0.0; 3], add);
+    point.iter().all(|n| n.is_finite()).then_some(point)
+}
+
+/// What distances are measured from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Eye {
+    Unknown,
+    Point(Precise),
+    /// The near plane of an orthographic view, with a unit normal.
+    Plane(Row),
+}
+
+impl Eye {
+    #[inline]
+    pub(super) fn distance_to(&self, point: [f32; 3]) -> f32 {
+        match *self {
+            Self::Unknown => 0.0,
+            Self::Point(eye) => length(difference(widen(point), eye)) as f32,
+            Self::Plane(plane) => (dot(normal(plane), widen(point)) + plane[3]) as f32,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Projection {
+    x: Row,
+    y: Row,
+    w: Row,
+    near: Row,
+    /// The share of the viewport's height that a unit of length takes where `w` is one.
+    scale: f64,
+}
+
+impl Projection {
+    pub(super) fn new(x: Row, y: Row, w: Row, near: Row) -> Self {
+        // The part of `y` along the line of sight only shifts the picture.
+        let sight = unit(normal(w)).unwrap_or([0.0; 3]);
+        let upward = add_scaled(normal(y), -dot(normal(y), sight), sight);
+        let scale = length(upward) / 2.0;
+        Self {
+            x,
+            y,
+            w,
+            near,
+            scale,
+        }
+    }
+
+    pub(super) fn eye(&self) -> Eye {
+        let reach = length(normal(self.near));
+        match meeting_point([self.x, self.y, self.w]) {
+            Some(point) => Eye::Point(point),
+            None if reach > 0.0 => Eye::Plane(self.near.map(|n| n / reach)),
+            None => Eye::Unknown,
+        }
+    }
+
+    /// It never looks at the far plane, which may be at infinity.
+    pub(super) fn ray(&self, [x, y]: [f64; 2]) -> Option<Ray> {
+        let (upright, level) = (combine(self.x, -x, self.w), combine(self.y, -y, self.w));
+        let origin = meeting_point([upright, level, self.near])?;
+        let along = cross(normal(upright), normal(level));
+        let ahead = dot(along, normal(self.near)).signum();
+        Some(Ray::new(
+            narrow(origin),
+            narrow(unit(along.map(|n| n * ahead))?),
+        ))
+    }
+
+    /// A box's diagonal, seen at the depth of its nearest corner, over the viewport's height.
+    pub(super) fn size_of(&self, bounds: &Aabb) -> f32 {
+        let [min, max] = [bounds.min, bounds.max].map(|corner| widen(corner.into()));
+        let nearest = (0..3).map(|i| f64::min(self.w[i] * min[i], self.w[i] * max[i]));
+        let depth = nearest.sum::<f64>() + self.w[3];
+        if depth <= 0.0 {
+            return f32::INFINITY;
+        }
+        (length(difference(max, min)) * self.scale / depth) as f32
+    }
+
+    /// The test for a size of at least `least`, unless every box has that.
+    pub(super) fn size_test(&self, least: f64) -> Option<SizeTest> {
+        // Any multiple of the matrix is the same projection, and this one keeps f32 in range.
+        let norm = unit(normal(self.w)).map_or(self.w[3].abs(), |_| length(normal(self.w)));
+        let test = SizeTest {
+            depth: self.w.map(|n| (n / norm) as f32),
+            reach: (self.scale / norm / least) as f32,
+        };
+        let is_sound = test.depth.iter().all(|n| n.is_finite()) && test.reach.is_finite();
+        (least > 0.0 && self.scale > 0.0 && is_sound).then_some(test)
+    }
+}

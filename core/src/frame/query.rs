@@ -1,0 +1,103 @@
+use super::filter::Sieve;
+use super::region::{Query, Solid};
+use crate::storage::Flag;
+use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, RayHit, Sphere};
+
+/// A node whose world box touches another's, from [`Frame::query_overlaps`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overlap {
+    /// The node.
+    pub node: NodeId,
+    /// Whether it is a [trigger](NodeRef::is_trigger).
+    pub is_trigger: bool,
+}
+
+/// # Queries
+///
+/// These test world boxes. [`Frame::node`] gives a result's world matrix in constant time.
+impl Frame<'_> {
+    /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
+    ///
+    /// The region may be infinite. One that is inverted or holds a NaN touches nothing.
+    pub fn query_box(&self, region: &Aabb, filter: &Filter, found: &mut Vec<NodeId>) {
+        found.clear();
+        let region = region.to_bounds();
+        if (0..3).all(|axis| region.min[axis] <= region.max[axis]) {
+            self.query(Solid::Box(region), filter, filter.sieve, found);
+        }
+    }
+
+    /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
+    ///
+    /// One with a negative radius, or a centre that is not finite, touches nothing.
+    pub fn query_sphere(&self, region: &Sphere, filter: &Filter, found: &mut Vec<NodeId>) {
+        found.clear();
+        if region.radius >= 0.0 && region.center.as_slice().iter().all(|n| n.is_finite()) {
+            self.query(Solid::Sphere(*region), filter, filter.sieve, found);
+        }
+    }
+
+    /// Replaces `found` with the other nodes whose world boxes touch `node`'s own and that it can
+    /// collide with, in depth-first order: both are collidable, and their layers and masks
+    /// [interact](crate::Collision::interacts_with).
+    ///
+    /// The node's own collision layer and mask take the place of any in the filter.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`]. `found` is then empty.
+    pub fn query_overlaps(
+        &self,
+        node: NodeId,
+        filter: &Filter,
+        found: &mut Vec<Overlap>,
+    ) -> Result<(), Error> {
+        found.clear();
+        let own = self.node(node)?;
+        let Some(bounds) = own.own_world_bounds().filter(|_| own.is_collidable()) else {
+            return Ok(());
+        };
+        let mut sieve = filter.sieve;
+        sieve.barred |= Flag::NotCollidable.into();
+        sieve.collision = Some(own.collision());
+        self.with_spare_list(|list| {
+            self.query(Solid::Box(bounds.to_bounds()), filter, sieve, list);
+            found.extend(list.iter().filter(|&&other| other != node).map(|&node| {
+                let at = self.storage().location(node.slot());
+                let is_trigger = NodeRef::new(self.scene, at).is_trigger();
+                Overlap { node, is_trigger }
+            }));
+        });
+        Ok(())
+    }
+
+    /// Replaces `hits` with the nodes whose world boxes the ray meets, nearest first. Nodes at one
+    /// distance come in the order of their handles.
+    ///
+    /// For the nearest alone, or for exact shapes, see [`pick`](Self::pick).
+    pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
+        hits.clear();
+        if let Some(stretch) = ray.stretch(filter) {
+            self.trace(stretch.ray, filter.sieve, |node, distance| {
+                hits.push(RayHit {
+                    node: node.id(),
+                    distance,
+                });
+                None
+            });
+        }
+        // A stable sort would allocate.
+        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
+    }
+
+    fn query(&self, solid: Solid, filter: &Filter, sieve: Sieve, found: &mut Vec<NodeId>) {
+        self.list(
+            &Query {
+                solid,
+                filter,
+                sieve,
+            },
+            found,
+        );
+    }
+}

@@ -1,0 +1,122 @@
+//! What a geometry can carry for picking.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Error;
+
+/// A geometry's triangles, in its own space. Seen from the front, their corners run anticlockwise.
+///
+/// Clones share the data.
+#[derive(Clone, PartialEq)]
+pub struct Triangles {
+    vertices: Arc<[[f32; 3]]>,
+    corners: Arc<[[u32; 3]]>,
+}
+
+impl Triangles {
+    /// The triangles with these corners, which are indexes into `vertices`.
+    ///
+    /// # Errors
+    /// [`Error::VertexIndex`].
+    pub fn new<P: Into<[f32; 3]>>(
+        vertices: impl IntoIterator<Item = P>,
+        corners: impl IntoIterator<Item = [u32; 3]>,
+    ) -> Result<Self, Error> {
+        let vertices: Arc<[_]> = vertices.into_iter().map(P::into).collect();
+        let corners: Arc<[_]> = corners.into_iter().collect();
+        let mut indexes = corners.as_flattened().iter().map(|&index| index as usize);
+        if let Some(index) = indexes.find(|&index| index >= vertices.len()) {
+            let vertices = vertices.len();
+            return Err(Error::VertexIndex { index, vertices });
+        }
+        Ok(Self { vertices, corners })
+    }
+
+    /// The vertices.
+    pub fn vertices(&self) -> &[[f32; 3]] {
+        &self.vertices
+    }
+
+    /// Each triangle's three indexes.
+    pub fn corners(&self) -> &[[u32; 3]] {
+        &self.corners
+    }
+}
+
+impl fmt::Debug for Triangles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} triangles", self.corners.len())
+    }
+}
+
+/// Where a sprite can be hit. It lies across the x and y of the geometry's box, with its first row
+/// at -Y, and a pick reads the nearest texel.
+///
+/// Clones share the data.
+#[derive(Clone, PartialEq)]
+#[must_use]
+pub struct AlphaMask {
+    width: usize,
+    alphas: Arc<[u8]>,
+    threshold: f32,
+}
+
+impl AlphaMask {
+    /// The mask with these alphas, row by row.
+    ///
+    /// # Errors
+    /// [`Error::MaskSize`].
+    pub fn new(width: usize, height: usize, alphas: impl Into<Arc<[u8]>>) -> Result<Self, Error> {
+        let alphas = alphas.into();
+        if alphas.is_empty() || width.checked_mul(height) != Some(alphas.len()) {
+            return Err(Error::MaskSize);
+        }
+        Ok(Self {
+            width,
+            alphas,
+            threshold: 0.0,
+        })
+    }
+
+    /// Hits only where alpha over 255 is above this. At first it is zero.
+    pub fn threshold(self, threshold: f32) -> Self {
+        Self { threshold, ..self }
+    }
+
+    /// Whether it is solid at a place, which runs from 0 to 1 each way.
+    pub(crate) fn covers(&self, [u, v]: [f64; 2]) -> bool {
+        let texel = |share: f64, count: usize| ((share * count as f64) as usize).min(count - 1);
+        let (column, row) = (
+            texel(u, self.width),
+            texel(v, self.alphas.len() / self.width),
+        );
+        f32::from(self.alphas[row * self.width + column]) / 255.0 > self.threshold
+    }
+}
+
+impl fmt::Debug for AlphaMask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let height = self.alphas.len() / self.width;
+        write!(
+            f,
+            "AlphaMask({}x{height} over {})",
+            self.width, self.threshold
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Surface {
+    pub(crate) triangles: Option<Triangles>,
+    pub(crate) mask: Option<AlphaMask>,
+}
+
+impl Surface {
+    /// Shared data counts for each that has it.
+    pub(super) fn heap_bytes(&self) -> usize {
+        let triangles = |t: &Triangles| size_of_val(t.vertices()) + size_of_val(t.corners());
+        self.triangles.as_ref().map_or(0, triangles)
+            + self.mask.as_ref().map_or(0, |mask| mask.alphas.len())
+    }
+}

@@ -1,0 +1,86 @@
+use ultraviolet::Vec3;
+
+use crate::math::{Precise, add_scaled, difference, widen};
+use crate::update::{self, Anchors};
+use crate::{Error, NodeMut, NodeRef};
+
+/// # Large worlds
+impl NodeRef<'_> {
+    /// Whether its position was [set in f64](NodeMut::set_precise_position).
+    pub fn has_precise_position(&self) -> bool {
+        self.page().precise_position(self.at.row()).is_some()
+    }
+
+    /// Its position in f64. With an explicit matrix, that is the matrix's translation.
+    pub fn precise_position(&self) -> [f64; 3] {
+        let coarse = if self.has_explicit_matrix() {
+            self.local_matrix().translation()
+        } else {
+            self.position()
+        };
+        let precise = self.page().precise_position(self.at.row());
+        precise.unwrap_or(widen(coarse.into()))
+    }
+
+    /// Where its origin lies in the world, in f64 and not relative to the scene's
+    /// [origin](crate::Scene::set_origin). It takes time and memory linear in its depth.
+    pub fn precise_world_position(&self) -> [f64; 3] {
+        Anchors::default().position(self.storage(), self.at)
+    }
+
+    /// If it needs an f64 position to be put at a point of the f32 world, that point with the
+    /// scene's origin put back in.
+    pub(super) fn anchor_for(&self, point: Vec3) -> Option<Precise> {
+        let is_anchor = self.storage().is_anchor(self.at);
+        is_anchor.then(|| add_scaled(self.storage().origin(), 1.0, widen(point.into())))
+    }
+}
+
+/// # Large worlds
+impl NodeMut<'_> {
+    /// Sets its position in f64. An explicit matrix stays, with this as its translation.
+    ///
+    /// Its place in the world is then worked out in f64 from the root down, and rounded only once
+    /// the scene's [origin](crate::Scene::set_origin) is taken off. The position gives way to
+    /// [`set_position`](Self::set_position), and to any other write that changes it as an f32.
+    pub fn set_precise_position(&mut self, position: impl Into<[f64; 3]>) -> &mut Self {
+        let (at, position) = (self.at, position.into());
+        self.writing().set_precise_position(at, position);
+        self
+    }
+
+    /// Gives it the f64 position that puts its origin at a point of the world, which is not
+    /// relative to the scene's origin.
+    ///
+    /// # Errors
+    /// [`Error::SingularParent`].
+    pub fn set_precise_world_position(
+        &mut self,
+        position: impl Into<[f64; 3]>,
+    ) -> Result<&mut Self, Error> {
+        let (node, position) = (self.as_ref(), position.into());
+        if let Some(parent) = node.parent() {
+            let undo = node.parent_world_matrix().undo_vectors();
+            undo.map(drop).ok_or(Error::SingularParent(parent))?;
+        }
+        self.writing();
+        Ok(self.anchor_at(Some(position)))
+    }
+
+    /// Ends a write by moving the node's origin to a point of the world, in f64, if one is given.
+    pub(crate) fn anchor_at(&mut self, point: Option<Precise>) -> &mut Self {
+        let Some(point) = point else { return self };
+        let (storage, at) = (&self.scene.storage, self.at);
+        let wanted = Anchors::default()
+            .parent_matrix(storage, at)
+            .undo_point(point);
+        let mut swing = [0.0; 3];
+        if !self.as_ref().has_explicit_matrix() {
+            let pivot = widen(self.as_ref().pivot().into());
+            swing = difference(pivot, update::wide_local_matrix(storage, at).vector(pivot));
+        }
+        let position = difference(wanted, swing);
+        self.scene.storage.set_precise_position(at, position);
+        self
+    }
+}

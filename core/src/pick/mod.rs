@@ -1,0 +1,175 @@
+//! Picking: rays against nodes' own shapes, in their own spaces.
+
+mod intersect;
+mod probe;
+
+use ultraviolet::Vec3;
+
+pub use self::probe::{Probe, SurfaceHit};
+use crate::storage::Flag;
+use crate::{Error, Filter, Frame, NodeId, Ray};
+
+/// What a pick tests a node by, once the ray has met its box.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HitMode {
+    /// The box, refined by the triangles and the alpha mask if the geometry has them.
+    #[default]
+    Automatic,
+    /// The box alone, turned and stretched with the node.
+    Bounds,
+    /// The geometry's [triangles](crate::Triangles).
+    Geometry,
+    /// The geometry's [alpha mask](crate::AlphaMask), where the ray enters the box.
+    Pixel,
+    /// None: the renderer picks it from an id buffer.
+    Gpu,
+}
+
+impl HitMode {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Automatic,
+        Self::Bounds,
+        Self::Geometry,
+        Self::Pixel,
+        Self::Gpu,
+    ];
+    pub(crate) const NAMES: [&str; 5] = ["automatic", "bounds", "geometry", "pixel", "gpu"];
+}
+
+/// Where a ray hits a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Pick {
+    /// The node.
+    pub node: NodeId,
+    /// How far along the ray, in world units.
+    pub distance: f32,
+    /// The point, in the world.
+    pub point: Vec3,
+    /// The unit normal of the surface's front, in the world. Where the ray starts inside a box, it
+    /// points back along the ray.
+    pub normal: Vec3,
+    /// Whether the ray came from the front. Mirroring a node does not change which side that is.
+    pub is_front_face: bool,
+    /// The index of the triangle, if it was one.
+    pub triangle: Option<usize>,
+}
+
+/// A node that ends a pick, with a hit or with an error.
+struct Outcome {
+    distance: f32,
+    node: NodeId,
+    result: Result<Pick, Error>,
+}
+
+/// # Picking
+///
+/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those at
+/// one distance, the one with the least handle counts as nearest.
+///
+/// Triangles are tested one by one, and only within the geometry's box. A skinned node is tested by
+/// its world box, since its triangles are those of the bind pose.
+impl Frame<'_> {
+    /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`], if the ray meets the box of such a node before any hit.
+    pub fn pick(&self, ray: &Ray, filter: &Filter) -> Result<Option<Pick>, Error> {
+        self.pick_with(ray, filter, |probe| probe.test())
+    }
+
+    /// Replaces `picks` with each node's nearest hit, nearest first.
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`], if the ray meets the box of such a node. `picks` is then empty.
+    pub fn pick_all(&self, ray: &Ray, filter: &Filter, picks: &mut Vec<Pick>) -> Result<(), Error> {
+        self.pick_all_with(ray, filter, |probe| probe.test(), picks)
+    }
+
+    /// As [`pick`](Self::pick), with the caller's test of each node whose box the ray meets. It can
+    /// leave a node to [`Probe::test`].
+    ///
+    /// # Errors
+    /// That of `test`, for a node whose box the ray meets before any hit.
+    pub fn pick_with(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+    ) -> Result<Option<Pick>, Error> {
+        let mut nearest = None;
+        self.probe_each(ray, filter, test, |outcome| {
+            Some(outcome.keep_if_nearer(&mut nearest))
+        });
+        nearest.map(|outcome| outcome.result).transpose()
+    }
+
+    /// As [`pick_all`](Self::pick_all), with the caller's test.
+    ///
+    /// # Errors
+    /// That of `test` for the nearest node that has one. `picks` is then empty.
+    pub fn pick_all_with(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+        picks: &mut Vec<Pick>,
+    ) -> Result<(), Error> {
+        picks.clear();
+        let mut failure = None;
+        self.probe_each(ray, filter, test, |outcome| {
+            let Ok(pick) = outcome.result else {
+                return Some(outcome.keep_if_nearer(&mut failure));
+            };
+            picks.push(pick);
+            None
+        });
+        if let Some(failure) = failure {
+            picks.clear();
+            return failure.result.map(drop);
+        }
+        picks.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
+        Ok(())
+    }
+
+    /// If `report` returns a distance, nodes beyond it are left out from then on.
+    fn probe_each(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        mut test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+        mut report: impl FnMut(Outcome) -> Option<f32>,
+    ) {
+        let (Some(stretch), mut sieve) = (ray.stretch(filter), filter.sieve) else {
+            return;
+        };
+        sieve.barred |= Flag::NotPickable.into();
+        self.trace(stretch.ray, sieve, |node, entry| {
+            if node.hit_mode() == HitMode::Gpu {
+                return None;
+            }
+            let probe = Probe::new(node, stretch, entry, filter.skips_back_faces)?;
+            let result = match test(&probe) {
+                Ok(hit) => Ok(probe.to_world(hit?)?),
+                Err(error) => Err(error),
+            };
+            let distance = result
+                .as_ref()
+                .map_or(probe.box_distance(), |pick| pick.distance);
+            report(Outcome {
+                distance,
+                node: node.id(),
+                result,
+            })
+        });
+    }
+}
+
+impl Outcome {
+    /// Returns the distance of the nearer.
+    fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
+        nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
+        nearest.get_or_insert(self).distance
+    }
+}

@@ -1,0 +1,220 @@
+//! The test of one node.
+
+use std::fmt;
+
+use ultraviolet::Vec3;
+
+use super::intersect::{Entry, LocalRay};
+use crate::frame::Stretch;
+use crate::math::{
+    Precise, WideAffine, add_scaled, cross, difference, dot, length, narrow, unit, widen,
+};
+use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, Pick, Triangles};
+
+/// A ray that has met a node's box, for [a caller's own test](crate::Frame::pick_with).
+///
+/// The ray is in the node's own space, or in the world if the node is skinned. The point at a
+/// distance in world units is `origin + distance * direction`.
+pub struct Probe<'a> {
+    node: NodeRef<'a>,
+    stretch: Stretch,
+    /// The rows of the matrix from the world to the ray's space.
+    to_local: [Precise; 3],
+    ray: LocalRay,
+    bounds: Aabb,
+    entry: Entry,
+    /// Where the search took the node's world box to start. No hit counts as nearer, whatever the
+    /// rounding, so that stopping early changes no answer.
+    least_distance: f32,
+    skips_back_faces: bool,
+}
+
+/// Where a [`Probe`] hits its node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SurfaceHit {
+    distance: f64,
+    /// `None` if the ray starts inside.
+    normal: Option<Precise>,
+    triangle: Option<usize>,
+}
+
+impl SurfaceHit {
+    /// A hit at a distance in world units, with the normal of the surface's front in the probe's
+    /// space, at any length.
+    ///
+    /// It is dropped if the distance is beyond the ends of the ray or in a part that is cut away.
+    pub fn new(distance: f32, normal: impl Into<[f32; 3]>) -> Self {
+        Self {
+            distance: distance.into(),
+            normal: Some(widen(normal.into())),
+            triangle: None,
+        }
+    }
+}
+
+impl<'a> Probe<'a> {
+    pub(super) fn new(
+        node: NodeRef<'a>,
+        stretch: Stretch,
+        least_distance: f32,
+        skips_back_faces: bool,
+    ) -> Option<Self> {
+        let (world, bounds) = match node.skin() {
+            Some(_) => (WideAffine::IDENTITY, node.own_world_bounds()?),
+            None => (thickened(node.world_matrix().into()), node.local_bounds()?),
+        };
+        let to_local = world.inverse_rows();
+        to_local
+            .as_flattened()
+            .iter()
+            .all(|n| n.is_finite())
+            .then_some(())?;
+        let offset = difference(widen(stretch.ray.origin), world.translation);
+        let ray = LocalRay {
+            origin: to_local.map(|row| dot(row, offset)),
+            direction: to_local.map(|row| dot(row, widen(stretch.ray.direction))),
+            near: stretch.ray.near.into(),
+            far: stretch.ray.far.into(),
+        };
+        Some(Self {
+            node,
+            stretch,
+            to_local,
+            ray,
+            bounds,
+            entry: ray.enter(&bounds)?,
+            least_distance,
+            skips_back_faces,
+        })
+    }
+
+    /// The node.
+    pub fn node(&self) -> NodeRef<'a> {
+        self.node
+    }
+
+    /// Where the ray starts.
+    pub fn origin(&self) -> Vec3 {
+        narrow(self.ray.origin)
+    }
+
+    /// How far it goes for each unit of the world.
+    pub fn direction(&self) -> Vec3 {
+        narrow(self.ray.direction)
+    }
+
+    /// How far along it meets the node's box.
+    pub fn box_distance(&self) -> f32 {
+        (self.entry.distance as f32).max(self.least_distance)
+    }
+
+    /// The test of the node's [`HitMode`].
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`].
+    pub fn test(&self) -> Result<Option<SurfaceHit>, Error> {
+        let (node, mode) = (self.node.id(), self.node.hit_mode());
+        let geometry = self.node.geometry().filter(|_| self.node.skin().is_none());
+        let surface = geometry.and_then(|id| self.node.scene().geometries.surface(id.0.slot()));
+        let triangles = surface.and_then(|surface| surface.triangles.as_ref());
+        let mask = surface.and_then(|surface| surface.mask.as_ref());
+        let missing = Error::MissingPickData { node, mode };
+        let (triangles, mask) = match mode {
+            HitMode::Automatic => (triangles, mask),
+            HitMode::Geometry => (Some(triangles.ok_or(missing)?), None),
+            HitMode::Pixel => (None, Some(mask.ok_or(missing)?)),
+            HitMode::Bounds | HitMode::Gpu => (None, None),
+        };
+        let is_solid =
+            |hit: &SurfaceHit| mask.is_none_or(|mask| self.is_covered(mask, hit.distance));
+        let on_box = SurfaceHit {
+            distance: self.entry.distance,
+            normal: self.entry.normal,
+            triangle: None,
+        };
+        Ok(match triangles {
+            Some(triangles) => self
+                .crossings(triangles)
+                .filter(is_solid)
+                .min_by(|a, b| a.distance.total_cmp(&b.distance)),
+            None => Some(on_box).filter(is_solid),
+        })
+    }
+
+    fn crossings(&self, triangles: &Triangles) -> impl Iterator<Item = SurfaceHit> {
+        let numbered = triangles.corners().iter().enumerate();
+        numbered.filter_map(|(index, corners)| {
+            let crossing = self
+                .ray
+                .cross(corners.map(|i| triangles.vertices()[i as usize]))?;
+            let is_skipped = self.skips_back_faces && !self.faces(crossing.normal);
+            (!is_skipped).then_some(SurfaceHit {
+                distance: crossing.distance,
+                normal: Some(crossing.normal),
+                triangle: Some(index),
+            })
+        })
+    }
+
+    fn faces(&self, normal: Precise) -> bool {
+        dot(normal, self.ray.direction) <= 0.0
+    }
+
+    fn is_covered(&self, mask: &AlphaMask, distance: f64) -> bool {
+        let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
+        let point = self.ray.at(distance);
+        mask.covers([0, 1].map(|i| (point[i] - min[i]) / (max[i] - min[i])))
+    }
+
+    pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<Pick> {
+        (self.ray.near..=self.ray.far)
+            .contains(&hit.distance)
+            .then_some(())?;
+        let [origin, direction] = [self.stretch.ray.origin, self.stretch.ray.direction].map(widen);
+        // Normals go by the transpose of the inverse.
+        let turned =
+            |normal: Precise| [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0);
+        let from_inside = self.stretch.cut.unwrap_or(-narrow(direction));
+        Some(Pick {
+            node: self.node.id(),
+            distance: (hit.distance as f32 + 0.0).max(self.least_distance),
+            point: narrow(add_scaled(origin, hit.distance, direction)),
+            normal: hit
+                .normal
+                .map(turned)
+                .and_then(unit)
+                .map_or(from_inside, narrow),
+            is_front_face: hit.normal.is_none_or(|normal| self.faces(normal)),
+            triangle: hit.triangle,
+        })
+    }
+}
+
+/// A node that is scaled flat is still drawn, so it is given a hair's thickness to be hit by.
+fn thickened(mut world: WideAffine) -> WideAffine {
+    const HAIR: f64 = 1e-9;
+    let [x, y, z] = world.axes;
+    let normals = [cross(y, z), cross(z, x), cross(x, y)];
+    let flat = (0..3).fold(0, |best, i| {
+        if length(normals[i]) > length(normals[best]) {
+            i
+        } else {
+            best
+        }
+    });
+    let hair = HAIR * length(normals[flat]).sqrt();
+    if let Some(normal) = unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < hair) {
+        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * hair, normal);
+    }
+    world
+}
+
+impl fmt::Debug for Probe<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Probe")
+            .field("node", &self.node.id())
+            .field("origin", &self.origin())
+            .field("direction", &self.direction())
+            .finish_non_exhaustive()
+    }
+}

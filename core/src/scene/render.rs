@@ -1,0 +1,100 @@
+use crate::feed::Motion;
+use crate::handle::Slot;
+use crate::storage::{Flag, HIDDEN_ROOTS};
+use crate::{Error, NodeId, Scene};
+
+/// # Rendering
+impl Scene {
+    /// One more than the greatest [slot](NodeId::gpu_slot) that a node has had: the length that a
+    /// renderer's buffers need. It never falls, and new nodes take the slots of dead ones.
+    pub fn gpu_slot_count(&self) -> u32 {
+        (self.storage.slot_count() - HIDDEN_ROOTS) as u32
+    }
+
+    /// The node that has a [slot](NodeId::gpu_slot) now, such as one read from an id buffer.
+    pub fn find_by_gpu_slot(&self, slot: u32) -> Option<NodeId> {
+        self.storage
+            .occupant(Slot(slot.checked_add(HIDDEN_ROOTS as u32)?))
+    }
+
+    /// Marks every node as not [occluded](crate::NodeMut::set_occluded), as after a camera cut.
+    pub fn clear_occlusion(&mut self) {
+        self.storage.clear_flag(Flag::Occluded, |page, rows| {
+            self.revisions.advance();
+            self.stamps.touch_rows(page, rows);
+        });
+    }
+
+    /// Whether updates keep world boxes, as they do at first.
+    pub fn tracks_bounds(&self) -> bool {
+        self.storage.keeps_boxes()
+    }
+
+    /// Starts or stops keeping world boxes. A renderer that culls on the GPU saves their time.
+    ///
+    /// Without them, bounds, culls and queries give the same answers, but work out every box that
+    /// they look at, on one thread. A change takes effect with the next update, which visits every
+    /// node.
+    pub fn track_bounds(&mut self, track: bool) {
+        if track != self.tracks_bounds() {
+            self.storage.keep_boxes(track);
+        }
+    }
+
+    /// Starts or stops keeping each node's [previous world
+    /// matrix](crate::NodeRef::previous_world_matrix), which takes 60 bytes a node. It is off at
+    /// first.
+    pub fn track_motion(&mut self, track: bool) {
+        if track == self.motion.is_some() {
+            return;
+        }
+        self.stamps.touch_all();
+        self.motion = track.then(Motion::default);
+        if let Some(motion) = &mut self.motion {
+            self.storage
+                .slots()
+                .for_each(|node| motion.note_moved(node));
+        }
+    }
+
+    /// Makes the present world matrices the previous ones. Call it once for each rendered frame,
+    /// before the next one's edits. It does nothing unless motion is [tracked](Self::track_motion).
+    ///
+    /// It updates the scene if need be, and takes time by the nodes that moved in the frame.
+    pub fn end_frame(&mut self) {
+        if self.motion.is_some() {
+            self.settle();
+        }
+        if let Some(motion) = &mut self.motion {
+            motion.end_frame(&self.storage, &mut self.stamps);
+        }
+    }
+
+    /// The point that f32 world space is relative to. At first it is zero.
+    pub fn origin(&self) -> [f64; 3] {
+        self.storage.origin()
+    }
+
+    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays and world
+    /// writes. Keep it near the camera, and give distant nodes an
+    /// [f64 position](crate::NodeMut::set_precise_position).
+    ///
+    /// A change moves every node, so make one when the camera has gone some way, not every frame.
+    /// A [restore](Self::restore) keeps the origin.
+    ///
+    /// # Errors
+    /// [`Error::InvalidOrigin`].
+    pub fn set_origin(&mut self, origin: impl Into<[f64; 3]>) -> Result<(), Error> {
+        // Adding zero makes one origin of 0 and -0, which give different bits.
+        let origin = origin.into().map(|n| n + 0.0);
+        if !origin.iter().all(|n| n.is_finite()) {
+            return Err(Error::InvalidOrigin);
+        }
+        if origin != self.origin() {
+            self.storage.set_origin(origin);
+            self.revisions.advance();
+            self.revisions.note_all_moved();
+        }
+        Ok(())
+    }
+}

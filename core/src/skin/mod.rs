@@ -1,0 +1,116 @@
+//! Skins: the joints that move a mesh, their matrices, and the box that follows them.
+
+mod joint;
+mod pose;
+mod store;
+mod users;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::joint::Joint;
+use self::joint::Reach;
+use self::pose::Binding;
+pub(crate) use self::store::Skins;
+use crate::error::Result;
+use crate::storage::Storage;
+use crate::{Aabb, Affine, Error, Frame, NodeId, NodeRef};
+
+/// The joints that move a node's vertices. There is no limit on their number.
+///
+/// Clones share their inverse bind matrices and boxes, and so do skins that are
+/// [retargeted](Self::retargeted) from one, which is faster for a crowd than each having its own.
+#[derive(Clone)]
+pub struct Skin {
+    nodes: Box<[NodeId]>,
+    binding: Arc<Binding>,
+}
+
+impl Skin {
+    /// The skin of these joints, in the order in which vertices name them.
+    pub fn new(joints: impl IntoIterator<Item = Joint>) -> Self {
+        let joints: Vec<Joint> = joints.into_iter().collect();
+        Self {
+            nodes: joints.iter().map(Joint::node).collect(),
+            binding: Arc::new(Binding::of(&joints)),
+        }
+    }
+
+    /// This skin on other nodes: `joint` gives the new one for each of its own.
+    #[must_use]
+    pub fn retargeted(&self, joint: impl FnMut(NodeId) -> NodeId) -> Self {
+        Self {
+            nodes: self.nodes.iter().copied().map(joint).collect(),
+            binding: Arc::clone(&self.binding),
+        }
+    }
+
+    /// Its joints.
+    pub fn joints(&self) -> impl ExactSizeIterator<Item = Joint> + Clone {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.map(|(index, &node)| self.binding.joint(index, node))
+    }
+
+    pub(crate) fn check(&self, storage: &Storage) -> Result<()> {
+        self.joints().try_for_each(|joint| match joint.reach {
+            Reach::Within(bounds) if !bounds.is_valid() => Err(Error::InvalidBounds),
+            _ => storage.locate(joint.node()).map(drop),
+        })
+    }
+
+    /// The palette that an update would give `mesh`.
+    pub(crate) fn current_palette(&self, mesh: NodeRef<'_>) -> impl Iterator<Item = Affine> {
+        self.joints()
+            .map(move |joint| match mesh.scene().node(joint.node()) {
+                Ok(node) => node.world_matrix() * joint.inverse_bind_matrix(),
+                Err(_) => mesh.world_matrix(),
+            })
+    }
+
+    /// The box that an update would give `mesh`, if that is finite.
+    pub(crate) fn current_bounds(&self, mesh: NodeRef<'_>) -> Option<Aabb> {
+        let whole = mesh.local_bounds()?;
+        let posed = self.joints().zip(self.current_palette(mesh));
+        let boxes =
+            posed.filter_map(|(joint, matrix)| Some(joint.reach.or(whole)?.transformed(&matrix)));
+        let mut finite = boxes.map(|bounds| bounds.is_valid().then_some(bounds));
+        // With no joint that moves a vertex, it is as if there were no skin.
+        let unskinned = || Some(whole.transformed(&mesh.world_matrix())).filter(Aabb::is_valid);
+        let first = finite.next().unwrap_or_else(unskinned)?;
+        finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
+    }
+}
+
+impl fmt::Debug for Skin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.joints()).finish()
+    }
+}
+
+/// # Skins
+impl<'a> Frame<'a> {
+    /// For each joint of a node's skin, its world matrix times its inverse bind matrix. These take
+    /// a vertex straight to the world. Without a skin there are none.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a partial update.
+    pub fn palette(&self, mesh: NodeId) -> Result<&'a [Affine]> {
+        self.under(mesh)?;
+        Ok(self.scene().side.skins.palette(mesh.slot()))
+    }
+
+    /// The [palette](Self::palette) for a shader that applies the node's world matrix afterwards.
+    /// If that matrix has no inverse, it is the palette as it is.
+    ///
+    /// # Errors
+    /// Those of `palette`.
+    pub fn palette_in_mesh_space(
+        &self,
+        mesh: NodeId,
+    ) -> Result<impl ExactSizeIterator<Item = Affine> + Clone + use<'a>> {
+        let (palette, world) = (self.palette(mesh)?, self.node(mesh)?.world_matrix());
+        Ok(palette
+            .iter()
+            .map(move |joint| world.solve(joint).unwrap_or(*joint)))
+    }
+}

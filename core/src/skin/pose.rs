@@ -1,0 +1,134 @@
+//! Works out one skin's palette and box.
+
+use pleach_simd::{
+    BLOCKS, BindBlock, Bounds, BoxColumn, IDENTITY, Kernels, LANES, Matrix, ROWS, RowMask,
+};
+
+use super::{Joint, Reach, Skin};
+use crate::storage::Storage;
+use crate::{Aabb, Affine, NodeId, NodeRef};
+
+/// What does not change about a skin's joints, as the kernel takes it.
+pub(super) struct Binding {
+    blocks: Box<[BindBlock]>,
+    /// For each column of joints.
+    reaches: Box<[Reaches]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Reaches {
+    /// The joints with a box of their own, which is in their block.
+    within: RowMask,
+    any: RowMask,
+}
+
+impl Binding {
+    pub(super) fn of(joints: &[Joint]) -> Self {
+        let blank = BindBlock {
+            inverse_binds: [IDENTITY; LANES],
+            boxes: bytemuck::Zeroable::zeroed(),
+        };
+        let mut blocks: Box<[_]> = vec![blank; joints.len().div_ceil(LANES)].into();
+        let mut reaches: Box<[_]> = vec![Reaches::default(); joints.len().div_ceil(ROWS)].into();
+        for (index, joint) in joints.iter().enumerate() {
+            let (block, reaches) = (&mut blocks[index / LANES], &mut reaches[index / ROWS]);
+            block.inverse_binds[index % LANES] = joint.inverse_bind.to_rows();
+            reaches.any.set(index % ROWS, joint.reach == Reach::Any);
+            if let Reach::Within(bounds) = joint.reach {
+                block.boxes.set(index % LANES, bounds.to_bounds());
+                reaches.within.set(index % ROWS, true);
+            }
+        }
+        Self { blocks, reaches }
+    }
+
+    pub(super) fn joint(&self, index: usize, node: NodeId) -> Joint {
+        let (block, reaches) = (&self.blocks[index / LANES], self.reaches[index / ROWS]);
+        let reach = if reaches.within.contains(index % ROWS) {
+            Reach::Within(bytemuck::cast(block.boxes.get(index % LANES)))
+        } else if reaches.any.contains(index % ROWS) {
+            Reach::Any
+        } else {
+            Reach::Nothing
+        };
+        Joint {
+            node,
+            inverse_bind: Affine::from_rows(block.inverse_binds[index % LANES]),
+            reach,
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let counts = 2 * size_of::<usize>();
+        counts + size_of::<Self>() + size_of_val(&*self.blocks) + size_of_val(&*self.reaches)
+    }
+}
+
+/// What an update derives for a skin.
+#[derive(Clone)]
+pub(super) struct Pose {
+    /// The last block is padded.
+    palette: Box<[[Matrix; LANES]]>,
+    /// [`Bounds::ABSENT`] without geometry, or if it is not finite.
+    pub(super) bounds: Bounds,
+}
+
+impl Pose {
+    pub(super) fn blank(skin: &Skin) -> Self {
+        Self {
+            palette: vec![[IDENTITY; LANES]; skin.binding.blocks.len()].into(),
+            bounds: Bounds::ABSENT,
+        }
+    }
+
+    pub(super) fn palette(&self, skin: &Skin) -> &[Affine] {
+        bytemuck::cast_slice(&self.palette.as_flattened()[..skin.nodes.len()])
+    }
+
+    /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
+    pub(super) fn compute(
+        &mut self,
+        skin: &Skin,
+        whole: &Bounds,
+        storage: &Storage,
+        kernels: Kernels,
+        boxes: &mut BoxColumn,
+    ) -> Option<()> {
+        let (mut union, mut is_finite) = (Bounds::EMPTY, whole.is_finite());
+        let mut worlds = [&IDENTITY; ROWS];
+        let columns = skin
+            .nodes
+            .chunks(ROWS)
+            .zip(skin.binding.blocks.chunks(BLOCKS));
+        let outputs = self.palette.chunks_mut(BLOCKS).zip(&skin.binding.reaches);
+        for ((nodes, binds), (palette, reaches)) in columns.zip(outputs) {
+            for (world, &node) in worlds.iter_mut().zip(nodes) {
+                let at = storage.locate(node).ok()?;
+                *world = &storage.world(at.page()).matrices[at.row()];
+            }
+            let unboxed = (whole, reaches.any);
+            let finite = kernels.pose_joints(&worlds, binds, unboxed, palette, boxes);
+            let moving = reaches.within | reaches.any;
+            is_finite &= (moving - finite).is_empty();
+            union = union.union(kernels.union(&boxes.0, moving & finite));
+        }
+        self.bounds = if is_finite { union } else { Bounds::ABSENT };
+        (!self.bounds.is_empty()).then_some(())
+    }
+
+    /// With the same bits, from reads that are current in any scene.
+    #[cold]
+    pub(super) fn compute_slowly(&mut self, skin: &Skin, mesh: NodeRef<'_>) {
+        let places = self.palette.as_flattened_mut().iter_mut();
+        for (place, matrix) in places.zip(skin.current_palette(mesh)) {
+            *place = matrix.to_rows();
+        }
+        self.bounds = skin
+            .current_bounds(mesh)
+            .map_or(Bounds::ABSENT, Aabb::to_bounds);
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        size_of_val(&*self.palette)
+    }
+}
