@@ -32,19 +32,6 @@ impl SideTables {
         self.diagnostics.forget(node.slot());
     }
 
-    /// Gives a clone what its original has.
-    pub(crate) fn copy(&mut self, old: NodeId, new: NodeId) {
-        self.data.put(new.slot(), self.data.copy(old.slot()));
-        let following = self
-            .components
-            .all(old.slot())
-            .filter(|c| c.follows_clones());
-        let copies: Vec<_> = following.map(|c| c.boxed_clone()).collect();
-        for component in copies {
-            self.components.push(new.slot(), component);
-        }
-    }
-
     /// Gives a grafted node what it had in another scene.
     pub(crate) fn adopt(&mut self, new: NodeId, other: &mut Self, old: NodeId) {
         self.data.put(new.slot(), other.data.take(old.slot()));

@@ -119,6 +119,18 @@ impl Components {
         (0..count).map(|_| self.remove(node, 0)).collect()
     }
 
+    /// Copies of the components that follow clones, each with its node's index in `nodes`.
+    pub(crate) fn copies_for(&self, nodes: &[NodeId]) -> Vec<(usize, Box<dyn Erased>)> {
+        let mut copies = Vec::new();
+        if !self.is_empty() {
+            for (index, node) in nodes.iter().enumerate() {
+                let following = self.all(node.slot()).filter(|c| c.follows_clones());
+                copies.extend(following.map(|c| (index, c.boxed_clone())));
+            }
+        }
+        copies
+    }
+
     /// The nodes that have any, in depth-first order.
     pub(crate) fn nodes(&self, storage: &Storage) -> Vec<NodeId> {
         let handles = self.by_node.keys().filter_map(|&node| storage.handle(node));

@@ -61,6 +61,8 @@ impl Scene {
         self.check_room(count)?;
         let mut map = NodeMap::default();
         map.old.extend(self.storage.ids(subtree));
+        // The caller's code may panic, so it runs before anything changes.
+        let components = self.side.components.copies_for(&map.old);
         // By handle, because adding rows may move those of the source.
         let top = self.storage.depth(subtree.first);
         let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
@@ -75,7 +77,11 @@ impl Scene {
         }
         if self.side.is_used() {
             for (old, new) in map.iter() {
-                self.side.copy(old, new);
+                let data = self.side.data.copy(old.slot());
+                self.side.data.put(new.slot(), data);
+            }
+            for (index, component) in components {
+                self.side.components.push(map.new[index].slot(), component);
             }
         }
         self.welcome(&map);
