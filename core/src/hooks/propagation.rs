@@ -127,15 +127,24 @@ impl Propagation {
             let mut next = Some(span.first);
             while let Some(at) = next {
                 let node = storage.id(at);
-                self.touched.take_out(&node);
+                self.touched.remove(&node);
                 let has_changed = self.rule.derive(node, storage.parent(at), components);
                 let child = storage.first_child(at).filter(|_| has_changed);
                 next = child.or_else(|| storage.after_subtree_in(span, at));
             }
         }
         self.rule.end(storage);
+        // Room for another run like this one is worth keeping. Listing `touched` takes time by its
+        // capacity, unless it is empty.
+        let needed = match self.order.len() {
+            0 => storage.len(),
+            touched => touched,
+        };
+        if self.touched.capacity() > 8 * needed + 256 {
+            self.touched.shrink_to(2 * needed);
+        }
         self.order.clear();
-        release_excess(&mut self.order, storage.len() / 16);
+        release_excess(&mut self.order, needed.max(storage.len() / 16));
         self.is_unfinished = false;
     }
 }
