@@ -94,10 +94,13 @@ impl NodeData {
         self.user.shrink_to_fit();
     }
 
-    /// What lies inside user data is left out.
+    /// What lies inside metadata and extras is left out.
     pub(crate) fn heap_bytes(&self) -> usize {
         let tag_lists = self.tags.len() * size_of::<Box<str>>();
-        let user = self.user.allocation_size() + self.user.len() * size_of::<UserData>();
+        let prefabs = self.user.values().flat_map(|user| &user.prefab);
+        let user = self.user.allocation_size()
+            + self.user.len() * size_of::<UserData>()
+            + prefabs.map(String::capacity).sum::<usize>();
         self.names.heap_bytes()
             + self.uuids.heap_bytes()
             + self.tags.heap_bytes()

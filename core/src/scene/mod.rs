@@ -160,8 +160,8 @@ impl Scene {
         Ok(())
     }
 
-    /// The bytes of heap that the scene holds, scratch space included. What components, closures
-    /// and [`Value`](crate::Value)s hold in their turn is left out.
+    /// The bytes of heap that the scene holds, scratch space included. What components, closures,
+    /// metadata and extras hold in their turn is left out.
     ///
     /// It takes time linear in the size of the scene.
     pub fn memory_usage(&self) -> usize {
