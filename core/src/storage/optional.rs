@@ -5,11 +5,17 @@ use pleach_simd::{Column, Matrix, ROWS, RowMask};
 use super::shift::Shift;
 use crate::{Authority, Collision, Layers};
 
-/// A column that is allocated on first use and freed with its last value.
+/// For so many updates of its page, a column outlasts a value that a caller has reset. A blinking
+/// highlight would otherwise allocate each time that it comes on.
+const GRACE: u8 = u8::MAX;
+
+/// A column that is allocated on first use and freed after its last value.
 #[derive(Clone, Debug)]
 pub(crate) struct OptionalColumn<T> {
     present: RowMask,
     values: Option<Box<Column<T>>>,
+    /// How many more updates it is kept for while it is empty.
+    grace: u8,
 }
 
 impl<T> Default for OptionalColumn<T> {
@@ -17,6 +23,7 @@ impl<T> Default for OptionalColumn<T> {
         Self {
             present: RowMask::NONE,
             values: None,
+            grace: 0,
         }
     }
 }
@@ -60,6 +67,15 @@ impl<T: Copy> OptionalColumn<T> {
         }
     }
 
+    /// As [`OptionalColumn::set`], for a caller's write, which may soon be undone.
+    #[inline]
+    pub(super) fn write(&mut self, row: usize, value: Option<T>) {
+        if value.is_none() && self.present.contains(row) {
+            self.grace = GRACE;
+        }
+        self.set(row, value);
+    }
+
     #[inline]
     pub(crate) fn clear(&mut self, rows: RowMask) {
         self.present -= rows;
@@ -76,7 +92,10 @@ impl<T: Copy> OptionalColumn<T> {
     /// moves is cleared and set again at once.
     fn release_if_unused(&mut self) -> bool {
         if self.present.is_empty() {
-            self.values = None;
+            match self.grace {
+                0 => self.values = None,
+                _ => self.grace -= 1,
+            }
         }
         self.values.is_none()
     }

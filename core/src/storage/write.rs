@@ -74,7 +74,7 @@ impl Storage {
     ) {
         let optional = &mut self.pages[at.page()].optional;
         if value.is_some() || optional.is_some() {
-            column(optional.get_or_insert_default()).set(at.row(), value);
+            column(optional.get_or_insert_default()).write(at.row(), value);
         }
     }
 
