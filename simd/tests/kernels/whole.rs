@@ -5,14 +5,53 @@ use pleach_simd::{
     ParentRow, ROWS, RowMask, WholeInput, WholeOutput, Workbench, single,
 };
 
-use crate::samples::{bits, for_each_case};
+use crate::samples::{Samples, apply, assert_near, bits, for_each_case};
 
 #[repr(align(32))]
 struct Aligned(Column<Matrix>);
 
-/// The one-row functions are held to f64 by the other tests.
+/// The rows whose local matrices are more than their parts. `None` is a column that is absent.
+#[derive(Clone, Copy)]
+struct Special {
+    explicit: Option<RowMask>,
+    pivoted: Option<RowMask>,
+}
+
 #[test]
-fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
+fn a_whole_pass_composes_plain_rows() {
+    assert_bits_of_single_rows(|_| None);
+}
+
+#[test]
+fn a_whole_pass_takes_matrices_where_every_row_has_one() {
+    assert_bits_of_single_rows(|samples| {
+        Some(Special {
+            explicit: Some(RowMask::ALL),
+            pivoted: (samples.below(2) == 0).then(|| samples.rows()),
+        })
+    });
+}
+
+#[test]
+fn a_whole_pass_turns_rows_about_their_pivots() {
+    assert_bits_of_single_rows(|samples| {
+        Some(Special {
+            explicit: None,
+            pivoted: Some(samples.rows()),
+        })
+    });
+}
+
+#[test]
+fn a_whole_pass_mixes_matrices_pivots_and_plain_rows() {
+    assert_bits_of_single_rows(|samples| {
+        let [explicit, pivoted] = [(); 2].map(|()| (samples.below(4) > 0).then(|| samples.rows()));
+        Some(Special { explicit, pivoted })
+    });
+}
+
+/// Holds a pass, streamed or not, to the one-row functions, which the other tests hold to f64.
+fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) {
     for_each_case(|kernels, samples| {
         let local_boxes = [samples.bounds(5.0), samples.bounds(5.0), Bounds::ABSENT];
         let is_shared = samples.below(2) == 0;
@@ -28,18 +67,20 @@ fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
             parent: u32::MAX,
         });
         let parents = samples.parents();
-        let (explicit, overridden): (Column<Matrix>, _) =
-            (array::from_fn(|_| samples.matrix()), samples.rows());
-        let (pivots, pivoted) = (explicit.map(|rows| rows.map(|row| row[0])), samples.rows());
-        let overrides = Overrides {
+        let explicit: Column<Matrix> = array::from_fn(|_| samples.matrix());
+        let pivots: Column<[f32; 3]> = array::from_fn(|_| samples.numbers(4.0));
+        let special = choose(samples);
+        let overridden = special.and_then(|s| s.explicit).unwrap_or(RowMask::NONE);
+        let pivoted = special.and_then(|s| s.pivoted).unwrap_or(RowMask::NONE);
+        let overrides = special.map(|special| Overrides {
             composed: !overridden,
-            pivots: Some((&pivots, pivoted)),
-            matrices: Some((&explicit, overridden)),
+            pivots: special.pivoted.map(|rows| (&pivots, rows)),
+            matrices: special.explicit.map(|rows| (&explicit, rows)),
             ahead: Ahead::of(&explicit),
-        };
+        });
         let input = WholeInput {
             locals: &locals,
-            overrides: Some(&overrides),
+            overrides: overrides.as_ref(),
             parents: &parents,
             local_boxes: if is_shared {
                 LocalBoxes::Shared(&local_boxes[1])
@@ -101,6 +142,18 @@ fn a_whole_pass_gives_the_bits_of_one_row_at_a_time_streamed_or_not() {
                     single::world_box(&worlds[row], &local_boxes[local.geometry as usize]);
                 assert_eq!(bits(&boxes.get(row)), bits(&expected));
             }
+        }
+    });
+}
+
+#[test]
+fn a_pivot_stays_where_the_position_alone_would_put_it() {
+    for_each_case(|_, samples| {
+        let (position, pivot) = (samples.numbers(10.0), samples.numbers(4.0));
+        let composed = single::local_matrix(position, samples.numbers(2.0), samples.numbers(1.5));
+        for (axis, row) in single::about_pivot(composed, pivot).into_iter().enumerate() {
+            assert_eq!(row[..3], composed[axis][..3]);
+            assert_near(position[axis] + pivot[axis], apply(row, pivot), 1e-5);
         }
     });
 }
