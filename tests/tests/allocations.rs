@@ -1,7 +1,9 @@
 //! What the library allocates, by a counting allocator. It counts each thread apart.
 
 use allocation_counter::measure;
-use pleach::{Aabb, Filter, NewNode, NodeId, Ray, Scene, Vec3};
+use pleach::{
+    Aabb, Added, Component, Filter, Match, NewNode, NodeId, NodeMut, Ray, Scene, Tick, Vec3,
+};
 use pleach_tests::Camera;
 use rayon::ThreadPoolBuilder;
 
@@ -78,6 +80,165 @@ fn a_steady_frame_allocates_nothing() {
     });
 }
 
+/// Moves its node a step further in each frame.
+#[derive(Clone)]
+struct Walker(f32);
+
+impl Component for Walker {
+    const TICK: Option<Tick<Self>> = Some(|walker, context, seconds| {
+        walker.0 += seconds;
+        context.node_mut().set_position([walker.0, 0.0, 0.0]);
+    });
+}
+
+/// Asserts that frames allocate nothing once a few have run. A frame is given its number, and
+/// ends with an update and a cull.
+#[track_caller]
+fn assert_steady(
+    prepare: impl FnOnce(&mut Scene, &[NodeId]) + Send,
+    mut edit: impl FnMut(&mut Scene, &[NodeId], usize) + Send,
+) {
+    let mut count = 0;
+    on_one_thread(|| {
+        let mut scene = Scene::new();
+        let nodes = populate(&mut scene);
+        prepare(&mut scene, &nodes);
+        let (view, mut visible) = (
+            Camera::new(1.0, 50.0).view().layers(1),
+            Vec::with_capacity(NODES),
+        );
+        let mut run_frame = |number| {
+            edit(&mut scene, &nodes, number);
+            scene.update().cull(&view, &mut visible);
+            assert!(!visible.is_empty());
+        };
+        (0..6).for_each(&mut run_frame);
+        count = measure(|| (6..18).for_each(run_frame)).count_total;
+    });
+    assert_eq!(count, 0);
+}
+
+#[test]
+fn toggling_attributes_allocates_nothing() {
+    assert_steady(
+        |_, _| {},
+        |scene, nodes, number| {
+            let turn = (number % 2) as u32;
+            for &id in nodes.iter().step_by(23) {
+                let mut node = scene.node_mut(id).unwrap();
+                node.set_visible(turn == 0)
+                    .set_enabled(turn == 0)
+                    .apply_layers(1 + turn);
+                node.set_opacity(turn as f32).set_pivot([turn as f32; 3]);
+            }
+        },
+    );
+}
+
+#[test]
+fn an_attribute_that_stays_reset_gives_its_memory_back() {
+    let mut scene = Scene::new();
+    let id = scene.spawn(None).unwrap();
+    let mut memory_after = |frames: usize, opacity: f32| {
+        for _ in 0..frames {
+            scene
+                .node_mut(id)
+                .unwrap()
+                .set_opacity(opacity)
+                .set_scale([2.0; 3]);
+            scene.update();
+        }
+        scene.memory_usage()
+    };
+    let plain = memory_after(3, 1.0);
+    assert!(memory_after(1, 0.5) > plain);
+    assert_eq!(memory_after(300, 1.0), plain);
+}
+
+#[test]
+fn partial_updates_and_watched_revisions_allocate_nothing() {
+    assert_steady(
+        |_, _| {},
+        |scene, nodes, number| {
+            for (&group, &leaf) in nodes.iter().zip(&nodes[GROUPS..]).take(GROUPS / 4) {
+                let revisions = |scene: &Scene| {
+                    let [group, leaf] = [group, leaf].map(|id| scene.node(id).unwrap());
+                    (group.local_version(), leaf.world_revision())
+                };
+                let before = revisions(scene);
+                let target = [number as f32, 0.0, -1000.0];
+                scene.node_mut(group).unwrap().look_at(target).unwrap();
+                scene.update_subtree(leaf).unwrap();
+                let after = revisions(scene);
+                assert!(after.0 > before.0 && after.1 > before.1);
+            }
+        },
+    );
+}
+
+#[test]
+fn behaviours_and_a_propagation_over_few_nodes_or_all_allocate_nothing() {
+    for stride in [1000, 21, 1] {
+        assert_steady(
+            |scene, nodes| {
+                scene.add_propagation(|above: Option<&f32>, own: &Walker| {
+                    above.unwrap_or(&0.0) + own.0
+                });
+                for &id in nodes.iter().step_by(stride) {
+                    scene.insert_component(id, Walker(0.0)).unwrap();
+                }
+            },
+            |scene, _, _| {
+                scene.tick(0.01);
+                scene.propagate();
+                assert_eq!(scene.derived_changes::<f32>().len(), NODES.div_ceil(stride));
+            },
+        );
+    }
+}
+
+#[test]
+fn events_and_their_log_allocate_nothing() {
+    let mut changes = Vec::new();
+    assert_steady(
+        |scene, nodes| {
+            scene.track_hierarchy_changes(true);
+            let mut node = scene.node_mut(nodes[GROUPS]).unwrap();
+            node.on(|context, _: &Added| _ = context.node_mut().set_scale([2.0; 3]));
+            node.on(|context, &lit: &bool| _ = context.node_mut().set_blended(lit));
+        },
+        |scene, nodes, number| {
+            scene
+                .set_parent(nodes[GROUPS], Some(nodes[1 + number % 2]))
+                .unwrap();
+            scene.emit(nodes[GROUPS], &true).unwrap();
+            scene.drain_hierarchy_changes(&mut changes);
+            assert_eq!(changes.len(), 2);
+        },
+    );
+}
+
+#[test]
+fn finding_and_listing_by_id_allocate_nothing() {
+    let mut found = Vec::new();
+    assert_steady(
+        |scene, nodes| {
+            for &id in nodes[GROUPS..].iter().rev().take(40) {
+                scene.node_mut(id).unwrap().set_name("hand").add_tag("left");
+                scene.set_parent(id, Some(nodes[GROUPS])).unwrap();
+            }
+        },
+        |scene, nodes, _| {
+            let [in_order, reversed] = [1, GROUPS].map(|index| scene.node(nodes[index]).unwrap());
+            assert!(in_order.children_by_id().eq(in_order.children()));
+            assert_eq!(reversed.children_by_id().last(), reversed.children().next());
+            scene.find_all(Match::new().name("hand").tag("left"), &mut found);
+            assert_eq!((found.len(), scene.find("hand")), (40, Some(found[0])));
+            assert_eq!(scene.find_by_id(in_order.stable_id()), Some(nodes[1]));
+        },
+    );
+}
+
 #[test]
 fn walking_the_tree_allocates_nothing() {
     let mut scene = Scene::new();
@@ -122,6 +283,62 @@ fn memory_usage_is_what_the_allocator_holds() {
             "{reported} reported, {held} held"
         );
     });
+}
+
+#[test]
+fn memory_usage_counts_each_thing_that_a_node_can_hold() {
+    const TEXT: &str = "a text that is long enough to be missed if it is left out";
+    fn node(scene: &mut Scene, id: NodeId) -> NodeMut<'_> {
+        scene.node_mut(id).unwrap()
+    }
+    let additions: [fn(&mut Scene, NodeId); 8] = [
+        |s, id| {
+            _ = node(s, id)
+                .set_name(format!("{id:?}"))
+                .as_ref()
+                .scene()
+                .find(TEXT)
+        },
+        |s, id| {
+            _ = node(s, id)
+                .add_tag(TEXT)
+                .add_tag("oak")
+                .as_ref()
+                .find(Match::new().tag(TEXT))
+        },
+        |s, id| {
+            _ = node(s, id)
+                .set_uuid(Some(TEXT))
+                .as_ref()
+                .scene()
+                .find_by_uuid(TEXT)
+        },
+        |s, id| _ = node(s, id).set_prefab_source(Some(TEXT)),
+        |s, id| {
+            _ = node(s, id)
+                .set_layers(2)
+                .set_opacity(0.5)
+                .set_pivot([1.0; 3])
+        },
+        |s, id| _ = node(s, id).on(move |context, (): &()| assert_eq!(context.id(), id)),
+        |s, id| _ = node(s, id).set_scale([2.0; 3]).as_ref().world_revision(),
+        |s, id| {
+            s.insert_component(id, Walker(0.0)).unwrap();
+            s.propagate();
+        },
+    ];
+    for (index, add) in additions.into_iter().enumerate() {
+        let mut scene = Scene::new();
+        let nodes = populate(&mut scene);
+        scene.add_propagation(|_, own: &Walker| own.0);
+        let before = scene.memory_usage();
+        let held = measure(|| nodes.iter().step_by(10).for_each(|&id| add(&mut scene, id)));
+        let (held, reported) = (held.bytes_current as usize, scene.memory_usage() - before);
+        assert!(
+            held > 0 && reported.abs_diff(held) <= held / 50,
+            "addition {index}: {reported} reported, {held} held"
+        );
+    }
 }
 
 #[test]

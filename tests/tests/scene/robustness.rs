@@ -1,22 +1,11 @@
 //! Extreme depth, non-finite numbers, and panics in the caller's code.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
 
 use pleach::{Error, Quat, Scene, Transform, internals};
 use pleach_tests::Camera;
 
 use crate::support::*;
-
-/// Runs on a stack far too small for any recursion on depth.
-fn on_small_stack(test: impl FnOnce() + Send + 'static) {
-    thread::Builder::new()
-        .stack_size(256 << 10)
-        .spawn(test)
-        .unwrap()
-        .join()
-        .unwrap();
-}
 
 #[test]
 fn a_long_chain_adds_up() {

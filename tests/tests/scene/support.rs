@@ -119,6 +119,16 @@ pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Sen
         .install(work)
 }
 
+/// Runs on a stack far too small for any recursion on depth.
+pub(crate) fn on_small_stack(test: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
+}
+
 #[track_caller]
 pub(crate) fn assert_near<const N: usize>(actual: impl Into<[f32; N]>, expected: [f32; N]) {
     let actual = actual.into();

@@ -1,0 +1,96 @@
+//! Components that run every frame.
+
+use pleach::{Component, Scene, Tick};
+
+use crate::components::probed;
+use crate::probes::*;
+
+fn ticked(scene: &mut Scene, log: &Log) -> String {
+    log.take();
+    scene.tick(0.5);
+    log.take().join(" ").replace("tick ", "")
+}
+
+#[test]
+fn behaviours_run_depth_first_as_the_tree_is_now() -> Outcome {
+    let (mut scene, [root, a, a1, b], log) = probed();
+    assert_eq!(ticked(&mut scene, &log), "root a a' a1 b");
+    scene.move_to_end(a)?;
+    assert_eq!(ticked(&mut scene, &log), "root b a a' a1");
+    scene.insert_component(a, log.probe::<0>("new"))?;
+    scene.remove_component::<Probe<0>>(root)?;
+    assert_eq!(ticked(&mut scene, &log), "b a' new a1");
+    scene.despawn(a1)?;
+    let heir = scene.spawn(Some(b))?;
+    scene.insert_component(heir, log.probe::<0>("heir"))?;
+    assert_eq!(ticked(&mut scene, &log), "b heir a' new");
+    assert_valid(&scene);
+    Ok(())
+}
+
+#[test]
+fn disabled_and_detached_subtrees_rest_and_hidden_ones_do_not() -> Outcome {
+    let (mut scene, [root, a, _, b], log) = probed();
+    scene.node_mut(root)?.set_visible(false);
+    scene.node_mut(a)?.set_enabled(false);
+    assert_eq!(ticked(&mut scene, &log), "root b");
+    scene.node_mut(a)?.set_enabled(true);
+    scene.detach(b)?;
+    assert_eq!(ticked(&mut scene, &log), "root a a' a1");
+    Ok(())
+}
+
+#[test]
+fn a_node_that_is_disabled_during_a_tick_misses_its_turn() -> Outcome {
+    let (mut scene, [_, a, ..], log) = probed();
+    scene.insert_component(
+        a,
+        Script {
+            tick: |context| _ = context.node_mut().set_enabled(false),
+            ..Script::IDLE
+        },
+    )?;
+    scene.insert_component(a, log.probe::<2>("too late"))?;
+    assert_eq!(ticked(&mut scene, &log), "root a a' b");
+    Ok(())
+}
+
+#[test]
+fn a_behaviour_that_despawns_its_node_lets_the_tick_finish() -> Outcome {
+    let (mut scene, [_, a, ..], log) = probed();
+    let expire = Script {
+        tick: |context| {
+            let own = context.id();
+            context.defer(move |scene| scene.despawn_tree(own));
+        },
+        ..Script::IDLE
+    };
+    scene.insert_component(a, expire)?;
+    assert_eq!(
+        ticked(&mut scene, &log),
+        "root a a' a1 b detach a1 detach a' detach a"
+    );
+    assert_eq!(ticked(&mut scene, &log), "root b");
+    Ok(())
+}
+
+#[test]
+fn a_behaviour_keeps_its_state_and_is_given_the_seconds() -> Outcome {
+    #[derive(Clone)]
+    struct Clock(f32);
+
+    impl Component for Clock {
+        const TICK: Option<Tick<Self>> = Some(|clock, context, seconds| {
+            clock.0 += seconds;
+            context.node_mut().set_position([clock.0, 0.0, 0.0]);
+        });
+    }
+
+    let mut scene = Scene::new();
+    let [cart, load] = scene.chain();
+    scene.insert_component(cart, Clock(0.0))?;
+    scene.tick(0.25);
+    scene.tick(0.75);
+    assert_eq!(scene.update().node(load)?.world_position(), X.into());
+    Ok(())
+}

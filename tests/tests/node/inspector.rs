@@ -1,0 +1,244 @@
+//! The fields that a property panel edits.
+
+use pleach::FieldValue::{Bool, Choice, Integer, Mask, Number, Text, Vector};
+use pleach::{
+    Authority, Component, Error, Euler, FieldKind, FieldValue, NodeId, NodeRef, Property, Scene,
+};
+
+use crate::probes::*;
+
+#[derive(Clone, Debug, PartialEq)]
+struct Lamp {
+    dimming: f32,
+    bulbs: u32,
+    colour: [f32; 3],
+}
+
+impl Component for Lamp {
+    fn name() -> &'static str {
+        "lamp"
+    }
+
+    fn properties() -> Vec<Property<Self>> {
+        vec![
+            Property::new(
+                "dimming",
+                "Dimming",
+                |c: &Self| c.dimming,
+                |c, v| c.dimming = v,
+            )
+            .range(0.0..=0.1)
+            .step(0.01),
+            Property::new("bulbs", "Bulbs", |c: &Self| c.bulbs, |c, v| c.bulbs = v)
+                .range(-5.0..=8.0),
+            Property::new("colour", "Colour", |c: &Self| c.colour, |c, v| c.colour = v)
+                .range(0.0..=1.0),
+        ]
+    }
+}
+
+fn lit() -> (Scene, NodeId) {
+    let mut scene = Scene::new();
+    let id = scene.spawn(None).unwrap();
+    scene
+        .insert_component(
+            id,
+            Lamp {
+                dimming: 0.0,
+                bulbs: 1,
+                colour: X,
+            },
+        )
+        .unwrap();
+    (scene, id)
+}
+
+fn values(node: NodeRef<'_>) -> Vec<FieldValue> {
+    node.fields()
+        .iter()
+        .map(|field| node.field(field.id()).unwrap())
+        .collect()
+}
+
+#[test]
+fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
+    type Check = fn(NodeRef<'_>) -> bool;
+    let own: [(&str, FieldValue, Check); 20] = [
+        ("name", Text("door".into()), |n| n.name() == "door"),
+        ("visible", Bool(false), |n| !n.is_visible()),
+        ("enabled", Bool(false), |n| !n.is_enabled()),
+        ("position", Vector(X.into()), |n| n.position() == X.into()),
+        ("rotation", Vector([0.0, 90.0, 0.0].into()), |n| {
+            n.world_direction().x < -0.9999
+        }),
+        ("scale", Vector(Y.into()), |n| n.scale() == Y.into()),
+        ("pivot", Vector(Z.into()), |n| n.pivot() == Z.into()),
+        ("authority", Choice(3), |n| {
+            n.authority() == Authority::Physics
+        }),
+        ("layers", Mask(6), |n| n.layers().bits() == 6),
+        ("opacity", Number(0.25), |n| n.opacity() == 0.25),
+        ("blended", Bool(true), |n| n.is_blended()),
+        ("render_order", Integer(-4), |n| n.render_order() == -4),
+        ("sub_order", Integer(9), |n| n.sub_order() == 9),
+        ("clip", Bool(true), |n| n.clips()),
+        ("cast_shadow", Bool(false), |n| !n.casts_shadow()),
+        ("receive_shadow", Bool(false), |n| !n.receives_shadow()),
+        ("collidable", Bool(false), |n| !n.is_collidable()),
+        ("trigger", Bool(true), |n| n.is_trigger()),
+        ("collision_layer", Mask(2), |n| n.collision().layer == 2),
+        ("collision_mask", Mask(12), |n| n.collision().mask == 12),
+    ];
+    let mut scene = Scene::new();
+    let id = scene.spawn(None)?;
+    let (fields, mut expected) = (scene.node(id)?.fields(), values(scene.node(id)?));
+    assert_eq!(fields.len(), own.len());
+    for (index, (name, value, has_landed)) in own.into_iter().enumerate() {
+        assert_eq!(
+            (fields[index].id(), fields[index].component()),
+            (name, None)
+        );
+        assert!(!fields[index].label().is_empty() && !has_landed(scene.node(id)?));
+        scene.node_mut(id)?.set_field(name, value.clone())?;
+        assert!(has_landed(scene.node(id)?), "{name}");
+        expected[index] = value;
+        assert_eq!(values(scene.node(id)?), expected, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_rotation_is_in_degrees_about_x_y_and_z() -> Outcome {
+    let (mut scene, id) = lit();
+    let mut node = scene.node_mut(id)?;
+    node.set_field("rotation", Vector([10.0, 20.0, 30.0].into()))?;
+    assert_turn(
+        node.as_ref().rotation(),
+        Euler::from_degrees(20.0, 10.0, 30.0),
+    );
+    let Vector(degrees) = node.as_ref().field("rotation")? else {
+        panic!("it is a vector");
+    };
+    assert_near(degrees, [10.0, 20.0, 30.0]);
+    Ok(())
+}
+
+#[test]
+fn each_choice_of_authority_has_its_name() -> Outcome {
+    let (mut scene, id) = lit();
+    let fields = scene.node(id)?.fields();
+    let kind = fields
+        .iter()
+        .find(|field| field.id() == "authority")
+        .map(|field| field.kind());
+    let names = &[
+        "manual",
+        "animation",
+        "kinematic",
+        "physics",
+        "blended",
+        "constraint",
+        "network",
+    ];
+    assert_eq!(kind, Some(FieldKind::Choice(names)));
+    for (index, name) in names.iter().enumerate() {
+        let owner = scene
+            .node_mut(id)?
+            .set_field("authority", Choice(index))?
+            .as_ref()
+            .authority();
+        assert_eq!(format!("{owner:?}").to_lowercase(), *name);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_component_adds_its_fields_under_its_name() -> Outcome {
+    let (mut scene, id) = lit();
+    let fields = scene.node(id)?.fields();
+    let [.., dimming, bulbs, colour] = &fields[..] else {
+        panic!("{fields:?}");
+    };
+    assert_eq!(
+        (dimming.id(), dimming.label(), dimming.component()),
+        ("lamp.dimming", "Dimming", Some("lamp"))
+    );
+    assert_eq!(
+        (dimming.range(), dimming.step(), bulbs.step()),
+        (Some(0.0..=0.1), Some(0.01), None)
+    );
+    assert_eq!(
+        [dimming, bulbs, colour].map(|f| f.kind()),
+        [FieldKind::Number, FieldKind::Integer, FieldKind::Vector]
+    );
+
+    scene.add_propagation(|_, lamp: &Lamp| Total(lamp.bulbs as i32));
+    scene.propagate();
+    let mut node = scene.node_mut(id)?;
+    for (field, value) in [
+        (dimming, Number(0.1)),
+        (bulbs, Integer(8)),
+        (colour, Vector(Y.into())),
+    ] {
+        node.set_field(field.id(), value.clone())?;
+        assert_eq!(node.as_ref().field(field.id()), Ok(value));
+    }
+    assert_eq!(
+        node.as_ref().component(),
+        Some(&Lamp {
+            dimming: 0.1,
+            bulbs: 8,
+            colour: Y
+        })
+    );
+    assert_eq!(totals(&mut scene, [id]), [Some(8)]);
+
+    scene.remove_component::<Lamp>(id)?;
+    assert_eq!(
+        scene.node(id)?.field("lamp.bulbs"),
+        Err(Error::UnknownField)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_bad_id_kind_or_number_is_refused_and_changes_nothing() -> Outcome {
+    use Error::{FieldOutOfRange, UnknownField, WrongFieldKind};
+    let (mut scene, id) = lit();
+    let before = (values(scene.node(id)?), scene.version());
+    for (field, value, error) in [
+        ("", Bool(true), UnknownField),
+        ("bulbs", Integer(1), UnknownField),
+        ("lamp", Integer(1), UnknownField),
+        ("lampbulbs", Integer(1), UnknownField),
+        ("lamp.watts", Integer(1), UnknownField),
+        ("visible", Integer(1), WrongFieldKind),
+        ("layers", Integer(1), WrongFieldKind),
+        ("lamp.bulbs", Number(1.0), WrongFieldKind),
+        ("opacity", Number(1.5), FieldOutOfRange),
+        ("opacity", Number(f32::NAN), FieldOutOfRange),
+        (
+            "position",
+            Vector([0.0, f32::INFINITY, 0.0].into()),
+            FieldOutOfRange,
+        ),
+        ("render_order", Integer(1 << 31), FieldOutOfRange),
+        ("authority", Choice(7), FieldOutOfRange),
+        ("lamp.dimming", Number(0.1_f32.next_up()), FieldOutOfRange),
+        ("lamp.bulbs", Integer(9), FieldOutOfRange),
+        ("lamp.bulbs", Integer(-1), FieldOutOfRange),
+        (
+            "lamp.colour",
+            Vector([0.0, 0.0, 2.0].into()),
+            FieldOutOfRange,
+        ),
+    ] {
+        assert_eq!(
+            scene.node_mut(id)?.set_field(field, value).err(),
+            Some(error),
+            "{field}"
+        );
+    }
+    assert_eq!((values(scene.node(id)?), scene.version()), before);
+    Ok(())
+}
