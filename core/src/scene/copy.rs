@@ -61,6 +61,8 @@ impl Scene {
         self.check_room(count)?;
         let mut map = NodeMap::default();
         map.old.extend(self.storage.ids(subtree));
+        // The caller's code may panic, so it runs before anything changes.
+        let components = self.side.components.copies_for(&map.old);
         // By handle, because adding rows may move those of the source.
         let top = self.storage.depth(subtree.first);
         let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
@@ -75,11 +77,15 @@ impl Scene {
         }
         if self.side.is_used() {
             for (old, new) in map.iter() {
-                self.side.copy(old, new);
+                let data = self.side.data.copy(old.slot());
+                self.side.data.put(new.slot(), data);
                 if let Some(skin) = self.side.skins.get(old.slot()) {
                     let skin = skin.retargeted(|joint| map.get(joint).unwrap_or(joint));
                     self.side.skins.replace(&mut self.storage, new, Some(skin));
                 }
+            }
+            for (index, component) in components {
+                self.side.components.push(map.new[index].slot(), component);
             }
         }
         self.welcome(&map);
