@@ -7,7 +7,7 @@ mod driver;
 mod input;
 mod model;
 
-pub use driver::Reach;
+pub use driver::{FirstUse, PartialReach, Reach};
 pub use input::camera::{Camera, Lens};
 pub use input::{Numbers, Program};
 

@@ -1,10 +1,12 @@
 //! The checks that follow every operation. They read the scene and never update it.
 
-use pleach::{Error, NodeId, internals};
+use pleach::{Error, Layers, NodeId, NodeRef, internals};
 
+use super::attributes::state_of;
+use super::components::parts_of;
+use super::data::TAGS;
 use super::subject::Subject;
 use crate::model::matrix::Bits;
-use crate::model::{Change, Local};
 
 #[track_caller]
 fn assert_yields(actual: impl Iterator<Item = NodeId>, expected: &[NodeId], what: &str) {
@@ -40,10 +42,12 @@ impl Subject {
 
         for &id in &self.order {
             self.check_attributes(id);
+            self.reach.inherited += usize::from(self.check_inherited(id));
         }
         if let Some(&id) = self.order.get(self.checks * 37 % self.order.len().max(1)) {
             self.check_relatives(id);
             self.check_reads(id);
+            self.check_bounds(id);
         }
         assert_eq!(scene.geometry_count(), tree.geometries.len());
         for &id in self.geometries.issued() {
@@ -54,16 +58,26 @@ impl Subject {
                 .ok_or(Error::DeadGeometry(id));
             assert_eq!(scene.geometry_bounds(id), expected);
         }
-        if tree
-            .nodes
-            .values()
-            .any(|node| node.change == Change::Certain)
-        {
+        if tree.is_any_certain(&self.order) {
             assert!(
                 scene.frame().is_none(),
                 "a frame from a scene that needs an update"
             );
         }
+        assert_eq!(
+            scene.next_stable_id().0,
+            self.model.next_id,
+            "the next stable id"
+        );
+        let names = self.model.layer_names.0.iter().enumerate();
+        let layers = names.map(|(bit, name)| (name.as_str(), Layers::from_bits(1 << bit)));
+        assert!(scene.layer_names().eq(layers), "the names of layers");
+
+        self.check_reports();
+        self.check_versions();
+        self.reach
+            .side_tables
+            .count(|| self.model.needs_side_tables());
     }
 
     fn check_attributes(&self, id: NodeId) {
@@ -75,20 +89,42 @@ impl Subject {
         );
         assert_eq!(node.name(), expected.name, "the name of {id:?}");
         assert_eq!(node.geometry(), expected.geometry, "the geometry of {id:?}");
-        let same = match expected.local {
-            Local::Parts(parts) => {
-                !node.has_explicit_matrix() && node.transform().bits() == parts.bits()
-            }
-            Local::Explicit(matrix) => {
-                node.has_explicit_matrix() && node.local_matrix().bits() == matrix.bits()
-            }
-        };
+        assert_eq!(node.stable_id(), expected.stable_id, "the id of {id:?}");
+        assert_eq!(node.authority(), expected.owner, "the owner of {id:?}");
+        assert_eq!(state_of(node), expected.state, "the state of {id:?}");
         assert!(
-            same,
-            "{id:?} has {:?}, expected {:?}",
-            node.transform(),
-            expected.local
+            node.tags().eq(expected.tags.iter().copied()),
+            "the tags of {id:?}"
         );
+        assert!(
+            parts_of(node).eq(expected.parts.iter().copied()),
+            "the components of {id:?}"
+        );
+        let total = self.model.totals.as_ref().and_then(|all| all.get(&id));
+        assert_eq!(node.derived(), total, "the total of {id:?}");
+
+        let local = expected.local;
+        let explicit = node.has_explicit_matrix().then(|| node.local_matrix());
+        assert!(
+            node.transform().bits() == local.parts.bits()
+                && node.pivot().bits() == local.pivot.bits()
+                && explicit.map(|m| m.bits()) == local.explicit.map(|m| m.bits()),
+            "{id:?} has {:?}, {:?} and {explicit:?}, expected {local:?}",
+            node.transform(),
+            node.pivot()
+        );
+    }
+
+    /// Goes by the parent, which has been checked. Returns whether that takes anything away.
+    fn check_inherited(&self, id: NodeId) -> bool {
+        let in_tree = |node: NodeRef| [node.is_visible_in_tree(), node.is_enabled_in_tree()];
+        let read = |id| in_tree(self.scene.node(id).unwrap());
+        let node = &self.model.tree[id];
+        let own = [node.state.visible, node.state.enabled];
+        let above = node.place.parent().map_or([true; 2], read);
+        let expected = [own[0] && above[0], own[1] && above[1]];
+        assert_eq!(read(id), expected, "whether {id:?} is visible and enabled");
+        expected != own
     }
 
     /// Too slow for every node at every step, as is `check_reads`.
@@ -107,15 +143,9 @@ impl Subject {
         assert_yields(node.subtree(), &subtree, "subtree");
         assert_yields(node.descendants(), &subtree[1..], "descendants");
 
-        let mut by_id: Vec<_> = node.children_by_id().take(tree.len()).collect();
-        assert!(
-            by_id.is_sorted_by_key(|&child| tree[child].born),
-            "children in creation order"
-        );
-        let mut children = tree[id].children.clone();
-        by_id.sort();
-        children.sort();
-        assert_eq!(by_id, children, "children by id");
+        let mut by_id = tree[id].children.clone();
+        by_id.sort_by_key(|&child| tree[child].stable_id);
+        assert_yields(node.children_by_id(), &by_id, "children by id");
 
         let issued = self.nodes.issued();
         let stranger = issued[self.checks * 29 % issued.len()];
@@ -134,10 +164,14 @@ impl Subject {
         let parts = pleach::Transform::new(node.position(), node.rotation(), node.scale());
         assert_eq!(
             parts.bits(),
-            tree[id].local.transform().bits(),
+            tree[id].local.parts.bits(),
             "the parts of {id:?}"
         );
         assert_eq!(node.local_matrix().bits(), tree[id].local.matrix().bits());
+        assert_eq!(
+            TAGS.map(|tag| node.has_tag(tag)),
+            TAGS.map(|tag| tree[id].tags.contains(tag))
+        );
         let world = tree.world(id);
         assert_eq!(
             node.world_matrix().bits(),

@@ -137,11 +137,43 @@ impl Subject {
         }
     }
 
-    pub(super) fn graft(&mut self, under: Option<NodeId>, donor: &mut Self) {
+    /// Gives the donor nodes, and at times attributes, data, or layers that are named otherwise here.
+    pub(super) fn grow_and_graft(
+        &mut self,
+        under: Option<NodeId>,
+        donor: &mut Self,
+        count: u8,
+        seed: Seed,
+    ) {
+        let mut dice = self.dice(seed);
+        donor.add_geometry(seed);
+        donor.spawn_forest(None, count / 4, seed);
+        donor.check_tree();
+        if dice.one_in(2) {
+            donor.set_attributes(count, dice.seed());
+        }
+        if dice.one_in(2) {
+            donor.set_data(count / 2, dice.seed());
+        }
+        if !dice.one_in(3) {
+            self.define_layers(dice.seed());
+            donor.define_layers(dice.seed());
+            for id in donor.order.clone() {
+                donor.apply_layers(id, dice.seed());
+            }
+        }
+        donor.check_tree();
+        self.graft(under, donor);
+        // First, as this model has the calls of both scenes' hooks.
+        self.check_tree();
+        donor.check_tree();
+    }
+
+    fn graft(&mut self, under: Option<NodeId>, donor: &mut Self) {
         if self.room() == 0 {
             return;
         }
-        let expected = self.model.may_graft(under, &donor.model.tree);
+        let expected = self.model.may_graft(under, &donor.model);
         if let Some(map) = self.expect(|scene| scene.graft(under, &mut donor.scene), expected) {
             self.record_copies(&map, &donor.model.tree.order());
             let copies: Vec<_> = donor
@@ -156,7 +188,10 @@ impl Subject {
                 "the geometries in a map"
             );
             self.geometries.record(copies);
+            let before = donor.model.tree.clone();
             self.model.graft(under, &mut donor.model, &map);
+            let differs = |&(old, new): &_| before[old].state != self.model.tree[new].state;
+            self.reach.translated += map.iter().filter(differs).count();
         }
     }
 }

@@ -1,20 +1,31 @@
 //! Applies each operation to a scene and to the model, and compares the two.
 
+mod attributes;
+mod check_bounds;
 mod check_frame;
+mod check_reports;
+mod check_scope;
 mod check_tree;
+mod check_versions;
+mod components;
 mod create;
+mod data;
 mod handles;
+mod partial;
+mod reach;
 mod subject;
+mod world;
 mod write;
 
 use std::sync::LazyLock;
 
-use pleach::internals::{self, Counters};
-use pleach::{Backend, Error};
+use pleach::{Backend, Error, internals};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::input::{Op, Pick, Program, Seed};
 use crate::model::Place;
+use components::HookLog;
+pub use reach::{FirstUse, PartialReach, Reach};
 use subject::Subject;
 
 /// More than one thread on any machine, so that updates split.
@@ -25,38 +36,20 @@ static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
         .expect("a thread pool")
 });
 
-/// What a program reached, to show that the checks have something to bite on.
-#[derive(Clone, Debug, Default)]
-pub struct Reach {
-    /// The storage's own totals.
-    pub counters: Counters,
-    /// The most tasks in one update.
-    pub tasks: usize,
-    /// Every error that the scene and the model agreed on.
-    pub errors: Vec<Error>,
-    /// Boxes kept, over all culls.
-    pub kept: usize,
-    /// Boxes dropped, over all culls.
-    pub culled: usize,
-    /// Hits, over all rays.
-    pub hits: usize,
-    /// Non-finite nodes, over all updates.
-    pub spoiled: usize,
-}
-
 impl Program {
     /// Runs the program, and panics where the scene and the model differ.
     pub fn run(&self) -> Reach {
         POOL.install(|| {
+            let hook_log = HookLog::default();
             let mut driver = Driver {
-                active: Subject::new(self),
-                other: Subject::new(self),
+                active: Subject::new(self, hook_log.clone()),
+                other: Subject::new(self, hook_log),
                 swapped: false,
             };
             for step in &self.steps {
                 driver.apply(step.op);
-                if let Some(update) = step.update {
-                    driver.apply(update);
+                if let Some(sequel) = step.sequel {
+                    driver.apply(sequel);
                 }
             }
             driver.finish()
@@ -73,13 +66,22 @@ struct Driver {
 
 impl Driver {
     fn apply(&mut self, op: Op) {
+        let version = self.active.scene.version();
         self.dispatch(op);
+        if op.changes_nothing() {
+            assert_eq!(
+                self.active.scene.version(),
+                version,
+                "the version after {op:?}"
+            );
+        }
         self.active.check_tree();
     }
 
     fn finish(mut self) -> Reach {
         for op in [
             Op::DrainRemovals,
+            Op::Tick,
             Op::Update(Pick(0), Seed(0)),
             Op::SwapScenes,
         ]
@@ -110,15 +112,13 @@ impl Driver {
         }
         match op {
             Op::Spawn(parent) => _ = s.spawn(s.parent(parent)),
+            Op::SpawnWithId(parent, seed) => s.spawn_with_id(s.parent(parent), seed),
             Op::SpawnRun(parent, count, seed) => s.spawn_run(s.parent(parent), count, seed),
             Op::SpawnBatch(count, seed) => s.spawn_batch(count, seed),
             Op::SpawnForest(under, count, seed) => s.spawn_forest(s.parent(under), count, seed),
             Op::CloneTree(node) => s.clone_tree(s.node(node)),
             Op::Graft(under, count, seed) => {
-                self.other.add_geometry(seed);
-                self.other.spawn_forest(None, count / 4, seed);
-                s.graft(s.parent(under), &mut self.other);
-                self.other.check_tree();
+                s.grow_and_graft(s.parent(under), &mut self.other, count, seed);
             }
             Op::SwapScenes => {
                 std::mem::swap(s, &mut self.other);
@@ -129,7 +129,9 @@ impl Driver {
                 let (node, parent) = (s.node(node), s.parent(parent));
                 both!(set_parent(node, parent), set_place(node, parent.into()));
             }
-            Op::SetParentKeepWorld(node, parent) => s.keep_world(s.node(node), s.parent(parent)),
+            Op::SetParentKeepWorld(node, parent, seed) => {
+                s.keep_world(s.node(node), s.parent(parent), seed)
+            }
             Op::SetParentBatch(count, seed) => s.set_parent_batch(count, seed),
             Op::InsertChild(parent, index, node) => {
                 let (parent, node) = (s.parent(parent), s.node(node));
@@ -183,11 +185,39 @@ impl Driver {
             Op::SetRotation(node, seed) => s.set_rotation(s.node(node), seed),
             Op::SetScale(node, seed) => s.set_scale(s.node(node), seed),
             Op::SetTransform(node, seed) => s.set_transform(s.node(node), s.dice(seed).transform()),
-            Op::SetLocalMatrix(node, seed) => s.set_local_matrix(s.node(node), seed),
+            Op::SetLocalMatrix(node, seed) => {
+                s.set_local_matrix(s.node(node), s.dice(seed).matrix())
+            }
             Op::SetPositionBatch(count, seed) => s.set_position_batch(count, seed),
             Op::SetTransformBatch(count, seed) => s.set_transform_batch(count, seed),
-            Op::EditTransforms(rarity, seed) => s.edit_transforms(rarity, seed),
-            Op::SetName(node, name) => s.set_name(s.node(node), &"é".repeat(usize::from(name % 5))),
+            Op::EditTransforms(rarity, seed) => s.edit_transforms(None, rarity, seed),
+            Op::SetPivot(node, seed) => s.set_pivot(s.node(node), s.dice(seed).pivot()),
+            Op::SetWorldPosition(node, seed) => s.set_world_position(s.node(node), seed),
+            Op::SetWorldMatrix(node, seed) => s.set_world_matrix(s.node(node), seed),
+            Op::LookAt(node, seed) => s.look_at(s.node(node), seed),
+            Op::WriteAs(node, seed) => s.write_as(s.node(node), seed),
+
+            Op::Toggle(node, visibility) => s.toggle(s.node(node), visibility),
+            Op::SetAttributes(count, seed) => s.set_attributes(count, seed),
+            Op::ApplyLayers(node, seed) => s.apply_layers(s.node(node), seed),
+            Op::DefineLayers(seed) => s.define_layers(seed),
+            Op::SetData(count, seed) => s.set_data(count, seed),
+            Op::Find(under, seed) => s.find(s.node(under), seed),
+            Op::Tick => {
+                s.scene.tick(1.0);
+                s.model.tick();
+            }
+            Op::Propagate(choice) => {
+                if choice < 32 || s.model.totals.is_none() {
+                    s.set_propagation(choice >= 16);
+                }
+                s.propagate();
+            }
+            Op::Watch(choice) => s.versions.watch(choice),
+            Op::TrackHierarchy(choice) => {
+                s.scene.track_hierarchy_changes(choice % 4 != 0);
+                s.model.log.track(choice % 4 != 0);
+            }
 
             Op::AddGeometry(seed) => s.add_geometry(seed),
             Op::SetGeometry(node, geometry) => s.set_geometry(s.node(node), s.geometry(geometry)),
@@ -230,6 +260,12 @@ impl Driver {
                 Backend::Portable
             }),
             Op::Update(under, seed) => s.update(s.node(under), seed),
+            Op::UpdateSubtree(root, seed) => s.update_subtree(s.node(root), seed),
+            Op::Flurry(count, seed) => {
+                for op in partial::flurry(count, s.dice(seed)) {
+                    self.apply(op);
+                }
+            }
         }
     }
 }

@@ -5,6 +5,8 @@ use std::fmt::Debug;
 use pleach::{Aabb, Backend, Error, GeometryId, NodeId, Scene, Snapshot, internals};
 
 use super::Reach;
+use super::check_versions::Versions;
+use super::components::HookLog;
 use super::handles::Handles;
 use crate::input::{Dice, Numbers, Pick, Program, Seed};
 use crate::model::{Model, Tree, Verdict};
@@ -20,13 +22,17 @@ pub(super) struct Subject {
     pub(super) checks: usize,
     pub(super) reach: Reach,
     pub(super) snapshots: Vec<(Snapshot, Tree)>,
+    pub(super) versions: Versions,
+    pub(super) hook_log: HookLog,
+    /// Whether the last update was a partial one that left work.
+    pub(super) is_half_updated: bool,
     numbers: Numbers,
     /// The scene is kept near this size, so that a run is quick.
     size_cap: usize,
 }
 
 impl Subject {
-    pub(super) fn new(program: &Program) -> Self {
+    pub(super) fn new(program: &Program, hook_log: HookLog) -> Self {
         let mut scene = internals::scene_with(program.tuning);
         // A dead handle of each kind, so that every pick has an answer.
         let node = scene.spawn(None).unwrap();
@@ -43,9 +49,13 @@ impl Subject {
             checks: 0,
             reach: Reach::default(),
             snapshots: Vec::new(),
+            versions: Versions::default(),
+            hook_log,
+            is_half_updated: false,
             numbers: program.numbers,
             size_cap: 32 + 5 * program.tuning.page_rows,
         };
+        subject.model.next_id += 1;
         subject.set_backend(program.backend);
         subject.track_removals(program.track_removals);
         subject
@@ -128,15 +138,30 @@ impl Subject {
         call: impl FnOnce(&mut Scene) -> Result<T, Error>,
         expected: Verdict,
     ) -> Option<T> {
-        let was_clean = self.scene.frame().is_some();
-        match (call(&mut self.scene), expected) {
+        self.expect_or_refusal(call, expected, &[])
+    }
+
+    /// The same, where it is too close to call whether one of the `optional` errors applies.
+    pub(super) fn expect_or_refusal<T>(
+        &mut self,
+        call: impl FnOnce(&mut Scene) -> Result<T, Error>,
+        expected: Verdict,
+        optional: &[Error],
+    ) -> Option<T> {
+        let marks = |scene: &Scene| (scene.frame().is_some(), scene.version());
+        let before = marks(&self.scene);
+        let allowed = || {
+            expected
+                .as_ref()
+                .err()
+                .into_iter()
+                .flatten()
+                .chain(optional)
+        };
+        match (call(&mut self.scene), &expected) {
             (Ok(value), Ok(())) => Some(value),
-            (Err(error), Err(allowed)) if allowed.contains(&error) => {
-                assert_eq!(
-                    self.scene.frame().is_some(),
-                    was_clean,
-                    "{error:?} dirtied the scene"
-                );
+            (Err(error), _) if allowed().any(|allowed| *allowed == error) => {
+                assert_eq!(marks(&self.scene), before, "{error:?} left a mark");
                 self.reach.errors.push(error);
                 None
             }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use pleach::{Aabb, Affine, Depth, Ray, Transform};
+use pleach::{Aabb, Affine, Authority, Collision, Depth, Ray, Transform, Vec3};
 use rand::Rng;
 use rand_pcg::Pcg32;
 
@@ -61,6 +61,14 @@ impl Dice {
 
     pub(crate) fn choose<T: Copy>(&mut self, from: &[T]) -> T {
         from[self.below(from.len())]
+    }
+
+    pub(crate) fn at_times<T>(
+        &mut self,
+        odds: usize,
+        make: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        self.one_in(odds).then(|| make(self))
     }
 
     pub(crate) fn seed(&mut self) -> Seed {
@@ -125,9 +133,60 @@ impl Dice {
         Transform::new(self.position(), self.rotation(), self.scale())
     }
 
+    /// Half of them are sheared.
     pub(crate) fn matrix(&mut self) -> Affine {
+        if self.one_in(2) {
+            return self.transform().to_matrix();
+        }
         let entries = self.spread(1.5);
         Affine::from_cols_array(self.spoil(entries))
+    }
+
+    pub(crate) fn pivot(&mut self) -> [f32; 3] {
+        let pivot = if self.one_in(6) {
+            [0.0; 3]
+        } else {
+            self.spread(2.0)
+        };
+        self.spoil(pivot)
+    }
+
+    /// A point to look at, which at times is `origin`, near it or straight above it.
+    pub(crate) fn target(&mut self, origin: Vec3) -> [f32; 3] {
+        let target = match self.below(8) {
+            0 => origin.into(),
+            1 => (origin + Vec3::new(0.0, self.choose(&[-3.0, 20.0]), 0.0)).into(),
+            2 => (origin + self.spread(2.0).into()).into(),
+            _ => self.spread(40.0),
+        };
+        self.spoil(target)
+    }
+
+    pub(crate) fn up(&mut self) -> [f32; 3] {
+        let up = if self.one_in(3) {
+            [0.0, 2.0, 0.0]
+        } else {
+            self.spread(1.0)
+        };
+        self.spoil(up)
+    }
+
+    /// Layers or collision groups. Few bits are in play, so that masks both meet and miss.
+    pub(crate) fn mask(&mut self) -> u32 {
+        self.choose(&[0, 1, 1, 2, 3, 4, 6, 9, 1 << 31, !1, !2, u32::MAX])
+    }
+
+    pub(crate) fn collision(&mut self) -> Collision {
+        Collision::new(self.mask(), self.mask())
+    }
+
+    pub(crate) fn opacity(&mut self) -> f32 {
+        let opacity = self.choose(&[1.0, 0.0, 0.5, -2.0]);
+        self.spoil([opacity])[0]
+    }
+
+    pub(crate) fn authority(&mut self) -> Authority {
+        self.choose(&[Authority::Manual, Authority::Physics, Authority::Network])
     }
 
     /// Dice for a large build, in which most nodes should stay healthy.

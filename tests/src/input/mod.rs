@@ -15,23 +15,29 @@ pub(crate) use dice::Dice;
 pub use dice::Numbers;
 pub(crate) use op::{Op, Pick, Seed};
 
-/// One operation, and the update that may follow it.
+/// One operation, and what may follow it: mostly an update.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Step {
     pub(crate) op: Op,
-    pub(crate) update: Option<Op>,
+    pub(crate) sequel: Option<Op>,
 }
 
 impl Step {
     fn decode(record: &[u8; Program::STEP_BYTES]) -> Self {
-        let [tag, operands @ .., update] = *record;
+        let [tag, operands @ .., last] = *record;
         // The derived decoder spends four bytes on choosing a variant, where one will do.
         let bytes = [&[tag; 4][..], &operands].concat();
         let op = Op::arbitrary(&mut Unstructured::new(&bytes)).expect("any bytes are an operation");
-        let seed = Seed(u32::from_le_bytes([tag, operands[0], operands[1], update]));
+        let seed = Seed(u32::from_le_bytes([tag, operands[0], operands[1], last]));
         Self {
             op,
-            update: (update % 4 == 1).then_some(Op::Update(Pick(update), seed)),
+            sequel: match last % 4 {
+                1 => Some(Op::Update(Pick(last), seed)),
+                2 => Some(Op::UpdateSubtree(Pick(last), seed)),
+                3 if last >= 240 => Some(Op::Watch(tag)),
+                3 if last < 32 => Some(Op::Find(Pick(operands[0]), seed)),
+                _ => None,
+            },
         }
     }
 }
@@ -81,11 +87,26 @@ impl Program {
 
         // Every program starts from a populated scene, with a snapshot to go back to.
         let seed = Seed(seed.into());
-        let start = [
+        let mut start = vec![
             Op::AddGeometry(seed),
             Op::SpawnForest(Pick::NONE, size, seed),
-            Op::Snapshot,
         ];
+        // The others meet each feature midway, or never.
+        if switch(4) {
+            start.push(Op::SetAttributes(u8::MAX, seed));
+        }
+        if switch(5) {
+            start.extend([
+                Op::SetData(u8::MAX, seed),
+                Op::DefineLayers(seed),
+                Op::Propagate(u8::MAX),
+                Op::TrackHierarchy(1),
+            ]);
+        }
+        if limits & 7 < 3 {
+            start.push(Op::Watch(limit));
+        }
+        start.push(Op::Snapshot);
         let records = records
             .as_chunks()
             .0
@@ -102,8 +123,8 @@ impl Program {
             },
             track_removals: switch(1),
             steps: start
-                .map(|op| Step { op, update: None })
                 .into_iter()
+                .map(|op| Step { op, sequel: None })
                 .chain(records)
                 .collect(),
         }

@@ -19,18 +19,19 @@ pub(crate) struct Seed(pub(crate) u32);
 #[derive(Arbitrary, Clone, Copy, Debug)]
 pub(crate) enum Op {
     Spawn(Pick),
+    SpawnWithId(Pick, Seed),
     /// Single spawns in a row, with transforms and geometry.
     SpawnRun(Pick, u8, Seed),
     SpawnBatch(u8, Seed),
     SpawnForest(Pick, u8, Seed),
     CloneTree(Pick),
-    /// Grows the other scene, then grafts it.
+    /// Grows the other scene, at times with attributes and data, then grafts it.
     Graft(Pick, u8, Seed),
     /// Carries on with the other scene.
     SwapScenes,
 
     SetParent(Pick, Pick),
-    SetParentKeepWorld(Pick, Pick),
+    SetParentKeepWorld(Pick, Pick, Seed),
     SetParentBatch(u8, Seed),
     InsertChild(Pick, u8, Pick),
     MoveBefore(Pick, Pick),
@@ -53,7 +54,30 @@ pub(crate) enum Op {
     SetPositionBatch(u8, Seed),
     SetTransformBatch(u8, Seed),
     EditTransforms(u8, Seed),
-    SetName(Pick, u8),
+    SetPivot(Pick, Seed),
+    SetWorldPosition(Pick, Seed),
+    SetWorldMatrix(Pick, Seed),
+    /// In one of its three forms.
+    LookAt(Pick, Seed),
+    /// As one system: a write of the node, and at times of all that the system owns.
+    WriteAs(Pick, Seed),
+
+    /// Flips whether the node is visible or, without the flag, enabled.
+    Toggle(Pick, bool),
+    /// Flags, masks, orders, pivots and matrices, of many nodes.
+    SetAttributes(u8, Seed),
+    ApplyLayers(Pick, Seed),
+    DefineLayers(Seed),
+    /// Names, tags, owners and components, of many nodes.
+    SetData(u8, Seed),
+    /// Searches the whole scene and under the picked node.
+    Find(Pick, Seed),
+    Tick,
+    /// Mostly runs the propagation, which it adds if need be.
+    Propagate(u8),
+    /// Starts to read revisions.
+    Watch(u8),
+    TrackHierarchy(u8),
 
     AddGeometry(Seed),
     SetGeometry(Pick, Pick),
@@ -70,4 +94,29 @@ pub(crate) enum Op {
     SetBackend(bool),
     /// Updates, then culls and queries, in the whole scene and under the picked node.
     Update(Pick, Seed),
+    /// The same for one subtree, mostly round the picked node.
+    UpdateSubtree(Pick, Seed),
+    /// Edits and partial updates by turns.
+    Flurry(u8, Seed),
+}
+
+impl Op {
+    /// Whether it leaves the nodes and the geometry alone, and so the scene's version.
+    pub(crate) fn changes_nothing(self) -> bool {
+        matches!(
+            self,
+            Self::Find(..)
+                | Self::Propagate(_)
+                | Self::Watch(_)
+                | Self::TrackHierarchy(_)
+                | Self::Snapshot
+                | Self::TrackRemovals(_)
+                | Self::DrainRemovals
+                | Self::Reserve(_)
+                | Self::Repack
+                | Self::SetBackend(_)
+                | Self::Update(..)
+                | Self::UpdateSubtree(..)
+        )
+    }
 }

@@ -1,10 +1,9 @@
 //! Edits that make handles: spawns, bulk builds, clones, grafts and new geometry.
 
-use pleach::{Aabb, Error, GeometryId, Limit, NodeId, NodeMap, Transform};
+use pleach::{Aabb, Error, GeometryId, Limit, NodeId, NodeMap, StableId, Transform};
 
 use super::edit::invalid_bounds;
-use super::tree::Node;
-use super::{Change, Local, Model, Place, Tree, Verdict, verdict};
+use super::{Change, Local, Model, Node, Place, Tree, Verdict, verdict};
 
 /// One entry of a parent array.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +17,18 @@ impl Model {
     fn too_many_nodes(&self, more: usize) -> Option<Error> {
         let total = self.tree.len().saturating_add(more);
         (total > self.limits.max_nodes).then_some(Error::Limit(Limit::Nodes))
+    }
+
+    /// What is wrong with so many more nodes, each with a new stable id.
+    fn no_room(&self, more: usize) -> impl Iterator<Item = Error> + use<> {
+        let is_exhausted = self.next_id.checked_add(more as u64).is_none();
+        let ids = is_exhausted.then_some(Error::IdsExhausted);
+        self.too_many_nodes(more).into_iter().chain(ids)
+    }
+
+    fn issue_id(&mut self) -> StableId {
+        self.next_id += 1;
+        StableId(self.next_id - 1)
     }
 
     fn too_many_geometries(&self, more: usize) -> Option<Error> {
@@ -42,19 +53,19 @@ impl Model {
     }
 
     pub(crate) fn may_hold(&self, more: usize) -> Verdict {
-        verdict(self.too_many_nodes(more))
+        verdict(self.no_room(more))
     }
 
     pub(crate) fn may_spawn(&self, parents: &[Option<NodeId>]) -> Verdict {
         let faults = parents
             .iter()
             .filter_map(|&parent| self.bad_parent(parent, Some(0)));
-        verdict(faults.chain(self.too_many_nodes(parents.len())))
+        verdict(faults.chain(self.no_room(parents.len())))
     }
 
     pub(crate) fn may_spawn_forest(&self, under: Option<NodeId>, sprouts: &[Sprout]) -> Verdict {
         let count = sprouts.len();
-        let mut faults = Vec::from_iter(self.too_many_nodes(count));
+        let mut faults = Vec::from_iter(self.no_room(count));
         let mut height = None;
         for (index, sprout) in sprouts.iter().enumerate() {
             faults.extend(self.dead_geometry(sprout.geometry));
@@ -78,15 +89,19 @@ impl Model {
         ids: &[NodeId],
     ) {
         assert_eq!(ids.len(), sprouts.len(), "handles from a bulk build");
-        self.clock += 1;
         for (sprout, &id) in sprouts.iter().zip(ids) {
             let node = Node {
-                name: String::new(),
-                local: Local::Parts(sprout.transform),
+                stable_id: self.issue_id(),
+                name: "",
+                tags: Default::default(),
+                local: Local::default().with_parts(sprout.transform),
+                owner: Default::default(),
+                state: Default::default(),
+                parts: Vec::new(),
                 geometry: sprout.geometry,
                 place: sprout.parent.map(|index| ids[index]).or(under).into(),
                 children: Vec::new(),
-                born: self.clock,
+                news: Default::default(),
                 change: Change::Certain,
             };
             self.tree.nodes.insert(id, node);
@@ -94,10 +109,32 @@ impl Model {
         for &id in ids {
             self.tree.siblings(self.tree[id].place).push(id);
         }
+        let tops = ids
+            .iter()
+            .filter(|&&id| self.tree[id].place == under.into());
+        for id in self.tree.walk(&Vec::from_iter(tops.copied())) {
+            self.log.added(id, self.tree[id].place);
+        }
     }
 
     pub(crate) fn spawn(&mut self, parent: Option<NodeId>, id: NodeId) {
         self.spawn_forest(parent, &[Sprout::default()], &[id]);
+    }
+
+    pub(crate) fn may_spawn_with_id(&self, parent: Option<NodeId>, id: StableId) -> Verdict {
+        let faults = [
+            self.bad_parent(parent, Some(0)),
+            self.too_many_nodes(1),
+            self.tree.find_by_id(id).map(|_| Error::DuplicateId(id)),
+            (id.0 == u64::MAX).then_some(Error::IdsExhausted),
+        ];
+        verdict(faults.into_iter().flatten())
+    }
+
+    pub(crate) fn spawn_with_id(&mut self, parent: Option<NodeId>, id: NodeId, stable: StableId) {
+        let next = std::mem::replace(&mut self.next_id, stable.0);
+        self.spawn(parent, id);
+        self.next_id = self.next_id.max(next);
     }
 
     /// Copies the subtrees of `tops` to the end of `to`. Geometry handles stay as they are.
@@ -110,10 +147,12 @@ impl Model {
                 _ => to,
             };
             node.children.clear();
-            node.born = self.clock;
+            node.stable_id = self.issue_id();
             node.change = Change::Certain;
             self.tree.siblings(node.place).push(renamed(old));
+            self.log.added(renamed(old), node.place);
             self.tree.nodes.insert(renamed(old), node);
+            self.attach_all(&[renamed(old)]);
         }
     }
 
@@ -123,22 +162,32 @@ impl Model {
     }
 
     pub(crate) fn clone_tree(&mut self, node: NodeId, map: &NodeMap) {
-        self.clock += 1;
-        self.copy(&self.tree.clone(), &[node], Place::Root, map);
+        let mut source = self.tree.clone();
+        for node in source.nodes.values_mut() {
+            node.parts.retain(|part| part.follows_clones());
+        }
+        self.copy(&source, &[node], Place::Root, map);
     }
 
-    pub(crate) fn may_graft(&self, under: Option<NodeId>, donor: &Tree) -> Verdict {
+    pub(crate) fn may_graft(&self, under: Option<NodeId>, donor: &Model) -> Verdict {
+        let layers = self.layer_names.joined(&donor.layer_names).err();
+        let donor = &donor.tree;
         let height = donor.roots.iter().map(|&root| donor.height(root)).max();
         let faults = [
             self.bad_parent(under, height),
-            self.too_many_nodes(donor.len()),
             self.too_many_geometries(donor.geometries.len()),
         ];
-        verdict(faults.into_iter().flatten())
+        let faults = faults
+            .into_iter()
+            .flatten()
+            .chain(self.no_room(donor.len()));
+        verdict(faults.chain(layers.into_iter().flatten()))
     }
 
     pub(crate) fn graft(&mut self, under: Option<NodeId>, donor: &mut Model, map: &NodeMap) {
         let mut source = donor.clear();
+        self.hook_calls.append(&mut donor.hook_calls);
+        self.layer_names = self.layer_names.joined(&donor.layer_names).unwrap();
 
         let renamed = |old| map.geometry(old).expect("a copy of every geometry");
         let geometries = source
@@ -148,8 +197,10 @@ impl Model {
         self.tree.geometries.extend(geometries);
         for node in source.nodes.values_mut() {
             node.geometry = node.geometry.map(renamed);
+            node.state.layers = self
+                .layer_names
+                .translate(&donor.layer_names, node.state.layers);
         }
-        self.clock += 1;
         self.copy(&source, &source.roots, under.into(), map);
         self.copy(&source, &source.detached, Place::Detached, map);
     }

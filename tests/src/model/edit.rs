@@ -1,9 +1,8 @@
-//! Edits that make no handle: writes, moves and despawns.
+//! Edits that make no handle: of geometry, moves and despawns.
 
-use pleach::{Aabb, Error, GeometryId, Limit, NodeId, Transform};
+use pleach::{Aabb, Error, GeometryId, Limit, NodeId};
 
-use super::matrix::Bits;
-use super::{Change, Local, Model, Place, Tree, Verdict, verdict};
+use super::{Change, Model, Place, Tree, Verdict, verdict};
 
 /// Where among its new siblings a node goes.
 #[derive(Clone, Copy)]
@@ -21,39 +20,6 @@ pub(super) fn invalid_bounds(bounds: Aabb) -> Option<Error> {
 }
 
 impl Model {
-    pub(crate) fn set_local(&mut self, id: NodeId, local: Local) -> Verdict {
-        self.alive([id])?;
-        let node = &mut self.tree[id];
-        node.local = local;
-        node.touch(Change::Certain);
-        Ok(())
-    }
-
-    pub(crate) fn write(&mut self, id: NodeId, write: impl FnOnce(&mut Transform)) -> Verdict {
-        self.alive([id])?;
-        let mut transform = self.tree[id].local.transform();
-        write(&mut transform);
-        self.set_local(id, Local::Parts(transform))
-    }
-
-    pub(crate) fn edit_transforms(&mut self, edit: impl Fn(NodeId, &mut Transform)) {
-        for (&id, node) in &mut self.tree.nodes {
-            let before = node.local.transform();
-            let mut after = before;
-            edit(id, &mut after);
-            if after.raw_bits() != before.raw_bits() {
-                node.local = Local::Parts(after);
-                node.touch(Change::Certain);
-            }
-        }
-    }
-
-    pub(crate) fn set_name(&mut self, id: NodeId, name: &str) -> Verdict {
-        self.alive([id])?;
-        name.clone_into(&mut self.tree[id].name);
-        Ok(())
-    }
-
     pub(crate) fn set_geometry(&mut self, id: NodeId, geometry: Option<GeometryId>) -> Verdict {
         verdict(self.dead_nodes([id]).chain(self.dead_geometry(geometry)))?;
         self.tree[id].geometry = geometry;
@@ -112,6 +78,11 @@ impl Model {
         siblings.insert(index, node);
         self.tree[node].place = to;
 
+        if from != to {
+            self.tree[node].news.reparented = true;
+            self.log.removed(node, from);
+            self.log.added(node, to);
+        }
         let reparented = from.parent() != to.parent();
         self.tree[node].touch(if reparented {
             Change::Certain
@@ -200,11 +171,22 @@ impl Model {
 
     /// Despawns everything, and returns what there was.
     pub(crate) fn clear(&mut self) -> Tree {
-        let tree = std::mem::take(&mut self.tree);
-        for tops in [&tree.roots, &tree.detached] {
-            self.removals.report(tree.walk(tops).into_iter().rev());
-        }
+        self.detach_all(&self.tree.detached_first());
+        let tree = self.tree.clone();
+        self.remove(&tree.walk(&tree.roots));
+        self.remove(&tree.walk(&tree.detached));
+        self.tree = Tree::default();
         tree
+    }
+
+    /// Last first. Their hooks have run, and the caller unlinks them.
+    fn remove(&mut self, nodes: &[NodeId]) {
+        for &id in nodes.iter().rev() {
+            let node = self.tree.nodes.remove(&id).expect("a live node");
+            self.removals.report([id]);
+            self.log.removed(id, node.place);
+            self.forget(id);
+        }
     }
 
     pub(crate) fn despawn_trees(&mut self, tops: &[NodeId]) -> Verdict {
@@ -216,10 +198,9 @@ impl Model {
             self.tree
                 .siblings(self.tree[top].place)
                 .retain(|&id| id != top);
-            for id in self.tree.walk(&[top]).into_iter().rev() {
-                self.tree.nodes.remove(&id);
-                self.removals.report([id]);
-            }
+            let subtree = self.tree.walk(&[top]);
+            self.detach_all(&subtree);
+            self.remove(&subtree);
         }
         Ok(())
     }

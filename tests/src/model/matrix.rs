@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use pleach::{Aabb, Affine, Transform};
+use pleach::{Aabb, Affine, Transform, Vec3};
 
 use super::Local;
 
@@ -32,6 +32,12 @@ pub(crate) trait Bits<const N: usize> {
 
     fn all_finite(&self) -> bool {
         self.floats().iter().all(|x| x.is_finite())
+    }
+}
+
+impl Bits<3> for Vec3 {
+    fn floats(&self) -> [f32; 3] {
+        (*self).into()
     }
 }
 
@@ -113,14 +119,31 @@ impl Matrix {
     }
 
     pub(crate) fn of(local: Local) -> Self {
+        let shift = |by| {
+            Self::exact(
+                Transform {
+                    position: by,
+                    ..Transform::IDENTITY
+                }
+                .to_matrix(),
+            )
+        };
+        match local.explicit {
+            Some(matrix) => Self::exact(matrix),
+            None if local.has_pivot() => {
+                let turned = Self::of_parts(local.parts).times(&shift(-local.pivot));
+                shift(local.pivot).times(&turned)
+            }
+            None => Self::of_parts(local.parts),
+        }
+    }
+
+    fn of_parts(parts: Transform) -> Self {
         let Transform {
             position,
             rotation,
             scale,
-        } = match local {
-            Local::Parts(transform) => transform,
-            Local::Explicit(matrix) => return Self::exact(matrix),
-        };
+        } = parts;
         let q = <[f32; 4]>::from(rotation).map(f64::from);
         let norm: f64 = q.iter().map(|x| x * x).sum();
         // Squaring such a quaternion leaves the range of f32.
@@ -189,7 +212,27 @@ pub(crate) fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+pub(crate) fn minus(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+    from_fn(|i| a[i] - b[i])
+}
+
+pub(crate) fn length(v: [f64; 3]) -> f64 {
+    dot(v, v).sqrt()
+}
+
+/// Where a matrix takes the three axes.
+pub(crate) fn axes(matrix: Affine) -> [[f64; 3]; 3] {
+    from_fn(|axis| widen(matrix.to_rows().map(|row| row[axis])))
+}
+
+/// The vector that a matrix takes to `v`, by Cramer's rule.
+pub(crate) fn undo(matrix: Affine, v: [f64; 3]) -> [f64; 3] {
+    let volume = |[x, y, z]: [[f64; 3]; 3]| dot(x, cross(y, z));
+    let axes = axes(matrix);
+    from_fn(|i| volume(from_fn(|k| if k == i { v } else { axes[k] })) / volume(axes))
+}
+
+pub(crate) fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
     from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
 }
 

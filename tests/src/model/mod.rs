@@ -3,24 +3,39 @@
 //! Handles are opaque, so the model takes them from the scene under test. An edit that makes none
 //! checks and applies itself. One that does is a `may_*` check, then a call with the new handles.
 
+mod aim;
 mod create;
 mod edit;
+mod hooks;
+mod local;
 pub(crate) mod matrix;
 pub(crate) mod query;
 mod removals;
+mod reports;
+mod state;
 mod tree;
+mod write;
 
 use pleach::internals::Tuning;
 use pleach::{Error, GeometryId, NodeId};
+use rustc_hash::FxHashMap;
 
+pub(crate) use aim::Aim;
 pub(crate) use create::Sprout;
+pub(crate) use hooks::{Hook, HookCall, Kind, Part, Total};
+pub(crate) use local::Local;
 use removals::Removals;
-pub(crate) use tree::{Change, Local, Place, Tree};
+pub(crate) use reports::{Conflict, Entry};
+use reports::{Conflicts, HierarchyLog};
+use state::LayerNames;
+pub(crate) use state::{Sieve, State};
+use tree::News;
+pub(crate) use tree::{Change, Node, Place, Tree};
 
 /// Either the outcome, or every error that applies. Which of several is reported is not promised.
 pub(crate) type Verdict<T = ()> = Result<T, Vec<Error>>;
 
-fn verdict(faults: impl IntoIterator<Item = Error>) -> Verdict {
+pub(crate) fn verdict(faults: impl IntoIterator<Item = Error>) -> Verdict {
     let faults: Vec<Error> = faults.into_iter().collect();
     if faults.is_empty() {
         Ok(())
@@ -34,9 +49,15 @@ pub(crate) struct Model {
     /// All that a snapshot holds.
     pub(crate) tree: Tree,
     pub(crate) removals: Removals,
-    limits: Tuning,
-    /// Counts the calls that made nodes.
-    clock: u64,
+    pub(crate) log: HierarchyLog,
+    pub(crate) conflicts: Conflicts,
+    pub(crate) layer_names: LayerNames,
+    /// Since the last check.
+    pub(crate) hook_calls: Vec<HookCall>,
+    /// As of the last propagation, or `None` if there is no such thing.
+    pub(crate) totals: Option<FxHashMap<NodeId, Total>>,
+    pub(crate) next_id: u64,
+    pub(crate) limits: Tuning,
 }
 
 impl Model {
@@ -44,9 +65,27 @@ impl Model {
         Self {
             tree: Tree::default(),
             removals: Removals::default(),
+            log: HierarchyLog::default(),
+            conflicts: Conflicts::default(),
+            layer_names: LayerNames::default(),
+            hook_calls: Vec::new(),
+            totals: None,
+            next_id: 1,
             limits,
-            clock: 0,
         }
+    }
+
+    /// Whether the scene has to hold something beside its storage.
+    pub(crate) fn needs_side_tables(&self) -> bool {
+        let has_data = |node: &Node| {
+            !(node.name.is_empty() && node.tags.is_empty() && node.parts.is_empty())
+                || node.owner != Default::default()
+        };
+        self.log.0.is_some()
+            || self.totals.is_some()
+            || self.layer_names.0.len() > 1
+            || !self.conflicts.waiting.is_empty()
+            || self.tree.nodes.values().any(has_data)
     }
 
     fn dead_nodes(&self, ids: impl IntoIterator<Item = NodeId>) -> impl Iterator<Item = Error> {
@@ -62,6 +101,20 @@ impl Model {
 
     pub(crate) fn alive(&self, ids: impl IntoIterator<Item = NodeId>) -> Verdict {
         verdict(self.dead_nodes(ids))
+    }
+
+    /// Edits what has no effect beyond its node.
+    pub(crate) fn edit<T>(&mut self, id: NodeId, edit: impl FnOnce(&mut Node) -> T) -> Verdict<T> {
+        self.alive([id])?;
+        Ok(edit(&mut self.tree[id]))
+    }
+
+    /// Drops what is kept of a dying node outside the tree.
+    fn forget(&mut self, id: NodeId) {
+        self.conflicts.forget(id);
+        if let Some(totals) = &mut self.totals {
+            totals.remove(&id);
+        }
     }
 
     /// Applies `edit` to every item in order, or to none.
@@ -94,9 +147,30 @@ impl Model {
             .filter(|&id| !self.tree.contains(id));
         self.removals.count_as_reported(revived);
         self.removals.forget(&saved.walk(&saved.roots));
-        self.tree = saved.clone();
-        for node in self.tree.nodes.values_mut() {
-            node.change = Change::Possible;
+
+        let (old_order, new_order) = (self.tree.detached_first(), saved.detached_first());
+        self.detach_all(&old_order);
+        let old = std::mem::replace(&mut self.tree, saved.clone());
+        let place = |tree: &Tree, id| tree.nodes.get(&id).map(|node| node.place);
+        for &id in old_order.iter().rev() {
+            if place(&old, id) != place(saved, id) {
+                self.log.removed(id, old[id].place);
+            }
+            if !saved.contains(id) {
+                self.forget(id);
+            }
         }
+        for &id in &new_order {
+            if place(&old, id) != place(saved, id) {
+                self.log.added(id, saved[id].place);
+            }
+            self.tree[id].change = Change::Possible;
+            self.tree[id].news = News {
+                writes: 1,
+                reparented: false,
+                revived: !old.contains(id),
+            };
+        }
+        self.attach_all(&new_order);
     }
 }

@@ -42,6 +42,33 @@ impl Tree {
             .fold(Affine::IDENTITY, |parent, local| parent * local)
     }
 
+    /// The same of a parent, where `None` is the scene.
+    pub(crate) fn world_of(&self, parent: Option<NodeId>) -> Affine {
+        parent.map_or(Affine::IDENTITY, |parent| self.world(parent))
+    }
+
+    pub(crate) fn local_box(&self, id: NodeId) -> Option<Aabb> {
+        self[id].geometry.map(|id| self.geometries[&id])
+    }
+
+    /// A node's box after `matrix`, if both are finite.
+    pub(crate) fn own_box(&self, id: NodeId, matrix: Affine) -> Option<Aabb> {
+        let bounds = self.local_box(id)?.transformed(&matrix);
+        (matrix.all_finite() && bounds.all_finite()).then_some(bounds)
+    }
+
+    /// The union of a subtree's boxes, where `matrix` is that of its root.
+    pub(crate) fn subtree_box(&self, id: NodeId, matrix: Affine) -> Option<Aabb> {
+        let of_child = |&child| self.subtree_box(child, matrix * self[child].local.matrix());
+        union(
+            self[id]
+                .children
+                .iter()
+                .map(of_child)
+                .chain([self.own_box(id, matrix)]),
+        )
+    }
+
     pub(crate) fn derive(&self) -> FxHashMap<NodeId, Derived> {
         let order = self.order();
         let mut all = FxHashMap::<NodeId, Derived>::default();
@@ -54,11 +81,8 @@ impl Tree {
             };
             let world = world * node.local.matrix();
             let reference = reference.times(&Matrix::of(node.local));
-            let own_box = node
-                .geometry
-                .map(|id| self.geometries[&id].transformed(&world));
-            let spoiled = !world.all_finite() || own_box.is_some_and(|b| !b.all_finite());
-            let own_box = own_box.filter(|_| !spoiled);
+            let own_box = self.own_box(id, world);
+            let spoiled = !world.all_finite() || own_box.is_some() != node.geometry.is_some();
             all.insert(
                 id,
                 Derived {

@@ -1,34 +1,17 @@
 //! The nodes and their links.
 
+use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut, RangeInclusive};
 
-use pleach::{Aabb, Affine, GeometryId, NodeId, Transform};
-use rustc_hash::FxHashMap;
+use pleach::{Aabb, Authority, GeometryId, NodeId, StableId};
+use rustc_hash::{FxHashMap, FxHasher};
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Local {
-    Parts(Transform),
-    Explicit(Affine),
-}
-
-impl Local {
-    pub(crate) fn transform(self) -> Transform {
-        match self {
-            Self::Parts(transform) => transform,
-            Self::Explicit(matrix) => matrix.decompose(),
-        }
-    }
-
-    pub(crate) fn matrix(self) -> Affine {
-        match self {
-            Self::Parts(transform) => transform.to_matrix(),
-            Self::Explicit(matrix) => matrix,
-        }
-    }
-}
+use super::matrix::Bits;
+use super::{Kind, Local, Part, State};
 
 /// The list of siblings that a node is in.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum Place {
     Root,
     Detached,
@@ -59,19 +42,41 @@ pub(crate) enum Change {
     Certain,
 }
 
+/// What has happened to a node since its revisions were last checked.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct News {
+    /// A restore counts as one.
+    pub(crate) writes: u64,
+    pub(crate) reparented: bool,
+    pub(crate) revived: bool,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    pub(crate) name: String,
+    pub(crate) stable_id: StableId,
+    pub(crate) name: &'static str,
+    pub(crate) tags: BTreeSet<&'static str>,
     pub(crate) local: Local,
+    pub(crate) owner: Authority,
+    pub(crate) state: State,
     pub(crate) geometry: Option<GeometryId>,
+    /// Its components, in the order of attachment.
+    pub(crate) parts: Vec<Part>,
     pub(crate) place: Place,
     pub(crate) children: Vec<NodeId>,
-    /// Equal among nodes whose order of creation is not promised.
-    pub(crate) born: u64,
     pub(crate) change: Change,
+    pub(crate) news: News,
 }
 
 impl Node {
+    pub(crate) fn part(&self, kind: Kind) -> Option<Part> {
+        self.parts.iter().copied().find(|part| part.kind == kind)
+    }
+
+    pub(crate) fn part_mut(&mut self, kind: Kind) -> Option<&mut Part> {
+        self.parts.iter_mut().find(|part| part.kind == kind)
+    }
+
     pub(crate) fn touch(&mut self, change: Change) {
         self.change = self.change.max(change);
     }
@@ -118,6 +123,18 @@ impl Tree {
         self.walk(&[&self.roots[..], &self.detached].concat())
     }
 
+    /// The same with the detached ones first, which is the order of hooks and of propagation.
+    pub(crate) fn detached_first(&self) -> Vec<NodeId> {
+        self.walk(&[&self.detached[..], &self.roots].concat())
+    }
+
+    pub(crate) fn find_by_id(&self, wanted: StableId) -> Option<NodeId> {
+        self.nodes
+            .keys()
+            .copied()
+            .find(|&id| self[id].stable_id == wanted)
+    }
+
     /// The node, then its ancestors.
     pub(crate) fn lineage(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(id), |&id| self[id].place.parent())
@@ -145,26 +162,45 @@ impl Tree {
         std::iter::successors(Some(vec![id]), below).count() - 1
     }
 
-    /// How many nodes an update may count as changed. Forgets the changes.
-    pub(crate) fn take_changes(&mut self) -> RangeInclusive<usize> {
-        let order = self.order();
-        for &id in &order {
+    pub(crate) fn is_any_certain(&self, nodes: &[NodeId]) -> bool {
+        nodes.iter().any(|&id| self[id].change == Change::Certain)
+    }
+
+    /// How many of these nodes an update of them may count as changed. Forgets their changes.
+    pub(crate) fn take_changes(&mut self, updated: &[NodeId]) -> RangeInclusive<usize> {
+        for id in self.order() {
             if let Some(parent) = self[id].place.parent() {
                 let inherited = self[parent].change;
                 self[id].touch(inherited);
             }
         }
         let count = |least| {
-            self.nodes
-                .values()
-                .filter(|node| node.change >= least)
+            updated
+                .iter()
+                .filter(|&&id| self[id].change >= least)
                 .count()
         };
         let range = count(Change::Certain)..=count(Change::Possible);
-        for node in self.nodes.values_mut() {
-            node.change = Change::None;
+        for &id in updated {
+            self[id].change = Change::None;
         }
         range
+    }
+
+    /// A hash of all but the transforms, whose writes are counted. It is 0 for an empty tree.
+    pub(crate) fn fingerprint(&self, order: &[NodeId]) -> u64 {
+        let mut hasher = FxHasher::default();
+        for &id in order {
+            let node = &self[id];
+            (id, node.place, node.state, node.owner, node.geometry).hash(&mut hasher);
+            (node.name, &node.tags, &node.parts).hash(&mut hasher);
+        }
+        let geometries = self.geometries.iter().map(|(id, bounds)| {
+            let mut hasher = FxHasher::default();
+            (id, bounds.bits()).hash(&mut hasher);
+            hasher.finish()
+        });
+        geometries.fold(hasher.finish(), u64::wrapping_add)
     }
 }
 

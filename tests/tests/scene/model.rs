@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{fs, mem};
 
 use pleach::{Error, Limit};
-use pleach_tests::{Numbers, Program, Reach};
+use pleach_tests::{FirstUse, Numbers, Program, Reach};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -77,6 +78,8 @@ fn short_programs(count: usize, numbers: Numbers) -> Vec<Reach> {
     (0..count).map(run).collect()
 }
 
+static ORDINARY: LazyLock<Vec<Reach>> = LazyLock::new(|| short_programs(400, Numbers::Ordinary));
+
 #[track_caller]
 fn assert_common(runs: &[Reach], count: impl Fn(&Reach) -> usize) {
     let reached = runs.iter().filter(|run| count(run) > 0).count();
@@ -89,14 +92,51 @@ fn assert_common(runs: &[Reach], count: impl Fn(&Reach) -> usize) {
 
 #[test]
 fn short_inputs_reach_every_path_of_the_storage() {
-    let runs = short_programs(300, Numbers::Ordinary);
-    assert_common(&runs, |run| run.counters.splits);
-    assert_common(&runs, |run| run.counters.respreads);
-    assert_common(&runs, |run| run.counters.splices);
-    assert_common(&runs, |run| run.counters.branch_splits);
-    assert_common(&runs, |run| run.counters.branch_merges);
-    assert_common(&runs, |run| run.tasks.saturating_sub(1));
-    assert_common(&runs, |run| run.kept.min(run.culled).min(run.hits));
+    assert_common(&ORDINARY, |run| run.counters.splits);
+    assert_common(&ORDINARY, |run| run.counters.respreads);
+    assert_common(&ORDINARY, |run| run.counters.splices);
+    assert_common(&ORDINARY, |run| run.counters.branch_splits);
+    assert_common(&ORDINARY, |run| run.counters.branch_merges);
+    assert_common(&ORDINARY, |run| run.tasks.saturating_sub(1));
+    assert_common(&ORDINARY, |run| run.kept.min(run.culled).min(run.hits));
+}
+
+#[test]
+fn short_inputs_reach_partial_updates_that_leave_work() {
+    assert_common(&ORDINARY, |run| run.partial.left_work);
+    assert_common(&ORDINARY, |run| run.partial.stale_ancestors);
+    assert_common(&ORDINARY, |run| run.partial.resumed);
+    assert_common(&ORDINARY, |run| run.partial.across_branches);
+}
+
+#[test]
+fn short_inputs_reach_every_feature_of_a_node() {
+    assert_common(&ORDINARY, |run| run.pivots);
+    assert_common(&ORDINARY, |run| run.pivoted_matrices);
+    assert_common(&ORDINARY, |run| run.pivoted_poses);
+    assert_common(&ORDINARY, |run| run.aims);
+    assert_common(&ORDINARY, |run| run.inherited);
+    assert_common(&ORDINARY, |run| run.sieved.min(run.kept));
+    assert_common(&ORDINARY, |run| run.translated);
+    assert_common(&ORDINARY, |run| run.diagnostics);
+    assert_common(&ORDINARY, |run| run.found);
+    assert_common(&ORDINARY, |run| run.detached);
+    assert_common(&ORDINARY, |run| run.ticked);
+    assert_common(&ORDINARY, |run| run.propagated);
+    assert_common(&ORDINARY, |run| run.logged);
+    assert_common(&ORDINARY, |run| run.revised);
+}
+
+#[test]
+fn short_inputs_use_lazy_features_never_or_from_midway() {
+    let features: [fn(&Reach) -> FirstUse; 2] = [|run| run.revisions, |run| run.side_tables];
+    for feature in features {
+        assert_common(&ORDINARY, |run| usize::from(feature(run).after == 0));
+        // The opening of a program takes at most eight checks.
+        assert_common(&ORDINARY, |run| {
+            feature(run).before.min(feature(run).after) / 9
+        });
+    }
 }
 
 #[test]
@@ -105,13 +145,13 @@ fn short_inputs_reach_non_finite_nodes_and_every_error() {
     assert_common(&runs, |run| run.spoiled.min(run.kept));
 
     let errors: Vec<_> = runs.into_iter().flat_map(|run| run.errors).collect();
-    for limit in [Limit::Nodes, Limit::Depth, Limit::Geometries] {
+    for limit in [Limit::Nodes, Limit::Depth, Limit::Geometries, Limit::Layers] {
         assert!(
             errors.contains(&Error::Limit(limit)),
             "{limit:?} is never exceeded"
         );
     }
-    // All but `OutOfMemory` and `BackendUnavailable`, which depend on the machine.
+    // All but the inspector's three, and the two that depend on the machine.
     let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
-    assert_eq!(kinds.len(), 11, "{kinds:?}");
+    assert_eq!(kinds.len(), 18, "{kinds:?}");
 }

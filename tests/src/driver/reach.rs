@@ -1,0 +1,91 @@
+//! What a program reached, to show that the checks have something to bite on.
+
+use pleach::Error;
+use pleach::internals::Counters;
+
+/// Totals over one program.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    /// The storage's own totals.
+    pub counters: Counters,
+    /// The most tasks in one update.
+    pub tasks: usize,
+    /// Every error that the scene and the model agreed on.
+    pub errors: Vec<Error>,
+    /// Boxes kept, over all culls.
+    pub kept: usize,
+    /// Boxes dropped, over all culls.
+    pub culled: usize,
+    /// Boxes that a view or a filter turned down for their nodes' attributes.
+    pub sieved: usize,
+    /// Hits, over all rays.
+    pub hits: usize,
+    /// Non-finite nodes, over all updates.
+    pub spoiled: usize,
+    /// What the partial updates met.
+    pub partial: PartialReach,
+
+    /// Nodes that were updated with a pivot.
+    pub pivots: usize,
+    /// Nodes that were updated with a pivot and an explicit matrix.
+    pub pivoted_matrices: usize,
+    /// Poses in the world that were kept or set about a pivot, and measured.
+    pub pivoted_poses: usize,
+    /// Calls of `look_at` whose result was measured.
+    pub aims: usize,
+    /// Nodes seen to be hidden or disabled by an ancestor alone.
+    pub inherited: usize,
+    /// Grafted nodes whose layers had to be translated.
+    pub translated: usize,
+    /// Diagnostics drained.
+    pub diagnostics: usize,
+    /// Nodes found by a search.
+    pub found: usize,
+    /// Calls of detach hooks.
+    pub detached: usize,
+    /// Calls of behaviours.
+    pub ticked: usize,
+    /// Values that a propagation changed.
+    pub propagated: usize,
+    /// Entries drained from the log of the hierarchy.
+    pub logged: usize,
+    /// World revisions that rose for an ancestor's sake alone.
+    pub revised: usize,
+
+    /// When revisions were first read.
+    pub revisions: FirstUse,
+    /// When something first had to be kept beside the storage, such as a name or a component.
+    pub side_tables: FirstUse,
+}
+
+/// How many partial updates met each situation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PartialReach {
+    /// It changed nodes, and left others for later.
+    pub left_work: usize,
+    /// An ancestor of its root had moved.
+    pub stale_ancestors: usize,
+    /// It did some of the work that an earlier one had left.
+    pub resumed: usize,
+    /// It left work, and its subtree had more pages than a branch of the directory holds.
+    pub across_branches: usize,
+}
+
+/// How many checks came before the first use of a feature, and how many from then on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FirstUse {
+    /// The checks before it.
+    pub before: usize,
+    /// The others.
+    pub after: usize,
+}
+
+impl FirstUse {
+    pub(super) fn count(&mut self, is_used: impl FnOnce() -> bool) {
+        if self.after > 0 || is_used() {
+            self.after += 1;
+        } else {
+            self.before += 1;
+        }
+    }
+}

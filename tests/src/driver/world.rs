@@ -1,0 +1,220 @@
+//! Operations that ask for a pose in the world.
+//!
+//! Many locals give such a pose, so the model takes the scene's, and then measures it.
+
+use pleach::{Affine, Error, NodeId, Scene};
+
+use super::subject::Subject;
+use crate::input::{Dice, Seed};
+use crate::model::matrix::{Bits, Conditioning, axes, dot, is_moderate, length};
+use crate::model::{Aim, Local, verdict};
+
+impl Subject {
+    /// Makes a call that solves out `parent` to give a node the pose `wanted`, and that `faults`
+    /// may forbid. If it succeeds, returns how far the result can be trusted.
+    fn solve_out(
+        &mut self,
+        parent: Option<NodeId>,
+        wanted: Affine,
+        mut faults: Vec<Error>,
+        call: impl FnOnce(&mut Scene) -> Result<(), Error>,
+    ) -> Option<Conditioning> {
+        let conditioning = match Conditioning::of(self.model.tree.world_of(parent)) {
+            // The local that gives such a pose may overflow.
+            Conditioning::Sound(_) if !is_moderate(wanted) => Conditioning::Doubtful,
+            conditioning => conditioning,
+        };
+        let singular = parent.map(Error::SingularParent);
+        let mut optional = Vec::new();
+        match conditioning {
+            Conditioning::Singular => faults.extend(singular),
+            Conditioning::Doubtful => optional.extend(singular),
+            Conditioning::Sound(_) => {}
+        }
+        self.expect_or_refusal(call, verdict(faults), &optional)?;
+        Some(conditioning)
+    }
+
+    /// Counts a write, and returns the locals before and after it.
+    fn adopt_local(&mut self, id: NodeId) -> [Local; 2] {
+        let (node, before) = (self.scene.node(id).unwrap(), self.model.tree[id].local);
+        let after = Local {
+            parts: node.transform(),
+            explicit: node.has_explicit_matrix().then(|| node.local_matrix()),
+            ..before
+        };
+        self.model.set_local(id, |_| after).unwrap();
+        [before, after]
+    }
+
+    /// Each column may be off by rounding, magnified by the parent's condition number.
+    fn check_pose(&mut self, id: NodeId, wanted: Affine, conditioning: Conditioning) {
+        let tree = &self.model.tree;
+        let (local, parent) = (tree[id].local, tree.world_of(tree[id].place.parent()));
+        let pivot = local.pivot.as_array().iter().map(|x| x.abs()).sum::<f32>();
+        let (Conditioning::Sound(factor), ..1e9) = (conditioning, pivot) else {
+            return;
+        };
+        let actual = tree.world(id);
+        let largest = |matrix: Affine, col: usize| {
+            let column = matrix.to_rows().map(|row| row[col].abs());
+            column.into_iter().fold(0.0, f32::max)
+        };
+        let stretch = |matrix| (0..3).map(|col| largest(matrix, col)).sum::<f32>();
+        let shift = largest(parent, 3) + pivot * (stretch(parent) + stretch(wanted));
+        for col in 0..4 {
+            let size = largest(wanted, col) + if col == 3 { shift } else { 0.0 };
+            let tolerance = 64.0 * f32::EPSILON * factor as f32 * size + 1e-30;
+            let mut rows = wanted.to_rows().into_iter().zip(actual.to_rows());
+            assert!(
+                rows.all(|(wanted, actual)| (wanted[col] - actual[col]).abs() <= tolerance),
+                "{local:?} under {parent:?} gives {actual:?}, not {wanted:?}"
+            );
+        }
+        self.reach.pivoted_poses += usize::from(local.has_pivot());
+    }
+
+    pub(super) fn keep_world(&mut self, id: NodeId, parent: Option<NodeId>, seed: Seed) {
+        self.prepare(id, seed);
+        let tree = &self.model.tree;
+        let call = |scene: &mut Scene| scene.set_parent_keep_world(id, parent);
+        if self.model.alive(parent.into_iter().chain([id])).is_err()
+            || tree[id].place == parent.into()
+        {
+            let expected = self.model.set_place(id, parent.into());
+            return self.expect_same(call, expected);
+        }
+        let (wanted, faults) = (tree.world(id), self.model.may_move(id, parent).err());
+        if let Some(conditioning) = self.solve_out(parent, wanted, faults.unwrap_or_default(), call)
+        {
+            self.model.set_place(id, parent.into()).unwrap();
+            self.adopt_local(id);
+            self.check_pose(id, wanted, conditioning);
+        }
+    }
+
+    /// At times gives a node a pivot or a matrix, since few have one. Returns the dice for the
+    /// rest of the operation, unless the node is dead and the scene has refused it.
+    fn prepare(&mut self, id: NodeId, seed: Seed) -> Option<Dice> {
+        let expected = self.model.alive([id]);
+        self.expect(|scene| scene.node_mut(id).map(drop), expected)?;
+        let mut dice = self.dice(seed);
+        if dice.one_in(3) {
+            self.set_pivot(id, dice.pivot());
+        }
+        if dice.one_in(4) {
+            self.set_local_matrix(id, dice.matrix());
+        }
+        Some(dice)
+    }
+
+    pub(super) fn set_world_matrix(&mut self, id: NodeId, seed: Seed) {
+        let Some(mut dice) = self.prepare(id, seed) else {
+            return;
+        };
+        let (wanted, parent) = (dice.matrix(), self.model.tree[id].place.parent());
+        let call = |scene: &mut Scene| scene.node_mut(id)?.set_world_matrix(wanted).map(drop);
+        if let Some(conditioning) = self.solve_out(parent, wanted, Vec::new(), call) {
+            self.adopt_local(id);
+            self.check_pose(id, wanted, conditioning);
+        }
+    }
+
+    pub(super) fn set_world_position(&mut self, id: NodeId, seed: Seed) {
+        let Some(mut dice) = self.prepare(id, seed) else {
+            return;
+        };
+        let (position, tree) = (dice.position(), &self.model.tree);
+        let mut rows = tree.world(id).to_rows();
+        for (row, x) in rows.iter_mut().zip(position) {
+            row[3] = x;
+        }
+        let (wanted, parent) = (Affine::from_rows(rows), tree[id].place.parent());
+        let call = |scene: &mut Scene| scene.node_mut(id)?.set_world_position(position).map(drop);
+        let Some(conditioning) = self.solve_out(parent, wanted, Vec::new(), call) else {
+            return;
+        };
+        // All but the position, and the last column of the matrix.
+        let rest = |local: Local| {
+            let linear = local.explicit.map(|matrix| matrix.bits()[..12].to_vec());
+            (local.parts.bits()[3..].to_vec(), linear)
+        };
+        let [before, after] = self.adopt_local(id);
+        assert_eq!(rest(before), rest(after), "{before:?} became {after:?}");
+        self.check_pose(id, wanted, conditioning);
+    }
+
+    pub(super) fn look_at(&mut self, id: NodeId, seed: Seed) {
+        const UP: [f32; 3] = [0.0, 1.0, 0.0];
+        let Some(mut dice) = self.prepare(id, seed) else {
+            return;
+        };
+        let tree = &self.model.tree;
+        let (parent, origin) = (tree[id].place.parent(), tree.world(id).translation());
+        let target = dice.target(origin);
+        let ups = match dice.below(3) {
+            0 => vec![UP],
+            1 => vec![dice.up()],
+            _ => vec![dice.up(), [0.0, 0.0, -1.0], UP, [1.0, 0.0, 0.0]],
+        };
+        let aim = Aim {
+            parent: tree.world_of(parent),
+            local: tree[id].local,
+            target,
+            ups,
+        };
+        let call = |scene: &mut Scene| {
+            let mut node = scene.node_mut(id)?;
+            match aim.ups[..] {
+                [UP] => node.look_at(target).map(drop),
+                [up] => node.look_at_with_up(target, up).map(drop),
+                _ => node.look_at_with_fallback(target, aim.ups[0]).map(drop),
+            }
+        };
+
+        let (conditioning, clear) = (Conditioning::of(aim.parent), aim.if_clear());
+        let mut allowed = clear.as_ref().map_or(aim.errors(), |_| Vec::new());
+        if !matches!(conditioning, Conditioning::Sound(_)) {
+            allowed.extend(parent.map(Error::SingularParent));
+        }
+        let must_fail = aim.is_hopeless() || matches!(conditioning, Conditioning::Singular);
+        let expected = if must_fail {
+            Err(allowed.clone())
+        } else {
+            Ok(())
+        };
+        if self.expect_or_refusal(call, expected, &allowed).is_none() {
+            return;
+        }
+        let [before, after] = self.adopt_local(id);
+        assert!(is_only_turned(before, after), "{aim:?} gave {after:?}");
+        if let Some(clear) = clear {
+            assert!(clear.is_met_by(after.matrix()), "{aim:?} gave {after:?}");
+            self.reach.aims += 1;
+        }
+    }
+}
+
+/// Whether the position and the scale are as they were, and a matrix stayed unless it was sheared.
+fn is_only_turned(before: Local, after: Local) -> bool {
+    let shear = |matrix| {
+        let axes = axes(matrix);
+        let pairs = [0, 1, 2].map(|i| (axes[i], axes[(i + 1) % 3]));
+        let cosines = pairs.map(|(a, b)| dot(a, b).abs() / (length(a) * length(b)));
+        cosines.iter().sum::<f64>()
+    };
+    let same_position = before.parts.position.bits() == after.parts.position.bits();
+    let same_place = match (before.explicit, after.explicit) {
+        (None, None) => same_position,
+        (None, Some(_)) => false,
+        (Some(old), None) => {
+            let scale = before.parts.scale.abs().component_min();
+            same_position && !(shear(old) == 0.0 && is_moderate(old) && scale > 1e-9)
+        }
+        (Some(old), Some(new)) => {
+            let is_sheared = shear(old) > 1e-4;
+            !is_sheared && old.translation().bits() == new.translation().bits()
+        }
+    };
+    same_place && before.parts.scale.bits() == after.parts.scale.bits()
+}
