@@ -35,16 +35,18 @@ impl NodeMut<'_> {
     /// first of -Z, +Y and +X that will.
     ///
     /// # Errors
-    /// [`Error::NoAimDirection`] and [`Error::SingularParent`].
+    /// [`Error::SingularParent`] and [`Error::NoAimDirection`]. That is also the error if none of
+    /// the four will do, as when the target is near a pivot or the parent is all but flat.
     pub fn look_at_with_fallback(
         &mut self,
         target: impl Into<[f32; 3]>,
         up: impl Into<[f32; 3]>,
     ) -> Result<&mut Self, Error> {
-        self.aim(
-            target.into(),
-            [up.into(), [0.0, 0.0, -1.0], UP, [1.0, 0.0, 0.0]],
-        )
+        let ups = [up.into(), [0.0, 0.0, -1.0], UP, [1.0, 0.0, 0.0]];
+        self.aim(target.into(), ups).map_err(|error| match error {
+            Error::UpAlongAim => Error::NoAimDirection,
+            error => error,
+        })
     }
 
     fn aim<const N: usize>(

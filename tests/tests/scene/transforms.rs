@@ -204,3 +204,15 @@ fn an_explicit_matrix_gives_way_only_to_an_edit_that_changes_it() {
     assert!(!scene.node(edited).unwrap().has_explicit_matrix());
     assert_eq!(scene.position_of(edited), Y);
 }
+
+#[test]
+fn a_look_with_fallback_never_blames_up() {
+    let mut scene = Scene::new();
+    let id = scene.spawn(None).unwrap();
+    let mut node = scene.node_mut(id).unwrap();
+    node.set_pivot([10.0, 0.0, 0.0]);
+    // 11.3 from the pivot, but only 9.2 from each axis through it, which is less than the arm.
+    let outcome = node.look_at_with_fallback([16.5, 6.5, 6.5], Y).map(drop);
+    assert_eq!(outcome, Err(Error::NoAimDirection));
+    assert_eq!(node.as_ref().transform(), Transform::IDENTITY);
+}
