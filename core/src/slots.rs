@@ -56,7 +56,7 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, value: V) -> Key {
         self.len += 1;
         let word = value.into();

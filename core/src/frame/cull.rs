@@ -126,7 +126,11 @@ impl Frame<'_> {
                 search.run(span);
             }
             let (mut tallies, mut rows) = (search.tallies, [0; N]);
-            for candidate in &scratch.candidates {
+            for candidate in scratch
+                .candidates
+                .iter()
+                .filter(|c| !c.undecided.is_empty())
+            {
                 rows[candidate.region::<N>()] += candidate.undecided.len();
             }
             for (tally, rows) in tallies.iter_mut().zip(rows) {

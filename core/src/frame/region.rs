@@ -24,7 +24,7 @@ impl Region for View {
         &self.sieve
     }
 
-    #[inline]
+    #[inline(always)]
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
         if self.size_test.is_none() {
             return kernels.classify_frustum(self.planes(), boxes, rows);

@@ -155,24 +155,26 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
         let plain_rows = |region: &R| region.sieve().plain_rows();
         let plain_rows: [_; N] =
             array::from_fn(|i| self.regions.get(i).map(plain_rows).unwrap_or_default());
-        let mut kept = 0;
-        for index in 0..self.candidates.len() {
-            if let Some(far) = self.candidates.get(index + 2 * AHEAD) {
+        // Out of `self`, so that the compiler knows that writing one changes nothing else.
+        let (mut candidates, mut kept) = (std::mem::take(self.candidates), 0);
+        for index in 0..candidates.len() {
+            if let Some(far) = candidates.get(index + 2 * AHEAD) {
                 prefetch(&self.storage[far.page].live);
             }
-            if let Some(near) = self.candidates.get(index + AHEAD)
+            if let Some(near) = candidates.get(index + AHEAD)
                 && !near.undecided.is_empty()
                 && !self.storage[near.page].cuts.is_empty()
             {
                 prefetch(&self.storage.world(near.page).summary.segments);
             }
-            let mut candidate = self.candidates[index];
+            let mut candidate = candidates[index];
             self.sift(&mut candidate, &plain_rows);
             self.narrow(&mut candidate);
-            self.candidates[kept] = candidate;
+            candidates[kept] = candidate;
             kept += usize::from(!(candidate.accepted | candidate.undecided).is_empty());
         }
-        self.candidates.truncate(kept);
+        candidates.truncate(kept);
+        *self.candidates = candidates;
     }
 
     #[inline]
@@ -203,7 +205,9 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
         let count = cuts.len() + 1;
         let segments = std::slice::from_ref(&self.storage.world(candidate.page).summary.segments);
         let verdict = self.regions[index].classify(self.kernels, segments, RowMask::before(count));
-        let (wanted, mut pruned) = (std::mem::take(&mut candidate.undecided), count);
+        let wanted = std::mem::take(&mut candidate.undecided);
+        self.tallies[index].tested += count;
+        self.tallies[index].pruned += count;
         if !verdict.touching.is_empty() {
             for (lane, rows) in runs(cuts).enumerate() {
                 if verdict.inside.contains(lane) {
@@ -211,10 +215,8 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
                 } else if verdict.touching.contains(lane) {
                     candidate.undecided |= rows & wanted;
                 }
+                self.tallies[index].pruned -= usize::from(verdict.touching.contains(lane));
             }
-            pruned -= verdict.touching.len();
         }
-        self.tallies[index].tested += count;
-        self.tallies[index].pruned += pruned;
     }
 }

@@ -28,8 +28,8 @@ impl NodeRef<'_> {
         self.transform().scale
     }
 
-    /// Its position, rotation and scale. With an explicit matrix, they are that matrix's
-    /// [decomposition](Affine::decompose), with the position allowing for any pivot.
+    /// Its position, rotation and scale. With an explicit matrix, they are a
+    /// [decomposition](Affine::decompose) of it, with the position allowing for any pivot.
     #[inline]
     pub fn transform(&self) -> Transform {
         Transform::of(self.storage().local(self.at))

@@ -54,7 +54,7 @@ impl Scene {
     /// and then their attach hooks run. Skins use the copies of the joints that are copied.
     ///
     /// # Errors
-    /// [`Error::DeadNode`] and [`Error::Limit`].
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`].
     pub fn clone_tree(&mut self, node: NodeId) -> Result<NodeMap, Error> {
         let subtree = self.storage.subtree(self.storage.locate(node)?);
         let count = self.storage.count(subtree);
@@ -99,9 +99,11 @@ impl Scene {
     /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
     /// detached. They get new stable ids, and bring all else along. Components are detached there
     /// and attached here, and layers go by their names, which are defined here if need be.
+    /// Each node hears that it is [`Added`](crate::Added).
     ///
     /// # Errors
-    /// [`Error::DeadNode`] and [`Error::Limit`]. Both scenes are then as they were.
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`]. Both scenes are then as
+    /// they were.
     pub fn graft(&mut self, under: Option<NodeId>, other: &mut Self) -> Result<NodeMap, Error> {
         let parent = self.storage.slot(self.locate_parent(under)?);
         self.check_room(other.len())?;

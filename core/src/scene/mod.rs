@@ -49,7 +49,7 @@ use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
 /// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that gives.
 /// No edit costs the size of the scene, and a call that returns an error has changed nothing.
 ///
-/// `{:?}` prints its first 200 nodes as a tree, and `{:.5000?}` that many.
+/// `{:?}` prints a tree of its first 200 nodes, and as many detached ones. `{:.5000?}` prints more.
 pub struct Scene {
     pub(crate) storage: Storage,
     pub(crate) geometries: Geometries,

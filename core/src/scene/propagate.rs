@@ -56,7 +56,7 @@ impl Scene {
     }
 
     /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped, in
-    /// depth-first order.
+    /// depth-first order, with detached ones first.
     pub fn derived_changes<W: Any>(&self) -> &[NodeId] {
         let derived = self.side.propagations.get::<W>();
         derived.map_or(&[], |derived| &derived.changed)

@@ -42,7 +42,7 @@ impl Scene {
     /// [`spawn_forest`](Self::spawn_forest).
     ///
     /// # Errors
-    /// [`Error::DeadNode`] and [`Error::Limit`].
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`].
     pub fn spawn(&mut self, parent: Option<NodeId>) -> Result<NodeId, Error> {
         let parent = self.locate_parent(parent)?;
         self.storage.prefetch_insertion(parent);
@@ -56,7 +56,7 @@ impl Scene {
     /// As [`spawn`](Self::spawn), but restores a saved stable id. Later nodes get greater ones.
     ///
     /// # Errors
-    /// Those of `spawn`, [`Error::DuplicateId`] and [`Error::IdsExhausted`].
+    /// Those of `spawn`, and [`Error::DuplicateId`].
     pub fn spawn_with_id(&mut self, parent: Option<NodeId>, id: StableId) -> Result<NodeId, Error> {
         id.0.checked_add(1).ok_or(Error::IdsExhausted)?;
         if self.find_by_id(id).is_some() {
@@ -98,7 +98,7 @@ impl Scene {
     /// Adds a forest under `under`, or as the last roots, in time linear in its size.
     ///
     /// `nodes` may be in any order, and siblings keep the order that they have in it. The handles
-    /// come back in that order too.
+    /// come back in that order too, and the stable ids rise in it.
     ///
     /// ```
     /// use pleach::{NewNode, Scene};
@@ -111,7 +111,7 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::DeadGeometry`], [`Error::ParentIndex`],
-    /// [`Error::ParentCycle`] and [`Error::Limit`].
+    /// [`Error::ParentCycle`], [`Error::Limit`] and [`Error::IdsExhausted`].
     pub fn spawn_forest(
         &mut self,
         under: Option<NodeId>,

@@ -19,8 +19,7 @@ use pleach_simd::{Bounds, Kernels, RowMask};
 
 pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix};
 pub(crate) use self::current::{subtree_box, world_matrix};
-use self::parents::Spine;
-use self::task::Tasks;
+use self::task::{Scratch, Tasks};
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::{Flag, Page, PageId, PageRows, Storage};
@@ -127,7 +126,7 @@ pub(crate) struct Updater {
     /// The stale ancestors of a partial update's root.
     ancestors: Vec<PageRows>,
     jobs: Vec<Job>,
-    shares: Vec<Share<Spine>>,
+    shares: Vec<Share<Scratch>>,
 }
 
 impl Updater {
@@ -210,16 +209,16 @@ impl Updater {
         release_excess(&mut self.ancestors, storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
         for share in &mut self.shares {
-            share.scratch.fit_to(storage);
+            share.scratch.spine.fit_to(storage);
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let spines = self.shares.iter().map(|share| share.scratch.heap_bytes());
+        let scratch = self.shares.iter().map(|share| share.scratch.heap_bytes());
         heap_bytes(&self.marked)
             + heap_bytes(&self.ancestors)
             + heap_bytes(&self.jobs)
             + heap_bytes(&self.shares)
-            + spines.sum::<usize>()
+            + scratch.sum::<usize>()
     }
 }

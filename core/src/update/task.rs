@@ -14,13 +14,28 @@ const JOB_COST: usize = 24;
 /// What computing an ancestor again costs, in rows.
 const SPINE_COST: usize = 4;
 
+/// What a task keeps from one update to the next.
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    pub(super) spine: Spine,
+    /// Only the first task's. Setting one up would be a third of a small update, but one for each
+    /// task of a large update would be memory and cache misses for nothing.
+    bench: Option<Box<Workbench>>,
+}
+
+impl Scratch {
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.spine.heap_bytes() + self.bench.as_deref().map_or(0, size_of_val)
+    }
+}
+
 /// Cuts `jobs`, which hold `rows` stale rows, into the first of `shares`, and returns how many.
 pub(super) fn divide(
     storage: &Storage,
     jobs: &[Job],
     rows: usize,
     task_rows: usize,
-    shares: &mut Vec<Share<Spine>>,
+    shares: &mut Vec<Share<Scratch>>,
 ) -> usize {
     let work = rows + jobs.len() * JOB_COST;
     let wanted = threads::task_count(work, task_rows).min(jobs.len());
@@ -33,6 +48,7 @@ pub(super) fn divide(
         }
         if count == shares.len() {
             shares.push(Share::default());
+            shares[count].scratch.bench = (count == 0).then(Box::default);
         }
         shares[count].start = start;
         count += 1;
@@ -42,7 +58,7 @@ pub(super) fn divide(
 
 /// Consecutive jobs, with the right to write their pages.
 pub(super) struct Tasks<'a> {
-    pub(super) jobs: Shared<'a, Job, Spine>,
+    pub(super) jobs: Shared<'a, Job, Scratch>,
     pub(super) claim: Claim<'a>,
 }
 
@@ -66,11 +82,20 @@ impl Tasks<'_> {
             items: jobs,
             shares,
         } = self.jobs;
+        let Scratch { spine, bench } = &mut shares[0].scratch;
+        let mut own_bench;
+        let bench = match bench {
+            Some(kept) => &mut **kept,
+            None => {
+                own_bench = Workbench::new();
+                &mut own_bench
+            }
+        };
         let mut stages = Stages {
             inputs,
             loan: self.claim.take_up(),
-            parents: Parents::new(&mut shares[0].scratch),
-            bench: &mut Workbench::new(),
+            parents: Parents::new(spine),
+            bench,
             explicit_ahead: Ahead::NONE,
         };
         for job in jobs.iter().take(ROWS_AHEAD) {

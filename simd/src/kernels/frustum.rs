@@ -23,6 +23,10 @@ fn least_distances<L: Lanes, const N: usize>(
     innermost: bool,
 ) -> [L; N] {
     let mut least = [L::splat(f32::INFINITY); N];
+    if let [block] = &boxes[..] {
+        least[0] = least_distance(planes, block, innermost);
+        return least;
+    }
     for &[x, y, z, offset] in planes {
         let side = |normal: f32| usize::from(normal.is_sign_positive() == innermost);
         let sides = [side(x), side(y), side(z)];
@@ -34,6 +38,24 @@ fn least_distances<L: Lanes, const N: usize>(
                 + L::splat(offset);
             *least = least.lesser(distance);
         }
+    }
+    least
+}
+
+/// The same for one block, whose corners fit in registers. Choosing between them there is less
+/// work than choosing addresses.
+#[inline(always)]
+fn least_distance<L: Lanes>(planes: &[Plane], boxes: &BoxBlock, innermost: bool) -> L {
+    let (min, max) = (load_axes::<L>(&boxes.min), load_axes::<L>(&boxes.max));
+    let (if_negative, otherwise) = if innermost { (min, max) } else { (max, min) };
+    let (zero, mut least) = (L::splat(0.0), L::splat(f32::INFINITY));
+    for &[x, y, z, offset] in planes {
+        let (x, y, z) = (L::splat(x), L::splat(y), L::splat(z));
+        let distance = x * x.less(zero).select(if_negative[0], otherwise[0])
+            + y * y.less(zero).select(if_negative[1], otherwise[1])
+            + z * z.less(zero).select(if_negative[2], otherwise[2])
+            + L::splat(offset);
+        least = least.lesser(distance);
     }
     least
 }

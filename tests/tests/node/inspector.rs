@@ -63,7 +63,7 @@ fn values(node: NodeRef<'_>) -> Vec<FieldValue> {
 #[test]
 fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
     type Check = fn(NodeRef<'_>) -> bool;
-    let own: [(&str, FieldValue, Check); 20] = [
+    let own: [(&str, FieldValue, Check); 23] = [
         ("name", Text("door".into()), |n| n.name() == "door"),
         ("visible", Bool(false), |n| !n.is_visible()),
         ("enabled", Bool(false), |n| !n.is_enabled()),
@@ -84,6 +84,11 @@ fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
         ("clip", Bool(true), |n| n.clips()),
         ("cast_shadow", Bool(false), |n| !n.casts_shadow()),
         ("receive_shadow", Bool(false), |n| !n.receives_shadow()),
+        ("never_cull", Bool(true), |n| n.is_never_culled()),
+        ("pickable", Bool(false), |n| !n.is_pickable()),
+        ("hit_mode", Choice(3), |n| {
+            n.hit_mode() == pleach::HitMode::Pixel
+        }),
         ("collidable", Bool(false), |n| !n.is_collidable()),
         ("trigger", Bool(true), |n| n.is_trigger()),
         ("collision_layer", Mask(2), |n| n.collision().layer == 2),
