@@ -1,7 +1,7 @@
 //! Compares a contender's results with an f64 walk.
 
 use anyhow::{Result, ensure};
-use glam::{DAffine3, Mat4, Vec3};
+use glam::{DAffine3, DVec4, Mat4, Vec3};
 
 use crate::model::{Bounds, Walk};
 use crate::{Camera, Contender, Node};
@@ -48,7 +48,7 @@ impl Reference {
         for (node, &handle) in handles.iter().enumerate() {
             self.check_matrix(node, contender.world_matrix(handle))?;
         }
-        let slack = self.size * rounding(self.walk.depths.iter().copied().max().unwrap_or(0));
+        let slack = self.slack();
         // An odd stride does not fall into step with the shapes.
         for node in (0..handles.len()).step_by((handles.len() / BOUNDS_CHECKED) | 1) {
             if let Some(found) = contender.subtree_bounds(handles[node]) {
@@ -57,7 +57,12 @@ impl Reference {
         }
         let mut visible = Vec::new();
         contender.cull(&self.camera, &mut visible);
-        self.check_visible(handles, visible, slack)
+        self.check_list(&self.camera.planes(), handles, &visible)
+    }
+
+    /// The error allowed to a coordinate.
+    fn slack(&self) -> f64 {
+        self.size * rounding(self.walk.depths.iter().copied().max().unwrap_or(0))
     }
 
     fn check_matrix(&self, node: usize, columns: [f32; 16]) -> Result<()> {
@@ -96,13 +101,18 @@ impl Reference {
         Ok(())
     }
 
-    /// A box within rounding of a plane may go either way.
-    fn check_visible<H: Ord>(&self, handles: &[H], mut visible: Vec<H>, slack: f64) -> Result<()> {
+    /// Checks what a view with these planes keeps. A box within rounding of one may go either way.
+    pub(crate) fn check_list<H: Ord + Clone>(
+        &self,
+        planes: &[DVec4],
+        handles: &[H],
+        visible: &[H],
+    ) -> Result<()> {
+        let (mut visible, slack) = (visible.to_vec(), self.slack());
         visible.sort_unstable();
-        let planes = self.camera.planes();
         let mut allowed = 0;
         for (node, (bounds, handle)) in self.walk.boxes.iter().zip(handles).enumerate() {
-            let reach = bounds.reach(&planes);
+            let reach = bounds.reach(planes);
             if reach >= -2.0 * slack {
                 let listed = visible.binary_search(handle).is_ok();
                 ensure!(
@@ -212,7 +222,8 @@ mod tests {
         let mut visible = Vec::new();
         baseline.cull(&reference.camera, &mut visible);
         let unseen = *handles.iter().find(|node| !visible.contains(node)).unwrap();
-        let check = |list: &[&[_]]| reference.check_visible(&handles, list.concat(), 1e-3);
+        let planes = reference.camera.planes();
+        let check = |list: &[&[_]]| reference.check_list(&planes, &handles, &list.concat());
 
         check(&[&visible]).unwrap();
         assert_refused(check(&[&visible[1..]]), "was culled");

@@ -58,11 +58,31 @@ fn features_pass_their_checks_on_every_scene() {
         "cull-layer",
         "cull-hidden",
     ];
-    for scene in ["flat", "rigs", "chains", "props"] {
-        assert_eq!(rows(&table, scene), on_each, "{table}");
+    let views = ["five-views", "list-unsorted", "list-blended"];
+    let upkeep = [
+        "update-watched",
+        "update-no-bounds",
+        "update-motion",
+        "update-large-world",
+    ];
+    for scene in ["flat", "chains", "props"] {
+        let right = [&on_each[..], &views, &["pick"], &upkeep];
+        assert_eq!(rows(&table, scene), right.concat(), "{table}");
     }
+    let skins = ["skins-shared", "skins-own"];
+    let right = [&on_each[..], &views, &["pick"], &skins, &upkeep];
+    assert_eq!(rows(&table, "rigs"), right.concat());
     let (find, hide) = (["find", "find", "find-first"], ["hide-and-show"; 4]);
-    assert_eq!(rows(&table, "tree4"), [&on_each[..], &find, &hide].concat());
+    let right = [
+        &on_each[..],
+        &find,
+        &hide,
+        &views,
+        &["feed"; 5],
+        &["pick"],
+        &upkeep,
+    ];
+    assert_eq!(rows(&table, "tree4"), right.concat());
 }
 
 #[test]

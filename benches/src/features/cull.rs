@@ -39,9 +39,7 @@ pub(super) fn filtered(bench: &Bench<'_>) -> Result<()> {
     let layer = |node: &mut pleach::NodeMut<'_>, _, _| _ = node.set_layers(OTHER_LAYER);
     layered.stage.write_all(layer);
     let hidden = hide_one_percent(&mut thinned.stage);
-    let random = &mut crate::seeded("cull features");
-    let aim = |_| plain.stage.model.camera(random);
-    let cameras: Vec<Camera> = (0..bench.steps()).map(aim).collect();
+    let cameras = plain.stage.cameras(bench, "cull features");
 
     let times = bench.race(&mut sides, |side, step| {
         let view = view(&cameras[step], side.layers);

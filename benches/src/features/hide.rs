@@ -6,15 +6,12 @@ use anyhow::{Result, ensure};
 use pleach::{Aabb, Filter};
 
 use super::stage::Stage;
-use super::{Bench, Row};
+use super::{Bench, MOST_GROWTH, Row};
 use crate::meter::timed;
 use crate::{Model, Node};
 
 /// A step repeats until it has covered so many nodes, so as to outlast the clock.
 const LEAST_NODES: usize = 1000;
-
-/// The subtree is the same in both scenes, so a cost by the scene's size would be 10 times as great.
-const MOST_GROWTH: f64 = 3.0;
 
 /// A subtree of one of the stages, as indexes.
 struct Side {

@@ -3,11 +3,18 @@
 //! To add one, write a function that [races](Bench::race) its sides, checks their results and
 //! [reports](Bench::report) rows, and give it a variant of [`Feature`].
 
+mod cascades;
 mod cull;
+mod feed;
 mod find;
 mod hide;
+mod pick;
+mod scan;
+mod skins;
 mod stage;
 mod update;
+mod upkeep;
+mod views;
 
 use std::fmt;
 use std::time::Duration;
@@ -22,6 +29,9 @@ use crate::report::Plan;
 /// Steps in a turn. The first finds the caches full of another side's data.
 const BURST: usize = 3;
 
+/// The target for the same work in ten times the scene, where a cost by its size would give 10.
+const MOST_GROWTH: f64 = 3.0;
+
 /// A group of rows in the table of features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Feature {
@@ -35,6 +45,16 @@ pub enum Feature {
     Find,
     /// Hiding and showing a subtree
     Hide,
+    /// Draw lists: five views at once, unsorted, and with blended nodes
+    Views,
+    /// Finding and writing the matrices that have changed
+    Feed,
+    /// The nearest hit of a ray
+    Pick,
+    /// The all-moved update of skinned rigs
+    Skins,
+    /// The all-moved update with a feed cursor, without bounds, with motion, and in a large world
+    Upkeep,
 }
 
 impl fmt::Display for Feature {
@@ -53,6 +73,11 @@ impl Feature {
             Self::Cull => (cull::filtered, &plan.shapes),
             Self::Find => (find::by_name, &[Shape::Tree4]),
             Self::Hide => (hide::subtrees, &[Shape::Tree4]),
+            Self::Views => (views::draw_lists, &plan.shapes),
+            Self::Feed => (feed::uploads, &[Shape::Tree4]),
+            Self::Pick => (pick::nearest, &plan.shapes),
+            Self::Skins => (skins::all_moved, &[Shape::Rigs]),
+            Self::Upkeep => (upkeep::all_moved, &plan.shapes),
         };
         shapes.iter().try_for_each(|&shape| {
             let bench = Bench {
@@ -75,6 +100,8 @@ pub(crate) struct Row {
     pub(crate) most: Option<f64>,
     /// How many nodes the time is spent on.
     pub(crate) nodes: Option<usize>,
+    /// What else it takes to judge the time.
+    pub(crate) note: Option<String>,
 }
 
 impl Row {
@@ -85,6 +112,7 @@ impl Row {
             base: None,
             most: None,
             nodes: None,
+            note: None,
         }
     }
 
@@ -100,6 +128,11 @@ impl Row {
 
     fn spent_on(mut self, nodes: usize) -> Self {
         self.nodes = Some(nodes);
+        self
+    }
+
+    fn noting(mut self, note: String) -> Self {
+        self.note = Some(note);
         self
     }
 }

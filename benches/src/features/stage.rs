@@ -1,6 +1,6 @@
 //! The scenes that features are tried in.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pleach::{NodeId, NodeMut};
 
 use super::Bench;
@@ -45,6 +45,19 @@ impl Stage {
         }
     }
 
+    /// Moves every node, here and in the model.
+    pub(super) fn lift(&mut self) {
+        self.pleach.lift_all(self.model.lift());
+    }
+
+    /// A camera for each step of a race.
+    pub(super) fn cameras(&self, bench: &Bench<'_>, seed: &str) -> Vec<Camera> {
+        let random = &mut crate::seeded(seed);
+        (0..bench.steps())
+            .map(|_| self.model.camera(random))
+            .collect()
+    }
+
     /// By index, how many nodes each subtree has.
     pub(super) fn subtree_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![1; self.handles.len()];
@@ -54,6 +67,13 @@ impl Stage {
             }
         }
         sizes
+    }
+
+    /// Checks that the last update took in every node.
+    pub(super) fn check_all_moved(&self) -> Result<()> {
+        let changed = self.pleach.frame().stats().nodes_changed;
+        ensure!(changed == self.handles.len(), "only {changed} nodes moved");
+        Ok(())
     }
 
     /// Checks an updated scene with no hidden node against an f64 walk.

@@ -47,8 +47,7 @@ impl Style {
         stage.write_all(|node, _, model| self.write(node, model.transform));
         let time = timed(&mut || stage.pleach.update());
 
-        let changed = stage.pleach.frame().stats().nodes_changed;
-        ensure!(changed == stage.handles.len(), "only {changed} nodes moved");
+        stage.check_all_moved()?;
         if let Some(before) = before {
             let rose = before
                 .iter()
@@ -93,7 +92,7 @@ pub(super) fn partial(bench: &Bench<'_>) -> Result<()> {
     let subtree = stage.handles[index..][..sizes[index]].to_vec();
 
     let [full, partial] = bench.race(&mut [None, Some(&subtree)], |part, _| {
-        stage.pleach.lift_all(stage.model.lift());
+        stage.lift();
         match part {
             None => Ok(timed(&mut || stage.pleach.update())),
             Some(subtree) => play_partial(&mut stage, subtree),

@@ -24,7 +24,7 @@ impl Bounds {
         (1..8).map(corner).fold(corner(0), Self::union)
     }
 
-    fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         Self {
             min: self.min.min(other.min),
             max: self.max.max(other.max),

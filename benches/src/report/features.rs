@@ -28,7 +28,10 @@ pub fn features(plan: &Plan, features: &[Feature]) -> Result<()> {
 
 fn print(shape: Shape, measured: Row) {
     let Row { time, base, .. } = measured;
-    let each = |nodes| format!("{:.3} ns", time.as_secs_f64() * 1e9 / nodes as f64);
+    let each = |nodes| match time.as_secs_f64() * 1e9 / nodes as f64 {
+        nanos if nanos >= 100.0 => format!("{nanos:.0} ns"),
+        nanos => format!("{nanos:.3} ns"),
+    };
     let ratio = base.map(|(_, base)| Ratio::of(time, base).0);
     let verdict = measured.most.zip(ratio);
     let verdict = or_blank(verdict.map(|(most, ratio)| Verdict::AtMost(most, ratio)));
@@ -44,6 +47,9 @@ fn print(shape: Shape, measured: Row) {
         &measured.label,
         &[&Time(time), &each, &base, &ratio, &tail],
     );
+    if let Some(note) = measured.note {
+        row(&"", &format!("  {note}"), &[]);
+    }
 }
 
 fn tail(base: &str, verdict: &str) -> String {
