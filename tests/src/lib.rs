@@ -22,4 +22,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/nodes.md")]
     struct Nodes;
+
+    #[doc = include_str!("../../docs/rendering.md")]
+    struct Rendering;
 }
