@@ -1,0 +1,21 @@
+//! Worked tests of what a renderer gets from a frame, in one binary because each costs a link.
+
+mod bad_input;
+mod chains;
+mod clips;
+mod culling;
+mod feed;
+mod large_worlds;
+mod motion;
+mod order;
+mod picking;
+mod projections;
+mod queries;
+mod records;
+mod skins;
+mod stage;
+#[expect(dead_code, reason = "the tests of the scene use the rest")]
+#[path = "../scene/support.rs"]
+mod support;
+mod surfaces;
+mod views;
