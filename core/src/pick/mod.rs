@@ -68,8 +68,8 @@ struct Outcome {
 /// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those at
 /// one distance, the one with the least handle counts as nearest.
 ///
-/// Triangles are tested one by one, and only within the geometry's box. A skinned node is tested by
-/// its world box, since its triangles are those of the bind pose.
+/// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
+/// A skinned node is tested by its world box, since its triangles are those of the bind pose.
 impl Frame<'_> {
     /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
     ///

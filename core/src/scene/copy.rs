@@ -49,9 +49,9 @@ impl Scene {
     /// Copies a node and its descendants, in time linear in their number. The copy is the last
     /// root, keeps the local transform, and shares the geometry.
     ///
-    /// It gets new stable ids, and copies of all attributes and data but the uuids and the
-    /// listeners. The components that [follow clones](crate::Component::follows_clones) are copied,
-    /// and then their attach hooks run. Skins use the copies of the joints that are copied.
+    /// It gets new stable ids, and copies of all attributes and data but the uuids, the listeners
+    /// and occlusion. The components that [follow clones](crate::Component::follows_clones) are
+    /// copied, and then their attach hooks run. Skins use the copies of the joints that are copied.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`].
@@ -97,8 +97,9 @@ impl Scene {
     /// empty. This is how a scene that was built on another thread joins this one.
     ///
     /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
-    /// detached. They get new stable ids, and bring all else along. Components are detached there
-    /// and attached here, and layers go by their names, which are defined here if need be.
+    /// detached. They get new stable ids, and bring along all else but occlusion. Components are
+    /// detached there and attached here, and layers go by their names, which are defined here if
+    /// need be.
     /// Each node hears that it is [`Added`](crate::Added).
     ///
     /// # Errors
