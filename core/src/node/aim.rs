@@ -64,7 +64,7 @@ impl NodeMut<'_> {
         };
         let pose = Transform {
             position,
-            rotation: node.rotation_toward(target, ups, position + pivot, pivot)?,
+            rotation: node.rotation_toward(target, ups, pivot)?,
             scale: node.scale(),
         };
         if stays_explicit {
@@ -76,13 +76,11 @@ impl NodeMut<'_> {
 }
 
 impl NodeRef<'_> {
-    /// The rotation about `pivot`, which lies at `hinge` in the parent's space, with the first of
-    /// `ups` that is of use.
+    /// The rotation about `pivot`, with the first of `ups` that is of use.
     fn rotation_toward<const N: usize>(
         &self,
         target: [f32; 3],
         ups: [[f32; 3]; N],
-        hinge: Vec3,
         pivot: Vec3,
     ) -> Result<Quat, Error> {
         let parent = self.parent_world_matrix();
@@ -91,7 +89,9 @@ impl NodeRef<'_> {
         // In the world, and with the bits that a caller reads. A target that is straight above the
         // node, or at it, then stays so.
         let origin = self.world_position();
-        let hinge = origin + parent.transform_vector(hinge - self.local_matrix().translation());
+        // Not a difference of positions, in which a large one would round the pivot away.
+        let arm = self.transform().to_matrix().transform_vector(pivot);
+        let hinge = origin + parent.transform_vector(arm);
         if origin == target.into() {
             return Err(Error::NoAimDirection);
         }
