@@ -69,6 +69,12 @@ impl Affine {
         dot(x, cross(y, z)) as f32
     }
 
+    /// Whether the determinant is negative, even if it is too small for an f32.
+    pub(crate) fn mirrors(&self) -> bool {
+        let [x, y, z] = self.axes();
+        dot(x, cross(y, z)) < 0.0
+    }
+
     /// Whether all twelve numbers are finite.
     #[inline]
     pub fn is_finite(&self) -> bool {

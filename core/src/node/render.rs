@@ -33,7 +33,7 @@ impl<'a> NodeRef<'a> {
         let skinned = self
             .skin()
             .and_then(|skin| skin.current_palette(*self).next());
-        skinned.unwrap_or_else(|| self.world_matrix()).determinant() < 0.0
+        skinned.unwrap_or_else(|| self.world_matrix()).mirrors()
     }
 
     /// Its world matrix at the last [end of a frame](Scene::end_frame).
