@@ -72,10 +72,10 @@ impl Projection {
     }
 
     pub(super) fn eye(&self) -> Eye {
-        let reach = length(normal(self.near));
+        let near = self.near.map(|n| n / length(normal(self.near)));
         match meeting_point([self.x, self.y, self.w]) {
             Some(point) => Eye::Point(point),
-            None if reach > 0.0 => Eye::Plane(self.near.map(|n| n / reach)),
+            None if near.iter().all(|n| n.is_finite()) => Eye::Plane(near),
             None => Eye::Unknown,
         }
     }
@@ -97,10 +97,9 @@ impl Projection {
         let [min, max] = [bounds.min, bounds.max].map(|corner| widen(corner.into()));
         let nearest = (0..3).map(|i| f64::min(self.w[i] * min[i], self.w[i] * max[i]));
         let depth = nearest.sum::<f64>() + self.w[3];
-        if depth <= 0.0 {
-            return f32::INFINITY;
-        }
-        (length(difference(max, min)) * self.scale / depth) as f32
+        let size = length(difference(max, min)) * self.scale / depth;
+        let is_sound = depth > 0.0 && depth.is_finite() && !size.is_nan();
+        if is_sound { size as f32 } else { f32::INFINITY }
     }
 
     /// The test for a size of at least `least`, unless every box has that.

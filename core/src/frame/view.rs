@@ -172,7 +172,7 @@ impl View {
     /// How large a world box may look, as a share of the viewport's height: its diagonal, seen at
     /// the depth of its nearest corner.
     ///
-    /// It is infinite if the box reaches back to the eye, or the view has no matrix.
+    /// It is infinite if the box reaches back to the eye, or the view has no matrix or a broken one.
     pub fn projected_size(&self, bounds: &Aabb) -> f32 {
         let size = self.projection.as_ref().map(|p| p.size_of(bounds));
         size.unwrap_or(f32::INFINITY)
