@@ -3,10 +3,11 @@
 use pleach_simd::{IDENTITY, Matrix, RowMask};
 
 use super::Stamps;
-use crate::NodeId;
 use crate::handle::Slot;
+use crate::math::{Precise, add_scaled, difference, narrow, widen};
 use crate::memory::{entry_at, heap_bytes, release_excess};
 use crate::storage::{Page, Storage};
+use crate::{Affine, NodeId};
 
 #[derive(Clone, Copy, Debug)]
 struct Past {
@@ -28,6 +29,8 @@ pub(crate) struct Motion {
     past: Vec<Past>,
     /// The slots whose past may differ from their present.
     listed: Vec<Slot>,
+    /// The scene's origin at the end of the last frame.
+    origin: Option<Precise>,
 }
 
 impl Motion {
@@ -36,6 +39,17 @@ impl Motion {
     pub(crate) fn previous(&self, node: NodeId) -> Option<Matrix> {
         let past = self.past.get(node.slot().index())?;
         (past.generation?.get() == node.0.generation()).then_some(past.world)
+    }
+
+    /// A world matrix, as the last frame would have had it with its own origin.
+    #[inline]
+    pub(crate) fn at_rest(&self, world: Affine, storage: &Storage) -> Affine {
+        let Some(old) = self.origin.filter(|&old| old != storage.origin()) else {
+            return world;
+        };
+        let shift = difference(storage.origin(), old);
+        let position = add_scaled(widen(world.translation().into()), 1.0, shift);
+        world.with_translation(narrow(position))
     }
 
     #[inline]
@@ -70,6 +84,7 @@ impl Motion {
                 }
             });
         }
+        self.origin = Some(storage.origin());
         release_excess(&mut self.listed, storage.len());
     }
 

@@ -40,12 +40,16 @@ impl<'a> NodeRef<'a> {
     ///
     /// It is the present one if the node is new or has [teleported](NodeMut::teleport) since, or
     /// if motion is not [tracked](Scene::track_motion). After a change of the scene's origin it is
-    /// still relative to the old one, as the last frame's camera is.
+    /// still relative to the old one, as the last frame's camera is, even for a new node.
     #[inline]
     pub fn previous_world_matrix(&self) -> Affine {
-        let motion = self.scene.motion.as_ref();
-        let previous = motion.and_then(|motion| motion.previous(self.id()));
-        previous.map_or_else(|| self.world_matrix(), Affine::from_rows)
+        let Some(motion) = &self.scene.motion else {
+            return self.world_matrix();
+        };
+        let at_rest = || motion.at_rest(self.world_matrix(), self.storage());
+        motion
+            .previous(self.id())
+            .map_or_else(at_rest, Affine::from_rows)
     }
 
     /// Its skin.
