@@ -1,8 +1,7 @@
 use ultraviolet::Vec3;
 
 use crate::math::{Precise, add_scaled, difference, widen};
-use crate::update::{self, Anchors};
-use crate::{Error, NodeMut, NodeRef};
+use crate::{Error, NodeMut, NodeRef, update};
 
 /// # Large worlds
 impl NodeRef<'_> {
@@ -23,9 +22,10 @@ impl NodeRef<'_> {
     }
 
     /// Where its origin lies in the world, in f64 and not relative to the scene's
-    /// [origin](crate::Scene::set_origin). It takes time and memory linear in its depth.
+    /// [origin](crate::Scene::set_origin). It takes time linear in its depth.
     pub fn precise_world_position(&self) -> [f64; 3] {
-        Anchors::default().position(self.storage(), self.at)
+        let (storage, at) = (self.storage(), self.at);
+        update::position_under(&update::wide_parent_matrix(storage, at), storage, at)
     }
 
     /// If it needs an f64 position to be put at a point of the f32 world, that point with the
@@ -71,9 +71,7 @@ impl NodeMut<'_> {
     pub(crate) fn anchor_at(&mut self, point: Option<Precise>) -> &mut Self {
         let Some(point) = point else { return self };
         let (storage, at) = (&self.scene.storage, self.at);
-        let wanted = Anchors::default()
-            .parent_matrix(storage, at)
-            .undo_point(point);
+        let wanted = update::wide_parent_matrix(storage, at).undo_point(point);
         let mut swing = [0.0; 3];
         if !self.as_ref().has_explicit_matrix() {
             let pivot = widen(self.as_ref().pivot().into());

@@ -39,23 +39,10 @@ impl Anchors {
     /// An anchor's world matrix, from the one that f32 gives.
     #[cold]
     pub(super) fn anchored(&mut self, storage: &Storage, at: Location, world: Matrix) -> Matrix {
-        let position = narrow(difference(self.position(storage, at), storage.origin()));
-        Affine::from_rows(world)
-            .with_translation(position)
-            .to_rows()
+        anchored_under(&self.parent_matrix(storage, at), storage, at, world)
     }
 
-    /// Where a node is, with the origin still in.
-    pub(crate) fn position(&mut self, storage: &Storage, at: Location) -> Precise {
-        let parent = self.parent_matrix(storage, at);
-        let own = match storage[at.page()].optional {
-            Some(_) => local_matrix(storage, at).translation,
-            None => widen(storage.local(at).position),
-        };
-        parent.point(own)
-    }
-
-    pub(crate) fn parent_matrix(&mut self, storage: &Storage, at: Location) -> WideAffine {
+    fn parent_matrix(&mut self, storage: &Storage, at: Location) -> WideAffine {
         let blank = Ancestor {
             node: DETACHED,
             world: WideAffine::IDENTITY,
@@ -85,6 +72,29 @@ impl Anchors {
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.path)
     }
+}
+
+/// An anchor's world matrix, from its parent's in f64 and the one that f32 gives.
+#[inline]
+pub(super) fn anchored_under(
+    parent: &WideAffine,
+    storage: &Storage,
+    at: Location,
+    world: Matrix,
+) -> Matrix {
+    let position = difference(position_under(parent, storage, at), storage.origin());
+    Affine::from_rows(world)
+        .with_translation(narrow(position))
+        .to_rows()
+}
+
+/// Where a node is, with the origin still in.
+#[inline]
+pub(crate) fn position_under(parent: &WideAffine, storage: &Storage, at: Location) -> Precise {
+    parent.point(match storage[at.page()].optional {
+        Some(_) => local_matrix(storage, at).translation,
+        None => widen(storage.local(at).position),
+    })
 }
 
 /// A row's local matrix, composed in f64: at the radius of a planet, an f32 rotation is metres off.

@@ -1,9 +1,13 @@
 //! World state of single nodes, whether or not the scene has been updated.
 
-use pleach_simd::Matrix;
+use std::ops::Mul;
 
-use super::Anchors;
+use pleach_simd::{Matrix, single};
+
+use super::anchors::anchored_under;
+use super::wide_local_matrix;
 use crate::Aabb;
+use crate::math::WideAffine;
 use crate::storage::{Location, Storage};
 
 /// Paths up to this long need no allocation.
@@ -29,18 +33,50 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
         return stored(storage, node);
     };
 
+    with_path(storage, node, distance, |path| {
+        let above = stored(storage, storage.location(storage.parent(path[0])));
+        // An anchor replaces the translation, so those above the last leave no trace.
+        let anchor = path.iter().rfind(|&&at| storage.is_anchor(at));
+        path.iter().fold(above, |parent, at| {
+            let world = single::multiply(&parent, &storage.page(at.page()).local_matrix(at.row()));
+            if anchor == Some(at) {
+                return anchored_under(&wide_parent_matrix(storage, *at), storage, *at, world);
+            }
+            world
+        })
+    })
+}
+
+/// The world matrix of a node's parent in f64, with the origin still in, and with the bits that an
+/// update finds.
+#[cold]
+pub(crate) fn wide_parent_matrix(storage: &Storage, node: Location) -> WideAffine {
+    let ancestors = storage.depth(node) as usize - 1;
+    with_path(storage, node, ancestors, |path| {
+        let locals = path[..ancestors]
+            .iter()
+            .map(|&at| wide_local_matrix(storage, at));
+        locals.reduce(Mul::mul).unwrap_or(WideAffine::IDENTITY)
+    })
+}
+
+/// Shows `read` the rows from so many steps above a node down to it.
+#[inline]
+fn with_path<T>(
+    storage: &Storage,
+    node: Location,
+    steps: usize,
+    read: impl FnOnce(&[Location]) -> T,
+) -> T {
     let (mut short, mut long) = ([node; SHORT_PATH], Vec::new());
-    let path = short.get_mut(..=distance).unwrap_or_else(|| {
-        long.resize(distance + 1, node);
+    let path = short.get_mut(..=steps).unwrap_or_else(|| {
+        long.resize(steps + 1, node);
         &mut long
     });
     for (step, at) in path.iter_mut().rev().zip(storage.lineage(node)) {
         *step = at;
     }
-    let above = stored(storage, storage.location(storage.parent(path[0])));
-    let mut anchors = Anchors::default();
-    path.iter()
-        .fold(above, |world, &at| anchors.step(storage, &world, at))
+    read(path)
 }
 
 /// How many steps above a node, or at it, the highest node that has moved is.

@@ -17,8 +17,8 @@ mod validate;
 
 use pleach_simd::{Bounds, Kernels, RowMask};
 
-pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix};
-pub(crate) use self::current::{subtree_box, world_matrix};
+pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix, position_under};
+pub(crate) use self::current::{subtree_box, wide_parent_matrix, world_matrix};
 use self::task::{Scratch, Tasks};
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
