@@ -5,4 +5,6 @@ mod masks;
 mod matrices;
 mod regions;
 mod samples;
+mod sizes;
+mod skins;
 mod whole;

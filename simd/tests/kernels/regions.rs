@@ -2,7 +2,7 @@ use std::array;
 
 use pleach_simd::{Bounds, BoxColumn, Plane, ROWS, RowMask, UnitRay};
 
-use crate::samples::{Samples, apply, assert_near, corners, for_each_case};
+use crate::samples::{Samples, apply, assert_near, corners, distance, for_each_case};
 
 fn direction(samples: &mut Samples) -> [f32; 3] {
     let vector = samples.numbers::<3>(1.0).map(f64::from);
@@ -140,7 +140,7 @@ fn boxes_that_share_only_a_face_touch() {
 
 /// Where a ray enters and leaves a box. It misses if it leaves first.
 fn passage(ray: &UnitRay, bounds: &Bounds) -> [f64; 2] {
-    let (mut enter, mut leave) = (0.0, f64::MAX);
+    let (mut enter, mut leave) = (f64::from(ray.near), f64::from(ray.far));
     for axis in 0..3 {
         let [low, high] =
             [bounds.min, bounds.max].map(|c| f64::from(c[axis]) - f64::from(ray.origin[axis]));
@@ -189,4 +189,113 @@ fn a_ray_hits_the_closed_boxes_in_its_way() {
         }
     });
     assert!(hit_count > 100);
+}
+
+#[test]
+fn a_ray_counts_only_between_its_ends_and_at_them() {
+    let mut cut_count = 0;
+    for_each_case(|kernels, samples| {
+        let [near, length] = samples.numbers(8.0).map(f32::abs);
+        let (origin, far) = (samples.numbers(3.0), near + length);
+        let ray = UnitRay {
+            origin,
+            direction: direction(samples),
+            near,
+            far,
+        };
+        let (mut boxes, mut distances) = (samples.boxes(RowMask::ALL), [f32::NAN; ROWS]);
+        boxes.set(
+            0,
+            Bounds {
+                min: [-50.0; 3],
+                max: [50.0; 3],
+            },
+        );
+        let hits = kernels.hit_by_ray(&ray, &boxes.0, RowMask::ALL, &mut distances);
+        assert!(hits.contains(0) && distances[0] == near);
+        for (row, along) in distances.into_iter().enumerate() {
+            let [enter, leave] = passage(&ray, &boxes.get(row));
+            if (enter - leave).abs() > 1e-4 {
+                assert_eq!(hits.contains(row), enter < leave);
+            }
+            if hits.contains(row) {
+                assert_near(along, enter, 1e-6 * enter);
+            } else {
+                let [enter, leave] = passage(
+                    &UnitRay {
+                        near: 0.0,
+                        far: f32::MAX,
+                        ..ray
+                    },
+                    &boxes.get(row),
+                );
+                cut_count += usize::from(enter < leave);
+            }
+        }
+
+        let ray = UnitRay {
+            origin: [0.0; 3],
+            direction: [1.0, 0.0, 0.0],
+            near,
+            far,
+        };
+        for (row, x) in [near, far, near - 0.001, far.next_up()]
+            .into_iter()
+            .enumerate()
+        {
+            boxes.set(
+                row,
+                Bounds {
+                    min: [x, 0.0, 0.0],
+                    max: [x, 0.0, 0.0],
+                },
+            );
+        }
+        assert_eq!(
+            kernels.hit_by_ray(&ray, &boxes.0, RowMask::before(4), &mut distances),
+            RowMask::before(2)
+        );
+    });
+    assert!(cut_count > 100);
+}
+
+#[test]
+fn a_sphere_of_any_size_touches_by_the_nearest_point_and_holds_by_the_farthest_corner() {
+    let mut counts = [0; 3];
+    for_each_case(|kernels, samples| {
+        let (rows, size) = (samples.rows(), [1.0, 1e-30, 1e30][samples.below(3)]);
+        let (center, [radius]) = (
+            samples.numbers(5.0).map(|n| n * size),
+            samples.numbers(16.0).map(|n| n.abs() * size),
+        );
+        let mut boxes = samples.boxes(rows);
+        for row in rows {
+            let Bounds { min, max } = boxes.get(row);
+            let [min, max] = [min, max].map(|corner| corner.map(|n| n * size));
+            boxes.set(row, Bounds { min, max });
+        }
+        let verdict = kernels.classify_sphere(center, radius, &boxes.0, rows);
+        assert!(((verdict.inside - verdict.touching) | (verdict.touching - rows)).is_empty());
+        for row in rows {
+            let bounds = boxes.get(row);
+            let nearest = distance(
+                center,
+                array::from_fn(|i| center[i].clamp(bounds.min[i], bounds.max[i])),
+            );
+            let farthest = corners(&bounds)
+                .map(|corner| distance(center, corner))
+                .into_iter()
+                .fold(0.0, f64::max);
+            for (reach, rows) in [(nearest, verdict.touching), (farthest, verdict.inside)] {
+                let is_within = reach <= f64::from(radius);
+                assert!(
+                    rows.contains(row) == is_within
+                        || !is_within && reach < f64::from(radius) * 1.000_001
+                );
+            }
+            counts[usize::from(verdict.touching.contains(row))
+                + usize::from(verdict.inside.contains(row))] += 1;
+        }
+    });
+    assert!(counts.iter().all(|&count| count > 100), "{counts:?}");
 }

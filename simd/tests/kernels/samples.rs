@@ -91,6 +91,11 @@ pub(crate) fn apply(coefficients: [f32; 4], point: [f32; 3]) -> f64 {
     terms.map(|(a, b)| f64::from(a) * f64::from(b)).sum()
 }
 
+pub(crate) fn distance(a: [f32; 3], b: [f32; 3]) -> f64 {
+    let squares = (0..3).map(|axis| (f64::from(a[axis]) - f64::from(b[axis])).powi(2));
+    squares.sum::<f64>().sqrt()
+}
+
 #[track_caller]
 pub(crate) fn assert_near(actual: f32, exact: f64, tolerance: f64) {
     assert!(

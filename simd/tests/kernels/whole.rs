@@ -50,7 +50,31 @@ fn a_whole_pass_mixes_matrices_pivots_and_plain_rows() {
     });
 }
 
-/// Holds a pass, streamed or not, to the one-row functions, which the other tests hold to f64.
+/// The world matrices, the boxes, and the rows whose boxes are finite.
+fn pass(
+    kernels: Kernels,
+    input: &WholeInput<'_>,
+    bench: &mut Workbench,
+    streams: bool,
+) -> (Aligned, BoxColumn, RowMask) {
+    let (mut worlds, mut boxes) = (Aligned([IDENTITY; ROWS]), BoxColumn::EMPTY);
+    let output = WholeOutput {
+        matrices: &mut worlds.0,
+        boxes: &mut boxes,
+    };
+    let finite = if streams {
+        #[allow(unsafe_code)]
+        // SAFETY: the fence comes next.
+        let finite = unsafe { kernels.stream_whole(input, bench, output) };
+        Kernels::fence();
+        finite
+    } else {
+        kernels.update_whole(input, bench, output)
+    };
+    (worlds, boxes, finite)
+}
+
+/// Holds a pass, streamed or not and with boxes or not, to the one-row functions, which the other tests hold to f64.
 fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) {
     for_each_case(|kernels, samples| {
         let local_boxes = [samples.bounds(5.0), samples.bounds(5.0), Bounds::ABSENT];
@@ -94,20 +118,19 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             bench.set_outside(row, samples.matrix());
         }
 
-        let (mut worlds, mut boxes) = (Aligned([IDENTITY; ROWS]), BoxColumn::EMPTY);
-        let output = WholeOutput {
-            matrices: &mut worlds.0,
-            boxes: &mut boxes,
+        let streams = samples.below(2) == 0;
+        let without_boxes = WholeInput {
+            local_boxes: LocalBoxes::Unwanted,
+            ..input
         };
-        let finite = if samples.below(2) == 0 {
-            kernels.update_whole(&input, &mut bench, output)
-        } else {
-            #[allow(unsafe_code)]
-            // SAFETY: the fence comes next.
-            let finite = unsafe { kernels.stream_whole(&input, &mut bench, output) };
-            Kernels::fence();
-            finite
-        };
+        let (bare_worlds, no_boxes, none) =
+            pass(kernels, &without_boxes, &mut bench.clone(), streams);
+        let (worlds, boxes, finite) = pass(kernels, &input, &mut bench, streams);
+        assert_eq!(bits(&bare_worlds.0), bits(&worlds.0));
+        assert_eq!(
+            (bits(&no_boxes.0), none),
+            (bits(&BoxColumn::EMPTY.0), RowMask::NONE)
+        );
 
         let worlds = &worlds.0;
         assert_eq!(bits(worlds), bits(bench.worlds()));
