@@ -143,14 +143,14 @@ fn world_writes_are_relative_to_the_origin_and_keep_the_millimetres() -> Outcome
 
         scene.node_mut(node)?.set_precise_world_position(place)?;
         assert_near(settled(&mut scene, node), FROM_ORIGIN);
-        scene.node_mut(node)?.look_at([4.0, 2.0, -4.0])?;
+        scene.node_mut(node)?.look_at([31.0, 2.0, 32.0])?;
         let (position, direction) = (
             settled(&mut scene, node),
             scene.node(node)?.world_direction(),
         );
         assert_near(
             direction,
-            (pleach::Vec3::new(4.0, 2.0, -4.0) - position.into())
+            (pleach::Vec3::new(31.0, 2.0, 32.0) - position.into())
                 .normalized()
                 .into(),
         );

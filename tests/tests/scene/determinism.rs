@@ -1,14 +1,17 @@
 //! The same edits give the same bits.
 
-use pleach::{Affine, Backend, NodeId, Scene, Transform};
+use pleach::{
+    Affine, Backend, DrawBuffer, GpuBounds, GpuState, Joint, NodeId, Scene, Skin, Transform,
+};
 use pleach_tests::Camera;
 use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg32;
 
 use crate::support::*;
 
-/// Changes only when the arithmetic is changed on purpose.
+/// These change only when the arithmetic is changed on purpose.
 const GOLDEN: u64 = 0x956c_f3ef_78d2_7be2;
+const RENDERED_GOLDEN: u64 = 0x267e_6299_ff7b_4301;
 const NODES: usize = 60_000;
 
 /// Uses the generator's raw output, whose values are fixed for good.
@@ -68,7 +71,7 @@ fn edited_scene(backend: Backend, mut between: impl FnMut(&mut Scene)) -> Scene 
     scene
 }
 
-/// FNV-1a over every matrix and box, and the depth-first ranks of the visible nodes.
+/// Over every matrix and box, and the depth-first ranks of the visible nodes.
 fn hash(scene: &mut Scene) -> u64 {
     let frame = scene.update();
     let visible = visible(frame, &Camera::new(1.0, 60.0).view());
@@ -100,31 +103,151 @@ fn hash(scene: &mut Scene) -> u64 {
         words.push(visible.next_if_eq(&id).is_some().into());
     }
     assert_eq!(visible.next(), None);
+    fnv(words)
+}
+
+fn fnv(words: Vec<u32>) -> u64 {
     let bytes = words.into_iter().flat_map(u32::to_le_bytes);
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })
 }
 
-#[test]
-fn every_thread_count_and_back_end_gives_the_golden_hash() {
+/// Gives a scene skins, pivots, f64 positions and render state, far from zero.
+fn rendered_scene(backend: Backend, mut between: impl FnMut(&mut Scene)) -> Scene {
+    const FAR: [f64; 3] = [6_371_000.25, -1_000_000.125, 0.001];
+    let (mut scene, mut random) = (
+        edited_scene(backend, |_| {}),
+        Random(Pcg32::seed_from_u64(8)),
+    );
+    let nodes: Vec<_> = scene.nodes().collect();
+    scene.node_mut(nodes[0]).unwrap().set_precise_position(FAR);
+    for round in 0..3 {
+        between(&mut scene);
+        for index in 0..1500 {
+            let [exact, pivoted, drawn] = [(); 3].map(|()| random.pick(&nodes[1..]));
+            let position = random.floats(-60.0, 60.0).map(|n| f64::from(n) / 3.0);
+            scene
+                .node_mut(exact)
+                .unwrap()
+                .set_precise_position(position);
+            scene
+                .node_mut(pivoted)
+                .unwrap()
+                .set_pivot(random.floats::<3>(-2.0, 2.0));
+            let mut node = scene.node_mut(drawn).unwrap();
+            node.set_blended(index % 2 == 0)
+                .set_clips(index % 3 == 0)
+                .set_occluded(index % 5 == 0);
+            node.set_render_order(index % 7 / 3 - 1)
+                .set_sub_order(index % 11 - 5)
+                .set_never_cull(index % 97 == 0);
+        }
+        // Enough joints to be posed in several tasks.
+        for count in 0..150 {
+            let joint = |index: usize| {
+                let joint =
+                    Joint::new(random.pick(&nodes)).inverse_bind(random.transform().to_matrix());
+                [joint, joint.moves(Some(cube(0.25))), joint.moves(None)][index % 3]
+            };
+            let skin = Skin::new((0..count).map(joint));
+            scene
+                .node_mut(random.pick(&nodes))
+                .unwrap()
+                .set_skin(Some(skin))
+                .unwrap();
+        }
+        // The last round moves only some of the nodes.
+        scene
+            .set_origin(FAR.map(|n| n + 0.1 * f64::from(round.min(1))))
+            .unwrap();
+    }
+    scene
+}
+
+/// Over every record and palette, and the draw lists of three views.
+fn rendered_hash(scene: &mut Scene) -> u64 {
+    let (frame, mut words) = (scene.update(), Vec::<u32>::new());
+    let slots = frame.scene().nodes().map(NodeId::gpu_slot);
+    words.extend(
+        frame
+            .records::<Affine, _>(slots.clone())
+            .flat_map(bytemuck::cast::<_, [u32; 12]>),
+    );
+    words.extend(
+        frame
+            .records::<GpuBounds, _>(slots.clone())
+            .flat_map(bytemuck::cast::<_, [u32; 8]>),
+    );
+    words.extend(frame.records(slots).map(|state: GpuState| state.flags));
+    for id in frame.scene().nodes() {
+        words.extend(bytemuck::cast_slice(frame.palette(id).unwrap()));
+    }
+    let view = |far| Camera::new(1.0, far).view();
+    let views = [
+        view(60.0),
+        view(200.0).least_size(30.0, 1000.0),
+        view(30.0).shadow_casters_only().without_near_plane(),
+    ];
+    for list in frame.draw_lists(&views, &mut DrawBuffer::new()) {
+        assert!(
+            (NODES / 200..NODES / 2).contains(&list.len()) && list.masks().len() == 8,
+            "{}",
+            list.len()
+        );
+        words.extend(list.masks().iter().map(|mask| mask.node.gpu_slot()));
+        words.extend(list.occluded().iter().map(|id| id.gpu_slot()));
+        for draw in list.iter() {
+            words.extend([draw.gpu_slot(), draw.stencil_test().into()]);
+            words.extend([draw.distance(), draw.projected_size()].map(f32::to_bits));
+        }
+    }
+    fnv(words)
+}
+
+type Between<'a> = &'a mut dyn FnMut(&mut Scene);
+
+/// Holds the hash of a scene to its golden value on each back end and on 1, 2 and 7 threads.
+fn assert_golden_everywhere(golden: u64, hash: fn(Backend, Between) -> u64) {
     for backend in [Backend::Portable, Backend::Avx2]
         .into_iter()
         .filter(|b| b.is_available())
     {
         for threads in [1, 2, 7] {
             let mut tasks = 0;
-            let update = |scene: &mut Scene| tasks = tasks.max(scene.update().stats().tasks);
-            let hash = on_threads(threads, || hash(&mut edited_scene(backend, update)));
-            assert_eq!(hash, GOLDEN, "{backend} on {threads} threads");
+            let mut update = |scene: &mut Scene| tasks = tasks.max(scene.update().stats().tasks);
+            let hash = on_threads(threads, || hash(backend, &mut update));
+            assert_eq!(hash, golden, "{backend} on {threads} threads");
             assert!(threads == 1 || tasks > 1, "the scene is too small to split");
         }
     }
 }
 
 #[test]
+fn every_thread_count_and_back_end_gives_the_golden_hash() {
+    assert_golden_everywhere(GOLDEN, |backend, between| {
+        hash(&mut edited_scene(backend, between))
+    });
+}
+
+#[test]
+fn every_thread_count_and_back_end_renders_the_golden_hash() {
+    assert_golden_everywhere(RENDERED_GOLDEN, |backend, between| {
+        rendered_hash(&mut rendered_scene(backend, between))
+    });
+}
+
+/// Both hashes, with `between` run after each round of edits.
+fn hashes(between: fn(&mut Scene)) -> [u64; 2] {
+    [
+        hash(&mut edited_scene(Backend::best(), between)),
+        rendered_hash(&mut rendered_scene(Backend::best(), between)),
+    ]
+}
+
+#[test]
 fn one_full_update_gives_the_same_hash_as_many_small_ones() {
-    assert_eq!(hash(&mut edited_scene(Backend::best(), |_| {})), GOLDEN);
+    assert_eq!(hashes(|_| {}), [GOLDEN, RENDERED_GOLDEN]);
 }
 
 #[test]
@@ -133,5 +256,5 @@ fn the_layout_of_the_rows_does_not_show_in_the_hash() {
         scene.update();
         scene.repack();
     };
-    assert_eq!(hash(&mut edited_scene(Backend::best(), repack)), GOLDEN);
+    assert_eq!(hashes(repack), [GOLDEN, RENDERED_GOLDEN]);
 }

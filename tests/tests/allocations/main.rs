@@ -1,5 +1,7 @@
 //! What the library allocates, by a counting allocator. It counts each thread apart.
 
+mod render;
+
 use allocation_counter::measure;
 use pleach::{
     Aabb, Added, Component, Filter, Match, NewNode, NodeId, NodeMut, Ray, Scene, Tick, Vec3,

@@ -1,0 +1,202 @@
+//! What a renderer's part of a frame allocates.
+
+use std::hint::black_box;
+
+use allocation_counter::measure;
+use pleach::{
+    Aabb, Affine, AlphaMask, DrawBuffer, FeedCursor, Filter, GpuBounds, GpuState, Joint, NodeId,
+    PreviousMatrix, Ray, Scene, Skin, Sphere, Triangles,
+};
+use pleach_tests::Camera;
+
+use crate::{GROUPS, NODES, assert_steady, on_one_thread, populate};
+
+fn add_surfaces(scene: &mut Scene, node: NodeId, size: usize) {
+    let geometry = scene.node(node).unwrap().geometry().unwrap();
+    let vertices = [[-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+    let triangles = Triangles::new(vertices, vec![[0, 1, 2]; size]).ok();
+    scene.set_geometry_triangles(geometry, triangles).unwrap();
+    scene
+        .set_geometry_mask(geometry, AlphaMask::new(size, 1, vec![255; size]).ok())
+        .unwrap();
+}
+
+/// Gives each group a skin of 70 leaves, which it shares with the next.
+fn add_skins(scene: &mut Scene, nodes: &[NodeId]) {
+    for (index, &group) in nodes[..GROUPS].iter().enumerate() {
+        let joints = nodes[GROUPS + index / 2 * 70..][..70].iter().copied();
+        let skin = Skin::new(joints.map(Joint::new));
+        scene.node_mut(group).unwrap().set_skin(Some(skin)).unwrap();
+    }
+}
+
+fn add_precise_positions(scene: &mut Scene, nodes: &[NodeId]) {
+    for &id in nodes[GROUPS..].iter().step_by(10) {
+        scene.node_mut(id).unwrap().set_precise_position([0.1; 3]);
+    }
+}
+
+/// Moves a few groups to and fro.
+fn sway(scene: &mut Scene, nodes: &[NodeId], number: usize) {
+    for &group in nodes[..GROUPS].iter().step_by(9) {
+        scene
+            .node_mut(group)
+            .unwrap()
+            .set_scale([1.0 + (number % 2) as f32; 3]);
+    }
+}
+
+#[test]
+fn sorted_draw_lists_of_many_views_with_clips_and_occlusion_allocate_nothing() {
+    let mut buffer = DrawBuffer::new();
+    assert_steady(
+        |scene, nodes| {
+            for (index, &id) in nodes.iter().enumerate().step_by(3) {
+                let mut node = scene.node_mut(id).unwrap();
+                node.set_clips(index < GROUPS)
+                    .set_blended(index % 2 == 0)
+                    .set_sub_order(index as i32 % 3);
+                node.set_occluded(index % 7 == 0)
+                    .set_never_cull(index % 101 == 0);
+            }
+        },
+        |scene, nodes, number| {
+            sway(scene, nodes, number);
+            let views: [_; 10] = std::array::from_fn(|index| {
+                let view = Camera::new(1.0, 40.0 + index as f64)
+                    .view()
+                    .least_size(1.0, 1000.0);
+                view.with_plane([0.0, 1.0, 0.0, 9.0])
+                    .with_plane([1.0, 0.0, 0.0, 9.0])
+                    .without_near_plane()
+            });
+            for list in scene.update().draw_lists(&views, &mut buffer) {
+                assert!(list.masks().len() == 8 && !list.diagnostics().is_empty());
+                assert!(!list.occluded().is_empty());
+                assert!(
+                    list.iter()
+                        .all(|draw| draw.projected_size() > 0.0 && !draw.is_mirrored())
+                );
+            }
+        },
+    );
+}
+
+#[test]
+fn the_feed_and_motion_allocate_nothing_with_bounds_on_or_off() {
+    for tracks_bounds in [true, false] {
+        let (mut cursor, mut staging) = (FeedCursor::new(), vec![Affine::IDENTITY; NODES]);
+        assert_steady(
+            |scene, _| {
+                scene.track_bounds(tracks_bounds);
+                scene.track_motion(true);
+            },
+            |scene, nodes, number| {
+                scene.end_frame();
+                sway(scene, nodes, number);
+                scene.node_mut(nodes[1]).unwrap().teleport();
+                scene.detach(nodes[2 + number % 2]).unwrap();
+                scene.set_parent(nodes[3 - number % 2], None).unwrap();
+                let frame = scene.update();
+                let feed = frame.feed(&mut cursor);
+                assert!(!feed.added().is_empty());
+                for range in feed.ranges(4) {
+                    frame
+                        .write_records(range.clone(), &mut staging[..range.len()])
+                        .unwrap();
+                    black_box(frame.records::<PreviousMatrix, _>(range.clone()).last());
+                    black_box(frame.records::<GpuBounds, _>(range.clone()).last());
+                    black_box(frame.records::<GpuState, _>(range).last());
+                }
+            },
+        );
+    }
+}
+
+#[test]
+fn picks_and_queries_allocate_nothing() {
+    let (mut picks, mut found, mut overlaps) = (Vec::new(), Vec::new(), Vec::new());
+    assert_steady(
+        |scene, nodes| add_surfaces(scene, nodes[0], 2),
+        |scene, nodes, number| {
+            sway(scene, nodes, number);
+            let (frame, filter) = (scene.update(), Filter::new().section([0.0, 0.0, 1.0, 9.0]));
+            let ray = Ray::new([0.0; 3], [0.0, 0.0, -1.0]);
+            frame.pick_all(&ray, &filter, &mut picks).unwrap();
+            assert_eq!(frame.pick(&ray, &filter), Ok(Some(picks[0])));
+            frame.query_box(&Aabb::new([0.0; 3], [1.0; 3]), &filter, &mut found);
+            frame.query_sphere(&Sphere::new([0.0; 3], 5.0), &filter, &mut found);
+            frame
+                .query_overlaps(nodes[3], &filter, &mut overlaps)
+                .unwrap();
+            assert!(!found.is_empty() && !overlaps.is_empty());
+        },
+    );
+}
+
+#[test]
+fn posing_skins_allocates_nothing() {
+    assert_steady(add_skins, |scene, nodes, number| {
+        sway(scene, nodes, number);
+        assert!(scene.node(nodes[0]).unwrap().own_world_bounds().is_some());
+        let frame = scene.update();
+        assert!(frame.stats().skins_changed > GROUPS / 2);
+        assert_eq!(frame.palette_in_mesh_space(nodes[0]).unwrap().count(), 70);
+    });
+}
+
+#[test]
+fn f64_positions_and_a_moving_origin_allocate_nothing() {
+    assert_steady(add_precise_positions, |scene, nodes, number| {
+        let x = (number % 2) as f64;
+        scene.set_origin([x, 0.0, 0.0]).unwrap();
+        for &id in nodes[GROUPS..].iter().step_by(1000) {
+            let mut node = scene.node_mut(id).unwrap();
+            node.set_precise_position([x; 3])
+                .set_world_position([1.0; 3])
+                .unwrap();
+            node.set_precise_world_position([x + 2.0, 0.0, 0.0])
+                .unwrap();
+            assert_eq!(node.as_ref().world_position().x, 2.0);
+            assert_eq!(node.as_ref().precise_world_position()[0], x + 2.0);
+        }
+    });
+}
+
+#[test]
+fn memory_usage_counts_what_rendering_keeps() {
+    let additions: [fn(&mut Scene, &[NodeId]); 6] = [
+        add_skins,
+        add_precise_positions,
+        |scene, nodes| add_surfaces(scene, nodes[0], 10_000),
+        |scene, _| scene.track_motion(true),
+        |scene, _| _ = scene.update().feed(&mut FeedCursor::new()),
+        |scene, nodes| {
+            scene.node_mut(nodes[0]).unwrap().set_occluded(true);
+            let views = [100.0, 200.0].map(|far| Camera::new(0.5, far).view());
+            _ = scene.update().draw_lists(&views, &mut DrawBuffer::new());
+            scene
+                .update()
+                .query_overlaps(nodes[1], &Filter::new(), &mut Vec::new())
+                .unwrap();
+        },
+    ];
+    on_one_thread(|| {
+        for (index, add) in additions.into_iter().enumerate() {
+            let mut scene = Scene::new();
+            let nodes = populate(&mut scene);
+            let before = scene.update().scene().memory_usage();
+            let held = measure(|| {
+                add(&mut scene, &nodes);
+                sway(&mut scene, &nodes, 1);
+                scene.update();
+                scene.end_frame();
+            });
+            let (held, reported) = (held.bytes_current as usize, scene.memory_usage() - before);
+            assert!(
+                held > 0 && reported.abs_diff(held) <= held / 50,
+                "addition {index}: {reported} reported, {held} held"
+            );
+        }
+    });
+}
