@@ -36,6 +36,10 @@ fn add_precise_positions(scene: &mut Scene, nodes: &[NodeId]) {
     }
 }
 
+fn keep<T>(value: T) {
+    black_box(value);
+}
+
 /// Moves a few groups to and fro.
 fn sway(scene: &mut Scene, nodes: &[NodeId], number: usize) {
     for &group in nodes[..GROUPS].iter().step_by(9) {
@@ -104,9 +108,11 @@ fn the_feed_and_motion_allocate_nothing_with_bounds_on_or_off() {
                     frame
                         .write_records(range.clone(), &mut staging[..range.len()])
                         .unwrap();
-                    black_box(frame.records::<PreviousMatrix, _>(range.clone()).last());
-                    black_box(frame.records::<GpuBounds, _>(range.clone()).last());
-                    black_box(frame.records::<GpuState, _>(range).last());
+                    frame
+                        .records::<PreviousMatrix, _>(range.clone())
+                        .for_each(keep);
+                    frame.records::<GpuBounds, _>(range.clone()).for_each(keep);
+                    frame.records::<GpuState, _>(range).for_each(keep);
                 }
             },
         );

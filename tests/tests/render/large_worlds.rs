@@ -1,30 +1,27 @@
 //! Positions in f64, and the origin.
 
 use glam::{DQuat, DVec3};
-use pleach::{Error, Joint, NodeId, Scene, Skin, Transform};
+use pleach::{Error, Joint, NodeId, Quat, Scene, Skin, Transform};
 
 use crate::stage::*;
 
 const RADIUS: f64 = 6_371_000.123_4;
 
-/// A turned planet with a site on its surface, and the origin some metres from that.
-struct Planet {
-    scene: Scene,
-    globe: NodeId,
-    site: NodeId,
-    /// Where the site is in the world.
-    place: DVec3,
-    spin: DQuat,
-}
-
 const FROM_ORIGIN: [f32; 3] = [1.0, 2.0, -8.0];
 
-fn planet() -> Planet {
+fn tilt() -> Quat {
+    turn([0.4, 1.0, 0.1], 71.0)
+}
+
+fn tilted(vector: DVec3) -> DVec3 {
+    DQuat::from_array(<[f32; 4]>::from(tilt()).map(f64::from)).normalize() * vector
+}
+
+/// A tilted globe with a site on its surface, and where that is in the world. The origin is some
+/// metres from there.
+fn planet() -> (Scene, [NodeId; 2], DVec3) {
     let mut scene = Scene::new();
-    let (rotation, centre) = (
-        turn([0.4, 1.0, 0.1], 71.0),
-        DVec3::new(1.5e11 + 0.25, 0.0, -3e9),
-    );
+    let centre = DVec3::new(1.5e11 + 0.25, 0.0, -3e9);
     let local = DVec3::new(0.6, 0.0, 0.8) * RADIUS;
     let (globe, site) = (scene.spawn(None).unwrap(), scene.block(None, Y));
     scene.set_parent(site, Some(globe)).unwrap();
@@ -32,20 +29,13 @@ fn planet() -> Planet {
         .node_mut(globe)
         .unwrap()
         .set_precise_position(centre)
-        .set_rotation(rotation);
+        .set_rotation(tilt());
     scene.node_mut(site).unwrap().set_precise_position(local);
-    let spin = DQuat::from_array(<[f32; 4]>::from(rotation).map(f64::from)).normalize();
-    let place = centre + spin * local;
+    let place = centre + tilted(local);
     scene
         .set_origin(place - DVec3::from(FROM_ORIGIN.map(f64::from)))
         .unwrap();
-    Planet {
-        scene,
-        globe,
-        site,
-        place,
-        spin,
-    }
+    (scene, [globe, site], place)
 }
 
 /// Where a node is in f32, which is the same before an update as after it.
@@ -73,18 +63,12 @@ fn the_origin_is_taken_off_before_anything_is_rounded() -> Outcome {
 
 #[test]
 fn a_millimetre_survives_at_the_earths_radius_under_a_turned_root() -> Outcome {
-    let Planet {
-        mut scene,
-        site,
-        place,
-        spin,
-        ..
-    } = planet();
+    let (mut scene, [_, site], place) = planet();
     assert_near(settled(&mut scene, site), FROM_ORIGIN);
     assert!(place.distance(scene.node(site)?.precise_world_position().into()) < 1e-4);
 
     let step = DVec3::new(0.001, 0.0, 0.0);
-    let expected = glam::Vec3::from(FROM_ORIGIN) + (spin * step).as_vec3();
+    let expected = glam::Vec3::from(FROM_ORIGIN) + tilted(step).as_vec3();
     let bolt = scene.group(Some(site), at(step.as_vec3().into()));
     assert_near(settled(&mut scene, bolt), expected.into());
     let moved = DVec3::from(scene.node(site)?.precise_position()) + step;
@@ -95,9 +79,7 @@ fn a_millimetre_survives_at_the_earths_radius_under_a_turned_root() -> Outcome {
 
 #[test]
 fn views_rays_and_palettes_are_relative_to_the_origin() -> Outcome {
-    let Planet {
-        mut scene, site, ..
-    } = planet();
+    let (mut scene, [_, site], _) = planet();
     let upright = scene
         .node(site)?
         .world_matrix()
@@ -121,12 +103,7 @@ fn views_rays_and_palettes_are_relative_to_the_origin() -> Outcome {
 
 #[test]
 fn world_writes_are_relative_to_the_origin_and_keep_the_millimetres() -> Outcome {
-    let Planet {
-        mut scene,
-        site,
-        place,
-        ..
-    } = planet();
+    let (mut scene, [_, site], place) = planet();
     let ([root], [pivoted], [explicit]) = (scene.chain(), scene.chain(), scene.chain());
     scene
         .node_mut(pivoted)?
@@ -165,12 +142,7 @@ fn world_writes_are_relative_to_the_origin_and_keep_the_millimetres() -> Outcome
 
 #[test]
 fn a_reparent_that_keeps_the_world_pose_keeps_the_millimetres() -> Outcome {
-    let Planet {
-        mut scene,
-        globe,
-        site,
-        ..
-    } = planet();
+    let (mut scene, [globe, site], _) = planet();
     let bolt = scene.group(Some(site), at([0.001, 0.0, 0.0]));
     let world = scene.node(bolt)?.world_matrix();
     for parent in [Some(globe), None, Some(site)] {
@@ -230,13 +202,7 @@ fn an_f64_position_gives_way_only_to_a_write_of_the_position() -> Outcome {
 
 #[test]
 fn f64_positions_go_with_a_clone_and_a_graft_and_a_restore_keeps_the_origin() -> Outcome {
-    let Planet {
-        mut scene,
-        globe,
-        site,
-        place,
-        ..
-    } = planet();
+    let (mut scene, [globe, site], place) = planet();
     let copy = scene.clone_tree(globe)?.get(site).unwrap();
     assert_near(settled(&mut scene, copy), FROM_ORIGIN);
     let snapshot = scene.snapshot();
@@ -260,13 +226,7 @@ fn f64_positions_go_with_a_clone_and_a_graft_and_a_restore_keeps_the_origin() ->
 
 #[test]
 fn a_bad_origin_or_a_singular_parent_is_refused_and_the_same_origin_moves_nothing() -> Outcome {
-    let Planet {
-        mut scene,
-        globe,
-        site,
-        place,
-        ..
-    } = planet();
+    let (mut scene, [globe, site], place) = planet();
     let (origin, position) = (scene.origin(), scene.node(site)?.precise_position());
     scene.update();
     for bad in [f64::NAN, f64::INFINITY] {
