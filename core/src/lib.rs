@@ -24,7 +24,7 @@
 //!
 //! # Features
 //! - `parallel` (default): large updates, edits and culls run on the caller's rayon pool.
-//! - `gltf`: reads `.gltf` and `.glb` files.
+//! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
 //! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
 
 mod attribute;
@@ -61,7 +61,7 @@ mod update;
 
 pub use ultraviolet::{self, Vec3};
 
-pub use crate::attribute::{Authority, Collision, Layers};
+pub use crate::attribute::{AssetRefs, Authority, Collision, Layers};
 pub use crate::backend::Backend;
 pub use crate::data::{ParseStableIdError, StableId, Value};
 pub use crate::diagnostics::Diagnostic;

@@ -85,7 +85,7 @@ impl fmt::Debug for Layers {
 }
 
 /// The names of a scene's layers. It only grows, so a mask never comes to mean something else.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct LayerNames {
     /// From the second layer on.
     defined: Vec<Box<str>>,

@@ -1,9 +1,11 @@
 //! The value types of the optional columns.
 
+mod asset_refs;
 mod authority;
 mod collision;
 mod layers;
 
+pub use self::asset_refs::AssetRefs;
 pub use self::authority::Authority;
 pub use self::collision::Collision;
 pub(crate) use self::layers::LayerNames;

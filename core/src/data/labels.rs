@@ -76,6 +76,11 @@ impl<L: AsRef<[Box<str>]>> Labels<L> {
         old
     }
 
+    #[cfg(feature = "gltf")]
+    pub(crate) fn reserve(&mut self, nodes: usize) {
+        self.by_node.reserve(nodes);
+    }
+
     pub(super) fn shrink_to_fit(&mut self) {
         self.by_node.shrink_to_fit();
         self.index.take();

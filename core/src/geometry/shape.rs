@@ -1,5 +1,5 @@
 use crate::math::{difference, length, round_up, widen};
-use crate::{Aabb, Sphere};
+use crate::{Aabb, Error, Sphere};
 
 /// The local bounds of a geometry: a box and a sphere, each of which holds all of it.
 ///
@@ -26,6 +26,16 @@ impl Shape {
         let distances = points.map(|point| length(difference(widen(point), center)));
         let sphere = Sphere::new(bounds.center(), round_up(distances.fold(0.0, f64::max)));
         Self { bounds, sphere }
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(crate) fn from_parts(bounds: Aabb, sphere: Sphere) -> Self {
+        Self { bounds, sphere }
+    }
+
+    pub(crate) fn checked(self) -> Result<Self, Error> {
+        let is_valid = self.bounds.is_valid() && self.sphere.radius >= 0.0;
+        is_valid.then_some(self).ok_or(Error::InvalidBounds)
     }
 
     /// The box.

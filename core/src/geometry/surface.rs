@@ -57,9 +57,9 @@ impl fmt::Debug for Triangles {
 #[derive(Clone, PartialEq)]
 #[must_use]
 pub struct AlphaMask {
-    width: usize,
-    alphas: Arc<[u8]>,
-    threshold: f32,
+    pub(crate) width: usize,
+    pub(crate) alphas: Arc<[u8]>,
+    pub(crate) threshold: f32,
 }
 
 impl AlphaMask {

@@ -1,4 +1,4 @@
-//! Finds the JSON in a .gltf or .glb file, telling the two apart by content.
+//! Finds the JSON and the binary chunk in a .gltf or .glb file, telling the two apart by content.
 
 use super::Error;
 
@@ -6,6 +6,7 @@ const GLB_MAGIC: &[u8] = b"glTF";
 const GLB_HEADER_LEN: usize = 12;
 const CHUNK_HEADER_LEN: usize = 8;
 const JSON_CHUNK: u32 = u32::from_le_bytes(*b"JSON");
+const BINARY_CHUNK: u32 = u32::from_le_bytes(*b"BIN\0");
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 struct Chunk<'a> {
@@ -13,10 +14,22 @@ struct Chunk<'a> {
     data: &'a [u8],
 }
 
-/// The JSON text of `file`, without a byte-order mark or padding.
-pub(super) fn json(file: &[u8]) -> Result<&[u8], Error> {
+pub(super) struct Container<'a> {
+    /// Without a byte-order mark or padding.
+    pub(super) json: &'a [u8],
+    pub(super) binary: Option<&'a [u8]>,
+}
+
+/// The header of a GLB of this length that is all JSON, and that of its chunk.
+pub(super) fn glb_head(length: u32) -> Vec<u8> {
+    let json_length = length.saturating_sub((GLB_HEADER_LEN + CHUNK_HEADER_LEN) as u32);
+    let words = [2, length, json_length, JSON_CHUNK].map(u32::to_le_bytes);
+    [GLB_MAGIC, words.as_flattened()].concat()
+}
+
+pub(super) fn open(file: &[u8]) -> Result<Container<'_>, Error> {
     if file.starts_with(GLB_MAGIC) {
-        return glb_json(file).map(trim);
+        return open_glb(file);
     }
     let text = trim(file);
     let cause = match text.trim_ascii_start() {
@@ -24,7 +37,12 @@ pub(super) fn json(file: &[u8]) -> Result<&[u8], Error> {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
             "it looks like UTF-16 text, and glTF must be saved as UTF-8"
         }
-        [b'{', ..] => return Ok(text),
+        [b'{', ..] => {
+            return Ok(Container {
+                json: text,
+                binary: None,
+            });
+        }
         _ => "not glTF: it starts with neither a JSON object nor a GLB header",
     };
     Err(Error::invalid("file", cause))
@@ -39,7 +57,7 @@ fn trim(text: &[u8]) -> &[u8] {
     text
 }
 
-fn glb_json(file: &[u8]) -> Result<&[u8], Error> {
+fn open_glb(file: &[u8]) -> Result<Container<'_>, Error> {
     let mut rest = glb_body(file)?;
     let first = take_chunk(&mut rest, 0)?;
     if first.kind != JSON_CHUNK {
@@ -50,13 +68,15 @@ fn glb_json(file: &[u8]) -> Result<&[u8], Error> {
         );
         return Err(Error::invalid("GLB chunk 0", cause));
     }
-    // The other chunks are not needed, but one that overruns the file shows damage.
-    let mut index = 1;
+    // Unknown chunks are not needed, but one that overruns the file shows damage.
+    let (mut index, mut binary) = (1, None);
     while rest.len() >= CHUNK_HEADER_LEN {
-        take_chunk(&mut rest, index)?;
+        let chunk = take_chunk(&mut rest, index)?;
+        binary = binary.or((chunk.kind == BINARY_CHUNK).then_some(chunk.data));
         index += 1;
     }
-    Ok(first.data)
+    let json = trim(first.data);
+    Ok(Container { json, binary })
 }
 
 /// The bytes from the end of the header to the length that it declares.

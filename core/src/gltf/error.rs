@@ -2,11 +2,13 @@
 
 use std::{fmt, io};
 
-/// Why a file could not be read or imported. The scene is unchanged.
+use crate::{NodeRef, StableId};
+
+/// Why a file could not be read, imported or saved. The scene, and any file, is unchanged.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
-    /// The file could not be read.
+    /// The file could not be read or written.
     Io(io::Error),
     /// The bytes are not valid glTF 2.0.
     #[non_exhaustive]
@@ -17,6 +19,42 @@ pub enum Error {
         /// What is wrong there. Text quoted from the file is escaped.
         cause: String,
     },
+    /// A buffer that is needed could not be fetched.
+    #[non_exhaustive]
+    Unavailable {
+        /// Where the file names it, such as `buffers[0].uri`.
+        place: String,
+        /// Its URI, as the file has it.
+        uri: String,
+        /// The resolver's error.
+        cause: io::Error,
+    },
+    /// The scene was saved by a later release, in a format that this one does not know.
+    #[non_exhaustive]
+    NewerFormat {
+        /// The file's version.
+        found: u32,
+        /// The newest that this release reads.
+        newest: u32,
+    },
+    /// A component has no [codec](super::Codecs).
+    #[non_exhaustive]
+    NoCodec {
+        /// A node that has it.
+        node: StableId,
+        /// Its [name](crate::Component::name).
+        component: &'static str,
+    },
+    /// A node holds something that would not load again as it is.
+    #[non_exhaustive]
+    Unsavable {
+        /// The node.
+        node: StableId,
+        /// What it is.
+        cause: String,
+    },
+    /// The file would be 4 GiB or longer.
+    TooLarge,
     /// The caller asked for a scene that the file does not have.
     #[non_exhaustive]
     NoSuchScene {
@@ -34,6 +72,30 @@ impl Error {
         Self::Invalid {
             place: place.to_string(),
             cause: shorten(cause.to_string()),
+        }
+    }
+
+    pub(super) fn unavailable(place: impl fmt::Display, uri: &str, cause: io::Error) -> Self {
+        let (place, uri) = (place.to_string(), uri.to_owned());
+        Self::Unavailable { place, uri, cause }
+    }
+
+    pub(super) fn unsavable(node: NodeRef<'_>, cause: impl fmt::Display) -> Self {
+        let (node, cause) = (node.stable_id(), shorten(cause.to_string()));
+        Self::Unsavable { node, cause }
+    }
+
+    /// Checks an index, if there is one, into an array of `len` elements.
+    #[inline]
+    pub(super) fn check_index(
+        index: Option<usize>,
+        array: &str,
+        len: usize,
+        place: impl fmt::Display,
+    ) -> Result<(), Self> {
+        match index {
+            Some(index) if index >= len => Err(Self::dangling(place, array, index, len)),
+            _ => Ok(()),
         }
     }
 
@@ -76,6 +138,18 @@ impl fmt::Display for Error {
         match self {
             Self::Io(error) => error.fmt(f),
             Self::Invalid { place, cause } => write!(f, "{place}: {cause}"),
+            Self::Unavailable { place, uri, cause } => {
+                write!(f, "{place}: {}: {cause}", shorten(format!("{uri:?}")))
+            }
+            Self::NewerFormat { found, newest } => write!(
+                f,
+                "the scene was saved in format {found} by a later pleach, and this one reads up to {newest}"
+            ),
+            Self::NoCodec { node, component } => {
+                write!(f, "{node} has a component without a codec: {component}")
+            }
+            Self::Unsavable { node, cause } => write!(f, "{node} cannot be saved with {cause}"),
+            Self::TooLarge => f.write_str("the file would be 4 GiB or longer"),
             Self::NoSuchScene { index, scenes } => f.write_str(&missing("scenes", *index, *scenes)),
             Self::Scene(error) => error.fmt(f),
         }

@@ -3,13 +3,14 @@
 use std::iter;
 
 use super::Error;
-use super::schema::{Node, Root};
+use super::nodes::Nodes;
+use super::schema::Root;
 
 /// An entry of a `children` array: `nodes[parent].children[slot]`.
 #[derive(Clone, Copy)]
 struct Link {
-    parent: usize,
-    slot: usize,
+    parent: u32,
+    slot: u32,
 }
 
 impl Link {
@@ -26,20 +27,38 @@ impl Link {
 /// The link that leads to each node.
 struct Parents(Vec<Option<Link>>);
 
-/// Checks every node and every scene. Returns the nodes that have no parent.
-pub(super) fn check(root: &Root) -> Result<Vec<usize>, Error> {
+/// By node, the root of its tree.
+pub(super) struct Forest(Vec<u32>);
+
+impl Forest {
+    pub(super) fn root_of(&self, node: usize) -> usize {
+        self.0[node] as usize
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(|&node| self.root_of(node) == node)
+    }
+}
+
+/// Checks every node and every scene.
+pub(super) fn check(root: &Root) -> Result<Forest, Error> {
     let parents = Parents::new(&root.nodes)?;
     check_scenes(root, &parents)?;
-    let nodes = 0..root.nodes.len();
-    Ok(nodes.filter(|&node| parents.0[node].is_none()).collect())
+    let (mut roots, mut tree) = (vec![0; root.nodes.len()], Vec::new());
+    for top in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
+        depth_first(&root.nodes, top, &mut tree);
+        tree.drain(..)
+            .for_each(|visit| roots[visit.node()] = top as u32);
+    }
+    Ok(Forest(roots))
 }
 
 impl Parents {
-    fn new(nodes: &[Node]) -> Result<Self, Error> {
+    fn new(nodes: &Nodes) -> Result<Self, Error> {
         let mut parents = Self(vec![None; nodes.len()]);
         let mut conflict = None;
-        for (parent, node) in nodes.iter().enumerate() {
-            for (slot, child) in node.children.iter().enumerate() {
+        for parent in 0..nodes.len() as u32 {
+            for (slot, child) in (0..).zip(nodes.children(parent as usize)) {
                 let (link, child) = (Link { parent, slot }, child.get());
                 match parents.0.get_mut(child) {
                     Some(vacant @ None) => *vacant = Some(link),
@@ -54,7 +73,10 @@ impl Parents {
             return Ok(parents);
         };
         // A cycle that hangs from a root shows up as a second parent.
-        if parents.chain(second.parent).any(|node| node == child) {
+        if parents
+            .chain(second.parent as usize)
+            .any(|node| node == child)
+        {
             return Err(second.closes_cycle(child));
         }
         let cause = format!(
@@ -66,7 +88,9 @@ impl Parents {
 
     /// `node`, then its ancestors. Endless on a cycle.
     fn chain(&self, node: usize) -> impl Iterator<Item = usize> {
-        iter::successors(Some(node), |&node| self.0[node].map(|link| link.parent))
+        iter::successors(Some(node), |&node| {
+            self.0[node].map(|link| link.parent as usize)
+        })
     }
 
     fn check_acyclic(&self) -> Result<(), Error> {
@@ -75,8 +99,8 @@ impl Parents {
         for start in 0..self.0.len() {
             for node in self.chain(start) {
                 match (climbed_from[node], self.0[node]) {
-                    (None, _) => climbed_from[node] = Some(start),
-                    (Some(mark), Some(link)) if mark == start => {
+                    (None, _) => climbed_from[node] = Some(start as u32),
+                    (Some(mark), Some(link)) if mark as usize == start => {
                         return Err(link.closes_cycle(node));
                     }
                     (Some(_), _) => break,
@@ -100,7 +124,7 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
                         "nodes[{node}] is a child of nodes[{parent}], but a scene lists only roots"
                     )
                 }
-                Some(None) if last_listed_by[node].replace(index) == Some(index) => {
+                Some(None) if last_listed_by[node].replace(index as u32) == Some(index as u32) => {
                     format!("nodes[{node}] is listed twice")
                 }
                 Some(None) => continue,
@@ -114,25 +138,37 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
 /// A node met by [`depth_first`].
 #[derive(Clone, Copy)]
 pub(super) struct Visit {
-    /// Its index in the file.
-    pub(super) node: usize,
-    /// Its parent's position in the walk.
-    pub(super) parent: Option<usize>,
+    node: u32,
+    /// How many ancestors it has.
+    pub(super) level: u32,
 }
 
-/// The trees under `roots`, which must have passed [`check`].
-pub(super) fn depth_first(nodes: &[Node], roots: &[usize]) -> Vec<Visit> {
-    let roots = roots.iter().rev();
-    let mut pending: Vec<_> = roots.map(|&node| Visit { node, parent: None }).collect();
-    let mut walk = Vec::new();
-    while let Some(visit) = pending.pop() {
-        let parent = Some(walk.len());
-        let children = nodes[visit.node].children.iter().rev();
-        pending.extend(children.map(|child| Visit {
-            node: child.get(),
-            parent,
-        }));
-        walk.push(visit);
+impl Visit {
+    /// Its index in the file.
+    pub(super) fn node(&self) -> usize {
+        self.node as usize
     }
-    walk
+}
+
+/// Appends the tree under `root`. The nodes are known to form a forest.
+pub(super) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
+    let (node, level) = (root as u32, 0);
+    visits.push(Visit { node, level });
+    // For each ancestor of the next node, its children that are still to come.
+    let mut pending = Vec::new();
+    let mut siblings = nodes.children(root).iter();
+    loop {
+        if let Some(&child) = siblings.next() {
+            let (node, level) = (child.into(), pending.len() as u32 + 1);
+            visits.push(Visit { node, level });
+            pending.push(std::mem::replace(
+                &mut siblings,
+                nodes.children(child.get()).iter(),
+            ));
+        } else if let Some(above) = pending.pop() {
+            siblings = above;
+        } else {
+            return;
+        }
+    }
 }

@@ -3,22 +3,47 @@
 use serde::de::IgnoredAny;
 
 use super::json::{Rare, Whole, objects};
+use super::nodes::Nodes;
+use super::save::format::{SavedNode, SavedScene, Version};
+use crate::Value;
 
 objects! {
     struct Root {
         "asset" => asset: Asset,
         "extensionsRequired" => extensions_required: Vec<String>,
+        "extensions" => extensions: RootExtensions,
         "scene" => scene: Option<Whole>,
         "scenes" => scenes: Vec<Scene>,
-        "nodes" => nodes: Vec<Node>,
+        "nodes" => nodes: Nodes,
         "meshes" => meshes: Vec<Mesh>,
+        "skins" => skins: Vec<Skin>,
+        "cameras" => cameras: Vec<IgnoredAny>,
+        "animations" => animations: Vec<Animation>,
         "accessors" => accessors: Vec<Accessor>,
-        "skins" => skins: Vec<IgnoredAny>,
+        "bufferViews" => views: Vec<BufferView>,
+        "buffers" => buffers: Vec<Buffer>,
     }
 
-    /// The part of the root that every version of glTF has.
+    struct RootExtensions {
+        "KHR_lights_punctual" => lights: Lights,
+        "PLEACH_scene" => saved: Option<SavedScene>,
+    }
+
+    struct Lights {
+        "lights" => lights: Vec<IgnoredAny>,
+    }
+
+    /// The part of the root that every version of glTF, and of the saved format, has.
     struct AnyVersion {
         "asset" => asset: Asset,
+    }
+
+    struct AnySavedVersion {
+        "extensions" => extensions: AnySavedExtension,
+    }
+
+    struct AnySavedExtension {
+        "PLEACH_scene" => saved: Option<Version>,
     }
 
     struct Asset {
@@ -39,25 +64,105 @@ objects! {
         "scale" => scale: [f64; 3] = [1.0; 3],
         "matrix" => matrix: Option<Rare<[f64; 16]>>,
         "mesh" => mesh: Option<Whole>,
+        "camera" => camera: Option<Whole>,
         "skin" => skin: Option<Whole>,
-        "extensions" => extensions: NodeExtensions,
+        "weights" => weights: Vec<f64>,
+        "extras" => extras: Option<Value>,
+        "extensions" => extensions: Option<Rare<NodeExtensions>>,
     }
 
     struct NodeExtensions {
-        "EXT_mesh_gpu_instancing" => instancing: Option<IgnoredAny>,
+        "EXT_mesh_gpu_instancing" => instancing: Option<Instancing>,
+        "KHR_lights_punctual" => light: Light,
+        "KHR_node_visibility" => visibility: Visibility,
+        "SW_prefab_instance" => prefab: Prefab,
+        "SWM_prefab_instance" => other_prefab: Prefab,
+        "PLEACH_scene" => saved: Option<SavedNode>,
+    }
+
+    struct Instancing {
+        "attributes" => attributes: Instances,
+    }
+
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    struct Instances {
+        "TRANSLATION" => translation: Option<Whole>,
+        "ROTATION" => rotation: Option<Whole>,
+        "SCALE" => scale: Option<Whole>,
+    }
+
+    struct Light {
+        "light" => light: Option<Whole>,
+    }
+
+    struct Visibility {
+        "visible" => visible: bool = true,
+    }
+
+    struct Prefab {
+        "source" => source: Option<String>,
     }
 
     struct Mesh {
         "primitives" => primitives: Vec<Primitive>,
+        "weights" => weights: Vec<f64>,
     }
 
     struct Primitive {
         "attributes" => attributes: Attributes,
-        "targets" => targets: Vec<Attributes>,
+        "indices" => indices: Option<Whole>,
+        "mode" => mode: Option<Whole>,
+        "targets" => targets: Vec<Target>,
+        "extensions" => extensions: Compression,
     }
 
+    /// A fifth set of joints is read only to know that there is one.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     struct Attributes {
         "POSITION" => position: Option<Whole>,
+        "JOINTS_0" => joints_0: Option<Whole>,
+        "JOINTS_1" => joints_1: Option<Whole>,
+        "JOINTS_2" => joints_2: Option<Whole>,
+        "JOINTS_3" => joints_3: Option<Whole>,
+        "JOINTS_4" => joints_4: Option<Whole>,
+        "WEIGHTS_0" => weights_0: Option<Whole>,
+        "WEIGHTS_1" => weights_1: Option<Whole>,
+        "WEIGHTS_2" => weights_2: Option<Whole>,
+        "WEIGHTS_3" => weights_3: Option<Whole>,
+    }
+
+    struct Target {
+        "POSITION" => position: Option<Whole>,
+    }
+
+    struct Compression {
+        "KHR_draco_mesh_compression" => draco: Option<IgnoredAny>,
+        "EXT_meshopt_compression" => meshopt: Option<IgnoredAny>,
+        "KHR_meshopt_compression" => ratified_meshopt: Option<IgnoredAny>,
+    }
+
+    struct Skin {
+        "joints" => joints: Vec<Whole>,
+        "inverseBindMatrices" => inverse_binds: Option<Whole>,
+    }
+
+    struct Animation {
+        "channels" => channels: Vec<Channel>,
+        "samplers" => samplers: Vec<Sampler>,
+    }
+
+    struct Channel {
+        "sampler" => sampler: Option<Whole>,
+        "target" => target: ChannelTarget,
+    }
+
+    struct ChannelTarget {
+        "node" => node: Option<Whole>,
+        "path" => path: String,
+    }
+
+    struct Sampler {
+        "output" => output: Option<Whole>,
     }
 
     /// JavaScript writes an infinite limit as `null`, which matters only for positions.
@@ -65,7 +170,42 @@ objects! {
         "type" => shape: String,
         "componentType" => component_type: Option<Whole>,
         "normalized" => normalized: bool,
+        "count" => count: Whole,
+        "bufferView" => view: Option<Whole>,
+        "byteOffset" => offset: Whole,
         "min" => min: Vec<Option<f64>>,
         "max" => max: Vec<Option<f64>>,
+        "sparse" => sparse: Option<Rare<Sparse>>,
+    }
+
+    struct Sparse {
+        "count" => count: Whole,
+        "indices" => indices: SparsePart,
+        "values" => values: SparsePart,
+    }
+
+    struct SparsePart {
+        "bufferView" => view: Option<Whole>,
+        "byteOffset" => offset: Whole,
+        "componentType" => component_type: Option<Whole>,
+    }
+
+    struct BufferView {
+        "buffer" => buffer: Whole,
+        "byteOffset" => offset: Whole,
+        "byteLength" => length: Whole,
+        "byteStride" => stride: Whole,
+        "extensions" => extensions: Compression,
+    }
+
+    struct Buffer {
+        "uri" => uri: Option<String>,
+        "byteLength" => length: Whole,
+    }
+}
+
+impl Compression {
+    pub(super) fn is_used(&self) -> bool {
+        self.draco.is_some() || self.meshopt.is_some() || self.ratified_meshopt.is_some()
     }
 }

@@ -1,4 +1,4 @@
-//! Node transforms. They stay f64, as the file has them, until a node is spawned.
+//! Node transforms, from the f64 that the file has.
 
 use super::Error;
 use super::schema::Node;
@@ -6,6 +6,14 @@ use crate::{Affine, Transform};
 
 /// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
 const LAST_ROW_TOLERANCE: f64 = 1e-4;
+
+/// From here on the step of an f32 is about two millimetres, and a translation is kept in f64.
+const LARGE: f64 = 16_384.0;
+
+pub(super) fn large_translation(node: &Node) -> Option<[f64; 3]> {
+    let of_matrix = node.matrix.as_ref().map(|m| [m.0[12], m.0[13], m.0[14]]);
+    Some(of_matrix.unwrap_or(node.translation)).filter(|all| all.iter().any(|n| n.abs() >= LARGE))
+}
 
 pub(super) fn check(index: usize, node: &Node) -> Result<(), Error> {
     let matrix = node.matrix.as_ref().map(|matrix| &*matrix.0);

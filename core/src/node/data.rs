@@ -1,5 +1,5 @@
 use crate::data::{NodeData, UserData};
-use crate::{NodeMut, NodeRef, StableId, Value};
+use crate::{AssetRefs, NodeMut, NodeRef, StableId, Value};
 
 /// # Identity and data
 impl<'a> NodeRef<'a> {
@@ -50,6 +50,12 @@ impl<'a> NodeRef<'a> {
         self.user()?.prefab.as_deref()
     }
 
+    /// Its mesh, camera, light and skin in the file that it came from.
+    #[inline]
+    pub fn asset_refs(&self) -> AssetRefs {
+        self.value(|all| &all.asset_refs, AssetRefs::NONE)
+    }
+
     fn data(&self) -> &'a NodeData {
         &self.scene.side.data
     }
@@ -73,6 +79,17 @@ impl NodeMut<'_> {
         let (node, name) = (self.slot(), name.into());
         let name = (!name.is_empty()).then(|| [name.into()]);
         self.data_mut().names.replace(node, name);
+        self
+    }
+
+    /// Gives it these tags and no others.
+    pub fn set_tags<'t>(&mut self, tags: impl IntoIterator<Item = &'t str>) -> &mut Self {
+        let (node, mut tags) = (self.slot(), Vec::from_iter(tags.into_iter().map(Box::from)));
+        tags.sort_unstable();
+        tags.dedup();
+        self.data_mut()
+            .tags
+            .replace(node, (!tags.is_empty()).then(|| tags.into()));
         self
     }
 
@@ -116,6 +133,11 @@ impl NodeMut<'_> {
     pub fn set_prefab_source(&mut self, prefab: Option<&str>) -> &mut Self {
         self.edit_user(|user| user.prefab = prefab.map(str::to_owned));
         self
+    }
+
+    /// Records its mesh, camera, light and skin in the file that it came from.
+    pub fn set_asset_refs(&mut self, refs: AssetRefs) -> &mut Self {
+        self.set_value(|all| &mut all.asset_refs, refs, AssetRefs::NONE)
     }
 
     /// `edit` is told where `tag` is in the list, or where it belongs.

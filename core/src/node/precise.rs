@@ -28,6 +28,12 @@ impl NodeRef<'_> {
         update::position_under(&update::wide_parent_matrix(storage, at), storage, at)
     }
 
+    /// Where its origin lies in its parent's space, allowing for any pivot.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn precise_local_translation(&self) -> Precise {
+        update::wide_local_matrix(self.storage(), self.at).translation
+    }
+
     /// If it needs an f64 position to be put at a point of the f32 world, that point with the
     /// scene's origin put back in.
     pub(super) fn anchor_for(&self, point: Vec3) -> Option<Precise> {
@@ -65,6 +71,23 @@ impl NodeMut<'_> {
         }
         self.writing();
         Ok(self.anchor_at(Some(position)))
+    }
+
+    /// Writes all that a transform is stored as, bit for bit.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn restore_transform(
+        &mut self,
+        parts: crate::Transform,
+        matrix: Option<crate::Affine>,
+        precise: Option<Precise>,
+    ) {
+        let at = self.at;
+        let storage = self.writing();
+        parts.write_to(storage.transform_mut(at));
+        storage.set_optional(at, |all| &mut all.matrix, matrix.map(|m| m.to_rows()));
+        if let Some(precise) = precise {
+            storage.refine_position(at, precise);
+        }
     }
 
     /// Ends a write by moving the node's origin to a point of the world, in f64, if one is given.

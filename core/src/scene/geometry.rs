@@ -9,10 +9,15 @@ impl Scene {
     /// # Errors
     /// [`Error::InvalidBounds`] and [`Error::Limit`].
     pub fn add_geometry(&mut self, bounds: impl Into<Shape>) -> Result<GeometryId, Error> {
-        let shape = checked(bounds.into())?;
+        let shape = bounds.into().checked()?;
         self.check_geometry_room(1)?;
         self.revisions.advance();
         Ok(self.geometries.add(shape))
+    }
+
+    /// The geometries that are alive, by [slot](GeometryId::gpu_slot).
+    pub fn geometries(&self) -> impl Iterator<Item = GeometryId> {
+        self.geometries.handles()
     }
 
     /// How many geometries are alive.
@@ -48,7 +53,7 @@ impl Scene {
         bounds: impl Into<Shape>,
     ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
-        let shape = checked(bounds.into())?;
+        let shape = bounds.into().checked()?;
         self.revisions.advance();
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
@@ -129,9 +134,4 @@ impl Scene {
         }
         Ok(())
     }
-}
-
-fn checked(shape: Shape) -> Result<Shape, Error> {
-    let is_valid = shape.bounds().is_valid() && shape.sphere().radius >= 0.0;
-    is_valid.then_some(shape).ok_or(Error::InvalidBounds)
 }

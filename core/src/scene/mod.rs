@@ -2,6 +2,8 @@
 //!
 //! Each file adds one family of methods to [`Scene`].
 
+#[cfg(feature = "gltf")]
+mod admit;
 mod batch;
 mod components;
 mod copy;
@@ -24,6 +26,8 @@ use std::fmt;
 
 use pleach_simd::Kernels;
 
+#[cfg(feature = "gltf")]
+pub(crate) use self::admit::Arrivals;
 pub use self::copy::NodeMap;
 use self::hierarchy::Undo;
 use self::removals::Removals;

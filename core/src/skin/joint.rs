@@ -56,6 +56,16 @@ impl Joint {
         self.node
     }
 
+    /// What [`moves`](Self::moves) was given, if it was called.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn moved_vertices(&self) -> Option<Option<Aabb>> {
+        match self.reach {
+            Reach::Any => None,
+            Reach::Within(bounds) => Some(Some(bounds)),
+            Reach::Nothing => Some(None),
+        }
+    }
+
     /// Its inverse bind matrix.
     pub fn inverse_bind_matrix(&self) -> Affine {
         self.inverse_bind

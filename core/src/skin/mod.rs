@@ -51,6 +51,11 @@ impl Skin {
         nodes.map(|(index, &node)| self.binding.joint(index, node))
     }
 
+    /// The same for skins that share their inverse bind matrices and boxes.
+    pub(crate) fn binding_key(&self) -> usize {
+        Arc::as_ptr(&self.binding).addr()
+    }
+
     pub(crate) fn check(&self, storage: &Storage) -> Result<()> {
         self.joints().try_for_each(|joint| match joint.reach {
             Reach::Within(bounds) if !bounds.is_valid() => Err(Error::InvalidBounds),

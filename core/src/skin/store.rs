@@ -4,7 +4,6 @@
 //! skins after all matrices, and then goes round again for just their boxes.
 
 use std::mem;
-use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use pleach_simd::{Bounds, BoxColumn, RowMask};
@@ -134,7 +133,7 @@ impl Skins {
     pub(crate) fn heap_bytes(&self) -> usize {
         let mut counted = HashSet::new();
         let bytes = |Skinned { skin, pose, .. }: &Skinned| {
-            let is_new = counted.insert(Arc::as_ptr(&skin.binding));
+            let is_new = counted.insert(skin.binding_key());
             let binding = if is_new { skin.binding.heap_bytes() } else { 0 };
             binding + size_of_val(&*skin.nodes) + pose.as_ref().map_or(0, Pose::heap_bytes)
         };

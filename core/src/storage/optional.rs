@@ -3,7 +3,7 @@
 use pleach_simd::{Bounds, Column, Matrix, ROWS, RowMask};
 
 use super::shift::Shift;
-use crate::{Authority, Collision, HitMode, Layers};
+use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
 
 /// For so many updates of its page, a column outlasts a value that a caller has reset. A blinking
 /// highlight would otherwise allocate each time that it comes on.
@@ -170,6 +170,7 @@ optional_attributes! {
     sub_order: i32,
     collision: Collision,
     hit_mode: HitMode,
+    asset_refs: AssetRefs,
     /// See [`precise`](super::precise).
     precise: [f64; 3],
     /// The world box of a skinned node, which overrides that of its geometry.

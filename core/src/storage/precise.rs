@@ -92,6 +92,11 @@ impl Storage {
         } else {
             self.transform_mut(at).position = position.into();
         }
+        self.refine_position(at, precise);
+    }
+
+    /// Adds the f64 position that a row's f32 one is the rounding of.
+    pub(crate) fn refine_position(&mut self, at: Location, precise: Precise) {
         self.is_large_world = true;
         self.set_optional(at, |all| &mut all.precise, Some(precise));
     }

@@ -3,6 +3,7 @@
 //! serde's derive does not fit glTF: it refuses a repeated key, where the last must win; it takes
 //! an array for an object; and its errors do not say which property is at fault.
 
+mod exact;
 mod object;
 mod value;
 
@@ -11,11 +12,13 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess};
 
-pub(super) use self::object::{Object, objects};
-pub(super) use self::value::{Rare, Whole};
+pub(super) use self::exact::{AsJson, Exact, Free, Id, check_value};
+pub(super) use self::object::{Object, objects, two_way_objects};
+pub(super) use self::value::{Collect, Rare, Whole};
 use super::Error;
 
-/// Reads a whole JSON text. Recursion follows the nesting of `T`, never that of the text.
+/// Reads a whole JSON text. Recursion follows the nesting of `T`, and only in free-form values that
+/// of the text.
 pub(super) fn parse<T: Read>(text: &[u8]) -> Result<T, Error> {
     let mut trail = Trail::default();
     let mut json = serde_json::Deserializer::from_slice(text);

@@ -29,7 +29,7 @@ macro_rules! objects {
         struct $name:ident { $($key:literal => $field:ident: $type:ty $(= $default:expr)?,)* }
     )*) => {$(
         $(#[$meta])*
-        pub(super) struct $name { $(pub(super) $field: $type,)* }
+        pub(in crate::gltf) struct $name { $(pub(in crate::gltf) $field: $type,)* }
 
         impl Default for $name {
             fn default() -> Self {
@@ -59,6 +59,32 @@ macro_rules! objects {
     )*};
 }
 pub(crate) use objects;
+
+/// As [`objects!`], for structs that are written too. A field that has its default is left out.
+macro_rules! two_way_objects {
+    ($(
+        $(#[$meta:meta])*
+        struct $name:ident { $($key:literal => $field:ident: $type:ty $(= $default:expr)?,)* }
+    )*) => {$(
+        objects! {
+            $(#[$meta])*
+            #[derive(PartialEq)]
+            struct $name { $($key => $field: $type $(= $default)?,)* }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+                use serde::ser::SerializeMap;
+                let (mut map, default) = (json.serialize_map(None)?, Self::default());
+                $(if self.$field != default.$field {
+                    map.serialize_entry($key, &self.$field)?;
+                })*
+                map.end()
+            }
+        }
+    )*};
+}
+pub(crate) use two_way_objects;
 
 impl<T: Object> Read for T {
     fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {

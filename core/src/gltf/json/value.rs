@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::Serialize;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, SeqAccess, Unexpected, Visitor};
 
 use super::{Read, Reader, Trail};
@@ -28,43 +29,65 @@ impl<'de, T: Read> Visitor<'de> for Reader<'_, Option<T>> {
     }
 }
 
-impl<T: Read> Read for Vec<T> {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        json.deserialize_seq(trail.reader::<Self>())
+/// What an array is read into, one element at a time.
+pub(crate) trait Collect: Default {
+    type Element: Read;
+
+    fn add(&mut self, element: Self::Element);
+
+    fn read_array<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
+        json.deserialize_seq(Elements(trail.reader()))
     }
 }
 
-impl<'de, T: Read> Visitor<'de> for Reader<'_, Vec<T>> {
-    type Value = Vec<T>;
+impl<T: Read> Collect for Vec<T> {
+    type Element = T;
+
+    fn add(&mut self, element: T) {
+        self.push(element);
+    }
+}
+
+struct Elements<'a, C>(Reader<'a, C>);
+
+impl<'de, C: Collect> Visitor<'de> for Elements<'_, C> {
+    type Value = C;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an array")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Vec<T>, A::Error> {
-        let mut elements = Vec::new();
-        while let Some(element) = self.0.element(elements.len(), &mut seq)? {
-            elements.push(element);
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<C, A::Error> {
+        let (mut all, mut len) = (C::default(), 0);
+        while let Some(element) = self.0.0.element(len, &mut seq)? {
+            all.add(element);
+            len += 1;
         }
-        Ok(elements)
+        Ok(all)
     }
 }
 
-impl<const N: usize> Read for [f64; N] {
+impl<T: Read> Read for Vec<T> {
+    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
+        Self::read_array(json, trail)
+    }
+}
+
+impl<T: Read + Copy + Default, const N: usize> Read for [T; N] {
     fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
         json.deserialize_seq(trail.reader::<Self>())
     }
 }
 
-impl<'de, const N: usize> Visitor<'de> for Reader<'_, [f64; N]> {
-    type Value = [f64; N];
+impl<'de, T: Read + Copy + Default, const N: usize> Visitor<'de> for Reader<'_, [T; N]> {
+    type Value = [T; N];
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "an array of {N} numbers")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<[f64; N], A::Error> {
-        let mut numbers = [0.0; N];
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<[T; N], A::Error> {
+        let mut numbers = [T::default(); N];
         let mut len = 0;
         while let Some(number) = self.0.element(len, &mut seq)? {
             if let Some(slot) = numbers.get_mut(len) {
@@ -80,7 +103,14 @@ impl<'de, const N: usize> Visitor<'de> for Reader<'_, [f64; N]> {
 }
 
 /// A large and rare value, kept out of line.
+#[derive(PartialEq, Serialize)]
 pub(crate) struct Rare<T>(pub(crate) Box<T>);
+
+impl<T: Default + PartialEq> Rare<T> {
+    pub(crate) fn unless_default(value: T) -> Option<Self> {
+        (value != T::default()).then(|| Self(Box::new(value)))
+    }
+}
 
 impl<T: Read> Read for Rare<T> {
     fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
@@ -118,8 +148,20 @@ impl Visitor<'_> for Number {
 }
 
 /// An integer property. glTF lets 100 be written `100.0` or `1e2`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct Whole(u32);
+
+impl From<u32> for Whole {
+    fn from(number: u32) -> Self {
+        Self(number)
+    }
+}
+
+impl From<Whole> for u32 {
+    fn from(whole: Whole) -> Self {
+        whole.0
+    }
+}
 
 impl Whole {
     pub(crate) fn get(self) -> usize {

@@ -1,0 +1,123 @@
+//! Fetches a buffer when it is first needed.
+
+use std::borrow::Cow;
+use std::io;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+
+use super::Resolver;
+use crate::gltf::Error;
+use crate::gltf::schema::Buffer;
+
+/// A file may name one large buffer many times over.
+const MOST_BYTES: u64 = 1 << 32;
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
+
+pub(super) struct Buffers<'a, 'r> {
+    stated: &'a [Buffer],
+    binary: Option<&'a [u8]>,
+    resolver: Option<&'r mut dyn Resolver>,
+    fetched: Vec<Option<Cow<'a, [u8]>>>,
+    /// Of those that lie outside the file.
+    bytes_fetched: usize,
+}
+
+impl<'a, 'r> Buffers<'a, 'r> {
+    pub(super) fn new(
+        stated: &'a [Buffer],
+        binary: Option<&'a [u8]>,
+        resolver: Option<&'r mut dyn Resolver>,
+    ) -> Self {
+        Self {
+            stated,
+            binary,
+            resolver,
+            fetched: vec![None; stated.len()],
+            bytes_fetched: 0,
+        }
+    }
+
+    pub(super) fn bytes_fetched(&self) -> usize {
+        self.bytes_fetched
+    }
+
+    /// A buffer that has been fetched. It has at least its declared length.
+    #[inline]
+    pub(super) fn bytes(&self, index: usize) -> &[u8] {
+        self.fetched[index].as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn fetch(&mut self, index: usize) -> Result<(), Error> {
+        if self.fetched[index].is_some() {
+            return Ok(());
+        }
+        let (buffer, place) = (&self.stated[index], format!("buffers[{index}]"));
+        let (length, uri_place) = (buffer.length.get(), format_args!("{place}.uri"));
+        let bytes = match (&buffer.uri, self.binary.filter(|_| index == 0)) {
+            (None, Some(chunk)) => chunk.into(),
+            (None, None) => {
+                return Err(Error::invalid(
+                    uri_place,
+                    "missing, and it is no GLB's binary chunk",
+                ));
+            }
+            (Some(uri), _)
+                if uri
+                    .get(..5)
+                    .is_some_and(|s| s.eq_ignore_ascii_case("data:")) =>
+            {
+                decode_data(uri)
+                    .map_err(|cause| Error::invalid(uri_place, cause))?
+                    .into()
+            }
+            (Some(uri), _) => {
+                let unavailable = |cause| Error::unavailable(uri_place, uri, cause);
+                self.resolve(uri, length).map_err(unavailable)?.into()
+            }
+        };
+        let bytes: &Cow<'_, [u8]> = self.fetched[index].insert(bytes);
+        if bytes.len() < length {
+            let cause = format!(
+                "it is cut short: it has {} of its {length} bytes",
+                bytes.len()
+            );
+            self.fetched[index] = None;
+            return Err(Error::invalid(place, cause));
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
+        if self.bytes_fetched as u64 + length as u64 > MOST_BYTES {
+            return Err(io::Error::other(
+                "the buffers that are needed take over 4 GiB",
+            ));
+        }
+        let no_resolver = || io::Error::other("it lies outside the file, and there is no resolver");
+        let bytes = self
+            .resolver
+            .as_mut()
+            .ok_or_else(no_resolver)?
+            .fetch(uri, length)?;
+        self.bytes_fetched = self.bytes_fetched.saturating_add(bytes.len());
+        Ok(bytes)
+    }
+}
+
+fn decode_data(uri: &str) -> Result<Vec<u8>, String> {
+    let (kind, text) = uri.split_once(',').ok_or("a data URI needs a comma")?;
+    let text: Cow<'_, [u8]> = percent_decode_str(text).into();
+    if !kind.to_ascii_lowercase().ends_with(";base64") {
+        return Ok(text.into_owned());
+    }
+    let cause = |error| format!("its base64 is damaged: {error}");
+    BASE64.decode(text.trim_ascii()).map_err(cause)
+}

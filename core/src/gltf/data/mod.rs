@@ -1,0 +1,149 @@
+//! The numbers in a file's buffers.
+
+mod buffers;
+mod layout;
+mod resolver;
+
+use std::fmt::Display;
+
+use self::buffers::Buffers;
+pub(super) use self::layout::Scalar;
+use self::layout::{Layout, Run};
+pub use self::resolver::{Folder, Resolver};
+use super::Error;
+use super::json::Whole;
+use super::schema::{Accessor, Root};
+
+const FREE_NUMBERS: usize = 1 << 22;
+const NUMBERS_A_BYTE: usize = 16;
+
+/// Decodes accessors, within a limit on the work that a file can ask for.
+pub(super) struct Data<'a, 'r> {
+    root: &'a Root,
+    buffers: Buffers<'a, 'r>,
+    file_bytes: usize,
+    spent: usize,
+    most_numbers: Option<usize>,
+}
+
+impl<'a, 'r> Data<'a, 'r> {
+    /// Checks that every range lies within what it is a range of. It reads no buffer.
+    pub(super) fn new(
+        root: &'a Root,
+        binary: Option<&'a [u8]>,
+        resolver: Option<&'r mut dyn Resolver>,
+        file_bytes: usize,
+        most_numbers: Option<usize>,
+    ) -> Result<Self, Error> {
+        layout::check_all(root, binary)?;
+        Ok(Self {
+            root,
+            buffers: Buffers::new(&root.buffers, binary, resolver),
+            file_bytes,
+            spent: 0,
+            most_numbers,
+        })
+    }
+
+    /// Counts work that the size of the file does not bound.
+    pub(super) fn spend(&mut self, numbers: usize, place: impl Display) -> Result<(), Error> {
+        let bytes = self.file_bytes.saturating_add(self.buffers.bytes_fetched());
+        let earned = bytes
+            .saturating_mul(NUMBERS_A_BYTE)
+            .saturating_add(FREE_NUMBERS);
+        let limit = self.most_numbers.unwrap_or(earned);
+        self.spent = self.spent.saturating_add(numbers);
+        if self.spent > limit {
+            let cause = format!("with these {numbers}, the file asks for over {limit} numbers");
+            return Err(Error::invalid(place, cause));
+        }
+        Ok(())
+    }
+
+    /// The accessor that the property at `place` names.
+    pub(super) fn accessor(
+        &self,
+        index: Whole,
+        place: impl Display,
+    ) -> Result<&'a Accessor, Error> {
+        let all = &self.root.accessors;
+        let dangling = || Error::dangling(place, "accessors", index.get(), all.len());
+        all.get(index.get()).ok_or_else(dangling)
+    }
+
+    /// The elements of an accessor, or `None` if they are compressed.
+    pub(super) fn floats<const N: usize>(
+        &mut self,
+        index: Whole,
+        place: impl Display,
+    ) -> Result<Option<Vec<[f32; N]>>, Error> {
+        self.read(index, place, |number| number as f32)
+    }
+
+    /// The same for one of indexes.
+    pub(super) fn indexes<const N: usize>(
+        &mut self,
+        index: Whole,
+        place: impl Display,
+    ) -> Result<Option<Vec<[u32; N]>>, Error> {
+        let accessor = self.accessor(index, &place)?;
+        if accessor.normalized
+            || !Scalar::of(accessor.component_type).is_ok_and(Scalar::is_unsigned)
+        {
+            let cause = format!("accessors[{}] must hold unsigned integers", index.get());
+            return Err(Error::invalid(place, cause));
+        }
+        self.read(index, place, |number| number as u32)
+    }
+
+    fn read<const N: usize, T: Copy>(
+        &mut self,
+        index: Whole,
+        place: impl Display,
+        convert: fn(f64) -> T,
+    ) -> Result<Option<Vec<[T; N]>>, Error> {
+        let accessor = self.accessor(index, &place)?;
+        let layout = Layout::of(self.root, index.get())?;
+        if layout.components != N || accessor.shape == "MAT2" {
+            let (index, shape) = (index.get(), &accessor.shape);
+            let cause = format!(
+                "accessors[{index}] is {shape:?}, but {N} numbers are needed for each element"
+            );
+            return Err(Error::invalid(place, cause));
+        }
+        if layout.runs().any(|run| run.is_compressed) {
+            return Ok(None);
+        }
+        for run in layout.runs() {
+            self.buffers.fetch(run.buffer)?;
+        }
+        let count = accessor.count.get();
+        let place = format_args!("accessors[{}].count", index.get());
+        self.spend(count.saturating_mul(N), place)?;
+
+        let element = |run: &Run, position: usize| {
+            let bytes = &self.buffers.bytes(run.buffer)[run.start + position * run.stride..];
+            let number = |i: usize| run.scalar.decode(&bytes[i * run.scalar.size()..]);
+            let scaled = |i| run.scalar.scaled(number(i), accessor.normalized);
+            std::array::from_fn(|i| convert(scaled(i)))
+        };
+        let mut elements = match &layout.dense {
+            Some(run) => (0..count).map(|position| element(run, position)).collect(),
+            None => vec![[convert(0.0); N]; count],
+        };
+        if let Some([positions, values]) = &layout.sparse {
+            let bytes = &self.buffers.bytes(positions.buffer)[positions.start..];
+            for turn in 0..positions.count {
+                let position = positions.scalar.decode(&bytes[turn * positions.stride..]) as usize;
+                *elements.get_mut(position).ok_or_else(|| {
+                    let place = format!("accessors[{}].sparse.indices", index.get());
+                    Error::invalid(
+                        place,
+                        format_args!("{position} is beyond its {count} elements"),
+                    )
+                })? = element(values, turn);
+            }
+        }
+        Ok(Some(elements))
+    }
+}

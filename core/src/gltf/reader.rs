@@ -1,0 +1,185 @@
+//! Turns bytes into a [`Document`].
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::container::{self, Container};
+use super::data::{Data, Folder, Resolver};
+use super::json::{self, Whole};
+use super::schema::{AnySavedVersion, AnyVersion, Asset, Root};
+use super::shapes::{Shapes, Wants};
+use super::{Document, Error, hierarchy, save};
+
+/// The longest file, which is also the longest that a GLB can be.
+const MOST_BYTES: u64 = u32::MAX as u64;
+
+/// Reads [`Document`]s with other options than [`Document::open`] has.
+///
+/// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
+/// morph weights, and what is asked for here. Images never are.
+#[derive(Default)]
+#[must_use]
+pub struct Reader<'a> {
+    wants: Wants,
+    resolver: Option<Box<dyn Resolver + 'a>>,
+    most_numbers: Option<usize>,
+}
+
+impl<'a> Reader<'a> {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick).
+    pub fn triangles(mut self, wanted: bool) -> Self {
+        self.wants.triangles = wanted;
+        self
+    }
+
+    /// Gives each joint the box of the vertices that it moves, which makes skinned boxes tight.
+    pub fn joint_bounds(mut self, wanted: bool) -> Self {
+        self.wants.joint_bounds = wanted;
+        self
+    }
+
+    /// Fetches buffers with this, in place of a [`Folder`].
+    pub fn resolver(mut self, resolver: impl Resolver + 'a) -> Self {
+        self.resolver = Some(Box::new(resolver));
+        self
+    }
+
+    /// Sets how many numbers a file may have decoded in all. A small file can ask for billions, so
+    /// at first that is 4 million, and 16 more for each byte of it and of the buffers read.
+    pub fn most_numbers(mut self, limit: usize) -> Self {
+        self.most_numbers = Some(limit);
+        self
+    }
+
+    /// Reads the file at `path`. Its content tells its kind, not its name.
+    pub fn open(&mut self, path: impl AsRef<Path>) -> Result<Document, Error> {
+        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        check_length(length)?;
+        bytes.reserve_exact(length as usize + 1);
+        file.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+        let folder = path.parent().filter(|folder| *folder != Path::new(""));
+        self.read_in(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
+    }
+
+    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::resolver), the buffers
+    /// that it needs have to lie in it.
+    pub fn read(&mut self, file: &[u8]) -> Result<Document, Error> {
+        self.read_in(file, None)
+    }
+
+    fn read_in(&mut self, file: &[u8], mut folder: Option<Folder>) -> Result<Document, Error> {
+        check_length(file.len() as u64)?;
+        let Container { json, binary } = container::open(file)?;
+        let mut root = parse(json)?;
+        if let Some(fault) = root.nodes.fault.take() {
+            return Err(fault);
+        }
+        check_indexes(&root)?;
+        let forest = hierarchy::check(&root)?;
+        let saved = save::Checked::of(&root, &forest)?;
+        let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
+            Some(own) => Some(&mut **own),
+            None => folder.as_mut().map(|folder| folder as _),
+        };
+        let mut data = Data::new(&root, binary, resolver, file.len(), self.most_numbers)?;
+        let shapes = Shapes::of(&root, &mut data, self.wants)?;
+        Ok(Document::new(root, forest, shapes, saved))
+    }
+}
+
+impl fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("triangles", &self.wants.triangles)
+            .field("joint_bounds", &self.wants.joint_bounds)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check_length(bytes: u64) -> Result<(), Error> {
+    if bytes > MOST_BYTES {
+        return Err(Error::invalid("file", "it is 4 GiB or longer"));
+    }
+    Ok(())
+}
+
+fn parse(text: &[u8]) -> Result<Root, Error> {
+    let root = json::parse::<Root>(text).or_else(|error| {
+        // Another version has other types everywhere, and that is the cause to report.
+        if let Ok(AnyVersion { asset }) = json::parse(text) {
+            check_version(&asset)?;
+        }
+        if let Ok(AnySavedVersion { extensions }) = json::parse(text) {
+            extensions
+                .saved
+                .map_or(Ok(()), |saved| save::check_version(saved.version))?;
+        }
+        Err(error)
+    })?;
+    check_version(&root.asset)?;
+    let saved = root.extensions.saved.as_ref();
+    saved.map_or(Ok(()), |saved| save::check_version(saved.version))?;
+    Ok(root)
+}
+
+/// Minor versions are forward compatible, unless `minVersion` says otherwise.
+fn check_version(asset: &Asset) -> Result<(), Error> {
+    let Some(version) = &asset.version else {
+        return Err(Error::invalid(
+            "asset.version",
+            "missing, so this is not glTF 2.0",
+        ));
+    };
+    let unsupported = |place, version| {
+        let cause = format!("glTF {version:?} is not supported, only 2.0");
+        Err(Error::invalid(place, cause))
+    };
+    if version.split('.').next() != Some("2") {
+        return unsupported("asset.version", version);
+    }
+    match &asset.min_version {
+        Some(least) if !matches!(least.as_str(), "1.0" | "2.0") => {
+            unsupported("asset.minVersion", least)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_indexes(root: &Root) -> Result<(), Error> {
+    let scenes = root.scenes.len();
+    Error::check_index(root.scene.map(Whole::get), "scenes", scenes, "scene")?;
+    let lights = root.extensions.lights.lights.len();
+    for (index, node) in root.nodes.all.iter().enumerate() {
+        let check = |found, array, len, key| {
+            Error::check_index(found, array, len, format_args!("nodes[{index}].{key}"))
+        };
+        check(node.mesh(), "meshes", root.meshes.len(), "mesh")?;
+        if let Some(rare) = node.rare() {
+            check(node.skin(), "skins", root.skins.len(), "skin")?;
+            check(
+                rare.camera.map(Whole::get),
+                "cameras",
+                root.cameras.len(),
+                "camera",
+            )?;
+            let light = "extensions.KHR_lights_punctual.light";
+            check(rare.light.map(Whole::get), "lights", lights, light)?;
+        }
+    }
+    for (index, skin) in root.skins.iter().enumerate() {
+        for (slot, joint) in skin.joints.iter().enumerate() {
+            let place = format_args!("skins[{index}].joints[{slot}]");
+            Error::check_index(Some(joint.get()), "nodes", root.nodes.len(), place)?;
+        }
+    }
+    Ok(())
+}

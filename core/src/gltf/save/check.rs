@@ -1,0 +1,231 @@
+//! Checks the extension of a saved scene, and makes its tables ready for imports.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hashbrown::HashMap;
+
+use super::codecs::repeated_name;
+use super::format::{NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain};
+use crate::attribute::LayerNames;
+use crate::gltf::Error;
+use crate::gltf::hierarchy::Forest;
+use crate::gltf::json::{Id, Whole};
+use crate::gltf::schema::Root;
+use crate::gltf::shapes::{Geometry, Rig};
+use crate::{
+    Aabb, Affine, AlphaMask, Authority, HitMode, Joint, NodeId, Shape, Skin, StableId, Triangles,
+    Value,
+};
+
+pub(in crate::gltf) fn check_version(version: Option<Whole>) -> Result<(), Error> {
+    match version.map(u32::from) {
+        Some(VERSION) => Ok(()),
+        Some(found @ VERSION..) => Err(Error::NewerFormat {
+            found,
+            newest: VERSION,
+        }),
+        _ => Err(Error::invalid(
+            format_args!("extensions.{NAME}.version"),
+            "missing, or zero",
+        )),
+    }
+}
+
+/// In a file that is no saved scene, it is all defaults.
+pub(in crate::gltf) struct Checked {
+    pub(in crate::gltf) next_id: StableId,
+    pub(in crate::gltf) origin: [f64; 3],
+    pub(in crate::gltf) layer_names: LayerNames,
+    pub(in crate::gltf) detached: Vec<usize>,
+    pub(in crate::gltf) geometries: Vec<Geometry>,
+    /// By node.
+    pub(in crate::gltf) rigs: HashMap<usize, Rig>,
+    /// Each id and its node, by id.
+    ids: Vec<(u64, u32)>,
+}
+
+impl Checked {
+    pub(in crate::gltf) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
+        let blank = SavedScene::default();
+        let saved = root.extensions.saved.as_ref().unwrap_or(&blank);
+        let invalid = |key: std::fmt::Arguments<'_>, cause: &dyn std::fmt::Display| {
+            Error::invalid(format_args!("extensions.{NAME}.{key}"), cause)
+        };
+        let mut checked = Self {
+            next_id: saved.next_id.into(),
+            origin: saved.origin.map(|n| n.0),
+            layer_names: LayerNames::default(),
+            detached: saved.detached.iter().map(|root| root.get()).collect(),
+            geometries: Vec::new(),
+            rigs: HashMap::new(),
+            ids: Vec::new(),
+        };
+        if !checked.origin.iter().all(|n| n.is_finite()) {
+            return Err(invalid(
+                format_args!("origin"),
+                &crate::Error::InvalidOrigin,
+            ));
+        }
+        for (index, name) in saved.layers.iter().enumerate() {
+            let refusal =
+                |cause: &dyn std::fmt::Display| invalid(format_args!("layers[{index}]"), cause);
+            if checked.layer_names.get(name).is_some() {
+                return Err(refusal(&"another layer has this name"));
+            }
+            checked
+                .layer_names
+                .define(name)
+                .map_err(|error| refusal(&error))?;
+        }
+        let is_root = |&node: &usize| node < root.nodes.len() && forest.root_of(node) == node;
+        if let Some(index) = checked.detached.iter().position(|node| !is_root(node)) {
+            return Err(invalid(
+                format_args!("detached[{index}]"),
+                &"it is no node without a parent",
+            ));
+        }
+        for (index, geometry) in saved.geometries.iter().enumerate() {
+            let refusal = |cause: String| invalid(format_args!("geometries[{index}]"), &cause);
+            checked
+                .geometries
+                .push(load_geometry(geometry).map_err(refusal)?);
+        }
+        let mut bindings = Vec::new();
+        for (index, joints) in saved.bindings.iter().enumerate() {
+            let joints: Option<Vec<Joint>> = joints.iter().map(load_joint).collect();
+            let refusal = || {
+                invalid(
+                    format_args!("bindings[{index}]"),
+                    &crate::Error::InvalidBounds,
+                )
+            };
+            bindings.push(Skin::new(joints.ok_or_else(refusal)?));
+        }
+
+        for index in 0..root.nodes.len() {
+            if let Some(node) = root.nodes.saved(index) {
+                if root.extensions.saved.is_none() {
+                    check_version(None)?;
+                }
+                checked.add_node(index, node, &bindings, root.nodes.len())?;
+            }
+        }
+        checked.ids.sort_unstable();
+        if let Some(&[(id, first), (_, second)]) =
+            checked.ids.windows(2).find(|pair| pair[0].0 == pair[1].0)
+        {
+            let place = format!("nodes[{second}].extensions.{NAME}.id");
+            return Err(Error::invalid(
+                place,
+                format_args!("nodes[{first}] has the id {id} too"),
+            ));
+        }
+        let after_last = checked.ids.last().map_or(0, |(id, _)| id + 1);
+        checked.next_id = checked.next_id.max(StableId(after_last));
+        Ok(checked)
+    }
+
+    pub(super) fn node_with(&self, id: Id) -> Option<usize> {
+        let index = self.ids.binary_search_by_key(&id.0, |&(id, _)| id).ok()?;
+        Some(self.ids[index].1 as usize)
+    }
+
+    fn add_node(
+        &mut self,
+        index: usize,
+        node: &SavedNode,
+        bindings: &[Skin],
+        nodes: usize,
+    ) -> Result<(), Error> {
+        let place = format_args!("nodes[{index}].extensions.{NAME}");
+        let invalid =
+            |key: &str, cause: &str| Err(Error::invalid(format_args!("{place}.{key}"), cause));
+        match node.id {
+            Some(Id(u64::MAX)) => return invalid("id", "it is beyond the last stable id"),
+            Some(Id(id)) => self.ids.push((id, index as u32)),
+            None => {}
+        }
+        let (geometry, count) = (node.geometry.map(Whole::get), self.geometries.len());
+        Error::check_index(
+            geometry,
+            "geometries",
+            count,
+            format_args!("{place}.geometry"),
+        )?;
+        if let Some(state) = &node.state {
+            let is_among = |name: &Option<String>, names: &[&str]| {
+                name.as_deref().is_none_or(|name| names.contains(&name))
+            };
+            if !is_among(&state.0.authority, &Authority::NAMES) {
+                return invalid("state.authority", "there is no such system");
+            }
+            if !is_among(&state.0.hit_mode, &HitMode::NAMES) {
+                return invalid("state.hitMode", "there is no such mode");
+            }
+        }
+        let Some(data) = node.data() else {
+            return Ok(());
+        };
+        if !matches!(data.metadata.0, Value::Null | Value::Map(_)) {
+            return invalid("data.metadata", "expected an object");
+        }
+        if repeated_name(&data.components).is_some() {
+            return invalid("data.components", "two are of one type");
+        }
+        if let Some(skin) = &data.skin {
+            let binding = skin.binding.and_then(|binding| bindings.get(binding.get()));
+            let Some(binding) = binding.filter(|b| b.joints().len() == skin.joints.len()) else {
+                return invalid(
+                    "data.skin.binding",
+                    "it names no binding with as many joints",
+                );
+            };
+            for joint in &skin.joints {
+                Error::check_index(
+                    joint.map(Whole::get),
+                    "nodes",
+                    nodes,
+                    format_args!("{place}.data.skin.joints"),
+                )?;
+            }
+            let (skin, joints) = (binding.clone(), skin.joints.as_slice().into());
+            self.rigs.insert(index, Rig { skin, joints });
+        }
+        Ok(())
+    }
+}
+
+fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
+    let shape = Shape::from_parts(plain(saved.bounds), plain(saved.sphere));
+    let triangles = saved.triangles.as_ref().map(|all| {
+        let vertices = all
+            .vertices
+            .iter()
+            .map(|&vertex| plain::<[f32; 3], 3>(vertex));
+        Triangles::new(vertices, all.corners.iter().map(|c| c.map(u32::from)))
+    });
+    let mask = saved.mask.as_ref().map(|mask| {
+        let alphas = STANDARD
+            .decode(&mask.alphas)
+            .map_err(|e| format!("its mask's base64 is damaged: {e}"))?;
+        let (width, threshold) = (mask.width.get(), mask.threshold.0);
+        let mask = AlphaMask::new(width, alphas.len() / width.max(1), alphas)
+            .map_err(|e| e.to_string())?;
+        Ok::<_, String>(mask.threshold(threshold))
+    });
+    Ok(Geometry {
+        shape: shape.checked().map_err(|e| e.to_string())?,
+        triangles: triangles.transpose().map_err(|e| e.to_string())?,
+        mask: mask.transpose()?,
+    })
+}
+
+fn load_joint(saved: &SavedJoint) -> Option<Joint> {
+    let joint =
+        Joint::new(NodeId::DEAD).inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, plain));
+    match saved.bounds.map(plain::<Aabb, 6>) {
+        Some(bounds) => bounds.is_valid().then(|| joint.moves(Some(bounds))),
+        None if saved.is_idle => Some(joint.moves(None)),
+        None => Some(joint),
+    }
+}
