@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use super::data::is_data_uri;
 use super::hierarchy::Forest;
 use super::json::Whole;
 use super::nodes::Nodes;
@@ -19,6 +20,7 @@ pub struct Document {
     pub(super) scenes: Vec<Scene>,
     scene: Option<Whole>,
     required_extensions: Vec<String>,
+    buffer_uris: Vec<String>,
     pub(super) forest: Forest,
     pub(super) shapes: Shapes,
     pub(super) saved: save::Checked,
@@ -26,11 +28,13 @@ pub struct Document {
 
 impl Document {
     pub(super) fn new(root: Root, forest: Forest, shapes: Shapes, saved: save::Checked) -> Self {
+        let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
         Self {
             nodes: root.nodes,
             scenes: root.scenes,
             scene: root.scene,
             required_extensions: root.extensions_required,
+            buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
             forest,
             shapes,
             saved,
@@ -88,6 +92,11 @@ impl Document {
     /// The extensions that the file requires of a renderer. None of them stops an import.
     pub fn required_extensions(&self) -> impl Iterator<Item = &str> {
         self.required_extensions.iter().map(String::as_str)
+    }
+
+    /// The URIs of the buffers that lie outside the file, read or not, as the file has them.
+    pub fn buffer_uris(&self) -> impl Iterator<Item = &str> {
+        self.buffer_uris.iter().map(String::as_str)
     }
 
     /// Where an import is rougher than the file, mostly for being compressed.

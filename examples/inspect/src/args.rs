@@ -1,10 +1,8 @@
 //! The command line.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use pleach::Backend;
 
@@ -25,9 +23,13 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", requires = "file", value_parser = value_parser!(u32).range(1..))]
     pub(crate) copies: Option<u32>,
 
-    /// Print the order, world matrices and bounds as one JSON object
+    /// Print the order, hidden nodes, world matrices and bounds as one JSON object
     #[arg(long, requires = "file", conflicts_with = "copies")]
     pub(crate) json: bool,
+
+    /// Save the scene, without its assets, as .gltf or .glb
+    #[arg(long, value_name = "OUT", requires = "file", conflicts_with = "copies")]
+    pub(crate) save: Option<PathBuf>,
 
     /// Draw the boxes and the frustum from above
     #[arg(long, value_name = "OUT")]
@@ -74,16 +76,5 @@ impl Args {
             let _ = error.print();
             ExitCode::SUCCESS
         })
-    }
-
-    /// Refuses to draw over the model.
-    pub(crate) fn check_png_path(&self) -> Result<()> {
-        let real = |path: &Option<PathBuf>| fs::canonicalize(path.as_ref()?).ok();
-        let (file, png) = (real(&self.file), real(&self.png));
-        ensure!(
-            png.is_none() || png != file,
-            "--png would overwrite the input file"
-        );
-        Ok(())
     }
 }

@@ -12,6 +12,7 @@ use crate::model::Model;
 struct Output {
     scene: Option<usize>,
     order: Vec<usize>,
+    hidden: Vec<usize>,
     nodes: BTreeMap<usize, [f32; 16]>,
     bounds: Option<Bounds>,
 }
@@ -27,6 +28,7 @@ pub(crate) fn write(out: &mut impl Write, model: &mut Model) -> Result<()> {
     let mut output = Output {
         scene: model.scene_index,
         order: Vec::new(),
+        hidden: Vec::new(),
         nodes: BTreeMap::new(),
         bounds: frame.bounds().map(|aabb| Bounds {
             min: aabb.min.into(),
@@ -34,10 +36,14 @@ pub(crate) fn write(out: &mut impl Write, model: &mut Model) -> Result<()> {
         }),
     };
     for (index, id) in model.imported.nodes() {
+        let node = frame.node(id)?;
         output.order.push(index);
+        if !node.is_visible_in_tree() {
+            output.hidden.push(index);
+        }
         output
             .nodes
-            .insert(index, frame.node(id)?.world_matrix().to_cols_array());
+            .insert(index, node.world_matrix().to_cols_array());
     }
     serde_json::to_writer(&mut *out, &output)?;
     Ok(writeln!(out)?)

@@ -6,6 +6,7 @@ mod city;
 mod frames;
 mod json;
 mod model;
+mod overwrite;
 mod picture;
 mod report;
 mod terminal;
@@ -16,13 +17,13 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use pleach::gltf::Document;
+use pleach::gltf::Saver;
 use pleach::{Backend, Frame, Scene};
 
 use crate::args::Args;
 use crate::camera::Shot;
 use crate::frames::Motion;
-use crate::model::Model;
+use crate::model::{Model, Source};
 
 fn main() -> ExitCode {
     let args = match Args::read() {
@@ -39,7 +40,6 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    args.check_png_path()?;
     rayon::ThreadPoolBuilder::new()
         .num_threads(args.threads.map_or(0, usize::from))
         .build_global()
@@ -49,10 +49,22 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         return fly(args, out, "City", city::build);
     };
     let name = || path.display().to_string();
-    let document = Document::open(path).with_context(name)?;
-    let mut model = Model::import(&document, args.scene, new_scene(args)?).with_context(name)?;
+    let source = Source::open(path).with_context(name)?;
+    overwrite::check(args, path, &source.document)?;
+    let mut model = Model::import(&source, args).with_context(name)?;
+    model.scene.set_backend(backend(args))?;
     if let Some(copies) = args.copies {
         tiles::check_room(&model, copies)?;
+    }
+
+    let mut saved = String::new();
+    if let Some(output) = &args.save {
+        let report = Saver::new().save(&model.scene, output);
+        saved = report
+            .with_context(|| format!("cannot write {}", output.display()))?
+            .to_string();
+        // A link that led nowhere may lead to the saved file now.
+        overwrite::check(args, path, &source.document)?;
     }
 
     if args.json {
@@ -60,6 +72,7 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         for note in model.notes() {
             terminal::complain(&format!("note: {note}"));
         }
+        saved.lines().for_each(terminal::complain);
     } else {
         report::tree(out, &model, args.tree_nodes)?;
         report::model(out, path, &mut model)?;
@@ -76,6 +89,9 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     if !args.json {
         report::shot(out, &shot)?;
         report::engine(out, frame.scene())?;
+        if !saved.is_empty() {
+            writeln!(out, "\n{saved}")?;
+        }
     }
     finish(args, out, &frame, &shot)
 }
@@ -87,7 +103,8 @@ fn fly<M: Motion>(
     title: &str,
     build: impl FnOnce(&mut Scene) -> Result<M>,
 ) -> Result<()> {
-    let mut scene = new_scene(args)?;
+    let mut scene = Scene::new();
+    scene.set_backend(backend(args))?;
     out.flush()?;
     let start = Instant::now();
     let motion = build(&mut scene)?;
@@ -109,8 +126,6 @@ fn finish(args: &Args, out: &mut impl Write, frame: &Frame, shot: &Shot) -> Resu
     }
 }
 
-fn new_scene(args: &Args) -> Result<Scene> {
-    let mut scene = Scene::new();
-    scene.set_backend(args.simd.map_or(Backend::best(), Backend::from))?;
-    Ok(scene)
+fn backend(args: &Args) -> Backend {
+    args.simd.map_or(Backend::best(), Backend::from)
 }

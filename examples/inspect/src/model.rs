@@ -1,12 +1,42 @@
 //! One scene of a glTF file, imported once.
 
-use pleach::gltf::{Document, Error, Imported, Importer};
+use std::path::Path;
+
+use pleach::gltf::{Document, Error, Imported, Importer, Reader};
 use pleach::{NodeId, Scene};
 
+use crate::args::Args;
 use crate::report::count;
+use crate::terminal::escape;
+
+/// A file can have a note for each of its nodes.
+const MOST_NOTES: usize = 20;
+
+/// A file, with joint bounds if it can give them.
+pub(crate) struct Source {
+    pub(crate) document: Document,
+    joint_bounds_fault: Option<Error>,
+}
+
+impl Source {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        // A pipe could not be read a second time.
+        let can_retry = path.is_file();
+        let (document, joint_bounds_fault) = match Reader::new().joint_bounds(can_retry).open(path)
+        {
+            Err(fault) if can_retry => (Document::open(path)?, Some(fault)),
+            read => (read?, None),
+        };
+        Ok(Self {
+            document,
+            joint_bounds_fault,
+        })
+    }
+}
 
 pub(crate) struct Model<'a> {
     pub(crate) document: &'a Document,
+    joint_bounds_fault: Option<&'a Error>,
     /// Which of the file's scenes this is. `None` if it has none.
     pub(crate) scene_index: Option<usize>,
     pub(crate) scene: Scene,
@@ -14,44 +44,62 @@ pub(crate) struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// Imports the `chosen` scene, or the default one, into the empty `scene`.
-    pub(crate) fn import(
-        document: &'a Document,
-        chosen: Option<usize>,
-        mut scene: Scene,
-    ) -> Result<Self, Error> {
-        let scene_index = chosen.or(document.default_scene());
-        let imported = import(&mut Importer::new(document), scene_index, &mut scene, None)?;
+    /// Imports the chosen scene, or the default one.
+    pub(crate) fn import(source: &'a Source, args: &Args) -> Result<Self, Error> {
+        let document = &source.document;
+        let scene_index = args.scene.or(document.default_scene());
+        let mut importer = Importer::new(document);
+        // Copies are imported without a saved origin, so their model has to be too.
+        let (scene, imported) = if scene_index == document.default_scene() && args.copies.is_none()
+        {
+            importer.load()?
+        } else {
+            let mut scene = Scene::new();
+            let imported = import(&mut importer, scene_index, &mut scene, None)?;
+            (scene, imported)
+        };
         Ok(Self {
             document,
+            joint_bounds_fault: source.joint_bounds_fault.as_ref(),
             scene_index,
             scene,
             imported,
         })
     }
 
-    /// What the bounds leave out.
+    /// Without the detached trees that hold joints.
+    pub(crate) fn node_count(&self) -> usize {
+        self.imported.nodes().count()
+    }
+
+    /// Where the bounds are rougher than the file.
     pub(crate) fn notes(&mut self) -> Vec<String> {
-        let deformed = self.imported.deformed();
+        let all = self.document.notes();
+        let mut notes: Vec<_> = all
+            .iter()
+            .take(MOST_NOTES)
+            .map(ToString::to_string)
+            .collect();
+        if all.len() > MOST_NOTES {
+            notes.push(format!(
+                "... and {}",
+                count(all.len() - MOST_NOTES, "more note")
+            ));
+        }
+        if let Some(fault) = self.joint_bounds_fault {
+            notes.push(format!(
+                "skinned boxes are loose: {}",
+                escape(&fault.to_string())
+            ));
+        }
         let non_finite = self.scene.update().non_finite_nodes().count();
-        let causes = [
-            ("skinning", deformed.skinned),
-            ("morph targets", deformed.morphed),
-            ("GPU instancing", deformed.instanced),
-            (
-                "world transforms and boxes too large for 32-bit floats",
-                non_finite,
-            ),
-        ];
-        let present = causes.into_iter().filter(|&(_, nodes)| nodes > 0);
-        present
-            .map(|(cause, nodes)| {
-                format!(
-                    "bounds and culling ignore {cause} ({})",
-                    count(nodes, "node")
-                )
-            })
-            .collect()
+        if non_finite > 0 {
+            notes.push(format!(
+                "bounds and culling ignore world transforms and boxes too large for 32-bit floats ({})",
+                count(non_finite, "node")
+            ));
+        }
+        notes
     }
 }
 

@@ -29,12 +29,12 @@ pub(crate) fn tree(out: &mut impl Write, model: &Model, most: usize) -> Result<(
         if !node.name().is_empty() {
             write!(out, " {}", label(node.name()))?;
         }
-        if let Some(mesh) = model.document.node_mesh(index) {
+        if let Some(mesh) = node.asset_refs().mesh() {
             write!(out, "  (mesh {mesh})")?;
         }
         writeln!(out)?;
     }
-    let nodes = model.scene.len();
+    let nodes = model.node_count();
     if nodes > most {
         let rest = count(nodes - most, "more node");
         writeln!(out, "... and {rest}; --tree-nodes {nodes} prints them all")?;
@@ -53,18 +53,19 @@ pub(crate) fn model(out: &mut impl Write, path: &Path, model: &mut Model) -> Res
         line(out, "Requires", label(&required.join(", ")))?;
     }
 
+    let node_count = model.node_count();
     let frame = model.scene.update();
     let scene = frame.scene();
-    let nodes = scene.nodes().flat_map(|id| scene.node(id));
+    let nodes = model.imported.nodes().flat_map(|(_, id)| scene.node(id));
     let levels = nodes.map(|node| node.depth() + 1).max().unwrap_or(0);
     let counts = [
-        count(scene.len(), "node"),
+        count(node_count, "node"),
         count(model.imported.roots().len(), "root"),
         count(levels, "level"),
         count(scene.geometry_count(), "mesh"),
     ];
     line(out, "Counts", counts.join(", "))?;
-    let outside = model.document.node_count() - scene.len();
+    let outside = model.document.node_count() - node_count;
     if outside > 0 {
         line(
             out,

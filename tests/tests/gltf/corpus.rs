@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use pleach::Scene;
-use pleach::gltf::{Deformed, Document, Importer};
+use pleach::gltf::{Importer, Reader};
 use serde_json::Value;
 
 use crate::files::order;
@@ -17,6 +17,16 @@ const TOLERANCE: f64 = 1e-5;
 #[test]
 #[ignore = "needs PLEACH_GLTF_CORPUS"]
 fn real_models_match_other_software() {
+    for (joint_bounds, triangles) in [(false, false), (false, true), (true, false), (true, true)] {
+        let mut reader = Reader::new()
+            .joint_bounds(joint_bounds)
+            .triangles(triangles);
+        println!("{reader:?}");
+        check_all(&mut reader);
+    }
+}
+
+fn check_all(reader: &mut Reader<'_>) {
     let folder = PathBuf::from(env::var_os("PLEACH_GLTF_CORPUS").expect("PLEACH_GLTF_CORPUS"));
     let expected: Value =
         serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
@@ -25,8 +35,9 @@ fn real_models_match_other_software() {
     let mut misses = Vec::new();
     let (mut worst_matrix, mut worst_bounds, mut undeformed) = (0.0_f64, 0.0_f64, 0);
     for (name, model) in models {
-        let document =
-            Document::open(folder.join(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let document = reader
+            .open(folder.join(name))
+            .unwrap_or_else(|error| panic!("{name}: {error}"));
         let mut scene = Scene::new();
         let imported = Importer::new(&document).import(&mut scene, None).unwrap();
         assert_eq!(
@@ -40,17 +51,38 @@ fn real_models_match_other_software() {
             "{name}"
         );
         assert_eq!(
-            scene.len(),
+            imported.nodes().count(),
             model["nodes"].as_object().unwrap().len(),
-            "{name}"
-        );
-        assert_eq!(
-            imported.deformed() != Deformed::default(),
-            model["deformed"],
             "{name}"
         );
 
         let frame = scene.update();
+        let hidden = imported
+            .nodes()
+            .filter(|&(_, id)| !frame.node(id).unwrap().is_visible_in_tree());
+        assert_eq!(
+            Value::from_iter(hidden.map(|(index, _)| index)),
+            model["hidden"],
+            "{name}"
+        );
+        let (found, vertices) = (
+            frame.bounds().unwrap(),
+            Corners::of(&model["vertex_bounds"]),
+        );
+        let found = Corners {
+            min: <[f32; 3]>::from(found.min).map(f64::from),
+            max: <[f32; 3]>::from(found.max).map(f64::from),
+        };
+        if !found.holds(&vertices) {
+            misses.push(format!("{name}: {found:?} does not hold {vertices:?}"));
+        }
+        if model["deformed"] == true {
+            let ratio = found.diagonal() / vertices.diagonal();
+            println!(
+                "  {ratio:.3} times the vertices' diagonal, {} notes: {name}",
+                document.notes().len()
+            );
+        }
         let mut compare = |what: String, found: &[f32], wanted: &[f64], scale: f64| {
             let distance = length(found.iter().zip(wanted).map(|(&a, b)| f64::from(a) - b));
             let error = if distance == 0.0 {
@@ -74,9 +106,9 @@ fn real_models_match_other_software() {
                     worst_matrix.max(compare(format!("node {index}"), found, wanted, scale));
             }
         }
-        if let Some(wanted) = model["static_bounds"].as_object() {
-            let [min, max] = ["min", "max"].map(|corner| numbers::<3>(&wanted[corner]));
-            let diagonal = length(min.iter().zip(max).map(|(min, max)| max - min));
+        if model["static_bounds"].is_object() {
+            let wanted = Corners::of(&model["static_bounds"]);
+            let (Corners { min, max }, diagonal) = (wanted, wanted.diagonal());
             let found = frame.bounds().unwrap();
             for (found, wanted) in [(found.min, min), (found.max, max)] {
                 worst_bounds = worst_bounds.max(compare(
@@ -92,6 +124,28 @@ fn real_models_match_other_software() {
     println!("worst errors: {worst_matrix:.1e} in a matrix, {worst_bounds:.1e} in bounds");
     assert!(misses.is_empty(), "{}", misses.join("\n"));
     assert_eq!((models.len(), undeformed), (38, 22));
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Corners {
+    min: [f64; 3],
+    max: [f64; 3],
+}
+
+impl Corners {
+    fn of(bounds: &Value) -> Self {
+        let [min, max] = ["min", "max"].map(|corner| numbers(&bounds[corner]));
+        Self { min, max }
+    }
+
+    fn diagonal(&self) -> f64 {
+        length((0..3).map(|axis| self.max[axis] - self.min[axis]))
+    }
+
+    fn holds(&self, inner: &Self) -> bool {
+        let slack = TOLERANCE * inner.diagonal();
+        (0..3).all(|i| self.min[i] - slack <= inner.min[i] && inner.max[i] <= self.max[i] + slack)
+    }
 }
 
 fn numbers<const N: usize>(array: &Value) -> [f64; N] {

@@ -209,7 +209,9 @@ fn a_refused_import_leaves_no_nodes_or_geometry() {
         "accessors": [{{"type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 1]}}]"#
     ));
     let refusal = |scene: &mut Scene, under| {
+        let before = (scene.version(), scene.next_stable_id());
         let result = Importer::new(&document).import(scene, under);
+        assert_eq!((scene.version(), scene.next_stable_id()), before);
         assert_eq!((scene.len(), scene.geometry_count()), (0, 0));
         validate(scene).unwrap();
         match result {
@@ -255,26 +257,6 @@ fn a_refused_import_leaves_no_nodes_or_geometry() {
             pleach::Error::Limit(limit)
         );
     }
-}
-
-#[test]
-fn nodes_that_their_boxes_may_not_hold_are_counted() {
-    let (_, imported) = load(gltf(
-        r#""skins": [{"joints": [0]}], "scenes": [{"nodes": [0, 1, 2, 3, 4]}],
-        "nodes": [
-            {"mesh": 0, "skin": 0}, {"mesh": 1, "skin": 0}, {"mesh": 1, "skin": 0},
-            {"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": {"attributes": {}}}},
-            {"skin": 0}, {"name": "in no scene", "mesh": 1, "skin": 0}],
-        "meshes": [
-            {"primitives": [{"attributes": {"POSITION": 0}, "targets": [{"NORMAL": 0}]}]},
-            {"primitives": [{"attributes": {"POSITION": 0}, "targets": [{"POSITION": 0}]}]}],
-        "accessors": [{"type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 1]}]"#,
-    ));
-    let deformed = imported.deformed();
-    assert_eq!(
-        (deformed.skinned, deformed.morphed, deformed.instanced),
-        (3, 2, 1)
-    );
 }
 
 #[test]

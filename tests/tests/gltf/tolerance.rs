@@ -71,7 +71,7 @@ fn null_is_an_absent_property() {
 fn unknown_properties_and_extensions_are_skipped_at_any_depth() {
     let deep = "[".repeat(200_000) + &"]".repeat(200_000);
     let unknown =
-        format!(r#""mesh": 0, "": 1, "extras": {deep}, "extensions": {{"X_y": {{"mesh": 9}}}}"#);
+        format!(r#""mesh": 0, "": 1, "other": {deep}, "extensions": {{"X_y": {{"mesh": 9}}}}"#);
     assert_loads_as_plain(plain_with(r#""mesh": 0"#, &unknown));
 
     let file = plain_with(r#""scenes""#, r#""extensionsRequired": ["X_y"], "scenes""#);

@@ -69,11 +69,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
                     "missing, and it is no GLB's binary chunk",
                 ));
             }
-            (Some(uri), _)
-                if uri
-                    .get(..5)
-                    .is_some_and(|s| s.eq_ignore_ascii_case("data:")) =>
-            {
+            (Some(uri), _) if is_data_uri(uri) => {
                 decode_data(uri)
                     .map_err(|cause| Error::invalid(uri_place, cause))?
                     .into()
@@ -110,6 +106,10 @@ impl<'a, 'r> Buffers<'a, 'r> {
         self.bytes_fetched = self.bytes_fetched.saturating_add(bytes.len());
         Ok(bytes)
     }
+}
+
+pub(in crate::gltf) fn is_data_uri(uri: &str) -> bool {
+    uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
 }
 
 fn decode_data(uri: &str) -> Result<Vec<u8>, String> {

@@ -7,6 +7,7 @@ mod resolver;
 use std::fmt::Display;
 
 use self::buffers::Buffers;
+pub(super) use self::buffers::is_data_uri;
 pub(super) use self::layout::Scalar;
 use self::layout::{Layout, Run};
 pub use self::resolver::{Folder, Resolver};

@@ -31,6 +31,26 @@ impl Folder {
         Self(path.into())
     }
 
+    /// The file that a URI names, with its links followed. It is refused as a fetch would be.
+    pub fn locate(&self, uri: &str) -> io::Result<PathBuf> {
+        let first = uri.split(['/', '\\']).next();
+        if first.is_some_and(|first| first.contains(':')) {
+            return Err(refusal(
+                "it is a URL or an absolute path, and only the model's folder is read",
+            ));
+        }
+        // Some exporters leave a name with a percent sign as it is.
+        let path = match self.find(&percent_decode_str(uri).decode_utf8_lossy()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => self.find(uri),
+            found => found,
+        }?;
+        // Opening a pipe would wait for ever.
+        if !fs::metadata(&path)?.is_file() {
+            return Err(refusal("it is not an ordinary file"));
+        }
+        Ok(path)
+    }
+
     fn find(&self, relative: &str) -> io::Result<PathBuf> {
         // Exporters on Windows write its separator.
         let relative = relative.replace('\\', "/");
@@ -53,26 +73,8 @@ impl Folder {
 
 impl Resolver for Folder {
     fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
-        if uri
-            .split(['/', '\\'])
-            .next()
-            .is_some_and(|first| first.contains(':'))
-        {
-            return Err(refusal(
-                "it is a URL or an absolute path, and only the model's folder is read",
-            ));
-        }
-        // Some exporters leave a name with a percent sign as it is.
-        let path = match self.find(&percent_decode_str(uri).decode_utf8_lossy()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => self.find(uri),
-            found => found,
-        }?;
-        // Opening a pipe would wait for ever.
-        if !fs::metadata(&path)?.is_file() {
-            return Err(refusal("it is not an ordinary file"));
-        }
         let mut bytes = Vec::new();
-        File::open(path)?
+        File::open(self.locate(uri)?)?
             .take(length as u64)
             .read_to_end(&mut bytes)?;
         Ok(bytes)

@@ -1,6 +1,6 @@
 //! Every error goes to stderr, with exit status 1.
 
-use std::{fs, io};
+use std::io;
 
 use crate::tool::{SHIP, Tool};
 
@@ -83,17 +83,6 @@ fn copies_that_floats_cannot_place_are_refused() {
         tool.stderr("model.gltf --copies 9")
             .contains("32-bit floats")
     );
-}
-
-#[test]
-fn the_picture_may_not_replace_the_model() {
-    let tool = Tool::with_model(SHIP);
-    let before = fs::read(tool.path("model.gltf")).unwrap();
-    assert!(
-        tool.stderr("model.gltf --png ./model.gltf")
-            .contains("would overwrite")
-    );
-    assert_eq!(fs::read(tool.path("model.gltf")).unwrap(), before);
 }
 
 #[test]

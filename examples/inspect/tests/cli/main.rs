@@ -4,4 +4,5 @@ mod errors;
 mod frames;
 mod model;
 mod picture;
+mod save;
 mod tool;

@@ -41,6 +41,7 @@ fn json_has_the_scene_order_matrices_and_bounds() {
     let ship = json!({
         "scene": 1,
         "order": [1, 0],
+        "hidden": [],
         "nodes": {"0": matrix(2., 2., 6.), "1": matrix(2., 0., 0.)},
         "bounds": {"min": [-2., -2., -2.], "max": [2., 4., 8.]},
     });
@@ -49,8 +50,7 @@ fn json_has_the_scene_order_matrices_and_bounds() {
         parse("model.gltf --json --png out.png --simd portable --threads 3"),
         ship
     );
-    let buoy =
-        json!({"scene": 0, "order": [2], "nodes": {"2": matrix(1., 0., 0.)}, "bounds": null});
+    let buoy = json!({"scene": 0, "order": [2], "hidden": [], "nodes": {"2": matrix(1., 0., 0.)}, "bounds": null});
     assert_eq!(parse("model.gltf --json --scene 0"), buoy);
 }
 
@@ -68,7 +68,7 @@ fn an_empty_file_works_in_every_mode() {
         )
         .starts_with("4 nodes")
     );
-    let json = "{\"scene\":null,\"order\":[],\"nodes\":{},\"bounds\":null}\n";
+    let json = "{\"scene\":null,\"order\":[],\"hidden\":[],\"nodes\":{},\"bounds\":null}\n";
     assert_eq!(tool.stdout("model.gltf --json"), json);
 }
 
@@ -102,11 +102,11 @@ fn the_camera_fits_a_model_of_any_size_and_place() {
 }
 
 #[test]
-fn says_what_the_bounds_ignore() {
+fn says_where_the_bounds_are_rough() {
     let tool = Tool::with_model(
         r#""skins": [{}], "nodes": [
             {"mesh": 0, "skin": 0},
-            {"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": {}}},
+            {"mesh": 0, "skin": 0, "extensions": {"EXT_mesh_gpu_instancing": {}}},
             {"scale": [1e30, 1, 1], "children": [3]}, {"scale": [1e30, 1, 1]}]"#,
     );
     let json = tool.command("model.gltf --json").output().unwrap();
@@ -119,13 +119,52 @@ fn says_what_the_bounds_ignore() {
         String::from_utf8(json.stderr).unwrap(),
     ] {
         for cause in [
-            "ignore skinning (1 node)",
-            "GPU instancing (1 node)",
+            "the weights of meshes[0] cannot be read",
+            "nodes[1] cannot be read, so it is never culled",
             "32-bit floats (1 node)",
         ] {
             assert!(text.contains(cause), "{text}");
         }
     }
+}
+
+#[test]
+fn json_lists_hidden_nodes_and_all_under_them() {
+    let tool = Tool::with_model(
+        r#""nodes": [{}, {}, {"children": [0], "extensions": {"KHR_node_visibility": {"visible": false}}}]"#,
+    );
+    let json: Value = serde_json::from_str(&tool.stdout("model.gltf --json")).unwrap();
+    assert_eq!(json["hidden"], json!([2, 0]));
+}
+
+#[test]
+fn joint_bounds_are_used_if_they_can_be_read_and_joints_outside_are_not_counted() {
+    let tool = Tool::with_model(SHIP);
+    let file = r#"{"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0, "skin": 0}, {"children": [2]}, {"translation": [9, 0, 0]}],
+        "skins": [{"joints": [1, 2]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2}}]}],
+        "accessors": [
+            {"type": "VEC3", "componentType": 5126, "count": 1, "min": [0, 0, 0], "max": [0, 0, 0]},
+            {"type": "VEC4", "componentType": 5121, "count": 1},
+            {"type": "VEC4", "componentType": 5121, "count": 1, "normalized": true, "bufferView": 0}],
+        "bufferViews": [{"buffer": 0, "byteLength": 4}], "buffers": [{"uri": "weights.bin", "byteLength": 4}]}"#;
+    fs::write(tool.path("skin.gltf"), file).unwrap();
+    let report = tool.stdout("skin.gltf");
+    assert_eq!(field(&report, "Counts"), "1 node, 1 root, 1 level, 1 mesh");
+    assert_eq!(field(&report, "Left out"), "2 nodes outside this scene");
+    assert!(
+        field(&report, "Bounds").ends_with("to (9.0, 0.0, 0.0)"),
+        "{report}"
+    );
+    assert!(field(&report, "Note").starts_with("skinned boxes are loose: buffers[0].uri"));
+
+    fs::write(tool.path("weights.bin"), [255, 0, 0, 0]).unwrap();
+    let report = tool.stdout("skin.gltf");
+    assert!(
+        field(&report, "Bounds").ends_with("to (0.0, 0.0, 0.0)") && !report.contains("Note"),
+        "{report}"
+    );
 }
 
 #[test]
