@@ -33,7 +33,8 @@ impl<'a> Reader<'a> {
         Self::default()
     }
 
-    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick).
+    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows its
+    /// box to hold them. Skinned and instanced nodes are still picked by their boxes.
     pub fn triangles(mut self, wanted: bool) -> Self {
         self.wants.triangles = wanted;
         self

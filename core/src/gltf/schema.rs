@@ -159,9 +159,20 @@ objects! {
     struct ChannelTarget {
         "node" => node: Option<Whole>,
         "path" => path: String,
+        "extensions" => extensions: TargetExtensions,
+    }
+
+    struct TargetExtensions {
+        "KHR_animation_pointer" => pointer: Pointer,
+    }
+
+    struct Pointer {
+        "pointer" => path: String,
     }
 
     struct Sampler {
+        "input" => input: Option<Whole>,
+        "interpolation" => interpolation: String,
         "output" => output: Option<Whole>,
     }
 

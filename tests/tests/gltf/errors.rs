@@ -6,10 +6,11 @@ use pleach::Scene;
 use pleach::gltf::{Document, Error, Importer};
 
 use crate::files::{CUBE, glb, gltf, with_accessor};
+use crate::model::full_reader;
 
 #[track_caller]
-fn assert_refused(file: impl AsRef<[u8]>, at: &str, because: &str) {
-    let error = Document::from_slice(file.as_ref()).unwrap_err();
+pub(crate) fn assert_refused(file: impl AsRef<[u8]>, at: &str, because: &str) {
+    let error = full_reader().read(file.as_ref()).unwrap_err();
     let Error::Invalid { place, cause, .. } = &error else {
         panic!("{error:?}");
     };

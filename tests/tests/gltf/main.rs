@@ -1,7 +1,15 @@
 //! glTF import, on small files made here and on a corpus of real ones.
 
+mod accessors;
+mod attributes;
+mod bad_data;
 mod corpus;
 mod errors;
 mod files;
 mod import;
+mod instances;
+mod model;
+mod morphs;
+mod skins;
 mod tolerance;
+mod uris;

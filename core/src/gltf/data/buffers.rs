@@ -69,11 +69,9 @@ impl<'a, 'r> Buffers<'a, 'r> {
                     "missing, and it is no GLB's binary chunk",
                 ));
             }
-            (Some(uri), _) if is_data_uri(uri) => {
-                decode_data(uri)
-                    .map_err(|cause| Error::invalid(uri_place, cause))?
-                    .into()
-            }
+            (Some(uri), _) if is_data_uri(uri) => decode_data(uri)
+                .map_err(|cause| Error::invalid(uri_place, cause))?
+                .into(),
             (Some(uri), _) => {
                 let unavailable = |cause| Error::unavailable(uri_place, uri, cause);
                 self.resolve(uri, length).map_err(unavailable)?.into()
@@ -109,7 +107,8 @@ impl<'a, 'r> Buffers<'a, 'r> {
 }
 
 pub(in crate::gltf) fn is_data_uri(uri: &str) -> bool {
-    uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
+    uri.get(..5)
+        .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
 }
 
 fn decode_data(uri: &str) -> Result<Vec<u8>, String> {

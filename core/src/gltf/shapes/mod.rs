@@ -32,6 +32,19 @@ pub(super) struct Geometry {
     pub(super) mask: Option<AlphaMask>,
 }
 
+impl Geometry {
+    /// Declared limits may be rounded or stale, and a ray that misses the box meets no triangle.
+    fn hold_triangles(&mut self) {
+        let vertices = self.triangles.iter().flat_map(Triangles::vertices);
+        let points = vertices
+            .map(|&vertex| Aabb::new(vertex, vertex))
+            .filter(Aabb::is_valid);
+        self.shape = points
+            .fold(self.shape.bounds(), |all, point| all.union(point))
+            .into();
+    }
+}
+
 impl From<Aabb> for Geometry {
     fn from(bounds: Aabb) -> Self {
         Self {
@@ -81,6 +94,7 @@ impl Shapes {
                 limits::of_mesh(index, mesh, weights[index], data)?.map(Geometry::from);
             if let Some(geometry) = geometry.as_mut().filter(|_| wants.triangles) {
                 geometry.triangles = vertices.triangles(index, mesh, data, &mut shapes.notes)?;
+                geometry.hold_triangles();
             }
             shapes.geometries.push(geometry);
         }

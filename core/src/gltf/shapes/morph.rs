@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::gltf::data::Data;
 use crate::gltf::json::Whole;
-use crate::gltf::schema::Root;
+use crate::gltf::schema::{ChannelTarget, Mesh, Root, Sampler};
 use crate::gltf::{Error, Note};
 
 /// A range that holds every weight of a mesh.
@@ -45,29 +45,25 @@ impl Weights {
             }
         }
 
-        let mut keyframes: HashMap<Whole, Option<Self>> = HashMap::new();
+        let morphs: Vec<bool> = root.meshes.iter().map(moves_vertices).collect();
+        let mut known: HashMap<Curve, Option<Self>> = HashMap::new();
         let mut unread = Vec::new();
         for (index, animation) in root.animations.iter().enumerate() {
-            for channel in animation
-                .channels
-                .iter()
-                .filter(|c| c.target.path == "weights")
-            {
-                // A broken animation is its player's to refuse.
-                let mesh = channel
-                    .target
-                    .node
-                    .and_then(|node| root.nodes.all.get(node.get())?.mesh());
-                let output = channel
-                    .sampler
-                    .and_then(|i| animation.samplers.get(i.get())?.output);
-                let (Some(mesh), Some(output)) = (mesh, output) else {
+            for channel in &animation.channels {
+                // A channel that leads nowhere is its player's to refuse.
+                let mesh = weighted_mesh(root, &channel.target)
+                    .filter(|&mesh| morphs.get(mesh) == Some(&true));
+                let (Some(mesh), Some(sampler)) = (mesh, channel.sampler.map(Whole::get)) else {
                     continue;
                 };
-                if !keyframes.contains_key(&output) {
-                    keyframes.insert(output, Self::of_keyframes(index, output, data)?);
+                let Some(curve) = animation.samplers.get(sampler).and_then(Curve::of) else {
+                    continue;
+                };
+                if !known.contains_key(&curve) {
+                    let place = format!("animations[{index}].samplers[{sampler}]");
+                    known.insert(curve, curve.range(&place, data)?);
                 }
-                match keyframes[&output] {
+                match known[&curve] {
                     Some(range) => ranges[mesh] = ranges[mesh].with([range.least, range.most]),
                     None => unread.push(mesh),
                 }
@@ -82,17 +78,82 @@ impl Weights {
         );
         Ok(ranges)
     }
+}
 
-    fn of_keyframes(
-        animation: usize,
-        output: Whole,
-        data: &mut Data<'_, '_>,
-    ) -> Result<Option<Self>, Error> {
-        let weights =
-            match data.floats::<1>(output, format_args!("animations[{animation}].samplers")) {
-                Err(Error::Unavailable { .. }) => None,
-                read => read?,
-            };
-        Ok(weights.map(|all| Self::USUAL.with(all.into_iter().map(|[weight]| weight.into()))))
+fn moves_vertices(mesh: &Mesh) -> bool {
+    let mut targets = mesh
+        .primitives
+        .iter()
+        .flat_map(|primitive| &primitive.targets);
+    targets.any(|target| target.position.is_some())
+}
+
+/// The mesh whose weights a channel sets, if it sets any.
+fn weighted_mesh(root: &Root, target: &ChannelTarget) -> Option<usize> {
+    let mesh_of = |node: usize| root.nodes.all.get(node)?.mesh();
+    if target.path == "weights" {
+        return mesh_of(target.node?.get());
     }
+    let mut steps = target.extensions.pointer.path.split('/').skip(1);
+    match (steps.next()?, steps.next()?.parse().ok()?, steps.next()?) {
+        ("nodes", node, "weights") => mesh_of(node),
+        ("meshes", mesh, "weights") => Some(mesh),
+        _ => None,
+    }
+}
+
+/// The accessors of a sampler's keyframes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Curve {
+    values: Whole,
+    /// Only a cubic spline can pass its keyframes, by an amount that depends on their times.
+    spline_times: Option<Whole>,
+}
+
+impl Curve {
+    fn of(sampler: &Sampler) -> Option<Self> {
+        Some(Self {
+            values: sampler.output?,
+            spline_times: sampler
+                .input
+                .filter(|_| sampler.interpolation == "CUBICSPLINE"),
+        })
+    }
+
+    /// `None` if the keyframes cannot be read.
+    fn range(self, place: &str, data: &mut Data<'_, '_>) -> Result<Option<Weights>, Error> {
+        let mut read =
+            |accessor, key| match data.floats::<1>(accessor, format_args!("{place}.{key}")) {
+                Err(Error::Unavailable { .. }) => Ok(None),
+                read => read.map(|all| all.map(Vec::into_flattened)),
+            };
+        let Some(values) = read(self.values, "output")? else {
+            return Ok(None);
+        };
+        let Some(times) = self.spline_times else {
+            return Ok(Some(Weights::USUAL.with(values.into_iter().map(f64::from))));
+        };
+        Ok(read(times, "input")?.and_then(|times| spline_range(&times, &values)))
+    }
+}
+
+/// A spline stays between its Bézier control points, a third of a step along each tangent.
+fn spline_range(times: &[f32], values: &[f32]) -> Option<Weights> {
+    // A keyframe has all its in-tangents, then all its weights, then all its out-tangents.
+    let targets = values.len().checked_div(3 * times.len())?;
+    if targets == 0 || values.len() != 3 * times.len() * targets {
+        return None;
+    }
+    let mut range = Weights::USUAL;
+    for (key, frame) in values.chunks(3 * targets).enumerate() {
+        let neighbours = [key.saturating_sub(1), key, (key + 1).min(times.len() - 1)];
+        let [before, now, after] = neighbours.map(|key| f64::from(times[key]));
+        for target in 0..targets {
+            let [into, weight, out] =
+                [0, 1, 2].map(|part| f64::from(frame[part * targets + target]));
+            let (back, on) = (into * (now - before) / 3.0, out * (after - now) / 3.0);
+            range = range.with([weight - back, weight, weight + on]);
+        }
+    }
+    Some(range)
 }
