@@ -4,10 +4,12 @@
 //! panics at the first difference. The property tests and both fuzz targets are that one call.
 
 mod driver;
+mod gltf;
 mod input;
 mod model;
 
 pub use driver::{FirstUse, PartialReach, Reach};
+pub use gltf::exercise_gltf;
 pub use input::camera::{Camera, Lens};
 pub use input::{Numbers, Program};
 

@@ -10,6 +10,7 @@ mod import;
 mod instances;
 mod model;
 mod morphs;
+mod seeds;
 mod skins;
 mod tolerance;
 mod uris;

@@ -1,0 +1,62 @@
+//! The body of the `gltf` fuzz target.
+
+use std::io;
+
+use pleach::Scene;
+use pleach::gltf::{Document, Error, Format, Importer, Reader, Saver};
+use pleach::internals::validate;
+
+/// Reads, imports, saves and loads any bytes, and says whether they got that far.
+///
+/// # Panics
+/// If a scene breaks its invariants, a refusal changes one, or a save does not load as it was.
+pub fn exercise_gltf(file: &[u8]) -> bool {
+    // Every outside buffer counts up from zero, so that it can serve as indexes too.
+    let resolver = |uri: &str, length: usize| match uri {
+        "" => Err(io::ErrorKind::NotFound.into()),
+        _ => Ok((0..=u8::MAX).take(length).collect()),
+    };
+    let reader = Reader::new().triangles(true).joint_bounds(true);
+    let Ok(document) = reader.resolver(resolver).most_numbers(1 << 16).read(file) else {
+        return false;
+    };
+    let mut importer = Importer::new(&document);
+    let mut host = Scene::new();
+    let parent = host.spawn(None).unwrap();
+    for index in 0..=document.scene_count().min(2) {
+        let state = |scene: &Scene| (scene.len(), scene.version(), scene.next_stable_id());
+        let before = state(&host);
+        if importer
+            .import_scene(&mut host, Some(parent), index)
+            .is_err()
+        {
+            assert_eq!(state(&host), before);
+        }
+    }
+    settle(&mut host);
+
+    let Ok((mut scene, _)) = importer.load() else {
+        return false;
+    };
+    settle(&mut scene);
+    let format = [Format::Gltf, Format::Glb][file.len() % 2];
+    let (mut first, mut second) = (Vec::new(), Vec::new());
+    match Saver::new().write(&scene, format, &mut first) {
+        Err(Error::Unsavable { .. }) => return false,
+        written => _ = written.unwrap(),
+    }
+    let saved = Document::from_slice(&first).unwrap();
+    let (mut loaded, _) = Importer::new(&saved).load().unwrap();
+    settle(&mut loaded);
+    assert_eq!(loaded.update().bounds(), scene.update().bounds());
+    Saver::new().write(&loaded, format, &mut second).unwrap();
+    let [was, is] = [&first, &second].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(first == second, "{was}\nwas saved again as\n{is}");
+    true
+}
+
+fn settle(scene: &mut Scene) {
+    validate(scene).unwrap();
+    scene.update();
+    validate(scene).unwrap();
+}
