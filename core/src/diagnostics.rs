@@ -27,7 +27,8 @@ pub enum Diagnostic {
         /// The system that was refused.
         writer: Authority,
     },
-    /// A plain write landed on a transform that a system owns.
+    /// A write landed on a transform that another system owns: a plain one, or one that followed a
+    /// change of owner.
     #[non_exhaustive]
     OwnerOverridden {
         /// The node.
@@ -78,7 +79,7 @@ impl fmt::Display for Diagnostic {
                 writer,
             } => write!(f, "{writer} was refused {node:?}, which {owner} owns"),
             Self::OwnerOverridden { node, owner } => {
-                write!(f, "a plain write moved {node:?}, which {owner} owns")
+                write!(f, "a write moved {node:?}, which {owner} owns")
             }
             Self::DeferredEditFailed { node, error } => {
                 write!(f, "an edit that {node:?} deferred failed: {error}")

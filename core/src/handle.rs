@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::storage::HIDDEN_ROOTS;
 
@@ -35,6 +36,17 @@ impl Key {
     #[inline]
     pub(crate) fn generation(self) -> u32 {
         self.0.get() as u32
+    }
+}
+
+/// Tells one scene from all others, for the snapshots and the cursors that belong to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SceneKey(usize);
+
+impl SceneKey {
+    pub(crate) fn unique() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 

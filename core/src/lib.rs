@@ -59,13 +59,14 @@ mod threads;
 mod tuning;
 mod update;
 
+pub use bytemuck;
 pub use ultraviolet::{self, Vec3};
 
-pub use crate::attribute::{Authority, Collision, Layers};
+pub use crate::attribute::{Authority, Collision, HitMode, Layers};
 pub use crate::backend::Backend;
 pub use crate::data::{ParseStableIdError, StableId, Value};
 pub use crate::diagnostics::Diagnostic;
-pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList};
+pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList, DrawLists};
 pub use crate::error::{Error, Limit};
 pub use crate::feed::{Feed, FeedCursor, GpuBounds, GpuRecord, GpuState, PreviousMatrix};
 pub use crate::find::Match;
@@ -73,12 +74,12 @@ pub use crate::frame::{CullStats, Depth, Filter, Frame, Overlap, Ray, RayHit, Vi
 pub use crate::geometry::{AlphaMask, Shape, Triangles};
 pub use crate::handle::{GeometryId, NodeId};
 pub use crate::hooks::{
-    Added, AnyComponent, Component, Context, HierarchyChange, ListenerId, Removed, Tick,
+    Added, AnyComponent, Cause, Component, Context, HierarchyChange, ListenerId, Removed, Tick,
 };
 pub use crate::inspector::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
-pub use crate::pick::{HitMode, Pick, Probe, SurfaceHit};
+pub use crate::pick::{Pick, Probe, SurfaceHit};
 pub use crate::scene::{NewNode, NodeMap, Scene, Snapshot};
 pub use crate::skin::{Joint, Skin};
 pub use crate::update::UpdateStats;

@@ -126,20 +126,23 @@ impl LayerNames {
         Ok(joined)
     }
 
-    /// Gives masks under `other`'s names the same meaning under these, which include them. A bit
-    /// without a name stays, and "all layers" stays that.
+    /// Gives masks under `other`'s names the same meaning under these, which include them.
+    ///
+    /// It permutes the bits, so "all but one" stays that. A bit without a name stays, unless a named
+    /// one takes its place. Then it takes one that is left free.
     pub(crate) fn translator(&self, other: &Self) -> impl Fn(Layers) -> Layers + use<> {
-        let pairs = other
-            .iter()
-            .filter_map(|(name, old)| Some([old, self.get(name)?]));
-        let changed: Vec<[Layers; 2]> = pairs.filter(|[old, new]| old != new).collect();
+        let mut targets: [Layers; 32] = std::array::from_fn(|bit| Layers(1 << bit));
+        for (bit, (name, _)) in other.iter().enumerate() {
+            let holder = targets
+                .iter()
+                .position(|&target| Some(target) == self.get(name));
+            targets.swap(bit, holder.unwrap_or(bit));
+        }
         move |layers| {
-            if layers == Layers::ALL {
-                return layers;
-            }
-            let kept = changed.iter().fold(layers, |kept, &[old, _]| kept & !old);
-            let held = changed.iter().filter(|&&[old, _]| layers.intersects(old));
-            held.fold(kept, |all, &[_, new]| all | new)
+            let held = (0..)
+                .zip(targets)
+                .filter(|(bit, _)| layers.0 >> bit & 1 != 0);
+            held.fold(Layers::NONE, |all, (_, target)| all | target)
         }
     }
 

@@ -1,17 +1,60 @@
 use std::fmt;
+use std::ops::Range;
 
-use super::{ClipMask, Details};
+use super::{ClipMask, Details, DrawBuffer};
 use crate::{CullStats, Diagnostic, NodeId, NodeRef, Scene, View};
+
+/// The list of each view in turn, from [`Frame::draw_lists`](crate::Frame::draw_lists).
+#[derive(Clone)]
+pub struct DrawLists<'a> {
+    pub(super) scene: &'a Scene,
+    pub(super) views: &'a [View],
+    pub(super) buffer: &'a DrawBuffer,
+    pub(super) remaining: Range<usize>,
+}
+
+impl<'a> DrawLists<'a> {
+    /// The list of `views[index]`, whether or not it has had its turn.
+    pub fn get(&self, index: usize) -> Option<DrawList<'a>> {
+        Some(DrawList {
+            scene: self.scene,
+            view: self.views.get(index)?,
+            nodes: &self.buffer.nodes[index],
+            details: &self.buffer.details[index],
+        })
+    }
+}
+
+impl<'a> Iterator for DrawLists<'a> {
+    type Item = DrawList<'a>;
+
+    fn next(&mut self) -> Option<DrawList<'a>> {
+        let index = self.remaining.next()?;
+        self.get(index)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.remaining.size_hint()
+    }
+}
+
+impl ExactSizeIterator for DrawLists<'_> {}
+
+impl fmt::Debug for DrawLists<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
 
 /// What one view draws, from [`Frame::draw_list`](crate::Frame::draw_list).
 ///
 /// Draw its [masks](Self::masks) first, and then its [draws](Self::iter) in order.
 #[derive(Clone, Copy)]
 pub struct DrawList<'a> {
-    pub(super) scene: &'a Scene,
-    pub(super) view: &'a View,
-    pub(super) nodes: &'a [NodeId],
-    pub(super) details: &'a Details,
+    scene: &'a Scene,
+    view: &'a View,
+    nodes: &'a [NodeId],
+    details: &'a Details,
 }
 
 impl<'a> DrawList<'a> {

@@ -8,7 +8,7 @@ use std::{fmt, slice};
 
 use self::clips::Ancestor;
 pub use self::clips::ClipMask;
-pub use self::list::{Draw, DrawList};
+pub use self::list::{Draw, DrawList, DrawLists};
 use self::sort::Key;
 use crate::frame::MOST_REGIONS;
 use crate::storage::Flag;
@@ -67,11 +67,7 @@ impl<'a> Frame<'a> {
     /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades.
     ///
     /// Up to eight views share one pass over the scene's boxes.
-    pub fn draw_lists<'b>(
-        &self,
-        views: &'b [View],
-        buffer: &'b mut DrawBuffer,
-    ) -> impl ExactSizeIterator<Item = DrawList<'b>> + Clone + use<'b>
+    pub fn draw_lists<'b>(&self, views: &'b [View], buffer: &'b mut DrawBuffer) -> DrawLists<'b>
     where
         'a: 'b,
     {
@@ -80,7 +76,7 @@ impl<'a> Frame<'a> {
             details,
             keys,
             path,
-        } = buffer;
+        } = &mut *buffer;
         nodes.resize_with(nodes.len().max(views.len()), Vec::new);
         details.resize_with(nodes.len(), Details::default);
         let (scene, mut all_details) = (self.scene(), details.iter_mut());
@@ -104,12 +100,11 @@ impl<'a> Frame<'a> {
                 }
             }
         }
-        let results = views.iter().zip(&*nodes).zip(&*details);
-        results.map(move |((view, nodes), details)| DrawList {
+        DrawLists {
             scene,
-            view,
-            nodes,
-            details,
-        })
+            views,
+            buffer,
+            remaining: 0..views.len(),
+        }
     }
 }

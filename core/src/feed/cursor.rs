@@ -2,9 +2,8 @@ use std::fmt;
 use std::ops::Range;
 
 use super::stamps::Time;
-use crate::handle::{Key, Slot};
+use crate::handle::{Key, SceneKey, Slot};
 use crate::memory::{entry_at, release_excess};
-use crate::scene::SceneKey;
 use crate::storage::{DETACHED, HIDDEN_ROOTS};
 use crate::{Frame, NodeId};
 

@@ -60,7 +60,7 @@ pub trait Component: Clone + Send + Sync + 'static {
         true
     }
 
-    /// Replaces the handles that it holds, after a clone or a graft and before `on_attach`.
+    /// Replaces the handles that it holds, after a clone or a graft and before any `on_attach`.
     fn remap(&mut self, map: &NodeMap) {}
 
     /// What a property panel can edit in it.
@@ -93,9 +93,8 @@ impl fmt::Debug for AnyComponent<'_> {
 
 /// An occasion for a component's code.
 #[derive(Clone, Copy)]
-pub(crate) enum Hook<'a> {
-    /// With the map of the clone or the graft that brought it, if one did.
-    Attach(Option<&'a NodeMap>),
+pub(crate) enum Hook {
+    Attach,
     Detach,
     Tick(f32),
 }
@@ -106,7 +105,8 @@ pub(crate) trait Erased: Any + Send + Sync {
     fn ticks(&self) -> bool;
     fn follows_clones(&self) -> bool;
     fn boxed_clone(&self) -> Box<dyn Erased>;
-    fn run(&mut self, hook: Hook<'_>, context: &mut Context<'_>);
+    fn remap(&mut self, map: &NodeMap);
+    fn run(&mut self, hook: Hook, context: &mut Context<'_>);
     fn fields(&self) -> Vec<Field>;
     /// `None` if it has no such field, and likewise below.
     fn field(&self, id: &str) -> Option<FieldValue>;
@@ -126,18 +126,17 @@ impl<C: Component> Erased for C {
         Component::follows_clones(self)
     }
 
+    fn remap(&mut self, map: &NodeMap) {
+        Component::remap(self, map);
+    }
+
     fn boxed_clone(&self) -> Box<dyn Erased> {
         Box::new(self.clone())
     }
 
-    fn run(&mut self, hook: Hook<'_>, context: &mut Context<'_>) {
+    fn run(&mut self, hook: Hook, context: &mut Context<'_>) {
         match hook {
-            Hook::Attach(map) => {
-                if let Some(map) = map {
-                    self.remap(map);
-                }
-                self.on_attach(context);
-            }
+            Hook::Attach => self.on_attach(context),
             Hook::Detach => self.on_detach(context),
             Hook::Tick(seconds) => {
                 if let Some(tick) = C::TICK {

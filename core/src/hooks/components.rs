@@ -184,7 +184,10 @@ impl Components {
 impl Clone for Components {
     fn clone(&self) -> Self {
         let mut copy = Self::default();
-        for &node in self.by_node.keys() {
+        // The table's order differs from run to run, and a caller's `clone` could tell.
+        let mut nodes: Vec<Slot> = self.by_node.keys().copied().collect();
+        nodes.sort_unstable_by_key(|node| node.0);
+        for node in nodes {
             for value in self.all(node) {
                 copy.push(node, value.boxed_clone());
             }

@@ -3,6 +3,28 @@ use std::fmt;
 
 use crate::{Error, NodeId, NodeMut, NodeRef, Scene};
 
+/// The call that a hook or a listener runs for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// [`Scene::insert_component`], for the new component and for one that it replaces.
+    Insert,
+    /// [`Scene::remove_component`].
+    Remove,
+    /// A despawn, or [`Scene::clear`].
+    Despawn,
+    /// [`Scene::clone_tree`].
+    Clone,
+    /// [`Scene::graft`], in both scenes.
+    Graft,
+    /// [`Scene::restore`].
+    Restore,
+    /// [`Scene::tick`].
+    Tick,
+    /// An event.
+    Event,
+}
+
 /// What a hook or a listener may do: read the scene and write nodes at once, and anything else
 /// through [`defer`](Self::defer).
 ///
@@ -11,11 +33,19 @@ use crate::{Error, NodeId, NodeMut, NodeRef, Scene};
 pub struct Context<'a> {
     scene: &'a mut Scene,
     node: NodeId,
+    cause: Cause,
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(scene: &'a mut Scene, node: NodeId) -> Self {
-        Self { scene, node }
+    pub(super) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
+        Self { scene, node, cause }
+    }
+
+    /// Why it runs. After a clone, a graft or a restore, the node already has whatever an attach
+    /// hook wrote to it the first time.
+    #[inline]
+    pub fn cause(&self) -> Cause {
+        self.cause
     }
 
     /// The node whose hook or listener this is. It is alive, even in the detach hooks of a despawn.

@@ -1,6 +1,7 @@
 //! Listeners, and the events that the hierarchy gives them.
 
 use std::any::{Any, TypeId};
+use std::collections::VecDeque;
 use std::mem;
 
 use hashbrown::HashMap;
@@ -9,7 +10,7 @@ use crate::check::{Checked, ensure};
 use crate::handle::Slot;
 use crate::memory::{Table, heap_bytes, release_excess};
 use crate::storage::{DETACHED, Storage};
-use crate::{Context, NodeId, Scene};
+use crate::{Context, NodeId};
 
 /// The event of a node that has been given a parent, or a place among the roots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,24 +57,31 @@ impl HierarchyChange {
 }
 
 /// Names a registration, to [end](crate::NodeMut::off) it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ListenerId(u64);
 
 type Callback = Box<dyn FnMut(&mut Context<'_>, &dyn Any) + Send + Sync>;
 
 pub(crate) struct Listener {
-    pub(crate) id: ListenerId,
+    id: ListenerId,
     pub(crate) event: TypeId,
     once: bool,
     /// `None` while it runs.
     callback: Option<Callback>,
 }
 
+/// The listeners that have yet to hear an event.
+pub(crate) struct Audience {
+    node: Slot,
+    event: TypeId,
+    ids: std::ops::Range<u64>,
+}
+
 #[derive(Default)]
 pub(crate) struct Events {
-    /// Each node's, by rising id.
-    listeners: HashMap<Slot, Vec<Listener>>,
-    next_id: ListenerId,
+    /// Each node's, by rising id. Those for one event leave from the front.
+    listeners: HashMap<Slot, VecDeque<Listener>>,
+    next_id: u64,
     /// The changes of the call in progress that may have a listener.
     unfired: Vec<HierarchyChange>,
     /// `None` unless changes are tracked.
@@ -91,7 +99,7 @@ impl Events {
         let Some(change) = change else { return };
         let (HierarchyChange::Added(Added { node, .. })
         | HierarchyChange::Removed(Removed { node, .. })) = change;
-        if !self.of(node.slot()).is_empty() {
+        if self.listeners.contains_key(&node.slot()) {
             self.unfired.push(change);
         }
         if let Some(log) = &mut self.log {
@@ -99,8 +107,9 @@ impl Events {
         }
     }
 
-    pub(crate) fn of(&self, node: Slot) -> &[Listener] {
-        self.listeners.get(&node).map_or(&[], Vec::as_slice)
+    pub(crate) fn of(&self, node: Slot) -> impl ExactSizeIterator<Item = &Listener> {
+        let listeners = self.listeners.get(&node);
+        listeners.map(VecDeque::iter).unwrap_or_default()
     }
 
     pub(crate) fn listen<E: Any>(
@@ -112,9 +121,9 @@ impl Events {
         let callback: Callback = Box::new(move |context, event| {
             listener(context, event.downcast_ref().expect("it is of this type"));
         });
-        let id = self.next_id;
-        self.next_id.0 += 1;
-        self.listeners.entry(node).or_default().push(Listener {
+        let id = ListenerId(self.next_id);
+        self.next_id += 1;
+        self.listeners.entry(node).or_default().push_back(Listener {
             id,
             event: TypeId::of::<E>(),
             once,
@@ -123,19 +132,32 @@ impl Events {
         id
     }
 
-    /// Removes those of a node's listeners that `unwanted` picks, and returns how many.
-    pub(crate) fn remove(&mut self, node: Slot, unwanted: impl Fn(&Listener) -> bool) -> usize {
-        let Some(listeners) = self.listeners.get_mut(&node) else {
-            return 0;
-        };
-        let removed = listeners.extract_if(.., |l| unwanted(l)).count();
+    /// Returns whether the node had that listener.
+    pub(crate) fn remove(&mut self, node: Slot, id: ListenerId) -> bool {
+        let removed = self.edit(node, |all| {
+            all.remove(all.binary_search_by_key(&id, |l| l.id).ok()?)
+        });
+        removed.flatten().is_some()
+    }
+
+    pub(crate) fn remove_all_for(&mut self, node: Slot, event: TypeId) {
+        self.edit(node, |all| all.retain(|listener| listener.event != event));
+    }
+
+    fn edit<T>(
+        &mut self,
+        node: Slot,
+        edit: impl FnOnce(&mut VecDeque<Listener>) -> T,
+    ) -> Option<T> {
+        let listeners = self.listeners.get_mut(&node)?;
+        let result = edit(listeners);
         if listeners.is_empty() {
             self.listeners.take_out(&node);
         }
-        removed
+        Some(result)
     }
 
-    pub(crate) fn take_listeners(&mut self, node: Slot) -> Option<Vec<Listener>> {
+    pub(crate) fn take_listeners(&mut self, node: Slot) -> Option<VecDeque<Listener>> {
         self.listeners.take_out(&node)
     }
 
@@ -147,11 +169,46 @@ impl Events {
         }
     }
 
-    /// A node's listeners from this id on.
-    fn from(&mut self, node: Slot, id: ListenerId) -> &mut [Listener] {
-        let all = self.listeners.get_mut(&node).map_or(&mut [][..], |all| all);
-        let earlier = all.partition_point(|listener| listener.id < id);
-        &mut all[earlier..]
+    /// The listeners that an event is for: those there are now.
+    pub(crate) fn audience(&self, node: Slot, event: TypeId) -> Audience {
+        let ids = 0..self.next_id;
+        Audience { node, event, ids }
+    }
+
+    /// Takes out the next listener of an audience that is still there, until [`Events::give_back`].
+    pub(crate) fn lend(&mut self, audience: &mut Audience) -> Option<(ListenerId, Callback)> {
+        let all = self.listeners.get_mut(&audience.node)?;
+        let start = all.partition_point(|listener| listener.id.0 < audience.ids.start);
+        let mut due = all
+            .range_mut(start..)
+            .take_while(|l| l.id.0 < audience.ids.end);
+        let listener = due.find(|listener| listener.event == audience.event)?;
+        let (id, callback) = (listener.id, listener.callback.take()?);
+        if listener.once {
+            self.remove(audience.node, id);
+        }
+        audience.ids.start = id.0 + 1;
+        Some((id, callback))
+    }
+
+    /// Drops it instead, if it has been removed meanwhile.
+    pub(crate) fn give_back(&mut self, node: Slot, id: ListenerId, callback: Callback) {
+        self.edit(node, |all| {
+            if let Ok(index) = all.binary_search_by_key(&id, |listener| listener.id) {
+                all[index].callback = Some(callback);
+            }
+        });
+    }
+
+    /// Lends out the changes that listeners have yet to hear of, until [`Events::keep_room`].
+    pub(crate) fn take_unfired(&mut self) -> Vec<HierarchyChange> {
+        mem::take(&mut self.unfired)
+    }
+
+    pub(crate) fn keep_room(&mut self, mut fired: Vec<HierarchyChange>) {
+        fired.clear();
+        release_excess(&mut fired, self.listeners.len());
+        self.unfired = fired;
     }
 
     /// What closures own themselves is left out.
@@ -159,7 +216,12 @@ impl Events {
         let all = self.listeners.values().flatten();
         let closures = all.filter_map(|listener| listener.callback.as_deref());
         self.listeners.allocation_size()
-            + self.listeners.values().map(heap_bytes).sum::<usize>()
+            + self
+                .listeners
+                .values()
+                .map(VecDeque::capacity)
+                .sum::<usize>()
+                * size_of::<Listener>()
             + closures.map(size_of_val).sum::<usize>()
             + heap_bytes(&self.unfired)
             + self.log.as_ref().map_or(0, heap_bytes)
@@ -167,47 +229,13 @@ impl Events {
 
     pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Checked {
         for (&node, listeners) in &self.listeners {
-            ensure!(is_alive(node) && listeners.is_sorted_by(|a, b| a.id < b.id));
-            ensure!(listeners.last().is_some_and(|last| last.id < self.next_id));
+            ensure!(is_alive(node) && listeners.iter().is_sorted_by(|a, b| a.id < b.id));
+            ensure!(
+                listeners
+                    .back()
+                    .is_some_and(|last| last.id.0 < self.next_id)
+            );
         }
         Ok(())
-    }
-}
-
-impl Scene {
-    /// Calls a live node's listeners for the type of `event`, less those that they add or remove.
-    pub(crate) fn dispatch(&mut self, node: NodeId, event: &dyn Any) {
-        let (slot, kind) = (node.slot(), event.type_id());
-        let (mut next, end) = (ListenerId(0), self.side.events.next_id);
-        let is_due = |listener: &&mut Listener| listener.event == kind && listener.id < end;
-        while let Some(listener) = self.side.events.from(slot, next).iter_mut().find(is_due) {
-            let (id, once) = (listener.id, listener.once);
-            let mut callback = listener.callback.take().expect("no listener is running");
-            if once {
-                self.side.events.remove(slot, |listener| listener.id == id);
-            }
-            self.call(node, |context| callback(context, event));
-            let still_there = self.side.events.from(slot, id).first_mut();
-            if let Some(listener) = still_there.filter(|listener| listener.id == id) {
-                listener.callback = Some(callback);
-            }
-            next = ListenerId(id.0 + 1);
-        }
-    }
-
-    pub(super) fn fire_hierarchy_events(&mut self) {
-        let mut changes = mem::take(&mut self.side.events.unfired);
-        for change in &changes {
-            let (node, event): (NodeId, &dyn Any) = match change {
-                HierarchyChange::Added(event) => (event.node, event),
-                HierarchyChange::Removed(event) => (event.node, event),
-            };
-            if self.contains(node) {
-                self.dispatch(node, event);
-            }
-        }
-        changes.clear();
-        release_excess(&mut changes, self.side.events.listeners.len());
-        self.side.events.unfired = changes;
     }
 }

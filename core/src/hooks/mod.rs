@@ -11,7 +11,7 @@ pub(crate) use self::agenda::Agenda;
 pub use self::component::{AnyComponent, Component, Tick};
 pub(crate) use self::component::{Erased, Hook};
 pub(crate) use self::components::Components;
-pub use self::context::Context;
+pub use self::context::{Cause, Context};
 pub(crate) use self::events::Events;
 pub use self::events::{Added, HierarchyChange, ListenerId, Removed};
 pub(crate) use self::propagation::Propagations;

@@ -25,7 +25,7 @@ impl<'a> NodeRef<'a> {
 
     /// How many listeners it has for events of a type.
     pub fn listener_count<E: Any>(&self) -> usize {
-        let all = self.scene.side.events.of(self.slot()).iter();
+        let all = self.scene.side.events.of(self.slot());
         all.filter(|l| l.event == TypeId::of::<E>()).count()
     }
 
@@ -77,13 +77,13 @@ impl NodeMut<'_> {
     /// Removes one of its listeners, and returns whether it had that one.
     pub fn off(&mut self, listener: ListenerId) -> bool {
         let node = self.slot();
-        self.scene.side.events.remove(node, |l| l.id == listener) > 0
+        self.scene.side.events.remove(node, listener)
     }
 
     /// Removes its listeners for events of a type.
     pub fn off_all<E: Any>(&mut self) -> &mut Self {
         let (node, event) = (self.slot(), TypeId::of::<E>());
-        self.scene.side.events.remove(node, |l| l.event == event);
+        self.scene.side.events.remove_all_for(node, event);
         self
     }
 

@@ -7,35 +7,7 @@ use ultraviolet::Vec3;
 
 pub use self::probe::{Probe, SurfaceHit};
 use crate::storage::Flag;
-use crate::{Error, Filter, Frame, NodeId, Ray};
-
-/// What a pick tests a node by, once the ray has met its box.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum HitMode {
-    /// The box, refined by the triangles and the alpha mask if the geometry has them.
-    #[default]
-    Automatic,
-    /// The box alone, turned and stretched with the node.
-    Bounds,
-    /// The geometry's [triangles](crate::Triangles).
-    Geometry,
-    /// The geometry's [alpha mask](crate::AlphaMask), where the ray enters the box.
-    Pixel,
-    /// None: the renderer picks it from an id buffer.
-    Gpu,
-}
-
-impl HitMode {
-    pub(crate) const ALL: [Self; 5] = [
-        Self::Automatic,
-        Self::Bounds,
-        Self::Geometry,
-        Self::Pixel,
-        Self::Gpu,
-    ];
-    pub(crate) const NAMES: [&str; 5] = ["automatic", "bounds", "geometry", "pixel", "gpu"];
-}
+use crate::{Error, Filter, Frame, HitMode, NodeId, Ray};
 
 /// Where a ray hits a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +41,8 @@ struct Outcome {
 /// one distance, the one with the least handle counts as nearest.
 ///
 /// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
-/// A skinned node is tested by its world box, since its triangles are those of the bind pose.
+/// A skinned node is tested by its world box: its triangles and its mask are those of the bind pose,
+/// and count as missing.
 impl Frame<'_> {
     /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
     ///

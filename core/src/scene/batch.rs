@@ -23,7 +23,7 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_position_batch(&mut self, writes: &[(NodeId, Vec3)]) -> Result<(), Error> {
-        self.write_batch(writes, |&position, storage, at| {
+        self.write_batch(Authority::Manual, writes, |&position, storage, at| {
             *storage.position_mut(at) = position.into()
         })
     }
@@ -33,9 +33,23 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`].
     pub fn set_transform_batch(&mut self, writes: &[(NodeId, Transform)]) -> Result<(), Error> {
-        self.write_batch(writes, |transform, storage, at| {
-            transform.write_to(storage.transform_mut(at))
-        })
+        self.write_batch(Authority::Manual, writes, write_transform)
+    }
+
+    /// As [`set_transform_batch`](Self::set_transform_batch), but [as a
+    /// system](crate::NodeMut::write_as) that has to own every node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`] and [`Error::NotOwner`].
+    pub fn set_transform_batch_as(
+        &mut self,
+        writer: Authority,
+        writes: &[(NodeId, Transform)],
+    ) -> Result<(), Error> {
+        for &(node, _) in writes {
+            self.node_mut(node)?.write_as(writer)?;
+        }
+        self.write_batch(writer, writes, write_transform)
     }
 
     /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
@@ -158,6 +172,7 @@ impl Scene {
     #[inline]
     fn write_batch<T>(
         &mut self,
+        writer: Authority,
         writes: &[(NodeId, T)],
         write: impl Fn(&T, &mut Storage, Location),
     ) -> Result<(), Error> {
@@ -178,7 +193,7 @@ impl Scene {
         }
         if self.is_observed() {
             for (node, _) in writes {
-                self.note_written(self.storage.location(node.slot()), Authority::Manual);
+                self.note_written(self.storage.location(node.slot()), writer);
             }
         }
         Ok(())
@@ -203,4 +218,9 @@ impl Scene {
             prefetch_row(&self.storage, at);
         }
     }
+}
+
+#[inline]
+fn write_transform(transform: &Transform, storage: &mut Storage, at: Location) {
+    transform.write_to(storage.transform_mut(at));
 }

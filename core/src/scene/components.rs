@@ -2,7 +2,7 @@ use std::any::{Any, TypeId};
 
 use crate::hooks::{Erased, Hook};
 use crate::storage::Flag;
-use crate::{Component, Error, NodeId, NodeMap, Scene};
+use crate::{Cause, Component, Error, NodeId, NodeMap, Scene};
 
 /// # Components
 impl Scene {
@@ -18,9 +18,9 @@ impl Scene {
         component: C,
     ) -> Result<Option<C>, Error> {
         self.storage.locate(node)?;
-        let old = self.detach_component(node);
+        let old = self.detach_component(node, Cause::Insert);
         let index = self.side.components.push(node.slot(), Box::new(component));
-        self.run_hook(node, index, Hook::Attach(None));
+        self.run_hook(node, index, Hook::Attach, Cause::Insert);
         self.finish();
         Ok(old)
     }
@@ -31,7 +31,7 @@ impl Scene {
     /// [`Error::DeadNode`].
     pub fn remove_component<C: Component>(&mut self, node: NodeId) -> Result<Option<C>, Error> {
         self.storage.locate(node)?;
-        let old = self.detach_component(node);
+        let old = self.detach_component(node, Cause::Remove);
         self.finish();
         Ok(old)
     }
@@ -54,7 +54,7 @@ impl Scene {
                 if self.side.components.ticks(node.slot(), index)
                     && !self.storage.has_flag(at, Flag::DisabledInTree)
                 {
-                    self.run_hook(node, index, Hook::Tick(seconds));
+                    self.run_hook(node, index, Hook::Tick(seconds), Cause::Tick);
                 }
             }
         }
@@ -62,40 +62,49 @@ impl Scene {
         self.finish();
     }
 
-    fn detach_component<C: Component>(&mut self, node: NodeId) -> Option<C> {
+    fn detach_component<C: Component>(&mut self, node: NodeId, cause: Cause) -> Option<C> {
         let components = &self.side.components;
         let index = components.position(node.slot(), TypeId::of::<C>())?;
-        self.run_hook(node, index, Hook::Detach);
+        self.run_hook(node, index, Hook::Detach, cause);
         let old: Box<dyn Any> = self.side.components.remove(node.slot(), index);
         old.downcast().ok().map(|old| *old)
     }
 
-    /// Runs the attach hooks of components that came with their node, first to last.
-    pub(super) fn run_attach_hooks(&mut self, node: NodeId, map: Option<&NodeMap>) {
+    pub(super) fn remap_components(&mut self, node: NodeId, map: &NodeMap) {
         for index in 0..self.side.components.count(node.slot()) {
-            self.run_hook(node, index, Hook::Attach(map));
+            self.holding_panics(|scene| {
+                let place = scene.side.components.place(node.slot(), index);
+                place.as_mut().expect("no hook is running").remap(map);
+            });
+        }
+    }
+
+    /// Runs the attach hooks of components that came with their node, first to last.
+    pub(super) fn run_attach_hooks(&mut self, node: NodeId, cause: Cause) {
+        for index in 0..self.side.components.count(node.slot()) {
+            self.run_hook(node, index, Hook::Attach, cause);
         }
     }
 
     /// Runs the detach hooks of components that are to go with their node, last to first.
-    pub(super) fn run_detach_hooks(&mut self, node: NodeId) {
+    pub(super) fn run_detach_hooks(&mut self, node: NodeId, cause: Cause) {
         for index in (0..self.side.components.count(node.slot())).rev() {
-            self.run_hook(node, index, Hook::Detach);
+            self.run_hook(node, index, Hook::Detach, cause);
         }
     }
 
     /// Runs all detach hooks, descendants before ancestors.
-    pub(super) fn run_all_detach_hooks(&mut self) {
+    pub(super) fn run_all_detach_hooks(&mut self, cause: Cause) {
         for node in self.side.components.nodes(&self.storage).into_iter().rev() {
-            self.run_detach_hooks(node);
+            self.run_detach_hooks(node, cause);
         }
     }
 
     /// Takes a component out for as long as its hook runs, so that the hook can have the scene.
-    fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook<'_>) {
+    fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
         let lent = self.side.components.place(node.slot(), index).take();
         let mut component: Box<dyn Erased> = lent.expect("hooks do not nest");
-        self.call(node, |context| component.run(hook, context));
+        self.call(node, cause, |context| component.run(hook, context));
         self.note_component_changed(node, (&*component as &dyn Any).type_id());
         *self.side.components.place(node.slot(), index) = Some(component);
     }

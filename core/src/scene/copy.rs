@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Storage};
-use crate::{Error, GeometryId, NodeId, Scene};
+use crate::{Cause, Error, GeometryId, NodeId, Scene};
 
 /// Which new handle stands for which old one, after a [clone](Scene::clone_tree) or a
 /// [graft](Scene::graft).
@@ -88,7 +88,7 @@ impl Scene {
                 self.side.components.push(map.new[index].slot(), component);
             }
         }
-        self.welcome(&map);
+        self.welcome(&map, Cause::Clone);
         self.finish();
         Ok(map)
     }
@@ -100,7 +100,11 @@ impl Scene {
     /// detached. They get new stable ids, and bring along all else but occlusion. Components are
     /// detached there and attached here, and layers go by their names, which are defined here if
     /// need be.
-    /// Each node hears that it is [`Added`](crate::Added).
+    ///
+    /// Listeners come along, and each node hears that it is [`Added`](crate::Added). A handle from
+    /// `other` may name some unrelated node here, and one in a closure cannot be
+    /// [remapped](crate::Component::remap). So such a listener has to find its nodes through its
+    /// context: as its own, by name, or in a component.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`]. Both scenes are then as
@@ -118,7 +122,7 @@ impl Scene {
             self.check_levels(self.storage.location(to), levels)?;
         }
 
-        other.run_all_detach_hooks();
+        other.run_all_detach_hooks(Cause::Graft);
         let source = &other.storage;
         let translate = layer_names.translator(&other.side.layer_names);
         let mut map = NodeMap::default();
@@ -169,7 +173,7 @@ impl Scene {
             }
         }
         other.remove_all();
-        self.welcome(&map);
+        self.welcome(&map, Cause::Graft);
         self.finish_with(other);
         Ok(map)
     }
@@ -182,13 +186,17 @@ impl Scene {
     }
 
     /// Announces the nodes that a clone or a graft brought, and runs their attach hooks.
-    fn welcome(&mut self, map: &NodeMap) {
+    fn welcome(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
             self.announce(node);
         }
         if !self.side.components.is_empty() {
             for &node in &map.new {
-                self.run_attach_hooks(node, Some(map));
+                self.remap_components(node, map);
+            }
+            // Only now, since a hook may read any component's handles.
+            for &node in &map.new {
+                self.run_attach_hooks(node, cause);
             }
         }
     }

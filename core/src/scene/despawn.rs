@@ -1,5 +1,5 @@
 use crate::storage::{ATTACHED, DETACHED, Location, Span};
-use crate::{Error, HierarchyChange, NodeId, Scene};
+use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
 /// # Despawning
 ///
@@ -16,7 +16,7 @@ impl Scene {
         let at = self.storage.locate(node)?;
         self.storage.prefetch_removal(at);
         if self.side.is_used() {
-            self.run_detach_hooks(node);
+            self.run_detach_hooks(node, Cause::Despawn);
         }
         if let Some(descendants) = self.storage.descendants(at) {
             self.orphan(at, descendants);
@@ -45,7 +45,7 @@ impl Scene {
 
     /// Despawns every node and removes every geometry. Their handles stay dead.
     pub fn clear(&mut self) {
-        self.run_all_detach_hooks();
+        self.run_all_detach_hooks(Cause::Despawn);
         self.remove_all();
         self.finish();
     }
@@ -83,7 +83,7 @@ impl Scene {
         let subtree = self.storage.subtree(root);
         if !self.side.components.is_empty() {
             self.backwards(subtree, |scene, at| {
-                scene.run_detach_hooks(scene.storage.id(at))
+                scene.run_detach_hooks(scene.storage.id(at), Cause::Despawn)
             });
         }
         self.remove(subtree);

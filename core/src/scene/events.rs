@@ -1,7 +1,7 @@
 use std::any::Any;
 
 use crate::memory::release_excess;
-use crate::{Error, HierarchyChange, NodeId, Scene};
+use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
 /// # Events
 impl Scene {
@@ -11,7 +11,7 @@ impl Scene {
     /// [`Error::DeadNode`].
     pub fn emit<E: Any>(&mut self, node: NodeId, event: &E) -> Result<(), Error> {
         self.storage.locate(node)?;
-        if !self.side.events.of(node.slot()).is_empty() {
+        if self.side.events.of(node.slot()).len() > 0 {
             self.dispatch(node, event);
             self.finish();
         }
@@ -37,5 +37,28 @@ impl Scene {
             changes.append(log);
             release_excess(log, changes.len() + self.storage.len() / 64);
         }
+    }
+
+    /// Calls a live node's listeners for the type of `event`, less those that they add or remove.
+    fn dispatch(&mut self, node: NodeId, event: &dyn Any) {
+        let mut audience = self.side.events.audience(node.slot(), event.type_id());
+        while let Some((id, mut callback)) = self.side.events.lend(&mut audience) {
+            self.call(node, Cause::Event, |context| callback(context, event));
+            self.side.events.give_back(node.slot(), id, callback);
+        }
+    }
+
+    pub(crate) fn fire_hierarchy_events(&mut self) {
+        let changes = self.side.events.take_unfired();
+        for change in &changes {
+            let (node, event): (NodeId, &dyn Any) = match change {
+                HierarchyChange::Added(event) => (event.node, event),
+                HierarchyChange::Removed(event) => (event.node, event),
+            };
+            if self.contains(node) {
+                self.dispatch(node, event);
+            }
+        }
+        self.side.events.keep_room(changes);
     }
 }

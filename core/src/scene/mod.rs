@@ -15,6 +15,7 @@ mod observe;
 mod propagate;
 mod removals;
 mod render;
+mod skins;
 mod snapshot;
 mod spawn;
 mod transforms;
@@ -27,7 +28,6 @@ use pleach_simd::Kernels;
 pub use self::copy::NodeMap;
 use self::hierarchy::Undo;
 use self::removals::Removals;
-pub(crate) use self::snapshot::SceneKey;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 use crate::check::Checked;
@@ -35,6 +35,7 @@ use crate::data::Identity;
 use crate::feed::{Motion, Stamps};
 use crate::frame::ScratchPool;
 use crate::geometry::Geometries;
+use crate::handle::SceneKey;
 use crate::memory::{heap_bytes, release_excess};
 use crate::node::write_outline;
 use crate::revisions::Revisions;
@@ -47,7 +48,7 @@ use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
 /// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that gives.
-/// No edit costs the size of the scene, and a call that returns an error has changed nothing.
+/// An edit costs what it touches, and a call that returns an error has changed nothing.
 ///
 /// `{:?}` prints a tree of its first 200 nodes, and as many detached ones. `{:.5000?}` prints more.
 pub struct Scene {

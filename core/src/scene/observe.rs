@@ -34,7 +34,7 @@ impl Scene {
             self.revisions.note_written(self.storage.slot(at));
         }
         let owner = NodeRef::new(self, at).authority();
-        if writer == Authority::Manual && owner != writer {
+        if owner != writer {
             let node = self.storage.id(at);
             let conflict = Diagnostic::OwnerOverridden { node, owner };
             self.side

@@ -1,25 +1,13 @@
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::removals::Removals;
 use crate::data::{Identity, NodeData};
 use crate::geometry::Geometries;
-use crate::handle::Slot;
+use crate::handle::{SceneKey, Slot};
 use crate::hooks::Components;
 use crate::skin::Skins;
 use crate::storage::{ATTACHED, DETACHED, Storage};
-use crate::{Error, HierarchyChange, NodeId, Scene};
-
-/// Tells a scene's own snapshots from others'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SceneKey(usize);
-
-impl SceneKey {
-    pub(super) fn unique() -> Self {
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
+use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
 /// A scene's nodes and geometry at one time, from [`Scene::snapshot`].
 #[derive(Clone)]
@@ -62,8 +50,11 @@ impl Scene {
     /// The handles that were alive then work again. All others are dead, and are never issued
     /// again. Snapshots can be restored many times and in any order, so they serve for redo too.
     ///
-    /// Every component is detached, and the snapshot's are attached. Listeners are no part of a
-    /// snapshot: a node keeps its own if it stays alive, and hears if its parent changes.
+    /// Every component is detached, and the snapshot's are attached. What the detach hooks write or
+    /// defer goes with the state that they saw. The snapshot already holds what attach hooks once
+    /// wrote, so one that writes should look at its [cause](crate::Context::cause).
+    ///
+    /// Listeners are no part of a snapshot: a node keeps its own if it stays alive, and hears if its parent changes.
     ///
     /// # Errors
     /// [`Error::ForeignSnapshot`].
@@ -73,7 +64,9 @@ impl Scene {
         }
         let components = snapshot.components.clone();
         if self.side.is_used() {
-            self.run_all_detach_hooks();
+            let waiting = self.side.agenda.len();
+            self.run_all_detach_hooks(Cause::Restore);
+            self.side.agenda.truncate(waiting);
             self.note_restore_of(&snapshot.storage);
             self.side.data.clone_from(&snapshot.data);
             self.side.components = components;
@@ -98,7 +91,7 @@ impl Scene {
         self.revisions.note_restored();
         self.release_excess();
         for node in self.side.components.nodes(&self.storage) {
-            self.run_attach_hooks(node, None);
+            self.run_attach_hooks(node, Cause::Restore);
         }
         self.finish();
         Ok(())

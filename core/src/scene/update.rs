@@ -17,7 +17,7 @@ impl Scene {
     ///
     /// The frame is [confined](Frame::under) to that subtree. Its cost follows what has changed
     /// there, the node's depth, and how many children the moved ancestors have. In a scene with
-    /// skins, it also poses all of those in the subtree.
+    /// skins, it also poses all of those in the subtree, at the cost of each joint's depth.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -56,14 +56,11 @@ impl Scene {
     /// Poses skins now that the matrices are current, and takes their boxes in.
     #[cold]
     fn settle_skins(&mut self, root: Option<Location>, stats: &mut UpdateStats) {
-        stats.skins_changed = match root {
-            None => self.pose_stale_skins(),
-            Some(root) => self.pose_skins_in(self.storage.subtree(root)),
-        };
+        stats.skins_changed = self.pose_skins(root);
         if stats.skins_changed > 0 {
             self.run_updater(root, false);
         }
-        self.defer_stale_skins();
+        self.side.skins.defer_stale(&mut self.storage);
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use self::joint::Joint;
 use self::joint::Reach;
 use self::pose::Binding;
-pub(crate) use self::store::Skins;
+pub(crate) use self::store::{Job, Skins};
 use crate::error::Result;
 use crate::storage::Storage;
 use crate::{Aabb, Affine, Error, Frame, NodeId, NodeRef};
@@ -69,7 +69,9 @@ impl Skin {
 
     /// The box that an update would give `mesh`, if that is finite.
     pub(crate) fn current_bounds(&self, mesh: NodeRef<'_>) -> Option<Aabb> {
-        let whole = mesh.local_bounds()?;
+        let whole = mesh
+            .local_bounds()
+            .filter(|_| mesh.world_matrix().is_finite())?;
         let posed = self.joints().zip(self.current_palette(mesh));
         let boxes =
             posed.filter_map(|(joint, matrix)| Some(joint.reach.or(whole)?.transformed(&matrix)));

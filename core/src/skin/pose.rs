@@ -66,7 +66,7 @@ impl Binding {
 
 /// What an update derives for a skin.
 #[derive(Clone)]
-pub(super) struct Pose {
+pub(crate) struct Pose {
     /// The last block is padded.
     palette: Box<[[Matrix; LANES]]>,
     /// [`Bounds::ABSENT`] without geometry, or if it is not finite.
@@ -86,7 +86,7 @@ impl Pose {
     }
 
     /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
-    pub(super) fn compute(
+    pub(crate) fn compute(
         &mut self,
         skin: &Skin,
         whole: &Bounds,
@@ -118,7 +118,7 @@ impl Pose {
 
     /// With the same bits, from reads that are current in any scene.
     #[cold]
-    pub(super) fn compute_slowly(&mut self, skin: &Skin, mesh: NodeRef<'_>) {
+    pub(crate) fn compute_slowly(&mut self, skin: &Skin, mesh: NodeRef<'_>) {
         let places = self.palette.as_flattened_mut().iter_mut();
         for (place, matrix) in places.zip(skin.current_palette(mesh)) {
             *place = matrix.to_rows();

@@ -1,23 +1,19 @@
 //! The skins of a scene, and which of them are stale.
-//!
-//! A skin's box needs the matrices of joints anywhere in the tree. So an update poses the stale
-//! skins after all matrices, and then goes round again for just their boxes.
 
 use std::mem;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use pleach_simd::{Bounds, BoxColumn, RowMask};
+use pleach_simd::{Bounds, RowMask};
 
 use super::Skin;
 use super::pose::Pose;
 use super::users::JointUsers;
+use crate::NodeId;
 use crate::check::{Checked, ensure};
 use crate::handle::Slot;
 use crate::memory::{Table, heap_bytes, release_excess};
-use crate::storage::{DETACHED, Location, Page, PageRows, Span, Storage};
-use crate::threads::{self, Chunks};
-use crate::{NodeId, NodeRef, Scene};
+use crate::storage::{DETACHED, Page, Storage};
 
 #[derive(Clone)]
 struct Skinned {
@@ -30,9 +26,9 @@ struct Skinned {
 
 /// A pose on its way through an update.
 #[derive(Clone)]
-struct Job {
+pub(crate) struct Job {
     index: usize,
-    pose: Pose,
+    pub(crate) pose: Pose,
 }
 
 #[derive(Clone, Default)]
@@ -122,6 +118,47 @@ impl Skins {
         }
     }
 
+    /// The mesh and the skin of a job.
+    #[inline]
+    pub(crate) fn subject(&self, job: &Job) -> (Slot, &Skin) {
+        let Skinned { mesh, skin, .. } = &self.all[job.index];
+        (*mesh, skin)
+    }
+
+    /// Takes out the poses of the stale skins, until [`Skins::store`].
+    pub(crate) fn lend_stale(&mut self) -> Vec<Job> {
+        let mut stale = mem::take(&mut self.stale);
+        // They were found in depth-first order, which is how their joints mostly lie in memory.
+        let jobs = self.lend(stale.drain(..));
+        self.stale = stale;
+        jobs
+    }
+
+    /// The same for those of some meshes.
+    pub(crate) fn lend(&mut self, meshes: impl Iterator<Item = Slot>) -> Vec<Job> {
+        meshes.for_each(|mesh| self.take_job(mesh));
+        mem::take(&mut self.jobs)
+    }
+
+    /// Puts poses back, and marks their meshes for the round that takes their boxes in.
+    pub(crate) fn store(&mut self, mut jobs: Vec<Job>, storage: &mut Storage) {
+        for Job { index, pose } in jobs.drain(..) {
+            let skinned = &mut self.all[index];
+            storage.set_skin_box(storage.location(skinned.mesh), Some(pose.bounds));
+            (skinned.pose, skinned.is_stale) = (Some(pose), false);
+        }
+        self.jobs = jobs;
+    }
+
+    /// Leaves the skins that a partial update has not posed to a later one, by marking their rows.
+    pub(crate) fn defer_stale(&mut self, storage: &mut Storage) {
+        for mesh in self.stale.drain(..) {
+            if mem::take(&mut self.all[self.indexes[&mesh]].is_stale) {
+                storage.mark_reboxed(storage.location(mesh));
+            }
+        }
+    }
+
     fn take_job(&mut self, mesh: Slot) {
         if let Some(&index) = self.indexes.get(&mesh)
             && let Some(pose) = self.all[index].pose.take()
@@ -181,72 +218,4 @@ fn living_joints(skin: &Skin, storage: &Storage) -> impl Iterator<Item = Slot> {
         .iter()
         .filter(|&&node| storage.locate(node).is_ok());
     living.map(|node| node.slot())
-}
-
-impl Scene {
-    /// Poses the stale skins of a scene whose matrices are current, and returns how many.
-    pub(crate) fn pose_stale_skins(&mut self) -> usize {
-        let skins = &mut self.side.skins;
-        while let Some(mesh) = skins.stale.pop() {
-            skins.take_job(mesh);
-        }
-        // They were found in depth-first order, which is how their joints mostly lie in memory.
-        skins.jobs.reverse();
-        let mut jobs = mem::take(&mut skins.jobs);
-        let all = &self.side.skins.all;
-        let joints: usize = jobs.iter().map(|job| all[job.index].skin.nodes.len()).sum();
-        let tasks = threads::task_count(joints, self.tuning.task_rows);
-        threads::run(Chunks::new(&mut jobs, tasks), &|chunk| {
-            let (storage, boxes) = (&self.storage, &mut { BoxColumn::EMPTY });
-            for Job { index, pose } in chunk.items {
-                let (skin, at) = (&all[*index].skin, storage.location(all[*index].mesh));
-                let whole = &self.geometries.bounds()[storage.geometry(at).index()];
-                if pose
-                    .compute(skin, whole, storage, self.kernels, boxes)
-                    .is_none()
-                {
-                    pose.compute_slowly(skin, NodeRef::new(self, at));
-                }
-            }
-        });
-        self.store_poses(jobs)
-    }
-
-    /// Poses all skins in a span, whatever else is stale, and returns how many.
-    pub(crate) fn pose_skins_in(&mut self, span: Span) -> usize {
-        for PageRows { page, rows } in self.storage.pages_of(span) {
-            for row in self.storage.page(page).skinned() & rows {
-                let mesh = self.storage.slot(Location::new(page, row));
-                self.side.skins.take_job(mesh);
-            }
-        }
-        let mut jobs = mem::take(&mut self.side.skins.jobs);
-        for Job { index, pose } in &mut jobs {
-            let Skinned { mesh, skin, .. } = &self.side.skins.all[*index];
-            pose.compute_slowly(skin, NodeRef::new(self, self.storage.location(*mesh)));
-        }
-        self.store_poses(jobs)
-    }
-
-    /// Leaves the skins that a partial update has not posed to a later one, by marking their rows.
-    pub(crate) fn defer_stale_skins(&mut self) {
-        let skins = &mut self.side.skins;
-        for mesh in skins.stale.drain(..) {
-            if mem::take(&mut skins.all[skins.indexes[&mesh]].is_stale) {
-                self.storage.mark_reboxed(self.storage.location(mesh));
-            }
-        }
-    }
-
-    fn store_poses(&mut self, mut jobs: Vec<Job>) -> usize {
-        let (skins, count) = (&mut self.side.skins, jobs.len());
-        for Job { index, pose } in jobs.drain(..) {
-            let skinned = &mut skins.all[index];
-            let at = self.storage.location(skinned.mesh);
-            self.storage.set_skin_box(at, Some(pose.bounds));
-            (skinned.pose, skinned.is_stale) = (Some(pose), false);
-        }
-        skins.jobs = jobs;
-        count
-    }
 }
