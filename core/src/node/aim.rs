@@ -1,7 +1,7 @@
 use ultraviolet::Vec3;
 
 use crate::math::{Aim, difference, widen};
-use crate::{Error, NodeMut, NodeRef, Quat, Transform};
+use crate::{Affine, Error, NodeMut, NodeRef, Quat, Transform};
 
 const UP: [f32; 3] = [0.0, 1.0, 0.0];
 
@@ -83,7 +83,10 @@ impl NodeRef<'_> {
         ups: [[f32; 3]; N],
         pivot: Vec3,
     ) -> Result<Quat, Error> {
-        let parent = self.parent_world_matrix();
+        // The scene's origin turns nothing, and may lie beyond the range of f32.
+        let parent = self
+            .parent()
+            .map_or(Affine::IDENTITY, |_| self.parent_world_matrix());
         let singular = || Error::SingularParent(self.parent().expect("a root's is the identity"));
         let to_parent = parent.undo_vectors().ok_or_else(singular)?;
         // In the world, and with the bits that a caller reads. A target that is straight above the

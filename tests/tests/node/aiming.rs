@@ -215,3 +215,27 @@ fn aiming_is_exact_and_upright_under_shear_mirrors_and_pivots() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn aiming_about_a_pivot_is_as_exact_on_a_planet_as_at_the_origin() -> Outcome {
+    let aimed = |place: [f64; 3]| {
+        let (mut scene, id) = lone(Transform::IDENTITY);
+        scene.set_origin(place)?;
+        let mut node = scene.node_mut(id)?;
+        node.set_precise_position(place).set_pivot([0.2, 0.0, 0.0]);
+        Ok::<_, Error>(node.look_at([1.0, 0.0, -1.0])?.as_ref().rotation())
+    };
+    assert_eq!(aimed([6_378_137.0, 0.0, 0.0])?, aimed([0.0; 3])?);
+    Ok(())
+}
+
+#[test]
+fn a_root_aims_under_an_origin_beyond_the_range_of_f32() -> Outcome {
+    let (mut scene, id) = lone(Transform::IDENTITY);
+    scene.set_origin([1e40, 0.0, 0.0])?;
+    let mut node = scene.node_mut(id)?;
+    node.set_precise_position([1e40, 0.0, 0.0])
+        .look_at([7.0, 0.0, 0.0])?;
+    assert_turn(node.as_ref().rotation(), QUARTER_RIGHT);
+    Ok(())
+}
