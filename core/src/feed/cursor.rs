@@ -29,6 +29,8 @@ pub struct FeedCursor {
 struct Look {
     scene: SceneKey,
     time: Time,
+    /// Whether a partial update had left work.
+    was_partial: bool,
 }
 
 impl FeedCursor {
@@ -37,13 +39,17 @@ impl FeedCursor {
         Self::default()
     }
 
-    /// Lists a slot that has changed, unless it was vacant and still is.
+    /// Lists a slot that has changed, unless it was vacant and still is. A partial frame has
+    /// records of nodes that the cursor has yet to hear of, so after one it lists those too.
     #[inline]
-    fn see(&mut self, slot: Slot, now: Option<NodeId>, is_same_scene: bool) {
+    fn see(&mut self, slot: Slot, now: Option<NodeId>, is_same_scene: bool, was_partial: bool) {
         let generation = now.map_or(VACANT, |node| node.0.generation());
         let known = std::mem::replace(entry_at(&mut self.known, slot.index(), VACANT), generation);
         let before = (known != VACANT).then(|| NodeId(Key::new(slot, known)));
-        let Some(either) = now.or(before) else { return };
+        let Some(either) = now.or(before) else {
+            let vacant = slot.0.checked_sub(HIDDEN_ROOTS as u32);
+            return self.slots.extend(vacant.filter(|_| was_partial));
+        };
         self.slots.push(either.gpu_slot());
         if before == now && is_same_scene {
             self.changed.push(either);
@@ -83,6 +89,9 @@ impl<'a> Feed<'a> {
     }
 
     /// The slots of all three, each once: those to upload again.
+    ///
+    /// If the look before was at a [partial](crate::Scene::update_subtree) frame, it also has the
+    /// slots of nodes that came and went unreported, since a range may have taken in their records.
     pub fn slots(&self) -> &'a [u32] {
         &self.0.slots
     }
@@ -122,6 +131,7 @@ impl Frame<'_> {
         let look = Look {
             scene: scene.key,
             time: stamps.look(),
+            was_partial: !storage.is_clean(),
         };
         let last = cursor.last_look.replace(look);
         let since = last.filter(|last| last.scene == scene.key);
@@ -133,12 +143,16 @@ impl Frame<'_> {
         release_excess(&mut cursor.added, storage.len() / 16);
 
         let slots = cursor.known.len().max(storage.slot_count());
+        let was_partial = last.is_some_and(|last| last.was_partial);
+        if look.was_partial {
+            cursor.known.resize(slots, VACANT);
+        }
         let has_detached = storage.first_child(storage.location(DETACHED)).is_some();
         let mut see = |slot: Slot| {
             let now = storage.occupant(slot);
             let is_attached =
                 |_: &NodeId| !has_detached || storage.is_attached(storage.location(slot));
-            cursor.see(slot, now.filter(is_attached), since.is_some());
+            cursor.see(slot, now.filter(is_attached), since.is_some(), was_partial);
         };
         match since.filter(|last| !stamps.has_all_changed_since(last.time)) {
             Some(last) => stamps.changed_since(last.time, &mut see),

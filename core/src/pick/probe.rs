@@ -163,7 +163,9 @@ impl<'a> Probe<'a> {
     fn is_covered(&self, mask: &AlphaMask, distance: f64) -> bool {
         let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
         let point = self.ray.at(distance);
-        mask.covers([0, 1].map(|i| (point[i] - min[i]) / (max[i] - min[i])))
+        // Across a flat side, rounding alone would choose between the first texel and the last.
+        let share = |i: usize| (point[i].min(max[i]) - min[i]) / (max[i] - min[i]);
+        mask.covers([0, 1].map(share))
     }
 
     pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<Pick> {

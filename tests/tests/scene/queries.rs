@@ -202,3 +202,46 @@ fn a_clean_scene_is_culled_from_several_threads() {
     let cull = || visible(scene.frame().unwrap(), &Camera::new(1.0, 10.0).view());
     assert_eq!(rayon::join(cull, cull), (vec![node], vec![node]));
 }
+
+#[test]
+fn a_mask_on_level_geometry_reads_its_first_row_from_any_side() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let ground = scene.add_geometry(Aabb::new([-1.0, 0.1, -1.0], [1.0, 0.1, 1.0]))?;
+    scene.set_geometry_mask(ground, Some(pleach::AlphaMask::new(1, 2, [255, 0])?))?;
+    let node = scene.spawn(None)?;
+    scene.node_mut(node)?.set_geometry(Some(ground))?;
+    let frame = scene.update();
+    for step in 1..100 {
+        let eye = [3.0, step as f32 * 0.37, 2.0];
+        let ray = Ray::new(eye, [-eye[0], 0.1 - eye[1], -eye[2]]);
+        assert!(frame.pick(&ray, &Filter::new())?.is_some(), "from {eye:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_record_uploaded_from_a_partial_frame_is_cleared_when_its_node_goes()
+-> Result<(), pleach::Error> {
+    let (mut scene, mut cursor) = (Scene::new(), pleach::FeedCursor::new());
+    let (first, gone, last) = (scene.spawn(None)?, scene.spawn(None)?, scene.spawn(None)?);
+    scene.despawn(gone)?;
+    scene.update().feed(&mut cursor);
+
+    let unreported = scene.spawn(None)?;
+    for node in [first, last] {
+        scene.node_mut(node)?.set_opacity(0.5);
+    }
+    let feed = scene.update_subtree(first)?.feed(&mut cursor);
+    assert!(feed.added().is_empty());
+    assert!(
+        feed.ranges(1)
+            .any(|range| range.contains(&unreported.gpu_slot()))
+    );
+
+    scene.despawn(unreported)?;
+    assert_eq!(
+        scene.update().feed(&mut cursor).slots(),
+        [unreported.gpu_slot()]
+    );
+    Ok(())
+}
