@@ -7,7 +7,7 @@ mod driver;
 mod input;
 mod model;
 
-pub use driver::{FirstUse, PartialReach, Reach};
+pub use driver::{FirstUse, PartialReach, Reach, RenderReach};
 pub use input::camera::{Camera, Lens};
 pub use input::{Numbers, Program};
 

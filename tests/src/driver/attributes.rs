@@ -1,6 +1,6 @@
 //! Operations on flags, layers and the other plain attributes.
 
-use pleach::{NodeId, NodeRef};
+use pleach::{HitMode, NodeId, NodeRef};
 
 use super::subject::Subject;
 use crate::input::{Dice, Seed};
@@ -16,6 +16,10 @@ pub(super) fn state_of(node: NodeRef) -> State {
         receives_shadow: node.receives_shadow(),
         collidable: node.is_collidable(),
         trigger: node.is_trigger(),
+        never_cull: node.is_never_culled(),
+        occluded: node.is_occluded(),
+        pickable: node.is_pickable(),
+        hit_mode: node.hit_mode(),
         layers: node.layers().bits(),
         opacity_bits: node.opacity().to_bits(),
         render_order: node.render_order(),
@@ -80,6 +84,23 @@ impl Subject {
             12 | 13 => set!(self, id, layers, set_layers(dice.mask())),
             14 => self.set_local_matrix(id, dice.calm().matrix()),
             _ => self.set_pivot(id, dice.calm().pivot()),
+        }
+    }
+
+    /// Writes one of eight kinds of attribute that views and picks go by.
+    pub(super) fn set_render_attribute(&mut self, id: NodeId, kind: usize, dice: &mut Dice) {
+        use HitMode::{Automatic, Bounds, Geometry, Gpu, Pixel};
+        let (on, order) = (!dice.one_in(4), dice.choose(&[0, 1, -1]));
+        let mode = dice.choose(&[Automatic, Bounds, Geometry, Pixel, Gpu]);
+        match kind {
+            0 => set!(self, id, never_cull, set_never_cull(on)),
+            1 => set!(self, id, occluded, set_occluded(on)),
+            2 | 3 => set!(self, id, clips, set_clips(on)),
+            4 => set!(self, id, blended, set_blended(on)),
+            5 if on => set!(self, id, sub_order, set_sub_order(order)),
+            5 => set!(self, id, render_order, set_render_order(order)),
+            6 => set!(self, id, pickable, set_pickable(!on)),
+            _ => set!(self, id, hit_mode, set_hit_mode(mode)),
         }
     }
 

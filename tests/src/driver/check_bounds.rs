@@ -3,14 +3,23 @@
 use pleach::{Aabb, Affine, NodeId, Sphere};
 
 use super::subject::Subject;
-use crate::model::matrix::{Bits, EPSILON, TINY, axes, length, minus, widen};
+use crate::model::matrix::{
+    Bits, EPSILON, TINY, axes, length, minus, narrow, widen, with_translation,
+};
 
 impl Subject {
     pub(super) fn check_bounds(&self, id: NodeId) {
         let (node, tree) = (self.scene.node(id).unwrap(), &self.model.tree);
         let (world, local) = (tree.world(id), tree.local_box(id));
-        let (own, subtree) = (tree.own_box(id, world), tree.subtree_box(id, world));
-        let in_parent = tree.subtree_box(id, tree[id].local.matrix());
+        let (own, subtree) = (
+            tree.own_box(id, |id| tree.world(id)),
+            tree.subtree_box(id, world),
+        );
+        let parent = match tree[id].place.parent() {
+            Some(parent) => tree.world(parent),
+            None => with_translation(Affine::IDENTITY, -narrow(self.model.origin)),
+        };
+        let in_parent = tree.subtree_box_in(id, tree[id].local.matrix(), parent.inverse());
         assert_eq!(node.has_geometry(), local.is_some());
         assert_eq!(node.local_bounds(), local, "the local box of {id:?}");
         assert_eq!(node.own_world_bounds(), own, "the own box of {id:?}");
@@ -18,7 +27,10 @@ impl Subject {
         assert_eq!(node.bounds_in_parent(), in_parent, "{id:?} in its parent");
 
         assert_sphere(node.local_sphere(), local, Affine::IDENTITY, local);
-        assert_sphere(node.own_world_sphere(), local, world, own);
+        match tree[id].skin {
+            Some(_) => assert_sphere(node.own_world_sphere(), own, Affine::IDENTITY, own),
+            None => assert_sphere(node.own_world_sphere(), local, world, own),
+        }
         if tree[id].children.is_empty() {
             assert_eq!(node.world_sphere(), node.own_world_sphere());
         } else {

@@ -1,16 +1,14 @@
 //! A full update, and the checks of what any update derives.
 
 use pleach::{Error, Frame, NodeId};
-use rustc_hash::FxHashMap;
 
-use super::check_scope::{Lookout, Scope};
+use super::check_scope::Scope;
+use super::lookout::Lookout;
 use super::subject::Subject;
 use crate::input::Seed;
 use crate::model::Tree;
 use crate::model::matrix::{Bits, Matrix};
-use crate::model::query::Derived;
-
-pub(super) type World = FxHashMap<NodeId, Derived>;
+use crate::model::query::World;
 
 impl Subject {
     pub(super) fn update(&mut self, under: NodeId, seed: Seed) {
@@ -22,6 +20,17 @@ impl Subject {
                 read.bits(),
                 world[id].world.bits(),
                 "{id:?} before the update"
+            );
+        }
+        for id in self
+            .order
+            .iter()
+            .filter(|&&id| self.model.tree[id].skin.is_some())
+        {
+            let read = self.scene.node(*id).unwrap().own_world_bounds();
+            assert_eq!(
+                read, world[id].own_box,
+                "the skin of {id:?} before the update"
             );
         }
         // A scene that claims to be clean must be right as it stands.
@@ -47,7 +56,28 @@ impl Subject {
             self.reach.pivoted_matrices += usize::from(node.local.explicit.is_some());
         }
 
+        for node in tree.nodes.values().filter(|node| node.geometry.is_some()) {
+            for bone in node.skin.iter().flatten() {
+                match tree.living_joint(bone) {
+                    Some(joint) => {
+                        self.reach.render.detached_joints += usize::from(!tree.is_attached(joint))
+                    }
+                    None => self.reach.render.dead_joints += 1,
+                }
+            }
+        }
+
         let whole = Scope::new(frame, tree.walk(&tree.roots), tree, &world);
+        self.readers.check(
+            frame,
+            (&self.model, &world),
+            &whole.nodes,
+            &mut dice,
+            &mut self.reach,
+        );
+        if dice.one_in(2) {
+            whole.check_draws(&mut self.draws, &mut dice, &mut self.reach);
+        }
         let lookout = Lookout::new(&mut dice);
         let visible = whole.check(&lookout, &mut dice, &mut self.reach);
         if !tree.contains(under) {
@@ -113,7 +143,23 @@ pub(super) fn check_derived<'a>(
             expected.own_box.map(|b| b.bits()),
             "the box of {id:?}"
         );
-        if let Some(local) = tree.local_box(id) {
+        if frame.under(id).is_ok() {
+            let (palette, expected) = (
+                frame.palette(id).unwrap(),
+                tree.palette(id, |id| world[&id].world),
+            );
+            let is_same = palette
+                .iter()
+                .map(Bits::bits)
+                .eq(expected.iter().map(Bits::bits));
+            assert!(
+                is_same,
+                "the palette of {id:?} is {palette:?}, not {expected:?}"
+            );
+        } else {
+            assert_eq!(frame.palette(id), Err(Error::NotUpdated(id)));
+        }
+        if let Some(local) = tree.local_box(id).filter(|_| tree[id].skin.is_none()) {
             let right = Matrix::exact(matrix).admits_box(local, own);
             assert!(right, "{local:?} under {matrix:?} is not {own:?}");
         }

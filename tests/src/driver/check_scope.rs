@@ -1,107 +1,22 @@
-//! The checks of what a frame finds: its bounds, a cull and each query, against a flat list.
+//! The checks of what a frame finds: its bounds and each query, against a flat list.
 
-use pleach::{Aabb, Filter, Frame, NodeId, Ray, RayHit, View};
-use rustc_hash::FxHashSet;
+use std::fmt::Debug;
+
+use pleach::{Aabb, Frame, NodeId};
 
 use super::Reach;
-use super::check_frame::World;
+use super::lookout::{Lookout, Net};
 use crate::input::Dice;
-use crate::input::camera::Camera;
-use crate::model::matrix::{EPSILON, dot, widen};
-use crate::model::query::{Answer, in_view, on_ray, touches, union};
+use crate::model::query::{Answer, World, in_sphere, in_view, touches, union};
 use crate::model::{Sieve, Tree};
-
-/// A view, and its options as the model has them.
-pub(super) struct Lookout {
-    view: View,
-    sieve: Sieve,
-}
-
-impl Lookout {
-    pub(super) fn new(dice: &mut Dice) -> Self {
-        let mut view = checked_view(dice);
-        let sieve = Sieve {
-            layers: dice.at_times(4, Dice::mask),
-            shadow_casters_only: dice.one_in(3),
-            ..Sieve::default()
-        };
-        if let Some(layers) = sieve.layers {
-            view = view.layers(layers);
-        }
-        if sieve.shadow_casters_only {
-            view = view.shadow_casters_only();
-        }
-        Self { view, sieve }
-    }
-}
-
-fn some_filter(dice: &mut Dice) -> (Filter, Sieve) {
-    let sieve = Sieve {
-        layers: dice.at_times(4, Dice::mask),
-        shadow_casters_only: false,
-        include_hidden: dice.one_in(3),
-        collidable_only: dice.one_in(3),
-        colliding_with: dice.at_times(4, Dice::collision),
-        exclude_triggers: dice.one_in(3),
-    };
-    let mut filter = Filter::new();
-    if let Some(layers) = sieve.layers {
-        filter = filter.layers(layers);
-    }
-    if sieve.include_hidden {
-        filter = filter.include_hidden();
-    }
-    if sieve.collidable_only {
-        filter = filter.collidable_only();
-    }
-    if let Some(collision) = sieve.colliding_with {
-        filter = filter.colliding_with(collision);
-    }
-    if sieve.exclude_triggers {
-        filter = filter.exclude_triggers();
-    }
-    (filter, sieve)
-}
-
-fn checked_view(dice: &mut Dice) -> View {
-    let camera = dice.camera();
-    let matrix = dice.view_projection(&camera);
-    let view = View::from_view_projection(matrix, camera.depth);
-    for &[x, y, z, w] in view.planes() {
-        let normal = widen([x, y, z]);
-        let sound = (dot(normal, normal) - 1.0).abs() < 8.0 * EPSILON && w.is_finite();
-        assert!(sound, "the planes of {matrix:?} are {:?}", view.planes());
-    }
-    if matrix == camera.view_projection() {
-        assert_planes(&view, &camera);
-    }
-    view
-}
-
-fn assert_planes(view: &View, camera: &Camera) {
-    // The far plane is a difference of rows that agree to within near / far.
-    let tolerance = 8.0 * EPSILON * camera.far / camera.near;
-    let reach = camera.far + dot(camera.eye, camera.eye).sqrt();
-    let expected = camera.planes();
-    let close = |(actual, expected): (&[f32; 4], &[f64; 4])| {
-        let scale = [1.0, 1.0, 1.0, reach];
-        (0..4).all(|i| (f64::from(actual[i]) - expected[i]).abs() <= tolerance * scale[i])
-    };
-    let same =
-        view.planes().len() == expected.len() && view.planes().iter().zip(&expected).all(close);
-    assert!(
-        same,
-        "the planes of {camera:?} are {:?}, expected {expected:?}",
-        view.planes()
-    );
-}
 
 /// A frame, and the nodes that it should answer for, in order.
 pub(super) struct Scope<'a> {
-    frame: Frame<'a>,
+    pub(super) frame: Frame<'a>,
     pub(super) nodes: Vec<NodeId>,
-    tree: &'a Tree,
-    world: &'a World,
+    pub(super) boxes: Vec<(NodeId, Aabb)>,
+    pub(super) tree: &'a Tree,
+    pub(super) world: &'a World,
 }
 
 impl<'a> Scope<'a> {
@@ -111,8 +26,10 @@ impl<'a> Scope<'a> {
         tree: &'a Tree,
         world: &'a World,
     ) -> Self {
+        let boxed = |&id: &NodeId| Some((id, world[&id].own_box?));
         Self {
             frame,
+            boxes: nodes.iter().filter_map(boxed).collect(),
             nodes,
             tree,
             world,
@@ -133,126 +50,122 @@ impl<'a> Scope<'a> {
         reach: &mut Reach,
     ) -> Vec<NodeId> {
         let nodes = self.nodes.iter().copied();
-        let spoiled: Vec<_> = nodes.clone().filter(|id| self.world[id].spoiled).collect();
+        let spoiled: Vec<_> = nodes.filter(|id| self.world[id].spoiled).collect();
         assert_eq!(
             Vec::from_iter(self.frame.non_finite_nodes()),
             spoiled,
             "non-finite nodes"
         );
         reach.spoiled += spoiled.len();
-
-        let all: Vec<_> = nodes
-            .filter_map(|id| Some((id, self.world[&id].own_box?)))
-            .collect();
-        let boxes = all.iter().map(|&(_, bounds)| Some(bounds));
+        let boxes = self.boxes.iter().map(|&(_, bounds)| Some(bounds));
         assert_eq!(self.frame.bounds(), union(boxes), "the bounds of a frame");
-        let mut sieved = |sieve: Sieve| {
-            let mut boxes = all.clone();
-            boxes.retain(|&(id, _)| sieve.takes(self.tree, id));
-            reach.sieved += all.len() - boxes.len();
-            Candidates {
-                frame: self.frame,
-                boxes,
-            }
+
+        let net = Net::new(dice);
+        self.check_rays(&net, dice, reach);
+        // Few rays hit a triangle.
+        for _ in 0..if self.tree.surfaces.is_empty() { 0 } else { 3 } {
+            self.check_rays(&Net::new(dice), dice, reach);
+        }
+        match dice.below(3) {
+            0 => self.check_box_query(&net, dice),
+            1 => reach.render.in_spheres += self.check_sphere_query(&net, dice),
+            _ => reach.render.overlaps += self.check_overlaps(&net, dice),
+        }
+        let visible = self.check_cull(lookout, reach);
+        let is_boxless = !self.frame.scene().tracks_bounds();
+        reach.render.kept_without_bounds += usize::from(is_boxless && !visible.is_empty());
+        visible
+    }
+
+    /// The boxes whose nodes a view or a filter takes.
+    pub(super) fn sieved(&self, sieve: Sieve) -> impl Iterator<Item = (NodeId, Aabb)> {
+        let takes = move |(id, _): &(NodeId, Aabb)| {
+            sieve.takes(self.tree[*id].state, self.world[id].is_shown)
         };
+        self.boxes.iter().copied().filter(takes)
+    }
 
-        let (filter, sieve) = some_filter(dice);
-        let (queried, viewed) = (sieved(sieve), sieved(lookout.sieve));
-        let target = (!all.is_empty()).then(|| dice.choose(&all).1);
-        let (ray, direction) = dice.ray(target);
-        reach.hits += queried.check_ray(&ray, widen(direction), &filter).len();
-        queried.check_box_query(dice.region(target), &filter);
+    pub(super) fn some_box(&self, dice: &mut Dice) -> Option<Aabb> {
+        (!self.boxes.is_empty()).then(|| dice.choose(&self.boxes).1)
+    }
 
-        let visible = viewed.check_cull(&lookout.view);
-        reach.kept += visible.len();
-        reach.culled += viewed.boxes.len() - visible.len();
-        visible
+    /// A list that is not empty, to show that a query clears it.
+    pub(super) fn stale_list(&self) -> Vec<NodeId> {
+        self.frame.scene().roots().take(1).collect()
+    }
+
+    fn answers(
+        &self,
+        net: &Net,
+        sieve: Sieve,
+        test: impl Fn(Aabb) -> Answer,
+    ) -> Vec<(NodeId, Answer)> {
+        let answer = |(id, bounds)| (id, test(bounds).min(in_view(&net.sections, bounds)));
+        self.sieved(sieve).map(answer).collect()
+    }
+
+    fn check_box_query(&self, net: &Net, dice: &mut Dice) {
+        let (target, mut found) = (self.some_box(dice), self.stale_list());
+        let region = dice.region(target);
+        self.frame.query_box(&region, &net.filter, &mut found);
+        let answers = self.answers(net, net.sieve, |bounds| touches(region, bounds));
+        assert_lists(&found, &answers, &region);
+    }
+
+    fn check_sphere_query(&self, net: &Net, dice: &mut Dice) -> usize {
+        let (target, mut found) = (self.some_box(dice), self.stale_list());
+        let sphere = dice.sphere(target);
+        self.frame.query_sphere(&sphere, &net.filter, &mut found);
+        let answers = self.answers(net, net.sieve, |bounds| in_sphere(sphere, bounds));
+        assert_lists(&found, &answers, &sphere);
+        found.len()
+    }
+
+    fn check_overlaps(&self, net: &Net, dice: &mut Dice) -> usize {
+        // At times of a node that is out of the scope, and perhaps not updated.
+        let mut nodes = self.stale_list();
+        nodes.extend(self.nodes.iter().chain(self.tree.detached.first()));
+        if nodes.is_empty() {
+            return 0;
+        }
+        let (id, mut overlaps) = (dice.choose(&nodes), Vec::new());
+        for _ in 0..2 {
+            self.frame
+                .query_overlaps(id, &net.filter, &mut overlaps)
+                .unwrap();
+        }
+        let own = self.tree[id].state;
+        let region = self.world[&id].own_box.filter(|_| own.collidable);
+        let sieve = Sieve {
+            colliding_with: Some(own.collision),
+            ..net.sieve
+        };
+        let test = |bounds| region.map_or(Answer::No, |region| touches(region, bounds));
+        let mut answers = self.answers(net, sieve, test);
+        answers.retain(|answer| answer.0 != id);
+        let found: Vec<_> = overlaps.iter().map(|overlap| overlap.node).collect();
+        assert_lists(&found, &answers, &id);
+        for overlap in overlaps {
+            assert_eq!(overlap.is_trigger, self.tree[overlap.node].state.trigger);
+        }
+        found.len()
     }
 }
 
-/// The boxes of a scope whose nodes a view or a filter takes.
-struct Candidates<'a> {
-    frame: Frame<'a>,
-    boxes: Vec<(NodeId, Aabb)>,
-}
-
-impl Candidates<'_> {
-    fn check_cull(&self, view: &View) -> Vec<NodeId> {
-        // Not empty, to show that it is cleared.
-        let mut visible: Vec<_> = self.frame.scene().roots().take(1).collect();
-        let stats = self.frame.cull(view, &mut visible);
-        assert_eq!(stats.emitted, visible.len());
-        let mut rest = visible.iter().peekable();
-        for (id, bounds) in &self.boxes {
-            let kept = rest.next_if_eq(&id).is_some();
-            let right = in_view(view.planes(), *bounds).admits(kept);
-            assert!(
-                right,
-                "{id:?} with {bounds:?} in {:?}: kept is {kept}",
-                view.planes()
-            );
-        }
-        assert_eq!(
-            rest.next(),
-            None,
-            "a visible node is out of order or has no place here"
-        );
-        visible
-    }
-
-    fn check_box_query(&self, region: Aabb, filter: &Filter) {
-        let mut found: Vec<_> = self.frame.scene().roots().take(1).collect();
-        self.frame.query_box(&region, filter, &mut found);
-        let touching = self
-            .boxes
-            .iter()
-            .filter(|(_, bounds)| touches(region, *bounds));
-        let expected: Vec<_> = touching.map(|&(id, _)| id).collect();
-        assert_eq!(found, expected, "the nodes in {region:?}");
-    }
-
-    fn check_ray(&self, ray: &Ray, direction: [f64; 3], filter: &Filter) -> Vec<RayHit> {
-        let mut hits = Vec::new();
-        // Twice, to show that the buffer is cleared.
-        self.frame.query_ray(ray, filter, &mut hits);
-        self.frame.query_ray(ray, filter, &mut hits);
-
-        let length = dot(direction, direction).sqrt();
-        if length == 0.0
-            || !length.is_finite()
-            || !widen(ray.origin()).iter().all(|x| x.is_finite())
-        {
-            assert!(hits.is_empty(), "{ray:?} along {direction:?} hit something");
-            return hits;
-        }
-        let unit = widen(ray.direction());
-        let aligned = (0..3).all(|i| (unit[i] - direction[i] / length).abs() <= 4.0 * EPSILON);
-        assert!(aligned, "{ray:?} is not along {direction:?}");
+/// `found` has to be those of `answers` that it may be, in their order.
+#[track_caller]
+pub(super) fn assert_lists(found: &[NodeId], answers: &[(NodeId, Answer)], region: &dyn Debug) {
+    let mut rest = found.iter().peekable();
+    for (id, answer) in answers {
+        let is_listed = rest.next_if_eq(&id).is_some();
         assert!(
-            hits.is_sorted_by(|a, b| (a.distance, a.node) < (b.distance, b.node)),
-            "{hits:?}"
+            answer.admits(is_listed),
+            "{id:?} in {region:?}: listed is {is_listed}"
         );
-
-        let mut missed: FxHashSet<_> = self.boxes.iter().map(|&(id, _)| id).collect();
-        for hit in &hits {
-            assert!(
-                missed.remove(&hit.node),
-                "{hit:?} is repeated or has no place here"
-            );
-        }
-        for (id, bounds) in &self.boxes {
-            let (answer, distances) = on_ray(ray, *bounds);
-            if missed.contains(id) {
-                assert!(answer != Answer::Yes, "{ray:?} missed {bounds:?}");
-            } else {
-                let distance = hits.iter().find(|hit| hit.node == *id).unwrap().distance;
-                let right = answer != Answer::No && distances.contains(&distance.into());
-                assert!(
-                    right,
-                    "{ray:?} hit {bounds:?} at {distance}: {answer:?}, {distances:?}"
-                );
-            }
-        }
-        hits
     }
+    assert_eq!(
+        rest.next(),
+        None,
+        "a node is out of order or has no place in {region:?}"
+    );
 }

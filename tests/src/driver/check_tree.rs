@@ -23,6 +23,7 @@ impl Subject {
         internals::validate(&self.scene).unwrap();
         self.order = self.model.tree.order();
         self.checks += 1;
+        self.adopt_anchors();
 
         let (scene, tree) = (&self.scene, &self.model.tree);
         assert_eq!(
@@ -48,6 +49,7 @@ impl Subject {
             self.check_relatives(id);
             self.check_reads(id);
             self.check_bounds(id);
+            self.check_precise_position(id);
         }
         assert_eq!(scene.geometry_count(), tree.geometries.len());
         for &id in self.geometries.issued() {
@@ -69,6 +71,10 @@ impl Subject {
             self.model.next_id,
             "the next stable id"
         );
+        assert_eq!(
+            (scene.origin(), scene.tracks_bounds()),
+            (self.model.origin, self.model.tracks_bounds)
+        );
         let names = self.model.layer_names.0.iter().enumerate();
         let layers = names.map(|(bit, name)| (name.as_str(), Layers::from_bits(1 << bit)));
         assert!(scene.layer_names().eq(layers), "the names of layers");
@@ -78,6 +84,11 @@ impl Subject {
         self.reach
             .side_tables
             .count(|| self.model.needs_side_tables());
+        let (model, render) = (&self.model, &mut self.reach.render);
+        render.feed.count(|| self.readers.is_on);
+        render
+            .any
+            .count(|| self.readers.is_on || !model.tracks_bounds || model.is_rendered());
     }
 
     fn check_attributes(&self, id: NodeId) {
@@ -103,7 +114,27 @@ impl Subject {
         let total = self.model.totals.as_ref().and_then(|all| all.get(&id));
         assert_eq!(node.derived(), total, "the total of {id:?}");
 
+        assert_eq!(
+            node.skin().map(|skin| skin.joints().len()),
+            expected.skin.as_ref().map(Vec::len),
+            "the skin of {id:?}"
+        );
+        let joints = node.skin().into_iter().flat_map(|skin| skin.joints());
+        for (joint, bone) in joints.zip(expected.skin.iter().flatten()) {
+            let living = Some(joint.node()).filter(|&joint| self.scene.contains(joint));
+            assert_eq!(
+                living,
+                self.model.tree.living_joint(bone),
+                "a joint of {id:?}"
+            );
+        }
+
         let local = expected.local;
+        assert_eq!(
+            node.has_precise_position(),
+            local.precise.is_some(),
+            "whether {id:?} has an f64 position"
+        );
         let explicit = node.has_explicit_matrix().then(|| node.local_matrix());
         assert!(
             node.transform().bits() == local.parts.bits()
@@ -177,6 +208,11 @@ impl Subject {
             node.world_matrix().bits(),
             world.bits(),
             "the world matrix of {id:?}"
+        );
+        assert_eq!(
+            node.previous_world_matrix().bits(),
+            self.model.previous(id, world).bits(),
+            "the previous matrix of {id:?}"
         );
         assert!(!world.all_finite() || node.world_position() == world.translation());
     }

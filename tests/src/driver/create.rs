@@ -155,6 +155,14 @@ impl Subject {
         if dice.one_in(2) {
             donor.set_data(count / 2, dice.seed());
         }
+        // Only once this scene has them, so that some programs never do.
+        if self.model.is_rendered() && dice.one_in(2) {
+            donor.set_render_state(count, dice.seed());
+            donor.set_skins(count, dice.seed());
+            if self.model.is_large {
+                donor.set_precise_positions(count, dice.seed());
+            }
+        }
         if !dice.one_in(3) {
             self.define_layers(dice.seed());
             donor.define_layers(dice.seed());
@@ -190,7 +198,8 @@ impl Subject {
             self.geometries.record(copies);
             let before = donor.model.tree.clone();
             self.model.graft(under, &mut donor.model, &map);
-            let differs = |&(old, new): &_| before[old].state != self.model.tree[new].state;
+            let differs =
+                |&(old, new): &_| before[old].state.layers != self.model.tree[new].state.layers;
             self.reach.translated += map.iter().filter(differs).count();
         }
     }

@@ -2,17 +2,23 @@
 
 mod attributes;
 mod check_bounds;
+mod check_feed;
 mod check_frame;
+mod check_rays;
 mod check_reports;
 mod check_scope;
 mod check_tree;
 mod check_versions;
+mod check_views;
 mod components;
 mod create;
 mod data;
 mod handles;
+mod large;
+mod lookout;
 mod partial;
 mod reach;
+mod render;
 mod subject;
 mod world;
 mod write;
@@ -25,7 +31,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::input::{Op, Pick, Program, Seed};
 use crate::model::Place;
 use components::HookLog;
-pub use reach::{FirstUse, PartialReach, Reach};
+pub use reach::{FirstUse, PartialReach, Reach, RenderReach};
 use subject::Subject;
 
 /// More than one thread on any machine, so that updates split.
@@ -121,6 +127,9 @@ impl Driver {
                 s.grow_and_graft(s.parent(under), &mut self.other, count, seed);
             }
             Op::SwapScenes => {
+                if s.checks.is_multiple_of(2) {
+                    s.readers.swap_lazy(&mut self.other.readers);
+                }
                 std::mem::swap(s, &mut self.other);
                 self.swapped = !self.swapped;
             }
@@ -181,7 +190,7 @@ impl Driver {
                 s.model.clear();
             }
 
-            Op::SetPosition(node, seed) => s.set_position(s.node(node), seed),
+            Op::SetPosition(node, seed) => s.set_position(s.node(node), s.dice(seed).position()),
             Op::SetRotation(node, seed) => s.set_rotation(s.node(node), seed),
             Op::SetScale(node, seed) => s.set_scale(s.node(node), seed),
             Op::SetTransform(node, seed) => s.set_transform(s.node(node), s.dice(seed).transform()),
@@ -229,6 +238,18 @@ impl Driver {
                 let geometry = s.some_geometry(geometry);
                 both!(remove_geometry(geometry));
             }
+
+            Op::SetRenderState(count, seed) => s.set_render_state(count, seed),
+            Op::SetSkins(count, seed) => s.set_skins(count, seed),
+            Op::Track(choice) => match choice % 3 {
+                0 => s.readers.is_on = true,
+                1 => s.track_motion(choice < 192),
+                _ => s.track_bounds(!s.model.tracks_bounds),
+            },
+            Op::Motion(node, true) => s.teleport(s.node(node)),
+            Op::Motion(_, false) => s.end_frame(),
+            Op::SetOrigin(seed) => s.set_origin(seed),
+            Op::SetPrecisePositions(count, seed) => s.set_precise_positions(count, seed),
 
             Op::Snapshot => s.snapshots.push((s.scene.snapshot(), s.model.tree.clone())),
             Op::Restore(index @ ..240) => s.restore(index.into()),

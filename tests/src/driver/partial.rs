@@ -3,7 +3,8 @@
 use pleach::{Error, NodeId};
 
 use super::check_frame::check_derived;
-use super::check_scope::{Lookout, Scope};
+use super::check_scope::Scope;
+use super::lookout::Lookout;
 use super::subject::Subject;
 use crate::input::{Dice, Op, Seed};
 use crate::model::Tree;
@@ -23,6 +24,10 @@ pub(super) fn flurry(count: u8, mut dice: Dice) -> Vec<Op> {
             6 | 7 => Op::SpawnForest(node, other.0, seed),
             _ => Op::SetPosition(node, seed),
         });
+        // Into the slot that has just come free.
+        if matches!(ops.last(), Some(Op::Despawn(_))) && dice.one_in(2) {
+            ops.push(Op::Spawn(other));
+        }
         if !dice.one_in(4) {
             ops.push(Op::UpdateSubtree(dice.choose(&[node, root]), seed));
         }
@@ -68,6 +73,7 @@ impl Subject {
             changed.contains(&stats.nodes_changed),
             "{stats:?} under {root:?}, expected {changed:?} changed"
         );
+        let tree = &self.model.tree;
         let world = tree.derive();
         // A read outside the subtree costs the size of the node's own, so only some are made.
         let outside = self.nodes.issued().iter().skip(self.checks % 4).step_by(4);
@@ -75,7 +81,21 @@ impl Subject {
         check_derived(frame, tree, &world, read.chain(outside));
 
         let lookout = Lookout::new(&mut dice);
-        Scope::under(frame, root, tree, &world).check(&lookout, &mut dice, &mut self.reach);
+        let scope = Scope::under(frame, root, tree, &world);
+        scope.check(&lookout, &mut dice, &mut self.reach);
+        if dice.one_in(6) {
+            scope.check_draws(&mut self.draws, &mut dice, &mut self.reach);
+        }
+        if dice.one_in(2) {
+            self.readers.check(
+                frame,
+                (&self.model, &world),
+                &scope.nodes,
+                &mut dice,
+                &mut self.reach,
+            );
+        }
+        self.reach.render.partial_skins += stats.skins_changed;
         let is_clean = frame.scene().frame().is_some();
         let parent = ancestors.first().copied();
         for other in [dice.choose(&subtree), dice.choose(&self.order)]

@@ -24,6 +24,8 @@ pub struct Reach {
     pub spoiled: usize,
     /// What the partial updates met.
     pub partial: PartialReach,
+    /// What the parts for a renderer met.
+    pub render: RenderReach,
 
     /// Nodes that were updated with a pivot.
     pub pivots: usize,
@@ -69,6 +71,65 @@ pub struct PartialReach {
     pub resumed: usize,
     /// It left work, and its subtree had more pages than a branch of the directory holds.
     pub across_branches: usize,
+}
+
+/// How often the feed, views, picks, skins and large worlds met each situation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RenderReach {
+    /// When the feed was first read.
+    pub feed: FirstUse,
+    /// When the scene first had to keep anything for a renderer.
+    pub any: FirstUse,
+    /// Looks at the feed of a scene that was as before.
+    pub idle_looks: usize,
+    /// Looks that found some nodes changed, but not all.
+    pub sparse_looks: usize,
+    /// Looks after a partial update that left work.
+    pub partial_looks: usize,
+    /// Slots that one look found to have another node.
+    pub reused_slots: usize,
+    /// Records whose previous matrix was not the present one.
+    pub in_motion: usize,
+    /// Culls that kept something while bounds were not tracked.
+    pub kept_without_bounds: usize,
+    /// Lists with draws among more than eight views.
+    pub many_views: usize,
+    /// Never-cull nodes outside a view.
+    pub never_culled: usize,
+    /// Nodes dropped for their size alone.
+    pub too_small: usize,
+    /// Nodes listed as occluded.
+    pub occluded: usize,
+    /// Lists that sorting changed.
+    pub reordered: usize,
+    /// Draws that test a stencil bit.
+    pub clipped: usize,
+    /// Clips for which no bit was left.
+    pub out_of_bits: usize,
+    /// Nodes found in spheres.
+    pub in_spheres: usize,
+    /// Overlaps found.
+    pub overlaps: usize,
+    /// Rays that hit something beyond a section plane.
+    pub cut_hits: usize,
+    /// Picks that met a world box and surely missed the shape.
+    pub pick_misses: usize,
+    /// Triangles hit, and not grazed.
+    pub triangles: usize,
+    /// Those hit from behind.
+    pub back_faces: usize,
+    /// Joints that were detached in an update.
+    pub detached_joints: usize,
+    /// Joints that were dead in one.
+    pub dead_joints: usize,
+    /// Skins posed by partial updates.
+    pub partial_skins: usize,
+    /// Positions checked near an origin that is over a million units out.
+    pub far_anchors: usize,
+    /// Positions in f64 that gave way to a write.
+    pub gave_way: usize,
+    /// World writes, kept poses and aims that were measured in f64.
+    pub precise_poses: usize,
 }
 
 /// How many checks came before the first use of a feature, and how many from then on.

@@ -2,9 +2,10 @@
 
 use std::fmt::Debug;
 
-use pleach::{Aabb, Backend, Error, GeometryId, NodeId, Scene, Snapshot, internals};
+use pleach::{Aabb, Backend, DrawBuffer, Error, GeometryId, NodeId, Scene, Snapshot, internals};
 
 use super::Reach;
+use super::check_feed::Readers;
 use super::check_versions::Versions;
 use super::components::HookLog;
 use super::handles::Handles;
@@ -23,6 +24,8 @@ pub(super) struct Subject {
     pub(super) reach: Reach,
     pub(super) snapshots: Vec<(Snapshot, Tree)>,
     pub(super) versions: Versions,
+    pub(super) readers: Readers,
+    pub(super) draws: DrawBuffer,
     pub(super) hook_log: HookLog,
     /// Whether the last update was a partial one that left work.
     pub(super) is_half_updated: bool,
@@ -50,6 +53,8 @@ impl Subject {
             reach: Reach::default(),
             snapshots: Vec::new(),
             versions: Versions::default(),
+            readers: Readers::default(),
+            draws: DrawBuffer::new(),
             hook_log,
             is_half_updated: false,
             numbers: program.numbers,

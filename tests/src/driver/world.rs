@@ -6,8 +6,17 @@ use pleach::{Affine, Error, NodeId, Scene};
 
 use super::subject::Subject;
 use crate::input::{Dice, Seed};
-use crate::model::matrix::{Bits, Conditioning, axes, dot, is_moderate, length};
+use crate::model::matrix::{
+    Bits, Conditioning, axes, dot, is_moderate, length, widen, with_translation,
+};
 use crate::model::{Aim, Local, verdict};
+
+/// A point of the f64 world that a node is to be put at, give or take `error`.
+#[derive(Clone, Copy, Debug)]
+struct Spot {
+    point: [f64; 3],
+    error: f64,
+}
 
 impl Subject {
     /// Makes a call that solves out `parent` to give a node the pose `wanted`, and that `faults`
@@ -41,14 +50,49 @@ impl Subject {
         let after = Local {
             parts: node.transform(),
             explicit: node.has_explicit_matrix().then(|| node.local_matrix()),
+            precise: node.has_precise_position().then(|| node.precise_position()),
             ..before
         };
         self.model.set_local(id, |_| after).unwrap();
+        self.adopt_anchors();
         [before, after]
     }
 
-    /// Each column may be off by rounding, magnified by the parent's condition number.
-    fn check_pose(&mut self, id: NodeId, wanted: Affine, conditioning: Conditioning) {
+    /// Where a write of `wanted` has to put a node in f64, if it is an anchor.
+    fn spot_for(&self, id: NodeId, wanted: Affine) -> Option<Spot> {
+        let offset = widen(wanted.translation());
+        let point = [0, 1, 2].map(|i| self.model.origin[i] + offset[i]);
+        self.model
+            .is_anchor(id)
+            .then_some(Spot { point, error: 0.0 })
+    }
+
+    fn check_spot(&mut self, id: NodeId, spot: Spot, conditioning: Conditioning) {
+        let (wide, local) = (self.model.tree.wide(id), self.model.tree[id].local);
+        // A position that is NaN does not count as one in f64.
+        if let (Conditioning::Sound(factor), true) = (conditioning, local.matrix().all_finite()) {
+            let slack =
+                spot.error + factor * (wide.error() + 32.0 * f64::EPSILON * length(spot.point));
+            assert!(
+                local.precise.is_some() && wide.is_at(spot.point, slack),
+                "{local:?} gives {wide:?}, not {spot:?}"
+            );
+            self.reach.render.precise_poses += 1;
+        }
+    }
+
+    /// Each column may be off by rounding, magnified by the parent's condition number. A `spot`
+    /// stands for the last.
+    fn check_pose(
+        &mut self,
+        id: NodeId,
+        wanted: Affine,
+        spot: Option<Spot>,
+        conditioning: Conditioning,
+    ) {
+        if let Some(spot) = spot {
+            self.check_spot(id, spot, conditioning);
+        }
         let tree = &self.model.tree;
         let (local, parent) = (tree[id].local, tree.world_of(tree[id].place.parent()));
         let pivot = local.pivot.as_array().iter().map(|x| x.abs()).sum::<f32>();
@@ -62,7 +106,7 @@ impl Subject {
         };
         let stretch = |matrix| (0..3).map(|col| largest(matrix, col)).sum::<f32>();
         let shift = largest(parent, 3) + pivot * (stretch(parent) + stretch(wanted));
-        for col in 0..4 {
+        for col in 0..if spot.is_some() { 3 } else { 4 } {
             let size = largest(wanted, col) + if col == 3 { shift } else { 0.0 };
             let tolerance = 64.0 * f32::EPSILON * factor as f32 * size + 1e-30;
             let mut rows = wanted.to_rows().into_iter().zip(actual.to_rows());
@@ -85,11 +129,16 @@ impl Subject {
             return self.expect_same(call, expected);
         }
         let (wanted, faults) = (tree.world(id), self.model.may_move(id, parent).err());
+        let wide = self.model.is_large.then(|| tree.wide(id));
+        let spot = wide.map(|wide| Spot {
+            point: wide.position,
+            error: wide.error(),
+        });
         if let Some(conditioning) = self.solve_out(parent, wanted, faults.unwrap_or_default(), call)
         {
             self.model.set_place(id, parent.into()).unwrap();
             self.adopt_local(id);
-            self.check_pose(id, wanted, conditioning);
+            self.check_pose(id, wanted, spot, conditioning);
         }
     }
 
@@ -105,6 +154,7 @@ impl Subject {
         if dice.one_in(4) {
             self.set_local_matrix(id, dice.matrix());
         }
+        self.adopt_anchors();
         Some(dice)
     }
 
@@ -113,10 +163,11 @@ impl Subject {
             return;
         };
         let (wanted, parent) = (dice.matrix(), self.model.tree[id].place.parent());
+        let spot = self.spot_for(id, wanted);
         let call = |scene: &mut Scene| scene.node_mut(id)?.set_world_matrix(wanted).map(drop);
         if let Some(conditioning) = self.solve_out(parent, wanted, Vec::new(), call) {
             self.adopt_local(id);
-            self.check_pose(id, wanted, conditioning);
+            self.check_pose(id, wanted, spot, conditioning);
         }
     }
 
@@ -125,23 +176,43 @@ impl Subject {
             return;
         };
         let (position, tree) = (dice.position(), &self.model.tree);
-        let mut rows = tree.world(id).to_rows();
-        for (row, x) in rows.iter_mut().zip(position) {
-            row[3] = x;
-        }
-        let (wanted, parent) = (Affine::from_rows(rows), tree[id].place.parent());
+        let wanted = with_translation(tree.world(id), position.into());
+        let (spot, parent) = (self.spot_for(id, wanted), tree[id].place.parent());
         let call = |scene: &mut Scene| scene.node_mut(id)?.set_world_position(position).map(drop);
-        let Some(conditioning) = self.solve_out(parent, wanted, Vec::new(), call) else {
+        if let Some(conditioning) = self.solve_out(parent, wanted, Vec::new(), call) {
+            self.adopt_position(id);
+            self.check_pose(id, wanted, spot, conditioning);
+        }
+    }
+
+    pub(super) fn set_precise_world_position(&mut self, id: NodeId, seed: Seed) {
+        let Some(mut dice) = self.prepare(id, seed) else {
             return;
         };
-        // All but the position, and the last column of the matrix.
+        let (point, parent) = (
+            dice.near(self.model.origin),
+            self.model.tree[id].place.parent(),
+        );
+        let call = |scene: &mut Scene| {
+            scene
+                .node_mut(id)?
+                .set_precise_world_position(point)
+                .map(drop)
+        };
+        if let Some(conditioning) = self.solve_out(parent, Affine::IDENTITY, Vec::new(), call) {
+            self.adopt_position(id);
+            self.check_spot(id, Spot { point, error: 0.0 }, conditioning);
+        }
+    }
+
+    /// Counts a write that changes only the position, and the last column of the matrix.
+    fn adopt_position(&mut self, id: NodeId) {
         let rest = |local: Local| {
             let linear = local.explicit.map(|matrix| matrix.bits()[..12].to_vec());
             (local.parts.bits()[3..].to_vec(), linear)
         };
         let [before, after] = self.adopt_local(id);
         assert_eq!(rest(before), rest(after), "{before:?} became {after:?}");
-        self.check_pose(id, wanted, conditioning);
     }
 
     pub(super) fn look_at(&mut self, id: NodeId, seed: Seed) {
@@ -157,9 +228,19 @@ impl Subject {
             1 => vec![dice.up()],
             _ => vec![dice.up(), [0.0, 0.0, -1.0], UP, [1.0, 0.0, 0.0]],
         };
+        // An anchor is where f64 puts it, so its parent is taken to be just there.
+        let is_anchor = self.model.is_anchor(id);
+        let framed = |local: Local| if is_anchor { local.centred() } else { local };
+        let (local, mut above) = (framed(tree[id].local), tree.world_of(parent));
+        let conditioning = Conditioning::of(above);
+        if is_anchor {
+            let swing = above.transform_vector(local.matrix().translation());
+            above = with_translation(above, origin - swing);
+        }
         let aim = Aim {
-            parent: tree.world_of(parent),
-            local: tree[id].local,
+            parent: above,
+            local,
+            origin,
             target,
             ups,
         };
@@ -172,9 +253,10 @@ impl Subject {
             }
         };
 
-        let (conditioning, clear) = (Conditioning::of(aim.parent), aim.if_clear());
+        let is_sound = matches!(conditioning, Conditioning::Sound(_));
+        let clear = aim.if_clear().filter(|_| is_sound);
         let mut allowed = clear.as_ref().map_or(aim.errors(), |_| Vec::new());
-        if !matches!(conditioning, Conditioning::Sound(_)) {
+        if !is_sound {
             allowed.extend(parent.map(Error::SingularParent));
         }
         let must_fail = aim.is_hopeless() || matches!(conditioning, Conditioning::Singular);
@@ -188,8 +270,18 @@ impl Subject {
         }
         let [before, after] = self.adopt_local(id);
         assert!(is_only_turned(before, after), "{aim:?} gave {after:?}");
-        if let Some(clear) = clear {
-            assert!(clear.is_met_by(after.matrix()), "{aim:?} gave {after:?}");
+        // The position that stands for a matrix about a pivot is only an f32.
+        let is_moved = before.has_pivot() && before.explicit.is_some() && after.explicit.is_none();
+        assert!(
+            is_moved || before.precise == after.precise,
+            "{aim:?} gave {after:?}"
+        );
+        if let Some(clear) = clear.filter(|_| !(is_anchor && is_moved)) {
+            assert!(
+                clear.is_met_by(framed(after).matrix()),
+                "{aim:?} gave {after:?}"
+            );
+            self.reach.render.precise_poses += usize::from(is_anchor);
             self.reach.aims += 1;
         }
     }

@@ -22,9 +22,8 @@ impl Subject {
         );
     }
 
-    pub(super) fn set_position(&mut self, id: NodeId, seed: Seed) {
-        let position = self.dice(seed).position();
-        let expected = self.model.write(id, |t| t.position = position.into());
+    pub(super) fn set_position(&mut self, id: NodeId, position: [f32; 3]) {
+        let expected = self.model.set_position(id, position.into());
         self.write(id, expected, |node| _ = node.set_position(position));
     }
 
@@ -88,7 +87,7 @@ impl Subject {
         });
         let expected = self
             .model
-            .batch(&items, |model, (id, p)| model.write(id, |t| t.position = p));
+            .batch(&items, |model, (id, p)| model.set_position(id, p));
         self.expect(|scene| scene.set_position_batch(&items), expected);
     }
 

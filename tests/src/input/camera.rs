@@ -1,10 +1,11 @@
 //! A camera whose matrix and whose planes are worked out apart from each other.
 
 use std::array::from_fn;
+use std::ops::RangeInclusive;
 
-use pleach::{Depth, View};
+use pleach::{Aabb, Depth, View};
 
-use crate::model::matrix::{dot, rotate};
+use crate::model::matrix::{TINY, dot, length, minus, rotate, widen};
 
 /// The kind of projection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +88,51 @@ impl Camera {
     /// The view made from that matrix.
     pub fn view(&self) -> View {
         View::from_view_projection(self.view_projection(), self.depth)
+    }
+
+    /// How far a point is along the line of sight.
+    fn depth_of(&self, point: [f64; 3]) -> f64 {
+        dot(
+            rotate(self.rotation, [0.0, 0.0, -1.0]),
+            minus(point, self.eye),
+        )
+    }
+
+    /// The shares of the picture's height that a box's diagonal may take, at its nearest corner.
+    pub(crate) fn sizes_of(&self, bounds: Aabb) -> RangeInclusive<f64> {
+        let ends = [bounds.min, bounds.max].map(widen);
+        let extent = length(ends[0]) + length(ends[1]) + length(self.eye);
+        // Squares leave the range of f32.
+        if extent > 1e15 {
+            return 0.0..=f64::INFINITY;
+        }
+        let corners = (0..8).map(|corner| from_fn(|i| ends[corner >> i & 1][i]));
+        let nearest = corners
+            .map(|corner| self.depth_of(corner))
+            .fold(f64::INFINITY, f64::min);
+        let size = |way: f64| {
+            let depth = match self.lens {
+                Lens::Orthographic => 1.0,
+                _ => nearest - way * (1e-6 * extent + 1e-15),
+            };
+            let share = length(minus(ends[1], ends[0])) / (2.0 * self.half_size[1] * depth);
+            if depth > 0.0 {
+                share * (1.0 + way * 1e-5) + way * TINY
+            } else {
+                f64::INFINITY
+            }
+        };
+        size(-1.0)..=size(1.0)
+    }
+
+    /// Whether a point is that far from the eye or, through a parallel lens, from the near plane.
+    pub(crate) fn admits_distance(&self, point: [f64; 3], distance: f64) -> bool {
+        let expected = match self.lens {
+            Lens::Orthographic => self.depth_of(point) - self.near,
+            _ => length(minus(point, self.eye)),
+        };
+        let extent = length(point) + length(self.eye) + self.far;
+        !(0.0..1e30).contains(&extent) || (distance - expected).abs() <= 1e-5 * extent
     }
 
     /// The inward unit planes, from the shape of the frustum: left, right, bottom, top, near, far.

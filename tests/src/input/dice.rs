@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use pleach::{Aabb, Affine, Authority, Collision, Depth, Ray, Transform, Vec3};
+use pleach::{Aabb, Affine, Authority, Collision, Depth, Ray, Sphere, Transform, Vec3};
 use rand::Rng;
 use rand_pcg::Pcg32;
 
@@ -214,6 +214,59 @@ impl Dice {
             }
         });
         Aabb::new(sorted.map(|pair| pair[0]), sorted.map(|pair| pair[1]))
+    }
+
+    pub(crate) fn sound_bounds(&mut self) -> Aabb {
+        let (center, half) = (
+            Vec3::from(self.spread(2.0)),
+            Vec3::from(self.spread(1.0)).abs(),
+        );
+        Aabb::new(center - half, center + half)
+    }
+
+    /// A point of a box, which often lies on its faces.
+    pub(crate) fn point_in(&mut self, Aabb { min, max }: Aabb) -> [f32; 3] {
+        from_fn(|i| {
+            let within = self.rng.random();
+            let share = self.choose(&[0.0, 1.0, within]);
+            (min[i] * (1.0 - share) + max[i] * share).clamp(min[i], max[i])
+        })
+    }
+
+    /// A plane with a normal of any length, which mostly has the middle of the scene inside.
+    pub(crate) fn plane(&mut self) -> [f32; 4] {
+        let ([x, y, z], [offset]) = (self.spread(1.0), self.spread(8.0));
+        self.spoil([x, y, z, offset + 6.0])
+    }
+
+    pub(crate) fn distance(&mut self) -> f32 {
+        let distance = self.choose(&[-1.0, 0.0, 1.0, 3.0, 8.0, 12.0, 30.0]);
+        self.spoil([distance])[0]
+    }
+
+    /// A sphere to query, which half the time just touches `target`.
+    pub(crate) fn sphere(&mut self, target: Option<Aabb>) -> Sphere {
+        let radius = self.distance();
+        match target.filter(|_| self.one_in(2)) {
+            Some(target) => Sphere::new(target.max + Vec3::unit_x() * radius, radius),
+            None => Sphere::new(self.position(), radius),
+        }
+    }
+
+    /// None, one nearby, or one on a planet. A hostile one may lie beyond the range of f32.
+    pub(crate) fn origin(&mut self) -> [f64; 3] {
+        let centre = self.choose(&[[0.0; 3], [6_378_137.0, 0.0, 0.0], [-4e6, 3e6, 4e6]]);
+        match self.below(4) {
+            0 => centre,
+            _ if self.hostility > 0 && self.one_in(4) => self.near(centre).map(|x| x * 1e40),
+            _ => self.near(centre),
+        }
+    }
+
+    /// A point near another, mostly with more digits than f32 holds.
+    pub(crate) fn near(&mut self, point: [f64; 3]) -> [f64; 3] {
+        let (offset, fine) = (self.position(), self.choose(&[0.0, 1e-3, 1e-9]));
+        from_fn(|i| point[i] + f64::from(offset[i]) + fine)
     }
 
     /// A region to query, which half the time meets `target` at a corner alone.

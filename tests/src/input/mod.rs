@@ -23,11 +23,15 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    fn decode(record: &[u8; Program::STEP_BYTES]) -> Self {
+    fn decode(record: &[u8; Program::STEP_BYTES], is_rendered: bool) -> Self {
         let [tag, operands @ .., last] = *record;
         // The derived decoder spends four bytes on choosing a variant, where one will do.
         let bytes = [&[tag; 4][..], &operands].concat();
-        let op = Op::arbitrary(&mut Unstructured::new(&bytes)).expect("any bytes are an operation");
+        let mut op =
+            Op::arbitrary(&mut Unstructured::new(&bytes)).expect("any bytes are an operation");
+        if op.is_for_renderer() && !is_rendered {
+            op = Op::SetParent(Pick(operands[0]), Pick(operands[1]));
+        }
         let seed = Seed(u32::from_le_bytes([tag, operands[0], operands[1], last]));
         Self {
             op,
@@ -36,6 +40,8 @@ impl Step {
                 2 => Some(Op::UpdateSubtree(Pick(last), seed)),
                 3 if last >= 240 => Some(Op::Watch(tag)),
                 3 if last < 32 => Some(Op::Find(Pick(operands[0]), seed)),
+                3 if last < 112 && is_rendered => Some(Op::END_FRAME),
+                3 if last < 136 && is_rendered => Some(Op::READ_FEED),
                 _ => None,
             },
         }
@@ -54,7 +60,7 @@ pub struct Program {
 
 impl Program {
     /// The length of the header.
-    pub const HEADER_BYTES: usize = 5;
+    pub const HEADER_BYTES: usize = 6;
     /// The length of each record after it.
     pub const STEP_BYTES: usize = 9;
     /// Further records are ignored.
@@ -65,7 +71,7 @@ impl Program {
         let (header, records) = bytes
             .split_first_chunk()
             .unwrap_or((&[0; Self::HEADER_BYTES], &[]));
-        let [layout, switches, limits, size, seed] = *header;
+        let [layout, switches, limits, size, seed, renderer] = *header;
         let switch = |bit: u8| switches >> bit & 1 == 1;
 
         let mut tuning = Tuning {
@@ -106,13 +112,33 @@ impl Program {
         if limits & 7 < 3 {
             start.push(Op::Watch(limit));
         }
+        // A fifth never use what is there for a renderer, and edit the hierarchy instead. Another
+        // fifth start without it.
+        let is_rendered = renderer >= 48;
+        let features: [&[Op]; 6] = [
+            &[Op::SetOrigin(seed), Op::SetPrecisePositions(u8::MAX, seed)],
+            &[Op::SetRenderState(u8::MAX, seed)],
+            &[Op::SetSkins(u8::MAX, seed)],
+            &[Op::TRACK_MOTION, Op::END_FRAME],
+            &[Op::READ_FEED, Op::Update(Pick::NONE, seed)],
+            if renderer >= 128 {
+                &[Op::READ_FEED]
+            } else {
+                &[Op::DROP_BOUNDS]
+            },
+        ];
+        for (bit, ops) in features.into_iter().enumerate() {
+            if renderer >= 96 && renderer >> bit & 1 == 1 {
+                start.extend(ops);
+            }
+        }
         start.push(Op::Snapshot);
         let records = records
             .as_chunks()
             .0
             .iter()
             .take(Self::MAX_STEPS)
-            .map(Step::decode);
+            .map(|record| Step::decode(record, is_rendered));
         Self {
             numbers,
             tuning,

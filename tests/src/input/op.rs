@@ -84,6 +84,17 @@ pub(crate) enum Op {
     SetGeometryBounds(Pick, Seed),
     RemoveGeometry(Pick),
 
+    /// Culling flags, clips, orders and pick data of many nodes, or the end of all occlusion.
+    SetRenderState(u8, Seed),
+    SetSkins(u8, Seed),
+    /// Starts to read the feed, or switches the tracking of bounds or of motion.
+    Track(u8),
+    /// Teleports the node or, without the flag, ends the frame.
+    Motion(Pick, bool),
+    SetOrigin(Seed),
+    /// Of a few nodes, with the writes that act on them.
+    SetPrecisePositions(u8, Seed),
+
     Snapshot,
     /// At times from a snapshot of the other scene.
     Restore(u8),
@@ -101,6 +112,23 @@ pub(crate) enum Op {
 }
 
 impl Op {
+    pub(crate) const READ_FEED: Self = Self::Track(0);
+    pub(crate) const TRACK_MOTION: Self = Self::Track(1);
+    pub(crate) const DROP_BOUNDS: Self = Self::Track(2);
+    pub(crate) const END_FRAME: Self = Self::Motion(Pick::NONE, false);
+
+    /// Whether it takes into use something that a scene keeps only for a renderer.
+    pub(crate) fn is_for_renderer(self) -> bool {
+        matches!(
+            self,
+            Self::SetRenderState(..)
+                | Self::SetSkins(..)
+                | Self::Track(_)
+                | Self::SetOrigin(_)
+                | Self::SetPrecisePositions(..)
+        )
+    }
+
     /// Whether it leaves the nodes and the geometry alone, and so the scene's version.
     pub(crate) fn changes_nothing(self) -> bool {
         matches!(
@@ -109,6 +137,8 @@ impl Op {
                 | Self::Propagate(_)
                 | Self::Watch(_)
                 | Self::TrackHierarchy(_)
+                | Self::Track(_)
+                | Self::Motion(..)
                 | Self::Snapshot
                 | Self::TrackRemovals(_)
                 | Self::DrainRemovals

@@ -14,6 +14,8 @@ use super::matrix::{
 pub(crate) struct Aim {
     pub(crate) parent: Affine,
     pub(crate) local: Local,
+    /// The node's world position.
+    pub(crate) origin: Vec3,
     pub(crate) target: [f32; 3],
     /// The directions to try as up, in order.
     pub(crate) ups: Vec<[f32; 3]>,
@@ -32,12 +34,8 @@ fn is_direction(v: [f32; 3]) -> bool {
 }
 
 impl Aim {
-    fn origin(&self) -> Vec3 {
-        (self.parent * self.local.matrix()).translation()
-    }
-
     fn is_useless(&self, up: [f32; 3]) -> bool {
-        let offset = minus(widen(self.target), widen(self.origin()));
+        let offset = minus(widen(self.target), widen(self.origin));
         let is_sound = matches!(Conditioning::of(self.parent), Conditioning::Sound(_));
         let is_along = is_sound && !self.local.has_pivot() && cross(offset, widen(up)) == [0.0; 3];
         is_along || !is_direction(up)
@@ -46,7 +44,7 @@ impl Aim {
     /// Whether no rotation can be the answer.
     pub(crate) fn is_hopeless(&self) -> bool {
         !self.target.iter().all(|x| x.is_finite())
-            || self.origin() == self.target.into()
+            || self.origin == self.target.into()
             || self.ups.iter().all(|&up| self.is_useless(up))
     }
 

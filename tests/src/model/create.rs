@@ -95,10 +95,12 @@ impl Model {
                 name: "",
                 tags: Default::default(),
                 local: Local::default().with_parts(sprout.transform),
+                anchored: None,
                 owner: Default::default(),
                 state: Default::default(),
                 parts: Vec::new(),
                 geometry: sprout.geometry,
+                skin: None,
                 place: sprout.parent.map(|index| ids[index]).or(under).into(),
                 children: Vec::new(),
                 news: Default::default(),
@@ -147,6 +149,12 @@ impl Model {
                 _ => to,
             };
             node.children.clear();
+            node.state.occluded = false;
+            node.anchored = None;
+            for bone in node.skin.iter_mut().flatten() {
+                bone.node = bone.node.map(|joint| map.get(joint).unwrap_or(joint));
+            }
+            self.is_large |= node.local.precise.is_some();
             node.stable_id = self.issue_id();
             node.change = Change::Certain;
             self.tree.siblings(node.place).push(renamed(old));
@@ -195,7 +203,15 @@ impl Model {
             .iter()
             .map(|(&old, &bounds)| (renamed(old), bounds));
         self.tree.geometries.extend(geometries);
+        let surfaces = source
+            .surfaces
+            .drain()
+            .map(|(old, surface)| (renamed(old), surface));
+        self.tree.surfaces.extend(surfaces);
         for node in source.nodes.values_mut() {
+            for bone in node.skin.iter_mut().flatten() {
+                bone.node = bone.node.filter(|&joint| map.get(joint).is_some());
+            }
             node.geometry = node.geometry.map(renamed);
             node.state.layers = self
                 .layer_names

@@ -47,6 +47,7 @@ impl Model {
                 .or(used.then_some(Error::GeometryInUse(id))),
         )?;
         self.tree.geometries.remove(&id);
+        self.tree.surfaces.remove(&id);
         Ok(())
     }
 

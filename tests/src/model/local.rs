@@ -2,12 +2,16 @@
 
 use pleach::{Affine, Transform, Vec3};
 
+use super::matrix::{narrow, widen, with_translation};
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Local {
     pub(crate) parts: Transform,
     pub(crate) pivot: Vec3,
     /// Overrides the other two.
     pub(crate) explicit: Option<Affine>,
+    /// The position, or the translation of the matrix, in f64.
+    pub(crate) precise: Option<[f64; 3]>,
 }
 
 impl Local {
@@ -42,6 +46,46 @@ impl Local {
         let local = Self { pivot, ..self };
         self.explicit
             .map_or(local, |matrix| local.with_matrix(matrix))
+    }
+
+    pub(crate) fn with_precise(self, precise: [f64; 3]) -> Self {
+        let (mut parts, position) = (self.parts, narrow(precise));
+        parts.position = position;
+        if let Some(swing) = self.explicit.and(self.swing(parts)) {
+            parts.position -= swing;
+        }
+        Self {
+            parts,
+            explicit: self
+                .explicit
+                .map(|matrix| with_translation(matrix, position)),
+            precise: Some(precise),
+            ..self
+        }
+    }
+
+    fn coarse_position(self) -> Vec3 {
+        self.explicit
+            .map_or(self.parts.position, |matrix| matrix.translation())
+    }
+
+    pub(crate) fn precise_position(self) -> [f64; 3] {
+        self.precise.unwrap_or(widen(self.coarse_position()))
+    }
+
+    /// An f64 position gives way once it does not round to the f32 one.
+    pub(super) fn settled(self) -> Self {
+        let precise = self
+            .precise
+            .filter(|&precise| narrow(precise) == self.coarse_position());
+        Self { precise, ..self }
+    }
+
+    /// The same turn and stretch, with no position.
+    pub(crate) fn centred(mut self) -> Self {
+        self.parts.position = Vec3::zero();
+        let centre = |matrix| self.with_matrix(with_translation(matrix, Vec3::zero()));
+        self.explicit.map_or(self, centre)
     }
 
     pub(crate) fn has_pivot(self) -> bool {

@@ -16,6 +16,18 @@ pub(crate) fn widen(v: impl Into<[f32; 3]>) -> [f64; 3] {
     v.into().map(f64::from)
 }
 
+pub(crate) fn narrow(v: [f64; 3]) -> Vec3 {
+    v.map(|x| x as f32).into()
+}
+
+pub(crate) fn with_translation(matrix: Affine, translation: Vec3) -> Affine {
+    let mut rows = matrix.to_rows();
+    for (row, x) in rows.iter_mut().zip(translation.as_array()) {
+        row[3] = *x;
+    }
+    Affine::from_rows(rows)
+}
+
 /// A value that is compared bit for bit.
 pub(crate) trait Bits<const N: usize> {
     fn floats(&self) -> [f32; N];
@@ -172,6 +184,13 @@ impl Matrix {
             self.0
                 .map(|row| from_fn(|col| Ball::dot(from_fn(|k| (row[k], entry(k, col)))))),
         )
+    }
+
+    pub(crate) fn moved_to(mut self, position: Vec3) -> Self {
+        for (row, &x) in self.0.iter_mut().zip(position.as_array()) {
+            row[3] = Ball::exact(x);
+        }
+        self
     }
 
     pub(crate) fn admits(&self, matrix: Affine) -> bool {

@@ -9,24 +9,31 @@ mod edit;
 mod hooks;
 mod local;
 pub(crate) mod matrix;
+mod pick;
 pub(crate) mod query;
 mod removals;
+mod render;
 mod reports;
+mod skin;
 mod state;
 mod tree;
+mod wide;
 mod write;
 
 use pleach::internals::Tuning;
-use pleach::{Error, GeometryId, NodeId};
+use pleach::{Affine, Error, GeometryId, NodeId};
 use rustc_hash::FxHashMap;
 
 pub(crate) use aim::Aim;
 pub(crate) use create::Sprout;
 pub(crate) use hooks::{Hook, HookCall, Kind, Part, Total};
 pub(crate) use local::Local;
+pub(crate) use pick::{Outcome, Shot};
 use removals::Removals;
+pub(crate) use render::Lack;
 pub(crate) use reports::{Conflict, Entry};
 use reports::{Conflicts, HierarchyLog};
+pub(crate) use skin::{Bone, Moves};
 use state::LayerNames;
 pub(crate) use state::{Sieve, State};
 use tree::News;
@@ -56,6 +63,14 @@ pub(crate) struct Model {
     pub(crate) hook_calls: Vec<HookCall>,
     /// As of the last propagation, or `None` if there is no such thing.
     pub(crate) totals: Option<FxHashMap<NodeId, Total>>,
+    /// The world matrices at the last end of a frame, or `None` if motion is not tracked.
+    pub(crate) past: Option<FxHashMap<NodeId, Affine>>,
+    /// The origin then.
+    pub(crate) past_origin: Option<[f64; 3]>,
+    pub(crate) tracks_bounds: bool,
+    pub(crate) origin: [f64; 3],
+    /// Whether it has ever had an origin or an f64 position.
+    pub(crate) is_large: bool,
     pub(crate) next_id: u64,
     pub(crate) limits: Tuning,
 }
@@ -70,6 +85,11 @@ impl Model {
             layer_names: LayerNames::default(),
             hook_calls: Vec::new(),
             totals: None,
+            past: None,
+            past_origin: None,
+            tracks_bounds: true,
+            origin: [0.0; 3],
+            is_large: false,
             next_id: 1,
             limits,
         }
@@ -80,6 +100,7 @@ impl Model {
         let has_data = |node: &Node| {
             !(node.name.is_empty() && node.tags.is_empty() && node.parts.is_empty())
                 || node.owner != Default::default()
+                || node.skin.is_some()
         };
         self.log.0.is_some()
             || self.totals.is_some()
@@ -112,6 +133,9 @@ impl Model {
     /// Drops what is kept of a dying node outside the tree.
     fn forget(&mut self, id: NodeId) {
         self.conflicts.forget(id);
+        if let Some(past) = &mut self.past {
+            past.remove(&id);
+        }
         if let Some(totals) = &mut self.totals {
             totals.remove(&id);
         }

@@ -1,8 +1,8 @@
 //! Flags, layers and the other plain attributes, and the filters that go by them.
 
-use pleach::{Collision, Error, Layers, Limit, NodeId};
+use pleach::{Collision, Error, HitMode, Layers, Limit, NodeId};
 
-use super::{Model, Tree, Verdict};
+use super::{Model, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct State {
@@ -14,6 +14,10 @@ pub(crate) struct State {
     pub(crate) receives_shadow: bool,
     pub(crate) collidable: bool,
     pub(crate) trigger: bool,
+    pub(crate) never_cull: bool,
+    pub(crate) occluded: bool,
+    pub(crate) pickable: bool,
+    pub(crate) hit_mode: HitMode,
     pub(crate) layers: u32,
     pub(crate) opacity_bits: u32,
     pub(crate) render_order: i32,
@@ -32,6 +36,10 @@ impl Default for State {
             receives_shadow: true,
             collidable: true,
             trigger: false,
+            never_cull: false,
+            occluded: false,
+            pickable: true,
+            hit_mode: HitMode::Automatic,
             layers: 1,
             opacity_bits: 1f32.to_bits(),
             render_order: 0,
@@ -53,9 +61,7 @@ pub(crate) struct Sieve {
 }
 
 impl Sieve {
-    pub(crate) fn takes(&self, tree: &Tree, id: NodeId) -> bool {
-        let state = tree[id].state;
-        let is_shown = |id| tree[id].state.visible && tree[id].state.enabled;
+    pub(crate) fn takes(&self, state: State, is_shown: bool) -> bool {
         let collides = |other: Collision| {
             let own = state.collision;
             state.collidable && own.layer & other.mask != 0 && other.layer & own.mask != 0
@@ -65,7 +71,7 @@ impl Sieve {
             && (state.collidable || !self.collidable_only)
             && !(state.trigger && self.exclude_triggers)
             && self.colliding_with.is_none_or(collides)
-            && (self.include_hidden || tree.lineage(id).all(is_shown))
+            && (self.include_hidden || is_shown)
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut, RangeInclusive};
 
-use pleach::{Aabb, Authority, GeometryId, NodeId, StableId};
+use pleach::{Aabb, Authority, GeometryId, NodeId, StableId, Vec3};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::matrix::Bits;
-use super::{Kind, Local, Part, State};
+use super::pick::Surface;
+use super::{Bone, Kind, Local, Part, State};
 
 /// The list of siblings that a node is in.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
@@ -47,6 +48,7 @@ pub(crate) enum Change {
 pub(crate) struct News {
     /// A restore counts as one.
     pub(crate) writes: u64,
+    /// For a root, a change of the origin counts too.
     pub(crate) reparented: bool,
     pub(crate) revived: bool,
 }
@@ -57,9 +59,12 @@ pub(crate) struct Node {
     pub(crate) name: &'static str,
     pub(crate) tags: BTreeSet<&'static str>,
     pub(crate) local: Local,
+    /// Its world position, if that is worked out in f64.
+    pub(crate) anchored: Option<Vec3>,
     pub(crate) owner: Authority,
     pub(crate) state: State,
     pub(crate) geometry: Option<GeometryId>,
+    pub(crate) skin: Option<Vec<Bone>>,
     /// Its components, in the order of attachment.
     pub(crate) parts: Vec<Part>,
     pub(crate) place: Place,
@@ -88,6 +93,7 @@ pub(crate) struct Tree {
     pub(crate) roots: Vec<NodeId>,
     pub(crate) detached: Vec<NodeId>,
     pub(crate) geometries: FxHashMap<GeometryId, Aabb>,
+    pub(crate) surfaces: FxHashMap<GeometryId, Surface>,
 }
 
 impl Tree {
@@ -194,6 +200,7 @@ impl Tree {
             let node = &self[id];
             (id, node.place, node.state, node.owner, node.geometry).hash(&mut hasher);
             (node.name, &node.tags, &node.parts).hash(&mut hasher);
+            node.skin.as_ref().map(Vec::len).hash(&mut hasher);
         }
         let geometries = self.geometries.iter().map(|(id, bounds)| {
             let mut hasher = FxHasher::default();

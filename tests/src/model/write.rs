@@ -1,6 +1,6 @@
 //! Writes of transforms, and who may make them.
 
-use pleach::{Authority, Error, NodeId, Transform};
+use pleach::{Authority, Error, NodeId, Transform, Vec3};
 
 use super::matrix::Bits;
 use super::{Change, Conflict, Local, Model, Verdict};
@@ -18,6 +18,13 @@ impl Model {
             write(&mut local.parts);
             local.with_parts(local.parts)
         })
+    }
+
+    /// An f64 position gives way to this even if the f32 one stays.
+    pub(crate) fn set_position(&mut self, id: NodeId, position: Vec3) -> Verdict {
+        self.write(id, |parts| parts.position = position)?;
+        self.tree[id].local.precise = None;
+        Ok(())
     }
 
     pub(crate) fn write_as(&mut self, id: NodeId, writer: Authority, parts: Transform) -> Verdict {
@@ -56,7 +63,8 @@ impl Model {
 
     fn land(&mut self, id: NodeId, local: Local, writer: Authority) {
         let node = &mut self.tree[id];
-        node.local = local;
+        node.local = local.settled();
+        self.is_large |= local.precise.is_some();
         node.touch(Change::Certain);
         node.news.writes += 1;
         if node.owner != writer {

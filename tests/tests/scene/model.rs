@@ -128,11 +128,57 @@ fn short_inputs_reach_every_feature_of_a_node() {
 }
 
 #[test]
+fn short_inputs_reach_every_case_of_the_feed() {
+    assert_common(&ORDINARY, |run| run.render.idle_looks);
+    assert_common(&ORDINARY, |run| run.render.sparse_looks);
+    assert_common(&ORDINARY, |run| run.render.partial_looks);
+    assert_common(&ORDINARY, |run| run.render.reused_slots);
+    assert_common(&ORDINARY, |run| run.render.in_motion);
+}
+
+#[test]
+fn short_inputs_reach_every_option_of_a_view() {
+    assert_common(&ORDINARY, |run| run.render.kept_without_bounds);
+    assert_common(&ORDINARY, |run| run.render.many_views);
+    assert_common(&ORDINARY, |run| run.render.never_culled);
+    assert_common(&ORDINARY, |run| run.render.too_small);
+    assert_common(&ORDINARY, |run| run.render.occluded);
+    assert_common(&ORDINARY, |run| run.render.reordered);
+    assert_common(&ORDINARY, |run| run.render.clipped);
+    assert_common(&ORDINARY, |run| run.render.out_of_bits);
+}
+
+#[test]
+fn short_inputs_reach_every_query_and_pick() {
+    assert_common(&ORDINARY, |run| run.render.in_spheres);
+    assert_common(&ORDINARY, |run| run.render.overlaps);
+    assert_common(&ORDINARY, |run| run.render.cut_hits);
+    assert_common(&ORDINARY, |run| run.render.pick_misses);
+    assert_common(&ORDINARY, |run| run.render.triangles);
+    assert_common(&ORDINARY, |run| run.render.back_faces);
+}
+
+#[test]
+fn short_inputs_reach_skins_and_large_worlds() {
+    assert_common(&ORDINARY, |run| run.render.detached_joints);
+    assert_common(&ORDINARY, |run| run.render.dead_joints);
+    assert_common(&ORDINARY, |run| run.render.partial_skins);
+    assert_common(&ORDINARY, |run| run.render.far_anchors);
+    assert_common(&ORDINARY, |run| run.render.gave_way);
+    assert_common(&ORDINARY, |run| run.render.precise_poses);
+}
+
+#[test]
 fn short_inputs_use_lazy_features_never_or_from_midway() {
-    let features: [fn(&Reach) -> FirstUse; 2] = [|run| run.revisions, |run| run.side_tables];
+    let features: [fn(&Reach) -> FirstUse; 4] = [
+        |run| run.revisions,
+        |run| run.side_tables,
+        |run| run.render.feed,
+        |run| run.render.any,
+    ];
     for feature in features {
         assert_common(&ORDINARY, |run| usize::from(feature(run).after == 0));
-        // The opening of a program takes at most eight checks.
+        // The opening of most programs takes at most eight checks.
         assert_common(&ORDINARY, |run| {
             feature(run).before.min(feature(run).after) / 9
         });
@@ -151,7 +197,7 @@ fn short_inputs_reach_non_finite_nodes_and_every_error() {
             "{limit:?} is never exceeded"
         );
     }
-    // All but the inspector's three, and the two that depend on the machine.
+    // All but the inspector's three, the two of pick data, and the two of the machine.
     let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
-    assert_eq!(kinds.len(), 18, "{kinds:?}");
+    assert_eq!(kinds.len(), 21, "{kinds:?}");
 }

@@ -1,0 +1,150 @@
+//! The checks of culls and draw lists.
+
+use pleach::{Aabb, Diagnostic, DrawBuffer, DrawList, NodeId};
+use rustc_hash::FxHashMap;
+
+use super::Reach;
+use super::check_scope::{Scope, assert_lists};
+use super::lookout::Lookout;
+use crate::input::Dice;
+use crate::model::Lack;
+use crate::model::matrix::widen;
+use crate::model::query::{Answer, in_view};
+
+impl Lookout {
+    fn is_large_enough(&self, bounds: Aabb) -> Answer {
+        let (Some(camera), Some(least)) = (self.camera, self.least_size) else {
+            return Answer::Yes;
+        };
+        let sizes = camera.sizes_of(bounds);
+        Answer::of(*sizes.start() >= least, *sizes.end() < least)
+    }
+}
+
+impl Scope<'_> {
+    /// Whether a view should have each node that is held back for its occlusion, or each other one.
+    fn sighted(&self, lookout: &Lookout, is_held_back: bool) -> Vec<(NodeId, Answer)> {
+        let answer = |(id, bounds): (NodeId, Aabb)| {
+            let state = self.tree[id].state;
+            let is_occluded = state.occluded && lookout.heeds_occlusion && !state.never_cull;
+            (is_occluded == is_held_back).then(|| match state.never_cull {
+                true => (id, Answer::Yes),
+                false => {
+                    let inside = in_view(lookout.view.planes(), bounds);
+                    (id, inside.min(lookout.is_large_enough(bounds)))
+                }
+            })
+        };
+        self.sieved(lookout.sieve).filter_map(answer).collect()
+    }
+
+    /// Gives the visible nodes.
+    pub(super) fn check_cull(&self, lookout: &Lookout, reach: &mut Reach) -> Vec<NodeId> {
+        let mut visible = self.stale_list();
+        let stats = self.frame.cull(&lookout.view, &mut visible);
+        let answers = self.sighted(lookout, false);
+        assert_lists(&visible, &answers, &lookout.view);
+        assert_eq!(stats.emitted, visible.len());
+
+        let held_back = self.sighted(lookout, true);
+        let count = |least| held_back.iter().filter(|entry| entry.1 >= least).count();
+        let counts = count(Answer::Yes)..=count(Answer::Either);
+        assert!(
+            counts.contains(&stats.occluded),
+            "{stats:?}, not {counts:?}"
+        );
+
+        reach.kept += visible.len();
+        reach.culled += answers.len() - visible.len();
+        reach.sieved += self.boxes.len() - answers.len() - held_back.len();
+        for &(id, answer) in &answers {
+            let (bounds, reach) = (self.world[&id].own_box.unwrap(), &mut reach.render);
+            let is_outside = || in_view(lookout.view.planes(), bounds) == Answer::No;
+            reach.never_culled += usize::from(self.tree[id].state.never_cull && is_outside());
+            let may_be_small = answer == Answer::No && lookout.least_size.is_some();
+            reach.too_small += usize::from(may_be_small && !is_outside());
+        }
+        visible
+    }
+
+    /// `buffer` has served other views before.
+    pub(super) fn check_draws(&self, buffer: &mut DrawBuffer, dice: &mut Dice, reach: &mut Reach) {
+        let count = dice.choose(&[1, 1, 1, 2, 2, 3, 5, 8, 9, 10]);
+        let lookouts: Vec<_> = (0..count).map(|_| Lookout::new(dice)).collect();
+        let views: Vec<_> = lookouts.iter().map(|each| each.view.clone()).collect();
+        let lists = self.frame.draw_lists(&views, buffer);
+        assert_eq!(lists.len(), count, "the number of lists");
+        for (list, lookout) in lists.zip(&lookouts) {
+            // Even a verdict that is too close to call must not depend on the other views.
+            let visible = self.check_cull(lookout, reach);
+            self.check_order(list, lookout, &visible, reach);
+            self.check_stencil(list, lookout, &visible, reach);
+            assert_lists(list.occluded(), &self.sighted(lookout, true), &lookout.view);
+            let counts = (list.stats().emitted, list.stats().occluded);
+            assert_eq!(counts, (visible.len(), list.occluded().len()));
+            reach.render.occluded += list.occluded().len();
+            reach.render.many_views += usize::from(count > 8 && !visible.is_empty());
+        }
+    }
+
+    fn check_order(
+        &self,
+        list: DrawList,
+        lookout: &Lookout,
+        visible: &[NodeId],
+        reach: &mut Reach,
+    ) {
+        let mut expected = visible.to_vec();
+        if lookout.is_sorted {
+            let distances = list.iter().map(|draw| (draw.id(), draw.distance()));
+            let distances: FxHashMap<_, _> = distances.collect();
+            let distance = |id| *distances.get(&id).expect("a draw of each visible node");
+            self.tree.sort_draws(&mut expected, distance);
+        }
+        assert_eq!(list.nodes(), expected, "the order of draws");
+        assert!(list.iter().map(|draw| draw.id()).eq(expected));
+        reach.render.reordered += usize::from(list.nodes() != visible);
+
+        for draw in list.iter() {
+            let derived = &self.world[&draw.id()];
+            let is_mirrored = self.tree.is_mirrored(draw.id(), |id| self.world[&id].world);
+            assert_eq!(draw.is_mirrored(), is_mirrored, "the winding of {draw:?}");
+            let Some(camera) = lookout.camera else {
+                continue;
+            };
+            let (size, sizes) = (
+                draw.projected_size(),
+                camera.sizes_of(derived.own_box.unwrap()),
+            );
+            assert!(sizes.contains(&size.into()), "{size} is not in {sizes:?}");
+            let (distance, origin) = (draw.distance(), widen(derived.world.translation()));
+            let is_right = camera.admits_distance(origin, distance.into());
+            assert!(is_right, "{origin:?} is not {distance} from {camera:?}");
+        }
+    }
+
+    fn check_stencil(
+        &self,
+        list: DrawList,
+        lookout: &Lookout,
+        drawn: &[NodeId],
+        reach: &mut Reach,
+    ) {
+        let stencil = self.tree.stencil(drawn, lookout.has_stencil);
+        let masks = list.masks().iter().map(|mask| (mask.node, mask.bit));
+        assert_eq!(Vec::from_iter(masks), stencil.masks, "the masks of clips");
+        let refused = list.diagnostics().iter().map(|report| match *report {
+            Diagnostic::ClipWithoutGeometry { node, .. } => (node, Lack::Geometry),
+            Diagnostic::ClipWithoutStencil { node, .. } => (node, Lack::Stencil),
+            Diagnostic::ClipWithoutBit { node, .. } => (node, Lack::Bit),
+            ref other => panic!("{other}"),
+        });
+        assert_eq!(Vec::from_iter(refused), stencil.refused, "idle clips");
+        for draw in list.iter() {
+            let expected = stencil.test(self.tree, draw.id());
+            assert_eq!(draw.stencil_test(), expected, "{draw:?}");
+            reach.render.clipped += usize::from(expected != 0);
+        }
+        reach.render.out_of_bits += stencil.refused.iter().filter(|r| r.1 == Lack::Bit).count();
+    }
+}
