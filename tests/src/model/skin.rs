@@ -3,6 +3,7 @@
 use pleach::{Aabb, Affine, Error, NodeId};
 
 use super::edit::invalid_bounds;
+use super::matrix::{axes, cross, dot};
 use super::query::{placed, union};
 use super::{Model, Tree, Verdict, verdict};
 
@@ -56,7 +57,8 @@ impl Tree {
 
     pub(crate) fn is_mirrored(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> bool {
         let first = self.palette(id, &world).first().copied();
-        first.unwrap_or_else(|| world(id)).determinant() < 0.0
+        let [x, y, z] = axes(first.unwrap_or_else(|| world(id)));
+        dot(x, cross(y, z)) < 0.0
     }
 }
 
