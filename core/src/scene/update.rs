@@ -60,10 +60,11 @@ impl Scene {
             None => self.pose_stale_skins(),
             Some(root) => self.pose_skins_in(self.storage.subtree(root)),
         };
+        // First, as the second round may overwrite their boxes, which only a marked row allows.
+        self.defer_stale_skins();
         if stats.skins_changed > 0 {
             self.run_updater(root, false);
         }
-        self.defer_stale_skins();
     }
 
     #[inline]

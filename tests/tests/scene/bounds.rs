@@ -83,3 +83,34 @@ fn a_turned_box_holds_all_eight_corners() {
         [12.12132, 2.12132, 1.0],
     );
 }
+
+#[test]
+fn a_partial_update_below_a_skinned_node_keeps_summaries_exact() -> Result<(), pleach::Error> {
+    use pleach::{Joint, Skin, internals};
+    for depth in 1..16 {
+        let mut scene = internals::scene_with(internals::Tuning {
+            page_rows: 4,
+            ..Default::default()
+        });
+        let (geometry, mut chain) = (scene.add_geometry(cube(1.0))?, Vec::new());
+        for _ in 0..16 {
+            let node = scene.spawn(chain.last().copied())?;
+            let skin = Skin::new([Joint::new(node)]);
+            let mut link = scene.node_mut(node)?;
+            link.set_position(Y)
+                .set_geometry(Some(geometry))?
+                .set_skin(Some(skin))?;
+            chain.push(node);
+        }
+        scene.update();
+        scene.node_mut(chain[0])?.set_position([100.0, 0.0, 0.0]);
+        scene.update_subtree(chain[depth])?;
+        internals::validate(&scene).unwrap();
+        assert_box(
+            scene.update().bounds(),
+            [99.0, -1.0, -1.0],
+            [101.0, 16.0, 1.0],
+        );
+    }
+    Ok(())
+}
