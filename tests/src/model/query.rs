@@ -189,12 +189,7 @@ pub(crate) fn in_sphere(sphere: Sphere, bounds: Aabb) -> Answer {
     }
     let (min, max) = (widen(bounds.min), widen(bounds.max));
     let gap = length([0, 1, 2].map(|i| center[i] - center[i].clamp(min[i], max[i])));
-    // Beyond these two, the square of a radius leaves the range of f32.
-    let (least, most) = (1e-18, 1e19);
-    Answer::of(
-        gap == 0.0 || (gap <= radius && radius > least),
-        gap > radius * (1.0 + SLACK) + least && radius < most,
-    )
+    Answer::of(gap <= radius, gap > radius * (1.0 + SLACK) + TINY)
 }
 
 /// A plane as a view or a filter keeps it, unless it is degenerate or not finite.
