@@ -57,10 +57,11 @@ impl Scene {
     #[cold]
     fn settle_skins(&mut self, root: Option<Location>, stats: &mut UpdateStats) {
         stats.skins_changed = self.pose_skins(root);
+        // First, as the second round may overwrite their boxes, which only a marked row allows.
+        self.side.skins.defer_stale(&mut self.storage);
         if stats.skins_changed > 0 {
             self.run_updater(root, false);
         }
-        self.side.skins.defer_stale(&mut self.storage);
     }
 
     #[inline]
