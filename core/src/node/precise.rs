@@ -3,6 +3,10 @@ use ultraviolet::Vec3;
 use crate::math::{Precise, add_scaled, difference, widen};
 use crate::{Error, NodeMut, NodeRef, update};
 
+/// In a large world, a world write this far from the parent gives an f64 position. The step of an
+/// f32 is a tenth of a millimetre there.
+const FAR: f32 = 1024.0;
+
 /// # Large worlds
 impl NodeRef<'_> {
     /// Whether its position was [set in f64](NodeMut::set_precise_position).
@@ -31,7 +35,14 @@ impl NodeRef<'_> {
     /// If it needs an f64 position to be put at a point of the f32 world, that point with the
     /// scene's origin put back in.
     pub(super) fn anchor_for(&self, point: Vec3) -> Option<Precise> {
-        let is_anchor = self.storage().is_anchor(self.at);
+        let is_far = || {
+            (point - self.parent_world_matrix().translation())
+                .abs()
+                .component_max()
+                >= FAR
+        };
+        let is_anchor =
+            self.storage().is_large_world() && (self.storage().is_anchor(self.at) || is_far());
         is_anchor.then(|| add_scaled(self.storage().origin(), 1.0, widen(point.into())))
     }
 }
@@ -42,7 +53,8 @@ impl NodeMut<'_> {
     ///
     /// Its place in the world is then worked out in f64 from the root down, and rounded only once
     /// the scene's [origin](crate::Scene::set_origin) is taken off. The position gives way to
-    /// [`set_position`](Self::set_position), and to any other write that changes it as an f32.
+    /// [`set_position`](Self::set_position), and each axis to any other write that changes it as
+    /// an f32.
     pub fn set_precise_position(&mut self, position: impl Into<[f64; 3]>) -> &mut Self {
         let (at, position) = (self.at, position.into());
         self.writing().set_precise_position(at, position);

@@ -79,6 +79,8 @@ impl Scene {
     /// writes. Keep it near the camera, and give distant nodes an
     /// [f64 position](crate::NodeMut::set_precise_position).
     ///
+    /// A world write gives one to a root, and to a node that it puts 1,024 or more from its parent.
+    ///
     /// A change moves every node, so make one when the camera has gone some way, not every frame.
     /// A [restore](Self::restore) keeps the origin.
     ///

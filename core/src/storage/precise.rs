@@ -1,7 +1,7 @@
 //! The inputs of large worlds: the origin, and positions in f64.
 //!
-//! An f64 position counts only while it rounds to the row's f32 one. So a write need not look at
-//! what it has done; the next write, or none, drops a position that has stopped counting.
+//! Each axis of an f64 position counts only while it rounds to the row's f32 one. So a write need
+//! not look at what it has done; the next write, or none, drops what has stopped counting.
 
 use pleach_simd::{Local, RowMask, rows_no_deeper};
 
@@ -15,18 +15,26 @@ impl Header {
         let precise = *self.optional.as_ref()?.precise.get(row)?;
         let explicit = self.explicit_matrix(row);
         let coarse = explicit.map_or(local.position, |rows| rows.map(|row| row[3]));
-        (narrow(precise) == coarse.into()).then_some(precise)
+        let counts = |axis: usize| precise[axis] as f32 == coarse[axis];
+        let current = |axis| {
+            if counts(axis) {
+                precise[axis]
+            } else {
+                coarse[axis].into()
+            }
+        };
+        (0..3).any(counts).then(|| [0, 1, 2].map(current))
     }
 
-    /// Drops the f64 positions that have stopped counting, before a write might revive them.
+    /// Drops what has stopped counting, before a write might revive it.
     #[cold]
     pub(super) fn drop_lapsed_positions(&mut self, rows: RowMask, locals: &[Local]) {
         let present = self.optional.as_ref().map(|all| all.precise.present());
-        let has_lapsed = |&row: &usize| self.precise_position(row, &locals[row]).is_none();
-        let candidates = rows & present.unwrap_or_default();
-        let lapsed = candidates.into_iter().filter(has_lapsed).collect();
-        if let Some(optional) = &mut self.optional {
-            optional.precise.clear(lapsed);
+        for row in rows & present.unwrap_or_default() {
+            let current = self.precise_position(row, &locals[row]);
+            if let Some(optional) = &mut self.optional {
+                optional.precise.set(row, current);
+            }
         }
     }
 }

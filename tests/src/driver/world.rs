@@ -62,9 +62,13 @@ impl Subject {
     fn spot_for(&self, id: NodeId, wanted: Affine) -> Option<Spot> {
         let offset = widen(wanted.translation());
         let point = [0, 1, 2].map(|i| self.model.origin[i] + offset[i]);
-        self.model
-            .is_anchor(id)
-            .then_some(Spot { point, error: 0.0 })
+        let parent = self.model.tree.world_of(self.model.tree[id].place.parent());
+        let is_far = (wanted.translation() - parent.translation())
+            .abs()
+            .component_max()
+            >= 1024.0;
+        let is_anchor = self.model.is_anchor(id) || (self.model.is_large && is_far);
+        is_anchor.then_some(Spot { point, error: 0.0 })
     }
 
     fn check_spot(&mut self, id: NodeId, spot: Spot, conditioning: Conditioning) {

@@ -73,11 +73,14 @@ impl Local {
         self.precise.unwrap_or(widen(self.coarse_position()))
     }
 
-    /// An f64 position gives way once it does not round to the f32 one.
+    /// Each axis of an f64 position gives way once it does not round to the f32 one.
     pub(super) fn settled(self) -> Self {
-        let precise = self
-            .precise
-            .filter(|&precise| narrow(precise) == self.coarse_position());
+        let coarse = widen(self.coarse_position());
+        let precise = self.precise.and_then(|precise| {
+            let rounded = widen(narrow(precise));
+            let kept = [0, 1, 2].map(|i| (rounded[i] == coarse[i]).then_some(precise[i]));
+            (kept != [None; 3]).then(|| [0, 1, 2].map(|i| kept[i].unwrap_or(coarse[i])))
+        });
         Self { precise, ..self }
     }
 

@@ -112,10 +112,17 @@ impl LayerNames {
 
     /// What a mask under the names of `other` is under these.
     pub(super) fn translate(&self, other: &Self, mask: u32) -> u32 {
-        if mask == u32::MAX {
-            return mask;
-        }
-        let new_bit = |bit: usize| other.0.get(bit).map_or(bit, |name| self.bit(name).unwrap());
+        let target = |bit: usize| self.bit(&other.0[bit]).unwrap();
+        let source = |bit: usize| (0..other.0.len()).find(|&named| target(named) == bit);
+        // A bit without a name whose place is taken goes back along the moves to a free one.
+        let free = |bit| std::iter::successors(Some(bit), |&bit| source(bit)).last();
+        let new_bit = |bit| {
+            if bit < other.0.len() {
+                target(bit)
+            } else {
+                free(bit).unwrap()
+            }
+        };
         let bits = (0..32).filter(|bit| mask >> bit & 1 == 1);
         bits.fold(0, |all, bit| all | 1 << new_bit(bit))
     }

@@ -132,3 +132,25 @@ fn diagnostics_that_are_never_drained_are_counted_and_not_kept() -> Outcome {
     assert_eq!(diagnostics(&mut scene), []);
     Ok(())
 }
+
+#[test]
+fn a_batch_as_a_system_lands_only_if_that_owns_every_node() -> Outcome {
+    let mut scene = Scene::new();
+    let (body, prop) = (scene.spawn(None)?, scene.spawn(None)?);
+    scene.node_mut(body)?.set_authority(Physics);
+    let moved = pleach::Transform::new(X, [0.0, 0.0, 0.0, 1.0], [1.0; 3]);
+    let refused = scene.set_transform_batch_as(Physics, &[(body, moved), (prop, moved)]);
+    assert!(matches!(refused, Err(pleach::Error::NotOwner { node, .. }) if node == prop));
+    assert_ne!(scene.node(body)?.transform(), moved);
+
+    let mut diagnostics = Vec::new();
+    scene.drain_diagnostics(&mut diagnostics);
+    assert_eq!(diagnostics.len(), 1);
+    scene.set_transform_batch_as(Physics, &[(body, moved)])?;
+    scene.drain_diagnostics(&mut diagnostics);
+    assert_eq!(
+        (scene.node(body)?.transform(), diagnostics.len()),
+        (moved, 0)
+    );
+    Ok(())
+}

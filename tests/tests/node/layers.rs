@@ -99,3 +99,13 @@ fn a_graft_that_needs_too_many_names_changes_neither_scene() -> Outcome {
     assert_eq!(log.take(), ["attach guest"]);
     Ok(())
 }
+
+#[test]
+fn a_grafted_mask_of_all_but_one_layer_still_leaves_that_out() -> Outcome {
+    let (mut host, mut donor) = (with_layers(["fx", "hud"]), with_layers(["hud"]));
+    let (node, hud) = (donor.spawn(None)?, donor.layer("hud").unwrap());
+    donor.node_mut(node)?.set_layers(!hud);
+    let node = host.graft(None, &mut donor)?.get(node).unwrap();
+    assert_eq!(host.node(node)?.layers(), !host.layer("hud").unwrap());
+    Ok(())
+}

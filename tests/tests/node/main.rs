@@ -4,6 +4,7 @@ mod aiming;
 mod authority;
 mod behaviours;
 mod bounds;
+mod causes;
 mod components;
 mod copying;
 mod data;

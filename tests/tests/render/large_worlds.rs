@@ -160,11 +160,7 @@ fn an_f64_position_gives_way_only_to_a_write_of_the_position() -> Outcome {
     let coarse = exact.map(|n| n as f32);
     let kept = |scene: &Scene| {
         let node = scene.node(node).unwrap();
-        assert_eq!(
-            node.has_precise_position(),
-            node.precise_position() == exact
-        );
-        node.has_precise_position()
+        node.has_precise_position() && node.precise_position() == exact
     };
     scene
         .node_mut(node)?
@@ -175,7 +171,7 @@ fn an_f64_position_gives_way_only_to_a_write_of_the_position() -> Outcome {
     assert!(kept(&scene));
     assert_eq!(scene.node(node)?.position(), coarse.into());
     scene.place(node, coarse);
-    assert!(!kept(&scene));
+    assert!(!scene.node(node)?.has_precise_position());
 
     // Coming back to the same f32 does not bring it back.
     let detours: [fn(&mut Scene, NodeId, [f32; 3]); 3] = [
@@ -243,5 +239,35 @@ fn a_bad_origin_or_a_singular_parent_is_refused_and_the_same_origin_moves_nothin
         (refusal, scene.node(site)?.precise_position()),
         (Err(Error::SingularParent(globe)), position)
     );
+    Ok(())
+}
+
+#[test]
+fn a_write_of_one_axis_leaves_the_others_in_f64() -> Outcome {
+    let mut scene = Scene::new();
+    let [node] = scene.chain();
+    scene
+        .node_mut(node)?
+        .set_precise_position([6_400_000.2, 0.1, 0.0]);
+    scene.edit_transforms(|_, pose| pose.position.y = 2.0);
+    assert_eq!(
+        scene.node(node)?.precise_position(),
+        [6_400_000.2, 2.0, 0.0]
+    );
+    scene.edit_transforms(|_, pose| pose.position.y = 0.1);
+    assert_eq!(scene.node(node)?.precise_position()[1], f64::from(0.1f32));
+    Ok(())
+}
+
+#[test]
+fn a_world_write_far_from_the_parent_keeps_its_precision() -> Outcome {
+    let mut scene = Scene::new();
+    let [_, far, near] = scene.chain();
+    scene.set_origin([6.4e6, 0.0, 0.0])?;
+    scene.node_mut(far)?.set_world_position([0.2, 0.0, 0.0])?;
+    scene.node_mut(near)?.set_world_position([5.0, 0.0, 0.0])?;
+    assert!((scene.node(far)?.world_position().x - 0.2).abs() < 1e-6);
+    assert!((scene.node(near)?.world_position().x - 5.0).abs() < 1e-6);
+    assert!(!scene.node(near)?.has_precise_position());
     Ok(())
 }

@@ -361,3 +361,22 @@ fn a_skinned_node_is_picked_by_its_world_box() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn a_skinned_mesh_that_is_not_finite_has_no_box_though_its_joints_are() -> Outcome {
+    let mut scene = Scene::new();
+    let (mesh, joint) = (scene.spawn(None)?, scene.spawn(None)?);
+    let cube = scene.add_geometry(pleach::Aabb::new([-1.0; 3], [1.0; 3]))?;
+    let skin = Skin::new([Joint::new(joint)]);
+    scene
+        .node_mut(mesh)?
+        .set_geometry(Some(cube))?
+        .set_skin(Some(skin))?;
+    assert!(scene.update().bounds().is_some());
+    scene.node_mut(mesh)?.set_position([f32::NAN; 3]);
+    assert_eq!(scene.node(mesh)?.own_world_bounds(), None);
+    let frame = scene.update();
+    assert_eq!(frame.bounds(), None);
+    assert!(frame.non_finite_nodes().eq([mesh]));
+    Ok(())
+}
