@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 use pleach::{CullStats, Filter, NodeId, Scene, Transform, UpdateStats};
+use pleach_city::City;
 
 use crate::camera::{Camera, Shot, Sphere};
 
@@ -15,6 +16,12 @@ const SECONDS_A_FRAME: f32 = 1.0 / 30.0;
 pub(crate) trait Motion {
     /// The local transforms of the moving nodes at a time.
     fn poses(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)>;
+}
+
+impl Motion for City {
+    fn poses(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)> {
+        self.traffic(seconds)
+    }
 }
 
 pub(crate) struct Run {

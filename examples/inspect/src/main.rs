@@ -2,7 +2,6 @@
 
 mod args;
 mod camera;
-mod city;
 mod frames;
 mod json;
 mod model;
@@ -18,6 +17,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use pleach::gltf::Document;
 use pleach::{Backend, Frame, Scene};
+use pleach_city::City;
 
 use crate::args::Args;
 use crate::camera::Shot;
@@ -46,7 +46,7 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         .context("cannot start the threads")?;
 
     let Some(path) = &args.file else {
-        return fly(args, out, "City", city::build);
+        return fly(args, out, "City", |scene| Ok(City::build(scene)?));
     };
     let name = || path.display().to_string();
     let document = Document::open(path).with_context(name)?;

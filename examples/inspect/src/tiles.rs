@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use pleach::gltf::Importer;
 use pleach::{Limit, NodeId, Quat, Scene, Transform, Vec3};
+use pleach_city::grid;
 use sysinfo::System;
 
-use crate::city::grid;
 use crate::frames::Motion;
 use crate::model::{self, Model};
 use crate::report::{count, mebibytes};

@@ -8,12 +8,9 @@
 
 use std::f32::consts::FRAC_PI_2;
 
-use anyhow::Result;
-use pleach::{Aabb, GeometryId, NewNode, NodeId, Quat, Scene, Transform};
+use pleach::{Aabb, Error, GeometryId, NewNode, NodeId, Quat, Scene, Transform};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
-
-use crate::frames::Motion;
 
 const DISTRICTS_ACROSS: usize = 10;
 const BLOCKS_ACROSS: usize = 5;
@@ -29,9 +26,47 @@ const STOREY: f32 = 3.2;
 /// From the middle of a block to the lane that runs round it.
 const LANE: f32 = BLOCK / 2.0 + STREET * 0.35;
 
-/// The cars, each of which drives round a block.
-pub(crate) struct Traffic(Vec<(NodeId, Route)>);
+/// A city that has been built in a scene.
+#[derive(Debug)]
+pub struct City {
+    shapes: Shapes,
+    cars: Vec<(NodeId, Route)>,
+}
 
+impl City {
+    /// Spawns the city under a new root.
+    pub fn build(scene: &mut Scene) -> Result<Self, Error> {
+        let mut plan = Plan {
+            shapes: Shapes::add_to(scene)?,
+            random: Pcg32::seed_from_u64(1),
+            nodes: vec![NewNode::new()],
+            cars: Vec::new(),
+        };
+        let spacing = (BLOCK + STREET) * BLOCKS_ACROSS as f32 + AVENUE;
+        for position in grid(DISTRICTS_ACROSS, spacing) {
+            plan.district(0, position);
+        }
+        let ids = scene.spawn_forest(None, &plan.nodes)?;
+        let cars = plan.cars.into_iter();
+        Ok(Self {
+            shapes: plan.shapes,
+            cars: cars.map(|(car, route)| (ids[car], route)).collect(),
+        })
+    }
+
+    /// The geometries that it is made of.
+    pub fn shapes(&self) -> Shapes {
+        self.shapes
+    }
+
+    /// The local transforms of the cars at a time. Each drives round a block.
+    pub fn traffic(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)> {
+        let cars = self.cars.iter();
+        cars.map(move |(car, route)| (*car, route.pose(seconds)))
+    }
+}
+
+#[derive(Debug)]
 struct Route {
     block: [f32; 3],
     /// Metres along the lane at time zero.
@@ -59,50 +94,27 @@ impl Route {
     }
 }
 
-impl Motion for Traffic {
-    fn poses(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)> {
-        self.0
-            .iter()
-            .map(move |(car, route)| (*car, route.pose(seconds)))
-    }
-}
-
-pub(crate) fn build(scene: &mut Scene) -> Result<Traffic> {
-    let mut plan = Plan {
-        shapes: Shapes::add_to(scene)?,
-        random: Pcg32::seed_from_u64(1),
-        nodes: vec![NewNode::new()],
-        cars: Vec::new(),
-    };
-    let spacing = (BLOCK + STREET) * BLOCKS_ACROSS as f32 + AVENUE;
-    for position in grid(DISTRICTS_ACROSS, spacing) {
-        plan.district(0, position);
-    }
-    let ids = scene.spawn_forest(None, &plan.nodes)?;
-    let cars = plan.cars.into_iter();
-    Ok(Traffic(
-        cars.map(|(car, route)| (ids[car], route)).collect(),
-    ))
-}
-
 /// The middles of the cells of a square grid that is centred on the origin.
-pub(crate) fn grid(across: usize, spacing: f32) -> impl Iterator<Item = [f32; 3]> {
+pub fn grid(across: usize, spacing: f32) -> impl Iterator<Item = [f32; 3]> {
     let offset = move |cell| (cell as f32 - (across - 1) as f32 / 2.0) * spacing;
     (0..across * across).map(move |cell| [offset(cell % across), 0.0, offset(cell / across)])
 }
 
-struct Shapes {
-    floor: GeometryId,
-    roof: GeometryId,
-    trunk: GeometryId,
-    crown: GeometryId,
-    body: GeometryId,
-    cabin: GeometryId,
-    wheel: GeometryId,
+/// The geometry of each kind of part.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Shapes {
+    pub floor: GeometryId,
+    pub roof: GeometryId,
+    pub trunk: GeometryId,
+    pub crown: GeometryId,
+    pub body: GeometryId,
+    pub cabin: GeometryId,
+    pub wheel: GeometryId,
 }
 
 impl Shapes {
-    fn add_to(scene: &mut Scene) -> Result<Self> {
+    fn add_to(scene: &mut Scene) -> Result<Self, Error> {
         // Each stands on its origin.
         let mut add = |width: f32, height: f32, depth: f32| {
             let (x, z) = (width / 2.0, depth / 2.0);
