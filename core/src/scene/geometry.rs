@@ -20,6 +20,23 @@ impl Scene {
         self.geometries.len()
     }
 
+    /// The geometries that are alive, in the order of their [slots](GeometryId::gpu_slot).
+    ///
+    /// ```
+    /// # let mut scene = pleach::Scene::new();
+    /// let cube = pleach::Aabb::new([-1.0; 3], [1.0; 3]);
+    /// let [old, kept] = [scene.add_geometry(cube)?, scene.add_geometry(cube)?];
+    /// scene.remove_geometry(old)?;
+    /// assert!(scene.geometries().eq([kept]));
+    ///
+    /// let new = scene.add_geometry(cube)?;
+    /// assert!(scene.geometries().eq([new, kept]));
+    /// # Ok::<(), pleach::Error>(())
+    /// ```
+    pub fn geometries(&self) -> impl Iterator<Item = GeometryId> {
+        self.geometries.handles()
+    }
+
     /// A geometry's local box.
     ///
     /// # Errors
