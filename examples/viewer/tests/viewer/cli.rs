@@ -1,0 +1,116 @@
+//! The program, run as a user runs it.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const TWO_BOXES: &str = r#"{
+    "asset": {"version": "2.0"},
+    "scenes": [{"nodes": [0]}],
+    "nodes": [{"mesh": 0, "children": [1]}, {"mesh": 0, "translation": [3, 0, 0]}],
+    "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+    "accessors": [{"componentType": 5126, "count": 3, "type": "VEC3", "min": [-1, -1, -1], "max": [1, 1, 1]}]
+}"#;
+
+/// A folder of models, and a command that runs in it with no display.
+fn viewer(args: &str) -> (TempDir, Command) {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in [
+        ("boxes.gltf", TWO_BOXES),
+        ("cut.gltf", &TWO_BOXES[..60]),
+        (
+            "bare.gltf",
+            r#"{"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{}]}"#,
+        ),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pleach-viewer"));
+    command.args(args.split(' ')).current_dir(&folder);
+    for display in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"] {
+        command.env_remove(display);
+    }
+    (folder, command)
+}
+
+fn assert_fails(command: &mut Command, status: i32, words: &str) {
+    let output = command.output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {message}");
+    assert!(message.contains(words), "{command:?}: {message}");
+}
+
+#[test]
+fn a_screenshot_of_a_file_needs_no_display() {
+    let [live, frozen] = [("", "on"), (" --freeze", "frozen")].map(|(flag, culling)| {
+        let (folder, mut command) = viewer(&format!(
+            "boxes.gltf --screenshot out.png --size 90x60{flag}"
+        ));
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let summary = format!("2 nodes, 2 drawn, 2 sent, culling {culling}\n");
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), summary);
+
+        let file = BufReader::new(File::open(folder.path().join("out.png")).unwrap());
+        let mut reader = png::Decoder::new(file).read_info().unwrap();
+        assert_eq!(reader.info().size(), (90, 60));
+        let mut pixels = vec![[0; 4]; 90 * 60];
+        reader.next_frame(pixels.as_flattened_mut()).unwrap();
+        assert!(pixels.iter().collect::<HashSet<_>>().len() > 10);
+        pixels
+    });
+    assert!(live != frozen);
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    for (args, words) in [
+        ("--size 0x10", "1 to 8192"),
+        ("--size 9000x10", "1 to 8192"),
+        ("--size wide", "such as 1280x720"),
+        ("--least-size -1", "0 or more"),
+        ("--least-size nan", "0 or more"),
+        ("--screenshot", "a value is required"),
+        ("--fly", "unexpected argument"),
+    ] {
+        assert_fails(&mut viewer(args).1, 2, words);
+    }
+}
+
+#[test]
+fn bad_files_are_named() {
+    for (args, words) in [
+        ("gone.glb", "error: gone.glb: "),
+        ("cut.gltf", "error: cut.gltf: "),
+        ("bare.gltf", "bare.gltf: its scene has no mesh"),
+        (
+            "boxes.gltf --size 8x8 --screenshot gone/out.png",
+            "cannot write gone/out.png",
+        ),
+        (
+            "boxes.gltf --screenshot ./boxes.gltf",
+            "would overwrite the input",
+        ),
+    ] {
+        let (_folder, mut command) = viewer(args);
+        assert_fails(&mut command, 1, words);
+    }
+}
+
+#[test]
+fn a_missing_adapter_is_explained() {
+    let (folder, mut command) = viewer("boxes.gltf --screenshot out.png");
+    // The viewer is built without this back end.
+    assert_fails(command.env("WGPU_BACKEND", "gl"), 1, "mesa-vulkan-drivers");
+    assert!(!folder.path().join("out.png").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_missing_display_is_explained() {
+    let (_folder, mut command) = viewer("boxes.gltf");
+    assert_fails(&mut command, 1, "--screenshot needs none");
+}
