@@ -2,11 +2,13 @@
 
 use std::slice;
 
+use pleach_simd::{BoxColumn, RowMask};
+
 use super::collect::{Collector, Scratch};
 use super::filter::{Occlusion, Sieve};
 use super::region::{Region, Resieved};
 use super::search::{MOST_REGIONS, Search, Tally};
-use crate::storage::{Flag, PageRows};
+use crate::storage::{Flag, Location, PageId, PageRows};
 use crate::{Frame, NodeId, View, threads};
 
 /// What a cull did. These counts pin its cost without a clock.
@@ -53,6 +55,35 @@ impl Frame<'_> {
             });
         }
         CullStats::of(tally, visible.len(), occluded)
+    }
+
+    /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
+    pub fn sees(&self, view: &View, node: NodeId) -> bool {
+        let storage = self.storage();
+        let is_in_scope =
+            |&at: &Location| self.scope().is_some_and(|span| storage.covers(span, at));
+        storage
+            .locate(node)
+            .ok()
+            .filter(is_in_scope)
+            .is_some_and(|at| {
+                let (page, rows) = (at.page(), RowMask::only(at.row()));
+                let seen = |boxes: &BoxColumn, boxed| self.rows_in(view, page, boxes, boxed);
+                !self.with_boxes(PageRows { page, rows }, seen).is_empty()
+            })
+    }
+
+    /// Those of a page's rows with a box that a region takes.
+    fn rows_in(
+        &self,
+        region: &impl Region,
+        page: PageId,
+        boxes: &BoxColumn,
+        boxed: RowMask,
+    ) -> RowMask {
+        let (page, sieve) = (self.storage().page(page), region.sieve());
+        let wanted = boxed & sieve.rows(page);
+        region.touching(self.scene.kernels, &boxes.0, wanted) | (wanted & sieve.exempt_rows(page))
     }
 
     /// Culls a few views in one pass, each into its list.
@@ -166,9 +197,7 @@ impl Frame<'_> {
             self.with_boxes(part, |boxes, boxed| {
                 tally.tested += boxed.len();
                 for (region, list) in regions.iter().zip(&mut *lists) {
-                    let wanted = boxed & region.sieve().rows(page);
-                    let touching = region.touching(self.scene.kernels, &boxes.0, wanted);
-                    let rows = touching | (wanted & region.sieve().exempt_rows(page));
+                    let rows = self.rows_in(region, part.page, boxes, boxed);
                     list.extend(rows.into_iter().map(|row| page.ids[row]));
                 }
             });

@@ -109,10 +109,9 @@ impl Viewer {
         };
         let view = self.culling_view();
         let frame = self.stage.scene.update();
-        let drawn = frame.draw_list(&view, &mut self.seen).nodes();
         Ok(frame.pick_with(&ray, &Filter::new(), |probe| {
             // A box shows no face to a camera inside it.
-            let is_seen = probe.box_distance() > 0.0 && drawn.contains(&probe.node().id());
+            let is_seen = probe.box_distance() > 0.0 && frame.sees(&view, probe.node().id());
             if is_seen { probe.test() } else { Ok(None) }
         })?)
     }

@@ -45,6 +45,10 @@ impl Scope<'_> {
         let answers = self.sighted(lookout, false);
         assert_lists(&visible, &answers, &lookout.view);
         assert_eq!(stats.emitted, visible.len());
+        let seen = self.frame.scene().nodes().take(64);
+        let seen = Vec::from_iter(seen.filter(|&id| self.frame.sees(&lookout.view, id)));
+        let early = |id: &&NodeId| self.frame.scene().nodes().take(64).any(|node| node == **id);
+        assert!(visible.iter().take(64).filter(early).eq(&seen));
 
         let held_back = self.sighted(lookout, true);
         let count = |least| held_back.iter().filter(|entry| entry.1 >= least).count();

@@ -45,7 +45,7 @@ fn another_system_is_refused_and_a_plain_write_lands_each_with_one_diagnostic() 
     assert_eq!(scene.position_of(body), Y);
     assert_eq!(
         messages(&mut scene),
-        [format!("a plain write moved {body:?}, which physics owns")]
+        [format!("a write moved {body:?}, which physics owns")]
     );
 
     for writer in [Animation, Network] {
