@@ -7,6 +7,7 @@ use super::json::Whole;
 use super::save::{Checked, Codecs, Handles};
 use super::shapes::{Deformation, Geometry, Rig};
 use super::{Document, Error, Imported};
+use crate::handle::SceneKey;
 use crate::scene::Arrivals;
 use crate::{GeometryId, Layers, NodeId, NodeMut, Scene};
 
@@ -21,7 +22,7 @@ pub struct Importer<'a> {
     /// By index into the document's geometries.
     geometries: Vec<Option<GeometryId>>,
     /// The scene that those belong to.
-    scene: Option<crate::scene::SceneKey>,
+    scene: Option<SceneKey>,
 }
 
 /// The nodes of one import, in the order of spawning.

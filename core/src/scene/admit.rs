@@ -3,7 +3,7 @@
 use crate::attribute::LayerNames;
 use crate::hooks::Erased;
 use crate::storage::{ATTACHED, DETACHED};
-use crate::{Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
+use crate::{Cause, Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
 
 /// What an import is about to add.
 pub(crate) struct Arrivals<'a> {
@@ -72,7 +72,7 @@ impl Scene {
             self.side.components.push(node.slot(), component);
         }
         for node in nodes {
-            self.run_attach_hooks(node, None);
+            self.run_attach_hooks(node, Cause::Load);
         }
         self.finish();
     }
