@@ -19,8 +19,7 @@ pub(super) fn replace<T>(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<File>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    // Renaming over a link would replace the link, and leave its file as it was.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = follow_links(path)?;
     let old = fs::metadata(&path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::new(ErrorKind::InvalidInput, "it is not an ordinary file").into());
@@ -38,6 +37,19 @@ pub(super) fn replace<T>(
     let mut renamed = std::mem::ManuallyDrop::new(temporary);
     drop(std::mem::take(&mut renamed.0));
     Ok(result)
+}
+
+/// Renaming over a link would replace the link, and not its file, which need not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..=MOST_LINKS {
+        match path.read_link() {
+            Ok(target) => path = path.parent().unwrap_or(Path::new("")).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its links form a loop"))
 }
 
 fn create_beside(path: &Path) -> io::Result<(Temporary, File)> {
