@@ -1,0 +1,9 @@
+//! Saving scenes as glTF, and loading them again.
+
+mod components;
+mod files;
+mod format;
+mod random;
+mod round_trip;
+mod support;
+mod values;

@@ -1,0 +1,314 @@
+//! Seeded scenes that use every attribute, with awkward values.
+
+use std::array::from_fn;
+
+use pleach::{
+    Aabb, Affine, AlphaMask, AssetRefs, Authority, Collision, HitMode, Joint, NodeId, NodeMut,
+    Quat, Scene, Shape, Skin, Sphere, StableId, Transform, Triangles, Value,
+};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::support::{Follows, Holds};
+
+const TEXTS: [&str; 9] = [
+    "",
+    "a",
+    "hull",
+    "NaN",
+    "12",
+    "é世🌳",
+    "\"\\/",
+    "\n\t\0\u{7f}",
+    "\u{feff} ",
+];
+
+pub(crate) fn scene(seed: u64) -> Scene {
+    let mut random = Pcg64Mcg::seed_from_u64(seed);
+    // Infinities spoil whole subtrees, so most scenes have few or none.
+    let oddness = [0.0, 0.02, 0.3][random.random_range(0..3)];
+    let (mut dice, mut scene) = (Dice { random, oddness }, Scene::new());
+    if dice.chance(0.3) {
+        let origin: [f64; 3] = from_fn(|_| {
+            Some(dice.double())
+                .filter(|n| n.is_finite())
+                .unwrap_or(-0.0)
+        });
+        scene.set_origin(origin).unwrap();
+    }
+    for layer in 0..dice.pick(&[0, 0, 3, 31]) {
+        scene
+            .define_layer(&format!("{}{layer}", dice.text()))
+            .unwrap();
+    }
+    dice.geometries(&mut scene);
+    let (geometries, nodes) = (Vec::from_iter(scene.geometries()), dice.forest(&mut scene));
+    let mut last_skin: Option<Skin> = None;
+    for &id in &nodes {
+        let mut node = scene.node_mut(id).unwrap();
+        dice.transform(&mut node);
+        dice.data(&mut node);
+        dice.state(&mut node);
+        if !geometries.is_empty() && dice.chance(0.6) {
+            node.set_geometry(Some(dice.pick(&geometries))).unwrap();
+        }
+        if dice.chance(0.2) {
+            last_skin = Some(match (last_skin, dice.below(3)) {
+                (Some(shared), 0) => shared,
+                (Some(shared), 1) => shared.retargeted(|_| dice.pick(&nodes)),
+                _ => Skin::new(dice.some(|dice| dice.joint(&nodes))),
+            });
+            node.set_skin(last_skin.clone()).unwrap();
+        }
+        for _ in 0..dice.pick(&[0, 0, 1, 3]) {
+            if dice.chance(0.5) {
+                scene
+                    .insert_component(id, Follows(dice.pick(&nodes)))
+                    .unwrap();
+            } else {
+                scene.insert_component(id, Holds(dice.value(3))).unwrap();
+            }
+        }
+    }
+    if dice.chance(0.5) {
+        scene.update();
+    }
+    dice.rearrange(&mut scene, &nodes);
+    scene
+}
+
+struct Dice {
+    random: Pcg64Mcg,
+    /// The share of awkward floats.
+    oddness: f64,
+}
+
+impl Dice {
+    fn chance(&mut self, share: f64) -> bool {
+        self.random.random_bool(share)
+    }
+
+    fn below(&mut self, end: usize) -> usize {
+        self.random.random_range(0..end)
+    }
+
+    fn pick<T: Copy>(&mut self, all: &[T]) -> T {
+        all[self.below(all.len())]
+    }
+
+    fn maybe<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.chance(0.3).then(|| make(self))
+    }
+
+    fn some<T>(&mut self, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        (0..self.below(4)).map(|_| make(self)).collect()
+    }
+
+    fn text(&mut self) -> &'static str {
+        self.pick(&TEXTS)
+    }
+
+    fn word(&mut self) -> u32 {
+        let any = self.random.random();
+        self.pick(&[0, 1, 1 << 31, u32::MAX, any, any])
+    }
+
+    fn float(&mut self) -> f32 {
+        if !self.chance(self.oddness) {
+            return self.random.random_range(-3.0..3.0);
+        }
+        let any = f32::from_bits(self.random.random());
+        let rounds_twice = f32::from_bits(0x15ae_43fd);
+        let edges = [
+            0.0,
+            1.0,
+            1e-45,
+            1e-39,
+            2e4,
+            f32::MAX,
+            f32::INFINITY,
+            f32::NAN,
+        ];
+        let edge = self.pick(&edges);
+        self.pick(&[edge, edge, edge, any, rounds_twice]) * self.pick(&[1.0, -1.0])
+    }
+
+    fn floats<const N: usize>(&mut self) -> [f32; N] {
+        from_fn(|_| self.float())
+    }
+
+    fn finite_point(&mut self) -> [f32; 3] {
+        self.floats().map(|n| if n.is_finite() { n } else { -0.0 })
+    }
+
+    fn double(&mut self) -> f64 {
+        if !self.chance(self.oddness) {
+            return self.random.random_range(-7e6..7e6);
+        }
+        let (any, narrow) = (f64::from_bits(self.random.random()), self.float().into());
+        self.pick(&[any, narrow, narrow, 5e-324, f64::MAX])
+    }
+
+    fn value(&mut self, depth: usize) -> Value {
+        match self.below(if depth == 0 { 6 } else { 9 }) {
+            0 => Value::Null,
+            1 => self.chance(0.5).into(),
+            2 => self.pick(&[0, -1, i64::MIN, i64::MAX]).into(),
+            3 => self.pick(&[7, (1 << 53) + 1, u64::MAX]).into(),
+            4 => {
+                let any = Some(self.double()).filter(|n| n.is_finite()).unwrap_or(1.0);
+                self.pick(&[any, any, -0.0, 2.0, 1e19]).into()
+            }
+            5 => self.text().into(),
+            6 => self.some(|dice| dice.value(depth - 1)).into(),
+            _ => Value::from_iter(self.some(|dice| (dice.text(), dice.value(depth - 1)))),
+        }
+    }
+
+    fn bounds(&mut self) -> Aabb {
+        Shape::from_points([self.finite_point(), self.finite_point()]).bounds()
+    }
+
+    fn matrix(&mut self) -> Affine {
+        if self.chance(0.5) {
+            return Affine::from_rows(from_fn(|_| self.floats()));
+        }
+        Transform::new(self.floats::<3>(), self.rotation(), self.floats::<3>()).to_matrix()
+    }
+
+    fn rotation(&mut self) -> [f32; 4] {
+        if self.chance(0.3) {
+            return self.floats();
+        }
+        Quat::from_axis_angle(self.floats::<3>(), self.float()).into()
+    }
+
+    fn joint(&mut self, nodes: &[NodeId]) -> Joint {
+        let matrix = self.maybe(Self::matrix).unwrap_or_default();
+        let joint = Joint::new(self.pick(nodes)).inverse_bind(matrix);
+        match self.below(3) {
+            0 => joint,
+            1 => joint.moves(None),
+            _ => joint.moves(Some(self.bounds())),
+        }
+    }
+
+    fn geometries(&mut self, scene: &mut Scene) {
+        for _ in 0..self.below(8) {
+            let points = [(); 4].map(|()| self.finite_point());
+            let shape = match self.below(3) {
+                0 => self.bounds().into(),
+                1 => Sphere::new(points[0], points[1][0].abs()).into(),
+                _ => Shape::from_points(points),
+            };
+            // A sphere's box may overflow.
+            let Ok(id) = scene.add_geometry(shape) else {
+                continue;
+            };
+            let corners = self.some(|dice| from_fn(|_| dice.below(4) as u32));
+            let triangles = self.maybe(|_| Triangles::new(points, corners).unwrap());
+            scene.set_geometry_triangles(id, triangles).unwrap();
+            let mask = self.maybe(|dice| {
+                let [width, height] = from_fn(|_| 1 + dice.below(4));
+                let alphas = Vec::from_iter((0..width * height).map(|_| dice.below(256) as u8));
+                AlphaMask::new(width, height, alphas)
+                    .unwrap()
+                    .threshold(dice.float())
+            });
+            scene.set_geometry_mask(id, mask).unwrap();
+            if self.chance(0.2) {
+                let gone = self.pick(&Vec::from_iter(scene.geometries()));
+                scene.remove_geometry(gone).unwrap();
+            }
+        }
+    }
+
+    fn forest(&mut self, scene: &mut Scene) -> Vec<NodeId> {
+        let mut nodes = Vec::new();
+        for _ in 0..self.pick(&[1, 3, 8, 8, 20, 20, 90]) {
+            let parent = (!nodes.is_empty() && self.chance(0.8)).then(|| self.pick(&nodes));
+            if self.chance(0.1) {
+                let next = self.pick(&[100, 1 << 32, (1 << 53) - 1, 1 << 63, u64::MAX - 1000]);
+                scene.skip_stable_ids_to(StableId(next));
+            }
+            nodes.push(scene.spawn(parent).unwrap());
+        }
+        nodes
+    }
+
+    /// Some writes undo others, so they come in any order.
+    fn transform(&mut self, node: &mut NodeMut<'_>) {
+        for _ in 0..self.below(6) {
+            match self.below(9) {
+                0 | 1 => node.set_position(self.floats::<3>()),
+                2 | 3 => node.set_rotation(self.rotation()),
+                4 | 5 => node.set_scale(self.floats::<3>()),
+                6 => node.set_pivot(self.floats::<3>()),
+                7 => node.set_local_matrix(self.matrix()),
+                _ => node.set_precise_position([(); 3].map(|()| self.double())),
+            };
+        }
+    }
+
+    fn data(&mut self, node: &mut NodeMut<'_>) {
+        if self.chance(0.3) {
+            return;
+        }
+        let [file, mesh, camera, light, skin] = from_fn(|_| self.maybe(Self::word));
+        let refs = AssetRefs::NONE
+            .with_file(file)
+            .with_mesh(mesh)
+            .with_camera(camera);
+        node.set_name(self.text())
+            .set_uuid(self.maybe(Self::text))
+            .set_tags(self.some(Self::text))
+            .set_extras(self.maybe(|dice| dice.value(3)))
+            .set_prefab_source(self.maybe(Self::text))
+            .set_asset_refs(refs.with_light(light).with_skin(skin));
+        for (key, value) in self.some(|dice| (dice.text(), dice.value(2))) {
+            node.set_metadata(key, value);
+        }
+    }
+
+    fn state(&mut self, node: &mut NodeMut<'_>) {
+        use Authority::{Animation, Blended, Constraint, Kinematic, Network, Physics};
+        use HitMode::{Bounds, Geometry, Gpu, Pixel};
+        let owners = [Animation, Kinematic, Physics, Blended, Constraint, Network];
+        for _ in 0..self.pick(&[0, 1, 1, 4, 20]) {
+            match self.below(18) {
+                0 => node.set_visible(false),
+                1 => node.set_enabled(false),
+                2 => node.set_layers(self.word()),
+                3 => node.set_opacity(self.float()),
+                4 => node.set_blended(true),
+                5 => node.set_render_order(self.word() as i32),
+                6 => node.set_sub_order(self.word() as i32),
+                7 => node.set_clips(true),
+                8 => node.set_casts_shadow(false),
+                9 => node.set_receives_shadow(false),
+                10 => node.set_collision(Collision::new(self.word(), self.word())),
+                11 => node.set_collidable(false),
+                12 => node.set_trigger(true),
+                13 => node.set_never_cull(true),
+                14 => node.set_occluded(true),
+                15 => node.set_pickable(false),
+                16 => node.set_hit_mode(self.pick(&[Bounds, Geometry, Pixel, Gpu])),
+                _ => node.set_authority(self.pick(&owners)),
+            };
+        }
+    }
+
+    /// Leaves detached trees, dead joints and dead handles.
+    fn rearrange(&mut self, scene: &mut Scene, nodes: &[NodeId]) {
+        for _ in 0..self.below(2 + nodes.len() / 3) {
+            let (node, other) = (self.pick(nodes), self.pick(nodes));
+            // One that meets a dead node or a cycle changes nothing.
+            _ = match self.below(4) {
+                0 => scene.detach(node),
+                1 => scene.despawn(node),
+                2 => scene.set_parent(node, Some(other)),
+                _ => scene.set_parent_keep_world(node, Some(other)),
+            };
+        }
+    }
+}
