@@ -81,6 +81,10 @@ fn features_pass_their_checks_on_every_scene() {
         &["feed"; 5],
         &["pick"],
         &upkeep,
+        &["load"; 2],
+        &["load-chain"; 2],
+        &["load-matrices"; 2],
+        &["save", "load-saved"],
     ];
     assert_eq!(rows(&table, "tree4"), right.concat());
 }

@@ -8,6 +8,7 @@ mod cull;
 mod feed;
 mod find;
 mod hide;
+mod load;
 mod pick;
 mod scan;
 mod skins;
@@ -55,6 +56,8 @@ pub enum Feature {
     Skins,
     /// The all-moved update with a feed cursor, without bounds, with motion, and in a large world
     Upkeep,
+    /// Loading glTF files beside the gltf crate, and saving
+    Load,
 }
 
 impl fmt::Display for Feature {
@@ -77,6 +80,7 @@ impl Feature {
             Self::Feed => (feed::uploads, &[Shape::Tree4]),
             Self::Pick => (pick::nearest, &plan.shapes),
             Self::Skins => (skins::all_moved, &[Shape::Rigs]),
+            Self::Load => (load::files, &[Shape::Tree4]),
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
         };
         shapes.iter().try_for_each(|&shape| {
@@ -100,6 +104,8 @@ pub(crate) struct Row {
     pub(crate) most: Option<f64>,
     /// How many nodes the time is spent on.
     pub(crate) nodes: Option<usize>,
+    /// The peak heap bytes of the work and of its base, which have the same target as the times.
+    pub(crate) heap: Option<[usize; 2]>,
     /// What else it takes to judge the time.
     pub(crate) note: Option<String>,
 }
@@ -112,6 +118,7 @@ impl Row {
             base: None,
             most: None,
             nodes: None,
+            heap: None,
             note: None,
         }
     }
@@ -128,6 +135,11 @@ impl Row {
 
     fn spent_on(mut self, nodes: usize) -> Self {
         self.nodes = Some(nodes);
+        self
+    }
+
+    fn with_heap(mut self, peaks: [usize; 2]) -> Self {
+        self.heap = Some(peaks);
         self
     }
 

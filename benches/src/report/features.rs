@@ -47,6 +47,13 @@ fn print(shape: Shape, measured: Row) {
         &measured.label,
         &[&Time(time), &each, &base, &ratio, &tail],
     );
+    if let Some(peaks) = measured.heap {
+        let ratio = peaks[0] as f64 / peaks[1] as f64;
+        let verdict = or_blank(measured.most.map(|most| Verdict::AtMost(most, ratio)));
+        let [own, base] = peaks.map(|bytes| format!("{:.1} MB", bytes as f64 / 1e6));
+        let (ratio, tail) = (fraction(ratio), self::tail("", &verdict));
+        row(&"", &"  peak heap", &[&own, &"", &base, &ratio, &tail]);
+    }
     if let Some(note) = measured.note {
         row(&"", &format!("  {note}"), &[]);
     }
