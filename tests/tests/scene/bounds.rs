@@ -93,12 +93,16 @@ fn a_partial_update_below_a_skinned_node_keeps_summaries_exact() -> Result<(), p
             ..Default::default()
         });
         let (geometry, mut chain) = (scene.add_geometry(cube(1.0))?, Vec::new());
-        for _ in 0..16 {
+        for level in 0..16 {
             let node = scene.spawn(chain.last().copied())?;
-            let skin = Skin::new([Joint::new(node)]);
+            // Only the ancestors have boxes, so posing the others fits no segment afresh.
+            let (geometry, skin) = (
+                (level < depth).then_some(geometry),
+                Skin::new([Joint::new(node)]),
+            );
             let mut link = scene.node_mut(node)?;
             link.set_position(Y)
-                .set_geometry(Some(geometry))?
+                .set_geometry(geometry)?
                 .set_skin(Some(skin))?;
             chain.push(node);
         }
@@ -109,7 +113,7 @@ fn a_partial_update_below_a_skinned_node_keeps_summaries_exact() -> Result<(), p
         assert_box(
             scene.update().bounds(),
             [99.0, -1.0, -1.0],
-            [101.0, 16.0, 1.0],
+            [101.0, depth as f32, 1.0],
         );
     }
     Ok(())
