@@ -52,7 +52,7 @@ impl Lookout {
         if let Some(pixels) = pixels {
             view = view.least_size(pixels, 100.0);
         }
-        let options: [(bool, fn(View) -> View); 4] = [
+        let options: [Switch<View>; 4] = [
             (sieve.shadow_casters_only, View::shadow_casters_only),
             (ignores_occlusion, View::ignore_occlusion),
             (is_unsorted, View::unsorted),
@@ -70,7 +70,10 @@ impl Lookout {
     }
 }
 
-fn with_options<T, F: Fn(T) -> T>(plain: T, options: impl IntoIterator<Item = (bool, F)>) -> T {
+/// Whether to apply an option, and the call that does.
+type Switch<T> = (bool, fn(T) -> T);
+
+fn with_options<T>(plain: T, options: [Switch<T>; 4]) -> T {
     let chosen = options.into_iter().filter(|option| option.0);
     chosen.fold(plain, |value, (_, option)| option(value))
 }
@@ -94,7 +97,7 @@ impl Net {
             exclude_triggers: dice.one_in(3),
         };
         let skips_back_faces = dice.one_in(3);
-        let options: [(bool, fn(Filter) -> Filter); 4] = [
+        let options: [Switch<Filter>; 4] = [
             (sieve.include_hidden, Filter::include_hidden),
             (sieve.collidable_only, Filter::collidable_only),
             (sieve.exclude_triggers, Filter::exclude_triggers),
