@@ -174,6 +174,7 @@ entry_points! {
         unboxed: (&Bounds, RowMask),
         palette: &mut [[Matrix; LANES]],
         boxes: &mut BoxColumn,
+        ahead: &mut [Ahead; 2],
     ) -> RowMask;
 
     /// Those of `rows` whose closed boxes `ray` meets. Writes how far along it meets each of them:

@@ -49,8 +49,14 @@ impl Ahead {
     /// The bytes of `value`, which need not be valid: they are never read.
     #[inline]
     pub fn of<T>(value: *const T) -> Self {
-        let next = value.cast::<u8>();
-        let end = next.wrapping_add(size_of::<T>());
+        Self::of_many(value, 1)
+    }
+
+    /// The same for so many values in a row.
+    #[inline]
+    pub fn of_many<T>(first: *const T, count: usize) -> Self {
+        let next = first.cast::<u8>();
+        let end = first.wrapping_add(count).cast();
         Self { next, end }
     }
 

@@ -1,7 +1,7 @@
 //! A skin's box needs the matrices of joints anywhere in the tree. So an update poses the stale
 //! skins after all matrices, and then goes round again for just their boxes.
 
-use pleach_simd::BoxColumn;
+use pleach_simd::{Ahead, BoxColumn, prefetch};
 
 use crate::skin::Job;
 use crate::storage::{Location, PageRows};
@@ -37,9 +37,30 @@ impl Scene {
         count
     }
 
+    /// Prefetches one link of the chain of misses for each of the next jobs. Returns what the
+    /// kernel is to prefetch for the very next.
+    fn look_ahead(&self, jobs: &[Job]) -> [Ahead; 2] {
+        let storage = &self.storage;
+        let subject = |distance: usize| Some(self.side.skins.subject(jobs.get(distance)?));
+        if let Some((mesh, skin)) = subject(3) {
+            storage.prefetch_slot(mesh);
+            skin.prefetch_joints();
+        }
+        if let Some((mesh, skin)) = subject(2) {
+            let at = storage.location(mesh);
+            prefetch(storage.local(at));
+            prefetch(&storage.world(at.page()).matrices[at.row()]);
+            skin.prefetch_slots(storage);
+        }
+        subject(1).map_or([Ahead::NONE; 2], |(_, skin)| {
+            jobs[1].pose.ahead(skin, storage)
+        })
+    }
+
     fn pose_each(&self, jobs: &mut [Job]) {
         let (storage, mut boxes) = (&self.storage, BoxColumn::EMPTY);
-        for job in jobs {
+        for index in 0..jobs.len() {
+            let (ahead, job) = (self.look_ahead(&jobs[index..]), &mut jobs[index]);
             let (mesh, skin) = self.side.skins.subject(job);
             let at = storage.location(mesh);
             let whole = &self.geometries.bounds()[storage.geometry(at).index()];
@@ -49,7 +70,7 @@ impl Scene {
             if !is_quick
                 || job
                     .pose
-                    .compute(skin, whole, storage, self.kernels, &mut boxes)
+                    .compute(skin, whole, storage, self.kernels, &mut boxes, ahead)
                     .is_none()
             {
                 job.pose.compute_slowly(skin, node);

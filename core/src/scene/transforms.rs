@@ -49,10 +49,17 @@ impl Scene {
         self.revisions.advance();
         let mut next = self.is_observed().then_some(first);
         while let Some(PageRows { page, rows }) = next {
-            if self.revisions.is_watched() || self.storage[page].optional.is_some() {
-                for row in rows {
-                    self.note_written(Location::new(page, row), writer);
-                }
+            let owned = self.storage[page]
+                .optional
+                .as_ref()
+                .map(|all| all.authority.present());
+            let noted = if self.revisions.is_watched() {
+                rows
+            } else {
+                rows & owned.unwrap_or_default()
+            };
+            for row in noted {
+                self.note_written(Location::new(page, row), writer);
             }
             next = self.storage.next_written(Some(page));
         }

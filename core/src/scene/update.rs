@@ -68,7 +68,12 @@ impl Scene {
     fn run_updater(&mut self, root: Option<Location>, finds_skins: bool) -> UpdateStats {
         let has_moves = self.revisions.has_moves();
         let is_watched = has_moves | self.stamps.is_watched() | self.motion.is_some() | finds_skins;
-        let witness = &mut |page: Page<'_>, Stale { matrices, boxes }| {
+        let witness = &mut |page: Page<'_>,
+                            Stale {
+                                matrices,
+                                boxes,
+                                is_all,
+                            }| {
             if has_moves {
                 self.revisions.pass_down(page, matrices);
             }
@@ -76,7 +81,9 @@ impl Scene {
             if let Some(motion) = &mut self.motion {
                 motion.note_rows_moved(page, matrices);
             }
-            if finds_skins {
+            if finds_skins && is_all && root.is_none() {
+                self.side.skins.note_all_updated();
+            } else if finds_skins {
                 self.side.skins.note_updated(page, matrices, boxes);
             }
         };

@@ -1,7 +1,8 @@
 //! Works out one skin's palette and box.
 
 use pleach_simd::{
-    BLOCKS, BindBlock, Bounds, BoxColumn, IDENTITY, Kernels, LANES, Matrix, ROWS, RowMask,
+    Ahead, BLOCKS, BindBlock, Bounds, BoxColumn, IDENTITY, Kernels, LANES, Matrix, ROWS, RowMask,
+    prefetch,
 };
 
 use super::{Joint, Reach, Skin};
@@ -64,6 +65,20 @@ impl Binding {
     }
 }
 
+impl Skin {
+    /// Starts to load the handles of its joints.
+    pub(crate) fn prefetch_joints(&self) {
+        self.nodes.iter().step_by(LANES).for_each(prefetch);
+    }
+
+    /// The same for their slots, of which neighbours share a cache line.
+    pub(crate) fn prefetch_slots(&self, storage: &Storage) {
+        for node in self.nodes.iter().step_by(LANES) {
+            storage.prefetch_slot(node.slot());
+        }
+    }
+}
+
 /// What an update derives for a skin.
 #[derive(Clone)]
 pub(crate) struct Pose {
@@ -85,6 +100,22 @@ impl Pose {
         bytemuck::cast_slice(&self.palette.as_flattened()[..skin.nodes.len()])
     }
 
+    /// The palette and, if the joints lie together as they mostly do, their matrices.
+    pub(crate) fn ahead(&self, skin: &Skin, storage: &Storage) -> [Ahead; 2] {
+        let first = skin
+            .nodes
+            .first()
+            .and_then(|&node| storage.locate(node).ok());
+        let matrices = first.map_or(Ahead::NONE, |at| {
+            let first = &storage.world(at.page()).matrices[at.row()];
+            Ahead::of_many(first, self.palette.as_flattened().len())
+        });
+        [
+            Ahead::of_many(self.palette.as_ptr(), self.palette.len()),
+            matrices,
+        ]
+    }
+
     /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
     pub(crate) fn compute(
         &mut self,
@@ -93,6 +124,7 @@ impl Pose {
         storage: &Storage,
         kernels: Kernels,
         boxes: &mut BoxColumn,
+        mut ahead: [Ahead; 2],
     ) -> Option<()> {
         let (mut union, mut is_finite) = (Bounds::EMPTY, whole.is_finite());
         let mut worlds = [&IDENTITY; ROWS];
@@ -107,7 +139,7 @@ impl Pose {
                 *world = &storage.world(at.page()).matrices[at.row()];
             }
             let unboxed = (whole, reaches.any);
-            let finite = kernels.pose_joints(&worlds, binds, unboxed, palette, boxes);
+            let finite = kernels.pose_joints(&worlds, binds, unboxed, palette, boxes, &mut ahead);
             let moving = reaches.within | reaches.any;
             is_finite &= (moving - finite).is_empty();
             union = union.union(kernels.union(&boxes.0, moving & finite));

@@ -38,6 +38,8 @@ pub(crate) struct Skins {
     users: JointUsers,
     /// During an update, the meshes whose skins are stale. Between updates, marked rows say so.
     stale: Vec<Slot>,
+    /// Whether all are, which saves finding each.
+    are_all_stale: bool,
     jobs: Vec<Job>,
 }
 
@@ -117,6 +119,10 @@ impl Skins {
         }
     }
 
+    pub(crate) fn note_all_updated(&mut self) {
+        self.are_all_stale = true;
+    }
+
     /// The mesh and the skin of a job.
     #[inline]
     pub(crate) fn subject(&self, job: &Job) -> (Slot, &Skin) {
@@ -126,6 +132,14 @@ impl Skins {
 
     /// Takes out the poses of the stale skins, until [`Skins::store`].
     pub(crate) fn lend_stale(&mut self) -> Vec<Job> {
+        if mem::take(&mut self.are_all_stale) {
+            let poses = self
+                .all
+                .iter_mut()
+                .filter_map(|skinned| skinned.pose.take());
+            self.jobs
+                .extend(poses.enumerate().map(|(index, pose)| Job { index, pose }));
+        }
         let mut stale = mem::take(&mut self.stale);
         // They were found in depth-first order, which is how their joints mostly lie in memory.
         let jobs = self.lend(stale.drain(..));
@@ -141,11 +155,18 @@ impl Skins {
 
     /// Puts poses back, and marks their meshes for the round that takes their boxes in.
     pub(crate) fn store(&mut self, mut jobs: Vec<Job>, storage: &mut Storage) {
-        for Job { index, pose } in jobs.drain(..) {
+        let mut coming = jobs.drain(..);
+        while let Some(Job { index, pose }) = coming.next() {
+            for (link, distance) in [16, 12, 8, 4].into_iter().enumerate() {
+                if let Some(job) = coming.as_slice().get(distance) {
+                    storage.prefetch_skin_box(self.all[job.index].mesh, link);
+                }
+            }
             let skinned = &mut self.all[index];
             storage.set_skin_box(storage.location(skinned.mesh), Some(pose.bounds));
             (skinned.pose, skinned.is_stale) = (Some(pose), false);
         }
+        drop(coming);
         self.jobs = jobs;
     }
 

@@ -151,6 +151,11 @@ macro_rules! optional_attributes {
                 true $(& self.$name.release_if_unused())*
             }
 
+            /// Whether a column is being kept without a value.
+            pub(super) fn has_unused(&self) -> bool {
+                false $(| (self.$name.values.is_some() & self.$name.present.is_empty()))*
+            }
+
             pub(super) fn heap_bytes(&self) -> usize {
                 size_of::<Self>() $(+ self.$name.heap_bytes())*
             }

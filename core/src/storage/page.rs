@@ -46,6 +46,8 @@ pub(crate) struct Header {
     pub(crate) scrambled: bool,
     /// Whether the links of the summary are current.
     pub(crate) linked: bool,
+    /// Whether an optional column may be empty. Looking takes several cache misses.
+    pub(super) thinned: bool,
     pub(super) run: Run,
 }
 
@@ -62,6 +64,7 @@ impl Header {
         reshaped: false,
         scrambled: true,
         linked: false,
+        thinned: false,
         run: Run {
             last_row: 0,
             length: 0,
@@ -121,7 +124,10 @@ impl Header {
 
     #[inline]
     pub(crate) fn release_unused_columns(&mut self) {
-        self.optional.take_if(|optional| optional.release_unused());
+        if self.thinned {
+            self.optional.take_if(|optional| optional.release_unused());
+            self.thinned = self.optional.as_ref().is_some_and(|all| all.has_unused());
+        }
     }
 }
 
@@ -304,6 +310,7 @@ impl PageMut<'_> {
         }
         if let Some(optional) = &mut header.optional {
             optional.clear(rows);
+            header.thinned = true;
         }
         for row in rows {
             self.depths[row] = NO_DEPTH;

@@ -34,6 +34,7 @@ impl Header {
             let current = self.precise_position(row, &locals[row]);
             if let Some(optional) = &mut self.optional {
                 optional.precise.set(row, current);
+                self.thinned |= current.is_none();
             }
         }
     }

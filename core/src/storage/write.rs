@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use pleach_simd::{Ahead, Bounds, Local, RowMask, rows_no_deeper};
+use pleach_simd::{Ahead, Bounds, Local, RowMask, prefetch, rows_no_deeper};
 
 use super::arena::Slab;
 use super::location::SLAB_PAGES;
@@ -38,6 +38,24 @@ impl Storage {
             page.header.drop_lapsed_positions(only, page.locals);
         }
         page.header.note_transforms_written(only);
+    }
+
+    /// Starts to load what [`Storage::set_skin_box`] writes. Each of its links needs the one before.
+    #[inline]
+    pub(crate) fn prefetch_skin_box(&self, node: Slot, link: usize) {
+        if link == 0 {
+            return self.prefetch_slot(node);
+        }
+        let at = self.location(node);
+        let column = || Some(&self[at.page()].optional.as_ref()?.skin_box);
+        match link {
+            1 => prefetch(&self[at.page()]),
+            2 => column().into_iter().for_each(prefetch),
+            _ => column()
+                .and_then(|all| all.get(at.row()))
+                .into_iter()
+                .for_each(prefetch),
+        }
     }
 
     /// Gives a row a skin's box, or takes that away.
@@ -110,8 +128,11 @@ impl Storage {
         column: impl FnOnce(&mut OptionalColumns) -> &mut OptionalColumn<T>,
         value: Option<T>,
     ) {
-        let optional = &mut self.pages[at.page()].optional;
+        let Header {
+            optional, thinned, ..
+        } = &mut self.pages[at.page()];
         if value.is_some() || optional.is_some() {
+            *thinned |= value.is_none();
             column(optional.get_or_insert_default()).write(at.row(), value);
         }
     }
@@ -185,6 +206,7 @@ impl Storage {
             .extend(earlier.map(|page| mem::take(&mut page.moved)));
         // A light closure takes about a quarter of the time of an update.
         let tasks = threads::task_count(self.len() / 4, task_rows);
+        let is_large_world = self.is_large_world;
         let guard = MarkOnDrop(self);
         let (headers, slabs) = (&mut guard.0.pages.headers, &mut guard.0.pages.slabs);
         threads::run(
@@ -196,7 +218,7 @@ impl Storage {
             &|pages| {
                 for (headers, slab) in pages.headers.chunks_mut(SLAB_PAGES).zip(pages.slabs) {
                     for (index, header) in headers.iter_mut().enumerate() {
-                        edit_page(header, slab, index, owner, edit);
+                        edit_page(header, slab, index, owner, is_large_world, edit);
                     }
                 }
             },
@@ -240,6 +262,7 @@ impl Header {
     fn note_transforms_written(&mut self, rows: RowMask) {
         self.moved |= rows;
         if let Some(optional) = &mut self.optional {
+            self.thinned |= !(optional.matrix.present() & rows).is_empty();
             optional.matrix.clear(rows);
         }
     }
@@ -251,6 +274,7 @@ fn edit_page(
     slab: &mut Slab,
     index: usize,
     owner: Option<Authority>,
+    is_large_world: bool,
     edit: &impl Fn(NodeId, &mut Transform),
 ) {
     /// Notes the rows that were written, even if `edit` panics on a later one.
@@ -273,7 +297,7 @@ fn edit_page(
     if let Some(owner) = owner {
         nodes &= header.owned_by(owner);
     }
-    if header.optional.is_some() {
+    if is_large_world && header.optional.is_some() {
         header.drop_lapsed_positions(nodes, &slab.locals[index]);
     }
     let written = RowMask::NONE;

@@ -99,6 +99,8 @@ type Witness<'a> = &'a mut dyn FnMut(Page<'_>, Stale);
 pub(crate) struct Stale {
     pub(crate) matrices: RowMask,
     pub(crate) boxes: RowMask,
+    /// Whether every node's matrix is, in all pages.
+    pub(crate) is_all: bool,
 }
 
 /// What an update needs besides the storage.
@@ -151,6 +153,7 @@ impl Updater {
             witness,
         } = setting;
         if let Some(witness) = witness {
+            let is_all = stats.nodes_changed == storage.len();
             for &Job {
                 page,
                 matrices,
@@ -158,7 +161,14 @@ impl Updater {
                 ..
             } in &self.jobs
             {
-                witness(storage.page(page), Stale { matrices, boxes });
+                witness(
+                    storage.page(page),
+                    Stale {
+                        matrices,
+                        boxes,
+                        is_all,
+                    },
+                );
             }
         }
         if storage.has_seen(Flag::NeverCull) {

@@ -62,11 +62,15 @@ impl Stages<'_, '_> {
         );
         prefetch(&summary.segments);
         if let Some(optional) = &page.optional {
-            prefetch(&optional.matrix);
+            if !job.matrices.is_empty() {
+                prefetch(&optional.matrix);
+                prefetch(&optional.pivot);
+            }
+            prefetch(&optional.skin_box);
         }
-        if job.linked {
+        if job.linked && !job.matrices.is_empty() {
             prefetch(&summary.links);
-        } else if !job.is_slight() {
+        } else if !job.linked && !job.is_slight() {
             prefetch(page.depths);
         }
         if job.path == Path::Sparse {
@@ -105,7 +109,7 @@ impl Stages<'_, '_> {
     /// The rows whose parents a job finds through the slot table, as far as is known yet.
     #[inline]
     fn looked_up(&mut self, job: &Job) -> RowMask {
-        if job.linked {
+        if job.linked && !job.matrices.is_empty() {
             self.loan.summary(job.page).links.eldest_of(job.matrices)
         } else {
             job.matrices.into_iter().take(LOOSE_ROWS).collect()

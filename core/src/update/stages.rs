@@ -48,7 +48,7 @@ impl Stages<'_, '_> {
             let segments = &mut self.loan.summary(job.page).segments;
             return job.summarise(kernels, RowMask::ALL, &self.bench.boxes, segments);
         }
-        if job.linked || job.matrices.len() > LOOSE_ROWS {
+        if !job.matrices.is_empty() && (job.linked || job.matrices.len() > LOOSE_ROWS) {
             self.gather_parents(job, page);
             self.linked_matrices(job, page, anchors, ahead);
         } else {
@@ -126,7 +126,8 @@ impl Stages<'_, '_> {
             } = self.loan.get_mut(job.page);
             kernels.update_whole(&input, self.bench, WholeOutput { matrices, boxes })
         };
-        job.boxed = finite & page.live;
+        // A skin's box comes in the next round, which then only has to grow a segment.
+        job.boxed = (finite & page.live) - page.skinned();
         self.parents.on_bench = Some(job.page);
     }
 

@@ -3,7 +3,7 @@
 use super::boxes::BoxLanes;
 use super::world::product;
 use crate::lanes::{Lanes, each_lane};
-use crate::{Bounds, BoxBlock, BoxColumn, Column, LANES, Matrix, RowMask};
+use crate::{Ahead, Bounds, BoxBlock, BoxColumn, Column, LANES, Matrix, RowMask};
 
 /// What stays the same about [`LANES`] joints.
 #[derive(Clone, Copy, Debug)]
@@ -21,10 +21,13 @@ pub(crate) fn pose_joints<L: Lanes>(
     (whole, unboxed): (&Bounds, RowMask),
     palette: &mut [[Matrix; LANES]],
     boxes: &mut BoxColumn,
+    ahead: &mut [Ahead; 2],
 ) -> RowMask {
     let mut finite = RowMask::NONE;
     let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
     for (block, ((bind, palette), boxes)) in blocks.enumerate() {
+        ahead[0].step(6);
+        ahead[1].step(6);
         each_lane!(lane => {
             palette[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
         });

@@ -30,6 +30,7 @@ fn joints_are_posed_with_the_bits_of_single_rows_and_no_further_than_their_block
             (&whole, unboxed),
             &mut palette,
             &mut boxes,
+            &mut [pleach_simd::Ahead::of(&whole); 2],
         );
 
         let (posed, untouched) = palette.as_flattened().split_at(blocks * LANES);
