@@ -32,7 +32,7 @@ pub struct Removed {
     pub parent: Option<NodeId>,
 }
 
-/// An entry of [the log of the hierarchy](Scene::drain_hierarchy_changes).
+/// An entry of [the log of the hierarchy](crate::Scene::drain_hierarchy_changes).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum HierarchyChange {
