@@ -4,7 +4,7 @@ use std::ops::Range;
 use super::stamps::Time;
 use crate::handle::{Key, SceneKey, Slot};
 use crate::memory::{entry_at, release_excess};
-use crate::storage::{DETACHED, HIDDEN_ROOTS};
+use crate::storage::HIDDEN_ROOTS;
 use crate::{Frame, NodeId};
 
 /// The generation of a slot that a cursor knows no node in.
@@ -146,12 +146,10 @@ impl Frame<'_> {
         if look.was_partial {
             cursor.known.resize(slots, VACANT);
         }
-        let has_detached = storage.first_child(storage.location(DETACHED)).is_some();
+        let present = super::attached_row(storage);
         let mut see = |slot: Slot| {
-            let now = storage.occupant(slot);
-            let is_attached =
-                |_: &NodeId| !has_detached || storage.is_attached(storage.location(slot));
-            cursor.see(slot, now.filter(is_attached), since.is_some(), was_partial);
+            let now = present(slot).and_then(|_| storage.occupant(slot));
+            cursor.see(slot, now, since.is_some(), was_partial);
         };
         match since.filter(|last| !stamps.has_all_changed_since(last.time)) {
             Some(last) => stamps.changed_since(last.time, &mut see),

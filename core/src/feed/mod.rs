@@ -9,3 +9,15 @@ pub use self::cursor::{Feed, FeedCursor};
 pub(crate) use self::motion::Motion;
 pub use self::records::{GpuBounds, GpuRecord, GpuState, PreviousMatrix};
 pub(crate) use self::stamps::Stamps;
+use crate::handle::Slot;
+use crate::storage::{DETACHED, Location, Storage};
+
+/// Gives the row of any slot's node, if the feed counts it as present.
+#[inline]
+fn attached_row(storage: &Storage) -> impl Fn(Slot) -> Option<Location> + Clone {
+    let has_detached = storage.first_child(storage.location(DETACHED)).is_some();
+    move |slot| {
+        let at = storage.occupant(slot).map(|_| storage.location(slot))?;
+        (!has_detached || storage.is_attached(at)).then_some(at)
+    }
+}

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::handle::Slot;
-use crate::storage::{DETACHED, HIDDEN_ROOTS};
+use crate::storage::HIDDEN_ROOTS;
 use crate::{Affine, Error, Frame, NodeRef};
 
 /// Plain data that a renderer can keep for each [slot](crate::NodeId::gpu_slot): the world matrix
@@ -138,12 +138,9 @@ impl<'a> Frame<'a> {
         &self,
         slots: S,
     ) -> std::iter::Map<S::IntoIter, impl Fn(u32) -> R + Clone + use<'a, R, S>> {
-        let (scene, storage) = (self.scene(), &self.scene().storage);
-        let has_detached = storage.first_child(storage.location(DETACHED)).is_some();
+        let (scene, present) = (self.scene(), super::attached_row(&self.scene().storage));
         let record = move |slot: u32| {
-            let slot = Slot(slot.saturating_add(HIDDEN_ROOTS as u32));
-            let at = storage.occupant(slot).map(|_| storage.location(slot));
-            let at = at.filter(|&at| !has_detached || storage.is_attached(at));
+            let at = present(Slot(slot.saturating_add(HIDDEN_ROOTS as u32)));
             at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)))
         };
         slots.into_iter().map(record)

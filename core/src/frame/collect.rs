@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pleach_simd::{Kernels, prefetch};
+use pleach_simd::{Kernels, LANES, ROWS, RowMask, prefetch};
 
 use super::region::Region;
 use super::search::{Candidate, MOST_REGIONS};
@@ -112,8 +112,14 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
                 && (N == 1 || !coming.follows(&candidates[index + ahead - 1]))
             {
                 let boxes = self.storage.world(coming.page).boxes;
-                for block in coming.undecided.blocks() {
-                    prefetch(&boxes.0[block]);
+                // Rows at both ends mostly mean all rows, and then no loop is needed.
+                let ends = [RowMask::before(LANES), RowMask::after(ROWS - LANES - 1)];
+                if ends.iter().all(|&end| !(coming.undecided & end).is_empty()) {
+                    prefetch(boxes);
+                } else {
+                    for block in coming.undecided.blocks() {
+                        prefetch(&boxes.0[block]);
+                    }
                 }
             }
             if let Some(candidate) = candidates.get_mut(index) {
@@ -138,7 +144,7 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             candidate.accepted |= region.touching(self.kernels, boxes, candidate.undecided);
         }
         for block in candidate.accepted.blocks() {
-            prefetch(&page.ids[block * pleach_simd::LANES]);
+            prefetch(&page.ids[block * LANES]);
         }
     }
 }
