@@ -86,7 +86,7 @@ impl<'a> Match<'a> {
 
     fn takes(&self, scene: &Scene, at: Location) -> bool {
         let (node, side) = (scene.storage.slot(at), &scene.side);
-        let own_name = || side.data.names.of(node).first().map_or("", |name| name);
+        let own_name = || side.data.names.of(node).unwrap_or("");
         (!self.needs_geometry || scene.storage.geometry(at) != NO_GEOMETRY)
             && self.name.is_none_or(|name| name == own_name())
             && self.tag.is_none_or(|tag| side.data.tags.has(node, tag))

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use hashbrown::HashMap;
+use hashbrown::{Equivalent, HashMap};
 
 use crate::Error;
 use crate::error::Result;
@@ -54,12 +54,12 @@ pub(crate) fn heap_bytes<T>(items: &Vec<T>) -> usize {
 /// A hash map beside the storage, which is usually empty and follows the scene when that shrinks.
 pub(crate) trait Table<K, V> {
     /// Removes an entry, and frees room that far more entries needed.
-    fn take_out(&mut self, key: &K) -> Option<V>;
+    fn take_out<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V>;
 }
 
 impl<K: Hash + Eq, V> Table<K, V> for HashMap<K, V> {
     #[inline]
-    fn take_out(&mut self, key: &K) -> Option<V> {
+    fn take_out<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V> {
         if self.is_empty() {
             return None;
         }

@@ -32,7 +32,7 @@ impl SideTables {
     }
 
     pub(crate) fn forget_all_but_skins(&mut self, node: NodeId) {
-        self.data.take(node.slot());
+        self.data.forget(node.slot());
         self.components.take_all(node.slot());
         self.events.take_listeners(node.slot());
         self.propagations.forget(node);

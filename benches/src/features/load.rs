@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use pleach::gltf::{Document, Format, Importer, Saver};
+use pleach::gltf::{Document, Format, Saver};
 use pleach::{Aabb, Scene};
 
 use super::{Bench, Row};
@@ -110,7 +110,7 @@ impl File {
 }
 
 fn load(bytes: &[u8]) -> Result<Scene> {
-    Ok(Importer::new(&Document::from_slice(bytes)?).load()?.0)
+    Ok(Document::from_slice(bytes)?.into_scene()?.0)
 }
 
 fn save(scene: &Scene) -> Result<Vec<u8>> {

@@ -2,8 +2,10 @@
 
 mod holders;
 mod identity;
-mod labels;
+mod index;
+mod names;
 mod stable_id;
+mod tags;
 mod value;
 
 use std::collections::BTreeMap;
@@ -12,8 +14,9 @@ use hashbrown::HashMap;
 
 pub(crate) use self::holders::Holders;
 pub(crate) use self::identity::Identity;
-use self::labels::Labels;
+use self::names::Names;
 pub use self::stable_id::{ParseStableIdError, StableId};
+use self::tags::{OwnTags, Tags};
 pub use self::value::Value;
 use crate::check::{Checked, ensure};
 use crate::handle::Slot;
@@ -30,19 +33,18 @@ pub(crate) struct UserData {
 /// The plain data of the nodes that have any.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeData {
-    pub(crate) names: Labels<[Box<str>; 1]>,
-    pub(crate) uuids: Labels<[Box<str>; 1]>,
-    /// Each node's are in ascending order.
-    pub(crate) tags: Labels<Box<[Box<str>]>>,
+    pub(crate) names: Names,
+    pub(crate) uuids: Names,
+    pub(crate) tags: Tags,
     user: HashMap<Slot, Box<UserData>>,
 }
 
 /// One node's part of [`NodeData`].
 #[derive(Debug)]
 pub(crate) struct OwnData {
-    name: Option<[Box<str>; 1]>,
-    uuid: Option<[Box<str>; 1]>,
-    tags: Option<Box<[Box<str>]>>,
+    name: Option<Box<str>>,
+    uuid: Option<Box<str>>,
+    tags: OwnTags,
     user: Option<Box<UserData>>,
 }
 
@@ -63,26 +65,33 @@ impl NodeData {
     /// What a clone of the node gets. A uuid stands for one node, so it stays behind.
     pub(crate) fn copy(&self, node: Slot) -> OwnData {
         OwnData {
-            name: self.names.stored(node).cloned(),
+            name: self.names.of(node).map(Box::from),
             uuid: None,
-            tags: self.tags.stored(node).cloned(),
+            tags: self.tags.of(node).into(),
             user: self.user.get(&node).cloned(),
         }
     }
 
     pub(crate) fn take(&mut self, node: Slot) -> OwnData {
         OwnData {
-            name: self.names.replace(node, None),
-            uuid: self.uuids.replace(node, None),
-            tags: self.tags.replace(node, None),
+            name: self.names.take(node),
+            uuid: self.uuids.take(node),
+            tags: self.tags.replace(node, OwnTags::default()),
             user: self.user.take_out(&node),
         }
     }
 
+    pub(crate) fn forget(&mut self, node: Slot) {
+        self.names.set(node, None);
+        self.uuids.set(node, None);
+        self.tags.replace(node, OwnTags::default());
+        self.user.take_out(&node);
+    }
+
     /// Gives data to a node that has none.
     pub(crate) fn put(&mut self, node: Slot, data: OwnData) {
-        self.names.replace(node, data.name);
-        self.uuids.replace(node, data.uuid);
+        self.names.set(node, data.name.as_deref());
+        self.uuids.set(node, data.uuid.as_deref());
         self.tags.replace(node, data.tags);
         self.user.extend(data.user.map(|user| (node, user)));
     }
@@ -96,16 +105,11 @@ impl NodeData {
 
     /// What lies inside metadata and extras is left out.
     pub(crate) fn heap_bytes(&self) -> usize {
-        let tag_lists = self.tags.len() * size_of::<Box<str>>();
         let prefabs = self.user.values().flat_map(|user| &user.prefab);
         let user = self.user.allocation_size()
             + self.user.len() * size_of::<UserData>()
             + prefabs.map(String::capacity).sum::<usize>();
-        self.names.heap_bytes()
-            + self.uuids.heap_bytes()
-            + self.tags.heap_bytes()
-            + tag_lists
-            + user
+        self.names.heap_bytes() + self.uuids.heap_bytes() + self.tags.heap_bytes() + user
     }
 
     pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool + Copy) -> Checked {

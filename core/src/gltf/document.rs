@@ -9,10 +9,10 @@ use super::json::Whole;
 use super::nodes::Nodes;
 use super::schema::{Root, Scene};
 use super::shapes::Shapes;
-use super::{Error, Note, Reader, save};
+use super::{Error, Imported, Importer, Note, Reader, save};
 use crate::AssetRefs;
 
-/// A .gltf or .glb file, read and checked. Spawn its nodes with an [`Importer`](super::Importer).
+/// A .gltf or .glb file, read and checked. Spawn its nodes with an [`Importer`].
 ///
 /// Every node, scene, mesh, skin and range of a buffer is checked, used or not. It holds no buffer.
 pub struct Document {
@@ -53,6 +53,12 @@ impl Document {
         Reader::new().read(file)
     }
 
+    /// Does as [`Importer::load`] does with no options, and frees the document as the scene grows.
+    /// So the two never take their full memory at once.
+    pub fn into_scene(self) -> Result<(crate::Scene, Imported), Error> {
+        Importer::using_up(self).load()
+    }
+
     /// The number of scenes in the file.
     pub fn scene_count(&self) -> usize {
         self.scenes.len()
@@ -77,7 +83,7 @@ impl Document {
     /// The mesh, camera, light and skin of `nodes[node]`, if there is such a node. In a saved scene
     /// they index the file that the node first came from.
     pub fn asset_refs(&self, node: usize) -> Option<AssetRefs> {
-        let own = self.nodes.all.get(node)?;
+        let own = self.nodes.get(node)?;
         if let Some(saved) = self.nodes.saved(node).filter(|_| own.mesh().is_none()) {
             return Some(saved.refs.into());
         }

@@ -1,22 +1,23 @@
 //! Spawns a document's nodes. All that can fail is checked before the first.
 
 use std::fmt;
+use std::ops::Deref;
 
 use super::hierarchy::Visit;
-use super::json::Whole;
-use super::save::{Checked, Codecs, Handles};
-use super::shapes::{Deformation, Geometry, Rig};
+use super::plan::Plan;
+use super::save::{Codecs, Handles};
+use super::shapes::{Geometry, Rig};
 use super::{Document, Error, Imported};
 use crate::handle::SceneKey;
 use crate::scene::Arrivals;
-use crate::{GeometryId, Layers, NodeId, NodeMut, Scene};
+use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 ///
 /// Each mesh in use becomes one geometry, which every import by this importer shares. If that
 /// geometry has since been removed or given other bounds, the next import adds a fresh one.
 pub struct Importer<'a> {
-    document: &'a Document,
+    document: Source<'a>,
     codecs: Option<&'a Codecs>,
     file: Option<u32>,
     /// By index into the document's geometries.
@@ -25,16 +26,47 @@ pub struct Importer<'a> {
     scene: Option<SceneKey>,
 }
 
-/// The nodes of one import, in the order of spawning.
-struct Plan {
-    visits: Vec<Visit>,
-    /// How many of them are attached. They come first.
-    attached: usize,
+enum Source<'a> {
+    Lent(&'a Document),
+    /// It lasts for one import.
+    Owned(Box<Document>),
+}
+
+impl Deref for Source<'_> {
+    type Target = Document;
+
+    fn deref(&self) -> &Document {
+        match self {
+            Self::Lent(document) => document,
+            Self::Owned(document) => document,
+        }
+    }
+}
+
+/// Whether saved nodes get their stable ids back.
+#[derive(Clone, Copy, PartialEq)]
+enum Ids {
+    Saved,
+    New,
+}
+
+/// A spawned node that waits for its skin.
+struct Rigged {
+    node: NodeId,
+    rig: Rig,
 }
 
 impl<'a> Importer<'a> {
     /// An importer that has added no geometry yet.
     pub fn new(document: &'a Document) -> Self {
+        Self::of(Source::Lent(document))
+    }
+
+    pub(super) fn using_up(document: Document) -> Self {
+        Self::of(Source::Owned(Box::new(document)))
+    }
+
+    fn of(document: Source<'a>) -> Self {
         Self {
             document,
             codecs: None,
@@ -66,16 +98,16 @@ impl<'a> Importer<'a> {
         let mut scene = Scene::new();
         scene.set_origin(self.document.saved.origin)?;
         scene.skip_stable_ids_to(self.document.saved.next_id);
-        let roots = self.roots_of(self.document.default_scene())?;
-        let imported = self.import_trees(&mut scene, None, &roots, true)?;
+        let plan = Plan::new(&self.document, self.document.default_scene())?;
+        let imported = self.carry_out(&plan, &mut scene, None, Ids::Saved)?;
         Ok((scene, imported))
     }
 
     /// Spawns the [default scene](Document::default_scene) as the last children of `under`, or as
     /// the last roots. A file without scenes gives all its nodes.
     pub fn import(&mut self, scene: &mut Scene, under: Option<NodeId>) -> Result<Imported, Error> {
-        let roots = self.roots_of(self.document.default_scene())?;
-        self.import_trees(scene, under, &roots, false)
+        let plan = Plan::new(&self.document, self.document.default_scene())?;
+        self.carry_out(&plan, scene, under, Ids::New)
     }
 
     /// Like [`import`](Self::import), for the file's `scenes[index]`.
@@ -85,113 +117,72 @@ impl<'a> Importer<'a> {
         under: Option<NodeId>,
         index: usize,
     ) -> Result<Imported, Error> {
-        let roots = self.roots_of(Some(index))?;
-        self.import_trees(scene, under, &roots, false)
+        let plan = Plan::new(&self.document, Some(index))?;
+        self.carry_out(&plan, scene, under, Ids::New)
     }
 
-    fn roots_of(&self, scene: Option<usize>) -> Result<Vec<usize>, Error> {
-        let Some(index) = scene else {
-            let mut roots: Vec<usize> = self.document.forest.roots().collect();
-            let detached: hashbrown::HashSet<_> = self.document.saved.detached.iter().collect();
-            roots.retain(|root| !detached.contains(root));
-            return Ok(roots);
-        };
-        let scenes = self.document.scene_count();
-        let source = self
-            .document
-            .scenes
-            .get(index)
-            .ok_or(Error::NoSuchScene { index, scenes })?;
-        Ok(source.nodes.iter().map(|node| node.get()).collect())
-    }
-
-    fn import_trees(
+    fn carry_out(
         &mut self,
+        plan: &Plan,
         scene: &mut Scene,
         under: Option<NodeId>,
-        roots: &[usize],
-        keeps_ids: bool,
+        ids: Ids,
     ) -> Result<Imported, Error> {
-        let document = self.document;
-        let plan = self.plan(roots);
-        let wanted = self.missing_geometries(scene, &plan);
-        let depth = |visits: &[Visit]| visits.iter().map(|visit| visit.level).max();
-        let (attached, detached) = plan.visits.split_at(plan.attached);
-        let saved_id = |visit: &Visit| document.nodes.saved(visit.node()).filter(|_| keeps_ids)?.id;
-        let arrivals = Arrivals {
-            under,
-            nodes: plan.visits.len(),
-            new_ids: plan
-                .visits
-                .iter()
-                .filter(|visit| saved_id(visit).is_none())
-                .count(),
-            names: plan
-                .visits
-                .iter()
-                .filter(|v| !document.nodes.name(v.node()).is_empty())
-                .count(),
-            attached_height: depth(attached),
-            detached_height: depth(detached),
-            geometries: wanted.len(),
-            layer_names: &document.saved.layer_names,
-        };
         let no_codecs = Codecs::new();
         let codecs = self.codecs.unwrap_or(&no_codecs);
-        let saved = || {
-            plan.visits
-                .iter()
-                .filter_map(|v| Some((v.node(), document.nodes.saved(v.node())?)))
-        };
-        for (index, node) in saved() {
+        for (index, node) in plan.saved_nodes(&self.document) {
             codecs.check(index, node)?;
         }
-        let translate = scene.admit(&arrivals)?;
+        let translate = self.admit(plan, scene, under, ids)?;
 
-        for index in wanted {
-            let geometry = document.geometry(index).expect("it was found wanting");
-            self.geometries[index] = Some(add_geometry(scene, geometry));
-        }
         let mut imported = Imported {
-            ids: vec![None; document.node_count()],
-            order: attached.iter().map(|visit| visit.node() as u32).collect(),
+            ids: vec![None; self.document.node_count()],
+            order: Vec::from_iter(plan.attached().iter().map(|visit| visit.node() as u32)),
             roots: Vec::new(),
             detached_roots: Vec::new(),
         };
-        let mut ancestors: Vec<NodeId> = Vec::new();
-        for (turn, visit) in plan.visits.iter().enumerate() {
-            ancestors.truncate(visit.level as usize);
-            let (parent, is_detached) = (ancestors.last().copied(), turn >= plan.attached);
-            let id = saved_id(visit).map(Into::into);
+        let mut rigged = Vec::new();
+        let mut previous: Option<(NodeId, u32)> = None;
+        for (turn, visit) in plan.visits().iter().enumerate() {
+            let (index, is_detached) = (visit.node(), turn >= plan.attached().len());
+            // Climbing takes as many steps in all as descending did, and needs no stack.
+            let parent = previous
+                .filter(|_| visit.level > 0)
+                .map(|(node, level)| scene.nth_ancestor(node, level + 1 - visit.level));
+            let id = self.saved_id(visit, ids);
             let mut node =
                 scene.spawn_admitted(parent.or(under.filter(|_| !is_detached)), is_detached, id);
-            self.furnish(&mut node, visit.node(), &translate);
-            let roots = if is_detached {
-                &mut imported.detached_roots
-            } else {
-                &mut imported.roots
-            };
-            roots.extend(parent.is_none().then(|| node.id()));
-            imported.ids[visit.node()] = Some(node.id());
-            ancestors.push(node.id());
+            let geometry = self.document.geometry_of(index);
+            let geometry = geometry.and_then(|index| self.geometries[index]);
+            self.document
+                .furnish(&mut node, index, geometry, self.file, &translate);
+
+            let node = node.id();
+            match (parent, is_detached) {
+                (None, false) => imported.roots.push(node),
+                (None, true) => imported.detached_roots.push(node),
+                _ => {}
+            }
+            imported.ids[index] = Some(node);
+            previous = Some((node, visit.level));
+            let rig = self.document.rig(index).cloned();
+            rigged.extend(rig.map(|rig| Rigged { node, rig }));
+            if let Source::Owned(document) = &mut self.document {
+                document.nodes.give_up(index);
+            }
         }
 
         // Skins and components may name any node, so they wait for all.
-        let spawned = |visit: &Visit| imported.ids[visit.node()].expect("it has been spawned");
-        for visit in &plan.visits {
-            if let Some(rig) = document.rig(visit.node()) {
-                let mut joints = rig
-                    .joints
-                    .iter()
-                    .map(|joint| imported.node(joint.as_ref()?.get()));
-                let skin = rig
-                    .skin
-                    .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
-                scene.put_skin(spawned(visit), skin);
-            }
+        for Rigged { node, rig } in rigged {
+            let joints = rig.joints.iter();
+            let mut joints = joints.map(|joint| imported.node(joint.as_ref()?.get()));
+            let skin = rig
+                .skin
+                .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
+            scene.put_skin(node, skin);
         }
-        let handles = Handles::of(&document.saved, &imported);
-        let components = saved().flat_map(|(index, node)| {
+        let handles = Handles::of(&self.document.saved, &imported);
+        let components = plan.saved_nodes(&self.document).flat_map(|(index, node)| {
             let id = imported.node(index).expect("it has been spawned");
             codecs
                 .decode(node, &handles)
@@ -201,52 +192,49 @@ impl<'a> Importer<'a> {
         Ok(imported)
     }
 
-    /// The trees under `roots`, then the detached ones of a saved scene, then any with a joint.
-    fn plan(&self, roots: &[usize]) -> Plan {
-        let Document {
-            nodes,
-            forest,
-            saved,
-            ..
-        } = self.document;
-        let mut is_planned = vec![false; nodes.len()];
-        let mut visits = Vec::new();
-        let mut add_tree = |root: usize, visits: &mut Vec<Visit>| {
-            if !std::mem::replace(&mut is_planned[root], true) {
-                super::hierarchy::depth_first(nodes, root, visits);
-            }
-        };
-        roots.iter().for_each(|&root| add_tree(root, &mut visits));
-        let attached = visits.len();
-        saved
-            .detached
-            .iter()
-            .for_each(|&root| add_tree(root, &mut visits));
-        let mut turn = 0;
-        while let Some(visit) = visits.get(turn) {
-            let joints = self
-                .document
-                .rig(visit.node())
-                .into_iter()
-                .flat_map(|rig| rig.joints.iter());
-            for joint in joints.flatten() {
-                add_tree(forest.root_of(joint.get()), &mut visits);
-            }
-            turn += 1;
+    /// Checks that all fits, and then adds the layers and the geometries. Returns what the file's
+    /// layer masks mean in the scene.
+    fn admit(
+        &mut self,
+        plan: &Plan,
+        scene: &mut Scene,
+        under: Option<NodeId>,
+        ids: Ids,
+    ) -> Result<impl Fn(Layers) -> Layers + use<>, Error> {
+        let wanted = self.missing_geometries(scene, plan);
+        let height = |visits: &[Visit]| visits.iter().map(|visit| visit.level).max();
+        let is_new = |visit: &&Visit| self.saved_id(visit, ids).is_none();
+        let translate = scene.admit(&Arrivals {
+            under,
+            nodes: plan.visits().len(),
+            new_ids: plan.visits().iter().filter(is_new).count(),
+            attached_height: height(plan.attached()),
+            detached_height: height(plan.detached()),
+            geometries: wanted.len(),
+            layer_names: &self.document.saved.layer_names,
+        })?;
+        for index in wanted {
+            let geometry = self.document.geometry(index).expect("it was found wanting");
+            self.geometries[index] = Some(add_geometry(scene, geometry));
         }
-        Plan { visits, attached }
+        Ok(translate)
+    }
+
+    fn saved_id(&self, visit: &Visit, ids: Ids) -> Option<StableId> {
+        let saved = self.document.nodes.saved(visit.node());
+        saved.filter(|_| ids == Ids::Saved)?.id.map(Into::into)
     }
 
     /// The geometries that an import needs and the scene lacks. A saved scene needs all its own.
     fn missing_geometries(&mut self, scene: &Scene, plan: &Plan) -> Vec<usize> {
-        let document = self.document;
+        let document = &*self.document;
         let count = document.shapes.geometries.len() + document.saved.geometries.len();
         if self.scene.replace(scene.key) != Some(scene.key) {
             self.geometries = vec![None; count];
         }
         let mut is_seen = vec![false; count];
         let used = plan
-            .visits
+            .visits()
             .iter()
             .filter_map(|visit| document.geometry_of(visit.node()));
         let all = (document.shapes.geometries.len()..count).chain(used);
@@ -258,75 +246,6 @@ impl<'a> Importer<'a> {
         };
         let first_uses = all.filter(|&index| !std::mem::replace(&mut is_seen[index], true));
         first_uses.filter(is_missing).collect()
-    }
-
-    fn furnish(&self, node: &mut NodeMut<'_>, index: usize, translate: &impl Fn(Layers) -> Layers) {
-        let (document, source) = (self.document, &self.document.nodes.all[index]);
-        match document.nodes.matrix(index) {
-            Some(matrix) => node.set_local_matrix(matrix),
-            None => node.set_transform(source.transform),
-        };
-        let geometry = document
-            .geometry_of(index)
-            .and_then(|index| self.geometries[index]);
-        node.set_geometry(geometry)
-            .expect("it has just been checked");
-        let name = document.nodes.name(index);
-        if !name.is_empty() {
-            node.set_name(name);
-        }
-        if let Some(refs) = document
-            .asset_refs(index)
-            .filter(|refs| *refs != Default::default())
-        {
-            node.set_asset_refs(refs.with_file(refs.file().or(self.file)));
-        }
-        if let Some(rare) = source.rare() {
-            if let Some(position) = rare.precise_position {
-                node.set_precise_position(position);
-            }
-            if rare.extras.is_some() || rare.prefab.is_some() {
-                node.set_extras(rare.extras.clone())
-                    .set_prefab_source(rare.prefab.as_deref());
-            }
-            let is_lost = matches!(
-                document.shapes.deformation(index, source),
-                Some(Deformation::Unknown)
-            );
-            node.set_visible(!rare.is_hidden).set_never_cull(is_lost);
-        }
-        if let Some(saved) = document.nodes.saved(index) {
-            saved.restore(node, translate);
-        }
-    }
-}
-
-impl Document {
-    /// Those of meshes and instances come first, and then the saved ones.
-    fn geometry(&self, index: usize) -> Option<&Geometry> {
-        match index.checked_sub(self.shapes.geometries.len()) {
-            Some(saved) => self.saved.geometries.get(saved),
-            None => self.shapes.geometries[index].as_ref(),
-        }
-    }
-
-    fn geometry_of(&self, index: usize) -> Option<usize> {
-        let node = &self.nodes.all[index];
-        if let Some(&Deformation::Instanced(crowd)) = self.shapes.deformation(index, node) {
-            return Some(crowd);
-        }
-        let saved = || self.nodes.saved(index)?.geometry.map(Whole::get);
-        node.mesh()
-            .or_else(|| Some(self.shapes.geometries.len() + saved()?))
-    }
-
-    fn rig(&self, index: usize) -> Option<&Rig> {
-        let Checked { rigs, .. } = &self.saved;
-        match self.shapes.deformation(index, &self.nodes.all[index]) {
-            Some(Deformation::Skinned(rig)) => Some(rig),
-            _ if rigs.is_empty() => None,
-            _ => rigs.get(&index),
-        }
     }
 }
 
@@ -343,6 +262,6 @@ fn add_geometry(scene: &mut Scene, geometry: &Geometry) -> GeometryId {
 
 impl fmt::Debug for Importer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Importer").field(self.document).finish()
+        f.debug_tuple("Importer").field(&*self.document).finish()
     }
 }

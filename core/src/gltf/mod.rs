@@ -20,7 +20,7 @@
 //!
 //! let mut file = Vec::new();
 //! Saver::new().write(&scene, Format::Glb, &mut file)?;
-//! let (loaded, _) = Importer::new(&Document::from_slice(&file)?).load()?;
+//! let (loaded, _) = Document::from_slice(&file)?.into_scene()?;
 //! let same_gun = loaded.find_by_id(scene.node(gun)?.stable_id()).unwrap();
 //! assert_eq!(loaded.node(same_gun)?.name(), "gun");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -39,9 +39,11 @@ mod transform;
 
 mod document;
 mod error;
+mod furnish;
 mod import;
 mod imported;
 mod note;
+mod plan;
 mod reader;
 mod save;
 

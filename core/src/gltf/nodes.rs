@@ -1,7 +1,7 @@
 //! A file's nodes, packed as they are read. There may be millions, so each takes 64 bytes, with its
 //! name and its children in shared arrays and whatever is rare out of line.
 
-use std::ops::Range;
+use std::ops::{self, Range};
 
 use serde::Deserializer;
 
@@ -13,7 +13,7 @@ use crate::{Affine, Transform, Value};
 
 pub(super) struct Node {
     pub(super) transform: Transform,
-    /// Where its part of the shared arrays ends. A file is under 4 GiB.
+    /// Where its parts of its batch's arrays end. A file is under 4 GiB.
     name_end: u32,
     children_end: u32,
     mesh: Index,
@@ -63,12 +63,41 @@ impl Node {
     }
 }
 
+/// How many nodes share their arrays. An import that owns them frees each batch as it finishes it.
+const BATCH: usize = 1024;
+
 #[derive(Default)]
-pub(super) struct Nodes {
-    pub(super) all: Vec<Node>,
+struct Batch {
+    nodes: Vec<Node>,
     names: String,
     children: Vec<Whole>,
     matrices: Vec<Affine>,
+    /// How many of its nodes have been given up.
+    spent: usize,
+}
+
+impl Batch {
+    /// With as much room as another has needed.
+    fn like(other: &Self) -> Self {
+        Self {
+            nodes: Vec::with_capacity(other.nodes.len()),
+            names: String::with_capacity(other.names.len()),
+            children: Vec::with_capacity(other.children.len()),
+            matrices: Vec::with_capacity(other.matrices.len()),
+            spent: 0,
+        }
+    }
+
+    fn part(&self, place: usize, end: fn(&Node) -> u32) -> Range<usize> {
+        let before = place.checked_sub(1).map(|before| &self.nodes[before]);
+        before.map_or(0, end) as usize..end(&self.nodes[place]) as usize
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Nodes {
+    batches: Vec<Batch>,
+    len: usize,
     /// By node, up to the last that has one.
     saved: Vec<Option<SavedNode>>,
     /// The first transform that is refused.
@@ -77,30 +106,50 @@ pub(super) struct Nodes {
 
 impl Nodes {
     pub(super) fn len(&self) -> usize {
-        self.all.len()
+        self.len
+    }
+
+    pub(super) fn get(&self, node: usize) -> Option<&Node> {
+        self.batches.get(node / BATCH)?.nodes.get(node % BATCH)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.batches.iter().flat_map(|batch| &batch.nodes)
     }
 
     pub(super) fn name(&self, node: usize) -> &str {
-        &self.names[self.part(node, |node| node.name_end)]
+        let batch = &self.batches[node / BATCH];
+        &batch.names[batch.part(node % BATCH, |node| node.name_end)]
     }
 
     pub(super) fn children(&self, node: usize) -> &[Whole] {
-        &self.children[self.part(node, |node| node.children_end)]
+        let batch = &self.batches[node / BATCH];
+        &batch.children[batch.part(node % BATCH, |node| node.children_end)]
     }
 
     pub(super) fn matrix(&self, node: usize) -> Option<Affine> {
-        Some(self.matrices[self.all[node].matrix.get()?])
+        Some(self.batches[node / BATCH].matrices[self[node].matrix.get()?])
     }
 
     pub(super) fn saved(&self, node: usize) -> Option<&SavedNode> {
         self.saved.get(node)?.as_ref()
     }
 
-    fn part(&self, node: usize, end: fn(&Node) -> u32) -> Range<usize> {
-        let start = node
-            .checked_sub(1)
-            .map_or(0, |before| end(&self.all[before]));
-        start as usize..end(&self.all[node]) as usize
+    /// Notes, once for a node, that only its [saved](Self::saved) part will be read again.
+    pub(super) fn give_up(&mut self, node: usize) {
+        let batch = &mut self.batches[node / BATCH];
+        batch.spent += 1;
+        if batch.spent == batch.nodes.len() {
+            *batch = Batch::default();
+        }
+    }
+}
+
+impl ops::Index<usize> for Nodes {
+    type Output = Node;
+
+    fn index(&self, node: usize) -> &Node {
+        &self.batches[node / BATCH].nodes[node % BATCH]
     }
 }
 
@@ -114,7 +163,8 @@ impl Collect for Nodes {
     type Element = schema::Node;
 
     fn add(&mut self, node: schema::Node) {
-        let index = self.all.len();
+        let index = self.len;
+        self.len += 1;
         if self.fault.is_none() {
             self.fault = transform::check(index, &node).err();
         }
@@ -139,16 +189,21 @@ impl Collect for Nodes {
                 self.saved.push(Some(saved));
             }
         }
-        self.names.push_str(&node.name);
-        self.children.extend(node.children);
-        self.all.push(Node {
+        if index.is_multiple_of(BATCH) {
+            let batch = self.batches.last().map(Batch::like);
+            self.batches.push(batch.unwrap_or_default());
+        }
+        let batch = &mut self.batches[index / BATCH];
+        batch.names.push_str(&node.name);
+        batch.children.extend(node.children);
+        batch.nodes.push(Node {
             transform,
-            name_end: self.names.len() as u32,
-            children_end: self.children.len() as u32,
+            name_end: batch.names.len() as u32,
+            children_end: batch.children.len() as u32,
             mesh: Index::new(node.mesh.map(Whole::get)),
-            matrix: Index::new(matrix.map(|_| self.matrices.len())),
+            matrix: Index::new(matrix.map(|_| batch.matrices.len())),
             rare: (rare != Rarities::default()).then(|| Box::new(rare)),
         });
-        self.matrices.extend(matrix);
+        batch.matrices.extend(matrix);
     }
 }

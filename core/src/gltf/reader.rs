@@ -159,7 +159,7 @@ fn check_indexes(root: &Root) -> Result<(), Error> {
     let scenes = root.scenes.len();
     Error::check_index(root.scene.map(Whole::get), "scenes", scenes, "scene")?;
     let lights = root.extensions.lights.lights.len();
-    for (index, node) in root.nodes.all.iter().enumerate() {
+    for (index, node) in root.nodes.iter().enumerate() {
         let check = |found, array, len, key| {
             Error::check_index(found, array, len, format_args!("nodes[{index}].{key}"))
         };

@@ -11,12 +11,12 @@ impl<'a> NodeRef<'a> {
 
     /// Its uuid, if it has been given one.
     pub fn uuid(&self) -> Option<&'a str> {
-        self.data().uuids.of(self.slot()).first().map(Box::as_ref)
+        self.data().uuids.of(self.slot())
     }
 
     /// Its name, which is empty until one is set and need not be unique.
     pub fn name(&self) -> &'a str {
-        self.data().names.of(self.slot()).first().map_or("", |s| s)
+        self.data().names.of(self.slot()).unwrap_or("")
     }
 
     /// Its tags, in ascending order.
@@ -69,16 +69,16 @@ impl<'a> NodeRef<'a> {
 impl NodeMut<'_> {
     /// Gives it a uuid, or takes that away. The text is not checked, and a clone gets none.
     pub fn set_uuid(&mut self, uuid: Option<&str>) -> &mut Self {
-        let (node, uuid) = (self.slot(), uuid.map(|uuid| [uuid.into()]));
-        self.data_mut().uuids.replace(node, uuid);
+        let node = self.slot();
+        self.data_mut().uuids.set(node, uuid);
         self
     }
 
     /// Names it.
-    pub fn set_name(&mut self, name: impl Into<String>) -> &mut Self {
-        let (node, name) = (self.slot(), name.into());
-        let name = (!name.is_empty()).then(|| [name.into()]);
-        self.data_mut().names.replace(node, name);
+    pub fn set_name(&mut self, name: impl AsRef<str>) -> &mut Self {
+        let (node, name) = (self.slot(), name.as_ref());
+        let name = Some(name).filter(|name| !name.is_empty());
+        self.data_mut().names.set(node, name);
         self
     }
 
@@ -87,9 +87,7 @@ impl NodeMut<'_> {
         let (node, mut tags) = (self.slot(), Vec::from_iter(tags.into_iter().map(Box::from)));
         tags.sort_unstable();
         tags.dedup();
-        self.data_mut()
-            .tags
-            .replace(node, (!tags.is_empty()).then(|| tags.into()));
+        self.data_mut().tags.replace(node, tags.into());
         self
     }
 
@@ -148,10 +146,10 @@ impl NodeMut<'_> {
     ) -> &mut Self {
         let node = self.slot();
         let all = &mut self.data_mut().tags;
-        let mut tags = all.replace(node, None).unwrap_or_default().into_vec();
+        let mut tags = all.replace(node, Box::default()).into_vec();
         let place = tags.binary_search_by(|own| (**own).cmp(tag));
         edit(&mut tags, place);
-        all.replace(node, (!tags.is_empty()).then(|| tags.into()));
+        all.replace(node, tags.into());
         self
     }
 

@@ -10,7 +10,6 @@ pub(crate) struct Arrivals<'a> {
     pub(crate) under: Option<NodeId>,
     pub(crate) nodes: usize,
     pub(crate) new_ids: usize,
-    pub(crate) names: usize,
     /// The greatest level in each forest, if it has any node.
     pub(crate) attached_height: Option<u32>,
     pub(crate) detached_height: Option<u32>,
@@ -33,8 +32,7 @@ impl Scene {
         self.check_geometry_room(arrivals.geometries)?;
         let names = self.side.layer_names.joined_with(arrivals.layer_names)?;
         let translate = names.translator(arrivals.layer_names);
-        if arrivals.names > 0 || names != self.side.layer_names {
-            self.side.data.names.reserve(arrivals.names);
+        if names != self.side.layer_names {
             self.side.layer_names = names;
         }
         Ok(translate)
@@ -57,6 +55,14 @@ impl Scene {
         }
         self.announce(node);
         NodeMut::new(self, self.storage.location(node.slot()))
+    }
+
+    /// The node so many levels above a live one that is at least as deep.
+    #[inline]
+    pub(crate) fn nth_ancestor(&self, node: NodeId, levels: u32) -> NodeId {
+        let mut lineage = self.storage.lineage(self.storage.location(node.slot()));
+        let ancestor = lineage.nth(levels as usize).expect("it is that deep");
+        self.storage.id(ancestor)
     }
 
     /// Gives a node a skin, which may have dead joints.

@@ -11,6 +11,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess};
+use serde_json::de::{SliceRead, StrRead};
 
 pub(super) use self::exact::{AsJson, Exact, Free, Id, check_value};
 pub(super) use self::object::{Object, objects, two_way_objects};
@@ -20,8 +21,16 @@ use super::Error;
 /// Reads a whole JSON text. Recursion follows the nesting of `T`, and only in free-form values that
 /// of the text.
 pub(super) fn parse<T: Read>(text: &[u8]) -> Result<T, Error> {
+    // Checking all of it at once is much faster than string by string, but is stricter than needed.
+    match str::from_utf8(text) {
+        Ok(text) => parse_from(StrRead::new(text)),
+        Err(_) => parse_from(SliceRead::new(text)),
+    }
+}
+
+fn parse_from<'de, T: Read>(text: impl serde_json::de::Read<'de>) -> Result<T, Error> {
     let mut trail = Trail::default();
-    let mut json = serde_json::Deserializer::from_slice(text);
+    let mut json = serde_json::Deserializer::new(text);
     T::read(&mut json, &mut trail)
         .and_then(|value| json.end().map(|()| value))
         .map_err(|cause| Error::invalid(trail, cause))

@@ -101,7 +101,7 @@ impl Shapes {
 
         let mut rigs = Rigs::new(root, &weights, wants.joint_bounds);
         let mut crowds: HashMap<(usize, Instances), Deformation> = HashMap::new();
-        for (index, node) in root.nodes.all.iter().enumerate() {
+        for (index, node) in root.nodes.iter().enumerate() {
             let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) else {
                 continue;
             };

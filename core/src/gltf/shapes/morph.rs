@@ -39,7 +39,7 @@ impl Weights {
             .iter()
             .map(|mesh| Self::USUAL.with(mesh.weights.iter().copied()));
         let mut ranges: Vec<Self> = at_rest.collect();
-        for node in &root.nodes.all {
+        for node in root.nodes.iter() {
             if let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) {
                 ranges[mesh] = ranges[mesh].with(rare.weights.iter().copied());
             }
@@ -90,7 +90,7 @@ fn moves_vertices(mesh: &Mesh) -> bool {
 
 /// The mesh whose weights a channel sets, if it sets any.
 fn weighted_mesh(root: &Root, target: &ChannelTarget) -> Option<usize> {
-    let mesh_of = |node: usize| root.nodes.all.get(node)?.mesh();
+    let mesh_of = |node: usize| root.nodes.get(node)?.mesh();
     if target.path == "weights" {
         return mesh_of(target.node?.get());
     }
