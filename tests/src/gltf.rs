@@ -46,7 +46,7 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
         written => _ = written.unwrap(),
     }
     let saved = Document::from_slice(&first).unwrap();
-    let (mut loaded, _) = Importer::new(&saved).load().unwrap();
+    let (mut loaded, _) = saved.into_scene().unwrap();
     settle(&mut loaded);
     assert_eq!(loaded.update().bounds(), scene.update().bounds());
     Saver::new().write(&loaded, format, &mut second).unwrap();

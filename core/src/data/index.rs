@@ -64,11 +64,11 @@ impl LabelIndex {
         let Some(entries) = self.0.get() else {
             return Ok(());
         };
-        let pairs = |(label, holders): (&'_ Box<str>, &'_ Holders)| {
-            Vec::from_iter(holders.iter().map(|node| (node.0, label.clone())))
-        };
-        let mut listed: Vec<_> = entries.iter().flat_map(pairs).collect();
-        let mut real: Vec<_> = all.map(|(node, label)| (node.0, label.into())).collect();
+        let pairs = entries
+            .iter()
+            .flat_map(|(label, holders)| holders.iter().map(|node| (node.0, &**label)));
+        let mut listed = Vec::from_iter(pairs);
+        let mut real = Vec::from_iter(all.map(|(node, label)| (node.0, label)));
         listed.sort_unstable();
         real.sort_unstable();
         ensure!(listed == real);

@@ -3,9 +3,7 @@
 
 use std::ops::{self, Range};
 
-use serde::Deserializer;
-
-use super::json::{Collect, Read, Trail, Whole};
+use super::json::{Fault, Json, Read, Whole, read_each};
 use super::save::format::SavedNode;
 use super::schema::{self, Instances};
 use super::{Error, transform};
@@ -154,14 +152,14 @@ impl ops::Index<usize> for Nodes {
 }
 
 impl Read for Nodes {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        Self::read_array(json, trail)
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        let mut nodes = Self::default();
+        read_each(json, |node| nodes.add(node))?;
+        Ok(nodes)
     }
 }
 
-impl Collect for Nodes {
-    type Element = schema::Node;
-
+impl Nodes {
     fn add(&mut self, node: schema::Node) {
         let index = self.len;
         self.len += 1;

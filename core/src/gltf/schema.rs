@@ -1,8 +1,6 @@
 //! The properties of glTF that pleach reads, as the file states them. All others are skipped.
 
-use serde::de::IgnoredAny;
-
-use super::json::{Rare, Whole, objects};
+use super::json::{Ignored, Rare, Whole, objects};
 use super::nodes::Nodes;
 use super::save::format::{SavedNode, SavedScene, Version};
 use crate::Value;
@@ -17,7 +15,7 @@ objects! {
         "nodes" => nodes: Nodes,
         "meshes" => meshes: Vec<Mesh>,
         "skins" => skins: Vec<Skin>,
-        "cameras" => cameras: Vec<IgnoredAny>,
+        "cameras" => cameras: Vec<Ignored>,
         "animations" => animations: Vec<Animation>,
         "accessors" => accessors: Vec<Accessor>,
         "bufferViews" => views: Vec<BufferView>,
@@ -30,7 +28,7 @@ objects! {
     }
 
     struct Lights {
-        "lights" => lights: Vec<IgnoredAny>,
+        "lights" => lights: Vec<Ignored>,
     }
 
     /// The part of the root that every version of glTF, and of the saved format, has.
@@ -136,9 +134,9 @@ objects! {
     }
 
     struct Compression {
-        "KHR_draco_mesh_compression" => draco: Option<IgnoredAny>,
-        "EXT_meshopt_compression" => meshopt: Option<IgnoredAny>,
-        "KHR_meshopt_compression" => ratified_meshopt: Option<IgnoredAny>,
+        "KHR_draco_mesh_compression" => draco: Option<Ignored>,
+        "EXT_meshopt_compression" => meshopt: Option<Ignored>,
+        "KHR_meshopt_compression" => ratified_meshopt: Option<Ignored>,
     }
 
     struct Skin {

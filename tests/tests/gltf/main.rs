@@ -8,6 +8,7 @@ mod errors;
 mod files;
 mod import;
 mod instances;
+mod json;
 mod model;
 mod morphs;
 mod seeds;

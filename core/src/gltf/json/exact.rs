@@ -1,12 +1,12 @@
 //! Values that have to come back bit for bit.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::ops::RangeInclusive;
 
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Serialize, Serializer};
 
-use super::{Read, Reader, Trail};
+use super::cursor::{DEEPEST, Kind};
+use super::{Fault, Json, Read};
 use crate::{StableId, Value};
 
 /// A float that may be -0, and may be one of the strings "NaN", "Infinity" and "-Infinity".
@@ -43,32 +43,22 @@ impl Serialize for Exact<f32> {
 }
 
 impl Read for Exact<f64> {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        let value = Value::read(json, trail)?;
-        let number = match value.as_str() {
-            Some("NaN") => Some(f64::NAN),
-            Some("Infinity") => Some(f64::INFINITY),
-            Some("-Infinity") => Some(f64::NEG_INFINITY),
-            _ => value.as_f64(),
-        };
-        number
-            .map(Self)
-            .ok_or_else(|| de::Error::custom("expected a number"))
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        if json.kind() != Kind::Text {
+            return json.number().map(Self);
+        }
+        match &*json.text()? {
+            "NaN" => Ok(Self(f64::NAN)),
+            "Infinity" => Ok(Self(f64::INFINITY)),
+            "-Infinity" => Ok(Self(f64::NEG_INFINITY)),
+            _ => Err(json.fault("expected a number")),
+        }
     }
 }
 
 impl Read for Exact<f32> {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        Exact::<f64>::read(json, trail).map(|wide| Self(wide.0 as f32))
-    }
-}
-
-impl Read for i32 {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        let number = f64::read(json, trail)?;
-        let whole = Some(number as i32).filter(|&whole| f64::from(whole) == number);
-        whole
-            .ok_or_else(|| de::Error::invalid_value(Unexpected::Float(number), &"a 32-bit integer"))
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        Exact::<f64>::read(json).map(|wide| Self(wide.0 as f32))
     }
 }
 
@@ -112,52 +102,39 @@ impl Serialize for Id {
 }
 
 impl Read for Id {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        let id = Self::from_value(&Value::read(json, trail)?);
-        id.ok_or_else(|| de::Error::custom("expected a whole number below 2^64"))
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        let id = Self::from_value(&Value::read(json)?);
+        id.ok_or_else(|| json.fault("expected a whole number below 2^64"))
     }
 }
 
-/// This recurses, but serde_json refuses text that nests over 128 deep.
+/// The integers that are kept as such.
+const INTEGERS: RangeInclusive<i128> = i64::MIN as i128..=u64::MAX as i128;
+
+/// This recurses, but no deeper than [`DEEPEST`].
 impl Read for Value {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        json.deserialize_any(trail.reader::<Self>())
-    }
-}
-
-macro_rules! visit {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Value, E> {
-            Ok(value.into())
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        match json.kind() {
+            Kind::Null => json.skip().map(|()| Self::Null),
+            Kind::Bool => json.bool().map(Self::Bool),
+            Kind::Text => String::read(json).map(Self::Text),
+            Kind::Array => Vec::read(json).map(Self::List).map_err(Fault::without_path),
+            Kind::Object => {
+                let mut entries = BTreeMap::new();
+                json.object(String::read, |json, key| {
+                    Self::read(json).map(|value| _ = entries.insert(key, value))
+                })?;
+                Ok(Self::Map(entries))
+            }
+            Kind::Number => {
+                let (number, written) = json.number_as_written()?;
+                let whole = str::from_utf8(written)
+                    .ok()
+                    .and_then(|text| text.parse().ok());
+                let whole = whole.filter(|whole| INTEGERS.contains(whole) && written != b"-0");
+                Ok(whole.map_or(Self::Number(number), Self::Integer))
+            }
         }
-    )*};
-}
-
-impl<'de> Visitor<'de> for Reader<'_, Value> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value")
-    }
-
-    visit!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    // Neither adds to the trail, which would grow as long as the nesting.
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let elements = std::iter::from_fn(|| seq.next_element_seed(self.0.reader()).transpose());
-        elements.collect::<Result<_, _>>().map(Value::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut entries = BTreeMap::new();
-        while let Some(key) = map.next_key()? {
-            entries.insert(key, map.next_value_seed(self.0.reader())?);
-        }
-        Ok(Value::Map(entries))
     }
 }
 
@@ -183,8 +160,8 @@ impl Serialize for AsJson<'_> {
 pub(crate) struct Free(pub(crate) Value);
 
 impl Read for Free {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        Value::read(json, trail).map(Self)
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+        Value::read(json).map(Self)
     }
 }
 
@@ -196,10 +173,8 @@ impl Serialize for Free {
 
 /// Checks that a value would be read back as it is, at `depth` levels into a file.
 pub(crate) fn check_value(value: &Value, depth: usize) -> Result<(), &'static str> {
-    const DEEPEST: usize = 127;
-    let integers = i128::from(i64::MIN)..=i128::from(u64::MAX);
     match value {
-        Value::Integer(whole) if !integers.contains(whole) => Err("an integer of over 64 bits"),
+        Value::Integer(whole) if !INTEGERS.contains(whole) => Err("an integer of over 64 bits"),
         Value::Number(number) if !number.is_finite() => Err("a number that is not finite"),
         Value::List(_) | Value::Map(_) if depth >= DEEPEST => {
             Err("values nested over 127 deep in the file")

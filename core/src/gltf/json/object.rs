@@ -1,22 +1,14 @@
 //! Structs that read from JSON objects.
 
-use std::fmt;
+use super::fault::Step;
+use super::{Fault, Json, Read};
 
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
-
-use super::{Read, Reader, Trail};
+/// Reads the value of one key into its field.
+pub(crate) type Property<T> = fn(&mut T, &mut Json<'_>) -> Result<(), Fault>;
 
 /// A struct declared with [`objects!`].
 pub(crate) trait Object: Default {
-    const KEYS: &[&str];
-
-    /// Reads the value of `key`, or skips it if the key is not one of [`Self::KEYS`].
-    fn read_property<'de, A: MapAccess<'de>>(
-        &mut self,
-        key: &str,
-        map: &mut A,
-        trail: &mut Trail,
-    ) -> Result<(), A::Error>;
+    fn property(key: &[u8]) -> Option<Property<Self>>;
 }
 
 /// Declares structs that read from JSON objects. Each line is `"key" => field: Type`, with
@@ -38,22 +30,16 @@ macro_rules! objects {
         }
 
         impl $crate::gltf::json::Object for $name {
-            const KEYS: &[&str] = &[$($key),*];
-
-            fn read_property<'de, A: serde::de::MapAccess<'de>>(
-                &mut self,
-                key: &str,
-                map: &mut A,
-                trail: &mut $crate::gltf::json::Trail,
-            ) -> Result<(), A::Error> {
-                match key {
-                    $($key => {
-                        let value = trail.property($key, map)?;
-                        self.$field = value.unwrap_or(objects!(@default $($default)?));
-                    })*
-                    _ => drop(map.next_value::<serde::de::IgnoredAny>()?),
-                }
-                Ok(())
+            #[inline]
+            fn property(key: &[u8]) -> Option<$crate::gltf::json::Property<Self>> {
+                $(if key == $key.as_bytes() {
+                    return Some(|object, json| {
+                        let value = $crate::gltf::json::read_property(json, $key)?;
+                        object.$field = value.unwrap_or_else(|| objects!(@default $($default)?));
+                        Ok(())
+                    });
+                })*
+                None
             }
         }
     )*};
@@ -87,46 +73,23 @@ macro_rules! two_way_objects {
 pub(crate) use two_way_objects;
 
 impl<T: Object> Read for T {
-    fn read<'de, D: Deserializer<'de>>(json: D, trail: &mut Trail) -> Result<Self, D::Error> {
-        json.deserialize_map(trail.reader::<T>())
-    }
-}
-
-impl<'de, T: Object> Visitor<'de> for Reader<'_, T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
+    #[inline]
+    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
         let mut object = T::default();
-        while let Some(key) = map.next_key_seed(KeyIn(T::KEYS))? {
-            object.read_property(key, &mut map, self.0)?;
-        }
+        let key = |json: &mut Json<'_>| Ok(T::property(&json.bytes()?));
+        json.object(key, |json, property| match property {
+            Some(read) => read(&mut object, json),
+            None => json.skip(),
+        })?;
         Ok(object)
     }
 }
 
-/// Reads a key without allocating: one of those listed, or "" for any other.
-struct KeyIn(&'static [&'static str]);
-
-impl<'de> DeserializeSeed<'de> for KeyIn {
-    type Value = &'static str;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for KeyIn {
-    type Value = &'static str;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
-        Ok(self.0.iter().find(|known| **known == key).unwrap_or(&""))
-    }
+/// The value of the property `key`, or `None` for `null`.
+#[inline]
+pub(crate) fn read_property<T: Read>(
+    json: &mut Json<'_>,
+    key: &'static str,
+) -> Result<Option<T>, Fault> {
+    Read::read(json).map_err(|fault| fault.under(Step::Key(key)))
 }

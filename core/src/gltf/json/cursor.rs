@@ -1,0 +1,299 @@
+//! Steps through a JSON text.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::fault::{Fault, Step};
+use super::number::leading_number;
+
+/// How deep the values that are kept may nest, which bounds the recursion.
+pub(super) const DEEPEST: usize = 127;
+
+/// A place in a JSON text. Between calls it is never at white space.
+pub(crate) struct Json<'a> {
+    text: &'a [u8],
+    at: usize,
+    depth: usize,
+}
+
+/// The kinds of value.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    Bool,
+    Number,
+    Text,
+    Array,
+    Object,
+}
+
+impl<'a> Json<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Self {
+        let (at, depth) = (0, 0);
+        let mut json = Self { text, at, depth };
+        json.advance(0);
+        json
+    }
+
+    pub(super) fn finish(&self) -> Result<(), Fault> {
+        match self.byte() {
+            Some(_) => Err(self.fault("trailing characters")),
+            None => Ok(()),
+        }
+    }
+
+    /// What is no value at all counts as a number, and fails when it is read.
+    #[inline]
+    pub(super) fn kind(&self) -> Kind {
+        match self.byte() {
+            Some(b'n') => Kind::Null,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'"') => Kind::Text,
+            Some(b'[') => Kind::Array,
+            Some(b'{') => Kind::Object,
+            _ => Kind::Number,
+        }
+    }
+
+    pub(super) fn bool(&mut self) -> Result<bool, Fault> {
+        if self.eat_word("true") {
+            return Ok(true);
+        }
+        match self.eat_word("false") {
+            true => Ok(false),
+            false => Err(self.mismatch("a boolean")),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&mut self) -> Result<f64, Fault> {
+        self.number_as_written().map(|(number, _)| number)
+    }
+
+    #[inline(always)]
+    pub(super) fn number_as_written(&mut self) -> Result<(f64, &'a [u8]), Fault> {
+        let rest = &self.text[self.at..];
+        match leading_number(rest) {
+            Some((number, len)) if number.is_finite() => {
+                self.advance(len);
+                Ok((number, &rest[..len]))
+            }
+            Some(_) => Err(self.fault("number out of range")),
+            None => Err(self.mismatch("a number")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let start = self.at;
+        let text = match self.bytes()? {
+            Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::from),
+            Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::from),
+        };
+        text.ok_or_else(|| Fault::new("invalid unicode in a string", start))
+    }
+
+    /// A string, which need not be UTF-8.
+    #[inline(always)]
+    pub(super) fn bytes(&mut self) -> Result<Cow<'a, [u8]>, Fault> {
+        let start = self.at;
+        let (quoted, has_escapes) = self.quoted()?;
+        if has_escapes {
+            let unescaped = serde_json::from_slice::<String>(quoted);
+            let fault = |_| Fault::new("invalid unicode or escape in a string", start);
+            return unescaped
+                .map(|text| text.into_bytes().into())
+                .map_err(fault);
+        }
+        Ok(quoted[1..quoted.len() - 1].into())
+    }
+
+    /// Calls `element`, which reads one value, for each index of an array. Returns the length.
+    #[inline(always)]
+    pub(super) fn array(
+        &mut self,
+        mut element: impl FnMut(&mut Self, usize) -> Result<(), Fault>,
+    ) -> Result<usize, Fault> {
+        self.enter(b'[', "an array")?;
+        let (mut has_more, mut len) = (!self.eat(b']'), 0);
+        while has_more {
+            element(self, len).map_err(|fault| fault.under(Step::Element(len)))?;
+            (has_more, len) = (self.goes_on(b']')?, len + 1);
+        }
+        self.depth -= 1;
+        Ok(len)
+    }
+
+    /// For each entry of an object, calls `key` to read its key and `value` to read its value.
+    #[inline(always)]
+    pub(super) fn object<K>(
+        &mut self,
+        key: impl Fn(&mut Self) -> Result<K, Fault>,
+        mut value: impl FnMut(&mut Self, K) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.enter(b'{', "an object")?;
+        let mut has_more = !self.eat(b'}');
+        while has_more {
+            let found = key(self)?;
+            self.colon()?;
+            value(self, found)?;
+            has_more = self.goes_on(b'}')?;
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Passes over a value, however deep it nests and whatever its strings and numbers stand for.
+    pub(super) fn skip(&mut self) -> Result<(), Fault> {
+        let mut closers = Vec::new();
+        loop {
+            let closer = match self.kind() {
+                Kind::Array => Some(b']'),
+                Kind::Object => Some(b'}'),
+                _ => self.skip_scalar().map(|()| None)?,
+            };
+            let opened = closer.filter(|&closer| {
+                self.advance(1);
+                !self.eat(closer)
+            });
+            closers.extend(opened);
+            let mut is_at_entry = opened.is_some();
+            while !is_at_entry {
+                let Some(&closer) = closers.last() else {
+                    return Ok(());
+                };
+                is_at_entry = self.goes_on(closer)?;
+                closers.pop_if(|_| !is_at_entry);
+            }
+            if closers.last() == Some(&b'}') {
+                self.quoted()?;
+                self.colon()?;
+            }
+        }
+    }
+
+    #[cold]
+    pub(super) fn fault(&self, cause: impl fmt::Display) -> Fault {
+        match self.byte() {
+            Some(_) => Fault::new(cause, self.at),
+            None => Fault::new("the text ends too early", self.at),
+        }
+    }
+
+    fn skip_scalar(&mut self) -> Result<(), Fault> {
+        if self.kind() == Kind::Text {
+            return self.quoted().map(drop);
+        }
+        if let Some((_, len)) = leading_number(&self.text[self.at..]) {
+            self.advance(len);
+        } else if !["null", "true", "false"].iter().any(|w| self.eat_word(w)) {
+            return Err(self.fault("expected a JSON value"));
+        }
+        Ok(())
+    }
+
+    /// A string as it is written, and whether it has escapes.
+    #[inline(always)]
+    fn quoted(&mut self) -> Result<(&'a [u8], bool), Fault> {
+        if self.byte() != Some(b'"') {
+            return Err(self.mismatch("a string"));
+        }
+        let (rest, mut len, mut has_escapes) = (&self.text[self.at..], 1, false);
+        loop {
+            match rest.get(len) {
+                Some(b'"') => break,
+                Some(b'\\') => (len, has_escapes) = (len + 2, true),
+                Some(b' '..) => len += 1,
+                _ => {
+                    self.at += len.min(rest.len());
+                    return Err(self.fault("a control character in a string"));
+                }
+            }
+        }
+        self.advance(len + 1);
+        Ok((&rest[..=len], has_escapes))
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, opener: u8, name: &str) -> Result<(), Fault> {
+        if !self.eat(opener) {
+            return Err(self.mismatch(name));
+        }
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            return Err(self.fault("recursion limit exceeded"));
+        }
+        Ok(())
+    }
+
+    /// Passes over what follows an entry, and says whether another comes.
+    #[inline(always)]
+    fn goes_on(&mut self, closer: u8) -> Result<bool, Fault> {
+        match self.eat(b',') {
+            false if !self.eat(closer) => Err(self.lacks(closer)),
+            has_more => Ok(has_more),
+        }
+    }
+
+    #[cold]
+    fn lacks(&self, closer: u8) -> Fault {
+        self.fault(format_args!("expected `,` or `{}`", char::from(closer)))
+    }
+
+    #[inline(always)]
+    fn colon(&mut self) -> Result<(), Fault> {
+        match self.eat(b':') {
+            true => Ok(()),
+            false => Err(self.fault("expected `:`")),
+        }
+    }
+
+    #[cold]
+    fn mismatch(&mut self, expected: &str) -> Fault {
+        const MOST_SHOWN: usize = 40;
+        let start = self.at;
+        let found = match self.kind() {
+            Kind::Array => "an array".into(),
+            Kind::Object => "an object".into(),
+            kind => {
+                if let Err(fault) = self.skip_scalar() {
+                    return fault;
+                }
+                let written = self.text[start..self.at.min(start + MOST_SHOWN)].trim_ascii_end();
+                let label = if kind == Kind::Text { "string " } else { "" };
+                format!("{label}{}", String::from_utf8_lossy(written))
+            }
+        };
+        Fault::new(format_args!("found {found}, expected {expected}"), start)
+    }
+
+    #[inline(always)]
+    fn byte(&self) -> Option<u8> {
+        self.text.get(self.at).copied()
+    }
+
+    #[inline(always)]
+    fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.byte() == Some(byte);
+        if is_next {
+            self.advance(1);
+        }
+        is_next
+    }
+
+    fn eat_word(&mut self, word: &str) -> bool {
+        let is_next = self.text[self.at..].starts_with(word.as_bytes());
+        if is_next {
+            self.advance(word.len());
+        }
+        is_next
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, len: usize) {
+        self.at += len;
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.byte() {
+            self.at += 1;
+        }
+    }
+}
