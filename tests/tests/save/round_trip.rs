@@ -145,6 +145,22 @@ fn other_programs_see_pivots_and_matrices_in_the_parts() {
 }
 
 #[test]
+fn the_report_names_what_stays_in_the_source_file() {
+    let report = Saver::new().write(&one_node().0, Format::Gltf, &mut Vec::new());
+    let report = report.unwrap().to_string();
+    for left in [
+        "Meshes",
+        "instance transforms",
+        "morph weights",
+        "unknown node extensions",
+        "scene's name",
+        "copyright",
+    ] {
+        assert!(report.contains(left), "{report}");
+    }
+}
+
+#[test]
 fn a_chain_of_a_million_is_saved_and_loaded() {
     let (mut scene, mut last) = (Scene::new(), None);
     for _ in 0..1_000_000 {

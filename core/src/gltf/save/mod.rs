@@ -33,8 +33,9 @@ pub enum Format {
 /// loss. The same scene gives the same bytes.
 ///
 /// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
-/// meshes, materials and animations stay in the file that they came from. Listeners and
-/// propagations are code, and are not saved.
+/// meshes, materials and animations stay in the file that they came from. So do instance
+/// transforms, a node's morph weights, unknown node extensions, the scene's name and the asset's
+/// copyright. Listeners and propagations are code, and are not saved.
 #[derive(Clone, Copy, Default)]
 #[must_use]
 pub struct Saver<'a> {

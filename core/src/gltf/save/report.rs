@@ -36,7 +36,9 @@ impl fmt::Display for SaveReport {
             self.mesh_refs, self.camera_refs, self.light_refs
         )?;
         f.write_str(
-            "Meshes, materials and animations are not saved: they stay in the source file.",
+            "Meshes, materials and animations are not saved: they stay in the source file.\n\
+             So do instance transforms, nodes' morph weights, unknown node extensions, \
+             the scene's name and the asset's copyright.",
         )?;
         if self.approximated > 0 {
             write!(
