@@ -1,35 +1,45 @@
 use std::fmt;
 
-/// A place where an import is safe but rougher than the file, from
+/// A place where an import is rougher than the file, from
 /// [`Document::notes`](super::Document::notes). The numbers are indexes into the file's arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Note {
-    /// A mesh is compressed or has morph targets, so it has no triangles and is picked by its box.
+    /// A mesh cannot be read or has morph targets, so it has no triangles and is picked by its box.
     #[non_exhaustive]
     NoTriangles {
         /// The mesh.
         mesh: usize,
     },
-    /// A mesh's weights cannot be read, so each joint carries the box of the whole mesh.
+    /// A mesh's vertices or weights cannot be read, so each joint carries the box of the whole mesh.
     #[non_exhaustive]
     LooseJointBounds {
         /// The mesh.
         mesh: usize,
     },
-    /// The keyframes of a mesh's morph weights cannot be read. Its box holds for weights from 0 to
-    /// 1, and for those that it rests at.
+    /// So many meshes share a node's instances that the [limit](super::Reader::most_numbers) leaves
+    /// no room to place each. Its box holds them all, but may be larger than they need.
+    #[non_exhaustive]
+    LooseInstanceBounds {
+        /// The node.
+        node: usize,
+    },
+    /// The keyframes of a mesh's morph weights cannot be read, and are a spline or declare no
+    /// limits. Its box holds for weights from 0 to 1, and for those that it rests at.
     #[non_exhaustive]
     UnreadMorphWeights {
         /// The mesh.
         mesh: usize,
     },
-    /// Nothing says where a node's vertices are: its instances or its inverse bind matrices are
-    /// compressed, or it has both. It has the box of its stored mesh, and is never culled.
+    /// Nothing says where a node's vertices are: its instances or its inverse bind matrices cannot
+    /// be read, or it has both instances and a skin. It is never culled. Its box is that of its
+    /// stored mesh, and does not hold the instances or the pose.
     #[non_exhaustive]
     NeverCulled {
         /// The node.
         node: usize,
+        /// Whether the cause is that it has both.
+        is_instanced_skin: bool,
     },
 }
 
@@ -39,7 +49,7 @@ impl fmt::Display for Note {
             Self::NoTriangles { mesh } => {
                 write!(
                     f,
-                    "meshes[{mesh}] is compressed or morphs, so it is picked by its box"
+                    "meshes[{mesh}] cannot be read or morphs, so it is picked by its box"
                 )
             }
             Self::LooseJointBounds { mesh } => {
@@ -52,10 +62,24 @@ impl fmt::Display for Note {
                 f,
                 "the morph keyframes of meshes[{mesh}] cannot be read, so its box holds for weights from 0 to 1"
             ),
-            Self::NeverCulled { node } => write!(
+            Self::LooseInstanceBounds { node } => write!(
                 f,
-                "the instances or the skin of nodes[{node}] cannot be read, so it is never culled, and its box may be too small"
+                "too many meshes share the instances of nodes[{node}], so its box is loose"
             ),
+            Self::NeverCulled {
+                node,
+                is_instanced_skin,
+            } => {
+                if *is_instanced_skin {
+                    write!(f, "nodes[{node}] has both instances and a skin")?;
+                } else {
+                    write!(
+                        f,
+                        "the instances or the skin of nodes[{node}] cannot be read"
+                    )?;
+                }
+                f.write_str(", so it is never culled, and its box is only that of its stored mesh")
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::container::{self, Container};
-use super::data::{Data, Folder, Resolver};
+use super::data::{Data, Folder, Resolver, tidy_uri};
 use super::json::{self, Whole};
 use super::schema::{AnySavedVersion, AnyVersion, Asset, Root};
 use super::shapes::{Shapes, Wants};
@@ -54,6 +54,9 @@ impl<'a> Reader<'a> {
 
     /// Sets how many numbers a file may have decoded in all. A small file can ask for billions, so
     /// at first that is 4 million, and 16 more for each byte of it and of the buffers read.
+    ///
+    /// As many again may go to instances that several meshes share, whose boxes are
+    /// [loose](super::Note::LooseInstanceBounds) from then on.
     pub fn most_numbers(mut self, limit: usize) -> Self {
         self.most_numbers = Some(limit);
         self
@@ -84,6 +87,8 @@ impl<'a> Reader<'a> {
         if let Some(fault) = root.nodes.fault.take() {
             return Err(fault);
         }
+        let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
+        uris.for_each(tidy_uri);
         check_indexes(&root)?;
         let forest = hierarchy::check(&root)?;
         let saved = save::Checked::of(&root, &forest)?;
@@ -148,11 +153,16 @@ fn check_version(asset: &Asset) -> Result<(), Error> {
         return unsupported("asset.version", version);
     }
     match &asset.min_version {
-        Some(least) if !matches!(least.as_str(), "1.0" | "2.0") => {
+        Some(least) if major_and_minor(least).is_none_or(|least| least > (2, 0)) => {
             unsupported("asset.minVersion", least)
         }
         _ => Ok(()),
     }
+}
+
+fn major_and_minor(version: &str) -> Option<(u32, u32)> {
+    let (major, minor) = version.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
 fn check_indexes(root: &Root) -> Result<(), Error> {

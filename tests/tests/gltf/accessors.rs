@@ -124,9 +124,9 @@ fn a_box_grows_to_hold_triangles_beyond_the_declared_limits() {
 fn a_compressed_mesh_keeps_its_box_and_gets_a_note() {
     let mut models = [(); 3].map(|()| Model::triangle());
     models[0].compress(0);
-    models[1].set(
-        "bufferViews/0/extensions/KHR_meshopt_compression",
-        json!({}),
+    models[1].compress(0).set(
+        "bufferViews/0/extensions",
+        json!({"KHR_meshopt_compression": {}}),
     );
     models[2]
         .set_primitive("extensions/KHR_draco_mesh_compression", json!({}))

@@ -61,15 +61,15 @@ fn ranges_and_references_must_lie_within_what_they_name() {
         ),
         (
             "accessors/0/componentType",
-            &json!(5124),
+            &json!(null),
             "accessors[0].componentType",
-            "5124",
+            "missing",
         ),
         (
             "accessors/0/type",
-            &json!("VEC9"),
+            &json!(null),
             "accessors[0].type",
-            "VEC9",
+            "missing",
         ),
         ("nodes/0/camera", &json!(0), "nodes[0].camera", "no cameras"),
         (
@@ -130,10 +130,14 @@ fn billions_of_implied_zeros_are_refused_and_the_limit_can_be_set() {
     let mut model = Model::triangle();
     assert!(full_reader().most_numbers(8).read(&model.file()).is_err());
     assert!(full_reader().most_numbers(12).read(&model.file()).is_ok());
+    let indices = json!({"bufferView": 0, "componentType": U8});
+    let sparse = json!({"count": 1, "indices": indices, "values": {"bufferView": 0}});
     model
+        .set("accessors/0/sparse", sparse)
         .set("accessors/0/bufferView", ())
         .set("accessors/0/count", u32::MAX);
     assert_refused(model.file(), "accessors[0].count", "asks for over");
+    assert_refused(model.file(), "accessors[0].count", "Reader::most_numbers");
 }
 
 #[test]
@@ -149,21 +153,17 @@ fn sharing_cannot_make_the_work_quadratic() {
     );
 
     let mut palettes = Model::triangle();
+    let (joints, weights) = (
+        palettes.add(U8, &[[0; 4]; 3]),
+        palettes.add(F32, &[[1, 0, 0, 0]; 3]),
+    );
+    palettes
+        .set_primitive("attributes/JOINTS_0", joints)
+        .set_primitive("attributes/WEIGHTS_0", weights);
     palettes.set("nodes", many(json!({"mesh": 0, "skin": 0})));
     palettes.set("skins", json!([{"joints": Value::from_iter(0..MANY)}]));
 
-    let mut crowds = large();
-    let instancing = json!({"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": 0}}});
-    crowds.set(
-        "meshes",
-        many(json!({"primitives": [{"attributes": {"POSITION": 0}, "mode": 0}]})),
-    );
-    crowds.set(
-        "nodes",
-        Value::from_iter((0..MANY).map(|mesh| json!({"mesh": mesh, "extensions": instancing}))),
-    );
-
-    for model in [primitives, palettes, crowds.clone()] {
+    for model in [primitives, palettes] {
         let error = full_reader()
             .most_numbers(100 * MANY)
             .read(&model.file())
@@ -171,6 +171,8 @@ fn sharing_cannot_make_the_work_quadratic() {
         assert!(error.to_string().contains("asks for over"), "{error}");
     }
     // What many nodes or channels share is read once.
+    let mut crowds = large();
+    let instancing = json!({"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": 0}}});
     crowds.set("nodes", many(json!({"mesh": 0, "extensions": instancing})));
     let keyframes = crowds.add(F32, &[[0]; MANY]);
     crowds.set_primitive("targets", json!([{"POSITION": 0}]));

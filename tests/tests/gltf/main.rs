@@ -14,4 +14,5 @@ mod morphs;
 mod seeds;
 mod skins;
 mod tolerance;
+mod unreadable;
 mod uris;

@@ -93,7 +93,15 @@ impl Model {
         self.set(&format!("meshes/0/primitives/0/{path}"), value)
     }
 
+    /// Leaves a view's bytes to an extension, and puts it in buffer 1, which has no URI.
     pub(crate) fn compress(&mut self, view: usize) -> &mut Self {
+        let placeholder = json!({"byteLength": self.binary.len()});
+        self.set("buffers", json!([self.json["buffers"][0], placeholder]))
+            .set(&format!("bufferViews/{view}/buffer"), 1)
+            .compress_with_fallback(view)
+    }
+
+    pub(crate) fn compress_with_fallback(&mut self, view: usize) -> &mut Self {
         self.set(
             &format!("bufferViews/{view}/extensions/EXT_meshopt_compression"),
             json!({}),

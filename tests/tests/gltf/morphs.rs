@@ -80,12 +80,46 @@ fn weights_may_be_animated_through_a_pointer() {
     }
 }
 
-#[test]
-fn keyframes_that_cannot_be_read_get_a_note_if_they_move_vertices() {
-    let mut models = [(); 2].map(|()| animated("LINEAR", &[[0], [3]]));
+/// Each has keyframes that cannot be read, for another reason.
+fn unread(interpolation: &str, keyframes: &[[i32; 1]]) -> [Model; 5] {
+    let mut models = [(); 5].map(|()| animated(interpolation, keyframes));
     models[0].compress(2);
-    models[1].set("buffers/0/uri", "absent.bin");
-    for mut model in models {
+    models[1].compress(2).set("bufferViews/2/extensions", ());
+    models[2].set("buffers/0/uri", "absent.bin");
+    models[3].set("accessors/2/bufferView", ());
+    models[4].set("accessors/2/componentType", 5130);
+    models
+}
+
+#[test]
+fn unread_keyframes_are_bounded_by_their_limits_unless_they_are_a_spline() {
+    let check = |model: &Model, min, max, notes| {
+        let document = Reader::new().read(&model.file()).unwrap();
+        assert_eq!(document.notes().len(), notes);
+        let bounds = document.into_scene().unwrap().0.update().bounds();
+        assert_box(bounds.unwrap(), [min, 0.0, 0.0], [max, 1.0, 1.0]);
+    };
+    for model in ["LINEAR", "STEP"]
+        .iter()
+        .flat_map(|kind| unread(kind, &[[-2], [3]]))
+    {
+        check(&model, -20.0, 31.0, 0);
+    }
+    for model in unread("CUBICSPLINE", &[[3]; 6]) {
+        check(&model, 0.0, 11.0, 1);
+    }
+    let mut quantised = animated("LINEAR", &[[-127], [127]]);
+    quantised
+        .compress(2)
+        .set("accessors/2/componentType", I8)
+        .set("accessors/2/normalized", true);
+    check(&quantised, -10.0, 11.0, 0);
+}
+
+#[test]
+fn unread_keyframes_without_limits_get_a_note_if_they_move_vertices() {
+    for mut model in unread("LINEAR", &[[0], [3]]) {
+        model.set("accessors/2/max", ());
         let notes = |model: &Model| Reader::new().read(&model.file()).unwrap().notes().to_vec();
         assert!(matches!(
             notes(&model)[..],

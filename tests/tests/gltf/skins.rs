@@ -1,8 +1,8 @@
 //! Skins, and the boxes of their joints.
 
-use pleach::Scene;
 use pleach::gltf::{Importer, Note, Reader};
 use pleach::internals::validate;
+use pleach::{Affine, Scene};
 use serde_json::json;
 
 use crate::errors::assert_refused;
@@ -11,7 +11,7 @@ use crate::model::{F32, Model, U8, assert_box, full_reader};
 /// A bar along Y. Its foot follows node 1, and its top, bound at y = 2, node 2 at x = 30.
 ///
 /// The accessors are its positions, joints, weights and inverse bind matrices.
-fn bar() -> Model {
+pub(crate) fn bar() -> Model {
     let mut model = Model::of(F32, &[[0, 0, 0], [1, 1, 1], [0, 4, 0]]);
     let joints = model.add(U8, &[[0, 1, 0, 0], [0, 9, 0, 0], [1, 0, 0, 0]]);
     let weights = model.add(U8, &[[255, 0, 0, 0]; 3]);
@@ -80,6 +80,74 @@ fn compressed_weights_give_a_loose_box_and_compressed_binds_no_culling() {
         bar().compress(3).notes()[..],
         [Note::NeverCulled { node: 0, .. }]
     ));
+}
+
+#[test]
+fn a_mesh_without_joints_ignores_its_skin() {
+    let mut model = bar();
+    model.set_primitive("attributes", json!({"POSITION": 0}));
+    for reader in [Reader::new(), full_reader()] {
+        let mut scene = model.scene(reader);
+        assert_box(
+            scene.update().bounds().unwrap(),
+            [500.0, 0.0, 0.0],
+            [501.0, 4.0, 1.0],
+        );
+        let node = scene.node(scene.roots().next().unwrap()).unwrap();
+        assert!(node.skin().is_none());
+        assert_eq!(node.asset_refs().skin(), Some(0));
+    }
+    let instancing = json!({"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 0}}});
+    model.set("nodes/0/extensions", instancing);
+    assert_box(model.bounds(), [500.0, 0.0, 0.0], [502.0, 8.0, 2.0]);
+    assert_eq!(model.notes(), []);
+}
+
+#[test]
+fn primitives_without_joints_follow_their_own_node() {
+    let mut model = bar();
+    let rigid = model.add(F32, &[[0, 0, 0], [1, 1, 1], [0, 1, 0]]);
+    let rigid = json!({"attributes": {"POSITION": rigid}, "targets": [{"POSITION": rigid}]});
+    model.json["meshes"][0]["primitives"]
+        .as_array_mut()
+        .unwrap()
+        .push(rigid);
+    let twin = json!({"mesh": 0, "skin": 0, "translation": [900, 0, 0]});
+    model.json["nodes"].as_array_mut().unwrap().push(twin);
+
+    for (mut reader, low, high) in [(Reader::new(), -2.0, 4.0), (full_reader(), 0.0, 2.0)] {
+        let document = reader.read(&model.file()).unwrap();
+        let (mut scene, nodes) = document.into_scene().unwrap();
+        let frame = scene.update();
+        for (index, x) in [(0, 500.0), (3, 900.0)] {
+            let [mesh, foot, top] = [index, 1, 2].map(|index| nodes.node(index).unwrap());
+            let bounds = frame.own_world_bounds(mesh).unwrap().unwrap();
+            assert_box(bounds, [0.0, low, 0.0], [x + 2.0, high, 2.0]);
+            let joints = Vec::from_iter(frame.node(mesh).unwrap().skin().unwrap().joints());
+            assert!(
+                joints
+                    .iter()
+                    .map(|joint| joint.node())
+                    .eq([foot, top, mesh])
+            );
+            assert_eq!(joints[2].inverse_bind_matrix(), Affine::IDENTITY);
+        }
+        validate(&scene).unwrap();
+    }
+    // The added joint is not one that a vertex may name.
+    model.set("skins/0/joints", [1]);
+    assert_refused(model.file(), "skins[0].joints", "moved by joint 1");
+}
+
+#[test]
+fn a_note_tells_an_instanced_skin_from_an_unreadable_one() {
+    let mut both = bar();
+    both.set("nodes/0/extensions/EXT_mesh_gpu_instancing", json!({}));
+    let says = |model: &Model| model.notes()[0].to_string();
+    assert!(
+        says(&both).starts_with("nodes[0] has both instances and a skin, so it is never culled")
+    );
+    assert!(says(bar().compress(3)).contains("nodes[0] cannot be read, so it is never culled"));
 }
 
 #[test]

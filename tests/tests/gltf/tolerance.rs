@@ -3,6 +3,7 @@
 use pleach::gltf::Document;
 use pleach::{Aabb, Vec3};
 
+use crate::errors::assert_refused;
 use crate::files::{CUBE, cube, document, glb, gltf, load, order, with_accessor};
 
 fn plain() -> String {
@@ -96,6 +97,17 @@ fn buffers_images_and_other_accessors_are_not_needed() {
 #[test]
 fn a_later_minor_version_loads() {
     assert_loads_as_plain(plain_with(r#""2.0""#, r#""2.7", "minVersion": "2.0""#));
+}
+
+#[test]
+fn the_least_version_is_compared_as_numbers() {
+    let needing = |least| plain_with(r#""2.0""#, &format!(r#""2.0", "minVersion": "{least}""#));
+    for least in ["0.8", "1.0", "1.1", "1.10", "2.0"] {
+        assert_loads_as_plain(needing(least));
+    }
+    for least in ["2.1", "2.10", "10.0", "2", "two"] {
+        assert_refused(needing(least), "asset.minVersion", "not supported");
+    }
 }
 
 #[test]

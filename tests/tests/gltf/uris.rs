@@ -114,6 +114,24 @@ fn data_uris_need_no_resolver() {
 }
 
 #[test]
+fn line_breaks_and_surrounding_spaces_are_no_part_of_a_uri() {
+    let disk = Disk::new();
+    for uri in ["sub/a.bin ", "\u{1} sub/a.bin\0", "su\tb/a.\r\nbin"] {
+        assert_has_the_triangle(disk.open(uri));
+        assert!(disk.open(uri).unwrap().buffer_uris().eq(["sub/a.bin"]));
+    }
+    for uri in [
+        " data:;base64,AAAAAQAAAP8AAAAA",
+        "da\nta:;base\t64,AAAAAQAA\r\nAP8AAAAA",
+    ] {
+        assert_has_the_triangle(disk.open(uri));
+        assert_eq!(disk.open(uri).unwrap().buffer_uris().count(), 0);
+    }
+    let error = disk.open(" .\n./secret.bin").unwrap_err();
+    assert!(error.to_string().contains("leads out"), "{error}");
+}
+
+#[test]
 fn a_resolver_is_asked_only_for_what_is_needed() {
     let (file, mut asked) = (naming("pack://a%20b"), Vec::new());
     for triangles in [false, true] {

@@ -26,6 +26,8 @@ pub(super) struct Buffers<'a, 'r> {
     binary: Option<&'a [u8]>,
     resolver: Option<&'r mut dyn Resolver>,
     fetched: Vec<Option<Cow<'a, [u8]>>>,
+    /// Those that could be done without, and failed. They are not tried again for that.
+    has_failed: Vec<bool>,
     /// Of those that lie outside the file.
     bytes_fetched: usize,
 }
@@ -41,6 +43,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
             binary,
             resolver,
             fetched: vec![None; stated.len()],
+            has_failed: vec![false; stated.len()],
             bytes_fetched: 0,
         }
     }
@@ -53,6 +56,12 @@ impl<'a, 'r> Buffers<'a, 'r> {
     #[inline]
     pub(super) fn bytes(&self, index: usize) -> &[u8] {
         self.fetched[index].as_deref().unwrap_or_default()
+    }
+
+    /// Fetches a buffer that an import can do without, and says whether it is there.
+    pub(super) fn try_fetch(&mut self, index: usize) -> bool {
+        self.has_failed[index] = self.has_failed[index] || self.fetch(index).is_err();
+        !self.has_failed[index]
     }
 
     pub(super) fn fetch(&mut self, index: usize) -> Result<(), Error> {
@@ -103,6 +112,15 @@ impl<'a, 'r> Buffers<'a, 'r> {
             .fetch(uri, length)?;
         self.bytes_fetched = self.bytes_fetched.saturating_add(bytes.len());
         Ok(bytes)
+    }
+}
+
+/// Removes what a URL parser ignores: spaces and controls at the ends, and tabs and line breaks.
+pub(in crate::gltf) fn tidy_uri(uri: &mut String) {
+    let trimmed = uri.trim_matches(|letter| letter <= ' ');
+    let is_broken = b"\t\n\r".iter().any(|byte| uri.as_bytes().contains(byte));
+    if is_broken || trimmed.len() < uri.len() {
+        *uri = trimmed.replace(['\t', '\n', '\r'], "");
     }
 }
 

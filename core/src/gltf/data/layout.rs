@@ -16,16 +16,17 @@ pub(in crate::gltf) enum Scalar {
 }
 
 impl Scalar {
-    pub(in crate::gltf) fn of(code: Option<Whole>) -> Result<Self, String> {
-        match code.ok_or("missing")?.get() {
-            5120 => Ok(Self::I8),
-            5121 => Ok(Self::U8),
-            5122 => Ok(Self::I16),
-            5123 => Ok(Self::U16),
-            5125 => Ok(Self::U32),
-            5126 => Ok(Self::F32),
-            other => Err(format!("{other} is not a type of component")),
-        }
+    /// `None` for a type that an extension may have added.
+    pub(in crate::gltf) fn of(code: Option<Whole>) -> Result<Option<Self>, String> {
+        Ok(match code.ok_or("missing")?.get() {
+            5120 => Some(Self::I8),
+            5121 => Some(Self::U8),
+            5122 => Some(Self::I16),
+            5123 => Some(Self::U16),
+            5125 => Some(Self::U32),
+            5126 => Some(Self::F32),
+            _ => None,
+        })
     }
 
     pub(super) fn size(self) -> usize {
@@ -74,6 +75,20 @@ impl Scalar {
     }
 }
 
+/// How many numbers an element has. `None` for a shape that an extension may have added.
+pub(in crate::gltf) fn components_of(shape: &str) -> Result<Option<usize>, String> {
+    Ok(match shape {
+        "" => return Err("missing".to_owned()),
+        "SCALAR" => Some(1),
+        "VEC2" => Some(2),
+        "VEC3" => Some(3),
+        "VEC4" | "MAT2" => Some(4),
+        "MAT3" => Some(9),
+        "MAT4" => Some(16),
+        _ => None,
+    })
+}
+
 /// Evenly spaced elements, which lie within the declared length of their buffer.
 pub(super) struct Run {
     pub(super) buffer: usize,
@@ -81,12 +96,13 @@ pub(super) struct Run {
     pub(super) stride: usize,
     pub(super) count: usize,
     pub(super) scalar: Scalar,
-    pub(super) is_compressed: bool,
+    /// The view is compressed elsewhere, and this is its plain copy, which need not exist.
+    pub(super) is_fallback: bool,
 }
 
 pub(super) struct Layout {
     pub(super) components: usize,
-    /// Without it, the elements are zeros.
+    /// Without it, the elements that `sparse` leaves are zeros.
     pub(super) dense: Option<Run>,
     /// The positions to replace, and their values.
     pub(super) sparse: Option<[Run; 2]>,
@@ -102,27 +118,21 @@ struct Stated {
 }
 
 impl Layout {
-    /// The views have been checked.
-    pub(super) fn of(root: &Root, index: usize) -> Result<Self, Error> {
+    /// `None` if the accessor has a type that is not known. The views have been checked.
+    pub(super) fn of(root: &Root, index: usize) -> Result<Option<Self>, Error> {
         let accessor = &root.accessors[index];
         let invalid = |key: &str, cause: String| {
             Error::invalid(format_args!("accessors[{index}]{key}"), cause)
         };
         let scalar = Scalar::of(accessor.component_type)
             .map_err(|cause| invalid(".componentType", cause))?;
-        let components = match accessor.shape.as_str() {
-            "SCALAR" => 1,
-            "VEC2" => 2,
-            "VEC3" => 3,
-            "VEC4" | "MAT2" => 4,
-            "MAT3" => 9,
-            "MAT4" => 16,
-            other => {
-                return Err(invalid(
-                    ".type",
-                    format!("{other:?} is not a type of element"),
-                ));
-            }
+        let components = components_of(&accessor.shape).map_err(|cause| invalid(".type", cause))?;
+        let position = accessor.sparse.as_ref();
+        let position = position.map(|sparse| Scalar::of(sparse.0.indices.component_type));
+        let (Some(scalar), Some(components), false) =
+            (scalar, components, position == Some(Ok(None)))
+        else {
+            return Ok(None);
         };
         let dense = accessor.view.map(|view| {
             let stated = Stated {
@@ -154,9 +164,8 @@ impl Layout {
                 };
                 stated.locate(root, format_args!("accessors[{index}]{key}"))
             };
-            let position = Scalar::of(sparse.indices.component_type)
-                .ok()
-                .filter(|s| s.is_unsigned());
+            let position = position.and_then(Result::ok).flatten();
+            let position = position.filter(|scalar| scalar.is_unsigned());
             let unsigned = || {
                 invalid(
                     ".sparse.indices.componentType",
@@ -173,11 +182,11 @@ impl Layout {
                 locate(&sparse.values, ".sparse.values", scalar, components)?,
             ])
         });
-        Ok(Self {
+        Ok(Some(Self {
             components,
             dense: dense.transpose()?,
             sparse: sparse.transpose()?,
-        })
+        }))
     }
 
     pub(super) fn runs(&self) -> impl Iterator<Item = &Run> {
@@ -211,7 +220,7 @@ impl Stated {
             stride,
             count: self.count.get(),
             scalar: self.scalar,
-            is_compressed: view.extensions.is_used(),
+            is_fallback: view.extensions.is_used(),
         })
     }
 }

@@ -5,15 +5,16 @@ mod layout;
 mod resolver;
 
 use std::fmt::Display;
+use std::mem;
 
 use self::buffers::Buffers;
-pub(super) use self::buffers::is_data_uri;
-pub(super) use self::layout::Scalar;
+pub(super) use self::buffers::{is_data_uri, tidy_uri};
 use self::layout::{Layout, Run};
+pub(super) use self::layout::{Scalar, components_of};
 pub use self::resolver::{Folder, Resolver};
 use super::Error;
 use super::json::Whole;
-use super::schema::{Accessor, Root};
+use super::schema::{Accessor, Primitive, Root};
 
 const FREE_NUMBERS: usize = 1 << 22;
 const NUMBERS_A_BYTE: usize = 16;
@@ -24,6 +25,8 @@ pub(super) struct Data<'a, 'r> {
     buffers: Buffers<'a, 'r>,
     file_bytes: usize,
     spent: usize,
+    /// On work that only makes a result tighter.
+    spent_on_refining: usize,
     most_numbers: Option<usize>,
 }
 
@@ -42,23 +45,67 @@ impl<'a, 'r> Data<'a, 'r> {
             buffers: Buffers::new(&root.buffers, binary, resolver),
             file_bytes,
             spent: 0,
+            spent_on_refining: 0,
             most_numbers,
         })
     }
 
-    /// Counts work that the size of the file does not bound.
-    pub(super) fn spend(&mut self, numbers: usize, place: impl Display) -> Result<(), Error> {
+    fn limit(&self) -> usize {
         let bytes = self.file_bytes.saturating_add(self.buffers.bytes_fetched());
         let earned = bytes
             .saturating_mul(NUMBERS_A_BYTE)
             .saturating_add(FREE_NUMBERS);
-        let limit = self.most_numbers.unwrap_or(earned);
+        self.most_numbers.unwrap_or(earned)
+    }
+
+    /// Counts work that the size of the file does not bound.
+    pub(super) fn spend(&mut self, numbers: usize, place: impl Display) -> Result<(), Error> {
+        let limit = self.limit();
         self.spent = self.spent.saturating_add(numbers);
         if self.spent > limit {
-            let cause = format!("with these {numbers}, the file asks for over {limit} numbers");
+            let cause = format!(
+                "with these {numbers}, the file asks for over {limit} numbers, which Reader::most_numbers can raise"
+            );
             return Err(Error::invalid(place, cause));
         }
         Ok(())
+    }
+
+    /// Does work that spends `numbers` and can be done without, if they can be spared. Such work
+    /// is counted apart, so that it never starves what is needed.
+    pub(super) fn refine<T>(
+        &mut self,
+        numbers: usize,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        if self.spent_on_refining.saturating_add(numbers) > self.limit() {
+            return None;
+        }
+        mem::swap(&mut self.spent, &mut self.spent_on_refining);
+        let result = work(self);
+        mem::swap(&mut self.spent, &mut self.spent_on_refining);
+        Some(result)
+    }
+
+    /// Whether a buffer of an accessor cannot be fetched. Other faults are left for a read to find.
+    pub(super) fn lacks_buffer(&mut self, index: Whole) -> bool {
+        index.get() < self.root.accessors.len()
+            && matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
+                if layout.runs().any(|run| !self.buffers.try_fetch(run.buffer)))
+    }
+
+    /// Whether a primitive is compressed, with no plain copy at hand of one of these accessors.
+    pub(super) fn lacks_fallback(
+        &mut self,
+        primitive: &Primitive,
+        accessors: &[Option<Whole>],
+    ) -> bool {
+        primitive.extensions.is_used()
+            && accessors.iter().flatten().any(|&index| {
+                // Even a sparse one, whose other elements are then compressed and not zeros.
+                let accessor = self.root.accessors.get(index.get());
+                accessor.is_some_and(|accessor| accessor.view.is_none()) || self.lacks_buffer(index)
+            })
     }
 
     /// The accessor that the property at `place` names.
@@ -72,7 +119,8 @@ impl<'a, 'r> Data<'a, 'r> {
         all.get(index.get()).ok_or_else(dangling)
     }
 
-    /// The elements of an accessor, or `None` if they are compressed.
+    /// The elements of an accessor, or `None` if only an extension could give them: they are
+    /// compressed with no fallback, are of an unknown type, or lie in no view.
     pub(super) fn floats<const N: usize>(
         &mut self,
         index: Whole,
@@ -88,9 +136,8 @@ impl<'a, 'r> Data<'a, 'r> {
         place: impl Display,
     ) -> Result<Option<Vec<[u32; N]>>, Error> {
         let accessor = self.accessor(index, &place)?;
-        if accessor.normalized
-            || !Scalar::of(accessor.component_type).is_ok_and(Scalar::is_unsigned)
-        {
+        let scalar = Scalar::of(accessor.component_type);
+        if accessor.normalized || !scalar.is_ok_and(|known| known.is_none_or(Scalar::is_unsigned)) {
             let cause = format!("accessors[{}] must hold unsigned integers", index.get());
             return Err(Error::invalid(place, cause));
         }
@@ -104,7 +151,9 @@ impl<'a, 'r> Data<'a, 'r> {
         convert: fn(f64) -> T,
     ) -> Result<Option<Vec<[T; N]>>, Error> {
         let accessor = self.accessor(index, &place)?;
-        let layout = Layout::of(self.root, index.get())?;
+        let Some(layout) = Layout::of(self.root, index.get())? else {
+            return Ok(None);
+        };
         if layout.components != N || accessor.shape == "MAT2" {
             let (index, shape) = (index.get(), &accessor.shape);
             let cause = format!(
@@ -112,7 +161,8 @@ impl<'a, 'r> Data<'a, 'r> {
             );
             return Err(Error::invalid(place, cause));
         }
-        if layout.runs().any(|run| run.is_compressed) {
+        let is_absent = |run: &Run| run.is_fallback && !self.buffers.try_fetch(run.buffer);
+        if layout.runs().next().is_none() || layout.runs().any(is_absent) {
             return Ok(None);
         }
         for run in layout.runs() {

@@ -8,8 +8,8 @@ use percent_encoding::percent_decode_str;
 pub trait Resolver {
     /// The bytes at a URI, of which the first `length` are needed.
     ///
-    /// The URI is as the file has it: perhaps percent-encoded, and perhaps hostile. It is never a
-    /// data URI.
+    /// The URI is as the file has it, but for tabs, line breaks, and spaces and controls at its
+    /// ends: perhaps percent-encoded, and perhaps hostile. It is never a data URI.
     fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>>;
 }
 

@@ -5,12 +5,37 @@ use hashbrown::HashMap;
 use super::limits::Drift;
 use super::{Rig, Weights};
 use crate::gltf::data::Data;
-use crate::gltf::schema::{Attributes, Root};
+use crate::gltf::json::Whole;
+use crate::gltf::schema::{Attributes, Mesh, Root};
 use crate::gltf::{Error, Note};
 use crate::{Aabb, Affine, Joint, NodeId, Skin};
 
 /// By a joint's number in its skin, the box of the vertices that it moves, if it moves any.
 type Reaches = HashMap<usize, Aabb>;
+
+/// Stands for the mesh's own node, which moves the primitives that have no joints.
+const OWN_NODE: usize = usize::MAX;
+
+/// Which of a mesh's primitives have joints. The others are drawn as if the node had no skin.
+#[derive(Clone, Copy, PartialEq)]
+enum Skinned {
+    None,
+    Some,
+    All,
+}
+
+impl Skinned {
+    fn of(mesh: &Mesh) -> Self {
+        let all = mesh.primitives.iter().map(|primitive| primitive.attributes);
+        let drawn = all.filter(|attributes| attributes.position.is_some());
+        let mut has_joints = drawn.map(|attributes| attributes.joints_0.is_some());
+        match (has_joints.clone().any(|has| has), has_joints.all(|has| has)) {
+            (false, _) => Self::None,
+            (true, false) => Self::Some,
+            (true, true) => Self::All,
+        }
+    }
+}
 
 fn extend(reaches: &mut Reaches, joint: usize, bounds: Aabb) {
     let reach = reaches.entry(joint).or_insert(bounds);
@@ -22,6 +47,8 @@ pub(super) struct Rigs<'a> {
     root: &'a Root,
     weights: &'a [Weights],
     wants_bounds: bool,
+    /// By mesh.
+    skinned: Vec<Skinned>,
     by_mesh_and_skin: HashMap<(usize, usize), Option<Rig>>,
     by_mesh: HashMap<usize, Option<Reaches>>,
     by_vertices: HashMap<Attributes, Option<Reaches>>,
@@ -33,15 +60,22 @@ impl<'a> Rigs<'a> {
             root,
             weights,
             wants_bounds,
+            skinned: root.meshes.iter().map(Skinned::of).collect(),
             by_mesh_and_skin: HashMap::new(),
             by_mesh: HashMap::new(),
             by_vertices: HashMap::new(),
         }
     }
 
-    /// The rig of one node, or `None` if its inverse bind matrices are compressed.
+    /// Whether a skin would move any primitive of a mesh.
+    pub(super) fn can_move(&self, mesh: usize) -> bool {
+        self.skinned[mesh] != Skinned::None
+    }
+
+    /// The rig of one node, or `None` if its inverse bind matrices cannot be read.
     pub(super) fn get(
         &mut self,
+        node: usize,
         mesh: usize,
         skin: usize,
         data: &mut Data<'_, '_>,
@@ -61,9 +95,15 @@ impl<'a> Rigs<'a> {
             let rig = self.bind(mesh, skin, data)?;
             self.by_mesh_and_skin.insert((mesh, skin), rig);
         }
-        Ok(self.by_mesh_and_skin[&(mesh, skin)].clone())
+        let mut rig = self.by_mesh_and_skin[&(mesh, skin)].clone();
+        if let (Some(rig), Skinned::Some) = (&mut rig, self.skinned[mesh]) {
+            let own = Some(Whole::from(node as u32));
+            rig.joints = rig.joints.iter().copied().chain([own]).collect();
+        }
+        Ok(rig)
     }
 
+    /// The joint that stands for the mesh's own node, if one is needed, is left without a node.
     fn bind(
         &self,
         mesh: usize,
@@ -89,20 +129,20 @@ impl<'a> Rigs<'a> {
         let reaches = self.by_mesh.get(&mesh).and_then(Option::as_ref);
         data.spend(reaches.map_or(0, Reaches::len), &place)?;
         if let Some(last) = reaches
-            .and_then(|all| all.keys().max())
+            .and_then(|all| all.keys().filter(|&&joint| joint != OWN_NODE).max())
             .filter(|&&last| last >= count)
         {
             let cause = format!("meshes[{mesh}] is moved by joint {last}, but there are {count}");
             return Err(Error::invalid(format_args!("skins[{index}].joints"), cause));
         }
-        let joints = matrices
-            .into_iter()
-            .take(count)
-            .enumerate()
-            .map(|(number, matrix)| {
-                let joint = Joint::new(NodeId::DEAD).inverse_bind(matrix);
-                reaches.map_or(joint, |all| joint.moves(all.get(&number).copied()))
-            });
+        // It comes last, so that the file's joints keep their numbers.
+        let own = (OWN_NODE, Affine::IDENTITY.to_cols_array());
+        let own = (self.skinned[mesh] == Skinned::Some).then_some(own);
+        let numbered = matrices.into_iter().take(count).enumerate();
+        let joints = numbered.chain(own).map(|(number, matrix)| {
+            let joint = Joint::new(NodeId::DEAD).inverse_bind(matrix);
+            reaches.map_or(joint, |all| joint.moves(all.get(&number).copied()))
+        });
         Ok(Some(Rig {
             skin: Skin::new(joints),
             joints: skin.joints.iter().copied().map(Some).collect(),
@@ -123,7 +163,10 @@ impl<'a> Rigs<'a> {
             if attributes.position.is_none() {
                 continue;
             }
-            if primitive.extensions.is_used() {
+            let sets = sets_of(attributes);
+            if data.lacks_fallback(primitive, &[attributes.position])
+                || data.lacks_fallback(primitive, sets.as_flattened())
+            {
                 return Ok(None);
             }
             if !self.by_vertices.contains_key(&attributes) {
@@ -147,23 +190,36 @@ impl<'a> Rigs<'a> {
     }
 }
 
-/// `None` if the vertices are compressed, are not all finite, or have no joints or too many.
+/// The accessors of the joints and the weights of each set.
+fn sets_of(all: Attributes) -> [[Option<Whole>; 2]; 4] {
+    [
+        [all.joints_0, all.weights_0],
+        [all.joints_1, all.weights_1],
+        [all.joints_2, all.weights_2],
+        [all.joints_3, all.weights_3],
+    ]
+}
+
+/// `None` if the vertices cannot be read, are not all finite, or have too many joints.
 fn reaches_of(
     all: Attributes,
     place: &str,
     data: &mut Data<'_, '_>,
 ) -> Result<Option<Reaches>, Error> {
-    let (Some(position), Some(_), None) = (all.position, all.joints_0, all.joints_4) else {
+    let (Some(position), None) = (all.position, all.joints_4) else {
         return Ok(None);
     };
     let points = data.floats::<3>(position, format_args!("{place}.attributes.POSITION"))?;
     let Some(points) = points.filter(|all| all.as_flattened().iter().all(|n| n.is_finite())) else {
         return Ok(None);
     };
-    let sets = [all.joints_0, all.joints_1, all.joints_2, all.joints_3];
-    let weights = [all.weights_0, all.weights_1, all.weights_2, all.weights_3];
+    if all.joints_0.is_none() {
+        let boxes = points.iter().map(|&point| Aabb::new(point, point));
+        let whole = boxes.reduce(Aabb::union).map(|bounds| (OWN_NODE, bounds));
+        return Ok(Some(whole.into_iter().collect()));
+    }
     let mut reaches = Reaches::new();
-    for (set, (joints, weights)) in sets.into_iter().zip(weights).enumerate() {
+    for (set, [joints, weights]) in sets_of(all).into_iter().enumerate() {
         let Some(joints) = joints else { continue };
         let [joints_place, weights_place] =
             ["JOINTS", "WEIGHTS"].map(|key| format!("{place}.attributes.{key}_{set}"));

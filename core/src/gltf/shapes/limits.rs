@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Weights;
 use crate::Aabb;
-use crate::gltf::data::{Data, Scalar};
+use crate::gltf::data::{Data, Scalar, components_of};
 use crate::gltf::json::Whole;
 use crate::gltf::schema::{Accessor, Mesh, Primitive};
 use crate::gltf::{Error, transform};
@@ -86,36 +86,61 @@ impl Drift {
 fn declared(index: Whole, place: impl Display, data: &Data<'_, '_>) -> Result<Aabb, Error> {
     let (accessor, index) = (data.accessor(index, place)?, index.get());
     let invalid = |key, cause| Error::invalid(format_args!("accessors[{index}].{key}"), cause);
-    if accessor.shape != "VEC3" {
+    if !matches!(components_of(&accessor.shape), Ok(Some(3) | None)) {
         let cause = format!("positions must be \"VEC3\", not {:?}", accessor.shape);
         return Err(invalid("type", cause));
     }
-    let scalar = normalized_scalar(accessor).map_err(|cause| invalid("componentType", cause))?;
-    let min = corner(&accessor.min, scalar).map_err(|cause| invalid("min", cause))?;
-    let max = corner(&accessor.max, scalar).map_err(|cause| invalid("max", cause))?;
+    let scale = Scale::of(accessor).map_err(|cause| invalid("componentType", cause))?;
+    let min = corner(&accessor.min, scale).map_err(|cause| invalid("min", cause))?;
+    let max = corner(&accessor.max, scale).map_err(|cause| invalid("max", cause))?;
     if min.iter().zip(&max).any(|(min, max)| min > max) {
         return Err(invalid("min", format!("{min:?} exceeds max {max:?}")));
     }
-    Ok(Aabb::new(min, max))
+    Ok(match scale {
+        Scale::Unknown => Aabb::new([-1.0; 3], [1.0; 3]),
+        _ => Aabb::new(min, max),
+    })
 }
 
-/// The type of an accessor's numbers, if they are normalised integers.
-fn normalized_scalar(accessor: &Accessor) -> Result<Option<Scalar>, String> {
-    if !accessor.normalized {
-        return Ok(None);
-    }
-    match Scalar::of(accessor.component_type)? {
-        Scalar::U32 => Err("components of type 5125 cannot be normalized".to_owned()),
-        // Forbidden, but harmless: GPUs ignore the flag on floats.
-        Scalar::F32 => Ok(None),
-        integer => Ok(Some(integer)),
+/// The least and the greatest of an accessor's single numbers, if it declares them usably.
+pub(super) fn of_scalars(accessor: &Accessor) -> Option<[f64; 2]> {
+    let (&[Some(min)], &[Some(max)]) = (&accessor.min[..], &accessor.max[..]) else {
+        return None;
+    };
+    match Scale::of(accessor).ok()? {
+        Scale::Unknown => Some([-1.0, 1.0]),
+        scale => Some([decode(min, scale).ok()?, decode(max, scale).ok()?].map(f64::from)),
     }
 }
 
-fn corner(stored: &[Option<f64>], scalar: Option<Scalar>) -> Result<[f32; 3], String> {
+/// What an accessor's limits stand for.
+#[derive(Clone, Copy)]
+enum Scale {
+    Plain,
+    Normalized(Scalar),
+    /// Normalised, but of an unknown type. All that is known is that they lie from -1 to 1.
+    Unknown,
+}
+
+impl Scale {
+    fn of(accessor: &Accessor) -> Result<Self, String> {
+        if !accessor.normalized {
+            return Ok(Self::Plain);
+        }
+        match Scalar::of(accessor.component_type)? {
+            Some(Scalar::U32) => Err("components of type 5125 cannot be normalized".to_owned()),
+            // Forbidden, but harmless: GPUs ignore the flag on floats.
+            Some(Scalar::F32) => Ok(Self::Plain),
+            Some(integer) => Ok(Self::Normalized(integer)),
+            None => Ok(Self::Unknown),
+        }
+    }
+}
+
+fn corner(stored: &[Option<f64>], scale: Scale) -> Result<[f32; 3], String> {
     match *stored {
         [Some(x), Some(y), Some(z)] => {
-            Ok([decode(x, scalar)?, decode(y, scalar)?, decode(z, scalar)?])
+            Ok([decode(x, scale)?, decode(y, scale)?, decode(z, scale)?])
         }
         [] => Err("missing, but an accessor of positions must declare min and max".to_owned()),
         [_, _, _] => Err("null is not a number".to_owned()),
@@ -124,13 +149,13 @@ fn corner(stored: &[Option<f64>], scalar: Option<Scalar>) -> Result<[f32; 3], St
 }
 
 /// The limits of a normalised accessor are its raw integers.
-fn decode(stored: f64, normalized: Option<Scalar>) -> Result<f32, String> {
-    match normalized {
-        None => transform::narrow(stored),
+fn decode(stored: f64, scale: Scale) -> Result<f32, String> {
+    match scale {
+        Scale::Plain | Scale::Unknown => transform::narrow(stored),
         // Such a value may be divided already, and dividing again would shrink the box.
-        Some(_) if stored != f64::from(stored as i32) => Err(format!(
+        Scale::Normalized(_) if stored != f64::from(stored as i32) => Err(format!(
             "the limits of a normalized accessor must be its stored integers, not {stored:?}"
         )),
-        Some(scalar) => Ok(scalar.scaled(stored, true) as f32),
+        Scale::Normalized(scalar) => Ok(scalar.scaled(stored, true) as f32),
     }
 }

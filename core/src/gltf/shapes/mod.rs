@@ -8,6 +8,7 @@ mod triangles;
 
 use hashbrown::HashMap;
 
+use self::instances::Crowds;
 use self::joints::Rigs;
 use self::morph::Weights;
 use self::triangles::Vertices;
@@ -100,7 +101,9 @@ impl Shapes {
         }
 
         let mut rigs = Rigs::new(root, &weights, wants.joint_bounds);
-        let mut crowds: HashMap<(usize, Instances), Deformation> = HashMap::new();
+        let mut crowds = Crowds::default();
+        // With whether the box is loose.
+        let mut instanced: HashMap<(usize, Instances), (Deformation, bool)> = HashMap::new();
         for (index, node) in root.nodes.iter().enumerate() {
             let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) else {
                 continue;
@@ -108,25 +111,32 @@ impl Shapes {
             let Some(bounds) = shapes.geometries[mesh].as_ref().map(|g| g.shape.bounds()) else {
                 continue;
             };
-            let deformation = match (node.skin(), rare.instances) {
+            let skin = node.skin().filter(|_| rigs.can_move(mesh));
+            let deformation = match (skin, rare.instances) {
                 (None, None) => continue,
                 (Some(_), Some(_)) => Deformation::Unknown,
                 (Some(skin), None) => {
-                    let rig = rigs.get(mesh, skin, data, &mut shapes.notes)?;
+                    let rig = rigs.get(index, mesh, skin, data, &mut shapes.notes)?;
                     rig.map_or(Deformation::Unknown, Deformation::Skinned)
                 }
-                (None, Some(instances)) => match crowds.get(&(mesh, instances)) {
-                    Some(known) => known.clone(),
-                    None => {
-                        let crowd =
-                            shapes.add_crowd(instances::union(index, instances, bounds, data)?);
-                        crowds.insert((mesh, instances), crowd.clone());
-                        crowd
+                (None, Some(instances)) => {
+                    if !instanced.contains_key(&(mesh, instances)) {
+                        let crowd = crowds.get(index, instances, bounds, data)?;
+                        let added = shapes.add_crowd(crowd.map(|crowd| crowd.bounds));
+                        let is_loose = crowd.is_some_and(|crowd| crowd.is_loose);
+                        instanced.insert((mesh, instances), (added, is_loose));
                     }
-                },
+                    let (deformation, is_loose) = &instanced[&(mesh, instances)];
+                    let note = Note::LooseInstanceBounds { node: index };
+                    shapes.notes.extend(is_loose.then_some(note));
+                    deformation.clone()
+                }
             };
             if matches!(deformation, Deformation::Unknown) {
-                shapes.notes.push(Note::NeverCulled { node: index });
+                shapes.notes.push(Note::NeverCulled {
+                    node: index,
+                    is_instanced_skin: skin.is_some() && rare.instances.is_some(),
+                });
             }
             shapes.deformations.insert(index, deformation);
         }

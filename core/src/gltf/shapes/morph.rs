@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::limits;
 use crate::gltf::data::Data;
 use crate::gltf::json::Whole;
 use crate::gltf::schema::{ChannelTarget, Mesh, Root, Sampler};
@@ -120,20 +121,26 @@ impl Curve {
         })
     }
 
-    /// `None` if the keyframes cannot be read.
+    /// `None` if the keyframes cannot be read, and their declared limits do not settle it.
     fn range(self, place: &str, data: &mut Data<'_, '_>) -> Result<Option<Weights>, Error> {
-        let mut read =
-            |accessor, key| match data.floats::<1>(accessor, format_args!("{place}.{key}")) {
-                Err(Error::Unavailable { .. }) => Ok(None),
-                read => read.map(|all| all.map(Vec::into_flattened)),
-            };
-        let Some(values) = read(self.values, "output")? else {
-            return Ok(None);
+        let mut read = |accessor, key| {
+            if data.lacks_buffer(accessor) {
+                return Ok(None);
+            }
+            let read = data.floats::<1>(accessor, format_args!("{place}.{key}"));
+            read.map(|all| all.map(Vec::into_flattened))
         };
-        let Some(times) = self.spline_times else {
-            return Ok(Some(Weights::USUAL.with(values.into_iter().map(f64::from))));
-        };
-        Ok(read(times, "input")?.and_then(|times| spline_range(&times, &values)))
+        Ok(match (read(self.values, "output")?, self.spline_times) {
+            (Some(values), None) => Some(Weights::USUAL.with(values.into_iter().map(f64::from))),
+            (Some(values), Some(times)) => {
+                read(times, "input")?.and_then(|times| spline_range(&times, &values))
+            }
+            (None, None) => {
+                let declared = limits::of_scalars(data.accessor(self.values, place)?);
+                declared.map(|ends| Weights::USUAL.with(ends))
+            }
+            (None, Some(_)) => None,
+        })
     }
 }
 

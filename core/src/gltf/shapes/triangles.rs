@@ -35,8 +35,8 @@ impl Vertices {
             let (Some(position), LIST..=FAN) = (primitive.attributes.position, mode) else {
                 continue;
             };
-            if primitive.extensions.is_used()
-                || primitive.targets.iter().any(|t| t.position.is_some())
+            if primitive.targets.iter().any(|t| t.position.is_some())
+                || data.lacks_fallback(primitive, &[Some(position), primitive.indices])
             {
                 return give_up();
             }

@@ -103,12 +103,16 @@ fn the_camera_fits_a_model_of_any_size_and_place() {
 
 #[test]
 fn says_where_the_bounds_are_rough() {
-    let tool = Tool::with_model(
-        r#""skins": [{}], "nodes": [
+    let tool = Tool::with_model(SHIP);
+    let file = r#"{"asset": {"version": "2.0"}, "skins": [{}], "nodes": [
             {"mesh": 0, "skin": 0},
             {"mesh": 0, "skin": 0, "extensions": {"EXT_mesh_gpu_instancing": {}}},
-            {"scale": [1e30, 1, 1], "children": [3]}, {"scale": [1e30, 1, 1]}]"#,
-    );
+            {"scale": [1e30, 1, 1], "children": [3]}, {"scale": [1e30, 1, 1]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 1}}]}],
+        "accessors": [
+            {"type": "VEC3", "componentType": 5126, "min": [-1, -1, -1], "max": [1, 1, 1]},
+            {"type": "VEC4", "componentType": 5121}]}"#;
+    fs::write(tool.path("model.gltf"), file).unwrap();
     let json = tool.command("model.gltf --json").output().unwrap();
     assert_eq!(
         serde_json::from_slice::<Value>(&json.stdout).unwrap()["order"],
@@ -120,7 +124,7 @@ fn says_where_the_bounds_are_rough() {
     ] {
         for cause in [
             "the weights of meshes[0] cannot be read",
-            "nodes[1] cannot be read, so it is never culled",
+            "nodes[1] has both instances and a skin, so it is never culled",
             "32-bit floats (1 node)",
         ] {
             assert!(text.contains(cause), "{text}");
@@ -145,10 +149,10 @@ fn joint_bounds_are_used_if_they_can_be_read_and_joints_outside_are_not_counted(
         "skins": [{"joints": [1, 2]}],
         "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2}}]}],
         "accessors": [
-            {"type": "VEC3", "componentType": 5126, "count": 1, "min": [0, 0, 0], "max": [0, 0, 0]},
-            {"type": "VEC4", "componentType": 5121, "count": 1},
+            {"type": "VEC3", "componentType": 5126, "count": 1, "min": [0, 0, 0], "max": [0, 0, 0], "bufferView": 0, "byteOffset": 4},
+            {"type": "VEC4", "componentType": 5121, "count": 1, "bufferView": 0, "byteOffset": 4},
             {"type": "VEC4", "componentType": 5121, "count": 1, "normalized": true, "bufferView": 0}],
-        "bufferViews": [{"buffer": 0, "byteLength": 4}], "buffers": [{"uri": "weights.bin", "byteLength": 4}]}"#;
+        "bufferViews": [{"buffer": 0, "byteLength": 16}], "buffers": [{"uri": "weights.bin", "byteLength": 16}]}"#;
     fs::write(tool.path("skin.gltf"), file).unwrap();
     let report = tool.stdout("skin.gltf");
     assert_eq!(field(&report, "Counts"), "1 node, 1 root, 1 level, 1 mesh");
@@ -159,7 +163,7 @@ fn joint_bounds_are_used_if_they_can_be_read_and_joints_outside_are_not_counted(
     );
     assert!(field(&report, "Note").starts_with("skinned boxes are loose: buffers[0].uri"));
 
-    fs::write(tool.path("weights.bin"), [255, 0, 0, 0]).unwrap();
+    fs::write(tool.path("weights.bin"), 255_u128.to_le_bytes()).unwrap();
     let report = tool.stdout("skin.gltf");
     assert!(
         field(&report, "Bounds").ends_with("to (0.0, 0.0, 0.0)") && !report.contains("Note"),
