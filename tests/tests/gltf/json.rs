@@ -123,9 +123,8 @@ fn kept_and_skipped_values_are_read_as_serde_json_reads_them() {
 
 #[test]
 fn an_error_gives_its_line_and_column() {
-    let error =
-        Document::from_slice(b"{\"asset\": {},\n \"nodes\": [{\"mesh\": true}]}").unwrap_err();
-    let message = "nodes[0].mesh: found true, expected a number at line 2 column 21";
+    let error = with_property("name", "\"\",\n \"mesh\": true").unwrap_err();
+    let message = "nodes[0].mesh: found true, expected a number at line 2 column 10";
     assert!(error.to_string().ends_with(message), "{error}");
 }
 

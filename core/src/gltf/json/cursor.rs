@@ -250,21 +250,20 @@ impl<'a> Json<'a> {
 
     #[cold]
     fn mismatch(&mut self, expected: &str) -> Fault {
-        const MOST_SHOWN: usize = 40;
         let start = self.at;
         let found = match self.kind() {
-            Kind::Array => "an array".into(),
-            Kind::Object => "an object".into(),
-            kind => {
-                if let Err(fault) = self.skip_scalar() {
-                    return fault;
-                }
-                let written = self.text[start..self.at.min(start + MOST_SHOWN)].trim_ascii_end();
-                let label = if kind == Kind::Text { "string " } else { "" };
-                format!("{label}{}", String::from_utf8_lossy(written))
-            }
+            Kind::Array => Ok("an array".into()),
+            Kind::Object => Ok("an object".into()),
+            Kind::Text => self.text().map(|text| format!("string {text:?}")),
+            _ => self.skip_scalar().map(|()| {
+                let written = self.text[start..self.at].trim_ascii_end();
+                String::from_utf8_lossy(written).into()
+            }),
         };
-        Fault::new(format_args!("found {found}, expected {expected}"), start)
+        match found {
+            Ok(found) => Fault::new(format_args!("found {found}, expected {expected}"), start),
+            Err(fault) => fault,
+        }
     }
 
     #[inline(always)]
