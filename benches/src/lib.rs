@@ -24,7 +24,7 @@ pub use baseline::Baseline;
 pub use camera::Camera;
 pub use contender::Contender;
 pub use entrant::{Entrant, enter};
-pub use features::Feature;
+pub use features::{Feature, Stretch, count_features};
 pub use meter::MEASURED_FUNCTION;
 pub use model::Model;
 use model::Step;

@@ -8,7 +8,11 @@ fn compare(arguments: &str) -> Output {
 }
 
 fn table(arguments: &str) -> String {
-    let output = compare(&format!("--nodes 10000 --rounds 1 {arguments}"));
+    printed(compare(&format!("--nodes 10000 --rounds 1 {arguments}")))
+}
+
+/// What a command that must succeed has printed.
+fn printed(output: Output) -> String {
     assert!(
         output.status.success(),
         "{}",
@@ -95,6 +99,25 @@ fn only_the_chosen_features_are_run() {
     let chosen = ["cull-layer", "cull-hidden", "partial-update"];
     assert_eq!(rows(&table, "rigs"), chosen);
     assert!(rows(&table, "tree4").is_empty());
+}
+
+#[test]
+fn the_gate_plays_and_checks_each_of_its_features_after_a_set_up() {
+    let on_each = ["five-views", "list-unsorted", "list-blended", "pick"];
+    let skins = ["skins-shared", "skins-own"];
+    let feed = ["feed-1", "feed-100", "feed-all"];
+    let load = ["load", "load-chain", "load-matrices"];
+    for (scene, right) in [
+        ("flat", on_each.to_vec()),
+        ("rigs", [&on_each[..], &skins].concat()),
+        ("tree4", [&on_each[..], &feed, &load].concat()),
+    ] {
+        let mut gate = Command::new(env!("CARGO_BIN_EXE_gate"));
+        let stretches = printed(gate.args(["play-features", scene]).output().unwrap());
+        let names = Vec::from_iter(stretches.lines().flat_map(|line| line.split(' ').next()));
+        let right = Vec::from_iter(right.into_iter().flat_map(|name| ["set-up", name]));
+        assert_eq!(names, right, "{scene}");
+    }
 }
 
 #[test]

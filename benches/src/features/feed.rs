@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use pleach::{Affine, FeedCursor, NodeId, Vec3};
 use rand::seq::SliceRandom;
 
+use super::counted::Counter;
 use super::stage::Stage;
 use super::{Bench, MOST_GROWTH, Row};
 use crate::meter::timed;
@@ -107,5 +108,20 @@ pub(super) fn uploads(bench: &Bench<'_>) -> Result<()> {
     }
     bench.report(row(3));
     bench.report(row(1).over("in a tenth", in_tenth).at_most(MOST_GROWTH));
+    Ok(())
+}
+
+pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
+    let (nodes, random) = (bench.plan.nodes, &mut crate::seeded("feed"));
+    let mut side = Side::new(bench, nodes, 1)?;
+    for (name, changes, steps) in [
+        ("feed-1", 1, 500),
+        ("feed-100", 100, 20),
+        ("feed-all", nodes, 1),
+    ] {
+        side.changes = changes;
+        counter.count(name, steps, |_| side.play(random))?;
+        side.check()?;
+    }
     Ok(())
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use pleach::gltf::{Document, Format, Saver};
 use pleach::{Aabb, Scene};
 
+use super::counted::Counter;
 use super::{Bench, Row};
 use crate::meter::{peak_heap_bytes, timed_result};
 use crate::{BOX, Node, Shape};
@@ -20,6 +21,12 @@ enum Kind {
     Chain,
     Matrices,
 }
+
+const KINDS: [(Kind, &str); 3] = [
+    (Kind::Tree, "load"),
+    (Kind::Chain, "load-chain"),
+    (Kind::Matrices, "load-matrices"),
+];
 
 /// A generated file, and what it should load as.
 struct File {
@@ -148,12 +155,7 @@ fn play(side: &mut Side<'_>, _step: usize) -> Result<Duration> {
 
 pub(super) fn files(bench: &Bench<'_>) -> Result<()> {
     let nodes = bench.plan.nodes;
-    let kinds = [
-        (Kind::Tree, "load"),
-        (Kind::Chain, "load-chain"),
-        (Kind::Matrices, "load-matrices"),
-    ];
-    for (kind, label) in kinds {
+    for (kind, label) in KINDS {
         let (full, tenth) = (File::new(kind, nodes)?, File::new(kind, nodes / 10)?);
         let mut sides = [
             Side::Load(&full, &full.bytes),
@@ -185,6 +187,17 @@ pub(super) fn files(bench: &Bench<'_>) -> Result<()> {
     let [saving, loading, plain] = bench.race(&mut sides, play)?;
     for (label, time) in [("save", saving), ("load-saved", loading)] {
         bench.report(Row::new(label, time).over("load", plain).spent_on(nodes));
+    }
+    Ok(())
+}
+
+pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
+    for (kind, name) in KINDS {
+        // Writing and parsing a node costs far more than anything else that is counted.
+        let file = File::new(kind, bench.plan.nodes / 5)?;
+        counter.count(name, 1, |step| {
+            play(&mut Side::Load(&file, &file.bytes), step)
+        })?;
     }
     Ok(())
 }

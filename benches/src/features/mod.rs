@@ -1,9 +1,11 @@
 //! What the node API's features cost. Only pleach runs these.
 //!
 //! To add one, write a function that [races](Bench::race) its sides, checks their results and
-//! [reports](Bench::report) rows, and give it a variant of [`Feature`].
+//! [reports](Bench::report) rows, and give it a variant of [`Feature`]. For the performance gate to
+//! watch it too, see [`count_features`].
 
 mod cascades;
+mod counted;
 mod cull;
 mod feed;
 mod find;
@@ -21,6 +23,8 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+
+pub use counted::{Stretch, count_features};
 
 use crate::Shape;
 use crate::arena::rotated;

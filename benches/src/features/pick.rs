@@ -5,10 +5,11 @@ use pleach::{Filter, Frame, Pick, Ray};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use super::counted::Counter;
 use super::scan::{Scan, distance_to_box};
 use super::stage::Stage;
 use super::{Bench, Row};
-use crate::meter::timed;
+use crate::meter::{timed, timed_result};
 use crate::scenes::offset;
 use crate::subject::VALID;
 use crate::{Random, Shape};
@@ -79,4 +80,16 @@ pub(super) fn nearest(bench: &Bench<'_>) -> Result<()> {
     row.most = (bench.shape == Shape::Tree4).then_some(MOST_ON_TREE4);
     bench.report(row.noting(format!("{hits} of {count} rays hit")));
     Ok(())
+}
+
+/// A step is one ray.
+pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
+    let stage = Stage::new(bench);
+    let (frame, filter) = (stage.pleach.frame(), Filter::new());
+    let (scan, random) = (Scan::of(frame, &stage.handles), &mut crate::seeded("rays"));
+    counter.count("pick", bench.steps() * RAYS as usize, |_| {
+        let ray = shoot(&stage, random);
+        let (time, pick) = timed_result(|| frame.pick(&ray, &filter));
+        check(frame, &ray, pick?, scan.nearest(&ray)).map(|()| time)
+    })
 }

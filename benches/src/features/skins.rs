@@ -1,9 +1,12 @@
 //! The all-moved update of a crowd of skinned rigs.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, Mat4, Vec3};
 use pleach::{Aabb, Affine, Joint, NodeId, Skin};
 
+use super::counted::Counter;
 use super::stage::Stage;
 use super::{Bench, Row};
 use crate::meter::timed;
@@ -111,8 +114,33 @@ fn check(stage: &Stage, rest: &Walk, binding: Binding) -> Result<()> {
     Ok(())
 }
 
+/// Steps go up and down by turns, so a pose that never changed would be right in one.
+fn check_two_poses(stage: &mut Stage, rest: &Walk, binding: Binding) -> Result<()> {
+    for _ in 0..2 {
+        check(stage, rest, binding).with_context(|| format!("with {binding:?}"))?;
+        stage.lift();
+        stage.pleach.update();
+    }
+    Ok(())
+}
+
+fn play(stage: &mut Stage, binding: Binding) -> Result<Duration> {
+    stage.lift();
+    let time = timed(&mut || stage.pleach.update());
+    stage.check_all_moved()?;
+    let rigs = stage.handles.len() / RIG;
+    let posed = stage.pleach.frame().stats().skins_changed;
+    let is_right = posed == rigs || binding == Binding::Unskinned;
+    ensure!(is_right, "{posed} skins were posed, not {rigs}");
+    Ok(time)
+}
+
+fn rigs(bench: &Bench<'_>) -> usize {
+    bench.plan.nodes / 1000 * RIGS_FOR_1000_NODES
+}
+
 pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
-    let rigs = bench.plan.nodes / 1000 * RIGS_FOR_1000_NODES;
+    let rigs = rigs(bench);
     let model = Model::new(bench.shape, rigs * RIG);
     let rest = Walk::new(model.nodes());
     let side = |binding| crowd(bench, &model, &rest, binding).map(|stage| (binding, stage));
@@ -121,28 +149,30 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
         side(Binding::Shared)?,
         side(Binding::Own)?,
     ];
-    let [plain, shared, own] = bench.race(&mut sides, |(binding, stage), _| {
-        stage.lift();
-        let time = timed(&mut || stage.pleach.update());
-        stage.check_all_moved()?;
-        let posed = stage.pleach.frame().stats().skins_changed;
-        let is_right = posed == rigs || *binding == Binding::Unskinned;
-        ensure!(is_right, "{posed} skins were posed, not {rigs}");
-        Ok(time)
-    })?;
+    let [plain, shared, own] =
+        bench.race(&mut sides, |(binding, stage), _| play(stage, *binding))?;
 
     let [(_, unskinned), skinned @ ..] = &mut sides;
     unskinned.check()?;
     for (binding, stage) in skinned {
-        // Steps go up and down by turns, so a pose that never changed would be right in one.
-        for _ in 0..2 {
-            check(stage, &rest, *binding).with_context(|| format!("with {binding:?}"))?;
-            stage.lift();
-            stage.pleach.update();
-        }
+        check_two_poses(stage, &rest, *binding)?;
     }
     let row = |label, time| Row::new(format!("{label} {rigs}"), time).over("plain update", plain);
     bench.report(row("skins-shared", shared).at_most(MOST_FOR_SKINS));
     bench.report(row("skins-own", own));
+    Ok(())
+}
+
+pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
+    let model = Model::new(bench.shape, rigs(bench) * RIG);
+    let rest = Walk::new(model.nodes());
+    for (binding, name) in [
+        (Binding::Shared, "skins-shared"),
+        (Binding::Own, "skins-own"),
+    ] {
+        let mut stage = crowd(bench, &model, &rest, binding)?;
+        counter.count(name, 1, |_| play(&mut stage, binding))?;
+        check_two_poses(&mut stage, &rest, binding)?;
+    }
     Ok(())
 }

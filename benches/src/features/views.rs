@@ -7,6 +7,7 @@ use pleach::{Depth, DrawBuffer, NodeId, View};
 use rand::Rng;
 
 use super::cascades::{CASCADES, Cascade};
+use super::counted::Counter;
 use super::stage::Stage;
 use super::{Bench, Row};
 use crate::check::Reference;
@@ -38,17 +39,23 @@ struct Side {
 
 impl Side {
     fn new(bench: &Bench<'_>, pass: Pass) -> Self {
-        let mut stage = Stage::new(bench);
-        if pass == Pass::Blended {
-            let random = &mut crate::seeded("blended");
-            stage.write_all(|node, _, _| _ = node.set_blended(random.random_ratio(1, 10)));
-        }
-        Self {
+        let mut side = Self {
             pass,
-            stage,
+            stage: Stage::new(bench),
             buffer: DrawBuffer::new(),
             lists: vec![Vec::new()],
             kept: Default::default(),
+        };
+        side.turn_to(pass);
+        side
+    }
+
+    /// Nodes that have been blended stay so.
+    fn turn_to(&mut self, pass: Pass) {
+        self.pass = pass;
+        if pass == Pass::Blended {
+            let (stage, random) = (&mut self.stage, &mut crate::seeded("blended"));
+            stage.write_all(|node, _, _| _ = node.set_blended(random.random_ratio(1, 10)));
         }
     }
 
@@ -125,5 +132,28 @@ pub(super) fn draw_lists(bench: &Bench<'_>) -> Result<()> {
     bench.report(row.noting(note));
     bench.report(Row::new("list-unsorted", unsorted).over("plain cull", cull));
     bench.report(Row::new("list-blended", blended).over("plain cull", cull));
+    Ok(())
+}
+
+pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
+    let mut side = Side::new(bench, Pass::Cull);
+    let cameras = side.stage.cameras(bench, "views");
+    let last = cameras[cameras.len() - 1];
+    side.play(&last);
+    let culled = side.lists[0].clone();
+    let reference = Reference::new(side.stage.model.nodes(), last);
+    reference.check_list(&last.planes(), &side.stage.handles, &culled)?;
+
+    for (pass, name) in [
+        (Pass::WithCascades, "five-views"),
+        (Pass::Unsorted, "list-unsorted"),
+        (Pass::Blended, "list-blended"),
+    ] {
+        side.turn_to(pass);
+        // Grows the buffer, as earlier frames would have.
+        side.play(&last);
+        counter.count(name, cameras.len(), |step| Ok(side.play(&cameras[step])))?;
+        side.check(&last, &reference, &culled).context(name)?;
+    }
     Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! The gate runs `measure` on old commits too, so its arguments and output must stay as they are.
 
+mod callgrind;
 mod figures;
 mod measure;
 
@@ -26,12 +27,16 @@ enum Command {
     /// Run one scene's workloads; `measure` starts this under callgrind
     #[command(hide = true)]
     Play { shape: Shape },
+    /// The same for the scene's features
+    #[command(hide = true)]
+    PlayFeatures { shape: Shape },
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Measure { scratch } => print!("{}", measure::measure(&scratch)?),
         Command::Play { shape } => measure::play(shape)?,
+        Command::PlayFeatures { shape } => measure::play_features(shape)?,
         Command::Judge { base, head } => {
             let changes = read(&base)?.changes_to(&read(&head)?);
             println!(

@@ -1,14 +1,13 @@
-//! Counts the instructions of every workload under callgrind, and bytes a node.
+//! Counts the instructions of workloads and features under callgrind, and bytes a node.
 
-use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs, thread};
+use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
-use pleach_benches::{Arena, MEASURED_FUNCTION, Model, Pleach, Shape, Workload, enter};
+use pleach_benches::{Arena, Model, Pleach, Shape, Stretch, Workload, count_features, enter};
 
+use crate::callgrind::{self, stretch_ended};
 use crate::figures::{Figure, Figures};
 
 const NODES: usize = 100_000;
@@ -81,78 +80,29 @@ fn check_and_weigh(shape: Shape) -> Result<[Figure; 2]> {
     ])
 }
 
-/// What runs under callgrind.
+/// What runs under callgrind for the workloads.
 pub(crate) fn play(shape: Shape) -> Result<()> {
     use_one_thread()?;
     let mut arena = arena(shape);
     for &workload in Workload::value_variants() {
         arena.begin(workload);
         arena.play(steps(workload), 0);
-        workload_done(workload);
+        stretch_ended(Stretch::Figure {
+            name: &workload.to_string(),
+            steps: steps(workload),
+        });
     }
     Ok(())
 }
 
-/// Callgrind writes a numbered file of its counts, and zeroes them, each time this returns.
-#[inline(never)]
-fn workload_done(workload: Workload) {
-    eprintln!("counted {workload}");
+/// What runs under callgrind for the features, checks and all.
+pub(crate) fn play_features(shape: Shape) -> Result<()> {
+    use_one_thread()?;
+    count_features(shape, stretch_ended)
 }
 
 fn count(shape: Shape, scratch: &Path) -> Result<Vec<Figure>> {
-    let dump = scratch.join(format!("{shape}.callgrind"));
-    let mut dump_option = OsString::from("--callgrind-out-file=");
-    dump_option.push(&dump);
-    let output = Command::new("valgrind")
-        .args(["--tool=callgrind", "--quiet", "--collect-atstart=no"])
-        .arg(format!("--toggle-collect={MEASURED_FUNCTION}"))
-        .arg(concat!("--dump-after=", module_path!(), "::workload_done"))
-        .arg(dump_option)
-        .arg(env::current_exe()?)
-        .args(["play", &shape.to_string()])
-        .output()
-        .context("cannot start valgrind")?;
-    let log = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.success(),
-        "callgrind ended with {} on {shape}:\n{log}",
-        output.status
-    );
-
-    let figure = |(&workload, number): (&Workload, usize)| {
-        let path = dump.with_extension(format!("callgrind.{number}"));
-        let instructions = fs::read_to_string(&path).ok().and_then(|dump| total(&dump)).with_context(|| {
-            format!("callgrind counted nothing for {shape}/{workload}; is the binary stripped of symbols?")
-        })?;
-        Ok(Figure {
-            name: format!("{shape}/{workload}"),
-            value: instructions as f64 / steps(workload) as f64,
-        })
-    };
-    Workload::value_variants()
-        .iter()
-        .zip(1..)
-        .map(figure)
-        .collect()
-}
-
-/// The instructions in one of callgrind's files, unless there are none.
-fn total(dump: &str) -> Option<u64> {
-    let total = dump.lines().find_map(|line| line.strip_prefix("totals:"))?;
-    total.trim().parse().ok().filter(|&total| total > 0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_dump_gives_its_total_unless_nothing_was_counted() {
-        assert_eq!(
-            total("events: Ir\nfn=(1) main\n0 12\n\ntotals: 4321\n"),
-            Some(4321)
-        );
-        assert_eq!(total("events: Ir\ntotals: 0\n"), None);
-        assert_eq!(total("events: Ir\n"), None);
-    }
+    let mut figures = callgrind::count("play", shape, scratch)?;
+    figures.extend(callgrind::count("play-features", shape, scratch)?);
+    Ok(figures)
 }
