@@ -75,4 +75,16 @@ impl Counter {
         self.0(Stretch::Figure { name, steps });
         Ok(())
     }
+
+    /// The same, after playing the steps once to grow their buffers. Whether growth copies is the
+    /// luck of the heap's layout, and would move a small figure by 2%.
+    pub(super) fn count_warm(
+        self,
+        name: &str,
+        steps: usize,
+        mut play: impl FnMut(usize) -> Result<Duration>,
+    ) -> Result<()> {
+        (0..steps).try_for_each(|step| play(step).map(drop))?;
+        self.count(name, steps, play)
+    }
 }

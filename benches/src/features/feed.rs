@@ -120,7 +120,7 @@ pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
         ("feed-all", nodes, 1),
     ] {
         side.changes = changes;
-        counter.count(name, steps, |_| side.play(random))?;
+        counter.count_warm(name, steps, |_| side.play(random))?;
         side.check()?;
     }
     Ok(())

@@ -171,7 +171,7 @@ pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
         (Binding::Own, "skins-own"),
     ] {
         let mut stage = crowd(bench, &model, &rest, binding)?;
-        counter.count(name, 1, |_| play(&mut stage, binding))?;
+        counter.count_warm(name, 1, |_| play(&mut stage, binding))?;
         check_two_poses(&mut stage, &rest, binding)?;
     }
     Ok(())

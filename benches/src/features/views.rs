@@ -150,9 +150,7 @@ pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
         (Pass::Blended, "list-blended"),
     ] {
         side.turn_to(pass);
-        // Grows the buffer, as earlier frames would have.
-        side.play(&last);
-        counter.count(name, cameras.len(), |step| Ok(side.play(&cameras[step])))?;
+        counter.count_warm(name, cameras.len(), |step| Ok(side.play(&cameras[step])))?;
         side.check(&last, &reference, &culled).context(name)?;
     }
     Ok(())

@@ -85,6 +85,12 @@ pub(crate) fn play(shape: Shape) -> Result<()> {
     use_one_thread()?;
     let mut arena = arena(shape);
     for &workload in Workload::value_variants() {
+        if workload == Workload::Cull {
+            // Grows the list first: whether that copies is luck, and would move the figure by 2%.
+            arena.begin(workload);
+            arena.play(steps(workload), 0);
+            stretch_ended(Stretch::SetUp);
+        }
         arena.begin(workload);
         arena.play(steps(workload), 0);
         stretch_ended(Stretch::Figure {
