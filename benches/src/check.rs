@@ -57,7 +57,12 @@ impl Reference {
         }
         let mut visible = Vec::new();
         contender.cull(&self.camera, &mut visible);
-        self.check_list(&self.camera.planes(), handles, &visible)
+        let planes = self.camera.planes();
+        let reach = |node: usize| {
+            C::reach(&self.walk.matrices[node], &planes)
+                .unwrap_or_else(|| self.walk.boxes[node].reach(&planes))
+        };
+        self.check_kept(reach, handles, &visible)
     }
 
     /// The error allowed to a coordinate.
@@ -108,11 +113,20 @@ impl Reference {
         handles: &[H],
         visible: &[H],
     ) -> Result<()> {
+        self.check_kept(|node| self.walk.boxes[node].reach(planes), handles, visible)
+    }
+
+    fn check_kept<H: Ord + Clone>(
+        &self,
+        reach: impl Fn(usize) -> f64,
+        handles: &[H],
+        visible: &[H],
+    ) -> Result<()> {
         let (mut visible, slack) = (visible.to_vec(), self.slack());
         visible.sort_unstable();
         let mut allowed = 0;
-        for (node, (bounds, handle)) in self.walk.boxes.iter().zip(handles).enumerate() {
-            let reach = bounds.reach(planes);
+        for (node, handle) in handles.iter().enumerate() {
+            let reach = reach(node);
             if reach >= -2.0 * slack {
                 let listed = visible.binary_search(handle).is_ok();
                 ensure!(

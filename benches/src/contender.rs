@@ -1,5 +1,6 @@
 //! What a scene graph must offer to be measured.
 
+use glam::{DAffine3, DVec4};
 use pleach::{Aabb, Transform, Vec3};
 
 use crate::{Camera, Node, Workload};
@@ -53,6 +54,13 @@ pub trait Contender {
 
     /// Replaces `visible` with the nodes whose boxes are outside none of the camera's planes.
     fn cull(&mut self, camera: &Camera, visible: &mut Vec<Self::Handle>);
+
+    /// For a contender that culls by something other than world boxes: how far, by its own rule, a
+    /// node with this world matrix reaches past the [plane](Camera::planes) that it is least
+    /// inside. The check then wants just the nodes for which this is positive.
+    fn reach(_matrix: &DAffine3, _planes: &[DVec4; 6]) -> Option<f64> {
+        None
+    }
 
     /// How many nodes are alive.
     fn node_count(&self) -> usize;

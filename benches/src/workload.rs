@@ -55,7 +55,8 @@ impl Workload {
         matches!(self, Self::Build | Self::BuildBatch)
     }
 
-    pub(crate) fn edits_tree(self) -> bool {
+    /// Whether each step takes leaves from their parents.
+    pub fn edits_tree(self) -> bool {
         matches!(
             self,
             Self::Reparent | Self::ReparentBatch | Self::Respawn | Self::RespawnBatch

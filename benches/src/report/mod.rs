@@ -2,6 +2,7 @@
 
 mod edits;
 mod features;
+mod flags;
 
 use std::fmt;
 use std::time::Duration;
@@ -11,10 +12,12 @@ use pleach::Backend;
 
 pub use edits::edits;
 pub use features::features;
+pub use flags::Flags;
 
 use crate::{Arena, Entrant, Model, Pleach, Shape, Workload, enter};
 
-const MOST_BYTES_A_NODE: f64 = 192.0;
+/// The most heap that pleach may take for a node.
+pub const MOST_BYTES_A_NODE: f64 = 192.0;
 const MOST_AGEING: f64 = 1.5;
 
 /// A build takes as long as dozens of frames, and its memory is kept until the workload ends.
@@ -36,7 +39,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn pleach(&self) -> Entrant {
+    /// pleach, on the plan's back end.
+    pub fn pleach(&self) -> Entrant {
         enter(Pleach::new(self.backend))
     }
 
@@ -44,7 +48,8 @@ impl Plan {
         Arena::new(model, vec![self.pleach()])
     }
 
-    fn race(&self, arenas: &mut [Arena], workload: Workload) -> Result<Vec<Duration>> {
+    /// [`Arena::race`], for the plan's rounds.
+    pub fn race(&self, arenas: &mut [Arena], workload: Workload) -> Result<Vec<Duration>> {
         let rounds = if workload.is_build() {
             self.rounds.min(MOST_BUILDS)
         } else {
@@ -215,7 +220,9 @@ fn or_blank(verdict: Option<Verdict>) -> String {
         .unwrap_or_default()
 }
 
-struct Time(Duration);
+/// Prints in milliseconds or microseconds.
+#[derive(Debug)]
+pub struct Time(pub Duration);
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -226,10 +233,13 @@ impl fmt::Display for Time {
     }
 }
 
-struct Ratio(f64);
+/// One time over another.
+#[derive(Debug)]
+pub struct Ratio(pub f64);
 
 impl Ratio {
-    fn of(time: Duration, unit: Duration) -> Self {
+    /// How many times as long as `unit` the `time` is.
+    pub fn of(time: Duration, unit: Duration) -> Self {
         Self(time.div_duration_f64(unit))
     }
 }
