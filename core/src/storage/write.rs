@@ -238,11 +238,12 @@ impl Work for Pages<'_> {
         self.tasks.min(self.headers.len().div_ceil(SLAB_PAGES))
     }
 
-    fn halves(self) -> [Self; 2] {
-        let middle = self.headers.len().div_ceil(SLAB_PAGES) / 2;
-        let headers = self.headers.split_at_mut(middle * SLAB_PAGES);
-        let (slabs, tasks) = (self.slabs.split_at_mut(middle), self.tasks / 2);
-        [(headers.0, slabs.0), (headers.1, slabs.1)].map(|(headers, slabs)| Self {
+    fn split_first(self) -> [Self; 2] {
+        let tasks = self.tasks();
+        let count = self.headers.len().div_ceil(SLAB_PAGES) / tasks;
+        let headers = self.headers.split_at_mut(count * SLAB_PAGES);
+        let slabs = self.slabs.split_at_mut(count);
+        [(headers.0, slabs.0, 1), (headers.1, slabs.1, tasks - 1)].map(|(headers, slabs, tasks)| Self {
             headers,
             slabs,
             tasks,

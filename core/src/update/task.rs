@@ -67,8 +67,8 @@ impl Work for Tasks<'_> {
         self.jobs.tasks()
     }
 
-    fn halves(self) -> [Self; 2] {
-        let [front, back] = self.jobs.halves();
+    fn split_first(self) -> [Self; 2] {
+        let [front, back] = self.jobs.split_first();
         let [early, late] = self.claim.split_at(front.items.len());
         [(front, early), (back, late)].map(|(jobs, claim)| Self { jobs, claim })
     }
