@@ -15,6 +15,9 @@ const FRESH_STEPS: usize = 40;
 /// The share of a scene that a camera may see and still be said to see a tenth.
 const A_TENTH: RangeInclusive<f64> = 0.07..=0.14;
 
+/// Below this many nodes, one object can be a large part of that share.
+const FEW_NODES: usize = 10_000;
+
 /// One scene, held by one or more contenders.
 #[derive(Debug)]
 pub struct Arena {
@@ -122,7 +125,7 @@ impl Arena {
         if self.workload == Workload::Cull {
             let share = reference.share_seen();
             ensure!(
-                A_TENTH.contains(&share),
+                A_TENTH.contains(&share) || self.model.nodes().len() < FEW_NODES,
                 "the camera sees {share:.3} of the scene, not a tenth"
             );
         }

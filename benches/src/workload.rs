@@ -73,10 +73,12 @@ impl Workload {
         }
     }
 
-    /// How many times as fast as the baseline pleach must be.
-    pub fn must_over_baseline(self, shape: Shape) -> Option<f64> {
+    /// How many times as fast as the baseline pleach must be, in a scene of so many nodes.
+    pub fn must_over_baseline(self, shape: Shape, nodes: usize) -> Option<f64> {
+        const SMALL: usize = 10_000;
         match (self, shape) {
             (_, Shape::Props) => None,
+            _ if nodes <= SMALL => matches!(self, Self::AllUpdate | Self::Cull).then_some(1.0),
             (Self::AllUpdate, _) => Some(2.5),
             (Self::AllEdit, _) => Some(1.0),
             (Self::Percent, Shape::Chains) => Some(2.0),

@@ -123,7 +123,7 @@ fn the_gate_plays_and_checks_each_of_its_features_after_a_set_up() {
 #[test]
 fn bad_arguments_are_refused_with_a_reason() {
     for (arguments, reason) in [
-        ("--nodes 5", "not in 10000..="),
+        ("--nodes 5", "not in 1000..="),
         ("--rounds 0", "zero"),
         ("--scenes forest", "possible values: flat"),
         ("--aged --scaling", "cannot be used with"),

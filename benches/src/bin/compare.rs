@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use pleach_benches::report::{self, Flags, Plan};
-use pleach_benches::{Baseline, Feature, Shape, Workload, enter};
+use pleach_benches::{Baseline, Feature, Shape, enter};
 
 /// Times pleach and a hand-written baseline by turns, and checks both against an f64 walk.
 ///
@@ -67,7 +67,7 @@ fn main() -> Result<()> {
         report::against(
             &plan,
             || enter(Baseline::default()),
-            Workload::must_over_baseline,
+            |workload, shape| workload.must_over_baseline(shape, plan.nodes),
         )
     }
 }

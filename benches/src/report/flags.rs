@@ -21,7 +21,7 @@ pub struct Flags {
     pub workloads: Vec<Workload>,
     /// Nodes in a scene; the targets are set for the default
     #[arg(short, long, default_value_t = 1_000_000)]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(10_000..=25_000_000))]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1_000..=25_000_000))]
     pub nodes: usize,
     /// Turns for each contender [default: 9]
     #[arg(short, long)]
