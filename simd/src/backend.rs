@@ -31,11 +31,33 @@ impl Kernels {
         if is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt")
         {
             return Some(Self(InstructionSet::Avx2));
         }
         None
+    }
+
+    /// Calls `work`. Whatever is inlined into it may use this instruction set, which has single
+    /// instructions for counting and shifting the bits of a [`RowMask`].
+    #[inline]
+    pub fn with_instructions<T>(self, work: impl FnOnce() -> T) -> T {
+        #[inline(never)]
+        fn portable<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        match self.0 {
+            InstructionSet::Portable => portable(work),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `Kernels::avx2` makes this variant, after detecting each feature.
+            InstructionSet::Avx2 => unsafe { avx2(work) },
+        }
     }
 
     /// Whether [`Kernels::stream_whole`] really passes the cache by.
@@ -57,7 +79,7 @@ impl Kernels {
         output: WholeOutput<'_>,
     ) -> RowMask {
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         unsafe fn avx2(
             input: &WholeInput<'_>,
             bench: &mut Workbench,
@@ -96,7 +118,7 @@ macro_rules! entry_points {
                     $module::$name::<wide::f32x8>($($arg),*)
                 }
                 #[cfg(target_arch = "x86_64")]
-                #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+                #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
                 fn avx2($($arg: $type),*) $(-> $output)? {
                     $module::$name::<crate::lanes::avx2::Avx2>($($arg),*)
                 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Sub, SubAssign};
 
+use crate::lanes::each_lane;
 use crate::{LANES, ROWS};
 
 /// A set of the rows of a column. `a - b` is the rows of `a` that are not in `b`.
@@ -102,11 +103,22 @@ impl RowMask {
         Self((lanes as u64) << (block * LANES))
     }
 
-    /// Whether so few rows share a block that one at a time beats a pass across its lanes.
+    /// Whether so few rows are set that gathering them beats passes over their whole blocks.
     #[inline]
     pub(crate) const fn is_sparse(self) -> bool {
-        let after_first = self.0 & self.0.wrapping_sub(1);
-        after_first & after_first.wrapping_sub(1) == 0
+        self.len() <= ROWS / 2
+    }
+
+    /// Takes out the first [`LANES`] rows, and says how many there were. Spare lanes repeat the last.
+    #[inline(always)]
+    pub(crate) fn take_batch(&mut self) -> ([usize; LANES], usize) {
+        let (count, last) = (self.len().min(LANES), self.last().unwrap_or(0));
+        let rows = each_lane!(_lane => {
+            let row = (self.0 | 1 << last).trailing_zeros() as usize % ROWS;
+            self.0 &= self.0.wrapping_sub(1);
+            row
+        });
+        (rows, count)
     }
 }
 

@@ -67,6 +67,20 @@ impl Ahead {
         Self { next, ..self }
     }
 
+    /// Prefetches just the last cache line, which is enough to have its address translated.
+    #[inline(always)]
+    pub fn touch(self) {
+        prefetch_line(self.end.wrapping_sub(1));
+    }
+
+    /// Prefetches all that is left.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        while self.next < self.end {
+            self.step(3);
+        }
+    }
+
     /// Prefetches the next few cache lines, if any are left.
     #[inline(always)]
     pub fn step(&mut self, lines: usize) {

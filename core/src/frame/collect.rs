@@ -3,10 +3,11 @@
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pleach_simd::{Kernels, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{Column, Kernels, LANES, ROWS, RowMask, prefetch};
 
 use super::region::Region;
-use super::search::{Candidate, MOST_REGIONS};
+use super::search::{Candidate, MOST_REGIONS, Tally};
+use super::sift::Sifter;
 use crate::NodeId;
 use crate::memory::{heap_bytes, release_excess};
 use crate::storage::Storage;
@@ -19,9 +20,16 @@ const AHEAD: usize = 4;
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     pub(super) candidates: Vec<Candidate>,
-    shares: Vec<Share<[Vec<NodeId>; MOST_REGIONS]>>,
+    shares: Vec<Share<Found>>,
     /// For results that the caller gets in another form.
     pub(super) nodes: Vec<NodeId>,
+}
+
+/// What one task has found, by region.
+#[derive(Debug, Default)]
+struct Found {
+    lists: [Vec<NodeId>; MOST_REGIONS],
+    tallies: [Tally; MOST_REGIONS],
 }
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
@@ -49,7 +57,7 @@ impl ScratchPool {
             for list in scratch
                 .shares
                 .iter_mut()
-                .flat_map(|share| &mut share.scratch)
+                .flat_map(|share| &mut share.scratch.lists)
             {
                 release_excess(list, 2 * share_size);
             }
@@ -59,7 +67,7 @@ impl ScratchPool {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let bytes = |scratch: &Scratch| {
-            let lists = scratch.shares.iter().flat_map(|share| &share.scratch);
+            let lists = scratch.shares.iter().flat_map(|share| &share.scratch.lists);
             let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
             heap_bytes(&scratch.candidates) + heap_bytes(&scratch.shares) + nodes
         };
@@ -76,12 +84,18 @@ pub(super) struct Collector<'a, R, const N: usize> {
 
 impl<R: Region, const N: usize> Collector<'_, R, N> {
     /// Appends the candidates that touch their regions to those regions' lists, in order, using `tasks` tasks.
-    pub(super) fn collect(&self, scratch: &mut Scratch, tasks: usize, lists: &mut [Vec<NodeId>]) {
+    pub(super) fn collect(
+        &self,
+        scratch: &mut Scratch,
+        tasks: usize,
+        lists: &mut [Vec<NodeId>],
+        tallies: &mut [Tally; N],
+    ) {
         let Scratch {
             candidates, shares, ..
         } = scratch;
         if tasks <= 1 {
-            return self.scan(candidates, lists);
+            return self.run(candidates, lists, tallies);
         }
         shares.resize_with(tasks.max(shares.len()), Share::default);
         let shares = &mut shares[..tasks];
@@ -93,17 +107,35 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             let (candidates, share) = (task.items, &mut task.shares[0]);
             // Shares lie side by side, so a length that grew in place would bounce between cores.
             let mut found = mem::take(&mut share.scratch);
-            self.scan(candidates, &mut found);
+            self.run(candidates, &mut found.lists, &mut found.tallies);
             share.scratch = found;
         });
         for (index, list) in lists.iter_mut().enumerate() {
             for share in &mut *shares {
-                list.append(&mut share.scratch[index]);
+                list.append(&mut share.scratch.lists[index]);
+                tallies[index].add(mem::take(&mut share.scratch.tallies[index]));
             }
         }
     }
 
+    fn run(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>], tallies: &mut [Tally]) {
+        let mut sifter = Sifter {
+            storage: self.storage,
+            kernels: self.kernels,
+            regions: self.regions,
+            tallies: [Tally::default(); N],
+        };
+        self.kernels.with_instructions(
+            #[inline(always)]
+            || self.scan(sifter.run(candidates), lists),
+        );
+        for (tally, more) in tallies.iter_mut().zip(sifter.tallies) {
+            tally.add(more);
+        }
+    }
+
     /// Tests one page while the boxes of a later one, and the handles of an earlier one, arrive.
+    #[inline(always)]
     fn scan(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>]) {
         // A page is a candidate once for each region, and needs fetching once.
         let ahead = AHEAD * self.regions.len().min(N);
@@ -127,15 +159,12 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             }
             if let Some(decided) = index.checked_sub(ahead).map(|i| &candidates[i]) {
                 let ids = self.storage.page(decided.page).ids;
-                let mut rows = decided.accepted.into_iter();
-                let count = decided.accepted.len();
-                lists[decided.region::<N>()]
-                    .extend((0..count).map(move |_| ids[rows.next().unwrap_or(0)]));
+                push_rows(&mut lists[decided.region::<N>()], ids, decided.accepted);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decide(&self, candidate: &mut Candidate) {
         let page = self.storage.page(candidate.page);
         if !candidate.undecided.is_empty() {
@@ -147,4 +176,25 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             prefetch(&page.ids[block * LANES]);
         }
     }
+}
+
+#[inline(always)]
+fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
+    let mut rest = rows.0;
+    let runs = RowMask(rest & !(rest << 1)).len();
+    if rows.len() >= LANES * runs {
+        while rest != 0 {
+            let start = rest.trailing_zeros() as usize;
+            let end = start + (rest >> start).trailing_ones() as usize;
+            list.extend_from_slice(&ids[start..end]);
+            rest &= !RowMask::before(end).0;
+        }
+        return;
+    }
+    // Counting first lets the list grow once.
+    list.extend((0..rows.len()).map(move |_| {
+        let row = rest.trailing_zeros() as usize % ROWS;
+        rest &= rest.wrapping_sub(1);
+        ids[row]
+    }));
 }

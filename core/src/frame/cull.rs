@@ -156,26 +156,21 @@ impl Frame<'_> {
             if let Some(span) = self.scope() {
                 search.run(span);
             }
-            let (mut tallies, mut rows) = (search.tallies, [0; N]);
-            for candidate in scratch
+            let mut tallies = search.tallies;
+            // Testing a page takes about as long as updating eight rows. Copying handles out gains
+            // nothing from threads.
+            let undecided = scratch
                 .candidates
                 .iter()
-                .filter(|c| !c.undecided.is_empty())
-            {
-                rows[candidate.region::<N>()] += candidate.undecided.len();
-            }
-            for (tally, rows) in tallies.iter_mut().zip(rows) {
-                tally.tested += rows;
-            }
-            // Testing a box takes about an eighth of the time of updating a row.
-            let work = rows.iter().sum::<usize>() / 8;
+                .filter(|c| !c.undecided.is_empty());
+            let work = 8 * undecided.count();
             let tasks = threads::task_count(work, self.scene.tuning.task_rows);
             let collector = Collector::<_, N> {
                 storage,
                 kernels,
                 regions,
             };
-            collector.collect(scratch, tasks, lists);
+            collector.collect(scratch, tasks, lists, &mut tallies);
             tallies
         })
     }

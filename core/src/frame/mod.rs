@@ -10,6 +10,7 @@ mod query;
 mod ray;
 mod region;
 mod search;
+mod sift;
 mod trace;
 mod view;
 

@@ -4,16 +4,13 @@
 
 use std::array;
 
-use pleach_simd::{Kernels, RowMask, Verdict, prefetch};
+use pleach_simd::{Kernels, RowMask, Verdict};
 
 use super::region::Region;
-use crate::storage::{Branch, Child, PageId, Span, Storage, runs};
+use crate::storage::{Branch, Child, PageId, Span, Storage};
 
 /// How many regions one search can have.
 pub(crate) const MOST_REGIONS: usize = 8;
-
-/// How many pages ahead their segments are prefetched.
-const AHEAD: usize = 8;
 
 /// Rows of a page that a search has not ruled out for a region. They may be dead, or have no box.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +46,14 @@ pub(crate) struct Tally {
     pub(crate) met_attributes: bool,
 }
 
+impl Tally {
+    pub(super) fn add(&mut self, other: Self) {
+        self.tested += other.tested;
+        self.pruned += other.pruned;
+        self.met_attributes |= other.met_attributes;
+    }
+}
+
 /// How a branch lies against a region.
 #[derive(Clone, Copy)]
 enum Lie {
@@ -78,7 +83,6 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
             storage.directory.between(first, last, visit);
             self.add_end(last, span);
         }
-        self.test_segments();
     }
 
     fn add_end(&mut self, page: PageId, span: Span) {
@@ -146,76 +150,6 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
                 Lie::Outside => {}
                 Lie::Across => self.add(page, region, RowMask::NONE, RowMask::ALL),
                 Lie::Inside => self.add(page, region, RowMask::ALL, RowMask::NONE),
-            }
-        }
-    }
-
-    /// Decides whole segments, keeps only wanted rows with a box, and drops pages with none left.
-    fn test_segments(&mut self) {
-        let plain_rows = |region: &R| region.sieve().plain_rows();
-        let plain_rows: [_; N] =
-            array::from_fn(|i| self.regions.get(i).map(plain_rows).unwrap_or_default());
-        // Out of `self`, so that the compiler knows that writing one changes nothing else.
-        let (mut candidates, mut kept) = (std::mem::take(self.candidates), 0);
-        for index in 0..candidates.len() {
-            if let Some(far) = candidates.get(index + 2 * AHEAD) {
-                prefetch(&self.storage[far.page].live);
-            }
-            if let Some(near) = candidates.get(index + AHEAD)
-                && !near.undecided.is_empty()
-                && !self.storage[near.page].cuts.is_empty()
-            {
-                prefetch(&self.storage.world(near.page).summary.segments);
-            }
-            let mut candidate = candidates[index];
-            self.sift(&mut candidate, &plain_rows);
-            self.narrow(&mut candidate);
-            candidates[kept] = candidate;
-            kept += usize::from(!(candidate.accepted | candidate.undecided).is_empty());
-        }
-        candidates.truncate(kept);
-        *self.candidates = candidates;
-    }
-
-    #[inline]
-    fn sift(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
-        let (header, index) = (&self.storage[candidate.page], candidate.region::<N>());
-        let mut wanted = plain_rows[index];
-        if !header.is_plain() {
-            let (sieve, page) = (
-                self.regions[index].sieve(),
-                self.storage.page(candidate.page),
-            );
-            let exempt = candidate.undecided & sieve.exempt_rows(page);
-            candidate.accepted |= exempt;
-            candidate.undecided -= exempt;
-            wanted = sieve.rows(page);
-            self.tallies[index].met_attributes = true;
-        }
-        candidate.accepted &= header.boxed & wanted;
-        candidate.undecided &= header.boxed & wanted;
-    }
-
-    #[inline]
-    fn narrow(&mut self, candidate: &mut Candidate) {
-        let (cuts, index) = (self.storage[candidate.page].cuts, candidate.region::<N>());
-        if candidate.undecided.is_empty() || cuts.is_empty() {
-            return;
-        }
-        let count = cuts.len() + 1;
-        let segments = std::slice::from_ref(&self.storage.world(candidate.page).summary.segments);
-        let verdict = self.regions[index].classify(self.kernels, segments, RowMask::before(count));
-        let wanted = std::mem::take(&mut candidate.undecided);
-        self.tallies[index].tested += count;
-        self.tallies[index].pruned += count;
-        if !verdict.touching.is_empty() {
-            for (lane, rows) in runs(cuts).enumerate() {
-                if verdict.inside.contains(lane) {
-                    candidate.accepted |= rows & wanted;
-                } else if verdict.touching.contains(lane) {
-                    candidate.undecided |= rows & wanted;
-                }
-                self.tallies[index].pruned -= usize::from(verdict.touching.contains(lane));
             }
         }
     }

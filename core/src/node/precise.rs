@@ -96,7 +96,9 @@ impl NodeMut<'_> {
         let at = self.at;
         let storage = self.writing();
         parts.write_to(storage.transform_mut(at));
-        storage.set_optional(at, |all| &mut all.matrix, matrix.map(|m| m.to_rows()));
+        if let Some(matrix) = matrix {
+            storage.override_parts(at, matrix);
+        }
         if let Some(precise) = precise {
             storage.refine_position(at, precise);
         }

@@ -28,7 +28,7 @@ impl Scene {
         self.revisions.is_watched() | self.side.is_used()
     }
 
-    #[inline(never)]
+    #[cold]
     pub(crate) fn note_written(&mut self, at: Location, writer: Authority) {
         if self.revisions.is_watched() {
             self.revisions.note_written(self.storage.slot(at));

@@ -12,7 +12,7 @@ use crate::NodeId;
 use crate::check::{Checked, ensure};
 use crate::handle::Slot;
 use crate::memory::{Table, heap_bytes, release_excess};
-use crate::storage::{DETACHED, Page, Storage};
+use crate::storage::{DETACHED, Page, SkinBoxLink, Storage};
 
 #[derive(Clone)]
 struct Skinned {
@@ -133,12 +133,10 @@ impl Skins {
     /// Takes out the poses of the stale skins, until [`Skins::store`].
     pub(crate) fn lend_stale(&mut self) -> Vec<Job> {
         if mem::take(&mut self.are_all_stale) {
-            let poses = self
-                .all
-                .iter_mut()
-                .filter_map(|skinned| skinned.pose.take());
-            self.jobs
-                .extend(poses.enumerate().map(|(index, pose)| Job { index, pose }));
+            for (index, skinned) in self.all.iter_mut().enumerate() {
+                let pose = skinned.pose.take();
+                self.jobs.extend(pose.map(|pose| Job { index, pose }));
+            }
         }
         let mut stale = mem::take(&mut self.stale);
         // They were found in depth-first order, which is how their joints mostly lie in memory.
@@ -157,7 +155,7 @@ impl Skins {
     pub(crate) fn store(&mut self, mut jobs: Vec<Job>, storage: &mut Storage) {
         let mut coming = jobs.drain(..);
         while let Some(Job { index, pose }) = coming.next() {
-            for (link, distance) in [16, 12, 8, 4].into_iter().enumerate() {
+            for (link, distance) in SkinBoxLink::ALL.into_iter().zip([16, 12, 8, 4]) {
                 if let Some(job) = coming.as_slice().get(distance) {
                     storage.prefetch_skin_box(self.all[job.index].mesh, link);
                 }

@@ -4,8 +4,9 @@ use std::alloc::{Layout, handle_alloc_error};
 use std::mem;
 use std::ops::{Index, IndexMut};
 
-use pleach_simd::{Column, Local, ROWS};
+use pleach_simd::{Column, Local, ROWS, RowMask};
 
+use super::dirty::Marks;
 use super::flags::FlagColumns;
 use super::location::{Location, PageId, SLAB_PAGES};
 use super::page::{Header, NO_DEPTH, Page, PageMut};
@@ -23,6 +24,7 @@ pub(super) struct Slab {
     pub(super) depths: Strip<Column<u32>>,
     pub(super) ids: Strip<Column<NodeId>>,
     flags: Strip<FlagColumns>,
+    pub(super) marks: Marks,
 }
 
 impl Slab {
@@ -39,6 +41,7 @@ impl Slab {
             depths: Strip::try_from_fn(|_| [NO_DEPTH; ROWS])?,
             ids: Strip::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
             flags: Strip::try_from_fn(|_| FlagColumns::default())?,
+            marks: Marks::default(),
         })
     }
 }
@@ -53,6 +56,8 @@ pub(crate) struct Arena {
     pub(super) slabs: Vec<Slab>,
     pub(crate) worlds: Worlds,
     pub(super) spares: Vec<PageId>,
+    /// The slabs whose [`Marks`] the directory has not been told of.
+    pub(super) touched_slabs: Vec<u32>,
     /// How many more pages a reservation has promised.
     promised: usize,
 }
@@ -68,6 +73,7 @@ impl Arena {
         let (slab, index) = (&self.slabs[id.slab()], id.in_slab());
         Page {
             header: &self[id],
+            moved: slab.marks.moved[index],
             locals: &slab.locals[index],
             depths: &slab.depths[index],
             ids: &slab.ids[index],
@@ -80,6 +86,7 @@ impl Arena {
         let (slab, index) = (&mut self.slabs[id.slab()], id.in_slab());
         PageMut {
             header: &mut self.headers[id.index()],
+            moved: &mut slab.marks.moved[index],
             locals: &mut slab.locals[index],
             depths: &mut slab.depths[index],
             ids: &mut slab.ids[index],
@@ -91,6 +98,21 @@ impl Arena {
     #[inline]
     pub(super) fn local_mut(&mut self, at: Location) -> &mut Local {
         &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
+    }
+
+    /// The same for a write that moves the row.
+    #[inline(always)]
+    pub(super) fn moving(&mut self, at: Location) -> &mut Local {
+        let (page, row) = (at.page(), at.row());
+        let slab = &mut self.slabs[page.slab()];
+        slab.marks.touch(page, &mut self.touched_slabs);
+        slab.marks.moved[page.in_slab()] |= RowMask::only(row);
+        &mut slab.locals[page.in_slab()][row]
+    }
+
+    #[inline]
+    pub(crate) fn moved_mut(&mut self, id: PageId) -> &mut RowMask {
+        &mut self.slabs[id.slab()].marks.moved[id.in_slab()]
     }
 
     /// An empty page.
@@ -189,9 +211,10 @@ impl Arena {
         let old = self.get_mut(from);
         let depths = mem::replace(old.depths, [NO_DEPTH; ROWS]);
         let inputs = (*old.locals, depths, *old.ids, mem::take(old.flag_columns));
-        let world = old.world;
+        let (moved, world) = (mem::take(old.moved), old.world);
         let derived = (*world.matrices, world.boxes.clone(), world.summary.clone());
         let new = self.get_mut(to);
+        *new.moved = moved;
         (*new.locals, *new.depths, *new.ids, *new.flag_columns) = inputs;
         (*new.world.matrices, *new.world.boxes, *new.world.summary) = derived;
     }
@@ -199,6 +222,7 @@ impl Arena {
     fn truncate(&mut self, slabs: usize) {
         self.slabs.truncate(slabs);
         release_excess(&mut self.slabs, slabs);
+        release_excess(&mut self.touched_slabs, slabs);
         self.worlds.truncate(slabs);
     }
 
@@ -210,6 +234,7 @@ impl Arena {
             + heap_bytes(&self.headers)
             + heap_bytes(&self.slabs)
             + heap_bytes(&self.spares)
+            + heap_bytes(&self.touched_slabs)
     }
 }
 
@@ -222,6 +247,7 @@ impl Clone for Arena {
             slabs: self.slabs[..slabs].to_vec(),
             worlds: self.worlds.copy_of_first(slabs),
             spares: self.spares.clone(),
+            touched_slabs: self.touched_slabs.clone(),
             promised: 0,
         }
     }

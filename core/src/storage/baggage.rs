@@ -66,6 +66,7 @@ impl Storage {
         baggage.flags -= Flag::Occluded.into();
         self.flags_seen |= baggage.flags;
         self.is_large_world |= baggage.optional.is_some_and(|all| all.precise.is_some());
+        self.has_matrices |= baggage.optional.is_some_and(|all| all.matrix.is_some());
         self.stow(at, &baggage);
     }
 

@@ -1,6 +1,8 @@
 //! Making room for rows.
 
-use pleach_simd::RowMask;
+use std::hint::select_unpredictable;
+
+use pleach_simd::{LANES, ROWS, RowMask, prefetch};
 
 use super::page::Run;
 use super::row::{Content, Row};
@@ -126,27 +128,60 @@ impl Storage {
 
     /// Brings the page's nearest gap, if it has one, to just after `before`.
     fn shift_to_gap(&mut self, before: Location) -> Option<Location> {
-        let (page, row) = (before.page(), before.row());
-        let gaps = RowMask::before(self.layout.capacity) - self[page].live;
-        let earlier = (gaps & RowMask::before(row)).last();
-        let later = (gaps & RowMask::after(row)).first();
-        let (hole, gap) = match (earlier, later) {
-            (_, Some(gap)) if earlier.is_none_or(|other| gap - row - 1 <= row - other) => {
-                (row + 1, gap)
-            }
-            (gap, _) => (row, gap?),
-        };
-        if hole != gap {
+        let page = before.page();
+        let shift = self.shift_after(before)?;
+        if shift.hole != shift.gap {
             self.reshape(page);
-            let mut columns = self.pages.get_mut(page);
-            let shift = Shift::new(hole, gap);
-            columns.shift(&shift);
-            for row in shift.touched - RowMask::only(hole) {
-                self.slots
-                    .set(columns.ids[row].slot(), Location::new(page, row));
-            }
-            self.activity.rows_moved += hole.abs_diff(gap);
+            let landed = |id: NodeId, row| self.slots.set(id.slot(), Location::new(page, row));
+            self.pages.get_mut(page).shift(&shift, landed);
+            self.activity.rows_moved += shift.hole.abs_diff(shift.gap);
         }
-        Some(Location::new(page, hole))
+        Some(Location::new(page, shift.hole))
+    }
+
+    /// The shortest shift that opens a row just after `before`, if its page has a gap.
+    #[inline(always)]
+    fn shift_after(&self, before: Location) -> Option<Shift> {
+        let gaps = RowMask::before(self.layout.capacity) - self[before.page()].live;
+        if gaps.is_empty() {
+            return None;
+        }
+        // How many rows would move each way. Without a gap on a side, that is more than there are.
+        let row = before.row();
+        let up = (gaps.0 >> row >> 1).trailing_zeros() as usize;
+        let down = (gaps.0 << (ROWS - 1 - row)).leading_zeros() as usize;
+        let (hole, gap) = select_unpredictable(
+            up <= down,
+            (row + 1, row + 1 + up),
+            (row, row.wrapping_sub(down)),
+        );
+        Some(Shift::new(hole, gap))
+    }
+
+    /// Starts to load what an insertion after a row or a little later touches, so that the misses
+    /// overlap.
+    #[inline]
+    pub(crate) fn prefetch_insertion(&self, at: Location) {
+        // A scene that is being built has its last page in the cache.
+        if at.page() == self.directory.last() {
+            return;
+        }
+        let (page, world) = (self.page(at.page()), self.world(at.page()));
+        prefetch(page.header);
+        prefetch(page.depths);
+        prefetch(&page.ids[at.row()]);
+        prefetch(&page.locals[at.row()]);
+        prefetch(&world.matrices[at.row()]);
+        prefetch(&world.boxes.0[at.row() / LANES]);
+        // Most parents are leaves or nearly so, and the header is mostly cached.
+        let Some(shift) = self.shift_after(at) else {
+            return;
+        };
+        for row in shift.touched {
+            prefetch(&page.locals[row].position[0]);
+            prefetch(&world.matrices[row][0][0]);
+        }
+        prefetch(&page.ids[shift.gap]);
+        prefetch(&world.boxes.0[shift.gap / LANES]);
     }
 }

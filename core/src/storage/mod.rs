@@ -28,13 +28,14 @@ mod row;
 mod shift;
 mod strip;
 mod summary;
+mod sweep;
 mod validate;
 mod world;
 mod write;
 
 use std::ops::Index;
 
-use pleach_simd::{Bounds, LANES, Local, RowMask, prefetch};
+use pleach_simd::{Bounds, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
 use self::baggage::Hold;
@@ -47,8 +48,9 @@ pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::relocate::Destination;
 use self::row::Row;
 pub(crate) use self::row::{Content, NO_GEOMETRY};
-pub(crate) use self::summary::{Links, Sharing, runs};
+pub(crate) use self::summary::{Links, Sharing, runs, runs_between};
 pub(crate) use self::world::{Claim, Loan, World, WorldMut};
+pub(crate) use self::write::SkinBoxLink;
 use crate::error::Result;
 use crate::handle::{Key, Slot};
 use crate::math::Precise;
@@ -108,11 +110,10 @@ pub(crate) struct Storage {
     flags_seen: Flags,
     origin: Precise,
     is_large_world: bool,
+    /// Whether any row may have an explicit matrix. If not, a write need not read its page's header.
+    has_matrices: bool,
     keeps_boxes: bool,
     pub(crate) activity: Activity,
-    /// Pages that have become dirty, and that the directory has not been told of. Telling it at once
-    /// would add two cache misses to every edit; in bulk they overlap. Some may be gone since.
-    unmarked: Vec<PageId>,
     /// Scratch for the rows of a small subtree on the move.
     in_transit: Vec<Row>,
     /// Scratch for the rows of a respread.
@@ -134,9 +135,9 @@ impl Storage {
             flags_seen: Flags::NONE,
             origin: [0.0; 3],
             is_large_world: false,
+            has_matrices: false,
             keeps_boxes: true,
             activity: Activity::default(),
-            unmarked: Vec::new(),
             in_transit: Vec::new(),
             unplaced: Vec::new(),
             hold: Hold::default(),
@@ -287,22 +288,6 @@ impl Storage {
         prefetch(&page.ids[at.row()]);
     }
 
-    /// The same for an insertion near a row, which shifts its neighbours.
-    #[inline]
-    pub(crate) fn prefetch_insertion(&self, at: Location) {
-        // A scene that is being built has its last page in the cache.
-        if at.page() == self.directory.last() {
-            return;
-        }
-        let (page, world) = (self.page(at.page()), self.world(at.page()));
-        prefetch(page.header);
-        prefetch(page.depths);
-        prefetch(&page.ids[at.row()]);
-        prefetch(&world.boxes.0[at.row() / LANES]);
-        prefetch(&page.locals[at.row()]);
-        prefetch(&world.matrices[at.row()]);
-    }
-
     /// Makes room for `nodes` more, if they are appended.
     pub(crate) fn reserve(&mut self, nodes: usize) -> Result<()> {
         let pages = nodes.div_ceil(self.layout.fill);
@@ -316,8 +301,8 @@ impl Storage {
         self.slots.restore(&saved.slots);
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
-        self.unmarked.clone_from(&saved.unmarked);
         self.flags_seen |= saved.flags_seen;
+        self.has_matrices |= saved.has_matrices;
         // These two stay as they are, and the world state has to catch up.
         if saved.origin != self.origin {
             self.set_origin(self.origin);
@@ -331,7 +316,6 @@ impl Storage {
         self.pages.heap_bytes()
             + self.directory.heap_bytes()
             + self.slots.heap_bytes()
-            + heap_bytes(&self.unmarked)
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)
             + heap_bytes(&self.hold.0)
@@ -392,7 +376,6 @@ impl Storage {
             }
         });
         self.directory.forget_beyond(self.pages.headers.len());
-        release_excess(&mut self.unmarked, self.pages.headers.len());
         self.written.clear();
         release_excess(&mut self.written, self.pages.headers.len());
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
+use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, rows_no_deeper, single};
 
 use super::flags::{Flag, FlagColumns, Flags};
 use super::optional::OptionalColumns;
@@ -27,8 +27,6 @@ pub(super) struct Run {
 #[repr(align(64))]
 pub(crate) struct Header {
     pub(crate) live: RowMask,
-    /// The rows whose transform or parent has changed. Their descendants are stale too.
-    pub(crate) moved: RowMask,
     /// The rows whose geometry has changed.
     pub(crate) reboxed: RowMask,
     /// The rows whose world boxes are finite, and counted in the summary. Other rows' boxes mean
@@ -54,7 +52,6 @@ pub(crate) struct Header {
 impl Header {
     pub(super) const EMPTY: Self = Self {
         live: RowMask::NONE,
-        moved: RowMask::NONE,
         reboxed: RowMask::NONE,
         boxed: RowMask::NONE,
         cuts: RowMask::NONE,
@@ -71,10 +68,10 @@ impl Header {
         },
     };
 
-    /// Whether the next update has work to do here, ancestors' moves aside.
+    /// Whether it has noted work for the next update.
     #[inline]
-    pub(crate) fn is_dirty(&self) -> bool {
-        self.reshaped || !(self.moved | self.reboxed).is_empty()
+    pub(super) fn is_edited(&self) -> bool {
+        self.reshaped || !self.reboxed.is_empty()
     }
 
     /// Whether no row has a flag or an optional attribute.
@@ -135,6 +132,8 @@ impl Header {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Page<'a> {
     pub(super) header: &'a Header,
+    /// The rows whose transform or parent has changed. Their descendants are stale too.
+    pub(crate) moved: RowMask,
     pub(crate) locals: &'a Column<Local>,
     /// The count of ancestors, the hidden root included.
     pub(crate) depths: &'a Column<u32>,
@@ -152,6 +151,12 @@ impl Deref for Page<'_> {
 }
 
 impl Page<'_> {
+    /// Whether the next update has work to do here, ancestors' moves aside.
+    #[inline]
+    pub(crate) fn is_dirty(&self) -> bool {
+        !self.moved.is_empty() || self.is_edited()
+    }
+
     /// The first of `rows`, which are live, that is no deeper than `depth`.
     #[inline]
     pub(crate) fn first_no_deeper(&self, rows: RowMask, depth: u32) -> Option<usize> {
@@ -207,6 +212,7 @@ impl Page<'_> {
 #[derive(Debug)]
 pub(super) struct PageMut<'a> {
     pub(super) header: &'a mut Header,
+    pub(super) moved: &'a mut RowMask,
     pub(super) locals: &'a mut Column<Local>,
     pub(super) depths: &'a mut Column<u32>,
     pub(super) ids: &'a mut Column<NodeId>,
@@ -222,7 +228,7 @@ impl PageMut<'_> {
             id: self.ids[row],
             depth: self.depths[row],
             local: self.locals[row],
-            world: (!header.moved.contains(row)).then(|| RowWorld {
+            world: (!self.moved.contains(row)).then(|| RowWorld {
                 matrix: self.world.matrices[row],
                 bounds: self.world.boxes.get(row),
                 boxed: header.boxed.contains(row),
@@ -242,7 +248,7 @@ impl PageMut<'_> {
         self.locals[row] = values.local;
         // A moved row's box is recomputed, and the update takes out any that it finds there.
         let Some(world) = &values.world else {
-            header.moved |= only;
+            *self.moved |= only;
             return;
         };
         header.scrambled = true;
@@ -252,33 +258,29 @@ impl PageMut<'_> {
         self.world.boxes.set(row, world.bounds);
     }
 
+    /// Tells `landed` of each node that moves, and its new row.
     #[inline]
-    pub(super) fn shift(&mut self, shift: &Shift) {
-        // All the misses at once, and not one after another as the copies would take them.
-        for row in shift.touched {
-            prefetch(&self.locals[row].position[0]);
-            prefetch(&self.world.matrices[row][0][0]);
-        }
-        for block in shift.touched.blocks() {
-            prefetch(&self.world.boxes.0[block]);
-        }
-
+    pub(super) fn shift(&mut self, shift: &Shift, mut landed: impl FnMut(NodeId, usize)) {
         let header = &mut *self.header;
         header.scrambled |= header.boxed.contains(shift.gap) | shift.crosses(header.cuts);
         for mask in [
             &mut header.live,
-            &mut header.moved,
+            &mut *self.moved,
             &mut header.reboxed,
             &mut header.boxed,
         ] {
             shift.mask(mask);
         }
-        shift.column(self.ids);
-        shift.column(self.depths);
+        // One loop for all columns: its end is hard to predict, and most shifts are short.
+        for (from, to) in shift.steps() {
+            self.ids[to] = self.ids[from];
+            self.depths[to] = self.depths[from];
+            self.locals[to] = self.locals[from];
+            self.world.matrices[to] = self.world.matrices[from];
+            self.world.boxes.set(to, self.world.boxes.get(from));
+            landed(self.ids[to], to);
+        }
         self.depths[shift.hole] = NO_DEPTH;
-        shift.column(self.locals);
-        shift.column(self.world.matrices);
-        shift.boxes(self.world.boxes);
         if !header.flags.is_empty() {
             self.flag_columns.shift(shift, header.flags);
         }
@@ -302,7 +304,7 @@ impl PageMut<'_> {
     pub(super) fn clear(&mut self, rows: RowMask) {
         let header = &mut *self.header;
         header.live -= rows;
-        header.moved -= rows;
+        *self.moved -= rows;
         header.reboxed -= rows;
         header.run = Run::default();
         if !header.flags.is_empty() {

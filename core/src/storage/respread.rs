@@ -9,7 +9,7 @@ use super::{Arena, Directory, Location, PageId, Storage};
 use crate::handle::Slot;
 
 /// How many neighbours share their rows. Splitting a full page alone would leave two half empty.
-const WINDOW: usize = 4;
+const WINDOW: usize = 6;
 
 /// Consecutive pages.
 struct Window {
@@ -69,7 +69,6 @@ impl Storage {
         let mut old = mem::take::<Arena>(&mut self.pages);
         let mut page = self.pages.allocate();
         self.directory = Directory::new(page, branch_width);
-        self.unmarked = Vec::new();
         let mut vacant = self.layout.filled.into_iter();
         for source in order {
             let ticket = self.hold.ticket();

@@ -50,19 +50,30 @@ impl Links {
         geometry: None,
     };
 
-    /// The eldest siblings of those of `rows` whose parents are in earlier pages.
-    #[inline]
-    pub(crate) fn eldest_of(&self, rows: RowMask) -> RowMask {
-        if (self.outer - rows).is_empty() {
+    /// The parent of all `live` rows, if they are siblings.
+    #[inline(always)]
+    pub(crate) fn only_parent(&self, live: RowMask) -> Option<ParentRow> {
+        let eldest = self.eldest.first()?;
+        let are_siblings = self.outer == live && self.eldest == RowMask::only(eldest);
+        are_siblings.then_some(ParentRow::outside(eldest))
+    }
+
+    /// Of `rows`, the first under each parent that is in an earlier page.
+    #[inline(always)]
+    pub(crate) fn askers(&self, rows: RowMask) -> RowMask {
+        if (self.eldest - rows).is_empty() {
             return self.eldest;
         }
+        let mut last = None;
         let outer = (self.outer & rows).into_iter();
-        outer.map(|row| self.parents[row].row()).collect()
+        outer
+            .filter(|&row| last.replace(self.parents[row]) != Some(self.parents[row]))
+            .collect()
     }
 }
 
 /// The runs of rows that `cuts` divide a page into: one more than there are cuts.
-#[inline]
+#[inline(always)]
 pub(crate) fn runs(cuts: RowMask) -> impl Iterator<Item = RowMask> {
     let (mut ends, mut rest) = (cuts.into_iter(), RowMask::ALL);
     std::iter::from_fn(move || {
@@ -72,4 +83,12 @@ pub(crate) fn runs(cuts: RowMask) -> impl Iterator<Item = RowMask> {
             run
         })
     })
+}
+
+/// The rows of those runs, from the one that holds `first` to the one that holds `last`.
+#[inline(always)]
+pub(crate) fn runs_between(cuts: RowMask, first: usize, last: usize) -> RowMask {
+    let start = (cuts - RowMask::after(first)).last().unwrap_or(0);
+    let end = (cuts & RowMask::after(last)).first().unwrap_or(ROWS);
+    RowMask::before(end) - RowMask::before(start)
 }

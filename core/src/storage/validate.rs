@@ -17,12 +17,10 @@ impl Storage {
         let empty = self.pages.headers.iter().filter(|p| p.live.is_empty());
         ensure!(empty.count() == self.pages.spares.len());
         for &spare in &self.pages.spares {
-            ensure!(self[spare].live.is_empty() && !self[spare].is_dirty());
+            ensure!(self[spare].live.is_empty() && !self.page(spare).is_dirty());
         }
         let mut directory = self.directory.clone();
-        for &id in self.unmarked.iter().filter(|&&id| self[id].is_dirty()) {
-            directory.mark(id);
-        }
+        self.pages.touched_pages().for_each(|id| directory.mark(id));
         directory.validate(&self.pages)?;
         self.validate_order()
     }
@@ -30,6 +28,8 @@ impl Storage {
     fn validate_page(&self, page: Page<'_>) -> Checked {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
+        let explicit = page.optional.as_ref().map(|all| all.matrix.present());
+        ensure!(self.has_matrices || explicit.unwrap_or_default().is_empty());
         let flagged = page.moved | page.reboxed;
         ensure!(page.reshaped || (page.boxed - page.live).is_empty());
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
@@ -65,7 +65,7 @@ impl Storage {
             } else {
                 ensure!(hidden_roots.next() == Some(id.slot()), "{id:?}");
                 ensure!(self.geometry(at) == NO_GEOMETRY);
-                ensure!(!self[at.page()].moved.contains(at.row()));
+                ensure!(!self.page(at.page()).moved.contains(at.row()));
             }
             ancestors.push(id.slot());
             rows += 1;

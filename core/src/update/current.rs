@@ -81,7 +81,7 @@ fn with_path<T>(
 
 /// How many steps above a node, or at it, the highest node that has moved is.
 pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Option<usize> {
-    let has_moved = |(_, at): &(usize, Location)| storage[at.page()].moved.contains(at.row());
+    let has_moved = |(_, at): &(usize, Location)| storage.page(at.page()).moved.contains(at.row());
     let highest = storage.lineage(node).enumerate().filter(has_moved).last();
     highest.map(|(distance, _)| distance)
 }

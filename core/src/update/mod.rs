@@ -5,6 +5,7 @@
 
 mod anchors;
 mod current;
+mod job;
 mod outline;
 mod parents;
 mod part;
@@ -15,10 +16,11 @@ mod summarise;
 mod task;
 mod validate;
 
-use pleach_simd::{Bounds, Kernels, RowMask};
+use pleach_simd::{Bounds, Kernels, RowMask, prefetch};
 
 pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix, position_under};
 pub(crate) use self::current::{subtree_box, wide_parent_matrix, world_matrix};
+use self::job::{Job, Path};
 use self::task::{Scratch, Tasks};
 pub(crate) use self::validate::validate;
 use crate::memory::{heap_bytes, release_excess};
@@ -57,38 +59,6 @@ impl UpdateStats {
             ..Self::default()
         }
     }
-}
-
-/// How a page is brought up to date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Path {
-    /// Few rows are stale, and just those are fetched.
-    Sparse,
-    /// Many are, and the columns are fetched whole.
-    Dense,
-    /// All are, and one kernel does them without looking at masks.
-    Whole,
-}
-
-/// The work on one page.
-#[derive(Debug)]
-struct Job {
-    page: PageId,
-    /// The rows whose world matrices are stale.
-    matrices: RowMask,
-    /// The rows whose world boxes are stale.
-    boxes: RowMask,
-    path: Path,
-    /// Whether the segments have to be cut and fitted afresh.
-    scrambled: bool,
-    /// The rows whose stored boxes are in the segments and are now out of date, or dead.
-    outdated: RowMask,
-    /// These three start as in the page's header, and go back there.
-    linked: bool,
-    boxed: RowMask,
-    cuts: RowMask,
-    /// The page's new box.
-    bounds: Bounds,
 }
 
 /// Is told, page by page and in order, what an update replaces.
@@ -133,10 +103,15 @@ pub(crate) struct Updater {
 
 impl Updater {
     pub(crate) fn run(&mut self, storage: &mut Storage, setting: Setting<'_>) -> UpdateStats {
-        storage.mark_dirty_pages();
-        storage.directory.marked_pages(&mut self.marked);
-        let mut stats = plan::plan(storage, &self.marked, &mut self.jobs);
         let kernels = setting.kernels;
+        let mut stats = kernels.with_instructions(
+            #[inline(always)]
+            || {
+                storage.mark_dirty_pages();
+                storage.directory.marked_pages(&mut self.marked);
+                plan::plan(storage, &self.marked, &mut self.jobs)
+            },
+        );
         self.run_jobs(storage, setting, &mut stats);
         storage.directory.refit(kernels);
         self.fit_to(storage);
@@ -202,15 +177,35 @@ impl Updater {
                 shares: &mut self.shares[..stats.tasks],
             },
         };
-        threads::run(tasks, &|task| task.run(inputs));
+        threads::run(tasks, &|task| {
+            kernels.with_instructions(
+                #[inline(always)]
+                || task.run(inputs),
+            );
+        });
 
-        for job in self.jobs.drain(..) {
-            worlds.assign(job.page, None);
+        storage.pages.worlds = worlds;
+        self.take_in_jobs(storage);
+    }
+
+    /// Hands what the jobs have found to their pages' headers and to the directory.
+    #[inline]
+    fn take_in_jobs(&mut self, storage: &mut Storage) {
+        const AHEAD: usize = 8;
+        for (index, job) in self.jobs.iter().enumerate() {
+            // Other cores have had all of these in their caches.
+            if let Some(far) = self.jobs.get(index + 2 * AHEAD) {
+                let near = self.jobs[index + AHEAD].page;
+                prefetch(far);
+                prefetch(&storage[near]);
+                storage.directory.prefetch_bounds(near);
+            }
+            storage.pages.worlds.assign(job.page, None);
             let header = &mut storage.pages[job.page];
             (header.linked, header.boxed, header.cuts) = (job.linked, job.boxed, job.cuts);
             storage.directory.set_bounds(job.page, job.bounds);
         }
-        storage.pages.worlds = worlds;
+        self.jobs.clear();
     }
 
     /// Frees scratch that a larger scene needed.

@@ -1,11 +1,10 @@
 //! The world matrices of parents, wherever they lie.
 
-use pleach_simd::{IDENTITY, Matrix, Workbench};
+use pleach_simd::{IDENTITY, Matrix, ParentRow, Workbench};
 
 use super::Anchors;
-use crate::handle::Slot;
 use crate::memory::{heap_bytes, release_excess};
-use crate::storage::{Loan, Location, PageId, Storage};
+use crate::storage::{Links, Loan, Location, PageId, Storage};
 
 /// The world matrices, by depth, of the ancestors of a task's first row whose parent is in another
 /// task's page.
@@ -55,23 +54,28 @@ impl Spine {
     }
 }
 
-/// How many parents a task remembers. A root, say, is wanted by page after page.
+/// How many ancestors a task remembers.
 const REMEMBERED: usize = 16;
+/// How many of those one page may add.
+const MOST_ADDED: usize = 8;
 
 /// Finds parents' current world matrices for one task.
 pub(super) struct Parents<'a> {
     spine: &'a mut Spine,
-    /// By slot, modulo the size.
-    recent: [Option<(Slot, Matrix)>; REMEMBERED],
-    /// The page whose matrices the workbench has a copy of. Its own may have left the cache.
-    pub(super) on_bench: Option<PageId>,
+    /// Some ancestors of the last row, highest first. Reading one back from a streamed page would
+    /// take a fence and a cache miss.
+    path: [(Location, Matrix); REMEMBERED],
+    path_len: usize,
+    /// The page whose matrices the workbench has a copy of.
+    on_bench: Option<PageId>,
 }
 
 impl<'a> Parents<'a> {
     pub(super) fn new(spine: &'a mut Spine) -> Self {
         Self {
             spine,
-            recent: [None; REMEMBERED],
+            path: [(Location::from(0), IDENTITY); REMEMBERED],
+            path_len: 0,
             on_bench: None,
         }
     }
@@ -90,22 +94,41 @@ impl<'a> Parents<'a> {
         loan: &Loan<'_>,
         bench: &Workbench,
     ) -> Matrix {
-        let slot = storage.parent(child);
-        let at = storage.location(slot);
+        let at = storage.location(storage.parent(child));
+        let known = &self.path[..self.path_len];
+        if let Some(index) = known.iter().rposition(|(row, _)| *row == at) {
+            self.path_len = index + 1;
+            return self.path[index].1;
+        }
         if self.on_bench == Some(at.page()) {
             return bench.worlds()[at.row()];
-        }
-        let recent = &mut self.recent[slot.index() % REMEMBERED];
-        if let Some((remembered, world)) = *recent
-            && remembered == slot
-        {
-            return world;
         }
         let world = match loan.get(at.page()) {
             Some(world) => world.matrices[at.row()],
             None => self.spine.get(storage, child),
         };
-        *recent = Some((slot, world));
+        (self.path[0], self.path_len) = ((at, world), 1);
         world
+    }
+
+    /// Notes that the workbench has the matrices of a whole page, which ends at `last`.
+    #[inline(always)]
+    pub(super) fn note_whole(&mut self, last: Location, links: &Links, bench: &Workbench) {
+        self.on_bench = Some(last.page());
+        let (mut rows, mut link) = ([0; MOST_ADDED], ParentRow::inside(last.row()));
+        for count in 0..MOST_ADDED {
+            if link.is_outside() {
+                if self.path_len + count > REMEMBERED {
+                    self.path_len = 0;
+                }
+                for &row in rows[..count].iter().rev() {
+                    let at = Location::new(last.page(), row);
+                    self.path[self.path_len] = (at, bench.worlds()[row]);
+                    self.path_len += 1;
+                }
+                return;
+            }
+            (rows[count], link) = (link.row(), links.parents[link.row()]);
+        }
     }
 }

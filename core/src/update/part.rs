@@ -43,7 +43,7 @@ impl Updater {
         for range in above.chain([range]) {
             storage.directory.refit_range(range, kernels);
             for end in [range.first, range.last] {
-                if storage[end].is_dirty() {
+                if storage.page(end).is_dirty() {
                     storage.directory.mark(end);
                 }
             }
@@ -101,16 +101,16 @@ impl Updater {
         matrices: RowMask,
         stats: &mut UpdateStats,
     ) {
-        let capacity = storage.page_rows();
-        let header = &mut storage.pages[page];
-        let (moved, reboxed) = (header.moved - rows, header.reboxed - rows);
+        *storage.pages.moved_mut(page) -= rows;
+        let (moved, header) = (storage.page(page).moved, &mut storage.pages[page]);
+        let reboxed = header.reboxed - rows;
         header.reboxed &= rows;
         // The kernels may overwrite the boxes of marked rows with anything, so those have none
         // until their turn comes.
         header.scrambled |= !(header.boxed & (moved | reboxed)).is_empty();
         header.boxed -= moved | reboxed;
-        let job = take_job(page, header, matrices, capacity, stats);
-        (header.moved, header.reboxed) = (moved, reboxed);
+        let job = take_job(page, header, matrices, stats);
+        header.reboxed = reboxed;
         storage.pages.worlds.assign(page, Some(self.jobs.len()));
         self.jobs.push(job);
     }

@@ -2,16 +2,17 @@
 
 use std::mem::take;
 
-use pleach_simd::{Bounds, RowMask, prefetch};
+use pleach_simd::{RowMask, prefetch};
 
-use super::{Job, Path, UpdateStats};
+use super::{Job, UpdateStats};
+use crate::memory::push_snug;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
-/// How many pages ahead the first, and then the second, link of a chain of misses is prefetched.
-const FAR: usize = 16;
-const NEAR: usize = 8;
+/// How many pages ahead it prefetches.
+const AHEAD: usize = 12;
 
 /// Makes a job for each marked page, and for each that a moved subtree reaches into, in order.
+#[inline(always)]
 pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>) -> UpdateStats {
     let mut stats = UpdateStats::default();
     let mut open = OpenSubtree::NONE;
@@ -25,10 +26,10 @@ pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>
         }
         let matrices = open.stale_rows(storage.page(id));
         if is_marked || !matrices.is_empty() {
-            let capacity = storage.page_rows();
-            let job = take_job(id, &mut storage.pages[id], matrices, capacity, &mut stats);
+            *storage.pages.moved_mut(id) = RowMask::NONE;
+            let job = take_job(id, &mut storage.pages[id], matrices, &mut stats);
             storage.pages.worlds.assign(id, Some(jobs.len()));
-            jobs.push(job);
+            push_snug(jobs, job);
             if !is_marked {
                 storage.directory.mark(id);
             }
@@ -42,53 +43,31 @@ pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>
     stats
 }
 
-#[inline]
+#[inline(always)]
 fn look_ahead(storage: &Storage, coming: &[PageId]) {
-    if let Some(&far) = coming.get(FAR) {
-        prefetch(&storage[far]);
-    }
-    if let Some(page) = coming.get(NEAR).map(|&near| storage.page(near))
-        && page.moved != page.live
-        && let (Some(first), Some(last)) = (page.moved.first(), page.moved.last())
-    {
-        prefetch(&page.depths[first]);
-        prefetch(&page.depths[(last + 4).min(page.last_row())]);
+    if let Some(page) = coming.get(AHEAD).map(|&id| storage.page(id)) {
+        prefetch(&*page);
+        // Where most rows have moved, mostly all have, and then the depths are not read.
+        if (1..storage.page_rows() / 2).contains(&page.moved.len()) {
+            prefetch(page.depths);
+        }
     }
 }
 
-#[inline]
+/// Makes a job of what a header has noted, and clears that.
+#[inline(always)]
 pub(super) fn take_job(
     id: PageId,
     page: &mut Header,
     matrices: RowMask,
-    capacity: usize,
     stats: &mut UpdateStats,
 ) -> Job {
-    page.moved = RowMask::NONE;
     page.release_unused_columns();
     let boxes = matrices | take(&mut page.reboxed);
-    let rows = matrices.len();
-    stats.nodes_changed += rows;
-    stats.boxes_changed += if boxes == matrices { rows } else { boxes.len() };
-    let path = if matrices == page.live && rows > capacity / 2 {
-        Path::Whole
-    } else if boxes.len() > capacity / 3 {
-        Path::Dense
-    } else {
-        Path::Sparse
-    };
-    Job {
-        page: id,
-        matrices,
-        boxes,
-        path,
-        linked: page.linked & !take(&mut page.reshaped),
-        scrambled: take(&mut page.scrambled),
-        outdated: page.boxed & (boxes | !page.live),
-        boxed: page.boxed & page.live,
-        cuts: page.cuts,
-        bounds: Bounds::EMPTY,
-    }
+    stats.nodes_changed += matrices.len();
+    stats.boxes_changed += boxes.len();
+    page.linked &= !take(&mut page.reshaped);
+    Job::new(id, matrices, boxes, take(&mut page.scrambled))
 }
 
 /// The moved subtree that the last row seen lies in: the depth of its root.
@@ -100,7 +79,7 @@ impl OpenSubtree {
     pub(super) const NONE: Self = Self(NO_DEPTH);
 
     /// Passes over a page, and returns its stale rows.
-    #[inline]
+    #[inline(always)]
     fn stale_rows(&mut self, page: Page<'_>) -> RowMask {
         // These two read no column, which keeps this serial pass short when much has moved.
         if page.min_depth > self.0 {
@@ -114,7 +93,7 @@ impl OpenSubtree {
     }
 
     /// Passes over consecutive live rows of a page, and returns the stale ones.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stale_among(&mut self, page: Page<'_>, mut rest: RowMask) -> RowMask {
         let mut stale = RowMask::NONE;
         loop {

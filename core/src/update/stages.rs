@@ -6,10 +6,6 @@ use super::parents::Parents;
 use super::{Inputs, Job, Path, outline};
 use crate::storage::{Loan, Location, Page, Sharing, WorldMut};
 
-/// Up to this many stale rows find their parents through the slot table. More use the page's
-/// links, and make it worth working those out again after an edit.
-pub(super) const LOOSE_ROWS: usize = 2;
-
 /// What one task works with.
 pub(super) struct Stages<'a, 'b> {
     pub(super) inputs: Inputs<'a>,
@@ -22,7 +18,7 @@ pub(super) struct Stages<'a, 'b> {
 
 impl Stages<'_, '_> {
     /// Does a job, while its kernels prefetch a later one's locals, matrices and boxes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&mut self, job: &mut Job, ahead: [Ahead; 3]) {
         let Inputs {
             storage,
@@ -31,9 +27,8 @@ impl Stages<'_, '_> {
             ..
         } = self.inputs;
         let page = storage.page(job.page);
-        // The cuts are a guess at where objects start, which a slight change leaves good enough.
-        if job.scrambled || !(job.linked || job.is_slight()) {
-            (job.cuts, job.scrambled) = (outline::cuts(page), true);
+        if job.scrambled {
+            job.cuts = outline::cuts(page);
         }
         let mut anchors = RowMask::NONE;
         if storage.is_large_world() {
@@ -46,9 +41,9 @@ impl Stages<'_, '_> {
                 return;
             }
             let segments = &mut self.loan.summary(job.page).segments;
-            return job.summarise(kernels, RowMask::ALL, &self.bench.boxes, segments);
+            return job.summarise(kernels, &self.bench.boxes, segments);
         }
-        if !job.matrices.is_empty() && (job.linked || job.matrices.len() > LOOSE_ROWS) {
+        if job.uses_links {
             self.gather_parents(job, page);
             self.linked_matrices(job, page, anchors, ahead);
         } else {
@@ -63,7 +58,6 @@ impl Stages<'_, '_> {
             boxes,
             summary,
         } = self.loan.get_mut(job.page);
-        let unsettling = job.unsettling_rows(boxes, &summary.segments);
         let finite = kernels.world_boxes(
             matrices,
             page.locals,
@@ -73,26 +67,27 @@ impl Stages<'_, '_> {
             ahead[2],
         );
         job.boxed = (job.boxed - job.boxes) | (page.put_skin_boxes(boxes, finite) & job.boxes);
-        job.summarise(kernels, unsettling, boxes, &mut summary.segments);
+        job.summarise(kernels, boxes, &mut summary.segments);
     }
 
     /// Puts the parents that lie in earlier pages on the workbench.
-    #[inline]
+    #[inline(always)]
     fn gather_parents(&mut self, job: &mut Job, page: Page<'_>) {
         let links = &mut self.loan.summary(job.page).links;
         if !std::mem::replace(&mut job.linked, true) {
             *links = outline::links(page);
         }
-        for row in links.eldest_of(job.matrices) {
+        let parents = links.parents;
+        for row in links.askers(job.matrices) {
             let child = Location::new(job.page, row);
             let parent = self
                 .parents
                 .of(child, self.inputs.storage, &self.loan, self.bench);
-            self.bench.set_outside(row, parent);
+            self.bench.set_outside(parents[row].row(), parent);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn whole(&mut self, job: &mut Job, page: Page<'_>, ahead: [Ahead; 3]) {
         let Inputs {
             kernels,
@@ -115,6 +110,7 @@ impl Stages<'_, '_> {
             locals: page.locals,
             overrides: overrides.as_ref(),
             parents: &{ links.parents },
+            only_parent: links.only_parent(page.live),
             local_boxes,
             ahead,
         };
@@ -128,10 +124,14 @@ impl Stages<'_, '_> {
         };
         // A skin's box comes in the next round, which then only has to grow a segment.
         job.boxed = (finite & page.live) - page.skinned();
-        self.parents.on_bench = Some(job.page);
+        if self.inputs.streams {
+            let last = Location::new(job.page, page.last_row());
+            let links = &self.loan.summary(job.page).links;
+            self.parents.note_whole(last, links, self.bench);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn linked_matrices(&mut self, job: &Job, page: Page<'_>, anchors: RowMask, ahead: [Ahead; 3]) {
         let (kernels, bench) = (self.inputs.kernels, &mut *self.bench);
         let (mut explicit, mut pivoted) = (RowMask::NONE, RowMask::NONE);
@@ -167,7 +167,7 @@ impl Stages<'_, '_> {
         multiply(rest, matrices, ahead[1]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn loose_matrices(&mut self, job: &Job) {
         let storage = self.inputs.storage;
         for row in job.matrices {

@@ -1,11 +1,13 @@
 //! Cuts jobs into tasks, and runs each task's jobs in order while it prefetches for later ones.
 
-use pleach_simd::{Ahead, Workbench};
+use pleach_simd::{Ahead, Workbench, prefetch};
 
 use super::parents::{Parents, Spine};
-use super::prefetch::ROWS_AHEAD;
+use super::prefetch::{
+    COLUMNS_AHEAD, HEADERS_AHEAD, PARENTS_AHEAD, ROWS_AHEAD, SLOTS_AHEAD, TRANSLATED,
+};
 use super::stages::Stages;
-use super::{Inputs, Job};
+use super::{Inputs, Job, Path};
 use crate::storage::{Claim, Storage};
 use crate::threads::{self, Share, Shared, Work};
 
@@ -75,8 +77,8 @@ impl Work for Tasks<'_> {
 }
 
 impl Tasks<'_> {
-    /// Runs a single task. It is not inlined, to keep its workbench out of the recursion's frames.
-    #[inline(never)]
+    /// Runs a single task.
+    #[inline(always)]
     pub(super) fn run(self, inputs: Inputs<'_>) {
         let Shared {
             items: jobs,
@@ -98,12 +100,34 @@ impl Tasks<'_> {
             bench,
             explicit_ahead: Ahead::NONE,
         };
-        for job in jobs.iter().take(ROWS_AHEAD) {
-            stages.prefetch_rows(job);
-        }
-        for index in 0..jobs.len() {
-            let ahead = stages.look_ahead(&jobs[index..]);
-            stages.run(&mut jobs[index], ahead);
+        for front in 0..jobs.len() + ROWS_AHEAD {
+            // Before the start it wraps around, and is no index either.
+            let ahead_by = |distance: usize| (front + distance).wrapping_sub(ROWS_AHEAD);
+            if inputs.streams && front % TRANSLATED == 0 {
+                stages.translate(jobs.iter().skip(front).take(TRANSLATED));
+            }
+            if let Some(job) = jobs.get(front + HEADERS_AHEAD) {
+                prefetch(&inputs.storage[job.page]);
+            }
+            if let Some(job) = jobs.get_mut(front) {
+                job.prepare(&inputs.storage[job.page], inputs.storage.page_rows());
+                stages.prefetch_rows(job);
+            }
+            if let Some(job) = jobs.get_mut(ahead_by(SLOTS_AHEAD)) {
+                stages.prefetch_slots(job);
+            }
+            if let Some(job) = jobs.get(ahead_by(PARENTS_AHEAD)) {
+                stages.prefetch_parents(job);
+            }
+            let mut columns = stages.columns_of(jobs.get(ahead_by(COLUMNS_AHEAD)));
+            let job = jobs.get_mut(ahead_by(0));
+            if job.as_ref().is_none_or(|job| job.path == Path::Sparse) {
+                // No kernel will run long enough to fetch them little by little.
+                columns.iter_mut().for_each(Ahead::finish);
+            }
+            if let Some(job) = job {
+                stages.run(job, columns);
+            }
         }
     }
 }

@@ -51,7 +51,7 @@ pub(super) struct BoxLanes<L> {
 
 impl<L: Lanes> BoxLanes<L> {
     #[inline(always)]
-    pub(super) fn gather(locals: &[Local; LANES], local_boxes: &[Bounds]) -> Self {
+    pub(super) fn gather(locals: [&Local; LANES], local_boxes: &[Bounds]) -> Self {
         let local: [&Bounds; LANES] =
             each_lane!(lane => &local_boxes[locals[lane].geometry as usize]);
         let [x0, y0, z0, x1] = L::load_quads(each_lane!(lane => quad::<0>(local[lane])));
@@ -83,17 +83,36 @@ impl<L: Lanes> BoxLanes<L> {
 
     /// Writes the world boxes, and returns the lanes that came out finite.
     #[inline(always)]
-    pub(super) fn transform(&self, worlds: &[Matrix; LANES], boxes: &mut BoxBlock) -> u8 {
-        let (low, high) = (L::splat(f32::NEG_INFINITY), L::splat(f32::INFINITY));
-        let mut finite = L::from_bits(u8::MAX);
-        #[expect(clippy::needless_range_loop, reason = "it indexes three arrays")]
-        for axis in 0..3 {
-            let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
-            let Extent { min, max } = extent(matrix_row, self.min, self.max);
-            (boxes.min[axis], boxes.max[axis]) = (min.to_array(), max.to_array());
-            finite = finite & low.less(min) & max.less(high);
-        }
+    pub(super) fn transform(&self, worlds: [&Matrix; LANES], boxes: &mut BoxBlock) -> u8 {
+        let finite = self.transform_axis(0, worlds, boxes)
+            & self.transform_axis(1, worlds, boxes)
+            & self.transform_axis(2, worlds, boxes);
         finite.to_bits()
+    }
+
+    /// The same along one axis.
+    #[inline(always)]
+    pub(super) fn transform_axis(
+        &self,
+        axis: usize,
+        worlds: [&Matrix; LANES],
+        boxes: &mut BoxBlock,
+    ) -> L {
+        let matrix_row = L::load_quads(each_lane!(lane => &worlds[lane][axis]));
+        self.transform_by_row(axis, matrix_row, boxes)
+    }
+
+    /// The same, from that row of each matrix.
+    #[inline(always)]
+    pub(super) fn transform_by_row(
+        &self,
+        axis: usize,
+        matrix_row: [L; 4],
+        boxes: &mut BoxBlock,
+    ) -> L {
+        let Extent { min, max } = extent(matrix_row, self.min, self.max);
+        (boxes.min[axis], boxes.max[axis]) = (min.to_array(), max.to_array());
+        L::splat(f32::NEG_INFINITY).less(min) & max.less(L::splat(f32::INFINITY))
     }
 }
 
@@ -107,20 +126,33 @@ pub(crate) fn world_boxes<L: Lanes>(
     mut ahead: Ahead,
 ) -> RowMask {
     let mut finite = RowMask::NONE;
-    for block in rows.blocks() {
-        ahead.step(3);
-        let wanted = rows.in_block(block);
-        if wanted.is_sparse() {
-            for row in wanted {
-                let world = world_box(&worlds[row], &local_boxes[locals[row].geometry as usize]);
-                boxes.set(row, world);
-                finite.set(row, world.is_finite());
-            }
-            continue;
+    if !rows.is_sparse() {
+        for block in rows.blocks() {
+            ahead.step(3);
+            let local = BoxLanes::<L>::gather(block_of(locals, block).each_ref(), local_boxes);
+            let lanes = local.transform(block_of(worlds, block).each_ref(), &mut boxes.0[block]);
+            finite |= RowMask::from_lanes(block, lanes);
         }
-        let local = BoxLanes::<L>::gather(block_of(locals, block), local_boxes);
-        let lanes = local.transform(block_of(worlds, block), &mut boxes.0[block]);
-        finite |= RowMask::from_lanes(block, lanes);
+        return finite & rows;
     }
-    finite & rows
+    if rows.len() == 1
+        && let Some(row) = rows.first()
+    {
+        let world = world_box(&worlds[row], &local_boxes[locals[row].geometry as usize]);
+        boxes.set(row, world);
+        finite.set(row, world.is_finite());
+        return finite;
+    }
+    let (mut rest, mut block) = (rows, BoxBlock::EMPTY);
+    while !rest.is_empty() {
+        ahead.step(3);
+        let (batch, count) = rest.take_batch();
+        let local = BoxLanes::<L>::gather(each_lane!(lane => &locals[batch[lane]]), local_boxes);
+        let lanes = local.transform(each_lane!(lane => &worlds[batch[lane]]), &mut block);
+        for (lane, &row) in batch.iter().enumerate().take(count) {
+            boxes.set(row, block.get(lane));
+            finite.0 |= u64::from(lanes >> lane & 1) << row;
+        }
+    }
+    finite
 }

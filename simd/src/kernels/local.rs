@@ -1,5 +1,7 @@
 //! Local matrices from position, rotation and scale.
 
+use bytemuck::{cast, cast_ref};
+
 use crate::columns::{block_of, block_of_mut};
 use crate::lanes::{Lanes, Real, each_lane};
 use crate::{Ahead, Column, LANES, Local, LocalMatrices, Matrix, RowMask};
@@ -45,43 +47,62 @@ pub fn about_pivot(mut matrix: Matrix, pivot: [f32; 3]) -> Matrix {
     matrix
 }
 
+/// The matrices of eight rows, one in each lane.
+#[inline(always)]
+pub(super) fn compose_across<L: Lanes>(locals: [&Local; LANES]) -> [[L; 4]; 3] {
+    let quads: [&[[f32; 4]; 3]; LANES] = each_lane!(lane => cast_ref(locals[lane]));
+    let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
+    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
+    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
+    compose([px, py, pz], rotation, [sx, sy, sz])
+}
+
+/// The same as their top rows, then the middle and the bottom ones.
+#[inline(always)]
+fn compose_lanes<L: Lanes>(locals: [&Local; LANES]) -> [[[f32; 4]; LANES]; 3] {
+    // Even rows go in the low halves and odd ones in the high, so that neighbours come out together.
+    const ORDER: [usize; LANES] = [0, 2, 4, 6, 1, 3, 5, 7];
+    let [top, middle, bottom] = compose_across::<L>(each_lane!(lane => locals[ORDER[lane]]));
+    [unpack(top), unpack(middle), unpack(bottom)]
+}
+
+#[inline(always)]
+fn unpack<L: Lanes>(matrix_row: [L; 4]) -> [[f32; 4]; LANES] {
+    let [a, b, c, d] = L::transpose_halves(matrix_row);
+    cast([a.to_array(), b.to_array(), c.to_array(), d.to_array()])
+}
+
 #[inline(always)]
 pub(super) fn local_block<L: Lanes>(
     locals: &Column<Local>,
     block: usize,
     matrices: &mut LocalMatrices,
 ) {
-    // Even rows go in the low halves and odd ones in the high, so that neighbours come out together.
-    const ORDER: [usize; LANES] = [0, 2, 4, 6, 1, 3, 5, 7];
-    let quads: &[[[f32; 4]; 3]; LANES] = bytemuck::cast_ref(block_of(locals, block));
-    let rotation = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][1]));
-    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][2]));
-    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[ORDER[lane]][0]));
-    let matrix = compose([px, py, pz], rotation, [sx, sy, sz]);
-    for (column, matrix_row) in matrices.0.iter_mut().zip(matrix) {
-        let pairs: &mut [[f32; LANES]; 4] = bytemuck::cast_mut(block_of_mut(column, block));
-        let [a, b, c, d] = L::transpose_halves(matrix_row);
-        *pairs = [a.to_array(), b.to_array(), c.to_array(), d.to_array()];
+    let locals = block_of(locals, block);
+    let composed = compose_lanes::<L>(each_lane!(lane => &locals[lane]));
+    for (column, rows) in matrices.0.iter_mut().zip(composed) {
+        *block_of_mut(column, block) = rows;
     }
 }
 
 #[inline(always)]
 pub(crate) fn local_matrices<L: Lanes>(
     locals: &Column<Local>,
-    rows: RowMask,
+    mut rows: RowMask,
     matrices: &mut LocalMatrices,
     mut ahead: Ahead,
 ) {
-    for block in rows.blocks() {
-        ahead.step(6);
-        let wanted = rows.in_block(block);
-        if wanted.is_sparse() {
-            for row in wanted {
-                let local = &locals[row];
-                matrices.set(row, compose(local.position, local.rotation, local.scale));
-            }
-            continue;
+    if !rows.is_sparse() {
+        for block in rows.blocks() {
+            ahead.step(6);
+            local_block::<L>(locals, block, matrices);
         }
-        local_block::<L>(locals, block, matrices);
+        return;
+    }
+    while !rows.is_empty() {
+        ahead.step(6);
+        let (batch, _) = rows.take_batch();
+        let [top, middle, bottom] = compose_lanes::<L>(each_lane!(lane => &locals[batch[lane]]));
+        each_lane!(lane => matrices.set(batch[lane], [top[lane], middle[lane], bottom[lane]]));
     }
 }

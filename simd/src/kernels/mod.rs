@@ -6,6 +6,7 @@ pub(crate) mod frustum;
 pub(crate) mod local;
 pub(crate) mod overlap;
 pub(crate) mod ray;
+mod siblings;
 pub(crate) mod size;
 pub(crate) mod skin;
 pub(crate) mod sphere;

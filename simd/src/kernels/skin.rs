@@ -32,7 +32,7 @@ pub(crate) fn pose_joints<L: Lanes>(
             palette[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
         });
         let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), whole);
-        let lanes = local.transform(palette, boxes);
+        let lanes = local.transform(palette.each_ref(), boxes);
         finite |= RowMask::from_lanes(block, lanes);
     }
     finite

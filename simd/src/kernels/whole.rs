@@ -7,9 +7,10 @@ use bytemuck::{cast_mut, cast_ref};
 
 use super::boxes::BoxLanes;
 use super::local::{about_pivot, local_block};
-use super::world::product;
+use super::siblings;
+use super::world::Held;
 use crate::columns::{block_of, block_of_mut};
-use crate::lanes::{Lanes, each_lane};
+use crate::lanes::{Lanes, copy, each_lane};
 use crate::{
     Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
     ParentRow, ROWS, RowMask,
@@ -49,6 +50,8 @@ pub struct WholeInput<'a> {
     pub overrides: Option<&'a Overrides<'a>>,
     /// Every row's parent.
     pub parents: &'a Column<ParentRow>,
+    /// The parent from outside that all rows have, if it is known that they do.
+    pub only_parent: Option<ParentRow>,
     /// The local boxes.
     pub local_boxes: LocalBoxes<'a>,
     /// The next pass's parts, matrices and boxes.
@@ -69,7 +72,7 @@ pub struct WholeOutput<'a> {
 #[repr(C, align(64))]
 pub struct Workbench {
     /// A copy of the last pass's world matrices, and then the parents from outside.
-    worlds: [Column<Matrix>; 2],
+    pub(super) worlds: [Column<Matrix>; 2],
     /// Scratch for local matrices.
     pub locals: LocalMatrices,
     /// A copy of the last pass's world boxes.
@@ -142,14 +145,25 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
     bench: &mut Workbench,
     output: WholeOutput<'_>,
 ) -> RowMask {
-    let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
-    if STREAM {
-        // One line of each is enough to have their addresses translated by the time of the stores.
-        next_matrices.step(1);
-        next_boxes.step(1);
+    if let (Some(parent), None) = (input.only_parent, input.overrides) {
+        // SAFETY: the caller's.
+        return unsafe { siblings::pass::<L, STREAM>(input, parent, bench, output) };
     }
+    let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
     let mut finite = RowMask::NONE;
+    let mut local = match input.local_boxes {
+        LocalBoxes::Shared(bounds) => BoxLanes::<L>::splat(bounds),
+        _ => BoxLanes::splat(&Bounds::ABSENT),
+    };
+    let wants_boxes = !matches!(input.local_boxes, LocalBoxes::Unwanted);
+    // Each step composes one block, multiplies the one before and finishes the one before that. A
+    // product may wait for the last, so they are spread out between pieces of the other work.
     for step in 0..BLOCKS + 2 {
+        let mut products = Products::<L>::of(input.parents, step.wrapping_sub(1));
+        let done = step.wrapping_sub(2);
+        let (has_boxes, mut lanes) = (done < BLOCKS && wants_boxes, L::splat(0.0));
+
+        products.next_two(0, bench);
         if step < BLOCKS {
             next_locals.step(6);
             match input.overrides {
@@ -157,40 +171,99 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
                 Some(overrides) => overrides.block::<L>(input.locals, step, &mut bench.locals),
             }
         }
-        if let Some(block @ ..BLOCKS) = step.checked_sub(1) {
+        products.next_two(2, bench);
+        if done < BLOCKS {
             if !STREAM {
                 next_matrices.step(6);
-            }
-            let worlds = bench.worlds.as_flattened_mut();
-            // Unrolled, so that only the parents' addresses are left to work out.
-            each_lane!(lane => {
-                let row = block * LANES + lane;
-                let parent = &worlds[input.parents[row].index()];
-                worlds[row] = product::<L>(parent, &bench.locals.get(row));
-            });
-        }
-        if let Some(block) = step.checked_sub(2) {
-            if !STREAM {
                 next_boxes.step(3);
             }
-            let (worlds, boxes) = (block_of(&bench.worlds[0], block), &mut bench.boxes.0[block]);
-            let matrices = block_of_mut(output.matrices, block);
+            let worlds = block_of(&bench.worlds[0], done);
+            let matrices = block_of_mut(output.matrices, done);
             // SAFETY: the caller's.
             unsafe { copy::<L, STREAM, 12>(cast_ref(worlds), cast_mut(matrices)) };
-            let local = match input.local_boxes {
-                LocalBoxes::Indexed(table) => {
-                    BoxLanes::<L>::gather(block_of(input.locals, block), table)
-                }
-                LocalBoxes::Shared(bounds) => BoxLanes::splat(bounds),
-                LocalBoxes::Unwanted => continue,
-            };
-            let lanes = local.transform(worlds, boxes);
-            finite |= RowMask::from_lanes(block, lanes);
+        }
+        if has_boxes {
+            if let LocalBoxes::Indexed(table) = input.local_boxes {
+                local = BoxLanes::gather(block_of(input.locals, done).each_ref(), table);
+            }
+            lanes = bench.box_axis(&local, done, 0);
+        }
+        products.next_two(4, bench);
+        if has_boxes {
+            lanes = lanes & bench.box_axis(&local, done, 1);
+        }
+        products.next_two(6, bench);
+        if has_boxes {
+            lanes = lanes & bench.box_axis(&local, done, 2);
+            finite |= RowMask::from_lanes(done, lanes.to_bits());
+            let (boxes, to) = (&bench.boxes.0[done], &mut output.boxes.0[done]);
             // SAFETY: the caller's.
-            unsafe { copy::<L, STREAM, 6>(cast_ref(boxes), cast_mut(&mut output.boxes.0[block])) };
+            unsafe { copy::<L, STREAM, 6>(cast_ref(boxes), cast_mut(to)) };
         }
     }
     finite
+}
+
+/// The products of one block, or of none if that lies outside the column.
+struct Products<'a, L> {
+    parents: &'a Column<ParentRow>,
+    block: usize,
+    /// Whether each row but the first and the last, which may be a gap, is the child of the one
+    /// before. Keeping that in registers halves the wait for it.
+    is_chain: bool,
+    last: Held<L>,
+}
+
+impl<'a, L: Lanes> Products<'a, L> {
+    #[inline(always)]
+    fn of(parents: &'a Column<ParentRow>, block: usize) -> Self {
+        const INNER: u64 = 0x00ff_ffff_ffff_ff00;
+        let is_chain = block < BLOCKS && {
+            let found = u64::from_le_bytes(block_of(parents, block).map(|p| p.index() as u8));
+            let chain = 0x0605_0403_0201_0000 + 0x0101_0101_0101_0100 * (block * LANES) as u64;
+            (found ^ chain) & INNER == 0
+        };
+        Self {
+            parents,
+            block,
+            is_chain,
+            last: Held::load(&IDENTITY),
+        }
+    }
+
+    #[inline(always)]
+    fn next_two(&mut self, first: usize, bench: &mut Workbench) {
+        if self.is_chain {
+            self.next(first, first != 0, bench);
+            self.next(first + 1, first + 2 != LANES, bench);
+        } else if self.block < BLOCKS {
+            self.next(first, false, bench);
+            self.next(first + 1, false, bench);
+        }
+    }
+
+    #[inline(always)]
+    fn next(&mut self, lane: usize, follows_last: bool, bench: &mut Workbench) {
+        let block = self.block % BLOCKS;
+        if !follows_last {
+            let parent = block_of(self.parents, block)[lane];
+            self.last = Held::load(&bench.worlds.as_flattened()[parent.index()]);
+        }
+        let local = bench.locals.0.each_ref();
+        self.last = self
+            .last
+            .times(&local.map(|rows| block_of(rows, block)[lane]));
+        block_of_mut(&mut bench.worlds[0], block)[lane] = self.last.to_matrix();
+    }
+}
+
+impl Workbench {
+    /// Writes one axis of a block's boxes, and returns the lanes that came out finite.
+    #[inline(always)]
+    fn box_axis<L: Lanes>(&mut self, local: &BoxLanes<L>, block: usize, axis: usize) -> L {
+        let worlds = block_of(&self.worlds[0], block).each_ref();
+        local.transform_axis(axis, worlds, &mut self.boxes.0[block])
+    }
 }
 
 impl Overrides<'_> {
@@ -214,23 +287,6 @@ impl Overrides<'_> {
             for row in rows.in_block(block) {
                 locals.set(row, matrices[row]);
             }
-        }
-    }
-}
-
-/// # Safety
-/// With `STREAM`, as for [`Lanes::stream`] on `to`.
-#[inline(always)]
-unsafe fn copy<L: Lanes, const STREAM: bool, const N: usize>(
-    from: &[[f32; LANES]; N],
-    to: &mut [[f32; LANES]; N],
-) {
-    for (from, to) in from.iter().zip(to) {
-        if STREAM {
-            // SAFETY: the caller's.
-            unsafe { L::load(from).stream(to) };
-        } else {
-            *to = *from;
         }
     }
 }

@@ -116,6 +116,13 @@ impl Lanes for Avx2 {
         Self(avx2!(_mm256_set_m128(cast(*high), cast(*low))))
     }
     #[inline(always)]
+    fn pair_halves(self, other: Self) -> [Self; 2] {
+        [
+            Self(avx2!(_mm256_permute2f128_ps::<0x20>(self.0, other.0))),
+            Self(avx2!(_mm256_permute2f128_ps::<0x31>(self.0, other.0))),
+        ]
+    }
+    #[inline(always)]
     fn spread<const I: usize>(self) -> Self {
         Self(avx2!(_mm256_permutevar_ps(
             self.0,

@@ -57,6 +57,8 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
 
     /// Two quadruples side by side.
     fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self;
+    /// The low halves of two vectors side by side, and the high halves.
+    fn pair_halves(self, other: Self) -> [Self; 2];
     /// Each half filled with its own lane `I`.
     fn spread<const I: usize>(self) -> Self;
 
@@ -93,6 +95,25 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
 #[inline(always)]
 pub(crate) fn load_axes<L: Lanes>(axes: &[[f32; LANES]; 3]) -> [L; 3] {
     [L::load(&axes[0]), L::load(&axes[1]), L::load(&axes[2])]
+}
+
+/// Copies vectors, past the cache with `STREAM`.
+///
+/// # Safety
+/// With `STREAM`, as for [`Lanes::stream`] on `to`.
+#[inline(always)]
+pub(crate) unsafe fn copy<L: Lanes, const STREAM: bool, const N: usize>(
+    from: &[[f32; LANES]; N],
+    to: &mut [[f32; LANES]; N],
+) {
+    for (from, to) in from.iter().zip(to) {
+        if STREAM {
+            // SAFETY: the caller's.
+            unsafe { L::load(from).stream(to) };
+        } else {
+            *to = *from;
+        }
+    }
 }
 
 /// An array of `$value` for each lane. `array::from_fn` would bring a closure.

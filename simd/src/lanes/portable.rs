@@ -54,6 +54,11 @@ impl Lanes for f32x8 {
         cast([*low, *high])
     }
     #[inline(always)]
+    fn pair_halves(self, other: Self) -> [Self; 2] {
+        let [[a, b], [c, d]]: [[f32x4; 2]; 2] = cast([self, other]);
+        cast([a, c, b, d])
+    }
+    #[inline(always)]
     fn spread<const I: usize>(self) -> Self {
         let halves: [[f32; 4]; 2] = cast(self);
         cast(halves.map(|half| f32x4::splat(half[I])))

@@ -43,9 +43,11 @@ impl Samples {
         (0..ROWS).filter(|_| self.below(64) < in_64).collect()
     }
 
-    /// A forest in which parents come first.
+    /// A forest in which parents come first. In some, most rows follow their parents.
     pub(crate) fn parents(&mut self) -> Column<ParentRow> {
+        let in_64 = [0, 0, 56, 64][self.below(4)];
         array::from_fn(|row| match self.below(4).min(row) {
+            _ if row > 0 && self.below(64) < in_64 => ParentRow::inside(row - 1),
             0 => ParentRow::outside(self.below(ROWS)),
             _ => ParentRow::inside(self.below(row)),
         })

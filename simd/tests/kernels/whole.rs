@@ -79,7 +79,7 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
     for_each_case(|kernels, samples| {
         let local_boxes = [samples.bounds(5.0), samples.bounds(5.0), Bounds::ABSENT];
         let is_shared = samples.below(2) == 0;
-        let locals: Column<Local> = array::from_fn(|_| Local {
+        let mut locals: Column<Local> = array::from_fn(|_| Local {
             position: samples.numbers(10.0),
             rotation: samples.numbers(2.0),
             scale: samples.numbers(1.5),
@@ -90,7 +90,10 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             },
             parent: u32::MAX,
         });
-        let parents = samples.parents();
+        // Its zeros give products of -0, which each way of multiplying has to treat alike.
+        locals[samples.below(ROWS)].scale = [0.0, -0.0, 0.0];
+        let only_parent = (samples.below(3) == 0).then(|| ParentRow::outside(samples.below(ROWS)));
+        let parents = only_parent.map_or_else(|| samples.parents(), |parent| [parent; ROWS]);
         let explicit: Column<Matrix> = array::from_fn(|_| samples.matrix());
         let pivots: Column<[f32; 3]> = array::from_fn(|_| samples.numbers(4.0));
         let special = choose(samples);
@@ -106,6 +109,7 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             locals: &locals,
             overrides: overrides.as_ref(),
             parents: &parents,
+            only_parent,
             local_boxes: if is_shared {
                 LocalBoxes::Shared(&local_boxes[1])
             } else {

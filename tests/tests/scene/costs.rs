@@ -10,7 +10,7 @@ const NODES: usize = 100_000;
 /// The nodes from this index on are leaves.
 const FIRST_LEAF: usize = NODES / 8 + 1;
 /// The rows of the few pages that one edit may disturb.
-const FEW_PAGES: usize = 8 * 64;
+const FEW_PAGES: usize = 12 * 64;
 /// The slot table never shrinks, and may have doubled past its need.
 const SLOT_BYTES: usize = 32 * NODES;
 

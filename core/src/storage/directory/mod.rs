@@ -10,7 +10,7 @@ mod part;
 mod search;
 mod validate;
 
-use pleach_simd::{Bounds, Kernels, RowMask};
+use pleach_simd::{Bounds, Kernels, LANES, RowMask, prefetch};
 
 pub(crate) use self::branch::Branch;
 use self::branch::{BranchId, Branches, Entry, Place};
@@ -105,6 +105,12 @@ impl Directory {
     pub(crate) fn set_bounds(&mut self, page: PageId, bounds: Bounds) {
         let place = self.places[page.index()];
         self.branches[place.branch].set_bounds(place.index(), bounds);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_bounds(&self, page: PageId) {
+        let place = self.places[page.index()];
+        prefetch(&self.branches[place.branch].boxes.0[place.index() / LANES]);
     }
 
     /// Records whether a marked page has a node that is never culled.

@@ -28,6 +28,11 @@ impl Directory {
 
     #[inline]
     pub(crate) fn next(&self, page: PageId) -> Option<PageId> {
+        let place = self.places[page.index()];
+        let (branch, index) = (&self.branches[place.branch], place.index() + 1);
+        if index < branch.len {
+            return Some(branch.page(index));
+        }
         self.nearest(page, Toward::End, Branch::used)
     }
 

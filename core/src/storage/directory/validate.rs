@@ -44,7 +44,7 @@ impl Directory {
             let (place, entry) = (Place::new(id, index), branch.entry(index));
             ensure!(branch.boxed.contains(index) != entry.bounds.is_empty());
             let (boxes, boxed) = if branch.lists_pages {
-                let page = &pages[branch.page(index)];
+                let page = pages.get(branch.page(index));
                 tally.pages += 1;
                 ensure!(*tally.page_level.get_or_insert(level) == level);
                 ensure!(self.places[entry.child as usize] == place);

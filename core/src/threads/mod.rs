@@ -1,5 +1,8 @@
 //! The library's use of rayon. Without the `parallel` feature, all work runs on the caller.
 
+#[cfg(feature = "parallel")]
+mod crew;
+
 /// Into how many tasks to cut `work`, when each should have at least `least` of it.
 #[cfg_attr(not(feature = "parallel"), expect(unused_variables))]
 pub(crate) fn task_count(work: usize, least: usize) -> usize {
@@ -29,75 +32,10 @@ pub(crate) fn run<W: Work>(work: W, task: &(impl Fn(W) + Sync)) {
         #[cfg(feature = "parallel")]
         _ => crew::share_out(work, task),
         #[cfg(not(feature = "parallel"))]
-        _ => unreachable!("without threads, work is never cut"),
-    }
-}
-
-#[cfg(feature = "parallel")]
-mod crew {
-    use std::sync::atomic::{AtomicUsize, Ordering};
-    use std::sync::{Mutex, PoisonError};
-
-    use rayon::Scope;
-
-    use super::Work;
-
-    /// How often a caller from outside the pool yields to its helpers before it goes to sleep.
-    const PATIENCE: usize = 1000;
-
-    /// The caller and its helpers from the pool, who take tasks in turn.
-    struct Crew<'a, W> {
-        rest: Mutex<Option<W>>,
-        task: &'a (dyn Fn(W) + Sync),
-        helpers: AtomicUsize,
-    }
-
-    /// The caller works too. Handing all to the pool would cost three wake-ups in a row, which take
-    /// as long as a small update does.
-    pub(super) fn share_out<W: Work>(work: W, task: &(dyn Fn(W) + Sync)) {
-        let hands = work.tasks().min(rayon::current_num_threads());
-        let crew = Crew {
-            rest: Mutex::new(Some(work)),
-            task,
-            helpers: AtomicUsize::new(0),
-        };
-        rayon::in_place_scope(|scope| {
-            crew.work(scope, hands);
-            if rayon::current_thread_index().is_none() {
-                let is_waiting = |_: &usize| crew.helpers.load(Ordering::Relaxed) > 0;
-                let turns = (0..PATIENCE).take_while(is_waiting);
-                turns.for_each(|_| std::thread::yield_now());
-            }
-        });
-    }
-
-    impl<W: Work> Crew<'_, W> {
-        /// Works as one of so many hands. Each that it calls in calls in half of the others.
-        fn work<'s>(&'s self, scope: &Scope<'s>, mut hands: usize) {
-            while let Some(task) = self.take() {
-                while hands > 1 {
-                    let theirs = hands / 2;
-                    hands -= theirs;
-                    self.helpers.fetch_add(1, Ordering::Relaxed);
-                    scope.spawn(move |scope| {
-                        self.work(scope, theirs);
-                        self.helpers.fetch_sub(1, Ordering::Relaxed);
-                    });
-                }
-                (self.task)(task);
-            }
-        }
-
-        fn take(&self) -> Option<W> {
-            let mut rest = self.rest.lock().unwrap_or_else(PoisonError::into_inner);
-            let work = rest.take()?;
-            if work.tasks() == 1 {
-                return Some(work);
-            }
-            let [first, later] = work.split_first();
-            *rest = Some(later);
-            Some(first)
-        }
+        _ => work
+            .split_first()
+            .into_iter()
+            .for_each(|part| run(part, task)),
     }
 }
 

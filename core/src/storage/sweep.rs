@@ -1,0 +1,165 @@
+//! A pass over every node's transform.
+
+use pleach_simd::{Ahead, RowMask, rows_no_deeper};
+
+use super::arena::Slab;
+use super::location::SLAB_PAGES;
+use super::{Header, OptionalColumn, PageId, PageRows, Storage};
+use crate::threads::{self, Work};
+use crate::{Authority, NodeId, Transform};
+
+impl Storage {
+    /// Straight after [`Storage::edit_transforms`], the rows that it changed in the first page
+    /// that has any, by id.
+    pub(crate) fn next_written(&self, after: Option<PageId>) -> Option<PageRows> {
+        let start = after.map_or(0, |page| page.0 + 1);
+        let pages = (start..).map(PageId).zip(&self.written[start as usize..]);
+        let mut parts = pages.map(|(page, &rows)| PageRows { page, rows });
+        parts.find(|part| !part.rows.is_empty())
+    }
+
+    /// Calls `edit` on the transform of every node, or of those that `owner` owns, in tasks of at
+    /// least `task_rows`.
+    pub(crate) fn edit_transforms(
+        &mut self,
+        task_rows: usize,
+        owner: Option<Authority>,
+        edit: &(impl Fn(NodeId, &mut Transform) + Sync),
+    ) {
+        /// Marks the rows that were written, even if `edit` panics.
+        struct MarkOnDrop<'a>(&'a mut Storage);
+
+        impl Drop for MarkOnDrop<'_> {
+            fn drop(&mut self) {
+                for (id, &rows) in (0..).map(PageId).zip(&self.0.written) {
+                    if !rows.is_empty() {
+                        *self.0.pages.moved_mut(id) |= rows;
+                        self.0.directory.mark(id);
+                    }
+                }
+            }
+        }
+
+        self.written.clear();
+        self.written.reserve_exact(self.pages.headers.capacity());
+        self.written.resize(self.pages.headers.len(), RowMask::NONE);
+        // A light closure takes about a quarter of the time of an update.
+        let tasks = threads::task_count(self.len() / 4, task_rows);
+        let is_large_world = self.is_large_world;
+        let guard = MarkOnDrop(self);
+        let pages = Pages {
+            headers: &mut guard.0.pages.headers,
+            written: &mut guard.0.written,
+            slabs: &mut guard.0.pages.slabs,
+            tasks,
+        };
+        threads::run(pages, &|pages| {
+            for (index, page) in pages.headers.iter_mut().zip(pages.written).enumerate() {
+                let slab = &mut pages.slabs[index / SLAB_PAGES];
+                edit_page(page, slab, index % SLAB_PAGES, owner, is_large_world, edit);
+            }
+        });
+    }
+}
+
+/// Whole slabs with their pages' headers, and how many tasks to make of them.
+struct Pages<'a> {
+    headers: &'a mut [Header],
+    written: &'a mut [RowMask],
+    slabs: &'a mut [Slab],
+    tasks: usize,
+}
+
+impl Work for Pages<'_> {
+    fn tasks(&self) -> usize {
+        self.tasks.min(self.headers.len().div_ceil(SLAB_PAGES))
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let tasks = self.tasks();
+        let count = self.headers.len().div_ceil(SLAB_PAGES) / tasks;
+        let headers = self.headers.split_at_mut(count * SLAB_PAGES);
+        let written = self.written.split_at_mut(count * SLAB_PAGES);
+        let slabs = self.slabs.split_at_mut(count);
+        let first = (headers.0, written.0, slabs.0, 1);
+        let rest = (headers.1, written.1, slabs.1, tasks - 1);
+        [first, rest].map(|(headers, written, slabs, tasks)| Self {
+            headers,
+            written,
+            slabs,
+            tasks,
+        })
+    }
+}
+
+impl Header {
+    fn owned_by(&self, owner: Authority) -> RowMask {
+        let unused = OptionalColumn::default();
+        let optional = self.optional.as_ref();
+        let column = optional.map_or(&unused, |columns| &columns.authority);
+        column.passing(Authority::default(), |authority| authority == owner)
+    }
+}
+
+#[inline]
+fn edit_page(
+    (header, noted): (&mut Header, &mut RowMask),
+    slab: &mut Slab,
+    index: usize,
+    owner: Option<Authority>,
+    is_large_world: bool,
+    edit: &impl Fn(NodeId, &mut Transform),
+) {
+    /// Notes the rows that were written, even if `edit` panics on a later one.
+    struct NoteOnDrop<'a> {
+        header: &'a mut Header,
+        noted: &'a mut RowMask,
+        written: RowMask,
+    }
+
+    impl Drop for NoteOnDrop<'_> {
+        #[inline]
+        fn drop(&mut self) {
+            *self.noted = self.written;
+            self.header.drop_matrices(self.written);
+        }
+    }
+
+    let mut nodes = header.live;
+    if header.min_depth == 0 {
+        nodes -= rows_no_deeper(&slab.depths[index], 0);
+    }
+    if let Some(owner) = owner {
+        nodes &= header.owned_by(owner);
+    }
+    if is_large_world && header.optional.is_some() {
+        header.drop_lapsed_positions(nodes, &slab.locals[index]);
+    }
+    let written = RowMask::NONE;
+    let mut guard = NoteOnDrop {
+        header,
+        noted,
+        written,
+    };
+    let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
+    let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
+    for row in nodes {
+        ahead.step(1);
+        let local = &mut locals[row];
+        let mut new = Transform::of(local);
+        edit(ids[row], &mut new);
+        // Part by part, so that the compiler drops those that an inlined closure leaves alone.
+        let changed = replace_bits(&mut local.position, new.position.into())
+            | replace_bits(&mut local.rotation, new.rotation.into())
+            | replace_bits(&mut local.scale, new.scale.into());
+        guard.written.0 |= u64::from(changed) << row;
+    }
+}
+
+/// Writes `new` over `old`, and returns whether any bit changed.
+#[inline(always)]
+fn replace_bits<const N: usize>(old: &mut [f32; N], new: [f32; N]) -> bool {
+    let difference = (0..N).fold(0, |bits, i| bits | (old[i].to_bits() ^ new[i].to_bits()));
+    *old = new;
+    difference != 0
+}
