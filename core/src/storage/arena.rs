@@ -100,13 +100,13 @@ impl Arena {
         &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
     }
 
-    /// The same for a write that moves the row.
+    /// Hands out a row for a write, and marks it as moved.
     #[inline(always)]
     pub(super) fn moving(&mut self, at: Location) -> &mut Local {
         let (page, row) = (at.page(), at.row());
         let slab = &mut self.slabs[page.slab()];
-        slab.marks.touch(page, &mut self.touched_slabs);
-        slab.marks.moved[page.in_slab()] |= RowMask::only(row);
+        slab.marks
+            .note(page, RowMask::only(row), &mut self.touched_slabs);
         &mut slab.locals[page.in_slab()][row]
     }
 

@@ -18,8 +18,9 @@ pub(super) struct Marks {
 }
 
 impl Marks {
+    /// Notes a change to a page, and the rows that it has moved.
     #[inline(always)]
-    pub(super) fn touch(&mut self, page: PageId, listed: &mut Vec<u32>) {
+    pub(super) fn note(&mut self, page: PageId, moved: RowMask, listed: &mut Vec<u32>) {
         #[cold]
         fn list(page: PageId, listed: &mut Vec<u32>) {
             listed.push(page.slab() as u32);
@@ -29,6 +30,7 @@ impl Marks {
             list(page, listed);
         }
         self.touched |= 1 << page.in_slab();
+        self.moved[page.in_slab()] |= moved;
     }
 
     #[inline(always)]
@@ -57,16 +59,14 @@ impl Storage {
     /// The header of a page that the caller is about to make dirty.
     #[inline]
     pub(super) fn dirty(&mut self, id: PageId) -> &mut Header {
-        let marks = &mut self.pages.slabs[id.slab()].marks;
-        marks.touch(id, &mut self.pages.touched_slabs);
+        self.mark_rows_moved(id, RowMask::NONE);
         &mut self.pages[id]
     }
 
     #[inline(always)]
     pub(super) fn mark_rows_moved(&mut self, id: PageId, rows: RowMask) {
         let marks = &mut self.pages.slabs[id.slab()].marks;
-        marks.moved[id.in_slab()] |= rows;
-        marks.touch(id, &mut self.pages.touched_slabs);
+        marks.note(id, rows, &mut self.pages.touched_slabs);
     }
 
     /// Tells the directory of every dirty page.

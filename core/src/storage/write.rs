@@ -48,8 +48,11 @@ impl Storage {
 
     #[cold]
     fn yield_to_parts(&mut self, at: Location) {
+        if self[at.page()].optional.is_none() {
+            return;
+        }
         let (page, only) = (self.pages.get_mut(at.page()), RowMask::only(at.row()));
-        if self.is_large_world && page.header.optional.is_some() {
+        if self.is_large_world {
             page.header.drop_lapsed_positions(only, page.locals);
         }
         page.header.drop_matrices(only);

@@ -62,8 +62,8 @@ const MOST_ADDED: usize = 8;
 /// Finds parents' current world matrices for one task.
 pub(super) struct Parents<'a> {
     spine: &'a mut Spine,
-    /// Some ancestors of the last row, highest first. Reading one back from a streamed page would
-    /// take a fence and a cache miss.
+    /// Rows that later ones are likely to descend from, highest first. Reading one back from a streamed
+    /// page would take a fence and a cache miss.
     path: [(Location, Matrix); REMEMBERED],
     path_len: usize,
     /// The page whose matrices the workbench has a copy of.

@@ -53,19 +53,12 @@ impl Stages<'_, '_> {
         }
     }
 
-    /// Fetches the slots of parents, and the segments that a slight job turns out to fit afresh.
+    /// Fetches the slots of parents.
     #[inline(always)]
-    pub(super) fn prefetch_slots(&mut self, job: &mut Job) {
+    pub(super) fn prefetch_slots(&mut self, job: &Job) {
         let storage = self.inputs.storage;
         for row in self.looked_up(job) {
             storage.prefetch_slot(storage.parent(Location::new(job.page, row)));
-        }
-        if job.unsettled.is_empty() && !job.outdated.is_empty() {
-            let world = self.loan.get_mut(job.page);
-            job.find_unsettled(world.boxes, &world.summary.segments);
-            for block in job.unsettled.blocks() {
-                prefetch(&world.boxes.0[block]);
-            }
         }
     }
 

@@ -1,6 +1,8 @@
 //! The stages that each page goes through: matrices, boxes and summary.
 
-use pleach_simd::{Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench};
+use pleach_simd::{
+    Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench, prefetch,
+};
 
 use super::parents::Parents;
 use super::{Inputs, Job, Path, outline};
@@ -17,6 +19,19 @@ pub(super) struct Stages<'a, 'b> {
 }
 
 impl Stages<'_, '_> {
+    /// Finds out which segments a slight job has to fit afresh, in time to prefetch their boxes.
+    /// Every job needs this before it runs.
+    #[inline(always)]
+    pub(super) fn assess(&mut self, job: &mut Job) {
+        if job.unsettled.is_empty() && !job.outdated.is_empty() {
+            let world = self.loan.get_mut(job.page);
+            job.find_unsettled(world.boxes, &world.summary.segments);
+            for block in job.unsettled.blocks() {
+                prefetch(&world.boxes.0[block]);
+            }
+        }
+    }
+
     /// Does a job, while its kernels prefetch a later one's locals, matrices and boxes.
     #[inline(always)]
     pub(super) fn run(&mut self, job: &mut Job, ahead: [Ahead; 3]) {

@@ -115,6 +115,7 @@ impl Tasks<'_> {
             }
             if let Some(job) = jobs.get_mut(ahead_by(SLOTS_AHEAD)) {
                 stages.prefetch_slots(job);
+                stages.assess(job);
             }
             if let Some(job) = jobs.get(ahead_by(PARENTS_AHEAD)) {
                 stages.prefetch_parents(job);

@@ -219,7 +219,9 @@ impl<'a, L: Lanes> Products<'a, L> {
     fn of(parents: &'a Column<ParentRow>, block: usize) -> Self {
         const INNER: u64 = 0x00ff_ffff_ffff_ff00;
         let is_chain = block < BLOCKS && {
-            let found = u64::from_le_bytes(block_of(parents, block).map(|p| p.index() as u8));
+            let found = u64::from_le_bytes(
+                each_lane!(lane => block_of(parents, block)[lane].index() as u8),
+            );
             let chain = 0x0605_0403_0201_0000 + 0x0101_0101_0101_0100 * (block * LANES) as u64;
             (found ^ chain) & INNER == 0
         };
@@ -249,10 +251,13 @@ impl<'a, L: Lanes> Products<'a, L> {
             let parent = block_of(self.parents, block)[lane];
             self.last = Held::load(&bench.worlds.as_flattened()[parent.index()]);
         }
-        let local = bench.locals.0.each_ref();
-        self.last = self
-            .last
-            .times(&local.map(|rows| block_of(rows, block)[lane]));
+        let [x, y, z] = &bench.locals.0;
+        let local = [
+            block_of(x, block)[lane],
+            block_of(y, block)[lane],
+            block_of(z, block)[lane],
+        ];
+        self.last = self.last.times(&local);
         block_of_mut(&mut bench.worlds[0], block)[lane] = self.last.to_matrix();
     }
 }

@@ -94,8 +94,25 @@ fn tokens(random: &mut Pcg64Mcg, depth: usize, pieces: &mut Vec<&'static str>) {
 
 #[test]
 fn kept_and_skipped_values_are_read_as_serde_json_reads_them() {
-    const DAMAGE: [&str; 16] = [
-        "", ",", ":", "[", "]", "{", "}", "01", "1.", ".5", "-", "1e", "+1", "nul", "\"\t\"", "0 0",
+    const DAMAGE: [&str; 18] = [
+        "",
+        ",",
+        ":",
+        "[",
+        "]",
+        "{",
+        "}",
+        "01",
+        "1.",
+        ".5",
+        "-",
+        "1e",
+        "+1",
+        "nul",
+        "\"\t\"",
+        "0 0",
+        r#""\q""#,
+        r#""\u12x""#,
     ];
     let mut random = Pcg64Mcg::seed_from_u64(2);
     let mut refused = 0;

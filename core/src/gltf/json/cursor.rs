@@ -100,7 +100,7 @@ impl<'a> Json<'a> {
         let (quoted, has_escapes) = self.quoted()?;
         if has_escapes {
             let unescaped = serde_json::from_slice::<String>(quoted);
-            let fault = |_| Fault::new("invalid unicode or escape in a string", start);
+            let fault = |_| Fault::new("invalid unicode in a string", start);
             return unescaped
                 .map(|text| text.into_bytes().into())
                 .map_err(fault);
@@ -202,11 +202,11 @@ impl<'a> Json<'a> {
         loop {
             match rest.get(len) {
                 Some(b'"') => break,
-                Some(b'\\') => (len, has_escapes) = (len + 2, true),
-                Some(b' '..) => len += 1,
+                Some(b'\\') if is_escape(&rest[len + 1..]) => (len, has_escapes) = (len + 2, true),
+                Some(&byte @ b' '..) if byte != b'\\' => len += 1,
                 _ => {
-                    self.at += len.min(rest.len());
-                    return Err(self.fault("a control character in a string"));
+                    self.at += len;
+                    return Err(self.fault("a control character or a bad escape in a string"));
                 }
             }
         }
@@ -294,5 +294,14 @@ impl<'a> Json<'a> {
         while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.byte() {
             self.at += 1;
         }
+    }
+}
+
+/// Whether this may follow a backslash.
+fn is_escape(text: &[u8]) -> bool {
+    match text {
+        [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => true,
+        [b'u', a, b, c, d, ..] => [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit),
+        _ => false,
     }
 }
