@@ -19,7 +19,7 @@ pub(super) unsafe fn pass<L: Lanes, const STREAM: bool>(
     bench: &mut Workbench,
     output: WholeOutput<'_>,
 ) -> RowMask {
-    let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
+    let [mut next_locals, mut next_matrices, mut next_boxes] = input.worth_fetching();
     let (parent, mut finite) = (bench.outside()[parent.row()], RowMask::NONE);
     for block in 0..BLOCKS {
         next_locals.step(6);
@@ -28,7 +28,18 @@ pub(super) unsafe fn pass<L: Lanes, const STREAM: bool>(
             next_boxes.step(3);
         }
         let parts = block_of(input.locals, block).each_ref();
-        let local = compose_across::<L>(parts);
+        let local = match input.overrides {
+            None => compose_across::<L>(parts),
+            Some(overrides) => {
+                overrides.block::<L>(input.locals, block, &mut bench.locals);
+                let [top, middle, bottom] = &bench.locals.0;
+                [
+                    L::load_quads(block_of(top, block).each_ref()),
+                    L::load_quads(block_of(middle, block).each_ref()),
+                    L::load_quads(block_of(bottom, block).each_ref()),
+                ]
+            }
+        };
         let rows = [
             row_across(&parent[0], &local),
             row_across(&parent[1], &local),

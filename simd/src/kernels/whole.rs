@@ -58,6 +58,19 @@ pub struct WholeInput<'a> {
     pub ahead: [Ahead; 3],
 }
 
+impl WholeInput<'_> {
+    /// A pass that reads no parts takes it that the next will not either.
+    #[inline(always)]
+    pub(super) fn worth_fetching(&self) -> [Ahead; 3] {
+        let [locals, matrices, boxes] = self.ahead;
+        let is_explicit = self.overrides.is_some_and(|all| all.composed.is_empty());
+        match is_explicit && !matches!(self.local_boxes, LocalBoxes::Indexed(_)) {
+            true => [Ahead::NONE, matrices, boxes],
+            false => [locals, matrices, boxes],
+        }
+    }
+}
+
 /// Where a pass over whole columns writes.
 #[derive(Debug)]
 pub struct WholeOutput<'a> {
@@ -145,11 +158,11 @@ unsafe fn pass<L: Lanes, const STREAM: bool>(
     bench: &mut Workbench,
     output: WholeOutput<'_>,
 ) -> RowMask {
-    if let (Some(parent), None) = (input.only_parent, input.overrides) {
+    if let Some(parent) = input.only_parent {
         // SAFETY: the caller's.
         return unsafe { siblings::pass::<L, STREAM>(input, parent, bench, output) };
     }
-    let [mut next_locals, mut next_matrices, mut next_boxes] = input.ahead;
+    let [mut next_locals, mut next_matrices, mut next_boxes] = input.worth_fetching();
     let mut finite = RowMask::NONE;
     let mut local = match input.local_boxes {
         LocalBoxes::Shared(bounds) => BoxLanes::<L>::splat(bounds),
@@ -274,7 +287,12 @@ impl Workbench {
 impl Overrides<'_> {
     /// Writes the local matrices of one block.
     #[inline(always)]
-    fn block<L: Lanes>(&self, parts: &Column<Local>, block: usize, locals: &mut LocalMatrices) {
+    pub(super) fn block<L: Lanes>(
+        &self,
+        parts: &Column<Local>,
+        block: usize,
+        locals: &mut LocalMatrices,
+    ) {
         self.ahead.skip(6 * block).step(6);
         let composed = self.composed.in_block(block);
         if let Some((matrices, _)) = self.matrices.filter(|_| composed.is_empty()) {
