@@ -19,6 +19,7 @@ use crate::memory::{heap_bytes, push_snug, release_excess, try_reserve};
 
 /// The columns that handles write, of several pages.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub(super) struct Slab {
     pub(super) locals: Strip<Column<Local>>,
     pub(super) depths: Strip<Column<u32>>,

@@ -10,11 +10,13 @@ use super::{Arena, Header, PageId, Storage};
 /// Scattered writes wait for memory, and the fewer instructions each has, the more of them wait at
 /// once. So they touch neither a header nor the directory, which the update tells in bulk.
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(super) struct Marks {
+    /// A bit for each page that may have become dirty. The slab is listed while it has any. It comes
+    /// first, to share a cache line with the slab's pointers.
+    touched: u16,
     /// By page.
     pub(super) moved: [RowMask; SLAB_PAGES],
-    /// A bit for each page that may have become dirty. The slab is listed while it has any.
-    touched: u16,
 }
 
 impl Marks {

@@ -173,15 +173,5 @@ impl Storage {
         prefetch(&page.locals[at.row()]);
         prefetch(&world.matrices[at.row()]);
         prefetch(&world.boxes.0[at.row() / LANES]);
-        // Most parents are leaves or nearly so, and the header is mostly cached.
-        let Some(shift) = self.shift_after(at) else {
-            return;
-        };
-        for row in shift.touched {
-            prefetch(&page.locals[row].position[0]);
-            prefetch(&world.matrices[row][0][0]);
-        }
-        prefetch(&page.ids[shift.gap]);
-        prefetch(&world.boxes.0[shift.gap / LANES]);
     }
 }

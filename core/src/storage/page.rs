@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, rows_no_deeper, single};
+use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
 use super::flags::{Flag, FlagColumns, Flags};
 use super::optional::OptionalColumns;
@@ -261,6 +261,15 @@ impl PageMut<'_> {
     /// Tells `landed` of each node that moves, and its new row.
     #[inline]
     pub(super) fn shift(&mut self, shift: &Shift, mut landed: impl FnMut(NodeId, usize)) {
+        // All the misses at once, and not one after another as the copies would take them.
+        for row in shift.touched {
+            prefetch(&self.locals[row].position[0]);
+            prefetch(&self.world.matrices[row][0][0]);
+        }
+        for block in shift.touched.blocks() {
+            prefetch(&self.world.boxes.0[block]);
+        }
+
         let header = &mut *self.header;
         header.scrambled |= header.boxed.contains(shift.gap) | shift.crosses(header.cuts);
         for mask in [
@@ -271,16 +280,15 @@ impl PageMut<'_> {
         ] {
             shift.mask(mask);
         }
-        // One loop for all columns: its end is hard to predict, and most shifts are short.
-        for (from, to) in shift.steps() {
-            self.ids[to] = self.ids[from];
-            self.depths[to] = self.depths[from];
-            self.locals[to] = self.locals[from];
-            self.world.matrices[to] = self.world.matrices[from];
-            self.world.boxes.set(to, self.world.boxes.get(from));
-            landed(self.ids[to], to);
-        }
+        shift.column(self.ids);
+        shift.column(self.depths);
         self.depths[shift.hole] = NO_DEPTH;
+        shift.column(self.locals);
+        shift.column(self.world.matrices);
+        shift.boxes(self.world.boxes);
+        for row in shift.touched - RowMask::only(shift.hole) {
+            landed(self.ids[row], row);
+        }
         if !header.flags.is_empty() {
             self.flag_columns.shift(shift, header.flags);
         }

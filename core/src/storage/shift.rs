@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pleach_simd::{Column, ROWS, RowMask};
+use pleach_simd::{BoxColumn, Column, RowMask};
 
 /// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves `hole`
 /// dead instead.
@@ -59,13 +59,16 @@ impl Shift {
         column.copy_within(self.sources.clone(), self.target);
     }
 
-    /// Each row that moves and where it goes, so that none is overwritten before it has moved.
     #[inline]
-    pub(super) fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
-        let (gap, toward_hole) = (self.gap, if self.is_up() { ROWS - 1 } else { 1 });
-        (0..self.sources.len()).map(move |step| {
-            let to = gap + step * toward_hole;
-            ((to + toward_hole) % ROWS, to % ROWS)
-        })
+    pub(super) fn boxes(&self, boxes: &mut BoxColumn) {
+        // Starting at the gap, so that nothing is overwritten before it has moved.
+        for step in 0..self.sources.len() {
+            let (from, to) = if self.is_up() {
+                (self.gap - step - 1, self.gap - step)
+            } else {
+                (self.gap + step + 1, self.gap + step)
+            };
+            boxes.set(to, boxes.get(from));
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::storage::{Claim, Storage};
 use crate::threads::{self, Share, Shared, Work};
 
 /// What visiting a page costs apart from its rows, in rows. It is mostly cache misses.
-const JOB_COST: usize = 24;
+const JOB_COST: usize = 48;
 /// What computing an ancestor again costs, in rows.
 const SPINE_COST: usize = 4;
 
