@@ -23,7 +23,7 @@
 //! is its parent's times T · R · S. Quaternions are x, y, z, w.
 //!
 //! # Features
-//! - `parallel` (default): large updates, edits and culls run on the caller's rayon pool.
+//! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
 //! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
 

@@ -77,7 +77,7 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// An empty scene. It takes about 150 KB, which is room for some 900 nodes.
+    /// An empty scene. It takes about 160 KB, which is room for some 900 nodes.
     pub fn new() -> Self {
         Self::with_tuning(Tuning::default())
     }

@@ -9,6 +9,7 @@ use super::{Arena, Directory, Location, PageId, Storage};
 use crate::handle::Slot;
 
 /// How many neighbours share their rows. Splitting a full page alone would leave two half empty.
+/// Four make edits about 6% faster, and aged scenes 3% larger.
 const WINDOW: usize = 6;
 
 /// Consecutive pages.
