@@ -57,7 +57,10 @@ impl Table<'_> {
                 Time(times.baseline),
                 Time(times.bevy),
                 if worst_case(row) { " †" } else { "" },
-                over(times.baseline, workload.must_over_baseline(shape, self.nodes)),
+                over(
+                    times.baseline,
+                    workload.must_over_baseline(shape, self.nodes)
+                ),
                 over(times.bevy, must_over_bevy(workload, shape)),
                 if times.multi_threaded {
                     "parallel"
