@@ -4,7 +4,8 @@ use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::storage::HIDDEN_ROOTS;
+/// The first node slots are those of the storage's hidden roots, which users never see.
+pub(crate) const HIDDEN_ROOTS: usize = 2;
 
 /// An index into a slot table. Unlike a row, it stays the same for as long as its owner lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +15,12 @@ impl Slot {
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
+    }
+
+    /// The inverse of [`NodeId::gpu_slot`]. No node has the slot of a number that is too great.
+    #[inline]
+    pub(crate) fn of_gpu_slot(number: u32) -> Self {
+        Self(number.saturating_add(HIDDEN_ROOTS as u32))
     }
 }
 

@@ -27,50 +27,56 @@
 //! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
 //! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
 
+// From the bottom up. A test holds each module to using only those before it.
+mod check;
 mod attribute;
 mod backend;
-mod check;
-mod data;
-mod diagnostics;
-mod draw;
-mod error;
-mod feed;
-mod find;
-mod frame;
-mod geometry;
-#[cfg(feature = "gltf")]
-pub mod gltf;
 mod handle;
-mod hooks;
-mod inspector;
-#[doc(hidden)]
-pub mod internals;
+mod error;
 mod math;
 mod memory;
-mod node;
-mod pick;
-mod revisions;
-mod scene;
-mod side;
-mod skin;
 mod slots;
-mod storage;
 mod threads;
 mod tuning;
+mod diagnostics;
+mod inspector;
+
+mod storage;
 mod update;
+mod changes;
+mod data;
+mod geometry;
+mod skin;
+mod view;
+mod search;
+
+// These three also use each other: a scene holds hooks, and hands them its nodes.
+mod scene;
+mod node;
+mod hooks;
+
+mod frame;
+mod draw;
+mod pick;
+mod feed;
+#[cfg(feature = "gltf")]
+pub mod gltf;
+#[doc(hidden)]
+pub mod internals;
 
 pub use bytemuck;
 pub use ultraviolet::{self, Vec3};
 
-pub use crate::attribute::{AssetRefs, Authority, Collision, HitMode, Layers};
+pub use crate::attribute::{
+    AssetRefs, Authority, Collision, HitMode, Layers, ParseStableIdError, StableId,
+};
 pub use crate::backend::Backend;
-pub use crate::data::{ParseStableIdError, StableId, Value};
+pub use crate::data::Value;
 pub use crate::diagnostics::Diagnostic;
 pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList, DrawLists};
 pub use crate::error::{Error, Limit};
 pub use crate::feed::{Feed, FeedCursor, GpuBounds, GpuRecord, GpuState, PreviousMatrix};
-pub use crate::find::Match;
-pub use crate::frame::{CullStats, Depth, Filter, Frame, Overlap, Ray, RayHit, View};
+pub use crate::frame::{CullStats, Frame, Overlap, RayHit};
 pub use crate::geometry::{AlphaMask, Shape, Triangles};
 pub use crate::handle::{GeometryId, NodeId};
 pub use crate::hooks::{
@@ -80,6 +86,7 @@ pub use crate::inspector::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::pick::{Pick, Probe, SurfaceHit};
-pub use crate::scene::{NewNode, NodeMap, Scene, Snapshot};
+pub use crate::scene::{Match, NewNode, NodeMap, Scene, Snapshot};
 pub use crate::skin::{Joint, Skin};
 pub use crate::update::UpdateStats;
+pub use crate::view::{Depth, Filter, Ray, View};

@@ -76,6 +76,12 @@ impl RowMask {
         (self.0 != 0).then(|| ROWS - 1 - self.0.leading_zeros() as usize)
     }
 
+    /// The first row of each run of consecutive rows.
+    #[inline]
+    pub const fn run_starts(self) -> Self {
+        Self(self.0 & !(self.0 << 1))
+    }
+
     /// The blocks that hold a row of the set.
     #[inline]
     pub fn blocks(self) -> impl Iterator<Item = usize> {

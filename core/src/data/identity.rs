@@ -4,13 +4,12 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use super::StableId;
-use crate::Error;
 use crate::check::{Checked, ensure};
 use crate::error::Result;
-use crate::handle::Slot;
+use crate::handle::{HIDDEN_ROOTS, Slot};
 use crate::memory::{Table, entry_at, heap_bytes, try_reserve};
-use crate::storage::{HIDDEN_ROOTS, Storage};
+use crate::storage::Storage;
+use crate::{Error, StableId};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {

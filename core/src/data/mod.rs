@@ -4,7 +4,7 @@ mod holders;
 mod identity;
 mod index;
 mod names;
-mod stable_id;
+mod layer_names;
 mod tags;
 mod value;
 
@@ -14,8 +14,8 @@ use hashbrown::HashMap;
 
 pub(crate) use self::holders::Holders;
 pub(crate) use self::identity::Identity;
+pub(crate) use self::layer_names::LayerNames;
 use self::names::Names;
-pub use self::stable_id::{ParseStableIdError, StableId};
 use self::tags::{OwnTags, Tags};
 pub use self::value::Value;
 use crate::check::{Checked, ensure};

@@ -10,7 +10,7 @@ use self::clips::Ancestor;
 pub use self::clips::ClipMask;
 pub use self::list::{Draw, DrawList, DrawLists};
 use self::sort::Key;
-use crate::frame::MOST_REGIONS;
+use crate::search::MOST_REGIONS;
 use crate::storage::Flag;
 use crate::{CullStats, Diagnostic, Frame, NodeId, View};
 

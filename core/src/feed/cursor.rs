@@ -1,10 +1,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::stamps::Time;
-use crate::handle::{Key, SceneKey, Slot};
+use crate::changes::Time;
+use crate::handle::{HIDDEN_ROOTS, Key, SceneKey, Slot};
 use crate::memory::{entry_at, release_excess};
-use crate::storage::HIDDEN_ROOTS;
 use crate::{Frame, NodeId};
 
 /// The generation of a slot that a cursor knows no node in.

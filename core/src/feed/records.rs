@@ -3,7 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::handle::Slot;
-use crate::storage::HIDDEN_ROOTS;
 use crate::{Affine, Error, Frame, NodeRef};
 
 /// Plain data that a renderer can keep for each [slot](crate::NodeId::gpu_slot): the world matrix
@@ -140,7 +139,7 @@ impl<'a> Frame<'a> {
     ) -> std::iter::Map<S::IntoIter, impl Fn(u32) -> R + Clone + use<'a, R, S>> {
         let (scene, present) = (self.scene(), super::attached_row(&self.scene().storage));
         let record = move |slot: u32| {
-            let at = present(Slot(slot.saturating_add(HIDDEN_ROOTS as u32)));
+            let at = present(Slot::of_gpu_slot(slot));
             at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)))
         };
         slots.into_iter().map(record)

@@ -1,13 +1,11 @@
-use pleach_simd::{Ahead, Bounds, BoxColumn, RowMask};
-
-use crate::storage::{Location, NO_GEOMETRY, PageRows, Span};
+use crate::storage::{Location, NO_GEOMETRY, PageRows};
 use crate::{Aabb, Affine, Error, Frame, NodeId, NodeRef};
 
 /// # Bounds
 impl<'a> Frame<'a> {
     /// The world box of all attached nodes, or `None` if none has one.
     pub fn bounds(&self) -> Option<Aabb> {
-        self.union(self.scope()?)
+        self.scene.boxes().union(self.scope()?)
     }
 
     /// The world box of a node and its descendants, or `None` if none of them has one.
@@ -21,7 +19,7 @@ impl<'a> Frame<'a> {
         if !self.is_updated(at) {
             return Ok(NodeRef::new(self.scene, at).world_bounds());
         }
-        Ok(self.union(self.storage().subtree(at)))
+        Ok(self.scene.boxes().union(self.storage().subtree(at)))
     }
 
     /// The world box of a node's own geometry, or `None` if it has none or that is not finite.
@@ -45,7 +43,7 @@ impl<'a> Frame<'a> {
         let (frame, storage) = (*self, self.storage());
         let pages = self.scope().into_iter().flat_map(|s| storage.pages_of(s));
         pages.flat_map(move |part @ PageRows { page, rows }| {
-            let boxed = frame.with_boxes(part, |_, boxed| boxed);
+            let boxed = frame.scene.boxes().with(part, |_, boxed| boxed);
             let is_spoilt = move |at: &Location| {
                 let lost_box = storage.geometry(*at) != NO_GEOMETRY && !boxed.contains(at.row());
                 lost_box || !Affine::from_rows(storage.world(page).matrices[at.row()]).is_finite()
@@ -53,64 +51,5 @@ impl<'a> Frame<'a> {
             let rows = rows.into_iter().map(move |row| Location::new(page, row));
             rows.filter(is_spoilt).map(|at| storage.id(at))
         })
-    }
-
-    /// Shows `read` a page's world boxes, and those of some rows that have one.
-    #[inline]
-    pub(super) fn with_boxes<T>(
-        &self,
-        part: PageRows,
-        read: impl FnOnce(&BoxColumn, RowMask) -> T,
-    ) -> T {
-        let storage = self.storage();
-        if storage.keeps_boxes() {
-            return read(
-                storage.world(part.page).boxes,
-                storage[part.page].boxed & part.rows,
-            );
-        }
-        let mut boxes = BoxColumn::EMPTY;
-        let boxed = self.work_out_boxes(part, &mut boxes);
-        read(&boxes, boxed)
-    }
-
-    #[cold]
-    fn work_out_boxes(&self, part: PageRows, boxes: &mut BoxColumn) -> RowMask {
-        let (page, world) = (
-            self.storage().page(part.page),
-            self.storage().world(part.page),
-        );
-        let (local_boxes, rows) = (self.scene.geometries.bounds(), part.rows & page.live);
-        let kernels = self.scene.kernels;
-        let finite = kernels.world_boxes(
-            world.matrices,
-            page.locals,
-            local_boxes,
-            rows,
-            boxes,
-            Ahead::NONE,
-        );
-        page.put_skin_boxes(boxes, finite) & rows
-    }
-
-    /// The union of two partial pages and of the directory entries between them.
-    pub(crate) fn union(&self, span: Span) -> Option<Aabb> {
-        let (storage, kernels) = (self.storage(), self.scene.kernels);
-        let of_part = |part| self.with_boxes(part, |boxes, boxed| kernels.union(&boxes.0, boxed));
-        if !storage.keeps_boxes() {
-            let parts = storage.pages_of(span).map(of_part);
-            return Aabb::from_bounds(parts.fold(Bounds::EMPTY, Bounds::union));
-        }
-        let (first, last) = (span.first.page(), span.last.page());
-        let mut union = of_part(storage.rows_of(span, first));
-        if first != last {
-            union = union.union(of_part(storage.rows_of(span, last)));
-            storage
-                .directory
-                .between(first, last, &mut |branch, entries| {
-                    union = union.union(kernels.union(&branch.boxes.0, branch.boxed & entries));
-                });
-        }
-        Aabb::from_bounds(union)
     }
 }

@@ -4,12 +4,10 @@ use std::slice;
 
 use pleach_simd::{BoxColumn, RowMask};
 
-use super::collect::{Collector, Scratch};
-use super::filter::{Occlusion, Sieve};
-use super::region::{Region, Resieved};
-use super::search::{MOST_REGIONS, Search, Tally};
+use crate::search::{MOST_REGIONS, Region, Resieved, Search, Tally};
 use crate::storage::{Flag, Location, PageId, PageRows};
-use crate::{Frame, NodeId, View, threads};
+use crate::view::{Occlusion, Sieve};
+use crate::{Frame, NodeId, View};
 
 /// What a cull did. These counts pin its cost without a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,7 +67,11 @@ impl Frame<'_> {
             .is_some_and(|at| {
                 let (page, rows) = (at.page(), RowMask::only(at.row()));
                 let seen = |boxes: &BoxColumn, boxed| self.rows_in(view, page, boxes, boxed);
-                !self.with_boxes(PageRows { page, rows }, seen).is_empty()
+                !self
+                    .scene
+                    .boxes()
+                    .with(PageRows { page, rows }, seen)
+                    .is_empty()
             })
     }
 
@@ -143,36 +145,14 @@ impl Frame<'_> {
         if !self.storage().keeps_boxes() {
             return self.list_without_boxes(regions, lists);
         }
-        let (storage, kernels) = (self.storage(), self.scene.kernels);
-        self.scene.query_scratch.with(|scratch: &mut Scratch| {
-            scratch.candidates.clear();
-            let mut search = Search {
-                storage,
-                kernels,
-                regions,
-                candidates: &mut scratch.candidates,
-                tallies: [Tally::default(); N],
-            };
-            if let Some(span) = self.scope() {
-                search.run(span);
-            }
-            let mut tallies = search.tallies;
-            // Testing a page takes about as long as updating eight rows. Copying handles out gains
-            // nothing from threads.
-            let undecided = scratch
-                .candidates
-                .iter()
-                .filter(|c| !c.undecided.is_empty());
-            let work = 8 * undecided.count();
-            let tasks = threads::task_count(work, self.scene.tuning.task_rows);
-            let collector = Collector::<_, N> {
-                storage,
-                kernels,
-                regions,
-            };
-            collector.collect(scratch, tasks, lists, &mut tallies);
-            tallies
-        })
+        let search = Search {
+            storage: self.storage(),
+            kernels: self.scene.kernels,
+            regions,
+        };
+        let (span, task_rows) = (self.scope(), self.scene.tuning.task_rows);
+        let pool = &self.scene.query_scratch;
+        pool.with(|scratch| search.list(span, task_rows, scratch, lists))
     }
 
     #[cold]
@@ -189,7 +169,7 @@ impl Frame<'_> {
         for part @ PageRows { page, .. } in pages {
             let page = self.storage().page(page);
             tally.met_attributes |= !page.is_plain();
-            self.with_boxes(part, |boxes, boxed| {
+            self.scene.boxes().with(part, |boxes, boxed| {
                 tally.tested += boxed.len();
                 for (region, list) in regions.iter().zip(&mut *lists) {
                     let rows = self.rows_in(region, part.page, boxes, boxed);

@@ -1,29 +1,16 @@
 //! Reading the world state of an updated scene.
 
 mod bounds;
-mod collect;
 mod cull;
-mod filter;
-mod planes;
-mod projection;
+mod palette;
 mod query;
-mod ray;
-mod region;
-mod search;
-mod sift;
 mod trace;
-mod view;
+mod update;
 
 use std::fmt;
 
-pub(crate) use self::collect::ScratchPool;
 pub use self::cull::CullStats;
-pub use self::filter::Filter;
-pub use self::query::Overlap;
-pub(crate) use self::ray::Stretch;
-pub use self::ray::{Ray, RayHit};
-pub(crate) use self::search::MOST_REGIONS;
-pub use self::view::{Depth, View};
+pub use self::query::{Overlap, RayHit};
 use crate::handle::Slot;
 use crate::storage::{ATTACHED, Location, Span, Storage};
 use crate::{Error, NodeId, NodeRef, Scene, UpdateStats};
@@ -42,7 +29,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub(crate) fn new(scene: &'a Scene) -> Self {
+    fn new(scene: &'a Scene) -> Self {
         Self {
             scene,
             root: ATTACHED,
@@ -51,7 +38,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The frame after a partial update.
-    pub(crate) fn of_subtree(scene: &'a Scene, root: Slot) -> Self {
+    fn of_subtree(scene: &'a Scene, root: Slot) -> Self {
         let updated = (!scene.storage.is_clean()).then_some(root);
         Self {
             scene,

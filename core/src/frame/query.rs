@@ -1,7 +1,17 @@
-use super::filter::Sieve;
-use super::region::{Query, Solid};
+use crate::search::{Query, Solid};
 use crate::storage::Flag;
-use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, RayHit, Sphere};
+use crate::view::Sieve;
+use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
+
+/// A node whose world box a ray meets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RayHit {
+    /// The node.
+    pub node: NodeId,
+    /// How far along the ray it enters the box, in world units. Zero if it starts inside.
+    pub distance: f32,
+}
 
 /// A node whose world box touches another's, from [`Frame::query_overlaps`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

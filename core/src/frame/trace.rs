@@ -2,8 +2,8 @@
 
 use pleach_simd::{BoxBlock, Column, ROWS, RowMask, UnitRay, prefetch};
 
-use super::filter::Sieve;
 use crate::storage::{Branch, Child, Location, PageId, PageRows};
+use crate::view::Sieve;
 use crate::{Frame, NodeRef};
 
 impl<'a> Frame<'a> {
@@ -99,9 +99,12 @@ impl<'a, V: FnMut(NodeRef<'a>, f32) -> Option<f32>> Trace<'a, V> {
     fn page(&mut self, part: PageRows) {
         let frame = self.frame;
         let rows = part.rows & self.sieve.rows(frame.storage().page(part.page));
-        let mut met = frame.with_boxes(PageRows { rows, ..part }, |boxes, boxed| {
-            self.meet(&boxes.0, boxed)
-        });
+        let mut met = frame
+            .scene
+            .boxes()
+            .with(PageRows { rows, ..part }, |boxes, boxed| {
+                self.meet(&boxes.0, boxed)
+            });
         while let Some(row) = met.take_nearest(self.ray.far) {
             let node = NodeRef::new(frame.scene, Location::new(part.page, row));
             if let Some(distance) = (self.visit)(node, met.distances[row]) {

@@ -39,7 +39,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
+    pub(crate) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
         Self { scene, node, cause }
     }
 

@@ -1,13 +1,11 @@
 //! Callers' code that a scene holds and runs: components, listeners and propagations.
 
-mod agenda;
 mod component;
 mod components;
 mod context;
 mod events;
 mod propagation;
 
-pub(crate) use self::agenda::Agenda;
 pub use self::component::{AnyComponent, Component, Tick};
 pub(crate) use self::component::{Erased, Hook};
 pub(crate) use self::components::Components;

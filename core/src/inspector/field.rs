@@ -31,12 +31,12 @@ pub struct Field {
     label: &'static str,
     kind: FieldKind,
     component: Option<&'static str>,
-    pub(super) range: Option<RangeInclusive<f64>>,
-    pub(super) step: Option<f64>,
+    pub(crate) range: Option<RangeInclusive<f64>>,
+    pub(crate) step: Option<f64>,
 }
 
 impl Field {
-    pub(super) fn new<T: FieldType>(id: &str, label: &'static str) -> Self {
+    pub(crate) fn new<T: FieldType>(id: &str, label: &'static str) -> Self {
         Self {
             id: id.to_owned(),
             label,
@@ -87,7 +87,7 @@ impl Field {
     }
 
     /// Converts a value that is to be written to this field, which is a `T`.
-    pub(super) fn admit<T: FieldType>(&self, value: &FieldValue) -> Result<T> {
+    pub(crate) fn admit<T: FieldType>(&self, value: &FieldValue) -> Result<T> {
         use {FieldKind as K, FieldValue as V};
         // As an f32, the end of a range such as 0.1 would otherwise lie outside it.
         let holds = |n: f32| {

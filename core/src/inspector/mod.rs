@@ -1,7 +1,6 @@
 //! The editable fields of nodes and components, for property panels.
 
 mod field;
-mod node;
 mod property;
 mod value;
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use pleach_simd::{IDENTITY, single};
 use ultraviolet::{Mat4, Vec3};
 
-use super::{Precise, cross, difference, dot, widen};
+use super::{Precise, cofactors, determinant, difference, dot, widen};
 
 /// A matrix that keeps lines parallel: the top three rows of a 4x4 matrix on column vectors.
 ///
@@ -65,14 +65,12 @@ impl Affine {
 
     /// The factor by which volumes grow. It is negative where the matrix mirrors.
     pub fn determinant(&self) -> f32 {
-        let [x, y, z] = self.axes();
-        dot(x, cross(y, z)) as f32
+        determinant(self.axes()) as f32
     }
 
     /// Whether the determinant is negative, even if it is too small for an f32.
     pub(crate) fn mirrors(&self) -> bool {
-        let [x, y, z] = self.axes();
-        dot(x, cross(y, z)) < 0.0
+        determinant(self.axes()) < 0.0
     }
 
     /// Whether all twelve numbers are finite.
@@ -101,9 +99,8 @@ impl Affine {
 
     /// The inverse of [`Affine::transform_vector`] in f64, if there is one.
     pub(crate) fn undo_vectors(&self) -> Option<impl Fn(Precise) -> Precise + use<>> {
-        let axes @ [x, y, z] = self.axes();
-        let cofactors = [cross(y, z), cross(z, x), cross(x, y)];
-        let determinant = dot(x, cofactors[0]);
+        let axes = self.axes();
+        let (cofactors, determinant) = (cofactors(axes), determinant(axes));
         // How far rounding each element can move the determinant. Scaling an axis, before or
         // after, changes both alike, so a thin or tiny node is not mistaken for a flat one.
         let terms = (0..3).map(|i| dot(axes[i].map(f64::abs), cofactors[i].map(f64::abs)));

@@ -1,7 +1,8 @@
 //! Position, rotation and scale from a matrix.
 
 use super::{
-    Affine, Precise, Quat, Transform, add_scaled, cross, difference, dot, length, narrow, unit,
+    Affine, Precise, Quat, Transform, add_scaled, cross, determinant, difference, dot, length,
+    narrow, unit,
 };
 
 /// How far a column may be from its recomposition, over its length, and still count as unsheared.
@@ -19,7 +20,7 @@ impl Affine {
         let finite_or_zero = |axis| unit(axis).map_or([0.0; 3], |_| axis);
         let mut axes = self.axes().map(finite_or_zero);
         let mut scale = axes.map(length);
-        if dot(axes[0], cross(axes[1], axes[2])) < 0.0 {
+        if determinant(axes) < 0.0 {
             scale[0] = -scale[0];
             axes[0] = axes[0].map(|n| -n);
         }

@@ -65,6 +65,15 @@ pub(crate) fn cross(a: Precise, b: Precise) -> Precise {
     ]
 }
 
+/// For the matrix with these columns, the rows of its inverse times its determinant.
+pub(crate) fn cofactors([x, y, z]: [Precise; 3]) -> [Precise; 3] {
+    [cross(y, z), cross(z, x), cross(x, y)]
+}
+
+pub(crate) fn determinant([x, y, z]: [Precise; 3]) -> f64 {
+    dot(x, cross(y, z))
+}
+
 pub(crate) fn length(vector: Precise) -> f64 {
     dot(vector, vector).sqrt()
 }

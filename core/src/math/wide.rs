@@ -3,7 +3,7 @@
 use std::array;
 use std::ops::Mul;
 
-use super::{Precise, cross, difference, dot};
+use super::{Precise, cofactors, determinant, difference, dot};
 
 /// Three axes and a translation.
 #[derive(Clone, Copy, Debug)]
@@ -35,10 +35,8 @@ impl WideAffine {
 
     /// The rows of the inverse of the axes. They are not finite if there is none.
     pub(crate) fn inverse_rows(&self) -> [Precise; 3] {
-        let [x, y, z] = self.axes;
-        let cofactors = [cross(y, z), cross(z, x), cross(x, y)];
-        let determinant = dot(x, cofactors[0]);
-        cofactors.map(|row| row.map(|n| n / determinant))
+        let determinant = determinant(self.axes);
+        cofactors(self.axes).map(|row| row.map(|n| n / determinant))
     }
 
     /// The inverse of [`WideAffine::point`].

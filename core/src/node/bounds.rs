@@ -4,7 +4,7 @@ use pleach_simd::{Matrix, single};
 
 use crate::storage::{Location, NO_GEOMETRY};
 use crate::update::Anchors;
-use crate::{Aabb, Affine, Error, Frame, GeometryId, NodeMut, NodeRef, Shape, Sphere, update};
+use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere, update};
 
 /// # Bounds
 ///
@@ -61,7 +61,7 @@ impl NodeRef<'_> {
     /// In an updated scene it takes time logarithmic in their number, and otherwise linear.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
-            return Frame::new(self.scene).union(self.storage().subtree(self.at));
+            return self.scene.boxes().union(self.storage().subtree(self.at));
         }
         let (storage, mut anchors) = (self.storage(), Anchors::default());
         let step = |parent: &Matrix, at| anchors.step(storage, parent, at);
@@ -108,7 +108,9 @@ impl NodeRef<'_> {
         from_world: impl Fn(Option<Aabb>) -> Option<Aabb>,
     ) -> Option<Aabb> {
         let bounds = match self.skin() {
-            Some(skin) => from_world(skin.current_bounds(*self)),
+            Some(skin) => {
+                from_world(skin.current_bounds(self.storage(), self.at, self.local_bounds()?))
+            }
             None => Some(self.local_bounds()?.transformed(matrix)),
         };
         bounds.filter(Aabb::is_valid)

@@ -2,16 +2,18 @@
 //!
 //! Each file adds the reads and the writes of one topic.
 
+mod transform;
 mod aim;
+mod tree;
 mod bounds;
+mod state;
+mod render;
 mod data;
 mod hooks;
-mod outline;
 mod precise;
-mod render;
-mod state;
-mod transform;
-mod tree;
+mod authority;
+mod fields;
+mod outline;
 
 pub(crate) use self::outline::write_outline;
 use crate::handle::Slot;

@@ -32,7 +32,7 @@ impl<'a> NodeRef<'a> {
     pub fn is_mirrored(&self) -> bool {
         let skinned = self
             .skin()
-            .and_then(|skin| skin.current_palette(*self).next());
+            .and_then(|skin| skin.current_palette(self.storage(), self.at).next());
         skinned.unwrap_or_else(|| self.world_matrix()).mirrors()
     }
 

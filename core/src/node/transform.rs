@@ -3,7 +3,7 @@ use ultraviolet::Vec3;
 
 use crate::math::{length, narrow, unit};
 use crate::storage::Storage;
-use crate::{Affine, Authority, Diagnostic, Error, NodeMut, NodeRef, Quat, Transform, update};
+use crate::{Affine, Error, NodeMut, NodeRef, Quat, Transform, update};
 
 /// # Transform
 ///
@@ -91,13 +91,6 @@ impl NodeRef<'_> {
     /// pass over the moved nodes to each update.
     pub fn world_revision(&self) -> u64 {
         self.scene.revisions.world(self.storage(), self.at)
-    }
-
-    /// The system that owns its transform.
-    #[inline]
-    pub fn authority(&self) -> Authority {
-        let owner = self.storage().optional(self.at, |all| &all.authority);
-        owner.unwrap_or_default()
     }
 
     /// At a root, it only takes the scene's origin off.
@@ -219,40 +212,6 @@ impl NodeMut<'_> {
         };
         self.writing().set_pose(at, pose);
         self
-    }
-
-    /// Hands its transform to a system.
-    pub fn set_authority(&mut self, owner: Authority) -> &mut Self {
-        let (at, owner) = (self.at, Some(owner).filter(|&o| o != Authority::Manual));
-        let scene = self.changing();
-        scene.side.take_into_use();
-        scene
-            .storage
-            .set_optional(at, |all| &mut all.authority, owner);
-        self
-    }
-
-    /// Makes the writes that follow as a system, if that owns the transform.
-    ///
-    /// A plain write always lands, whoever the owner is. Both kinds of conflict are recorded as a
-    /// [`Diagnostic`], once for each node and writer.
-    ///
-    /// # Errors
-    /// [`Error::NotOwner`].
-    pub fn write_as(&mut self, writer: Authority) -> Result<&mut Self, Error> {
-        let (node, owner) = (self.id(), self.as_ref().authority());
-        if owner != writer {
-            let refusal = Diagnostic::WriteRefused {
-                node,
-                owner,
-                writer,
-            };
-            let diagnostics = &mut self.scene.side.diagnostics;
-            diagnostics.record_conflict(node, writer, refusal);
-            return Err(Error::NotOwner { node, owner });
-        }
-        self.writer = writer;
-        Ok(self)
     }
 
     #[inline(always)]

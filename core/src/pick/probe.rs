@@ -5,10 +5,10 @@ use std::fmt;
 use ultraviolet::Vec3;
 
 use super::intersect::{Entry, LocalRay};
-use crate::frame::Stretch;
 use crate::math::{
-    Precise, WideAffine, add_scaled, cross, difference, dot, length, narrow, unit, widen,
+    Precise, WideAffine, add_scaled, cofactors, difference, dot, length, narrow, unit, widen,
 };
+use crate::view::Stretch;
 use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, Pick, Triangles};
 
 /// A ray that has met a node's box, for [a caller's own test](crate::Frame::pick_with).
@@ -195,8 +195,7 @@ impl<'a> Probe<'a> {
 /// A node that is scaled flat is still drawn, so it is given a hair's thickness to be hit by.
 fn thickened(mut world: WideAffine) -> WideAffine {
     const HAIR: f64 = 1e-9;
-    let [x, y, z] = world.axes;
-    let normals = [cross(y, z), cross(z, x), cross(x, y)];
+    let normals = cofactors(world.axes);
     let flat = (0..3).fold(0, |best, i| {
         if length(normals[i]) > length(normals[best]) {
             i

@@ -1,6 +1,6 @@
 //! Spawning for importers, which must know beforehand that all their nodes will fit.
 
-use crate::attribute::LayerNames;
+use crate::data::LayerNames;
 use crate::hooks::Erased;
 use crate::storage::{ATTACHED, DETACHED};
 use crate::{Cause, Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
@@ -48,12 +48,7 @@ impl Scene {
     ) -> NodeMut<'_> {
         let root = if is_detached { DETACHED } else { ATTACHED };
         let parent = self.storage.location(parent.map_or(root, NodeId::slot));
-        let node = self.storage.append_child(parent);
-        match id {
-            Some(id) => self.identity.revive(node.slot(), id),
-            None => self.identity.issue(node.slot()),
-        }
-        self.announce(node);
+        let node = self.append(parent, id);
         NodeMut::new(self, self.storage.location(node.slot()))
     }
 

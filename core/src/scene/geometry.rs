@@ -1,5 +1,5 @@
 use crate::geometry::Surface;
-use crate::{Aabb, AlphaMask, Error, GeometryId, Limit, Scene, Shape, Triangles};
+use crate::{Aabb, AlphaMask, Error, GeometryId, Scene, Shape, Triangles};
 
 /// # Geometry
 impl Scene {
@@ -137,13 +137,6 @@ impl Scene {
         }
         self.revisions.advance();
         self.geometries.remove(slot);
-        Ok(())
-    }
-
-    pub(super) fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
-        if additional > self.tuning.max_geometries - self.geometry_count() {
-            return Err(Error::Limit(Limit::Geometries));
-        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
-use crate::feed::Motion;
-use crate::handle::Slot;
-use crate::storage::{Flag, HIDDEN_ROOTS};
+use crate::changes::Motion;
+use crate::handle::{HIDDEN_ROOTS, Slot};
+use crate::storage::Flag;
 use crate::{Error, NodeId, Scene};
 
 /// # Rendering
@@ -13,8 +13,7 @@ impl Scene {
 
     /// The node that has a [slot](NodeId::gpu_slot) now, such as one read from an id buffer.
     pub fn find_by_gpu_slot(&self, slot: u32) -> Option<NodeId> {
-        self.storage
-            .occupant(Slot(slot.checked_add(HIDDEN_ROOTS as u32)?))
+        self.storage.occupant(Slot::of_gpu_slot(slot))
     }
 
     /// Marks every node as not [occluded](crate::NodeMut::set_occluded), as after a camera cut.

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::removals::Removals;
+use crate::changes::Removals;
 use crate::data::{Identity, NodeData};
 use crate::geometry::Geometries;
 use crate::handle::{SceneKey, Slot};

@@ -2,6 +2,7 @@
 
 mod joint;
 mod pose;
+mod posing;
 mod store;
 mod users;
 
@@ -11,10 +12,10 @@ use std::sync::Arc;
 pub use self::joint::Joint;
 use self::joint::Reach;
 use self::pose::Binding;
-pub(crate) use self::store::{Job, Skins};
+pub(crate) use self::store::Skins;
 use crate::error::Result;
-use crate::storage::Storage;
-use crate::{Aabb, Affine, Error, Frame, NodeId, NodeRef};
+use crate::storage::{Location, Storage};
+use crate::{Aabb, Affine, Error, NodeId, update};
 
 /// The joints that move a node's vertices. There is no limit on their number.
 ///
@@ -64,60 +65,44 @@ impl Skin {
     }
 
     /// The palette that an update would give `mesh`.
-    pub(crate) fn current_palette(&self, mesh: NodeRef<'_>) -> impl Iterator<Item = Affine> {
+    pub(crate) fn current_palette(
+        &self,
+        storage: &Storage,
+        mesh: Location,
+    ) -> impl Iterator<Item = Affine> {
         self.joints()
-            .map(move |joint| match mesh.scene().node(joint.node()) {
-                Ok(node) => node.world_matrix() * joint.inverse_bind_matrix(),
-                Err(_) => mesh.world_matrix(),
+            .map(move |joint| match storage.locate(joint.node()) {
+                Ok(at) => world_matrix(storage, at) * joint.inverse_bind_matrix(),
+                Err(_) => world_matrix(storage, mesh),
             })
     }
 
-    /// The box that an update would give `mesh`, if that is finite.
-    pub(crate) fn current_bounds(&self, mesh: NodeRef<'_>) -> Option<Aabb> {
-        let whole = mesh
-            .local_bounds()
-            .filter(|_| mesh.world_matrix().is_finite())?;
-        let posed = self.joints().zip(self.current_palette(mesh));
+    /// The box that an update would give `mesh`, whose local box is `whole`, if that is finite.
+    pub(crate) fn current_bounds(
+        &self,
+        storage: &Storage,
+        mesh: Location,
+        whole: Aabb,
+    ) -> Option<Aabb> {
+        let world = Some(world_matrix(storage, mesh)).filter(Affine::is_finite)?;
+        let posed = self.joints().zip(self.current_palette(storage, mesh));
         let boxes =
             posed.filter_map(|(joint, matrix)| Some(joint.reach.or(whole)?.transformed(&matrix)));
         let mut finite = boxes.map(|bounds| bounds.is_valid().then_some(bounds));
         // With no joint that moves a vertex, it is as if there were no skin.
-        let unskinned = || Some(whole.transformed(&mesh.world_matrix())).filter(Aabb::is_valid);
+        let unskinned = || Some(whole.transformed(&world)).filter(Aabb::is_valid);
         let first = finite.next().unwrap_or_else(unskinned)?;
         finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
     }
 }
 
+#[inline]
+fn world_matrix(storage: &Storage, at: Location) -> Affine {
+    Affine::from_rows(update::world_matrix(storage, at))
+}
+
 impl fmt::Debug for Skin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.joints()).finish()
-    }
-}
-
-/// # Skins
-impl<'a> Frame<'a> {
-    /// For each joint of a node's skin, its world matrix times its inverse bind matrix. These take
-    /// a vertex straight to the world. Without a skin there are none.
-    ///
-    /// # Errors
-    /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a partial update.
-    pub fn palette(&self, mesh: NodeId) -> Result<&'a [Affine]> {
-        self.under(mesh)?;
-        Ok(self.scene().side.skins.palette(mesh.slot()))
-    }
-
-    /// The [palette](Self::palette) for a shader that applies the node's world matrix afterwards.
-    /// If that matrix has no inverse, it is the palette as it is.
-    ///
-    /// # Errors
-    /// Those of `palette`.
-    pub fn palette_in_mesh_space(
-        &self,
-        mesh: NodeId,
-    ) -> Result<impl ExactSizeIterator<Item = Affine> + Clone + use<'a>> {
-        let (palette, world) = (self.palette(mesh)?, self.node(mesh)?.world_matrix());
-        Ok(palette
-            .iter()
-            .map(move |joint| world.solve(joint).unwrap_or(*joint)))
     }
 }

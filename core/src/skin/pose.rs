@@ -6,8 +6,8 @@ use pleach_simd::{
 };
 
 use super::{Joint, Reach, Skin};
-use crate::storage::Storage;
-use crate::{Aabb, Affine, NodeId, NodeRef};
+use crate::storage::{Location, Storage};
+use crate::{Aabb, Affine, NodeId};
 
 /// What does not change about a skin's joints, as the kernel takes it.
 pub(super) struct Binding {
@@ -67,12 +67,12 @@ impl Binding {
 
 impl Skin {
     /// Starts to load the handles of its joints.
-    pub(crate) fn prefetch_joints(&self) {
+    pub(super) fn prefetch_joints(&self) {
         self.nodes.iter().step_by(LANES).for_each(prefetch);
     }
 
     /// The same for their slots, of which neighbours share a cache line.
-    pub(crate) fn prefetch_slots(&self, storage: &Storage) {
+    pub(super) fn prefetch_slots(&self, storage: &Storage) {
         for node in self.nodes.iter().step_by(LANES) {
             storage.prefetch_slot(node.slot());
         }
@@ -81,7 +81,7 @@ impl Skin {
 
 /// What an update derives for a skin.
 #[derive(Clone)]
-pub(crate) struct Pose {
+pub(super) struct Pose {
     /// The last block is padded.
     palette: Box<[[Matrix; LANES]]>,
     /// [`Bounds::ABSENT`] without geometry, or if it is not finite.
@@ -101,7 +101,7 @@ impl Pose {
     }
 
     /// The palette and, if the joints lie together as they mostly do, their matrices.
-    pub(crate) fn ahead(&self, skin: &Skin, storage: &Storage) -> [Ahead; 2] {
+    pub(super) fn ahead(&self, skin: &Skin, storage: &Storage) -> [Ahead; 2] {
         let first = skin
             .nodes
             .first()
@@ -117,7 +117,7 @@ impl Pose {
     }
 
     /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
-    pub(crate) fn compute(
+    pub(super) fn compute(
         &mut self,
         skin: &Skin,
         whole: &Bounds,
@@ -150,13 +150,20 @@ impl Pose {
 
     /// With the same bits, from reads that are current in any scene.
     #[cold]
-    pub(crate) fn compute_slowly(&mut self, skin: &Skin, mesh: NodeRef<'_>) {
+    pub(super) fn compute_slowly(
+        &mut self,
+        skin: &Skin,
+        whole: &Bounds,
+        storage: &Storage,
+        mesh: Location,
+    ) {
         let places = self.palette.as_flattened_mut().iter_mut();
-        for (place, matrix) in places.zip(skin.current_palette(mesh)) {
+        for (place, matrix) in places.zip(skin.current_palette(storage, mesh)) {
             *place = matrix.to_rows();
         }
-        self.bounds = skin
-            .current_bounds(mesh)
+        let whole = whole.is_finite().then(|| bytemuck::cast(*whole));
+        self.bounds = whole
+            .and_then(|whole| skin.current_bounds(storage, mesh, whole))
             .map_or(Bounds::ABSENT, Aabb::to_bounds);
     }
 

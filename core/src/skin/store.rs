@@ -25,9 +25,9 @@ struct Skinned {
 
 /// A pose on its way through an update.
 #[derive(Clone)]
-pub(crate) struct Job {
+pub(super) struct Job {
     index: usize,
-    pub(crate) pose: Pose,
+    pub(super) pose: Pose,
 }
 
 #[derive(Clone, Default)]
@@ -125,13 +125,13 @@ impl Skins {
 
     /// The mesh and the skin of a job.
     #[inline]
-    pub(crate) fn subject(&self, job: &Job) -> (Slot, &Skin) {
+    pub(super) fn subject(&self, job: &Job) -> (Slot, &Skin) {
         let Skinned { mesh, skin, .. } = &self.all[job.index];
         (*mesh, skin)
     }
 
     /// Takes out the poses of the stale skins, until [`Skins::store`].
-    pub(crate) fn lend_stale(&mut self) -> Vec<Job> {
+    pub(super) fn lend_stale(&mut self) -> Vec<Job> {
         if mem::take(&mut self.are_all_stale) {
             for (index, skinned) in self.all.iter_mut().enumerate() {
                 let pose = skinned.pose.take();
@@ -146,13 +146,13 @@ impl Skins {
     }
 
     /// The same for those of some meshes.
-    pub(crate) fn lend(&mut self, meshes: impl Iterator<Item = Slot>) -> Vec<Job> {
+    pub(super) fn lend(&mut self, meshes: impl Iterator<Item = Slot>) -> Vec<Job> {
         meshes.for_each(|mesh| self.take_job(mesh));
         mem::take(&mut self.jobs)
     }
 
     /// Puts poses back, and marks their meshes for the round that takes their boxes in.
-    pub(crate) fn store(&mut self, mut jobs: Vec<Job>, storage: &mut Storage) {
+    pub(super) fn store(&mut self, mut jobs: Vec<Job>, storage: &mut Storage) {
         let mut coming = jobs.drain(..);
         while let Some(Job { index, pose }) = coming.next() {
             for (link, distance) in SkinBoxLink::ALL.into_iter().zip([16, 12, 8, 4]) {

@@ -20,9 +20,15 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    /// Notes a change to a page, and the rows that it has moved.
+    /// Notes that some of a page's rows have moved.
     #[inline(always)]
     pub(super) fn note(&mut self, page: PageId, moved: RowMask, listed: &mut Vec<u32>) {
+        self.touch(page, listed);
+        self.moved[page.in_slab()] |= moved;
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, page: PageId, listed: &mut Vec<u32>) {
         #[cold]
         fn list(page: PageId, listed: &mut Vec<u32>) {
             listed.push(page.slab() as u32);
@@ -32,7 +38,6 @@ impl Marks {
             list(page, listed);
         }
         self.touched |= 1 << page.in_slab();
-        self.moved[page.in_slab()] |= moved;
     }
 
     #[inline(always)]
@@ -61,7 +66,8 @@ impl Storage {
     /// The header of a page that the caller is about to make dirty.
     #[inline]
     pub(super) fn dirty(&mut self, id: PageId) -> &mut Header {
-        self.mark_rows_moved(id, RowMask::NONE);
+        let marks = &mut self.pages.slabs[id.slab()].marks;
+        marks.touch(id, &mut self.pages.touched_slabs);
         &mut self.pages[id]
     }
 

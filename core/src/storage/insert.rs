@@ -132,8 +132,12 @@ impl Storage {
         let shift = self.shift_after(before)?;
         if shift.hole != shift.gap {
             self.reshape(page);
-            let landed = |id: NodeId, row| self.slots.set(id.slot(), Location::new(page, row));
-            self.pages.get_mut(page).shift(&shift, landed);
+            let mut rows = self.pages.get_mut(page);
+            rows.shift(&shift);
+            for row in shift.touched - RowMask::only(shift.hole) {
+                self.slots
+                    .set(rows.ids[row].slot(), Location::new(page, row));
+            }
             self.activity.rows_moved += shift.hole.abs_diff(shift.gap);
         }
         Some(Location::new(page, shift.hole))

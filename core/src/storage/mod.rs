@@ -52,7 +52,7 @@ pub(crate) use self::summary::{Links, Sharing, runs, runs_between};
 pub(crate) use self::world::{Claim, Loan, World, WorldMut};
 pub(crate) use self::write::SkinBoxLink;
 use crate::error::Result;
-use crate::handle::{Key, Slot};
+use crate::handle::{HIDDEN_ROOTS, Key, Slot};
 use crate::math::Precise;
 use crate::memory::{heap_bytes, release_excess};
 use crate::slots::SlotTable;
@@ -64,7 +64,6 @@ pub(crate) const DETACHED: Slot = Slot(0);
 /// The hidden parent of the scene's roots. It comes second, so that appending to the scene has no
 /// row to push aside.
 pub(crate) const ATTACHED: Slot = Slot(1);
-pub(crate) const HIDDEN_ROOTS: usize = 2;
 
 /// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
 const GAP_EVERY: usize = 16;

@@ -258,9 +258,8 @@ impl PageMut<'_> {
         self.world.boxes.set(row, world.bounds);
     }
 
-    /// Tells `landed` of each node that moves, and its new row.
     #[inline]
-    pub(super) fn shift(&mut self, shift: &Shift, mut landed: impl FnMut(NodeId, usize)) {
+    pub(super) fn shift(&mut self, shift: &Shift) {
         // All the misses at once, and not one after another as the copies would take them.
         for row in shift.touched {
             prefetch(&self.locals[row].position[0]);
@@ -286,9 +285,6 @@ impl PageMut<'_> {
         shift.column(self.locals);
         shift.column(self.world.matrices);
         shift.boxes(self.world.boxes);
-        for row in shift.touched - RowMask::only(shift.hole) {
-            landed(self.ids[row], row);
-        }
         if !header.flags.is_empty() {
             self.flag_columns.shift(shift, header.flags);
         }

@@ -54,9 +54,18 @@ impl Storage {
             tasks,
         };
         threads::run(pages, &|pages| {
-            for (index, page) in pages.headers.iter_mut().zip(pages.written).enumerate() {
+            for (index, (header, noted)) in pages.headers.iter_mut().zip(pages.written).enumerate()
+            {
                 let slab = &mut pages.slabs[index / SLAB_PAGES];
-                edit_page(page, slab, index % SLAB_PAGES, owner, is_large_world, edit);
+                edit_page(
+                    header,
+                    noted,
+                    slab,
+                    index % SLAB_PAGES,
+                    owner,
+                    is_large_world,
+                    edit,
+                );
             }
         });
     }
@@ -103,7 +112,8 @@ impl Header {
 
 #[inline]
 fn edit_page(
-    (header, noted): (&mut Header, &mut RowMask),
+    header: &mut Header,
+    noted: &mut RowMask,
     slab: &mut Slab,
     index: usize,
     owner: Option<Authority>,

@@ -74,11 +74,11 @@ pub(crate) struct Stale {
 }
 
 /// What an update needs besides the storage.
+#[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
     pub(crate) task_rows: usize,
-    pub(crate) witness: Option<Witness<'a>>,
 }
 
 /// What every task reads.
@@ -102,7 +102,12 @@ pub(crate) struct Updater {
 }
 
 impl Updater {
-    pub(crate) fn run(&mut self, storage: &mut Storage, setting: Setting<'_>) -> UpdateStats {
+    pub(crate) fn run(
+        &mut self,
+        storage: &mut Storage,
+        setting: Setting<'_>,
+        witness: Option<Witness<'_>>,
+    ) -> UpdateStats {
         let kernels = setting.kernels;
         let mut stats = kernels.with_instructions(
             #[inline(always)]
@@ -112,7 +117,7 @@ impl Updater {
                 plan::plan(storage, &self.marked, &mut self.jobs)
             },
         );
-        self.run_jobs(storage, setting, &mut stats);
+        self.run_jobs(storage, setting, witness, &mut stats);
         storage.directory.refit(kernels);
         self.fit_to(storage);
         stats
@@ -120,12 +125,17 @@ impl Updater {
 
     /// Does the planned jobs, and tells the directory their pages' boxes.
     #[inline(always)]
-    fn run_jobs(&mut self, storage: &mut Storage, setting: Setting<'_>, stats: &mut UpdateStats) {
+    fn run_jobs(
+        &mut self,
+        storage: &mut Storage,
+        setting: Setting<'_>,
+        witness: Option<Witness<'_>>,
+        stats: &mut UpdateStats,
+    ) {
         let Setting {
             local_boxes,
             kernels,
             task_rows,
-            witness,
         } = setting;
         if let Some(witness) = witness {
             let is_all = stats.nodes_changed == storage.len();

@@ -4,7 +4,7 @@ use pleach_simd::RowMask;
 
 use super::current::distance_to_highest_moved;
 use super::plan::{OpenSubtree, take_job};
-use super::{Setting, UpdateStats, Updater};
+use super::{Setting, UpdateStats, Updater, Witness};
 use crate::storage::{Location, PageId, PageRange, PageRows, Span, Storage};
 
 impl Updater {
@@ -13,6 +13,7 @@ impl Updater {
         storage: &mut Storage,
         root: Location,
         setting: Setting<'_>,
+        witness: Option<Witness<'_>>,
     ) -> UpdateStats {
         let mut stats = UpdateStats::default();
         let span = storage.subtree(root);
@@ -34,7 +35,7 @@ impl Updater {
         self.plan_span(storage, span, beside_root, &mut stats);
 
         let kernels = setting.kernels;
-        self.run_jobs(storage, setting, &mut stats);
+        self.run_jobs(storage, setting, witness, &mut stats);
         let single = |page| PageRange {
             first: page,
             last: page,

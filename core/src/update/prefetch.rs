@@ -77,7 +77,7 @@ impl Stages<'_, '_> {
         }
         if job.uses_links && job.linked {
             let world = self.loan.get_mut(job.page);
-            for row in job.matrices - RowMask(job.matrices.0 << 1) {
+            for row in job.matrices.run_starts() {
                 prefetch(&world.matrices[world.summary.links.parents[row].row()]);
             }
         }

@@ -230,12 +230,15 @@ struct Products<'a, L> {
 impl<'a, L: Lanes> Products<'a, L> {
     #[inline(always)]
     fn of(parents: &'a Column<ParentRow>, block: usize) -> Self {
-        const INNER: u64 = 0x00ff_ffff_ffff_ff00;
+        // One byte a lane, so that one comparison covers the block.
+        const INNER: u64 = u64::from_le_bytes([0, 255, 255, 255, 255, 255, 255, 0]);
+        const LANE_BEFORE: u64 = u64::from_le_bytes([0, 0, 1, 2, 3, 4, 5, 6]);
+        const ONES: u64 = u64::from_le_bytes([0, 1, 1, 1, 1, 1, 1, 1]);
         let is_chain = block < BLOCKS && {
             let found = u64::from_le_bytes(
                 each_lane!(lane => block_of(parents, block)[lane].index() as u8),
             );
-            let chain = 0x0605_0403_0201_0000 + 0x0101_0101_0101_0100 * (block * LANES) as u64;
+            let chain = LANE_BEFORE + ONES * (block * LANES) as u64;
             (found ^ chain) & INNER == 0
         };
         Self {

@@ -9,5 +9,6 @@ mod math;
 mod model;
 mod queries;
 mod robustness;
+mod structure;
 mod support;
 mod transforms;

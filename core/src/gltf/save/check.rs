@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::codecs::repeated_name;
 use super::format::{NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain};
-use crate::attribute::LayerNames;
+use crate::data::LayerNames;
 use crate::gltf::Error;
 use crate::gltf::hierarchy::Forest;
 use crate::gltf::json::{Id, Whole};

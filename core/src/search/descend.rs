@@ -4,55 +4,10 @@
 
 use std::array;
 
-use pleach_simd::{Kernels, RowMask, Verdict};
+use pleach_simd::{RowMask, Verdict};
 
-use super::region::Region;
-use crate::storage::{Branch, Child, PageId, Span, Storage};
-
-/// How many regions one search can have.
-pub(crate) const MOST_REGIONS: usize = 8;
-
-/// Rows of a page that a search has not ruled out for a region. They may be dead, or have no box.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Candidate {
-    pub(super) page: PageId,
-    region: u32,
-    /// Rows whose boxes touch the region.
-    pub(super) accepted: RowMask,
-    /// Rows whose boxes have yet to be tested.
-    pub(super) undecided: RowMask,
-}
-
-impl Candidate {
-    /// The index of its region. The remainder lets a search for one compile to no indexing.
-    #[inline]
-    pub(super) fn region<const N: usize>(&self) -> usize {
-        self.region as usize % N
-    }
-
-    /// Whether an earlier candidate tests all the boxes that this one does.
-    #[inline]
-    pub(super) fn follows(&self, earlier: &Self) -> bool {
-        self.page == earlier.page && (self.undecided - earlier.undecided).is_empty()
-    }
-}
-
-/// What a search did for one region.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
-    pub(super) tested: usize,
-    pub(super) pruned: usize,
-    /// Whether it came to a page with a flag or an optional attribute.
-    pub(crate) met_attributes: bool,
-}
-
-impl Tally {
-    pub(super) fn add(&mut self, other: Self) {
-        self.tested += other.tested;
-        self.pruned += other.pruned;
-        self.met_attributes |= other.met_attributes;
-    }
-}
+use super::{Candidate, Region, Search, Tally};
+use crate::storage::{Branch, Child, PageId, Span};
 
 /// How a branch lies against a region.
 #[derive(Clone, Copy)]
@@ -62,22 +17,19 @@ enum Lie {
     Inside,
 }
 
-/// A search for up to `N` regions.
-pub(super) struct Search<'a, R, const N: usize> {
-    pub(super) storage: &'a Storage,
-    pub(super) kernels: Kernels,
-    pub(super) regions: &'a [R],
+pub(super) struct Descent<'a, R, const N: usize> {
+    pub(super) search: Search<'a, R, N>,
     /// In depth-first order.
     pub(super) candidates: &'a mut Vec<Candidate>,
     pub(super) tallies: [Tally; N],
 }
 
-impl<R: Region, const N: usize> Search<'_, R, N> {
+impl<R: Region, const N: usize> Descent<'_, R, N> {
     pub(super) fn run(&mut self, span: Span) {
-        let (storage, first, last) = (self.storage, span.first.page(), span.last.page());
+        let (storage, first, last) = (self.search.storage, span.first.page(), span.last.page());
         self.add_end(first, span);
         if first != last {
-            let count = self.regions.len();
+            let count = self.search.regions.len();
             let lies = array::from_fn(|i| if i < count { Lie::Across } else { Lie::Outside });
             let visit = &mut |branch, entries| self.test_entries(branch, entries, lies);
             storage.directory.between(first, last, visit);
@@ -86,7 +38,7 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
     }
 
     fn add_end(&mut self, page: PageId, span: Span) {
-        for region in 0..self.regions.len() {
+        for region in 0..self.search.regions.len() {
             self.add(page, region, RowMask::NONE, span.rows_in(page));
         }
     }
@@ -124,7 +76,7 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
                     Lie::Outside
                 }
             });
-            match self.storage.directory.child(branch, index) {
+            match self.search.storage.directory.child(branch, index) {
                 Child::Branch(below) => self.test_entries(below, RowMask::ALL, lies),
                 Child::Page(page) => self.add_whole(page, lies),
             }
@@ -133,8 +85,8 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
 
     #[inline]
     fn classify(&mut self, index: usize, branch: &Branch, entries: RowMask) -> Verdict {
-        let (region, tally) = (&self.regions[index], &mut self.tallies[index]);
-        let mut verdict = region.classify(self.kernels, &branch.boxes.0, entries);
+        let (region, tally) = (&self.search.regions[index], &mut self.tallies[index]);
+        let mut verdict = region.classify(self.search.kernels, &branch.boxes.0, entries);
         if region.sieve().keeps_never_culled {
             verdict.touching |= branch.pinned & entries;
         }

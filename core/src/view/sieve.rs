@@ -1,73 +1,9 @@
+//! The test of nodes' attributes, a page at a time.
+
 use pleach_simd::RowMask;
 
-use super::planes::Planes;
 use crate::storage::{Flag, Flags, OptionalColumns, Page};
 use crate::{Collision, Layers};
-
-/// Which nodes a query may return.
-///
-/// The default takes every attached node that has geometry, is on some layer, and is visible and
-/// enabled, as are its ancestors.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[must_use]
-pub struct Filter {
-    pub(crate) sieve: Sieve,
-    pub(crate) sections: Planes,
-    pub(crate) skips_back_faces: bool,
-}
-
-impl Filter {
-    /// The default.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Takes only nodes on one of these layers.
-    pub fn layers(mut self, layers: impl Into<Layers>) -> Self {
-        self.sieve.layers = layers.into();
-        self
-    }
-
-    /// Takes hidden and disabled nodes too.
-    pub fn include_hidden(mut self) -> Self {
-        self.sieve.barred -= Flags::INHERITED;
-        self
-    }
-
-    /// Takes only nodes that are [collidable](crate::NodeRef::is_collidable).
-    pub fn collidable_only(mut self) -> Self {
-        self.sieve.barred |= Flag::NotCollidable.into();
-        self
-    }
-
-    /// Takes only collidable nodes that [interact](Collision::interacts_with) with `collision`.
-    pub fn colliding_with(mut self, collision: Collision) -> Self {
-        self.sieve.collision = Some(collision);
-        self.collidable_only()
-    }
-
-    /// Leaves out [triggers](crate::NodeRef::is_trigger).
-    pub fn exclude_triggers(mut self) -> Self {
-        self.sieve.barred |= Flag::Trigger.into();
-        self
-    }
-
-    /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane. One
-    /// that is degenerate or not finite cuts nothing.
-    ///
-    /// A ray passes through what is cut away, and meets a cut box at the cut. Other queries leave
-    /// out the boxes that one plane cuts away whole.
-    pub fn section(mut self, plane: [f32; 4]) -> Self {
-        self.sections.push(plane.map(f64::from));
-        self
-    }
-
-    /// Makes picks pass through triangles from behind, as drawing with back-face culling does.
-    pub fn skip_back_faces(mut self) -> Self {
-        self.skips_back_faces = true;
-        self
-    }
-}
 
 /// Which of the occluded nodes and the others a search takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,11 +17,11 @@ pub(crate) enum Occlusion {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Sieve {
     pub(crate) barred: Flags,
-    pub(super) layers: Layers,
-    pub(super) collision: Option<Collision>,
-    pub(super) occlusion: Occlusion,
+    pub(crate) layers: Layers,
+    pub(crate) collision: Option<Collision>,
+    pub(crate) occlusion: Occlusion,
     /// Whether never-cull nodes are taken wherever they are.
-    pub(super) keeps_never_culled: bool,
+    pub(crate) keeps_never_culled: bool,
 }
 
 impl Default for Sieve {
@@ -125,7 +61,7 @@ impl Sieve {
     }
 
     /// The rows that need no test of their boxes.
-    pub(super) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
+    pub(crate) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
         if self.keeps_never_culled {
             return page.flagged(Flag::NeverCull);
         }
@@ -133,7 +69,7 @@ impl Sieve {
     }
 
     /// The rows that pass in a page with no flag and no optional column: all or none.
-    pub(super) fn plain_rows(&self) -> RowMask {
+    pub(crate) fn plain_rows(&self) -> RowMask {
         if self.occlusion == Occlusion::Occluded {
             return RowMask::NONE;
         }

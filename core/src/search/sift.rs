@@ -2,19 +2,16 @@
 
 use std::array;
 
-use pleach_simd::{BoxColumn, Kernels, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{BoxColumn, LANES, ROWS, RowMask, prefetch};
 
-use super::region::Region;
-use super::search::{Candidate, Tally};
-use crate::storage::{Storage, runs};
+use super::{Candidate, Region, Search, Tally};
+use crate::storage::runs;
 
 /// How many pages ahead their segments are prefetched.
 const AHEAD: usize = 12;
 
 pub(super) struct Sifter<'a, R, const N: usize> {
-    pub(super) storage: &'a Storage,
-    pub(super) kernels: Kernels,
-    pub(super) regions: &'a [R],
+    pub(super) search: Search<'a, R, N>,
     pub(super) tallies: [Tally; N],
 }
 
@@ -23,15 +20,20 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
     #[inline(always)]
     pub(super) fn run<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
         let plain_rows = |region: &R| region.sieve().plain_rows();
-        let plain_rows: [_; N] =
-            array::from_fn(|i| self.regions.get(i).map(plain_rows).unwrap_or_default());
+        let plain_rows: [_; N] = array::from_fn(|i| {
+            self.search
+                .regions
+                .get(i)
+                .map(plain_rows)
+                .unwrap_or_default()
+        });
         for index in 0..candidates.len() {
             if let Some(coming) = candidates.get(index + 2 * AHEAD) {
-                prefetch(&self.storage[coming.page].live);
+                prefetch(&self.search.storage[coming.page].live);
             }
             self.sift(&mut candidates[index], &plain_rows);
         }
-        for region in 0..self.regions.len().min(N) {
+        for region in 0..self.search.regions.len().min(N) {
             let mut rest = &mut *candidates;
             while !rest.is_empty() {
                 let done = self.narrow(region, rest);
@@ -50,12 +52,15 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
 
     #[inline(always)]
     fn sift(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
-        let (header, index) = (&self.storage[candidate.page], candidate.region::<N>());
+        let (header, index) = (
+            &self.search.storage[candidate.page],
+            candidate.region::<N>(),
+        );
         let mut wanted = plain_rows[index];
         if !header.is_plain() {
             let (sieve, page) = (
-                self.regions[index].sieve(),
-                self.storage.page(candidate.page),
+                self.search.regions[index].sieve(),
+                self.search.storage.page(candidate.page),
             );
             let exempt = candidate.undecided & sieve.exempt_rows(page);
             candidate.accepted |= exempt;
@@ -73,9 +78,10 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
     fn narrow(&mut self, region: usize, candidates: &mut [Candidate]) -> usize {
         let cuts_of = |candidate: &Candidate| {
             let is_open = candidate.region::<N>() == region && !candidate.undecided.is_empty();
-            Some(self.storage[candidate.page].cuts).filter(|cuts| is_open && !cuts.is_empty())
+            Some(self.search.storage[candidate.page].cuts)
+                .filter(|cuts| is_open && !cuts.is_empty())
         };
-        let segments_of = |page| &self.storage.world(page).summary.segments;
+        let segments_of = |page| &self.search.storage.world(page).summary.segments;
         let (mut column, mut filled) = (BoxColumn::EMPTY, 0);
         // Each has at least two segments.
         let (mut owners, mut owner_count) = ([(0, RowMask::NONE); ROWS / 2], 0);
@@ -102,7 +108,7 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
         }
 
         let all = RowMask::before(filled);
-        let verdict = self.regions[region].classify(self.kernels, &column.0, all);
+        let verdict = self.search.regions[region].classify(self.search.kernels, &column.0, all);
         self.tallies[region].tested += filled;
         self.tallies[region].pruned += (all - verdict.touching).len();
         let (mut touching, mut inside) = (verdict.touching.0, verdict.inside.0);

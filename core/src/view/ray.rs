@@ -1,8 +1,8 @@
 use pleach_simd::UnitRay;
 use ultraviolet::Vec3;
 
+use super::Filter;
 use crate::math::{dot, narrow, unit, widen};
-use crate::{Filter, NodeId};
 
 /// A half-line in world space.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,14 +84,4 @@ pub(crate) struct Stretch {
     pub(crate) ray: UnitRay,
     /// If it starts at a section plane, the normal of the face that is cut there.
     pub(crate) cut: Option<Vec3>,
-}
-
-/// A node whose world box a ray meets.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct RayHit {
-    /// The node.
-    pub node: NodeId,
-    /// How far along the ray it enters the box, in world units. Zero if it starts inside.
-    pub distance: f32,
 }

@@ -3,18 +3,23 @@
 
 use pleach_simd::{Ahead, BoxColumn, prefetch};
 
-use crate::skin::Job;
-use crate::storage::{Location, PageRows};
+use super::store::Job;
+use super::{Skins, world_matrix};
+use crate::storage::{Location, PageRows, Storage};
 use crate::threads::{self, Chunks};
-use crate::{NodeRef, Scene};
+use crate::update::Setting;
 
-impl Scene {
+impl Skins {
     /// Poses the stale skins once all matrices are current, or after a partial update all skins
     /// under its root. Returns how many.
-    pub(super) fn pose_skins(&mut self, root: Option<Location>) -> usize {
-        let (storage, skins) = (&self.storage, &mut self.side.skins);
+    pub(crate) fn pose(
+        &mut self,
+        storage: &mut Storage,
+        root: Option<Location>,
+        setting: Setting<'_>,
+    ) -> usize {
         let mut jobs = match root {
-            None => skins.lend_stale(),
+            None => self.lend_stale(),
             Some(root) => {
                 let meshes = |PageRows { page, rows }| {
                     let page = storage.page(page);
@@ -22,26 +27,23 @@ impl Scene {
                         .into_iter()
                         .map(move |row| page.ids[row].slot())
                 };
-                skins.lend(storage.pages_of(storage.subtree(root)).flat_map(meshes))
+                self.lend(storage.pages_of(storage.subtree(root)).flat_map(meshes))
             }
         };
-        let joints = jobs
-            .iter()
-            .map(|job| self.side.skins.subject(job).1.joints().len());
-        let tasks = threads::task_count(joints.sum(), self.tuning.task_rows);
+        let joints = jobs.iter().map(|job| self.subject(job).1.joints().len());
+        let tasks = threads::task_count(joints.sum(), setting.task_rows);
         threads::run(Chunks::new(&mut jobs, tasks), &|chunk| {
-            self.pose_each(chunk.items)
+            self.pose_each(storage, setting, chunk.items)
         });
         let count = jobs.len();
-        self.side.skins.store(jobs, &mut self.storage);
+        self.store(jobs, storage);
         count
     }
 
     /// Prefetches one link of the chain of misses for each of the next jobs. Returns what the
     /// kernel is to prefetch for the very next.
-    fn look_ahead(&self, jobs: &[Job]) -> [Ahead; 2] {
-        let storage = &self.storage;
-        let subject = |distance: usize| Some(self.side.skins.subject(jobs.get(distance)?));
+    fn look_ahead(&self, storage: &Storage, jobs: &[Job]) -> [Ahead; 2] {
+        let subject = |distance: usize| Some(self.subject(jobs.get(distance)?));
         if let Some((mesh, skin)) = subject(3) {
             storage.prefetch_slot(mesh);
             skin.prefetch_joints();
@@ -57,23 +59,22 @@ impl Scene {
         })
     }
 
-    fn pose_each(&self, jobs: &mut [Job]) {
-        let (storage, mut boxes) = (&self.storage, BoxColumn::EMPTY);
+    fn pose_each(&self, storage: &Storage, setting: Setting<'_>, jobs: &mut [Job]) {
+        let mut boxes = BoxColumn::EMPTY;
         for index in 0..jobs.len() {
-            let (ahead, job) = (self.look_ahead(&jobs[index..]), &mut jobs[index]);
-            let (mesh, skin) = self.side.skins.subject(job);
+            let (ahead, job) = (self.look_ahead(storage, &jobs[index..]), &mut jobs[index]);
+            let (mesh, skin) = self.subject(job);
             let at = storage.location(mesh);
-            let whole = &self.geometries.bounds()[storage.geometry(at).index()];
-            let node = NodeRef::new(self, at);
+            let whole = &setting.local_boxes[storage.geometry(at).index()];
             // After a partial update, the stored matrix of a joint may be stale.
-            let is_quick = storage.is_clean() && node.world_matrix().is_finite();
+            let is_quick = storage.is_clean() && world_matrix(storage, at).is_finite();
             if !is_quick
                 || job
                     .pose
-                    .compute(skin, whole, storage, self.kernels, &mut boxes, ahead)
+                    .compute(skin, whole, storage, setting.kernels, &mut boxes, ahead)
                     .is_none()
             {
-                job.pose.compute_slowly(skin, node);
+                job.pose.compute_slowly(skin, whole, storage, at);
             }
         }
     }

@@ -2,7 +2,10 @@
 
 use pleach_simd::SizeTest;
 
-use crate::math::{Precise, add_scaled, cross, difference, dot, length, narrow, unit, widen};
+use crate::math::{
+    Precise, add_scaled, cofactors, cross, determinant, difference, dot, length, narrow, unit,
+    widen,
+};
 use crate::{Aabb, Ray};
 
 /// A normal and an offset: a row of the matrix, or a sum of rows.
@@ -18,9 +21,8 @@ fn normal([x, y, z, _]: Row) -> Precise {
 
 /// The one point at which three rows are zero.
 fn meeting_point(rows: [Row; 3]) -> Option<Precise> {
-    let [a, b, c] = rows.map(normal);
-    let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
-    let determinant = dot(a, cofactors[0]);
+    let normals = rows.map(normal);
+    let (cofactors, determinant) = (cofactors(normals), determinant(normals));
     let add = |sum, i: usize| add_scaled(sum, -rows[i][3] / determinant, cofactors[i]);
     let point = (0..3).fold([0.0; 3], add);
     point.iter().all(|n| n.is_finite()).then_some(point)

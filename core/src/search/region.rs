@@ -2,11 +2,11 @@
 
 use pleach_simd::{Bounds, BoxBlock, Kernels, RowMask, Verdict};
 
-use super::filter::Sieve;
+use crate::view::Sieve;
 use crate::{Filter, Sphere, View};
 
 /// It touches every box that holds a box that it touches.
-pub(super) trait Region: Sync {
+pub(crate) trait Region: Sync {
     fn sieve(&self) -> &Sieve;
 
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
@@ -45,7 +45,7 @@ impl Region for View {
 }
 
 /// A view's shape with another sieve.
-pub(super) struct Resieved<'a>(pub(super) &'a View, pub(super) Sieve);
+pub(crate) struct Resieved<'a>(pub(crate) &'a View, pub(crate) Sieve);
 
 impl Region for Resieved<'_> {
     fn sieve(&self) -> &Sieve {
@@ -57,16 +57,16 @@ impl Region for Resieved<'_> {
     }
 }
 
-pub(super) enum Solid {
+pub(crate) enum Solid {
     Box(Bounds),
     Sphere(Sphere),
 }
 
 /// What a filter's section planes leave of a solid.
-pub(super) struct Query<'a> {
-    pub(super) solid: Solid,
-    pub(super) filter: &'a Filter,
-    pub(super) sieve: Sieve,
+pub(crate) struct Query<'a> {
+    pub(crate) solid: Solid,
+    pub(crate) filter: &'a Filter,
+    pub(crate) sieve: Sieve,
 }
 
 impl Region for Query<'_> {

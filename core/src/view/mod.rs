@@ -1,11 +1,22 @@
+//! What a caller looks for: views, filters and rays.
+
+mod filter;
+mod planes;
+mod projection;
+mod ray;
+mod sieve;
+
 use pleach_simd::SizeTest;
 
-use super::filter::{Occlusion, Sieve};
-use super::planes::Planes;
-use super::projection::{Eye, Projection, combine};
+pub use self::filter::Filter;
+use self::planes::Planes;
+use self::projection::{Eye, Projection, combine};
+pub use self::ray::Ray;
+pub(crate) use self::ray::Stretch;
+pub(crate) use self::sieve::{Occlusion, Sieve};
 use crate::math::widen;
 use crate::storage::Flag;
-use crate::{Aabb, Layers, Ray};
+use crate::{Aabb, Layers};
 
 /// The depths that a projection gives to the near and the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +41,8 @@ pub struct View {
     near: Option<usize>,
     projection: Option<Projection>,
     eye: Eye,
-    pub(super) size_test: Option<SizeTest>,
-    pub(super) sieve: Sieve,
+    pub(crate) size_test: Option<SizeTest>,
+    pub(crate) sieve: Sieve,
     pub(crate) is_sorted: bool,
     pub(crate) has_stencil: bool,
 }

@@ -15,7 +15,7 @@ const LEVELS: usize = 6;
 
 /// A count of looks at the feed. A change bears the count that it came after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Time(u64);
+pub(crate) struct Time(u64);
 
 impl Time {
     const NEVER: Self = Self(0);
@@ -39,7 +39,7 @@ impl Stamps {
     }
 
     /// Returns the time that changes from now on will bear, at least.
-    pub(super) fn look(&self) -> Time {
+    pub(crate) fn look(&self) -> Time {
         Time(self.looks.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
@@ -74,12 +74,12 @@ impl Stamps {
         }
     }
 
-    pub(super) fn has_all_changed_since(&self, time: Time) -> bool {
+    pub(crate) fn has_all_changed_since(&self, time: Time) -> bool {
         self.all >= Some(time)
     }
 
     /// Visits the slots that were touched one by one, in ascending order.
-    pub(super) fn changed_since(&self, time: Time, visit: &mut impl FnMut(Slot)) {
+    pub(crate) fn changed_since(&self, time: Time, visit: &mut impl FnMut(Slot)) {
         self.descend(LEVELS - 1, 0..usize::MAX, time, visit);
     }
 

@@ -26,7 +26,7 @@ pub(crate) struct Agenda {
 }
 
 impl Agenda {
-    pub(super) fn defer(&mut self, asker: NodeId, edit: Edit) {
+    pub(crate) fn defer(&mut self, asker: NodeId, edit: Edit) {
         self.edits.push_back(Deferred { asker, edit });
     }
 

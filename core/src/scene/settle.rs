@@ -1,47 +1,22 @@
+//! Runs an update, and tells the parts that follow its changes.
+
+use pleach_simd::Kernels;
+
+use crate::geometry::Geometries;
 use crate::storage::{Location, Page};
+use crate::tuning::Tuning;
 use crate::update::{Setting, Stale};
-use crate::{Error, Frame, NodeId, Scene, UpdateStats};
+use crate::{Scene, UpdateStats};
 
-/// # Updating
 impl Scene {
-    /// Brings world matrices and bounds up to date, on the current rayon pool if there is much to
-    /// do.
-    ///
-    /// Its cost follows what has changed since the last update, and is constant if nothing has.
-    pub fn update(&mut self) -> Frame<'_> {
-        self.last_update = self.settle();
-        Frame::new(self)
-    }
-
-    /// Brings one node up to date with its ancestors and descendants, and leaves the rest for later.
-    ///
-    /// The frame is [confined](Frame::under) to that subtree. Its cost follows what has changed
-    /// there, the node's depth, and how many children the moved ancestors have. In a scene with
-    /// skins, it also poses all of those in the subtree, at the cost of each joint's depth.
-    ///
-    /// # Errors
-    /// [`Error::DeadNode`].
-    pub fn update_subtree(&mut self, node: NodeId) -> Result<Frame<'_>, Error> {
-        let root = self.storage.locate(node)?;
-        self.last_update = self.settle_under(Some(root));
-        Ok(Frame::of_subtree(self, node.slot()))
-    }
-
-    /// The frame of a scene that needs no update.
-    ///
-    /// It needs no `&mut`, so an engine can update in one system and cull in several.
-    pub fn frame(&self) -> Option<Frame<'_>> {
-        self.storage.is_clean().then(|| Frame::new(self))
-    }
-
     /// Updates, without making that the last update.
     #[inline]
-    pub(super) fn settle(&mut self) -> UpdateStats {
+    pub(crate) fn settle(&mut self) -> UpdateStats {
         self.settle_under(None)
     }
 
     #[inline]
-    fn settle_under(&mut self, root: Option<Location>) -> UpdateStats {
+    pub(crate) fn settle_under(&mut self, root: Option<Location>) -> UpdateStats {
         if self.storage.is_clean() {
             return UpdateStats::idle(&mut self.storage);
         }
@@ -56,7 +31,8 @@ impl Scene {
     /// Poses skins now that the matrices are current, and takes their boxes in.
     #[cold]
     fn settle_skins(&mut self, root: Option<Location>, stats: &mut UpdateStats) {
-        stats.skins_changed = self.pose_skins(root);
+        let setting = setting(&self.geometries, self.kernels, &self.tuning);
+        stats.skins_changed = self.side.skins.pose(&mut self.storage, root, setting);
         // First, as the second round may overwrite their boxes, which only a marked row allows.
         self.side.skins.defer_stale(&mut self.storage);
         if stats.skins_changed > 0 {
@@ -87,15 +63,22 @@ impl Scene {
                 self.side.skins.note_updated(page, matrices, boxes);
             }
         };
-        let setting = Setting {
-            local_boxes: self.geometries.bounds(),
-            kernels: self.kernels,
-            task_rows: self.tuning.task_rows,
-            witness: if is_watched { Some(witness) } else { None },
-        };
+        let witness = is_watched.then_some(witness as _);
+        let setting = setting(&self.geometries, self.kernels, &self.tuning);
         match root {
-            None => self.updater.run(&mut self.storage, setting),
-            Some(root) => self.updater.run_under(&mut self.storage, root, setting),
+            None => self.updater.run(&mut self.storage, setting, witness),
+            Some(root) => self
+                .updater
+                .run_under(&mut self.storage, root, setting, witness),
         }
+    }
+}
+
+#[inline]
+fn setting<'a>(geometries: &'a Geometries, kernels: Kernels, tuning: &Tuning) -> Setting<'a> {
+    Setting {
+        local_boxes: geometries.bounds(),
+        kernels,
+        task_rows: tuning.task_rows,
     }
 }

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use ultraviolet::Vec3;
 
-use super::{Field, FieldType, FieldValue};
-use crate::{Collision, Error, Euler, Layers, NodeMut, NodeRef};
+use crate::{Collision, Error, Euler, Field, FieldType, FieldValue, Layers, NodeMut, NodeRef};
 
 type Getter = dyn Fn(&NodeRef<'_>) -> FieldValue + Send + Sync;
 type Setter = dyn Fn(&Field, &mut NodeMut<'_>, &FieldValue) -> Result<(), Error> + Send + Sync;

@@ -1,89 +1,20 @@
 //! Turns a search's candidates into a list of nodes.
 
 use std::mem;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pleach_simd::{Column, Kernels, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{Column, LANES, ROWS, RowMask, prefetch};
 
-use super::region::Region;
-use super::search::{Candidate, MOST_REGIONS, Tally};
+use super::scratch::Scratch;
 use super::sift::Sifter;
+use super::{Candidate, Region, Search, Tally};
 use crate::NodeId;
-use crate::memory::{heap_bytes, release_excess};
-use crate::storage::Storage;
 use crate::threads::{self, Share, Shared};
 
 /// How many pages ahead boxes are prefetched, and how many behind handles are copied out.
 const AHEAD: usize = 4;
 
-/// The buffers of one query.
-#[derive(Debug, Default)]
-pub(super) struct Scratch {
-    pub(super) candidates: Vec<Candidate>,
-    shares: Vec<Share<Found>>,
-    /// For results that the caller gets in another form.
-    pub(super) nodes: Vec<NodeId>,
-}
-
-/// What one task has found, by region.
-#[derive(Debug, Default)]
-struct Found {
-    lists: [Vec<NodeId>; MOST_REGIONS],
-    tallies: [Tally; MOST_REGIONS],
-}
-
-/// Buffers for queries, which run on a shared scene and perhaps several at once.
-#[derive(Debug, Default)]
-pub(crate) struct ScratchPool(Mutex<Vec<Scratch>>);
-
-impl ScratchPool {
-    pub(super) fn with<T>(&self, query: impl FnOnce(&mut Scratch) -> T) -> T {
-        let mut scratch = self.lock().pop().unwrap_or_default();
-        let result = query(&mut scratch);
-        self.lock().push(scratch);
-        result
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Scratch>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Frees scratch that a larger scene needed.
-    pub(crate) fn fit_to(&mut self, storage: &Storage) {
-        for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
-            scratch.candidates.clear();
-            release_excess(&mut scratch.candidates, storage.pages.in_use());
-            let share_size = storage.len() / scratch.shares.len().max(1);
-            for list in scratch
-                .shares
-                .iter_mut()
-                .flat_map(|share| &mut share.scratch.lists)
-            {
-                release_excess(list, 2 * share_size);
-            }
-            release_excess(&mut scratch.nodes, storage.len());
-        }
-    }
-
-    pub(crate) fn heap_bytes(&self) -> usize {
-        let bytes = |scratch: &Scratch| {
-            let lists = scratch.shares.iter().flat_map(|share| &share.scratch.lists);
-            let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
-            heap_bytes(&scratch.candidates) + heap_bytes(&scratch.shares) + nodes
-        };
-        let pool = self.lock();
-        heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()
-    }
-}
-
-pub(super) struct Collector<'a, R, const N: usize> {
-    pub(super) storage: &'a Storage,
-    pub(super) kernels: Kernels,
-    pub(super) regions: &'a [R],
-}
-
-impl<R: Region, const N: usize> Collector<'_, R, N> {
-    /// Appends the candidates that touch their regions to those regions' lists, in order, using `tasks` tasks.
+impl<R: Region, const N: usize> Search<'_, R, N> {
+    /// Appends the candidates that touch their regions to those regions' lists, in order.
     pub(super) fn collect(
         &self,
         scratch: &mut Scratch,
@@ -95,7 +26,7 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             candidates, shares, ..
         } = scratch;
         if tasks <= 1 {
-            return self.run(candidates, lists, tallies);
+            return self.collect_share(candidates, lists, tallies);
         }
         shares.resize_with(tasks.max(shares.len()), Share::default);
         let shares = &mut shares[..tasks];
@@ -107,7 +38,7 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
             let (candidates, share) = (task.items, &mut task.shares[0]);
             // Shares lie side by side, so a length that grew in place would bounce between cores.
             let mut found = mem::take(&mut share.scratch);
-            self.run(candidates, &mut found.lists, &mut found.tallies);
+            self.collect_share(candidates, &mut found.lists, &mut found.tallies);
             share.scratch = found;
         });
         for (index, list) in lists.iter_mut().enumerate() {
@@ -118,11 +49,14 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
         }
     }
 
-    fn run(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>], tallies: &mut [Tally]) {
+    fn collect_share(
+        &self,
+        candidates: &mut [Candidate],
+        lists: &mut [Vec<NodeId>],
+        tallies: &mut [Tally],
+    ) {
         let mut sifter = Sifter {
-            storage: self.storage,
-            kernels: self.kernels,
-            regions: self.regions,
+            search: *self,
             tallies: [Tally::default(); N],
         };
         self.kernels.with_instructions(
@@ -181,7 +115,7 @@ impl<R: Region, const N: usize> Collector<'_, R, N> {
 #[inline(always)]
 fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
     let mut rest = rows.0;
-    let runs = RowMask(rest & !(rest << 1)).len();
+    let runs = rows.run_starts().len();
     if rows.len() >= LANES * runs {
         while rest != 0 {
             let start = rest.trailing_zeros() as usize;

@@ -2,13 +2,13 @@
 
 use std::ops::{Deref, DerefMut};
 
+use super::agenda::Agenda;
 use crate::NodeId;
-use crate::attribute::LayerNames;
 use crate::check::Checked;
-use crate::data::NodeData;
+use crate::data::{LayerNames, NodeData};
 use crate::diagnostics::Diagnostics;
 use crate::handle::Slot;
-use crate::hooks::{Agenda, Components, Events, Propagations};
+use crate::hooks::{Components, Events, Propagations};
 use crate::skin::Skins;
 use crate::storage::Storage;
 

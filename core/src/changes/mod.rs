@@ -1,0 +1,11 @@
+//! What a scene records of its own changes, for callers who ask later.
+
+mod motion;
+mod removals;
+mod revisions;
+mod stamps;
+
+pub(crate) use self::motion::Motion;
+pub(crate) use self::removals::Removals;
+pub(crate) use self::revisions::Revisions;
+pub(crate) use self::stamps::{Stamps, Time};

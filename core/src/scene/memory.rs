@@ -1,0 +1,68 @@
+use crate::changes::{Motion, Removals};
+use crate::memory::{heap_bytes, release_excess};
+use crate::search::ScratchPool;
+use crate::update::Updater;
+use crate::{Error, Scene};
+
+/// # Memory
+impl Scene {
+    /// The bytes of heap that the scene holds, scratch space included. What components, closures,
+    /// metadata and extras hold in their turn is left out.
+    ///
+    /// It takes time linear in the size of the scene.
+    pub fn memory_usage(&self) -> usize {
+        self.storage.heap_bytes()
+            + self.geometries.heap_bytes()
+            + self.identity.heap_bytes()
+            + self.revisions.heap_bytes()
+            + self.stamps.heap_bytes()
+            + self.motion.as_ref().map_or(0, Motion::heap_bytes)
+            + self.side.heap_bytes()
+            + self.removals.as_ref().map_or(0, Removals::heap_bytes)
+            + self.updater.heap_bytes()
+            + self.query_scratch.heap_bytes()
+            + heap_bytes(&self.undo)
+    }
+
+    /// Sets memory aside for `additional` more nodes, until they come or the scene is
+    /// [repacked](Self::repack) or [restored](Self::restore).
+    ///
+    /// Other calls abort when memory runs out, as the standard collections do. This one is the way
+    /// to find out first.
+    ///
+    /// # Errors
+    /// [`Error::Limit`] and [`Error::OutOfMemory`].
+    pub fn reserve(&mut self, additional: usize) -> Result<(), Error> {
+        self.check_room(additional)?;
+        self.storage.reserve(additional)?;
+        self.identity.reserve(self.len(), additional)
+    }
+
+    /// Lays the nodes out as a freshly built scene would have them, and frees all spare memory.
+    ///
+    /// No scene needs this: edits keep the layout within bounds as they go. It takes time linear in
+    /// the size of the scene, and twice the memory meanwhile. Handles stay valid.
+    pub fn repack(&mut self) {
+        let was_clean = self.storage.is_clean();
+        self.storage.repack(self.tuning.branch_width);
+        if was_clean {
+            self.settle();
+        }
+        self.geometries.drop_index();
+        self.identity.shrink_to_fit();
+        if self.side.is_used() {
+            self.side.data.shrink_to_fit();
+        }
+        self.updater = Updater::default();
+        self.query_scratch = ScratchPool::default();
+        self.undo = Vec::new();
+    }
+
+    /// Frees what a larger scene needed.
+    pub(super) fn release_excess(&mut self) {
+        self.geometries.fit_to(&self.storage);
+        release_excess(&mut self.undo, self.storage.len());
+        self.updater.fit_to(&self.storage);
+        self.query_scratch.fit_to(&self.storage);
+    }
+}

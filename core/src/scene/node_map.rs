@@ -1,0 +1,44 @@
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+
+use crate::{GeometryId, NodeId};
+
+/// Which new handle stands for which old one, after a [clone](Scene::clone_tree) or a
+/// [graft](Scene::graft).
+#[derive(Clone, Debug, Default)]
+pub struct NodeMap {
+    pub(super) old: Vec<NodeId>,
+    pub(super) new: Vec<NodeId>,
+    /// Built by the first look-up, which many callers never make.
+    by_old: OnceLock<HashMap<NodeId, NodeId>>,
+    pub(super) geometries: HashMap<GeometryId, GeometryId>,
+}
+
+impl NodeMap {
+    /// The new handle of a node.
+    pub fn get(&self, old: NodeId) -> Option<NodeId> {
+        let by_old = self.by_old.get_or_init(|| self.iter().collect());
+        by_old.get(&old).copied()
+    }
+
+    /// The new handle of a grafted geometry. A clone shares its geometry, and maps none.
+    pub fn geometry(&self, old: GeometryId) -> Option<GeometryId> {
+        self.geometries.get(&old).copied()
+    }
+
+    /// Each node's old and new handle, in depth-first order, with detached nodes last.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, NodeId)> + Clone {
+        self.old.iter().copied().zip(self.new.iter().copied())
+    }
+
+    /// How many nodes it maps.
+    pub fn len(&self) -> usize {
+        self.old.len()
+    }
+
+    /// Whether it maps no node.
+    pub fn is_empty(&self) -> bool {
+        self.old.is_empty()
+    }
+}
