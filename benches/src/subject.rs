@@ -69,8 +69,12 @@ impl Pleach {
 
     /// Spawns nodes in one call. Filling in its argument is part of the cost, as for any caller.
     pub(crate) fn spawn_forest(&mut self, under: Option<NodeId>, nodes: &[Node]) -> Vec<NodeId> {
-        let cube = NewNode::new().geometry(Some(self.cube));
-        let describe = |node: &Node| cube.parent(node.parent).transform(node.transform);
+        let cube = NewNode::new().with_geometry(Some(self.cube));
+        let describe = |node: &Node| {
+            cube.clone()
+                .with_parent(node.parent)
+                .with_transform(node.transform)
+        };
         let nodes: Vec<NewNode> = nodes.iter().map(describe).collect();
         self.scene.spawn_forest(under, &nodes).expect(VALID)
     }

@@ -44,6 +44,14 @@ pub enum Diagnostic {
         /// The error.
         error: Error,
     },
+    /// A [behaviour](crate::Component::TICK) returned an error. What it wrote before that stays.
+    #[non_exhaustive]
+    TickFailed {
+        /// Its node.
+        node: NodeId,
+        /// The error.
+        error: Error,
+    },
     /// A clip has no geometry to mask with.
     #[non_exhaustive]
     ClipWithoutGeometry {
@@ -83,6 +91,9 @@ impl fmt::Display for Diagnostic {
             }
             Self::DeferredEditFailed { node, error } => {
                 write!(f, "an edit that {node:?} deferred failed: {error}")
+            }
+            Self::TickFailed { node, error } => {
+                write!(f, "a behaviour of {node:?} failed: {error}")
             }
             Self::ClipWithoutGeometry { node } => write!(f, "the clip {node:?} has no geometry"),
             Self::ClipWithoutStencil { node } => {

@@ -4,7 +4,9 @@ use crate::{Authority, Backend, GeometryId, HitMode, NodeId, StableId};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// Why a call was refused. A refused call changes nothing.
+/// Why a call was refused. A refused call changes no node and no geometry.
+///
+/// Errors are plain values, to compare and to make in a caller's own closures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -41,9 +43,9 @@ pub enum Error {
     /// A partial update has left this node out.
     NotUpdated(NodeId),
     /// A live node has this stable id.
-    DuplicateId(StableId),
+    DuplicateStableId(StableId),
     /// The stable ids have run out. The last is 2⁶⁴ - 2.
-    IdsExhausted,
+    StableIdsExhausted,
     /// A layer's name is empty.
     EmptyLayerName,
     /// Neither the node nor its components have a field with this id.
@@ -67,7 +69,7 @@ pub enum Error {
         vertices: usize,
     },
     /// An alpha mask is empty, or has not as many alphas as its width times its height.
-    MaskSize,
+    AlphaMaskSize,
     /// Staging memory has room for another number of records than there are slots to write.
     StagingLength {
         /// How many slots there are.
@@ -156,19 +158,19 @@ impl fmt::Display for Error {
             Self::UpAlongAim => f.write_str("up is along the aim, zero or not finite"),
             Self::NotOwner { node, owner } => write!(f, "{owner} owns the transform of {node:?}"),
             Self::NotUpdated(node) => write!(f, "{node:?} lies outside the updated subtree"),
-            Self::DuplicateId(id) => write!(f, "{id} is already in the scene"),
-            Self::IdsExhausted => f.write_str("the scene has no stable id left to issue"),
+            Self::DuplicateStableId(id) => write!(f, "{id} is already in the scene"),
+            Self::StableIdsExhausted => f.write_str("the scene has no stable id left to issue"),
             Self::EmptyLayerName => f.write_str("a layer's name cannot be empty"),
             Self::UnknownField => f.write_str("the node has no field with this id"),
             Self::WrongFieldKind => f.write_str("the value is not of the field's kind"),
             Self::FieldOutOfRange => f.write_str("the value lies outside the field's range"),
             Self::MissingPickData { node, mode } => {
-                write!(f, "{node:?} has no data for its hit mode, {mode:?}")
+                write!(f, "{node:?} has no data for its hit mode, {mode}")
             }
             Self::VertexIndex { index, vertices } => {
                 write!(f, "a triangle names vertex {index} of {vertices}")
             }
-            Self::MaskSize => {
+            Self::AlphaMaskSize => {
                 f.write_str("a mask needs width times height alphas, and at least one")
             }
             Self::StagingLength { needed, given } => {

@@ -61,13 +61,16 @@ impl SceneKey {
 ///
 /// It stays valid through every edit until the node is despawned, and then never names another
 /// node. It means something only to the scene that issued it: another scene may take it for one
-/// of its own nodes. Handles are ordered, but not by age or by place in the tree.
+/// of its own nodes, and so may one that was loaded from a save of this one. To save or send a
+/// node, use its [`StableId`](crate::StableId).
+///
+/// Handles are ordered, but not by age or by place in the tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) Key);
 
 impl NodeId {
-    /// A handle that no scene issues.
-    pub(crate) const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
+    /// A handle that is dead in every scene, for a field that has no node yet.
+    pub const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
 
     /// Its index in a renderer's buffers, below [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
     ///
@@ -88,7 +91,8 @@ impl NodeId {
 pub struct GeometryId(pub(crate) Key);
 
 impl GeometryId {
-    /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1.
+    /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1,
+    /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count).
     #[inline]
     pub fn gpu_slot(self) -> u32 {
         self.0.slot().0

@@ -1,7 +1,7 @@
 //! Hooks for this project's tests and fuzz targets. They are not part of the API.
 
-use crate::Scene;
 pub use crate::tuning::Tuning;
+use crate::{Scene, UpdateStats};
 
 /// How often a scene has rearranged its storage in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,12 @@ pub fn validate(scene: &Scene) -> Result<(), String> {
     scene.validate()
 }
 
-/// The scene's counts of rearrangements. A repack or a restore resets those of the branches.
+/// How many times the edits before an update moved a node in memory.
+pub fn rows_moved(stats: UpdateStats) -> usize {
+    stats.rows_moved
+}
+
+/// The scene's counts of rearrangements. Shrinking it or a restore resets those of the branches.
 pub fn counters(scene: &Scene) -> Counters {
     let (activity, directory) = (&scene.storage.activity, &scene.storage.directory);
     Counters {

@@ -22,10 +22,34 @@
 //! Space is right-handed, with +Y up and -Z forward. Vectors are columns, so a node's world matrix
 //! is its parent's times T · R · S. Quaternions are x, y, z, w.
 //!
+//! # Where to look
+//! | To | See |
+//! |---|---|
+//! | Spawn, reparent, find, copy and undo | [`Scene`] |
+//! | Read and write one node | [`NodeRef`], [`NodeMut`] |
+//! | Attach data and code to nodes | [`Component`] |
+//! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
+//! | Keep GPU buffers current | [`Frame::feed`], [`GpuRecord`] |
+//! | Cast rays and find overlaps | [`Frame::pick`], [`Frame::query_box`], [`Filter`] |
+//! | Work far from the origin | [`Scene::set_origin`] |
+//!
+//! # Costs and errors
+//! A call says what it costs. One that does not takes constant time, amortised and apart from the
+//! size of its arguments, or time logarithmic in the size of the scene. A call that returns an
+//! [`Error`] has changed no node, and no input panics the library. A call that fills a `Vec` clears it
+//! first, so that one buffer can serve every frame.
+//!
 //! # Features
 //! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
 //! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
+//!
+//! # Stability
+//! What is documented here keeps working in every later release, and a saved scene keeps loading.
+//! That includes the use of [`ultraviolet`] 0.10, mint 0.5, bytemuck 1 and serde 1 in signatures. It
+//! leaves out the text of `Debug` and `Display`, but for that of a [`StableId`].
+
+#![warn(clippy::missing_errors_doc, clippy::exhaustive_enums)]
 
 // From the bottom up. A test holds each module to using only those before it.
 mod check;
@@ -64,7 +88,6 @@ pub mod gltf;
 #[doc(hidden)]
 pub mod internals;
 
-pub use bytemuck;
 pub use ultraviolet::{self, Vec3};
 
 pub use crate::attribute::{
@@ -73,7 +96,7 @@ pub use crate::attribute::{
 pub use crate::backend::Backend;
 pub use crate::data::Value;
 pub use crate::diagnostics::Diagnostic;
-pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList, DrawLists};
+pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList, DrawLists, Draws};
 pub use crate::error::{Error, Limit};
 pub use crate::feed::{Feed, FeedCursor, GpuBounds, GpuRecord, GpuState, PreviousMatrix};
 pub use crate::frame::{CullStats, Frame, Overlap, RayHit};
@@ -85,7 +108,7 @@ pub use crate::hooks::{
 pub use crate::inspector::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
-pub use crate::pick::{Pick, Probe, SurfaceHit};
+pub use crate::pick::{PickHit, Probe, SurfaceHit};
 pub use crate::scene::{Match, NewNode, NodeMap, Scene, Snapshot};
 pub use crate::skin::{Joint, Skin};
 pub use crate::update::UpdateStats;

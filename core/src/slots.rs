@@ -136,7 +136,7 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
     }
 
     /// The live keys, by slot.
-    pub(crate) fn keys(&self) -> impl Iterator<Item = Key> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Key> + Clone {
         let live = (0..).zip(&self.entries).filter(|(_, e)| e.is_live());
         live.map(|(slot, entry)| Key::new(Slot(slot), entry.generation))
     }

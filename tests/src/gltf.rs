@@ -16,8 +16,12 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
         "" => Err(io::ErrorKind::NotFound.into()),
         _ => Ok((0..=u8::MAX).take(length).collect()),
     };
-    let reader = Reader::new().triangles(true).joint_bounds(true);
-    let Ok(document) = reader.resolver(resolver).most_numbers(1 << 16).read(file) else {
+    let reader = Reader::new().with_triangles(true).with_joint_bounds(true);
+    let Ok(document) = reader
+        .with_resolver(resolver)
+        .with_max_numbers(1 << 16)
+        .read_slice(file)
+    else {
         return false;
     };
     let mut importer = Importer::new(&document);

@@ -21,7 +21,7 @@ fn a_reservation_that_cannot_be_met_is_an_error_that_changes_nothing() {
         ALLOCATOR
             .set_limit(ALLOCATOR.allocated() + (megabytes << 20))
             .unwrap();
-        let outcome = scene.reserve(1_000_000);
+        let outcome = scene.try_reserve(1_000_000);
         ALLOCATOR.set_limit(usize::MAX).unwrap();
 
         assert_eq!(
@@ -37,7 +37,7 @@ fn a_reservation_that_cannot_be_met_is_an_error_that_changes_nothing() {
     }
 
     // One that is met is good for that many nodes.
-    scene.reserve(100_000).unwrap();
+    scene.try_reserve(100_000).unwrap();
     let reserved = scene.memory_usage();
     for _ in 0..100_000 {
         scene.spawn(Some(root)).unwrap();

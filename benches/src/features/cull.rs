@@ -26,7 +26,7 @@ impl Side {
 }
 
 fn view(camera: &Camera, layers: Layers) -> View {
-    View::from_view_projection(camera.columns, Depth::ZeroToOne).layers(layers)
+    View::from_view_projection(camera.columns, Depth::ZeroToOne).with_layers(layers)
 }
 
 pub(super) fn filtered(bench: &Bench<'_>) -> Result<()> {

@@ -98,7 +98,7 @@ impl File {
             let is_right = is_placed
                 && node.name() == name(index)
                 && node.parent() == right.parent.map(|parent| handles[parent])
-                && node.local_bounds() == Some(Aabb::new([-BOX; 3], [BOX; 3]));
+                && node.own_bounds() == Some(Aabb::new([-BOX; 3], [BOX; 3]));
             ensure!(is_right, "pleach loaded node {index} wrongly");
         }
         Ok(())

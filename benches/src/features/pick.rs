@@ -1,7 +1,7 @@
 //! The nearest hit of a ray.
 
 use anyhow::{Result, ensure};
-use pleach::{Filter, Frame, Pick, Ray};
+use pleach::{Filter, Frame, PickHit, Ray};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -41,12 +41,12 @@ fn shoot(stage: &Stage, random: &mut Random) -> Ray {
 }
 
 /// Boxes overlap, so a pick may name another node than the scan at the same distance.
-fn check(frame: Frame<'_>, ray: &Ray, pick: Option<Pick>, right: Option<f32>) -> Result<()> {
+fn check(frame: Frame<'_>, ray: &Ray, pick: Option<PickHit>, right: Option<f32>) -> Result<()> {
     let agrees = |found: Option<f32>| match (found, right) {
         (Some(found), Some(right)) => (found - right).abs() <= 2e-6 * right,
         _ => found == right,
     };
-    let world = |pick: Pick| frame.node(pick.node).expect(VALID).world_matrix();
+    let world = |pick: PickHit| frame.node(pick.node).expect(VALID).world_matrix();
     let to_its_node = pick.and_then(|pick| distance_to_box(ray, &world(pick)));
     ensure!(
         agrees(pick.map(|pick| pick.distance)) && agrees(to_its_node),

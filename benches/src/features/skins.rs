@@ -55,8 +55,8 @@ impl Bind {
     fn joint(&self, node: NodeId) -> Joint {
         let Bounds { min, max } = self.vertices;
         Joint::new(node)
-            .inverse_bind(DMat4::from(self.inverse).as_mat4().to_cols_array())
-            .moves(Some(Aabb::new(min.as_vec3(), max.as_vec3())))
+            .with_inverse_bind(DMat4::from(self.inverse).as_mat4().to_cols_array())
+            .with_bounds(Some(Aabb::new(min.as_vec3(), max.as_vec3())))
     }
 
     /// The world box of its vertices.

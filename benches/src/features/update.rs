@@ -60,7 +60,7 @@ impl Style {
 }
 
 fn world_revisions(stage: &Stage) -> Vec<u64> {
-    let revision = |&node| stage.pleach.scene.node(node).expect(VALID).world_revision();
+    let revision = |&node| stage.pleach.scene.node(node).expect(VALID).world_version();
     stage.handles.iter().map(revision).collect()
 }
 

@@ -1,3 +1,5 @@
+use std::fmt;
+
 /// What a pick tests a node by, once the ray has met its box.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -8,9 +10,9 @@ pub enum HitMode {
     /// The box alone, turned and stretched with the node.
     Bounds,
     /// The geometry's [triangles](crate::Triangles).
-    Geometry,
+    Triangles,
     /// The geometry's [alpha mask](crate::AlphaMask), where the ray enters the box.
-    Pixel,
+    AlphaMask,
     /// None: the renderer picks it from an id buffer.
     Gpu,
 }
@@ -19,9 +21,15 @@ impl HitMode {
     pub(crate) const ALL: [Self; 5] = [
         Self::Automatic,
         Self::Bounds,
-        Self::Geometry,
-        Self::Pixel,
+        Self::Triangles,
+        Self::AlphaMask,
         Self::Gpu,
     ];
-    pub(crate) const NAMES: [&str; 5] = ["automatic", "bounds", "geometry", "pixel", "gpu"];
+    pub(crate) const NAMES: [&str; 5] = ["automatic", "bounds", "triangles", "alpha mask", "gpu"];
+}
+
+impl fmt::Display for HitMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize])
+    }
 }

@@ -1,9 +1,12 @@
 use std::fmt;
-use std::ops::{BitAnd, BitOr, Not};
+use std::ops::{
+    BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not, Sub, SubAssign,
+};
 
 /// A set of the 32 layers. A view or a filter takes the nodes that share one with it.
 ///
-/// [`Scene::define_layer`](crate::Scene::define_layer) gives layers names.
+/// [`Scene::define_layer`](crate::Scene::define_layer) gives layers names. `a - b` is the layers of
+/// `a` that are not in `b`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Layers(u32);
 
@@ -27,6 +30,18 @@ impl Layers {
         self.0
     }
 
+    /// Whether it has no layer.
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether it has every layer of `other`.
+    #[inline]
+    pub const fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
     /// Whether the two have a layer in common.
     #[inline]
     pub const fn intersects(self, other: Self) -> bool {
@@ -47,22 +62,38 @@ impl From<u32> for Layers {
     }
 }
 
-impl BitOr for Layers {
-    type Output = Self;
-
+impl From<Layers> for u32 {
     #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+    fn from(layers: Layers) -> Self {
+        layers.0
     }
 }
 
-impl BitAnd for Layers {
-    type Output = Self;
+macro_rules! operators {
+    ($($trait:ident $method:ident, $assign_trait:ident $assign:ident, $bits:expr;)*) => {$(
+        impl $trait for Layers {
+            type Output = Self;
 
-    #[inline]
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                Self($bits(self.0, other.0))
+            }
+        }
+
+        impl $assign_trait for Layers {
+            #[inline]
+            fn $assign(&mut self, other: Self) {
+                *self = self.$method(other);
+            }
+        }
+    )*};
+}
+
+operators! {
+    BitAnd bitand, BitAndAssign bitand_assign, u32::bitand;
+    BitOr bitor, BitOrAssign bitor_assign, u32::bitor;
+    BitXor bitxor, BitXorAssign bitxor_assign, u32::bitxor;
+    Sub sub, SubAssign sub_assign, |a: u32, b: u32| a & !b;
 }
 
 impl Not for Layers {

@@ -49,7 +49,7 @@ impl Identity {
     #[inline]
     pub(crate) fn check_room(&self, count: usize) -> Result<()> {
         let after = self.next.0.checked_add(count as u64);
-        after.map(drop).ok_or(Error::IdsExhausted)
+        after.map(drop).ok_or(Error::StableIdsExhausted)
     }
 
     pub(crate) fn find(&self, id: StableId, storage: &Storage) -> Option<Slot> {

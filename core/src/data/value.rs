@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 /// Free-form data, with the shapes that JSON has.
 ///
+/// Cloning, comparing and dropping one recurse on its nesting.
+///
 /// ```
 /// use pleach::Value;
 ///
@@ -31,10 +33,7 @@ pub enum Value {
 impl Value {
     /// The entry of a map.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        match self {
-            Self::Map(entries) => entries.get(key),
-            _ => None,
-        }
+        self.as_map()?.get(key)
     }
 
     /// The value, if it is true or false.
@@ -47,6 +46,14 @@ impl Value {
 
     /// The value, if it is a whole number that fits.
     pub fn as_i64(&self) -> Option<i64> {
+        match *self {
+            Self::Integer(value) => value.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    /// The same for a `u64`.
+    pub fn as_u64(&self) -> Option<u64> {
         match *self {
             Self::Integer(value) => value.try_into().ok(),
             _ => None,
@@ -77,6 +84,14 @@ impl Value {
             _ => None,
         }
     }
+
+    /// The entries, if it is a map.
+    pub fn as_map(&self) -> Option<&BTreeMap<String, Self>> {
+        match self {
+            Self::Map(entries) => Some(entries),
+            _ => None,
+        }
+    }
 }
 
 macro_rules! from {
@@ -94,6 +109,7 @@ from! {
     Integer: i32, i64, u32, u64;
     Number: f32, f64;
     Text: &str, String;
+    Map: BTreeMap<String, Value>;
 }
 
 /// Makes a list.

@@ -7,7 +7,7 @@ use crate::{Diagnostic, NodeId, NodeRef, Scene, View};
 
 /// A clip's part in a [`DrawList`](crate::DrawList): draw the node's geometry with colour and depth
 /// writes off, and set one bit of the stencil buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ClipMask {
     /// The node. It may itself be out of view, or on another layer.

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::{ClipMask, Details, DrawBuffer};
@@ -13,24 +14,17 @@ pub struct DrawLists<'a> {
     pub(super) remaining: Range<usize>,
 }
 
-impl<'a> DrawLists<'a> {
-    /// The list of `views[index]`, whether or not it has had its turn.
-    pub fn get(&self, index: usize) -> Option<DrawList<'a>> {
-        Some(DrawList {
-            scene: self.scene,
-            view: self.views.get(index)?,
-            nodes: &self.buffer.nodes[index],
-            details: &self.buffer.details[index],
-        })
-    }
-}
-
 impl<'a> Iterator for DrawLists<'a> {
     type Item = DrawList<'a>;
 
     fn next(&mut self) -> Option<DrawList<'a>> {
         let index = self.remaining.next()?;
-        self.get(index)
+        Some(DrawList {
+            scene: self.scene,
+            view: &self.views[index],
+            nodes: &self.buffer.nodes[index],
+            details: &self.buffer.details[index],
+        })
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -39,6 +33,8 @@ impl<'a> Iterator for DrawLists<'a> {
 }
 
 impl ExactSizeIterator for DrawLists<'_> {}
+
+impl FusedIterator for DrawLists<'_> {}
 
 impl fmt::Debug for DrawLists<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -64,17 +60,21 @@ impl<'a> DrawList<'a> {
     }
 
     /// The same nodes, each with what drawing it takes.
-    pub fn iter(
-        &self,
-    ) -> impl ExactSizeIterator<Item = Draw<'a>> + DoubleEndedIterator + Clone + use<'a> {
-        let (scene, view, tests) = (self.scene, self.view, &self.details.stencil_tests);
-        let nodes = self.nodes.iter().enumerate();
-        nodes.map(move |(index, &node)| Draw {
-            scene,
-            view,
-            node,
-            stencil_test: tests.get(index).copied().unwrap_or(0),
-        })
+    pub fn iter(&self) -> Draws<'a> {
+        Draws {
+            list: *self,
+            remaining: 0..self.len(),
+        }
+    }
+
+    #[inline]
+    fn draw(&self, index: usize) -> Draw<'a> {
+        Draw {
+            scene: self.scene,
+            view: self.view,
+            node: self.nodes[index],
+            stencil_test: self.details.stencil_tests.get(index).copied().unwrap_or(0),
+        }
     }
 
     /// How many nodes there are to draw.
@@ -118,6 +118,58 @@ impl fmt::Debug for DrawList<'_> {
             .finish_non_exhaustive()
     }
 }
+
+impl<'a> IntoIterator for DrawList<'a> {
+    type Item = Draw<'a>;
+    type IntoIter = Draws<'a>;
+
+    fn into_iter(self) -> Draws<'a> {
+        self.iter()
+    }
+}
+
+impl<'a> IntoIterator for &DrawList<'a> {
+    type Item = Draw<'a>;
+    type IntoIter = Draws<'a>;
+
+    fn into_iter(self) -> Draws<'a> {
+        self.iter()
+    }
+}
+
+/// The draws of a list in turn, from [`DrawList::iter`].
+#[derive(Clone, Debug)]
+pub struct Draws<'a> {
+    list: DrawList<'a>,
+    remaining: Range<usize>,
+}
+
+impl<'a> Iterator for Draws<'a> {
+    type Item = Draw<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Draw<'a>> {
+        self.remaining.next().map(|index| self.list.draw(index))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.remaining.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Draws<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.remaining
+            .next_back()
+            .map(|index| self.list.draw(index))
+    }
+}
+
+impl ExactSizeIterator for Draws<'_> {}
+
+impl FusedIterator for Draws<'_> {}
 
 /// One node of a [`DrawList`].
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use std::{fmt, slice};
 
 use self::clips::Ancestor;
 pub use self::clips::ClipMask;
-pub use self::list::{Draw, DrawList, DrawLists};
+pub use self::list::{Draw, DrawList, DrawLists, Draws};
 use self::sort::Key;
 use crate::search::MOST_REGIONS;
 use crate::storage::Flag;
@@ -55,7 +55,8 @@ impl<'a> Frame<'a> {
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their origins; then by sub-order; and last depth first. [Unsorted](View::unsorted) and
-    /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked.
+    /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked. Sorting
+    /// looks at each node, and sorts those that are blended or have an order.
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,
@@ -66,7 +67,8 @@ impl<'a> Frame<'a> {
 
     /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades.
     ///
-    /// Up to eight views share one pass over the scene's boxes.
+    /// Up to eight views share one pass over the scene's boxes. Once any node has been
+    /// [occluded](crate::NodeMut::set_occluded), each view that heeds that makes one more of its own.
     pub fn draw_lists<'b>(&self, views: &'b [View], buffer: &'b mut DrawBuffer) -> DrawLists<'b>
     where
         'a: 'b,

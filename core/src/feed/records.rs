@@ -1,5 +1,7 @@
 //! What a slot holds, as shaders read it.
 
+use std::borrow::Borrow;
+
 use bytemuck::{Pod, Zeroable};
 
 use crate::handle::Slot;
@@ -12,8 +14,28 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// in an HLSL structured buffer. A slot without an attached node is all zeros.
 ///
 /// Implement it for a struct of your own to fill one buffer with several. The feed reports changes
-/// to what the four hold, and to nothing else.
-pub trait GpuRecord: Pod {
+/// to what the four hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when that
+/// changes.
+///
+/// ```
+/// use bytemuck::{Pod, Zeroable}; // with its `derive` feature
+/// use pleach::{Affine, GpuRecord, NodeRef};
+///
+/// #[derive(Clone, Copy, Pod, Zeroable)]
+/// #[repr(C)]
+/// struct Instance {
+///     world: Affine,
+///     tint: [f32; 4],
+/// }
+///
+/// impl GpuRecord for Instance {
+///     fn of(node: NodeRef<'_>) -> Self {
+///         let tint = if node.has_tag("selected") { [1.0, 0.5, 0.0, 1.0] } else { [1.0; 4] };
+///         Self { world: Affine::of(node), tint }
+///     }
+/// }
+/// ```
+pub trait GpuRecord: Pod + Send + Sync {
     /// A node's record.
     fn of(node: NodeRef<'_>) -> Self;
 }
@@ -47,8 +69,8 @@ pub struct GpuBounds {
     pub is_present: u32,
     /// The greatest corner, at byte 16.
     pub max: [f32; 3],
-    /// Zero.
-    pub padding: u32,
+    /// Zero. A later release may use it.
+    pub reserved: u32,
 }
 
 impl GpuRecord for GpuBounds {
@@ -59,7 +81,7 @@ impl GpuRecord for GpuBounds {
                 min: bounds.min.into(),
                 is_present: 1,
                 max: bounds.max.into(),
-                padding: 0,
+                reserved: 0,
             })
     }
 }
@@ -94,7 +116,7 @@ impl GpuState {
     /// It [receives shadows](NodeRef::receives_shadow).
     pub const RECEIVES_SHADOW: u32 = 1 << 6;
     /// It is [never culled](NodeRef::is_never_culled).
-    pub const NEVER_CULL: u32 = 1 << 7;
+    pub const NEVER_CULLED: u32 = 1 << 7;
     /// It is [occluded](NodeRef::is_occluded).
     pub const OCCLUDED: u32 = 1 << 8;
     /// It [clips](NodeRef::clips) its descendants.
@@ -116,7 +138,7 @@ impl GpuRecord for GpuState {
             | bit(node.is_blended(), Self::BLENDED)
             | bit(node.casts_shadow(), Self::CASTS_SHADOW)
             | bit(node.receives_shadow(), Self::RECEIVES_SHADOW)
-            | bit(node.is_never_culled(), Self::NEVER_CULL)
+            | bit(node.is_never_culled(), Self::NEVER_CULLED)
             | bit(node.is_occluded(), Self::OCCLUDED)
             | bit(node.clips(), Self::CLIPS)
             | bit(node.is_pickable(), Self::PICKABLE)
@@ -131,18 +153,19 @@ impl GpuRecord for GpuState {
 }
 
 /// # The GPU feed
-impl<'a> Frame<'a> {
-    /// The record of each slot. Any number is a slot, and all zeros if no attached node has it.
-    pub fn records<R: GpuRecord, S: IntoIterator<Item = u32>>(
-        &self,
-        slots: S,
-    ) -> std::iter::Map<S::IntoIter, impl Fn(u32) -> R + Clone + use<'a, R, S>> {
+impl Frame<'_> {
+    /// The record of each slot, made as it is asked for. Any number is a slot, and all zeros if no
+    /// attached node has it.
+    pub fn records<R: GpuRecord>(
+        self,
+        slots: impl IntoIterator<Item: Borrow<u32>>,
+    ) -> impl Iterator<Item = R> {
         let (scene, present) = (self.scene(), super::attached_row(&self.scene().storage));
         let record = move |slot: u32| {
             let at = present(Slot::of_gpu_slot(slot));
             at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)))
         };
-        slots.into_iter().map(record)
+        slots.into_iter().map(move |slot| record(*slot.borrow()))
     }
 
     /// Writes the [records](Self::records) of some slots one after another, and never reads
@@ -152,15 +175,15 @@ impl<'a> Frame<'a> {
     /// [`Error::StagingLength`], unless it has room for just that many.
     pub fn write_records<R: GpuRecord>(
         &self,
-        slots: impl IntoIterator<Item = u32, IntoIter: ExactSizeIterator>,
+        slots: impl IntoIterator<Item: Borrow<u32>, IntoIter: ExactSizeIterator>,
         staging: &mut [R],
     ) -> Result<(), Error> {
-        let records = self.records(slots);
-        if records.len() != staging.len() {
-            let (needed, given) = (records.len(), staging.len());
+        let slots = slots.into_iter();
+        if slots.len() != staging.len() {
+            let (needed, given) = (slots.len(), staging.len());
             return Err(Error::StagingLength { needed, given });
         }
-        for (place, record) in staging.iter_mut().zip(records) {
+        for (place, record) in staging.iter_mut().zip(self.records(slots)) {
             *place = record;
         }
         Ok(())

@@ -1,16 +1,32 @@
 use crate::storage::{Location, NO_GEOMETRY, PageRows};
-use crate::{Aabb, Affine, Error, Frame, NodeId, NodeRef};
+use crate::{Aabb, Affine, Error, Filter, Frame, NodeId, NodeRef};
 
 /// # Bounds
 impl<'a> Frame<'a> {
-    /// The world box of all attached nodes, or `None` if none has one.
+    /// The world box of all attached nodes, or of those that it is [confined](Self::under) to, hidden
+    /// or not. It is `None` if none has one, and takes time logarithmic in their number.
     pub fn bounds(&self) -> Option<Aabb> {
         self.scene.boxes().union(self.scope()?)
     }
 
+    /// The world box of the nodes that a filter takes, as for zooming to what is shown. It takes
+    /// time linear in their number.
+    ///
+    /// A box that the filter's planes cut counts whole.
+    pub fn bounds_of(&self, filter: &Filter) -> Option<Aabb> {
+        let everywhere = Aabb::new([f32::NEG_INFINITY; 3], [f32::INFINITY; 3]);
+        self.with_spare_list(|nodes| {
+            self.query_box(&everywhere, filter, nodes);
+            let boxes = nodes
+                .iter()
+                .filter_map(|&node| self.own_world_bounds(node).ok()?);
+            boxes.reduce(Aabb::union)
+        })
+    }
+
     /// The world box of a node and its descendants, or `None` if none of them has one.
     ///
-    /// It takes time logarithmic in the size of the subtree.
+    /// It takes time logarithmic in the size of the subtree, or linear outside a partial update.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -38,7 +54,7 @@ impl<'a> Frame<'a> {
     /// The nodes whose world matrix or world box is not finite, in depth-first order.
     ///
     /// Such a node is in no bounds, cull or query. The first of each subtree is the one to blame.
-    /// This is a diagnostic, and looks at every node.
+    /// This is a diagnostic, and looks at every node that a cull might find.
     pub fn non_finite_nodes(&self) -> impl Iterator<Item = NodeId> + use<'a> {
         let (frame, storage) = (*self, self.storage());
         let pages = self.scope().into_iter().flat_map(|s| storage.pages_of(s));

@@ -9,7 +9,8 @@ use crate::storage::{Flag, Location, PageId, PageRows};
 use crate::view::{Occlusion, Sieve};
 use crate::{Frame, NodeId, View};
 
-/// What a cull did. These counts pin its cost without a clock.
+/// What a cull did, to watch its cost without a clock. The first two counts may differ between
+/// releases.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CullStats {
@@ -42,6 +43,10 @@ impl Frame<'_> {
     /// rounding can account for: about a millionth of its largest coordinate. So no box that
     /// touches the view is dropped, and one that lies off a corner of it may be kept.
     ///
+    /// It takes time by the nodes that it lists and those near the view's edges, and at most linear
+    /// in the scene. Once any node has been [occluded](crate::NodeMut::set_occluded), it searches a
+    /// second time, to count those.
+    ///
     /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         let tally = self.list(view, visible);
@@ -56,6 +61,7 @@ impl Frame<'_> {
     }
 
     /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
+    /// It is false for a dead one.
     pub fn sees(&self, view: &View, node: NodeId) -> bool {
         let storage = self.storage();
         let is_in_scope =

@@ -15,10 +15,14 @@ use crate::handle::Slot;
 use crate::storage::{ATTACHED, Location, Span, Storage};
 use crate::{Error, NodeId, NodeRef, Scene, UpdateStats};
 
-/// A scene whose world state is current, from [`Scene::update`] or [`Scene::frame`].
+/// A scene whose world state is current, from [`Scene::update`] or [`Scene::frame`], or one subtree
+/// of it, from [`Scene::update_subtree`].
 ///
-/// It borrows the scene, so nothing read from it is stale. Copies of it can cull and query on
-/// several threads at once.
+/// It borrows the scene, so nothing read from it is stale. While it lives, read the scene through
+/// [`scene`](Self::scene). Copies of it can cull and query on several threads at once.
+///
+/// The costs given here are those of a scene that [tracks bounds](Scene::track_bounds). Otherwise a
+/// cull, a query or the bounds of a subtree take time linear in the nodes that they might find.
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
     scene: &'a Scene,
@@ -67,7 +71,7 @@ impl<'a> Frame<'a> {
     }
 
     /// This frame with its [`bounds`](Self::bounds), culls and queries confined to `node` and its
-    /// descendants. They find nothing if it is detached.
+    /// descendants. They find nothing if it is detached. This replaces any earlier confinement.
     ///
     /// # Errors
     /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a [partial](Scene::update_subtree)

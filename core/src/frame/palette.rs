@@ -13,7 +13,8 @@ impl<'a> Frame<'a> {
     }
 
     /// The [palette](Self::palette) for a shader that applies the node's world matrix afterwards.
-    /// If that matrix has no inverse, it is the palette as it is.
+    /// If that matrix has no inverse, it is the palette as it is. Each matrix is worked out as it
+    /// is asked for.
     ///
     /// # Errors
     /// Those of `palette`.

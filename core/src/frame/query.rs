@@ -14,7 +14,7 @@ pub struct RayHit {
 }
 
 /// A node whose world box touches another's, from [`Frame::query_overlaps`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Overlap {
     /// The node.
@@ -25,7 +25,8 @@ pub struct Overlap {
 
 /// # Queries
 ///
-/// These test world boxes. [`Frame::node`] gives a result's world matrix in constant time.
+/// These test world boxes, and [`Frame::node`] gives a result's world matrix. Each takes time by the
+/// nodes that it finds and those near them, and at most linear in the scene.
 impl Frame<'_> {
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///

@@ -87,7 +87,7 @@ impl Geometries {
         (geometry != NO_GEOMETRY).then(|| GeometryId(self.slots.key(geometry)))
     }
 
-    pub(crate) fn handles(&self) -> impl Iterator<Item = GeometryId> {
+    pub(crate) fn handles(&self) -> impl Iterator<Item = GeometryId> + Clone {
         self.slots.keys().filter_map(|key| self.handle(key.slot()))
     }
 

@@ -11,7 +11,13 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The least box around some vertices, and the least sphere about its centre.
+    /// This box and this sphere, taken as they are.
+    pub fn new(bounds: Aabb, sphere: Sphere) -> Self {
+        Self { bounds, sphere }
+    }
+
+    /// The least box around some vertices, and the least sphere about its centre. It goes through
+    /// them three times.
     ///
     /// With no vertex, or one that is not finite, a scene refuses the result.
     pub fn from_points<P: Into<[f32; 3]>>(
@@ -28,13 +34,10 @@ impl Shape {
         Self { bounds, sphere }
     }
 
-    #[cfg(feature = "gltf")]
-    pub(crate) fn from_parts(bounds: Aabb, sphere: Sphere) -> Self {
-        Self { bounds, sphere }
-    }
-
     pub(crate) fn checked(self) -> Result<Self, Error> {
-        let is_valid = self.bounds.is_valid() && self.sphere.radius >= 0.0;
+        let Sphere { center, radius } = self.sphere;
+        let is_centred = center.as_slice().iter().all(|n| n.is_finite());
+        let is_valid = self.bounds.is_valid() && is_centred && radius >= 0.0;
         is_valid.then_some(self).ok_or(Error::InvalidBounds)
     }
 

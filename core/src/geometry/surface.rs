@@ -11,26 +11,26 @@ use crate::Error;
 #[derive(Clone, PartialEq)]
 pub struct Triangles {
     vertices: Arc<[[f32; 3]]>,
-    corners: Arc<[[u32; 3]]>,
+    indices: Arc<[[u32; 3]]>,
 }
 
 impl Triangles {
-    /// The triangles with these corners, which are indexes into `vertices`.
+    /// The triangles with these corners, which are indexes into `vertices`. It copies both.
     ///
     /// # Errors
     /// [`Error::VertexIndex`].
     pub fn new<P: Into<[f32; 3]>>(
         vertices: impl IntoIterator<Item = P>,
-        corners: impl IntoIterator<Item = [u32; 3]>,
+        indices: impl IntoIterator<Item = [u32; 3]>,
     ) -> Result<Self, Error> {
         let vertices: Arc<[_]> = vertices.into_iter().map(P::into).collect();
-        let corners: Arc<[_]> = corners.into_iter().collect();
-        let mut indexes = corners.as_flattened().iter().map(|&index| index as usize);
-        if let Some(index) = indexes.find(|&index| index >= vertices.len()) {
+        let indices: Arc<[_]> = indices.into_iter().collect();
+        let mut all = indices.as_flattened().iter().map(|&index| index as usize);
+        if let Some(index) = all.find(|&index| index >= vertices.len()) {
             let vertices = vertices.len();
             return Err(Error::VertexIndex { index, vertices });
         }
-        Ok(Self { vertices, corners })
+        Ok(Self { vertices, indices })
     }
 
     /// The vertices.
@@ -39,14 +39,14 @@ impl Triangles {
     }
 
     /// Each triangle's three indexes.
-    pub fn corners(&self) -> &[[u32; 3]] {
-        &self.corners
+    pub fn indices(&self) -> &[[u32; 3]] {
+        &self.indices
     }
 }
 
 impl fmt::Debug for Triangles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} triangles", self.corners.len())
+        write!(f, "{} triangles", self.indices.len())
     }
 }
 
@@ -57,20 +57,24 @@ impl fmt::Debug for Triangles {
 #[derive(Clone, PartialEq)]
 #[must_use]
 pub struct AlphaMask {
-    pub(crate) width: usize,
-    pub(crate) alphas: Arc<[u8]>,
-    pub(crate) threshold: f32,
+    width: usize,
+    alphas: Arc<[u8]>,
+    threshold: f32,
 }
 
 impl AlphaMask {
-    /// The mask with these alphas, row by row.
+    /// The mask with a copy of these alphas, row by row.
     ///
     /// # Errors
-    /// [`Error::MaskSize`].
-    pub fn new(width: usize, height: usize, alphas: impl Into<Arc<[u8]>>) -> Result<Self, Error> {
-        let alphas = alphas.into();
+    /// [`Error::AlphaMaskSize`].
+    pub fn new(
+        width: usize,
+        height: usize,
+        alphas: impl IntoIterator<Item = u8>,
+    ) -> Result<Self, Error> {
+        let alphas: Arc<[u8]> = alphas.into_iter().collect();
         if alphas.is_empty() || width.checked_mul(height) != Some(alphas.len()) {
-            return Err(Error::MaskSize);
+            return Err(Error::AlphaMaskSize);
         }
         Ok(Self {
             width,
@@ -80,24 +84,41 @@ impl AlphaMask {
     }
 
     /// Hits only where alpha over 255 is above this. At first it is zero.
-    pub fn threshold(self, threshold: f32) -> Self {
+    pub fn with_threshold(self, threshold: f32) -> Self {
         Self { threshold, ..self }
+    }
+
+    /// How many texels a row has.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// How many rows there are.
+    pub fn height(&self) -> usize {
+        self.alphas.len() / self.width
+    }
+
+    /// The alphas, row by row.
+    pub fn alphas(&self) -> &[u8] {
+        &self.alphas
+    }
+
+    /// What alpha over 255 has to be above.
+    pub fn threshold(&self) -> f32 {
+        self.threshold
     }
 
     /// Whether it is solid at a place, which runs from 0 to 1 each way.
     pub(crate) fn covers(&self, [u, v]: [f64; 2]) -> bool {
         let texel = |share: f64, count: usize| ((share * count as f64) as usize).min(count - 1);
-        let (column, row) = (
-            texel(u, self.width),
-            texel(v, self.alphas.len() / self.width),
-        );
+        let (column, row) = (texel(u, self.width), texel(v, self.height()));
         f32::from(self.alphas[row * self.width + column]) / 255.0 > self.threshold
     }
 }
 
 impl fmt::Debug for AlphaMask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let height = self.alphas.len() / self.width;
+        let height = self.height();
         write!(
             f,
             "AlphaMask({}x{height} over {})",
@@ -115,7 +136,7 @@ pub(crate) struct Surface {
 impl Surface {
     /// Shared data counts for each that has it.
     pub(super) fn heap_bytes(&self) -> usize {
-        let triangles = |t: &Triangles| size_of_val(t.vertices()) + size_of_val(t.corners());
+        let triangles = |t: &Triangles| size_of_val(t.vertices()) + size_of_val(t.indices());
         self.triangles.as_ref().map_or(0, triangles)
             + self.mask.as_ref().map_or(0, |mask| mask.alphas.len())
     }

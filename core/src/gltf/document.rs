@@ -9,7 +9,7 @@ use super::json::Whole;
 use super::nodes::Nodes;
 use super::schema::{Root, Scene};
 use super::shapes::Shapes;
-use super::{Error, Imported, Importer, Note, Reader, save};
+use super::{Codecs, Error, Imported, Importer, Note, Reader, save};
 use crate::AssetRefs;
 
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an [`Importer`].
@@ -43,20 +43,40 @@ impl Document {
 
     /// Reads the file at `path`, and those buffers in its folder that it needs. Its content tells
     /// its kind, not its name. A [`Reader`] has more options.
+    ///
+    /// # Errors
+    /// Those of [`Reader::open`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Reader::new().open(path)
     }
 
     /// Reads the bytes of a .gltf or .glb file, in time linear in their length. The buffers that
     /// it needs have to lie in it.
+    ///
+    /// # Errors
+    /// Those of [`Reader::read_slice`].
     pub fn from_slice(file: &[u8]) -> Result<Self, Error> {
-        Reader::new().read(file)
+        Reader::new().read_slice(file)
     }
 
     /// Does as [`Importer::load`] does with no options, and frees the document as the scene grows.
     /// So the two never take their full memory at once.
+    ///
+    /// Saved components stay [unknown](super::UnknownComponents). To get them back, use
+    /// [`into_scene_with`](Self::into_scene_with).
+    ///
+    /// # Errors
+    /// Those of `Importer::load`.
     pub fn into_scene(self) -> Result<(crate::Scene, Imported), Error> {
-        Importer::using_up(self).load()
+        self.into_scene_with(&Codecs::new())
+    }
+
+    /// As [`into_scene`](Self::into_scene), and reads saved components with `codecs`.
+    ///
+    /// # Errors
+    /// Those of [`Importer::load`].
+    pub fn into_scene_with(self, codecs: &Codecs) -> Result<(crate::Scene, Imported), Error> {
+        Importer::using_up(self).with_codecs(codecs).load()
     }
 
     /// The number of scenes in the file.
@@ -96,12 +116,12 @@ impl Document {
     }
 
     /// The extensions that the file requires of a renderer. None of them stops an import.
-    pub fn required_extensions(&self) -> impl Iterator<Item = &str> {
+    pub fn required_extensions(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.required_extensions.iter().map(String::as_str)
     }
 
     /// The URIs of the buffers that lie outside the file, read or not, as the file has them.
-    pub fn buffer_uris(&self) -> impl Iterator<Item = &str> {
+    pub fn buffer_uris(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.buffer_uris.iter().map(String::as_str)
     }
 

@@ -53,7 +53,16 @@ pub enum Error {
         /// What it is.
         cause: String,
     },
-    /// The file would be 4 GiB or longer.
+    /// The file may be valid, but has more numbers to decode than the
+    /// [limit](super::Reader::with_max_numbers) allows.
+    #[non_exhaustive]
+    TooManyNumbers {
+        /// What asked for those that passed it.
+        place: String,
+        /// The limit.
+        limit: usize,
+    },
+    /// The file is, or would be, 4 GiB or longer.
     TooLarge,
     /// The caller asked for a scene that the file does not have.
     #[non_exhaustive]
@@ -149,15 +158,26 @@ impl fmt::Display for Error {
                 write!(f, "{node} has a component without a codec: {component}")
             }
             Self::Unsavable { node, cause } => write!(f, "{node} cannot be saved with {cause}"),
-            Self::TooLarge => f.write_str("the file would be 4 GiB or longer"),
+            Self::TooManyNumbers { place, limit } => write!(
+                f,
+                "{place}: the file asks for over {limit} numbers, which Reader::with_max_numbers can raise"
+            ),
+            Self::TooLarge => f.write_str("a file cannot be 4 GiB or longer"),
             Self::NoSuchScene { index, scenes } => f.write_str(&missing("scenes", *index, *scenes)),
             Self::Scene(error) => error.fmt(f),
         }
     }
 }
 
-// No `source`: a wrapped error is already the message.
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    // A wrapped error is already in the message, so the chain goes on from its source.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io(cause) | Self::Unavailable { cause, .. } => cause.source(),
+            _ => None,
+        }
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {

@@ -45,7 +45,7 @@ impl Document {
                 self.shapes.deformation(index, source),
                 Some(Deformation::Unknown)
             );
-            node.set_visible(!rare.is_hidden).set_never_cull(is_lost);
+            node.set_visible(!rare.is_hidden).set_never_culled(is_lost);
         }
         if let Some(saved) = self.nodes.saved(index) {
             saved.restore(node, translate);

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::hierarchy::Visit;
 use super::plan::Plan;
-use super::save::{Codecs, Handles};
+use super::save::{Codecs, LoadContext};
 use super::shapes::{Geometry, Rig};
 use super::{Document, Error, Imported};
 use crate::handle::SceneKey;
@@ -13,6 +13,7 @@ use crate::scene::Arrivals;
 use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
+/// Each import takes time linear in the file's nodes.
 ///
 /// Each mesh in use becomes one geometry, which every import by this importer shares. If that
 /// geometry has since been removed or given other bounds, the next import adds a fresh one.
@@ -79,7 +80,7 @@ impl<'a> Importer<'a> {
     /// Reads saved components with these. Others are kept as
     /// [`UnknownComponents`](super::UnknownComponents).
     #[must_use]
-    pub fn codecs(mut self, codecs: &'a Codecs) -> Self {
+    pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
         self.codecs = Some(codecs);
         self
     }
@@ -87,13 +88,16 @@ impl<'a> Importer<'a> {
     /// Gives the nodes' [references](crate::AssetRefs) this number for the file, unless they were
     /// saved with one.
     #[must_use]
-    pub fn file(mut self, number: u32) -> Self {
+    pub fn with_file(mut self, number: u32) -> Self {
         self.file = Some(number);
         self
     }
 
     /// Makes a new scene of the [default one](Document::default_scene). Of a saved scene, it also
     /// restores the stable ids, their counter and the origin, which an import leaves out.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if a codec refuses a component, and [`Error::Scene`] at a limit.
     pub fn load(&mut self) -> Result<(Scene, Imported), Error> {
         let mut scene = Scene::new();
         scene.set_origin(self.document.saved.origin)?;
@@ -105,12 +109,18 @@ impl<'a> Importer<'a> {
 
     /// Spawns the [default scene](Document::default_scene) as the last children of `under`, or as
     /// the last roots. A file without scenes gives all its nodes.
+    ///
+    /// # Errors
+    /// Those of [`load`](Self::load), and [`Error::Scene`] if `under` is dead.
     pub fn import(&mut self, scene: &mut Scene, under: Option<NodeId>) -> Result<Imported, Error> {
         let plan = Plan::new(&self.document, self.document.default_scene())?;
         self.carry_out(&plan, scene, under, Ids::New)
     }
 
     /// Like [`import`](Self::import), for the file's `scenes[index]`.
+    ///
+    /// # Errors
+    /// Those of `import`, and [`Error::NoSuchScene`].
     pub fn import_scene(
         &mut self,
         scene: &mut Scene,
@@ -181,11 +191,11 @@ impl<'a> Importer<'a> {
                 .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
             scene.put_skin(node, skin);
         }
-        let handles = Handles::of(&self.document.saved, &imported);
+        let context = LoadContext::of(&self.document.saved, &imported);
         let components = plan.saved_nodes(&self.document).flat_map(|(index, node)| {
             let id = imported.node(index).expect("it has been spawned");
             codecs
-                .decode(node, &handles)
+                .decode(node, &context)
                 .map(move |component| (id, component))
         });
         scene.attach_all(components.collect());
@@ -253,7 +263,7 @@ fn add_geometry(scene: &mut Scene, geometry: &Geometry) -> GeometryId {
     let added = scene.add_geometry(geometry.shape).and_then(|id| {
         if geometry.triangles.is_some() || geometry.mask.is_some() {
             scene.set_geometry_triangles(id, geometry.triangles.clone())?;
-            scene.set_geometry_mask(id, geometry.mask.clone())?;
+            scene.set_geometry_alpha_mask(id, geometry.mask.clone())?;
         }
         Ok(id)
     });

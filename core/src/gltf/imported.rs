@@ -19,7 +19,7 @@ impl Imported {
 
     /// Each node of the imported scene, as its index in the file and its handle, in depth-first
     /// order.
-    pub fn nodes(&self) -> impl Iterator<Item = (usize, NodeId)> {
+    pub fn nodes(&self) -> impl Iterator<Item = (usize, NodeId)> + Clone {
         let order = self.order.iter().map(|&index| index as usize);
         order.filter_map(|index| Some((index, self.node(index)?)))
     }

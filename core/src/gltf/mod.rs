@@ -21,7 +21,7 @@
 //! let mut file = Vec::new();
 //! Saver::new().write(&scene, Format::Glb, &mut file)?;
 //! let (loaded, _) = Document::from_slice(&file)?.into_scene()?;
-//! let same_gun = loaded.find_by_id(scene.node(gun)?.stable_id()).unwrap();
+//! let same_gun = loaded.find_by_stable_id(scene.node(gun)?.stable_id()).unwrap();
 //! assert_eq!(loaded.node(same_gun)?.name(), "gun");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -54,4 +54,4 @@ pub use import::Importer;
 pub use imported::Imported;
 pub use note::Note;
 pub use reader::Reader;
-pub use save::{Codecs, Format, Handles, SaveReport, Saver, UnknownComponents};
+pub use save::{Codecs, Format, LoadContext, SaveContext, SaveReport, Saver, UnknownComponents};

@@ -2,7 +2,7 @@ use std::fmt;
 
 /// A place where an import is rougher than the file, from
 /// [`Document::notes`](super::Document::notes). The numbers are indexes into the file's arrays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Note {
     /// A mesh cannot be read or has morph targets, so it has no triangles and is picked by its box.
@@ -17,7 +17,7 @@ pub enum Note {
         /// The mesh.
         mesh: usize,
     },
-    /// So many meshes share a node's instances that the [limit](super::Reader::most_numbers) leaves
+    /// So many meshes share a node's instances that the [limit](super::Reader::with_max_numbers) leaves
     /// no room to place each. Its box holds them all, but may be larger than they need.
     #[non_exhaustive]
     LooseInstanceBounds {
@@ -31,20 +31,25 @@ pub enum Note {
         /// The mesh.
         mesh: usize,
     },
-    /// Nothing says where a node's vertices are: its instances or its inverse bind matrices cannot
-    /// be read, or it has both instances and a skin. It is never culled. Its box is that of its
-    /// stored mesh, and does not hold the instances or the pose.
+    /// A node's instances or its inverse bind matrices cannot be read, so it is never culled. Its
+    /// box is that of its stored mesh, and does not hold the instances or the pose.
     #[non_exhaustive]
-    NeverCulled {
+    UnreadPlacement {
         /// The node.
         node: usize,
-        /// Whether the cause is that it has both.
-        is_instanced_skin: bool,
+    },
+    /// A node has both instances and a skin, to which glTF gives no meaning. It is never culled,
+    /// and its box is that of its stored mesh.
+    #[non_exhaustive]
+    InstancedSkin {
+        /// The node.
+        node: usize,
     },
 }
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const UNPLACED: &str = "so it is never culled, and its box is only that of its stored mesh";
         match self {
             Self::NoTriangles { mesh } => {
                 write!(
@@ -66,19 +71,12 @@ impl fmt::Display for Note {
                 f,
                 "too many meshes share the instances of nodes[{node}], so its box is loose"
             ),
-            Self::NeverCulled {
-                node,
-                is_instanced_skin,
-            } => {
-                if *is_instanced_skin {
-                    write!(f, "nodes[{node}] has both instances and a skin")?;
-                } else {
-                    write!(
-                        f,
-                        "the instances or the skin of nodes[{node}] cannot be read"
-                    )?;
-                }
-                f.write_str(", so it is never culled, and its box is only that of its stored mesh")
+            Self::UnreadPlacement { node } => write!(
+                f,
+                "the instances or the skin of nodes[{node}] cannot be read, {UNPLACED}"
+            ),
+            Self::InstancedSkin { node } => {
+                write!(f, "nodes[{node}] has both instances and a skin, {UNPLACED}")
             }
         }
     }

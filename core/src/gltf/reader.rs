@@ -24,7 +24,7 @@ const MOST_BYTES: u64 = u32::MAX as u64;
 pub struct Reader<'a> {
     wants: Wants,
     resolver: Option<Box<dyn Resolver + 'a>>,
-    most_numbers: Option<usize>,
+    max_numbers: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -35,19 +35,19 @@ impl<'a> Reader<'a> {
 
     /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows its
     /// box to hold them. Skinned and instanced nodes are still picked by their boxes.
-    pub fn triangles(mut self, wanted: bool) -> Self {
+    pub fn with_triangles(mut self, wanted: bool) -> Self {
         self.wants.triangles = wanted;
         self
     }
 
     /// Gives each joint the box of the vertices that it moves, which makes skinned boxes tight.
-    pub fn joint_bounds(mut self, wanted: bool) -> Self {
+    pub fn with_joint_bounds(mut self, wanted: bool) -> Self {
         self.wants.joint_bounds = wanted;
         self
     }
 
     /// Fetches buffers with this, in place of a [`Folder`].
-    pub fn resolver(mut self, resolver: impl Resolver + 'a) -> Self {
+    pub fn with_resolver(mut self, resolver: impl Resolver + 'a) -> Self {
         self.resolver = Some(Box::new(resolver));
         self
     }
@@ -57,12 +57,15 @@ impl<'a> Reader<'a> {
     ///
     /// As many again may go to instances that several meshes share, whose boxes are
     /// [loose](super::Note::LooseInstanceBounds) from then on.
-    pub fn most_numbers(mut self, limit: usize) -> Self {
-        self.most_numbers = Some(limit);
+    pub fn with_max_numbers(mut self, limit: usize) -> Self {
+        self.max_numbers = Some(limit);
         self
     }
 
     /// Reads the file at `path`. Its content tells its kind, not its name.
+    ///
+    /// # Errors
+    /// [`Error::Io`], and those of [`read_slice`](Self::read_slice).
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<Document, Error> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
         let file = File::open(path)?;
@@ -74,9 +77,13 @@ impl<'a> Reader<'a> {
         self.read_in(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
     }
 
-    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::resolver), the buffers
-    /// that it needs have to lie in it.
-    pub fn read(&mut self, file: &[u8]) -> Result<Document, Error> {
+    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::with_resolver), the buffers
+    /// that it needs have to lie in it. It takes time linear in the bytes and the numbers read.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`], [`Error::TooManyNumbers`]
+    /// and [`Error::TooLarge`].
+    pub fn read_slice(&mut self, file: &[u8]) -> Result<Document, Error> {
         self.read_in(file, None)
     }
 
@@ -96,7 +103,7 @@ impl<'a> Reader<'a> {
             Some(own) => Some(&mut **own),
             None => folder.as_mut().map(|folder| folder as _),
         };
-        let mut data = Data::new(&root, binary, resolver, file.len(), self.most_numbers)?;
+        let mut data = Data::new(&root, binary, resolver, file.len(), self.max_numbers)?;
         let shapes = Shapes::of(&root, &mut data, self.wants)?;
         Ok(Document::new(root, forest, shapes, saved))
     }
@@ -113,7 +120,7 @@ impl fmt::Debug for Reader<'_> {
 
 fn check_length(bytes: u64) -> Result<(), Error> {
     if bytes > MOST_BYTES {
-        return Err(Error::invalid("file", "it is 4 GiB or longer"));
+        return Err(Error::TooLarge);
     }
     Ok(())
 }

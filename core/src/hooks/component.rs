@@ -4,11 +4,11 @@ use std::any::{Any, type_name};
 use std::fmt;
 
 use crate::error::Result;
-use crate::{Context, Field, FieldValue, NodeMap, Property};
+use crate::{Context, Error, Field, FieldValue, NodeMap, Property};
 
 /// A behaviour's work for one frame. It is given the seconds that [`Scene::tick`](crate::Scene::tick)
-/// was.
-pub type Tick<C> = fn(&mut C, &mut Context<'_>, f32);
+/// was. An error becomes a [diagnostic](crate::Diagnostic::TickFailed).
+pub type Tick<C> = fn(&mut C, &mut Context<'_>, f32) -> std::result::Result<(), Error>;
 
 /// A value that a node can hold one of. Every item has a default.
 ///
@@ -27,6 +27,7 @@ pub type Tick<C> = fn(&mut C, &mut Context<'_>, f32);
 ///         let turn = Quat::from_axis_angle([0.0, 1.0, 0.0], spin.0 * seconds);
 ///         let rotation = turn * context.node().rotation();
 ///         context.node_mut().set_rotation(rotation);
+///         Ok(())
 ///     });
 /// }
 ///
@@ -139,8 +140,8 @@ impl<C: Component> Erased for C {
             Hook::Attach => self.on_attach(context),
             Hook::Detach => self.on_detach(context),
             Hook::Tick(seconds) => {
-                if let Some(tick) = C::TICK {
-                    tick(self, context, seconds);
+                if let Some(Err(error)) = C::TICK.map(|tick| tick(self, context, seconds)) {
+                    context.report_failed_tick(error);
                 }
             }
         }

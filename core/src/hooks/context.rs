@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::fmt;
 
-use crate::{Error, NodeId, NodeMut, NodeRef, Scene};
+use crate::{Diagnostic, Error, NodeId, NodeMut, NodeRef, Scene};
 
 /// The call that a hook or a listener runs for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,9 @@ pub enum Cause {
 /// What a hook or a listener may do: read the scene and write nodes at once, and anything else
 /// through [`defer`](Self::defer).
 ///
+/// It cannot update, so it has no [`Frame`](crate::Frame) to query. Query after the call that ran
+/// it, for all nodes at once, or in a deferred edit.
+///
 /// If one panics, the call that ran it still finishes, other hooks and deferred edits included.
 /// Then the panic carries on.
 pub struct Context<'a> {
@@ -41,6 +44,14 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub(crate) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
         Self { scene, node, cause }
+    }
+
+    pub(super) fn report_failed_tick(&mut self, error: Error) {
+        let failure = Diagnostic::TickFailed {
+            node: self.node,
+            error,
+        };
+        self.scene.side.diagnostics.record(failure);
     }
 
     /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an attach

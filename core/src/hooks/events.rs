@@ -13,7 +13,7 @@ use crate::storage::{DETACHED, Storage};
 use crate::{Context, NodeId};
 
 /// The event of a node that has been given a parent, or a place among the roots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Added {
     /// The node.
@@ -23,7 +23,7 @@ pub struct Added {
 }
 
 /// The event of a node that has been taken from its parent, or from the roots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Removed {
     /// The node.
@@ -33,7 +33,7 @@ pub struct Removed {
 }
 
 /// An entry of [the log of the hierarchy](crate::Scene::drain_hierarchy_changes).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum HierarchyChange {
     /// A node was spawned, or came from another parent or from being detached.

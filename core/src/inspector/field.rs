@@ -5,7 +5,7 @@ use crate::Error;
 use crate::error::Result;
 
 /// The type of a field, which decides its widget. Each goes with the [`FieldValue`] of its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FieldKind {
     /// A checkbox.
@@ -28,7 +28,7 @@ pub enum FieldKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     id: String,
-    label: &'static str,
+    label: String,
     kind: FieldKind,
     component: Option<&'static str>,
     pub(crate) range: Option<RangeInclusive<f64>>,
@@ -36,10 +36,10 @@ pub struct Field {
 }
 
 impl Field {
-    pub(crate) fn new<T: FieldType>(id: &str, label: &'static str) -> Self {
+    pub(crate) fn new<T: FieldType>(id: &str, label: &str) -> Self {
         Self {
             id: id.to_owned(),
-            label,
+            label: label.to_owned(),
             kind: T::KIND,
             component: None,
             range: None,
@@ -62,8 +62,8 @@ impl Field {
     }
 
     /// What to call it.
-    pub fn label(&self) -> &'static str {
-        self.label
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// Its type.
@@ -72,7 +72,7 @@ impl Field {
     }
 
     /// The [name](crate::Component::name) of its component, unless it is the node's own.
-    pub fn component(&self) -> Option<&'static str> {
+    pub fn component(&self) -> Option<&str> {
         self.component
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use super::{Field, FieldType, FieldValue};
 use crate::error::Result;
 
-type Setter<C> = Box<dyn Fn(&Field, &mut C, &FieldValue) -> Result<()>>;
+type Setter<C> = Box<dyn Fn(&Field, &mut C, &FieldValue) -> Result<()> + Send + Sync>;
 
 /// A [`Field`] of a component of type `C`, with the way to read and write it.
 ///
@@ -17,14 +17,14 @@ type Setter<C> = Box<dyn Fn(&Field, &mut C, &FieldValue) -> Result<()>>;
 /// impl Component for Lamp {
 ///     fn properties() -> Vec<Property<Self>> {
 ///         let watts = Property::new("watts", "Power", |c: &Self| c.watts, |c, w| c.watts = w);
-///         vec![watts.range(0.0..=500.0).step(5.0)]
+///         vec![watts.with_range(0.0..=500.0).with_step(5.0)]
 ///     }
 /// }
 /// ```
 #[must_use]
 pub struct Property<C> {
     pub(crate) field: Field,
-    get: Box<dyn Fn(&C) -> FieldValue>,
+    get: Box<dyn Fn(&C) -> FieldValue + Send + Sync>,
     set: Setter<C>,
 }
 
@@ -32,9 +32,9 @@ impl<C: 'static> Property<C> {
     /// A property whose `id` is unique within the component.
     pub fn new<T: FieldType>(
         id: &str,
-        label: &'static str,
-        get: impl Fn(&C) -> T + 'static,
-        set: impl Fn(&mut C, T) + 'static,
+        label: &str,
+        get: impl Fn(&C) -> T + Send + Sync + 'static,
+        set: impl Fn(&mut C, T) + Send + Sync + 'static,
     ) -> Self {
         Self {
             field: Field::new::<T>(id, label),
@@ -46,13 +46,13 @@ impl<C: 'static> Property<C> {
     }
 
     /// Refuses numbers outside a range.
-    pub fn range(mut self, range: RangeInclusive<f64>) -> Self {
+    pub fn with_range(mut self, range: RangeInclusive<f64>) -> Self {
         self.field.range = Some(range);
         self
     }
 
     /// Suggests how far one nudge should change it.
-    pub fn step(mut self, step: f64) -> Self {
+    pub fn with_step(mut self, step: f64) -> Self {
         self.field.step = Some(step);
         self
     }

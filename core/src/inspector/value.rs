@@ -3,7 +3,7 @@ use ultraviolet::Vec3;
 use super::FieldKind;
 use crate::{Authority, HitMode, Layers};
 
-/// The value of a field.
+/// The value of a field. Any [`FieldType`] converts to one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FieldValue {
@@ -33,6 +33,18 @@ pub trait FieldType: Sized + 'static {
 
     /// The inverse of `into_value`. `None` refuses the value as out of range.
     fn from_value(value: &FieldValue) -> Option<Self>;
+}
+
+impl<T: FieldType> From<T> for FieldValue {
+    fn from(value: T) -> Self {
+        value.into_value()
+    }
+}
+
+impl From<&str> for FieldValue {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
 }
 
 macro_rules! field_types {

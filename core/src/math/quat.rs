@@ -61,6 +61,23 @@ impl Quat {
         Self::new(-self.x, -self.y, -self.z, self.w)
     }
 
+    /// The rotation that lies a share of the way to `other`, turning the short way at a steady rate.
+    /// It has length one.
+    #[must_use]
+    pub fn slerp(self, other: Self, share: f32) -> Self {
+        let (start, end) = (self.normalized(), other.normalized());
+        let (axis, radians) = (start.inverse() * end).to_axis_angle();
+        start * Self::from_axis_angle(axis, radians * share)
+    }
+
+    fn normalized(self) -> Self {
+        let parts = <[f32; 4]>::from(self).map(f64::from);
+        match parts.iter().map(|n| n * n).sum::<f64>().sqrt() {
+            0.0 => Self::IDENTITY,
+            length => parts.map(|n| (n / length) as f32).into(),
+        }
+    }
+
     /// Where it turns a vector to.
     #[inline]
     pub fn rotate(self, vector: impl Into<[f32; 3]>) -> Vec3 {
@@ -88,6 +105,16 @@ impl Mul for Quat {
             z: a.w * b.z + a.z * b.w + a.x * b.y - a.y * b.x,
             w: a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z,
         }
+    }
+}
+
+/// [Turns](Quat::rotate) a vector.
+impl Mul<Vec3> for Quat {
+    type Output = Vec3;
+
+    #[inline]
+    fn mul(self, vector: Vec3) -> Vec3 {
+        self.rotate(vector)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::{Affine, Error, NodeMut, NodeRef, Quat, Transform};
 const UP: [f32; 3] = [0.0, 1.0, 0.0];
 
 /// # Aiming
+///
+/// These read the node's [world matrix](NodeRef::world_matrix), at the cost of that.
 impl NodeMut<'_> {
     /// Turns it so that its -Z axis points at a point of the world, and its +Y axis is as near the
     /// world's as it can be. It is exact under any parent that has an inverse, and about any pivot.

@@ -10,6 +10,9 @@ use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere, up
 ///
 /// Bounds ignore visibility. A node without geometry, or with a box that is not finite, adds
 /// nothing to them, and where there is nothing they are `None`.
+///
+/// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does, and before an
+/// update those of its skin's joints too.
 impl NodeRef<'_> {
     /// Its geometry.
     #[inline]
@@ -26,13 +29,13 @@ impl NodeRef<'_> {
 
     /// The box of its geometry, in its own space.
     #[inline]
-    pub fn local_bounds(&self) -> Option<Aabb> {
+    pub fn own_bounds(&self) -> Option<Aabb> {
         self.shape().map(|shape| shape.bounds())
     }
 
     /// The sphere of its geometry, in its own space.
     #[inline]
-    pub fn local_sphere(&self) -> Option<Sphere> {
+    pub fn own_sphere(&self) -> Option<Sphere> {
         self.shape().map(|shape| shape.sphere())
     }
 
@@ -51,14 +54,14 @@ impl NodeRef<'_> {
         if self.skin().is_some() {
             return Some(around_box);
         }
-        let own = self.local_sphere()?.transformed(&self.world_matrix());
+        let own = self.own_sphere()?.transformed(&self.world_matrix());
         let is_tighter = own.is_finite() && own.radius < around_box.radius;
         Some(if is_tighter { own } else { around_box })
     }
 
     /// The box of it and its descendants, in the world.
     ///
-    /// In an updated scene it takes time logarithmic in their number, and otherwise linear.
+    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time logarithmic in their number, and otherwise linear.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
             return self.scene.boxes().union(self.storage().subtree(self.at));
@@ -69,7 +72,7 @@ impl NodeRef<'_> {
     }
 
     /// The sphere around [`world_bounds`](Self::world_bounds), or its
-    /// [own](Self::own_world_sphere) if it has no children.
+    /// [own](Self::own_world_sphere) if it has no children, at the cost of that.
     pub fn world_sphere(&self) -> Option<Sphere> {
         if self.storage().first_child(self.at).is_none() {
             return self.own_world_sphere();
@@ -109,9 +112,9 @@ impl NodeRef<'_> {
     ) -> Option<Aabb> {
         let bounds = match self.skin() {
             Some(skin) => {
-                from_world(skin.current_bounds(self.storage(), self.at, self.local_bounds()?))
+                from_world(skin.current_bounds(self.storage(), self.at, self.own_bounds()?))
             }
-            None => Some(self.local_bounds()?.transformed(matrix)),
+            None => Some(self.own_bounds()?.transformed(matrix)),
         };
         bounds.filter(Aabb::is_valid)
     }

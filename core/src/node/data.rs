@@ -3,7 +3,7 @@ use crate::{AssetRefs, NodeMut, NodeRef, StableId, Value};
 
 /// # Identity and data
 impl<'a> NodeRef<'a> {
-    /// Its number in the scene, which can be saved and [restored](crate::Scene::spawn_with_id).
+    /// Its number in the scene, which can be saved and [restored](crate::Scene::spawn_with_stable_id).
     #[inline]
     pub fn stable_id(&self) -> StableId {
         self.scene.identity.of(self.slot())
@@ -83,16 +83,23 @@ impl NodeMut<'_> {
     }
 
     /// Gives it these tags and no others.
-    pub fn set_tags<'t>(&mut self, tags: impl IntoIterator<Item = &'t str>) -> &mut Self {
-        let (node, mut tags) = (self.slot(), Vec::from_iter(tags.into_iter().map(Box::from)));
+    pub fn set_tags(&mut self, tags: impl IntoIterator<Item: AsRef<str>>) -> &mut Self {
+        let tags = tags.into_iter().map(|tag| Box::from(tag.as_ref()));
+        let (node, mut tags) = (self.slot(), Vec::from_iter(tags));
         tags.sort_unstable();
         tags.dedup();
         self.data_mut().tags.replace(node, tags.into());
         self
     }
 
+    /// Takes all its tags away.
+    pub fn clear_tags(&mut self) -> &mut Self {
+        self.set_tags([""; 0])
+    }
+
     /// Gives it a tag, unless it has that.
-    pub fn add_tag(&mut self, tag: &str) -> &mut Self {
+    pub fn add_tag(&mut self, tag: impl AsRef<str>) -> &mut Self {
+        let tag = tag.as_ref();
         self.edit_tags(tag, |tags, place| {
             if let Err(index) = place {
                 tags.insert(index, tag.into());

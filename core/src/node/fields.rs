@@ -19,7 +19,7 @@ struct OwnField {
 impl OwnField {
     fn new<T: FieldType>(
         id: &str,
-        label: &'static str,
+        label: &str,
         get: fn(&NodeRef<'_>) -> T,
         set: fn(&mut NodeMut<'_>, T),
     ) -> Self {
@@ -70,24 +70,24 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
         )
         .step(1.0),
         plain!("sub_order", "Sub-order", sub_order, set_sub_order).step(1.0),
-        plain!("clip", "Clips descendants", clips, set_clips),
+        plain!("clips", "Clips descendants", clips, set_clips),
         plain!(
-            "cast_shadow",
+            "casts_shadow",
             "Casts shadow",
             casts_shadow,
             set_casts_shadow
         ),
         plain!(
-            "receive_shadow",
+            "receives_shadow",
             "Receives shadow",
             receives_shadow,
             set_receives_shadow
         ),
         plain!(
-            "never_cull",
+            "never_culled",
             "Never culled",
             is_never_culled,
-            set_never_cull
+            set_never_culled
         ),
         plain!("pickable", "Pickable", is_pickable, set_pickable),
         plain!("hit_mode", "Hit mode", hit_mode, set_hit_mode),
@@ -125,8 +125,16 @@ fn set_degrees(node: &mut NodeMut<'_>, about: Vec3) {
 }
 
 /// # Fields
+///
+/// These are made for panels, not for every frame: they allocate, and each builds the
+/// [properties](crate::Component::properties) of the components that it looks at.
 impl NodeRef<'_> {
     /// What a property panel can edit: the node's own fields, then each component's.
+    ///
+    /// Its own have the ids `name`, `visible`, `enabled`, `position`, `rotation`, `scale`, `pivot`,
+    /// `authority`, `layers`, `opacity`, `blended`, `render_order`, `sub_order`, `clips`,
+    /// `casts_shadow`, `receives_shadow`, `never_culled`, `pickable`, `hit_mode`, `collidable`,
+    /// `trigger`, `collision_layer` and `collision_mask`. A later release may add more.
     ///
     /// The field `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are
     /// about X, Y and Z.
@@ -153,7 +161,12 @@ impl NodeMut<'_> {
     ///
     /// # Errors
     /// [`Error::UnknownField`], [`Error::WrongFieldKind`] and [`Error::FieldOutOfRange`].
-    pub fn set_field(&mut self, id: &str, value: FieldValue) -> Result<&mut Self, Error> {
+    pub fn set_field(
+        &mut self,
+        id: &str,
+        value: impl Into<FieldValue>,
+    ) -> Result<&mut Self, Error> {
+        let value = value.into();
         if let Some(own) = OwnField::find(id) {
             (own.set)(&own.field, self, &value)?;
             return Ok(self);

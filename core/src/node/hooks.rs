@@ -36,9 +36,15 @@ impl<'a> NodeRef<'a> {
 }
 
 /// # Components and listeners
-impl NodeMut<'_> {
+impl<'a> NodeMut<'a> {
     /// Its component of a type, to change. That runs no hook.
     pub fn component_mut<C: Component>(&mut self) -> Option<&mut C> {
+        NodeMut::new(self.scene, self.at).into_component_mut()
+    }
+
+    /// As [`component_mut`](Self::component_mut), for as long as the scene is borrowed. So it can be
+    /// kept from a chain: `let health = scene.node_mut(orc)?.into_component_mut::<Health>();`
+    pub fn into_component_mut<C: Component>(self) -> Option<&'a mut C> {
         let node = self.id();
         self.as_ref().component::<C>()?;
         self.scene.note_component_changed(node, TypeId::of::<C>());

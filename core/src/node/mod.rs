@@ -65,7 +65,8 @@ impl<'a> NodeRef<'a> {
 
 /// Writes a node. Each setter marks what it makes stale, and returns the node for the next.
 ///
-/// Nothing here changes the hierarchy or runs a hook. Such calls are the [`Scene`]'s.
+/// It reads the node through [`as_ref`](Self::as_ref). Nothing here changes the hierarchy or runs a
+/// hook: such calls are the [`Scene`]'s.
 pub struct NodeMut<'a> {
     pub(crate) scene: &'a mut Scene,
     at: Location,

@@ -68,7 +68,7 @@ impl NodeMut<'_> {
     }
 
     /// Gives it the f64 position that puts its origin at a point of the world, which is not
-    /// relative to the scene's origin.
+    /// relative to the scene's origin. It takes time linear in its depth.
     ///
     /// # Errors
     /// [`Error::SingularParent`].

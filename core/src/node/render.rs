@@ -28,7 +28,7 @@ impl<'a> NodeRef<'a> {
     }
 
     /// Whether it is drawn as its mirror image, so that its triangles wind the other way. With a
-    /// skin, its first joint decides.
+    /// skin, its first joint decides. It costs what a [world matrix](Self::world_matrix) does.
     pub fn is_mirrored(&self) -> bool {
         let skinned = self
             .skin()
@@ -66,7 +66,7 @@ impl NodeMut<'_> {
     /// It still has to have geometry, be visible, and be on one of their layers.
     ///
     /// Unlike the other flags, this one calls for an update.
-    pub fn set_never_cull(&mut self, never: bool) -> &mut Self {
+    pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
         if self.as_ref().is_never_culled() != never {
             self.scene.storage.mark_reboxed(self.at);
         }
@@ -90,7 +90,16 @@ impl NodeMut<'_> {
         self.set_value(|all| &mut all.hit_mode, mode, HitMode::Automatic)
     }
 
-    /// Gives it and its descendants no motion in this frame, wherever they are by its end.
+    /// Makes the [feed](crate::Frame::feed) report it as changed, for a [record](crate::GpuRecord)
+    /// of your own that holds more than the scene watches.
+    pub fn mark_changed(&mut self) -> &mut Self {
+        let node = self.slot();
+        self.scene.stamps.touch(node);
+        self
+    }
+
+    /// Gives it and its descendants no motion in this frame, wherever they are by its end. It
+    /// takes time linear in their number.
     pub fn teleport(&mut self) -> &mut Self {
         let Scene {
             storage,
@@ -109,7 +118,7 @@ impl NodeMut<'_> {
         self
     }
 
-    /// Gives it a skin, or takes that away.
+    /// Gives it a skin, or takes that away, in time linear in the joints.
     ///
     /// Its box then follows the joints, and its own transform counts for its children alone. It
     /// needs geometry to have a box at all. A joint that is despawned later leaves its vertices

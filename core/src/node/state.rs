@@ -117,13 +117,14 @@ impl NodeMut<'_> {
         self.set_flag(Flag::Hidden, !visible)
     }
 
-    /// Enables or disables it with its descendants. A disabled node is hidden, and its behaviours
-    /// do not run.
+    /// Enables or disables it with its descendants, in time at most linear in their number. A
+    /// disabled node is hidden, and its behaviours do not run.
     pub fn set_enabled(&mut self, enabled: bool) -> &mut Self {
         self.set_flag(Flag::Disabled, !enabled)
     }
 
-    /// Puts it on these layers and no others. Its descendants keep theirs.
+    /// Puts it on these layers and no others. Its descendants keep theirs: for those too, use
+    /// [`apply_layers`](Self::apply_layers).
     pub fn set_layers(&mut self, layers: impl Into<Layers>) -> &mut Self {
         self.set_value(|all| &mut all.layers, layers.into(), Layers::DEFAULT)
     }
@@ -162,7 +163,8 @@ impl NodeMut<'_> {
         self.set_value(|all| &mut all.sub_order, order, 0)
     }
 
-    /// Sets whether its shape masks its descendants. It never masks itself.
+    /// Sets whether its shape masks its descendants, through the [stencil buffer](crate::ClipMask).
+    /// It never masks itself.
     pub fn set_clips(&mut self, clips: bool) -> &mut Self {
         self.set_flag(Flag::Clip, clips)
     }

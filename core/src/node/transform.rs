@@ -1,7 +1,7 @@
 use pleach_simd::Local;
 use ultraviolet::Vec3;
 
-use crate::math::{length, narrow, unit};
+use crate::math::{add_scaled, length, narrow, unit, widen};
 use crate::storage::Storage;
 use crate::{Affine, Error, NodeMut, NodeRef, Quat, Transform, update};
 
@@ -71,6 +71,12 @@ impl NodeRef<'_> {
         unit(back.map(|n| 0.0 - n)).map_or(Vec3::zero(), narrow)
     }
 
+    /// How it is turned in the world: the rotation of its world matrix's
+    /// [decomposition](Affine::decompose).
+    pub fn world_rotation(&self) -> Quat {
+        self.world_matrix().decompose().rotation
+    }
+
     /// The lengths of its three axes in the world: its scale and its ancestors' together.
     pub fn world_scale(&self) -> Vec3 {
         narrow(self.world_matrix().axes().map(length))
@@ -89,7 +95,7 @@ impl NodeRef<'_> {
     ///
     /// A scene starts to keep these when one is first read. That takes 8 bytes a node, and adds a
     /// pass over the moved nodes to each update.
-    pub fn world_revision(&self) -> u64 {
+    pub fn world_version(&self) -> u64 {
         self.scene.revisions.world(self.storage(), self.at)
     }
 
@@ -116,7 +122,10 @@ impl NodeRef<'_> {
 /// # Transform
 ///
 /// Setting the position, rotation or scale takes control back from an explicit matrix, starting
-/// from that matrix's [decomposition](Affine::decompose).
+/// from that matrix's [decomposition](Affine::decompose). That loses any shear, which
+/// [`translate`](Self::translate) keeps.
+///
+/// A write in world space first reads the parent's world matrix, at the cost of that.
 impl NodeMut<'_> {
     /// Sets where its origin lies in its parent's space.
     #[inline]
@@ -148,6 +157,23 @@ impl NodeMut<'_> {
     pub fn set_transform(&mut self, transform: Transform) -> &mut Self {
         transform.write_to(self.local_mut());
         self
+    }
+
+    /// Moves it by an offset in its parent's space. An explicit matrix keeps all but its
+    /// translation, and an [f64 position](Self::set_precise_position) keeps its precision.
+    pub fn translate(&mut self, offset: impl Into<[f32; 3]>) -> &mut Self {
+        let (node, offset) = (self.as_ref(), offset.into());
+        if node.has_precise_position() {
+            let position = add_scaled(node.precise_position(), 1.0, widen(offset));
+            return self.set_precise_position(position);
+        }
+        if node.has_explicit_matrix() {
+            let matrix = node.local_matrix();
+            return self
+                .set_local_matrix(matrix.with_translation(matrix.translation() + offset.into()));
+        }
+        let position = node.position() + offset.into();
+        self.set_position(position)
     }
 
     /// Sets the point of its own space that it turns and scales about, as a door does its hinge.

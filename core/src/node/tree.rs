@@ -5,7 +5,8 @@ const FEW_CHILDREN: usize = 64;
 
 /// # Hierarchy
 ///
-/// The iterators are lazy, and neither allocate nor recurse.
+/// The iterators are lazy, and neither allocate nor recurse. A step takes time at most logarithmic in
+/// the size of the scene.
 impl<'a> NodeRef<'a> {
     /// Its parent, unless it is a root.
     #[inline]
@@ -40,7 +41,7 @@ impl<'a> NodeRef<'a> {
     /// Its children, by rising [stable id](Self::stable_id).
     ///
     /// It looks at all of them first. If over 64 are in another order, it allocates to sort them.
-    pub fn children_by_id(&self) -> impl Iterator<Item = NodeId> + Clone + use<'a> {
+    pub fn children_by_stable_id(&self) -> impl Iterator<Item = NodeId> + Clone + use<'a> {
         let key = |child: &NodeId| self.scene.identity.of(child.slot());
         let is_sorted = self.children().is_sorted_by_key(|child| key(&child));
         let (mut few, mut count, mut many) = ([self.id(); FEW_CHILDREN], 0, Vec::new());

@@ -12,7 +12,7 @@ use crate::{Error, Filter, Frame, HitMode, NodeId, Ray};
 /// Where a ray hits a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Pick {
+pub struct PickHit {
     /// The node.
     pub node: NodeId,
     /// How far along the ray, in world units.
@@ -32,7 +32,7 @@ pub struct Pick {
 struct Outcome {
     distance: f32,
     node: NodeId,
-    result: Result<Pick, Error>,
+    result: Result<PickHit, Error>,
 }
 
 /// # Picking
@@ -41,6 +41,9 @@ struct Outcome {
 /// one distance, the one with the least handle counts as nearest.
 ///
 /// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
+/// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
+/// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
+///
 /// A skinned node is tested by its world box: its triangles and its mask are those of the bind pose,
 /// and count as missing.
 impl Frame<'_> {
@@ -48,7 +51,7 @@ impl Frame<'_> {
     ///
     /// # Errors
     /// [`Error::MissingPickData`], if the ray meets the box of such a node before any hit.
-    pub fn pick(&self, ray: &Ray, filter: &Filter) -> Result<Option<Pick>, Error> {
+    pub fn pick(&self, ray: &Ray, filter: &Filter) -> Result<Option<PickHit>, Error> {
         self.pick_with(ray, filter, |probe| probe.test())
     }
 
@@ -56,7 +59,12 @@ impl Frame<'_> {
     ///
     /// # Errors
     /// [`Error::MissingPickData`], if the ray meets the box of such a node. `picks` is then empty.
-    pub fn pick_all(&self, ray: &Ray, filter: &Filter, picks: &mut Vec<Pick>) -> Result<(), Error> {
+    pub fn pick_all(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        picks: &mut Vec<PickHit>,
+    ) -> Result<(), Error> {
         self.pick_all_with(ray, filter, |probe| probe.test(), picks)
     }
 
@@ -70,7 +78,7 @@ impl Frame<'_> {
         ray: &Ray,
         filter: &Filter,
         test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
-    ) -> Result<Option<Pick>, Error> {
+    ) -> Result<Option<PickHit>, Error> {
         let mut nearest = None;
         self.probe_each(ray, filter, test, |outcome| {
             Some(outcome.keep_if_nearer(&mut nearest))
@@ -87,7 +95,7 @@ impl Frame<'_> {
         ray: &Ray,
         filter: &Filter,
         test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
-        picks: &mut Vec<Pick>,
+        picks: &mut Vec<PickHit>,
     ) -> Result<(), Error> {
         picks.clear();
         let mut failure = None;

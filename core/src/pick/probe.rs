@@ -9,12 +9,13 @@ use crate::math::{
     Precise, WideAffine, add_scaled, cofactors, difference, dot, length, narrow, unit, widen,
 };
 use crate::view::Stretch;
-use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, Pick, Triangles};
+use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, PickHit, Triangles};
 
 /// A ray that has met a node's box, for [a caller's own test](crate::Frame::pick_with).
 ///
 /// The ray is in the node's own space, or in the world if the node is skinned. The point at a
 /// distance in world units is `origin + distance * direction`.
+#[derive(Clone)]
 pub struct Probe<'a> {
     node: NodeRef<'a>,
     stretch: Stretch,
@@ -50,6 +51,23 @@ impl SurfaceHit {
             triangle: None,
         }
     }
+
+    /// This hit, as one on the triangle with an index. A [`PickHit`] passes that on.
+    #[must_use]
+    pub fn with_triangle(self, index: usize) -> Self {
+        let triangle = Some(index);
+        Self { triangle, ..self }
+    }
+
+    /// How far along the ray it is, in world units.
+    pub fn distance(&self) -> f32 {
+        self.distance as f32
+    }
+
+    /// The index of the triangle, if it was one.
+    pub fn triangle(&self) -> Option<usize> {
+        self.triangle
+    }
 }
 
 impl<'a> Probe<'a> {
@@ -61,7 +79,7 @@ impl<'a> Probe<'a> {
     ) -> Option<Self> {
         let (world, bounds) = match node.skin() {
             Some(_) => (WideAffine::IDENTITY, node.own_world_bounds()?),
-            None => (thickened(node.world_matrix().into()), node.local_bounds()?),
+            None => (thickened(node.world_matrix().into()), node.own_bounds()?),
         };
         let to_local = world.inverse_rows();
         to_local
@@ -121,8 +139,8 @@ impl<'a> Probe<'a> {
         let missing = Error::MissingPickData { node, mode };
         let (triangles, mask) = match mode {
             HitMode::Automatic => (triangles, mask),
-            HitMode::Geometry => (Some(triangles.ok_or(missing)?), None),
-            HitMode::Pixel => (None, Some(mask.ok_or(missing)?)),
+            HitMode::Triangles => (Some(triangles.ok_or(missing)?), None),
+            HitMode::AlphaMask => (None, Some(mask.ok_or(missing)?)),
             HitMode::Bounds | HitMode::Gpu => (None, None),
         };
         let is_solid =
@@ -142,7 +160,7 @@ impl<'a> Probe<'a> {
     }
 
     fn crossings(&self, triangles: &Triangles) -> impl Iterator<Item = SurfaceHit> {
-        let numbered = triangles.corners().iter().enumerate();
+        let numbered = triangles.indices().iter().enumerate();
         numbered.filter_map(|(index, corners)| {
             let crossing = self
                 .ray
@@ -168,7 +186,7 @@ impl<'a> Probe<'a> {
         mask.covers([0, 1].map(share))
     }
 
-    pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<Pick> {
+    pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
         (self.ray.near..=self.ray.far)
             .contains(&hit.distance)
             .then_some(())?;
@@ -177,7 +195,7 @@ impl<'a> Probe<'a> {
         let turned =
             |normal: Precise| [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0);
         let from_inside = self.stretch.cut.unwrap_or(-narrow(direction));
-        Some(Pick {
+        Some(PickHit {
             node: self.node.id(),
             distance: (hit.distance as f32 + 0.0).max(self.least_distance),
             point: narrow(add_scaled(origin, hit.distance, direction)),

@@ -3,7 +3,7 @@ use crate::tuning::Tuning;
 use crate::{Backend, Error, NodeId, NodeMut, NodeRef, Scene};
 
 impl Scene {
-    /// An empty scene. It takes about 160 KB, which is room for some 900 nodes.
+    /// An empty scene. It allocates room for its first few hundred nodes.
     pub fn new() -> Self {
         Self::with_tuning(Tuning::default())
     }

@@ -1,7 +1,6 @@
 use std::mem;
 
 use pleach_simd::prefetch;
-use ultraviolet::Vec3;
 
 use super::hierarchy::Undo;
 use crate::memory::release_excess;
@@ -14,7 +13,7 @@ const EDITS_AHEAD: usize = 2;
 
 /// # Batches
 ///
-/// A batch has the effect of its single calls in order, or, if one of them would fail, none. It
+/// A batch has the effect and the cost of its single calls in order, or, if one of them would fail, none. It
 /// fetches the memory for later items as it goes. Events, and edits that hooks defer, wait for its
 /// end.
 impl Scene {
@@ -22,7 +21,10 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadNode`].
-    pub fn set_position_batch(&mut self, writes: &[(NodeId, Vec3)]) -> Result<(), Error> {
+    pub fn set_position_batch<P: Into<[f32; 3]> + Copy + Sync>(
+        &mut self,
+        writes: &[(NodeId, P)],
+    ) -> Result<(), Error> {
         self.write_batch(Authority::Manual, writes, |&position, storage, at| {
             *storage.position_mut(at) = position.into()
         })
@@ -55,7 +57,7 @@ impl Scene {
     /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
     ///
     /// # Errors
-    /// [`Error::DeadNode`] and [`Error::Limit`]. `spawned` is then empty.
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. `spawned` is then empty.
     pub fn spawn_batch(
         &mut self,
         parents: &[Option<NodeId>],

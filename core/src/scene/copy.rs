@@ -4,14 +4,15 @@ use crate::{Cause, Error, NodeId, NodeMap, Scene};
 /// # Copying
 impl Scene {
     /// Copies a node and its descendants, in time linear in their number. The copy is the last
-    /// root, keeps the local transform, and shares the geometry.
+    /// root, keeps the local transform, and shares the geometry. To put it beside the original,
+    /// [move](Self::move_after) the map's one [root](NodeMap::roots) there.
     ///
     /// It gets new stable ids, and copies of all attributes and data but the uuids, the listeners
     /// and occlusion. The components that [follow clones](crate::Component::follows_clones) are
     /// copied, and then their attach hooks run. Skins use the copies of the joints that are copied.
     ///
     /// # Errors
-    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`].
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`].
     pub fn clone_tree(&mut self, node: NodeId) -> Result<NodeMap, Error> {
         let subtree = self.storage.subtree(self.storage.locate(node)?);
         let count = self.storage.count(subtree);
@@ -25,6 +26,7 @@ impl Scene {
         let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
         self.storage
             .append_forest(ATTACHED, count, seed, &mut map.new);
+        map.roots.push(map.new[0]);
         self.register_copies(&map);
         for (old, new) in map.iter() {
             let [old, new] = [old, new].map(|node| self.storage.location(node.slot()));
@@ -64,7 +66,7 @@ impl Scene {
     /// context: as its own, by name, or in a component.
     ///
     /// # Errors
-    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`]. Both scenes are then as
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. Both scenes are then as
     /// they were.
     pub fn graft(&mut self, under: Option<NodeId>, other: &mut Self) -> Result<NodeMap, Error> {
         let parent = self.storage.slot(self.locate_parent(under)?);
@@ -105,6 +107,9 @@ impl Scene {
             self.storage
                 .append_forest(to, map.old.len() - start, seed, &mut map.new);
         }
+        let is_root =
+            |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
+        map.roots = map.iter().filter(is_root).map(|(_, new)| new).collect();
         if !map.geometries.is_empty() {
             self.revisions.advance();
         }

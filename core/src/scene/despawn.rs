@@ -6,7 +6,7 @@ use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 /// The detach hooks of components run first, while their nodes are still alive.
 impl Scene {
     /// Despawns one node. Its children become the last roots, and keep their local transforms.
-    /// They stay detached if they were.
+    /// They stay detached if they were. To take them along, use [`despawn_tree`](Self::despawn_tree).
     ///
     /// It takes time linear in the size of the node's subtree.
     ///
@@ -43,7 +43,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Despawns every node and removes every geometry. Their handles stay dead.
+    /// Despawns every node and removes every geometry, in time linear in their number. Their handles
+    /// stay dead.
     pub fn clear(&mut self) {
         self.run_all_detach_hooks(Cause::Despawn);
         self.remove_all();
@@ -57,10 +58,7 @@ impl Scene {
                 self.remove(nodes);
             }
         }
-        for geometry in Vec::from_iter(self.geometries.handles()) {
-            self.revisions.advance();
-            self.geometries.remove(geometry.0.slot());
-        }
+        self.remove_unused_geometries();
     }
 
     /// Makes roots of the children of the node at `parent`.

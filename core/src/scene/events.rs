@@ -6,6 +6,7 @@ use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 /// # Events
 impl Scene {
     /// Calls a node's [listeners](crate::NodeMut::on) for events of this type. Events do not bubble.
+    /// It takes time linear in all that node's listeners.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -16,6 +17,11 @@ impl Scene {
             self.finish();
         }
         Ok(())
+    }
+
+    /// Whether the changes of the hierarchy are logged.
+    pub fn tracks_hierarchy_changes(&self) -> bool {
+        self.side.events.log.is_some()
     }
 
     /// Starts or stops logging the changes of the hierarchy. It is off at first, and stopping

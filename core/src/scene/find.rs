@@ -9,13 +9,14 @@ impl Scene {
     /// The first attached node, in depth-first order, with a name or that meets a [`Match`].
     ///
     /// With a name, a tag or a component to go by, it takes time at most linear in the nodes that
-    /// have it.
+    /// have it. Otherwise, and for the empty name, it may look at every node.
     pub fn find<'m>(&self, wanted: impl Into<Match<'m>>) -> Option<NodeId> {
         let attached = self.storage.all_under(ATTACHED)?;
         wanted.into().first_in(self, attached)
     }
 
-    /// Replaces `found` with all that [`find`](Self::find) might give, in depth-first order.
+    /// Replaces `found` with all that [`find`](Self::find) might give, in depth-first order. It
+    /// sorts them if an index has found them.
     pub fn find_all<'m>(&self, wanted: impl Into<Match<'m>>, found: &mut Vec<NodeId>) {
         found.clear();
         if let Some(attached) = self.storage.all_under(ATTACHED) {
@@ -24,7 +25,7 @@ impl Scene {
     }
 
     /// The node with a stable id, attached or not.
-    pub fn find_by_id(&self, id: StableId) -> Option<NodeId> {
+    pub fn find_by_stable_id(&self, id: StableId) -> Option<NodeId> {
         self.storage.handle(self.identity.find(id, &self.storage)?)
     }
 

@@ -5,7 +5,7 @@ use crate::storage::{Content, Seed, Storage};
 use crate::{Error, GeometryId, NodeId, Scene, Transform};
 
 /// One entry of the array that [`Scene::spawn_forest`] takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct NewNode {
     parent: Option<usize>,
@@ -20,17 +20,17 @@ impl NewNode {
     }
 
     /// Sets its parent, as an index into the same array.
-    pub fn parent(self, parent: Option<usize>) -> Self {
+    pub fn with_parent(self, parent: Option<usize>) -> Self {
         Self { parent, ..self }
     }
 
     /// Sets its local transform.
-    pub fn transform(self, transform: Transform) -> Self {
+    pub fn with_transform(self, transform: Transform) -> Self {
         Self { transform, ..self }
     }
 
     /// Sets its geometry.
-    pub fn geometry(self, geometry: Option<GeometryId>) -> Self {
+    pub fn with_geometry(self, geometry: Option<GeometryId>) -> Self {
         Self { geometry, ..self }
     }
 }
@@ -46,14 +46,14 @@ impl Scene {
     /// use pleach::{NewNode, Scene};
     ///
     /// let mut scene = Scene::new();
-    /// let ids = scene.spawn_forest(None, &[NewNode::new().parent(Some(1)), NewNode::new()])?;
+    /// let ids = scene.spawn_forest(None, &[NewNode::new().with_parent(Some(1)), NewNode::new()])?;
     /// assert_eq!(scene.node(ids[0])?.parent(), Some(ids[1]));
     /// # Ok::<(), pleach::Error>(())
     /// ```
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::DeadGeometry`], [`Error::ParentIndex`],
-    /// [`Error::ParentCycle`], [`Error::Limit`] and [`Error::IdsExhausted`].
+    /// [`Error::ParentCycle`], [`Error::Limit`] and [`Error::StableIdsExhausted`].
     pub fn spawn_forest(
         &mut self,
         under: Option<NodeId>,

@@ -20,7 +20,14 @@ impl Scene {
         self.geometries.len()
     }
 
-    /// The geometries that are alive, in the order of their [slots](GeometryId::gpu_slot).
+    /// One more than the greatest [slot](GeometryId::gpu_slot) that a geometry has had: the length
+    /// that a renderer's table of meshes needs.
+    pub fn geometry_slot_count(&self) -> u32 {
+        self.geometries.bounds().len() as u32
+    }
+
+    /// The geometries that are alive, in the order of their [slots](GeometryId::gpu_slot), in time
+    /// linear in the count of those. A saved scene loads with its geometries in the same order.
     ///
     /// ```
     /// # let mut scene = pleach::Scene::new();
@@ -33,7 +40,7 @@ impl Scene {
     /// assert!(scene.geometries().eq([new, kept]));
     /// # Ok::<(), pleach::Error>(())
     /// ```
-    pub fn geometries(&self) -> impl Iterator<Item = GeometryId> {
+    pub fn geometries(&self) -> impl Iterator<Item = GeometryId> + Clone {
         self.geometries.handles()
     }
 
@@ -100,7 +107,7 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadGeometry`].
-    pub fn geometry_mask(&self, geometry: GeometryId) -> Result<Option<&AlphaMask>, Error> {
+    pub fn geometry_alpha_mask(&self, geometry: GeometryId) -> Result<Option<&AlphaMask>, Error> {
         let surface = self
             .geometries
             .surface(self.geometries.slot(Some(geometry))?);
@@ -111,7 +118,7 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadGeometry`].
-    pub fn set_geometry_mask(
+    pub fn set_geometry_alpha_mask(
         &mut self,
         geometry: GeometryId,
         mask: Option<AlphaMask>,
@@ -138,5 +145,17 @@ impl Scene {
         self.revisions.advance();
         self.geometries.remove(slot);
         Ok(())
+    }
+
+    /// Removes every geometry that no node has, as after streaming a tile out, and returns their
+    /// handles. It takes time linear in the [count of slots](Self::geometry_slot_count).
+    pub fn remove_unused_geometries(&mut self) -> Vec<GeometryId> {
+        let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
+        let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();
+        for geometry in &unused {
+            self.revisions.advance();
+            self.geometries.remove(geometry.0.slot());
+        }
+        unused
     }
 }

@@ -75,11 +75,11 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Cycle`], [`Error::Limit`] and [`Error::ChildIndex`].
-    pub fn insert_child(
+    pub fn set_parent_at(
         &mut self,
+        node: NodeId,
         parent: Option<NodeId>,
         index: usize,
-        node: NodeId,
     ) -> Result<(), Error> {
         let (at, parent) = (self.storage.locate(node)?, self.locate_parent(parent)?);
         let mut checked = self.plan(at, self.storage.end_of(parent))?;
@@ -97,8 +97,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Puts `node` just before `sibling`, under the same parent. If they are one node, nothing
-    /// happens.
+    /// Puts `node` just before `sibling`, under the same parent, and so detached if `sibling` is.
+    /// If they are one node, nothing happens.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
@@ -107,8 +107,8 @@ impl Scene {
         self.move_to(at, self.storage.place_before(sibling))
     }
 
-    /// Puts `node` just after `sibling`, under the same parent. If they are one node, nothing
-    /// happens.
+    /// Puts `node` just after `sibling`, under the same parent, and so detached if `sibling` is.
+    /// If they are one node, nothing happens.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].

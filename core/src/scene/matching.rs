@@ -13,9 +13,9 @@ use crate::{Component, NodeId, Scene};
 /// ```
 /// use pleach::Match;
 ///
-/// let enemy_mesh = Match::new().tag("enemy").with_geometry();
+/// let enemy_mesh = Match::new().with_tag("enemy").with_geometry();
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Match<'a> {
     name: Option<&'a str>,
@@ -31,19 +31,19 @@ impl<'a> Match<'a> {
     }
 
     /// Takes only nodes with this name.
-    pub fn name(self, name: &'a str) -> Self {
+    pub fn with_name(self, name: &'a str) -> Self {
         let name = Some(name);
         Self { name, ..self }
     }
 
     /// Takes only nodes with this tag.
-    pub fn tag(self, tag: &'a str) -> Self {
+    pub fn with_tag(self, tag: &'a str) -> Self {
         let tag = Some(tag);
         Self { tag, ..self }
     }
 
     /// Takes only nodes with a component of this type.
-    pub fn with<C: Component>(self) -> Self {
+    pub fn with_component<C: Component>(self) -> Self {
         let component = Some(TypeId::of::<C>());
         Self { component, ..self }
     }
@@ -121,12 +121,18 @@ impl<'a> Match<'a> {
 
 impl<'a> From<&'a str> for Match<'a> {
     fn from(name: &'a str) -> Self {
-        Self::new().name(name)
+        Self::new().with_name(name)
     }
 }
 
 impl<'a> From<&'a String> for Match<'a> {
     fn from(name: &'a String) -> Self {
-        Self::new().name(name)
+        Self::new().with_name(name)
+    }
+}
+
+impl<'a> From<&Match<'a>> for Match<'a> {
+    fn from(wanted: &Match<'a>) -> Self {
+        wanted.clone()
     }
 }

@@ -25,24 +25,24 @@ impl Scene {
     }
 
     /// Sets memory aside for `additional` more nodes, until they come or the scene is
-    /// [repacked](Self::repack) or [restored](Self::restore).
+    /// [shrunk](Self::shrink_to_fit) or [restored](Self::restore).
     ///
     /// Other calls abort when memory runs out, as the standard collections do. This one is the way
     /// to find out first.
     ///
     /// # Errors
-    /// [`Error::Limit`] and [`Error::OutOfMemory`].
-    pub fn reserve(&mut self, additional: usize) -> Result<(), Error> {
+    /// [`Error::Limit`], [`Error::StableIdsExhausted`] and [`Error::OutOfMemory`].
+    pub fn try_reserve(&mut self, additional: usize) -> Result<(), Error> {
         self.check_room(additional)?;
         self.storage.reserve(additional)?;
         self.identity.reserve(self.len(), additional)
     }
 
-    /// Lays the nodes out as a freshly built scene would have them, and frees all spare memory.
+    /// Frees all spare memory, and leaves the scene as compact as a freshly built one.
     ///
-    /// No scene needs this: edits keep the layout within bounds as they go. It takes time linear in
+    /// No scene needs this: edits keep the spare memory within bounds as they go. It takes time linear in
     /// the size of the scene, and twice the memory meanwhile. Handles stay valid.
-    pub fn repack(&mut self) {
+    pub fn shrink_to_fit(&mut self) {
         let was_clean = self.storage.is_clean();
         self.storage.repack(self.tuning.branch_width);
         if was_clean {

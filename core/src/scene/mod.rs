@@ -57,8 +57,8 @@ use crate::{Backend, Error, NodeId, UpdateStats};
 
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
-/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that gives.
-/// An edit costs what it touches, and a call that returns an error has changed nothing.
+/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that
+/// gives. An edit costs what it touches, and a call that returns an error has changed nothing.
 ///
 /// `{:?}` prints a tree of its first 200 nodes, and as many detached ones. `{:.5000?}` prints more.
 pub struct Scene {

@@ -10,13 +10,19 @@ use crate::{GeometryId, NodeId};
 pub struct NodeMap {
     pub(super) old: Vec<NodeId>,
     pub(super) new: Vec<NodeId>,
+    pub(super) roots: Vec<NodeId>,
     /// Built by the first look-up, which many callers never make.
     by_old: OnceLock<HashMap<NodeId, NodeId>>,
     pub(super) geometries: HashMap<GeometryId, GeometryId>,
 }
 
 impl NodeMap {
-    /// The new handle of a node.
+    /// The new handles of the top nodes, in order: a clone's one, or the roots of a grafted scene.
+    pub fn roots(&self) -> &[NodeId] {
+        &self.roots
+    }
+
+    /// The new handle of a node. The first call builds an index, in time linear in their number.
     pub fn get(&self, old: NodeId) -> Option<NodeId> {
         let by_old = self.by_old.get_or_init(|| self.iter().collect());
         by_old.get(&old).copied()
@@ -27,7 +33,7 @@ impl NodeMap {
         self.geometries.get(&old).copied()
     }
 
-    /// Each node's old and new handle, in depth-first order, with detached nodes last.
+    /// Each node's old and new handle, in depth-first order within each tree.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, NodeId)> + Clone {
         self.old.iter().copied().zip(self.new.iter().copied())
     }

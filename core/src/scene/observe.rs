@@ -8,7 +8,8 @@ use crate::{Authority, Diagnostic, HierarchyChange, NodeId, NodeRef, Scene};
 
 /// # Versions and diagnostics
 impl Scene {
-    /// A number that rises with every change to the nodes or the geometry. An update is none.
+    /// A number that rises with every change to the nodes or the geometry. An update is none. It may
+    /// also rise without one, as when a hook runs or a component is lent to be changed.
     #[inline]
     pub fn version(&self) -> u64 {
         self.revisions.scene()

@@ -5,7 +5,8 @@ use crate::{Component, NodeId, Scene};
 /// # Propagation
 impl Scene {
     /// Derives a value of type `W` for each node that has a component of type `L`, parents first.
-    /// It replaces any propagation that derived a `W`.
+    /// It replaces any propagation that derived a `W`. The next [`propagate`](Self::propagate) looks at
+    /// every node.
     ///
     /// `compose` gets the parent's value and the node's component. The first is `None` at a root,
     /// and where the parent has no `L`.
@@ -55,8 +56,8 @@ impl Scene {
         }
     }
 
-    /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped, in
-    /// depth-first order, with detached ones first.
+    /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped, parents
+    /// before children.
     pub fn derived_changes<W: Any>(&self) -> &[NodeId] {
         let derived = self.side.propagations.get::<W>();
         derived.map_or(&[], |derived| &derived.changed)

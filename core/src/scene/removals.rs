@@ -2,6 +2,11 @@ use crate::{NodeId, Scene};
 
 /// # The removal queue
 impl Scene {
+    /// Whether the nodes that leave the scene are queued.
+    pub fn tracks_removals(&self) -> bool {
+        self.removals.is_some()
+    }
+
     /// Starts or stops queueing the nodes that leave the scene, so that a renderer can free what
     /// it holds for them. It is off at first, and stopping empties the queue.
     pub fn track_removals(&mut self, track: bool) {

@@ -17,6 +17,7 @@ impl Scene {
     }
 
     /// Marks every node as not [occluded](crate::NodeMut::set_occluded), as after a camera cut.
+    /// It takes time at most linear in the scene.
     pub fn clear_occlusion(&mut self) {
         self.storage.clear_flag(Flag::Occluded, |page, rows| {
             self.revisions.advance();
@@ -40,11 +41,16 @@ impl Scene {
         }
     }
 
+    /// Whether previous world matrices are kept.
+    pub fn tracks_motion(&self) -> bool {
+        self.motion.is_some()
+    }
+
     /// Starts or stops keeping each node's [previous world
     /// matrix](crate::NodeRef::previous_world_matrix), which takes 60 bytes a node. It is off at
-    /// first.
+    /// first, and starting visits every node.
     pub fn track_motion(&mut self, track: bool) {
-        if track == self.motion.is_some() {
+        if track == self.tracks_motion() {
             return;
         }
         self.stamps.touch_all();
@@ -74,8 +80,8 @@ impl Scene {
         self.storage.origin()
     }
 
-    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays and world
-    /// writes. Keep it near the camera, and give distant nodes an
+    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays, planes and world
+    /// writes. A root's own position is not: a root at zero lies at minus the origin. Keep it near the camera, and give distant nodes an
     /// [f64 position](crate::NodeMut::set_precise_position).
     ///
     /// A world write gives one to a root, and to a node that it puts 1,024 or more from its parent.

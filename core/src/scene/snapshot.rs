@@ -31,8 +31,8 @@ impl fmt::Debug for Snapshot {
 
 /// # Undo
 impl Scene {
-    /// Copies the nodes, with their data and components, and the geometry. It takes as much memory
-    /// as the scene, less scratch space and any reservation.
+    /// Copies the nodes, with their data and components, and the geometry. It takes time linear in
+    /// the scene, and as much memory, less scratch space and any reservation.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             scene: self.key,
@@ -45,7 +45,8 @@ impl Scene {
         }
     }
 
-    /// Puts the nodes and the geometry back as they were in a snapshot of this scene.
+    /// Puts the nodes and the geometry back as they were in a snapshot of this scene, in time linear
+    /// in both. The [feed](crate::Frame::feed) then reports every node.
     ///
     /// The handles that were alive then work again. All others are dead, and are never issued
     /// again. Snapshots can be restored many times and in any order, so they serve for redo too.
@@ -54,7 +55,8 @@ impl Scene {
     /// defer goes with the state that they saw. The snapshot already holds what attach hooks once
     /// wrote, so one that writes should look at its [cause](crate::Context::cause).
     ///
-    /// Listeners are no part of a snapshot: a node keeps its own if it stays alive, and hears if its parent changes.
+    /// Listeners are no part of a snapshot: a node keeps its own if it stays alive, and hears if
+    /// its parent changes.
     ///
     /// # Errors
     /// [`Error::ForeignSnapshot`].

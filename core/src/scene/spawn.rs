@@ -11,7 +11,7 @@ impl Scene {
     /// [`spawn_forest`](Self::spawn_forest).
     ///
     /// # Errors
-    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::IdsExhausted`].
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`].
     pub fn spawn(&mut self, parent: Option<NodeId>) -> Result<NodeId, Error> {
         let parent = self.locate_parent(parent)?;
         self.storage.prefetch_insertion(parent);
@@ -23,11 +23,15 @@ impl Scene {
     /// As [`spawn`](Self::spawn), but restores a saved stable id. Later nodes get greater ones.
     ///
     /// # Errors
-    /// Those of `spawn`, and [`Error::DuplicateId`].
-    pub fn spawn_with_id(&mut self, parent: Option<NodeId>, id: StableId) -> Result<NodeId, Error> {
-        id.0.checked_add(1).ok_or(Error::IdsExhausted)?;
-        if self.find_by_id(id).is_some() {
-            return Err(Error::DuplicateId(id));
+    /// Those of `spawn`, and [`Error::DuplicateStableId`].
+    pub fn spawn_with_stable_id(
+        &mut self,
+        parent: Option<NodeId>,
+        id: StableId,
+    ) -> Result<NodeId, Error> {
+        id.0.checked_add(1).ok_or(Error::StableIdsExhausted)?;
+        if self.find_by_stable_id(id).is_some() {
+            return Err(Error::DuplicateStableId(id));
         }
         let parent = self.locate_parent(parent)?;
         self.check_node_room(1)?;

@@ -2,6 +2,8 @@ use crate::storage::{Location, PageRows};
 use crate::{Authority, NodeId, Scene, Transform};
 
 /// # Writing all transforms
+///
+/// These take time linear in the size of the scene. For a few nodes, use a batch.
 impl Scene {
     /// Calls `edit` on the transform of every node, detached ones included, in parallel and in no
     /// particular order.

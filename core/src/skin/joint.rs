@@ -39,14 +39,14 @@ impl Joint {
     }
 
     /// Sets the matrix from the mesh's space to the joint's in the bind pose.
-    pub fn inverse_bind(mut self, matrix: impl Into<Affine>) -> Self {
+    pub fn with_inverse_bind(mut self, matrix: impl Into<Affine>) -> Self {
         self.inverse_bind = matrix.into();
         self
     }
 
     /// Sets the box, in the mesh's space, of every vertex that gives it any weight, or `None` if
     /// no vertex does. Without this it carries the whole geometry's box, which is safe but loose.
-    pub fn moves(mut self, vertices: Option<Aabb>) -> Self {
+    pub fn with_bounds(mut self, vertices: Option<Aabb>) -> Self {
         self.reach = vertices.map_or(Reach::Nothing, Reach::Within);
         self
     }
@@ -56,7 +56,7 @@ impl Joint {
         self.node
     }
 
-    /// What [`moves`](Self::moves) was given, if it was called.
+    /// What [`with_bounds`](Self::with_bounds) was given, if it was called.
     #[cfg(feature = "gltf")]
     pub(crate) fn moved_vertices(&self) -> Option<Option<Aabb>> {
         match self.reach {
@@ -67,7 +67,7 @@ impl Joint {
     }
 
     /// Its inverse bind matrix.
-    pub fn inverse_bind_matrix(&self) -> Affine {
+    pub fn inverse_bind(&self) -> Affine {
         self.inverse_bind
     }
 }

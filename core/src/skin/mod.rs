@@ -28,7 +28,8 @@ pub struct Skin {
 }
 
 impl Skin {
-    /// The skin of these joints, in the order in which vertices name them.
+    /// The skin of these joints, in the order in which vertices name them. It takes time linear in
+    /// their number, as `retargeted` does.
     pub fn new(joints: impl IntoIterator<Item = Joint>) -> Self {
         let joints: Vec<Joint> = joints.into_iter().collect();
         Self {
@@ -72,7 +73,7 @@ impl Skin {
     ) -> impl Iterator<Item = Affine> {
         self.joints()
             .map(move |joint| match storage.locate(joint.node()) {
-                Ok(at) => world_matrix(storage, at) * joint.inverse_bind_matrix(),
+                Ok(at) => world_matrix(storage, at) * joint.inverse_bind(),
                 Err(_) => world_matrix(storage, mesh),
             })
     }
@@ -99,6 +100,12 @@ impl Skin {
 #[inline]
 fn world_matrix(storage: &Storage, at: Location) -> Affine {
     Affine::from_rows(update::world_matrix(storage, at))
+}
+
+impl PartialEq for Skin {
+    fn eq(&self, other: &Self) -> bool {
+        self.joints().eq(other.joints())
+    }
 }
 
 impl fmt::Debug for Skin {

@@ -31,7 +31,7 @@ use crate::threads::{self, Share, Shared};
 /// shared cache will keep until the rows are next read.
 const STREAM_TASKS: usize = 32;
 
-/// What an update did. These counts pin its cost without a clock.
+/// What an update did, to watch its cost without a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UpdateStats {
@@ -44,8 +44,9 @@ pub struct UpdateStats {
     /// How many skins it recomputed the palette and the box of.
     pub skins_changed: usize,
     /// How many times edits since the update before moved a node in memory.
-    pub rows_moved: usize,
-    /// Into how many parts it cut the work for the thread pool. Zero if there was none.
+    pub(crate) rows_moved: usize,
+    /// Into how many parts it cut the work for the thread pool. Zero if there was none. This
+    /// follows the pool's size, and may differ between releases.
     pub tasks: usize,
 }
 

@@ -6,7 +6,7 @@ use crate::{Collision, Layers};
 /// Which nodes a query may return.
 ///
 /// The default takes every attached node that has geometry, is on some layer, and is visible and
-/// enabled, as are its ancestors.
+/// enabled, as are its ancestors. [`View::filter`](crate::View::filter) gives one that agrees with a view.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Filter {
@@ -22,7 +22,7 @@ impl Filter {
     }
 
     /// Takes only nodes on one of these layers.
-    pub fn layers(mut self, layers: impl Into<Layers>) -> Self {
+    pub fn with_layers(mut self, layers: impl Into<Layers>) -> Self {
         self.sieve.layers = layers.into();
         self
     }
@@ -56,8 +56,8 @@ impl Filter {
     ///
     /// A ray passes through what is cut away, and meets a cut box at the cut. Other queries leave
     /// out the boxes that one plane cuts away whole.
-    pub fn section(mut self, plane: [f32; 4]) -> Self {
-        self.sections.push(plane.map(f64::from));
+    pub fn with_plane(mut self, plane: impl Into<[f32; 4]>) -> Self {
+        self.sections.push(plane.into().map(f64::from));
         self
     }
 

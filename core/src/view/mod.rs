@@ -10,13 +10,13 @@ use pleach_simd::SizeTest;
 
 pub use self::filter::Filter;
 use self::planes::Planes;
-use self::projection::{Eye, Projection, combine};
+use self::projection::{Eye, Projection, Row, combine, rows_of};
 pub use self::ray::Ray;
 pub(crate) use self::ray::Stretch;
 pub(crate) use self::sieve::{Occlusion, Sieve};
-use crate::math::widen;
+use crate::math::{WideAffine, dot, widen};
 use crate::storage::Flag;
-use crate::{Aabb, Layers};
+use crate::{Aabb, Affine, Layers};
 
 /// The depths that a projection gives to the near and the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,8 @@ pub enum Depth {
 #[must_use]
 pub struct View {
     planes: Planes,
+    /// How many of them are the frustum's, which come first.
+    sides: usize,
     /// Which of them is the near one.
     near: Option<usize>,
     projection: Option<Projection>,
@@ -54,8 +56,42 @@ impl View {
     /// A plane that is degenerate or not finite is left out, so a broken matrix keeps too much
     /// rather than too little.
     pub fn from_view_projection(columns: [f32; 16], depth: Depth) -> Self {
-        let row = |index: usize| [0, 4, 8, 12].map(|column| f64::from(columns[column + index]));
-        let [x, y, z, w] = [0, 1, 2, 3].map(row);
+        Self::from_rows(rows_of(columns), depth)
+    }
+
+    /// The frustum of a camera with this world matrix, which looks along its -Z axis. `projection`
+    /// is the column-major matrix from the camera's space to clip space.
+    ///
+    /// A camera that is flat or not finite keeps everything.
+    ///
+    /// ```
+    /// use pleach::ultraviolet::projection::perspective_wgpu_dx;
+    /// use pleach::{Depth, Scene, View};
+    ///
+    /// let mut scene = Scene::new();
+    /// let camera = scene.spawn(None)?;
+    /// scene.node_mut(camera)?.set_position([0.0, 3.0, 4.0]).look_at([0.0; 3])?;
+    ///
+    /// let lens = *perspective_wgpu_dx(1.0, 16.0 / 9.0, 0.1, 100.0).as_array();
+    /// let view = View::from_camera(scene.node(camera)?.world_matrix(), lens, Depth::ZeroToOne);
+    /// assert_eq!(view.distance_to([0.0; 3]), 5.0);
+    /// # Ok::<(), pleach::Error>(())
+    /// ```
+    pub fn from_camera(camera: impl Into<Affine>, projection: [f32; 16], depth: Depth) -> Self {
+        let camera = camera.into();
+        if camera.undo_vectors().is_none() {
+            return Self::from_planes([]);
+        }
+        let camera = WideAffine::from(camera);
+        let inverse = camera.inverse_rows();
+        let to_world = |[x, y, z, offset]: Row| {
+            let normal @ [a, b, c] = [0, 1, 2].map(|i| dot([x, y, z], inverse.map(|row| row[i])));
+            [a, b, c, offset - dot(normal, camera.translation)]
+        };
+        Self::from_rows(rows_of(projection).map(to_world), depth)
+    }
+
+    fn from_rows([x, y, z, w]: [Row; 4], depth: Depth) -> Self {
         let [near, far] = match depth {
             Depth::ZeroToOne => [z, combine(w, -1.0, z)],
             Depth::NegOneToOne => [combine(w, 1.0, z), combine(w, -1.0, z)],
@@ -67,6 +103,7 @@ impl View {
         }
         view.near = view.planes.push(near);
         view.planes.push(far);
+        view.sides = view.planes().len();
         let projection = Projection::new(x, y, w, near);
         (view.eye, view.projection) = (projection.eye(), Some(projection));
         view
@@ -75,10 +112,11 @@ impl View {
     /// The region inside any number of planes, each as in [`planes`](Self::planes) but with a
     /// normal of any length. With none, it is all of space. More than eight take an allocation.
     ///
-    /// Such a view has no rays and no sizes, and no distances until it is given an [eye](Self::eye).
+    /// Such a view has no rays and no sizes, and no distances until it is given an [eye](Self::with_eye).
     pub fn from_planes(planes: impl IntoIterator<Item = [f32; 4]>) -> Self {
         let open = Self {
             planes: Planes::default(),
+            sides: 0,
             near: None,
             projection: None,
             eye: Eye::Unknown,
@@ -90,9 +128,10 @@ impl View {
         planes.into_iter().fold(open, Self::with_plane)
     }
 
-    /// Adds a plane, such as a mirror's or a section's, unless it is degenerate or not finite.
-    pub fn with_plane(mut self, plane: [f32; 4]) -> Self {
-        self.planes.push(plane.map(f64::from));
+    /// Adds a plane, such as a mirror's or a section's, unless it is degenerate or not finite. It
+    /// keeps what lies where `normal · point + offset >= 0`.
+    pub fn with_plane(mut self, plane: impl Into<[f32; 4]>) -> Self {
+        self.planes.push(plane.into().map(f64::from));
         self
     }
 
@@ -100,32 +139,33 @@ impl View {
     pub fn without_near_plane(mut self) -> Self {
         if let Some(near) = self.near.take() {
             self.planes.remove(near);
+            self.sides -= 1;
         }
         self
     }
 
     /// Takes only nodes on one of these layers. At first that is all of them.
-    pub fn layers(mut self, layers: impl Into<Layers>) -> Self {
+    pub fn with_layers(mut self, layers: impl Into<Layers>) -> Self {
         self.sieve.layers = layers.into();
         self
     }
 
     /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow). What the camera cannot
-    /// see may still do that, so it also [ignores occlusion](Self::ignore_occlusion).
+    /// see may still do that, so it also [includes occluded nodes](Self::include_occluded).
     pub fn shadow_casters_only(mut self) -> Self {
         self.sieve.barred |= Flag::CastsNoShadow.into();
-        self.ignore_occlusion()
+        self.include_occluded()
     }
 
     /// Takes [occluded](crate::NodeRef::is_occluded) nodes too, as a second camera must.
-    pub fn ignore_occlusion(mut self) -> Self {
+    pub fn include_occluded(mut self) -> Self {
         self.sieve.occlusion = Occlusion::Ignored;
         self
     }
 
     /// Drops the nodes whose [projected size](Self::projected_size) is under `pixels`, in a viewport
     /// of this height in pixels.
-    pub fn least_size(mut self, pixels: f32, viewport_height: f32) -> Self {
+    pub fn with_min_size(mut self, pixels: f32, viewport_height: f32) -> Self {
         let least = f64::from(pixels) / f64::from(viewport_height);
         let projection = self.projection.filter(|_| least.is_finite());
         self.size_test = projection.and_then(|projection| projection.size_test(least));
@@ -133,7 +173,7 @@ impl View {
     }
 
     /// Sets the point that [distances](Self::distance_to) are measured from.
-    pub fn eye(mut self, point: impl Into<[f32; 3]>) -> Self {
+    pub fn with_eye(mut self, point: impl Into<[f32; 3]>) -> Self {
         self.eye = Eye::Point(widen(point.into()));
         self
     }
@@ -148,6 +188,16 @@ impl View {
     pub fn without_stencil(mut self) -> Self {
         self.has_stencil = false;
         self
+    }
+
+    /// The filter with its layers and the planes that it was given, but not its frustum's. A pick
+    /// through this passes by what a section has cut away.
+    pub fn filter(&self) -> Filter {
+        let mut filter = Filter::new().with_layers(self.sieve.layers);
+        for &plane in &self.planes()[self.sides..] {
+            filter.sections.push_unit(plane);
+        }
+        filter
     }
 
     /// The planes as a unit normal and an offset, with the inside where

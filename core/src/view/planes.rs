@@ -23,9 +23,12 @@ impl Planes {
     /// Adds a plane unless it is degenerate or not finite, and returns its index.
     pub(super) fn push(&mut self, plane @ [a, b, c, _]: [f64; 4]) -> Option<usize> {
         let plane = plane.map(|n| (n / length([a, b, c])) as f32);
-        if !plane.iter().all(|n| n.is_finite()) {
-            return None;
-        }
+        let is_finite = plane.iter().all(|n| n.is_finite());
+        is_finite.then(|| self.push_unit(plane))
+    }
+
+    /// Adds a plane bit for bit, and returns its index.
+    pub(super) fn push_unit(&mut self, plane: Plane) -> usize {
         if self.len == FEW {
             self.many.extend(self.few);
         }
@@ -34,7 +37,7 @@ impl Planes {
             None => self.many.push(plane),
         }
         self.len += 1;
-        Some(self.len - 1)
+        self.len - 1
     }
 
     pub(super) fn remove(&mut self, index: usize) {

@@ -11,6 +11,11 @@ use crate::{Aabb, Ray};
 /// A normal and an offset: a row of the matrix, or a sum of rows.
 pub(super) type Row = [f64; 4];
 
+/// The rows of a column-major matrix.
+pub(super) fn rows_of(columns: [f32; 16]) -> [Row; 4] {
+    [0, 1, 2, 3].map(|row| [0, 4, 8, 12].map(|column| f64::from(columns[column + row])))
+}
+
 pub(super) fn combine(a: Row, factor: f64, b: Row) -> Row {
     [0, 1, 2, 3].map(|i| a[i] + factor * b[i])
 }

@@ -48,6 +48,11 @@ impl Ray {
         self.direction
     }
 
+    /// Where it ends, which at first is at infinity.
+    pub fn max_distance(&self) -> f32 {
+        self.max_distance
+    }
+
     /// The part of it that a filter's section planes leave, if there is any.
     pub(crate) fn stretch(&self, filter: &Filter) -> Option<Stretch> {
         let (origin, direction): ([f32; 3], _) = (self.origin.into(), self.direction.into());

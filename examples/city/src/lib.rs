@@ -205,14 +205,19 @@ impl Plan {
     }
 
     fn group(&mut self, parent: usize, transform: Transform) -> usize {
-        self.nodes
-            .push(NewNode::new().parent(Some(parent)).transform(transform));
+        self.nodes.push(
+            NewNode::new()
+                .with_parent(Some(parent))
+                .with_transform(transform),
+        );
         self.nodes.len() - 1
     }
 
     fn part(&mut self, parent: usize, shape: GeometryId, position: [f32; 3]) {
-        let node = NewNode::new().parent(Some(parent)).geometry(Some(shape));
-        self.nodes.push(node.transform(at(position)));
+        let node = NewNode::new()
+            .with_parent(Some(parent))
+            .with_geometry(Some(shape));
+        self.nodes.push(node.with_transform(at(position)));
     }
 }
 

@@ -22,11 +22,11 @@ impl Source {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         // A pipe could not be read a second time.
         let can_retry = path.is_file();
-        let (document, joint_bounds_fault) = match Reader::new().joint_bounds(can_retry).open(path)
-        {
-            Err(fault) if can_retry => (Document::open(path)?, Some(fault)),
-            read => (read?, None),
-        };
+        let (document, joint_bounds_fault) =
+            match Reader::new().with_joint_bounds(can_retry).open(path) {
+                Err(fault) if can_retry => (Document::open(path)?, Some(fault)),
+                read => (read?, None),
+            };
         Ok(Self {
             document,
             joint_bounds_fault,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use pleach::{DrawBuffer, Filter, NodeId, Pick, View};
+use pleach::{DrawBuffer, Filter, NodeId, PickHit, View};
 
 use crate::camera::Sun;
 use crate::render::Shot;
@@ -98,11 +98,11 @@ impl Viewer {
             Culling::Off => return View::from_planes([]).unsorted(),
         };
         let view = camera.view(self.size).unsorted();
-        view.least_size(self.least_size, self.size.height as f32)
+        view.with_min_size(self.least_size, self.size.height as f32)
     }
 
     /// The node drawn at a point, which is in pixels from the top left corner.
-    pub fn pick(&mut self, point: [f32; 2]) -> Result<Option<Pick>> {
+    pub fn pick(&mut self, point: [f32; 2]) -> Result<Option<PickHit>> {
         let size = [self.size.width as f32, self.size.height as f32];
         let Some(ray) = self.camera.view(self.size).ray_at_pixel(point, size) else {
             return Ok(None);

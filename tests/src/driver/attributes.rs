@@ -89,11 +89,11 @@ impl Subject {
 
     /// Writes one of eight kinds of attribute that views and picks go by.
     pub(super) fn set_render_attribute(&mut self, id: NodeId, kind: usize, dice: &mut Dice) {
-        use HitMode::{Automatic, Bounds, Geometry, Gpu, Pixel};
+        use HitMode::{AlphaMask, Automatic, Bounds, Gpu, Triangles};
         let (on, order) = (!dice.one_in(4), dice.choose(&[0, 1, -1]));
-        let mode = dice.choose(&[Automatic, Bounds, Geometry, Pixel, Gpu]);
+        let mode = dice.choose(&[Automatic, Bounds, Triangles, AlphaMask, Gpu]);
         match kind {
-            0 => set!(self, id, never_cull, set_never_cull(on)),
+            0 => set!(self, id, never_cull, set_never_culled(on)),
             1 => set!(self, id, occluded, set_occluded(on)),
             2 | 3 => set!(self, id, clips, set_clips(on)),
             4 => set!(self, id, blended, set_blended(on)),

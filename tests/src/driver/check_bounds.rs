@@ -21,12 +21,12 @@ impl Subject {
         };
         let in_parent = tree.subtree_box_in(id, tree[id].local.matrix(), parent.inverse());
         assert_eq!(node.has_geometry(), local.is_some());
-        assert_eq!(node.local_bounds(), local, "the local box of {id:?}");
+        assert_eq!(node.own_bounds(), local, "the local box of {id:?}");
         assert_eq!(node.own_world_bounds(), own, "the own box of {id:?}");
         assert_eq!(node.world_bounds(), subtree, "the bounds of {id:?}");
         assert_eq!(node.bounds_in_parent(), in_parent, "{id:?} in its parent");
 
-        assert_sphere(node.local_sphere(), local, Affine::IDENTITY, local);
+        assert_sphere(node.own_sphere(), local, Affine::IDENTITY, local);
         match tree[id].skin {
             Some(_) => assert_sphere(node.own_world_sphere(), own, Affine::IDENTITY, own),
             None => assert_sphere(node.own_world_sphere(), local, world, own),

@@ -38,7 +38,7 @@ impl Record {
         let states = column::<GpuState>(frame, slots, is_staged);
         let record = |i: usize| {
             let (bounds, state) = (bounds[i], states[i]);
-            assert_eq!(bounds.padding, 0);
+            assert_eq!(bounds.reserved, 0);
             Self {
                 world: matrix_bits(worlds[i]),
                 previous: matrix_bits(previous[i].0),

@@ -1,6 +1,6 @@
 //! The checks of ray queries and picks.
 
-use pleach::{Error, HitMode, NodeId, Pick, Probe};
+use pleach::{Error, HitMode, NodeId, PickHit, Probe};
 use rustc_hash::FxHashMap;
 
 use super::Reach;
@@ -113,7 +113,7 @@ impl Scope<'_> {
     }
 
     /// Every hit and every failure, nearest first. `pick` and `pick_all` have to follow from them.
-    fn checked_outcomes(&self, beam: &Beam, net: &Net) -> (Vec<Pick>, Vec<Failure>) {
+    fn checked_outcomes(&self, beam: &Beam, net: &Net) -> (Vec<PickHit>, Vec<Failure>) {
         let (frame, ray, filter) = (self.frame, &beam.ray, &net.filter);
         let (mut picks, mut failures) = (Vec::new(), Vec::new());
         let lenient = |probe: &Probe| {
@@ -124,7 +124,7 @@ impl Scope<'_> {
             .pick_all_with(ray, filter, lenient, &mut picks)
             .unwrap();
         failures.sort_by(|a, b| a.partial_cmp(b).unwrap());
-        let rank = |pick: &Pick| (pick.distance, pick.node);
+        let rank = |pick: &PickHit| (pick.distance, pick.node);
         assert!(picks.is_sorted_by(|a, b| rank(a) < rank(b)), "{picks:?}");
 
         let (mut all, failure) = (picks.clone(), failures.first().copied());
@@ -150,7 +150,7 @@ impl Shot {
         (least.max(entry.into())..=most.max(entry.into())).contains(&distance.into())
     }
 
-    fn admits_surface(&self, pick: &Pick, beam: &Beam) -> bool {
+    fn admits_surface(&self, pick: &PickHit, beam: &Beam) -> bool {
         let (least, most) = self.distances.clone().into_inner();
         let (origin, direction) = (widen(beam.ray.origin()), widen(beam.ray.direction()));
         let miss = minus(

@@ -176,7 +176,7 @@ impl Subject {
 
         let mut by_id = tree[id].children.clone();
         by_id.sort_by_key(|&child| tree[child].stable_id);
-        assert_yields(node.children_by_id(), &by_id, "children by id");
+        assert_yields(node.children_by_stable_id(), &by_id, "children by id");
 
         let issued = self.nodes.issued();
         let stranger = issued[self.checks * 29 % issued.len()];

@@ -57,7 +57,7 @@ impl Subject {
                 let parent = tree[id].place.parent();
                 let has_moved = is_itself_moved || parent.is_some_and(|id| moved.contains(&id));
                 moved.extend(has_moved.then_some(id));
-                let new = node.world_revision();
+                let new = node.world_version();
                 if let Some(old) = seen.insert(id, new) {
                     let is_right = if has_moved { new > old } else { new == old };
                     assert!(

@@ -38,9 +38,10 @@ impl<const TICKS: bool> Probe<TICKS> {
         self.log.lock().unwrap().push(HookCall { hook, node, part });
     }
 
-    fn tick(&mut self, context: &mut Context, _seconds: f32) {
+    fn tick(&mut self, context: &mut Context, _seconds: f32) -> Result<(), pleach::Error> {
         self.value = self.value.wrapping_add(1);
         self.note(Hook::Tick, context);
+        Ok(())
     }
 }
 

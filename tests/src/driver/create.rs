@@ -94,9 +94,9 @@ impl Subject {
         }
         let new_node = |sprout: &Sprout| {
             NewNode::new()
-                .parent(sprout.parent)
-                .transform(sprout.transform)
-                .geometry(sprout.geometry)
+                .with_parent(sprout.parent)
+                .with_transform(sprout.transform)
+                .with_geometry(sprout.geometry)
         };
         let nodes: Vec<NewNode> = sprouts.iter().map(new_node).collect();
         let expected = self.model.may_spawn_forest(under, &sprouts);

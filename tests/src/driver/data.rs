@@ -38,13 +38,15 @@ impl Wanted {
 
     fn to_match(self) -> Match<'static> {
         let mut wanted = self.name.map_or(Match::new(), Match::from);
-        wanted = self.tag.map_or(wanted, |tag| wanted.tag(tag));
+        if let Some(tag) = self.tag {
+            wanted = wanted.with_tag(tag);
+        }
         if self.geometry {
             wanted = wanted.with_geometry();
         }
         match self.kind {
-            Some(Kind::Inert) => wanted.with::<Inert>(),
-            Some(Kind::Ticking) => wanted.with::<Ticking>(),
+            Some(Kind::Inert) => wanted.with_component::<Inert>(),
+            Some(Kind::Ticking) => wanted.with_component::<Ticking>(),
             None => wanted,
         }
     }
@@ -95,12 +97,13 @@ impl Subject {
         })
     }
 
-    pub(super) fn spawn_with_id(&mut self, parent: Option<NodeId>, seed: Seed) {
+    pub(super) fn spawn_with_stable_id(&mut self, parent: Option<NodeId>, seed: Seed) {
         let stable = self.some_id(&mut self.dice(seed));
         let expected = self.model.may_spawn_with_id(parent, stable);
-        if let Some(id) = self.expect(|scene| scene.spawn_with_id(parent, stable), expected) {
+        if let Some(id) = self.expect(|scene| scene.spawn_with_stable_id(parent, stable), expected)
+        {
             self.nodes.record([id]);
-            self.model.spawn_with_id(parent, id, stable);
+            self.model.spawn_with_stable_id(parent, id, stable);
         }
     }
 
@@ -111,8 +114,8 @@ impl Subject {
         for _ in 0..=dice.below(6) {
             let stable = self.some_id(&mut dice);
             assert_eq!(
-                scene.find_by_id(stable),
-                tree.find_by_id(stable),
+                scene.find_by_stable_id(stable),
+                tree.find_by_stable_id(stable),
                 "{stable}"
             );
 

@@ -23,7 +23,7 @@ pub(super) struct Lookout {
 impl Lookout {
     pub(super) fn new(dice: &mut Dice) -> Self {
         let (mut view, camera) = match dice.one_in(4) {
-            true => (View::from_planes([]).eye(dice.calm().position()), None),
+            true => (View::from_planes([]).with_eye(dice.calm().position()), None),
             false => checked_frustum(dice),
         };
         let mut planes = view.planes().to_vec();
@@ -47,14 +47,14 @@ impl Lookout {
         let pixels = pixels.filter(|_| camera.is_some());
         let [ignores_occlusion, is_unsorted, lacks_stencil] = [4, 4, 6].map(|n| dice.one_in(n));
         if let Some(layers) = sieve.layers {
-            view = view.layers(layers);
+            view = view.with_layers(layers);
         }
         if let Some(pixels) = pixels {
-            view = view.least_size(pixels, 100.0);
+            view = view.with_min_size(pixels, 100.0);
         }
         let options: [Switch<View>; 4] = [
             (sieve.shadow_casters_only, View::shadow_casters_only),
-            (ignores_occlusion, View::ignore_occlusion),
+            (ignores_occlusion, View::include_occluded),
             (is_unsorted, View::unsorted),
             (lacks_stencil, View::without_stencil),
         ];
@@ -105,7 +105,7 @@ impl Net {
         ];
         let mut filter = with_options(Filter::new(), options);
         if let Some(layers) = sieve.layers {
-            filter = filter.layers(layers);
+            filter = filter.with_layers(layers);
         }
         if let Some(collision) = sieve.colliding_with {
             filter = filter.colliding_with(collision);
@@ -113,7 +113,7 @@ impl Net {
         let count = dice.choose(&[0, 0, 0, 0, 0, 1, 2, 9]);
         let planes: Vec<_> = (0..count).map(|_| dice.plane()).collect();
         Self {
-            filter: planes.iter().copied().fold(filter, Filter::section),
+            filter: planes.iter().copied().fold(filter, Filter::with_plane),
             sieve,
             sections: planes.into_iter().filter_map(unit_plane).collect(),
             skips_back_faces,

@@ -118,7 +118,7 @@ impl Driver {
         }
         match op {
             Op::Spawn(parent) => _ = s.spawn(s.parent(parent)),
-            Op::SpawnWithId(parent, seed) => s.spawn_with_id(s.parent(parent), seed),
+            Op::SpawnWithId(parent, seed) => s.spawn_with_stable_id(s.parent(parent), seed),
             Op::SpawnRun(parent, count, seed) => s.spawn_run(s.parent(parent), count, seed),
             Op::SpawnBatch(count, seed) => s.spawn_batch(count, seed),
             Op::SpawnForest(under, count, seed) => s.spawn_forest(s.parent(under), count, seed),
@@ -142,11 +142,11 @@ impl Driver {
                 s.keep_world(s.node(node), s.parent(parent), seed)
             }
             Op::SetParentBatch(count, seed) => s.set_parent_batch(count, seed),
-            Op::InsertChild(parent, index, node) => {
+            Op::SetParentAt(parent, index, node) => {
                 let (parent, node) = (s.parent(parent), s.node(node));
                 // Mostly small, as most nodes have few children.
                 let index = usize::from(index >> 3 >> (index & 7));
-                both!(insert_child(parent, index, node));
+                both!(set_parent_at(node, parent, index));
             }
             Op::MoveBefore(node, sibling) => {
                 let (node, sibling) = (s.node(node), s.node(sibling));
@@ -272,9 +272,9 @@ impl Driver {
                 } else {
                     count.into()
                 };
-                both!(reserve(count), may_hold(count));
+                both!(try_reserve(count), may_hold(count));
             }
-            Op::Repack => s.scene.repack(),
+            Op::Repack => s.scene.shrink_to_fit(),
             Op::SetBackend(best) => s.set_backend(if best {
                 Backend::best()
             } else {

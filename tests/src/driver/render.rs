@@ -51,7 +51,7 @@ impl Subject {
             });
             let mask =
                 alphas.map(|rows: [[u8; 3]; 2]| AlphaMask::new(3, 2, rows.concat()).unwrap());
-            self.scene.set_geometry_mask(id, mask).unwrap();
+            self.scene.set_geometry_alpha_mask(id, mask).unwrap();
 
             let surface = self.model.tree.surfaces.entry(id).or_default();
             let triangle = |corners: [u32; 3]| corners.map(|index| vertices[index as usize]);
@@ -154,10 +154,10 @@ impl Subject {
 }
 
 fn joint_of(bone: &Bone) -> Joint {
-    let joint = Joint::new(bone.node.unwrap()).inverse_bind(bone.inverse_bind);
+    let joint = Joint::new(bone.node.unwrap()).with_inverse_bind(bone.inverse_bind);
     match bone.moves {
         Moves::Any => joint,
-        Moves::Within(bounds) => joint.moves(Some(bounds)),
-        Moves::Nothing => joint.moves(None),
+        Moves::Within(bounds) => joint.with_bounds(Some(bounds)),
+        Moves::Nothing => joint.with_bounds(None),
     }
 }

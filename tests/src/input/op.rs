@@ -33,7 +33,7 @@ pub(crate) enum Op {
     SetParent(Pick, Pick),
     SetParentKeepWorld(Pick, Pick, Seed),
     SetParentBatch(u8, Seed),
-    InsertChild(Pick, u8, Pick),
+    SetParentAt(Pick, u8, Pick),
     MoveBefore(Pick, Pick),
     MoveAfter(Pick, Pick),
     MoveToEnd(Pick),

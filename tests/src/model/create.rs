@@ -22,7 +22,7 @@ impl Model {
     /// What is wrong with so many more nodes, each with a new stable id.
     fn no_room(&self, more: usize) -> impl Iterator<Item = Error> + use<> {
         let is_exhausted = self.next_id.checked_add(more as u64).is_none();
-        let ids = is_exhausted.then_some(Error::IdsExhausted);
+        let ids = is_exhausted.then_some(Error::StableIdsExhausted);
         self.too_many_nodes(more).into_iter().chain(ids)
     }
 
@@ -127,13 +127,20 @@ impl Model {
         let faults = [
             self.bad_parent(parent, Some(0)),
             self.too_many_nodes(1),
-            self.tree.find_by_id(id).map(|_| Error::DuplicateId(id)),
-            (id.0 == u64::MAX).then_some(Error::IdsExhausted),
+            self.tree
+                .find_by_stable_id(id)
+                .map(|_| Error::DuplicateStableId(id)),
+            (id.0 == u64::MAX).then_some(Error::StableIdsExhausted),
         ];
         verdict(faults.into_iter().flatten())
     }
 
-    pub(crate) fn spawn_with_id(&mut self, parent: Option<NodeId>, id: NodeId, stable: StableId) {
+    pub(crate) fn spawn_with_stable_id(
+        &mut self,
+        parent: Option<NodeId>,
+        id: NodeId,
+        stable: StableId,
+    ) {
         let next = std::mem::replace(&mut self.next_id, stable.0);
         self.spawn(parent, id);
         self.next_id = self.next_id.max(next);

@@ -106,11 +106,11 @@ impl Model {
         self.relocate(node, to, Rank::Last)
     }
 
-    pub(crate) fn insert_child(
+    pub(crate) fn set_parent_at(
         &mut self,
+        node: NodeId,
         parent: Option<NodeId>,
         index: usize,
-        node: NodeId,
     ) -> Verdict {
         self.alive(parent.into_iter().chain([node]))?;
         let children = self

@@ -172,8 +172,8 @@ impl Tree {
         let mask = surface.and_then(|surface| surface.mask);
         let (triangles, mask, lacks_data) = match node.state.hit_mode {
             HitMode::Automatic => (triangles, mask, false),
-            HitMode::Geometry => (triangles, None, triangles.is_none()),
-            HitMode::Pixel => (None, mask, mask.is_none()),
+            HitMode::Triangles => (triangles, None, triangles.is_none()),
+            HitMode::AlphaMask => (None, mask, mask.is_none()),
             _ => (None, None, false),
         };
         Target {

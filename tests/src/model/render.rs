@@ -95,7 +95,7 @@ impl Tree {
             (GpuState::BLENDED, state.blended),
             (GpuState::CASTS_SHADOW, state.casts_shadow),
             (GpuState::RECEIVES_SHADOW, state.receives_shadow),
-            (GpuState::NEVER_CULL, state.never_cull),
+            (GpuState::NEVER_CULLED, state.never_cull),
             (GpuState::OCCLUDED, state.occluded),
             (GpuState::CLIPS, state.clips),
             (GpuState::PICKABLE, state.pickable),

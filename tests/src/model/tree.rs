@@ -134,7 +134,7 @@ impl Tree {
         self.walk(&[&self.detached[..], &self.roots].concat())
     }
 
-    pub(crate) fn find_by_id(&self, wanted: StableId) -> Option<NodeId> {
+    pub(crate) fn find_by_stable_id(&self, wanted: StableId) -> Option<NodeId> {
         self.nodes
             .keys()
             .copied()

@@ -17,8 +17,8 @@ fn populate(scene: &mut Scene) -> Vec<NodeId> {
     let geometry = scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3])).ok();
     let node = |i| {
         NewNode::new()
-            .parent((i >= GROUPS).then_some(i % GROUPS))
-            .geometry(geometry)
+            .with_parent((i >= GROUPS).then_some(i % GROUPS))
+            .with_geometry(geometry)
     };
     let nodes = scene
         .spawn_forest(None, &(0..NODES).map(node).collect::<Vec<_>>())
@@ -90,6 +90,7 @@ impl Component for Walker {
     const TICK: Option<Tick<Self>> = Some(|walker, context, seconds| {
         walker.0 += seconds;
         context.node_mut().set_position([walker.0, 0.0, 0.0]);
+        Ok(())
     });
 }
 
@@ -106,7 +107,7 @@ fn assert_steady(
         let nodes = populate(&mut scene);
         prepare(&mut scene, &nodes);
         let (view, mut visible) = (
-            Camera::new(1.0, 50.0).view().layers(1),
+            Camera::new(1.0, 50.0).view().with_layers(1),
             Vec::with_capacity(NODES),
         );
         let mut run_frame = |number| {
@@ -165,7 +166,7 @@ fn partial_updates_and_watched_revisions_allocate_nothing() {
             for (&group, &leaf) in nodes.iter().zip(&nodes[GROUPS..]).take(GROUPS / 4) {
                 let revisions = |scene: &Scene| {
                     let [group, leaf] = [group, leaf].map(|id| scene.node(id).unwrap());
-                    (group.local_version(), leaf.world_revision())
+                    (group.local_version(), leaf.world_version())
                 };
                 let before = revisions(scene);
                 let target = [number as f32, 0.0, -1000.0];
@@ -232,11 +233,17 @@ fn finding_and_listing_by_id_allocate_nothing() {
         },
         |scene, nodes, _| {
             let [in_order, reversed] = [1, GROUPS].map(|index| scene.node(nodes[index]).unwrap());
-            assert!(in_order.children_by_id().eq(in_order.children()));
-            assert_eq!(reversed.children_by_id().last(), reversed.children().next());
-            scene.find_all(Match::new().name("hand").tag("left"), &mut found);
+            assert!(in_order.children_by_stable_id().eq(in_order.children()));
+            assert_eq!(
+                reversed.children_by_stable_id().last(),
+                reversed.children().next()
+            );
+            scene.find_all(Match::new().with_name("hand").with_tag("left"), &mut found);
             assert_eq!((found.len(), scene.find("hand")), (40, Some(found[0])));
-            assert_eq!(scene.find_by_id(in_order.stable_id()), Some(nodes[1]));
+            assert_eq!(
+                scene.find_by_stable_id(in_order.stable_id()),
+                Some(nodes[1])
+            );
         },
     );
 }
@@ -306,7 +313,7 @@ fn memory_usage_counts_each_thing_that_a_node_can_hold() {
                 .add_tag(TEXT)
                 .add_tag("oak")
                 .as_ref()
-                .find(Match::new().tag(TEXT))
+                .find(Match::new().with_tag(TEXT))
         },
         |s, id| {
             _ = node(s, id)
@@ -323,7 +330,7 @@ fn memory_usage_counts_each_thing_that_a_node_can_hold() {
                 .set_pivot([1.0; 3])
         },
         |s, id| _ = node(s, id).on(move |context, (): &()| assert_eq!(context.id(), id)),
-        |s, id| _ = node(s, id).set_scale([2.0; 3]).as_ref().world_revision(),
+        |s, id| _ = node(s, id).set_scale([2.0; 3]).as_ref().world_version(),
         |s, id| {
             s.insert_component(id, Walker(0.0)).unwrap();
             s.propagate();
@@ -349,7 +356,7 @@ fn a_loop_of_reservations_allocates_in_proportion_to_what_it_reserves() {
     let mut scene = Scene::new();
     let allocated = measure(|| {
         for _ in 0..4 * NODES / BATCH {
-            scene.reserve(BATCH).unwrap();
+            scene.try_reserve(BATCH).unwrap();
             for _ in 0..BATCH {
                 scene.spawn(None).unwrap();
             }

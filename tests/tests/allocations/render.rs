@@ -17,7 +17,7 @@ fn add_surfaces(scene: &mut Scene, node: NodeId, size: usize) {
     let triangles = Triangles::new(vertices, vec![[0, 1, 2]; size]).ok();
     scene.set_geometry_triangles(geometry, triangles).unwrap();
     scene
-        .set_geometry_mask(geometry, AlphaMask::new(size, 1, vec![255; size]).ok())
+        .set_geometry_alpha_mask(geometry, AlphaMask::new(size, 1, vec![255; size]).ok())
         .unwrap();
 }
 
@@ -61,7 +61,7 @@ fn sorted_draw_lists_of_many_views_with_clips_and_occlusion_allocate_nothing() {
                     .set_blended(index % 2 == 0)
                     .set_sub_order(index as i32 % 3);
                 node.set_occluded(index % 7 == 0)
-                    .set_never_cull(index % 101 == 0);
+                    .set_never_culled(index % 101 == 0);
             }
         },
         |scene, nodes, number| {
@@ -69,7 +69,7 @@ fn sorted_draw_lists_of_many_views_with_clips_and_occlusion_allocate_nothing() {
             let views: [_; 10] = std::array::from_fn(|index| {
                 let view = Camera::new(1.0, 40.0 + index as f64)
                     .view()
-                    .least_size(1.0, 1000.0);
+                    .with_min_size(1.0, 1000.0);
                 view.with_plane([0.0, 1.0, 0.0, 9.0])
                     .with_plane([1.0, 0.0, 0.0, 9.0])
                     .without_near_plane()
@@ -109,10 +109,10 @@ fn the_feed_and_motion_allocate_nothing_with_bounds_on_or_off() {
                         .write_records(range.clone(), &mut staging[..range.len()])
                         .unwrap();
                     frame
-                        .records::<PreviousMatrix, _>(range.clone())
+                        .records::<PreviousMatrix>(range.clone())
                         .for_each(keep);
-                    frame.records::<GpuBounds, _>(range.clone()).for_each(keep);
-                    frame.records::<GpuState, _>(range).for_each(keep);
+                    frame.records::<GpuBounds>(range.clone()).for_each(keep);
+                    frame.records::<GpuState>(range).for_each(keep);
                 }
             },
         );
@@ -126,7 +126,10 @@ fn picks_and_queries_allocate_nothing() {
         |scene, nodes| add_surfaces(scene, nodes[0], 2),
         |scene, nodes, number| {
             sway(scene, nodes, number);
-            let (frame, filter) = (scene.update(), Filter::new().section([0.0, 0.0, 1.0, 9.0]));
+            let (frame, filter) = (
+                scene.update(),
+                Filter::new().with_plane([0.0, 0.0, 1.0, 9.0]),
+            );
             let ray = Ray::new([0.0; 3], [0.0, 0.0, -1.0]);
             frame.pick_all(&ray, &filter, &mut picks).unwrap();
             assert_eq!(frame.pick(&ray, &filter), Ok(Some(picks[0])));

@@ -11,7 +11,7 @@ fn triangles(model: &Model) -> Option<Vec<[[f32; 3]; 3]>> {
         .geometry_triangles(scene.geometries().next().unwrap())
         .unwrap()?;
     let points = |corners: &[u32; 3]| corners.map(|corner| all.vertices()[corner as usize]);
-    Some(all.corners().iter().map(points).collect())
+    Some(all.indices().iter().map(points).collect())
 }
 
 /// Vertex `i` is at x = `i`.
@@ -138,6 +138,6 @@ fn a_compressed_mesh_keeps_its_box_and_gets_a_note() {
             model.notes()[..],
             [Note::NoTriangles { mesh: 0, .. }]
         ));
-        assert_eq!(Reader::new().read(&model.file()).unwrap().notes(), []);
+        assert_eq!(Reader::new().read_slice(&model.file()).unwrap().notes(), []);
     }
 }

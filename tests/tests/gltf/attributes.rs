@@ -63,7 +63,7 @@ fn nodes_refer_to_their_assets_and_their_file() {
     );
     let mut scene = Scene::new();
     let imported = Importer::new(&document)
-        .file(7)
+        .with_file(7)
         .import(&mut scene, None)
         .unwrap();
     let found = [0, 1].map(|index| {

@@ -128,16 +128,33 @@ fn stored_indexes_must_name_a_vertex() {
 #[test]
 fn billions_of_implied_zeros_are_refused_and_the_limit_can_be_set() {
     let mut model = Model::triangle();
-    assert!(full_reader().most_numbers(8).read(&model.file()).is_err());
-    assert!(full_reader().most_numbers(12).read(&model.file()).is_ok());
+    assert!(
+        full_reader()
+            .with_max_numbers(8)
+            .read_slice(&model.file())
+            .is_err()
+    );
+    assert!(
+        full_reader()
+            .with_max_numbers(12)
+            .read_slice(&model.file())
+            .is_ok()
+    );
     let indices = json!({"bufferView": 0, "componentType": U8});
     let sparse = json!({"count": 1, "indices": indices, "values": {"bufferView": 0}});
     model
         .set("accessors/0/sparse", sparse)
         .set("accessors/0/bufferView", ())
         .set("accessors/0/count", u32::MAX);
-    assert_refused(model.file(), "accessors[0].count", "asks for over");
-    assert_refused(model.file(), "accessors[0].count", "Reader::most_numbers");
+    let error = full_reader().read_slice(&model.file()).unwrap_err();
+    assert!(error.to_string().contains("with_max_numbers"), "{error}");
+    let pleach::gltf::Error::TooManyNumbers { place, limit, .. } = error else {
+        panic!("{error}")
+    };
+    assert_eq!(
+        (place.as_str(), limit > 4_000_000),
+        ("accessors[0].count", true)
+    );
 }
 
 #[test]
@@ -165,8 +182,8 @@ fn sharing_cannot_make_the_work_quadratic() {
 
     for model in [primitives, palettes] {
         let error = full_reader()
-            .most_numbers(100 * MANY)
-            .read(&model.file())
+            .with_max_numbers(100 * MANY)
+            .read_slice(&model.file())
             .unwrap_err();
         assert!(error.to_string().contains("asks for over"), "{error}");
     }
@@ -182,8 +199,8 @@ fn sharing_cannot_make_the_work_quadratic() {
         json!([{"channels": channels, "samplers": [{"output": keyframes}]}]),
     );
     full_reader()
-        .most_numbers(4 * MANY)
-        .read(&crowds.file())
+        .with_max_numbers(4 * MANY)
+        .read_slice(&crowds.file())
         .unwrap();
 }
 

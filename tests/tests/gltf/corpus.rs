@@ -19,8 +19,8 @@ const TOLERANCE: f64 = 1e-5;
 fn real_models_match_other_software() {
     for (joint_bounds, triangles) in [(false, false), (false, true), (true, false), (true, true)] {
         let mut reader = Reader::new()
-            .joint_bounds(joint_bounds)
-            .triangles(triangles);
+            .with_joint_bounds(joint_bounds)
+            .with_triangles(triangles);
         println!("{reader:?}");
         check_all(&mut reader);
     }

@@ -10,7 +10,7 @@ use crate::model::full_reader;
 
 #[track_caller]
 pub(crate) fn assert_refused(file: impl AsRef<[u8]>, at: &str, because: &str) {
-    let error = full_reader().read(file.as_ref()).unwrap_err();
+    let error = full_reader().read_slice(file.as_ref()).unwrap_err();
     let Error::Invalid { place, cause, .. } = &error else {
         panic!("{error:?}");
     };

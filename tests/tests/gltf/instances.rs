@@ -79,15 +79,15 @@ fn meshes_that_share_instances_past_the_limit_get_safe_boxes() {
     );
 
     let read = |mut reader: Reader<'_>| {
-        let document = reader.read(&model.file()).unwrap();
+        let document = reader.read_slice(&model.file()).unwrap();
         let notes = document.notes().to_vec();
         let (scene, nodes) = document.into_scene().unwrap();
-        let bounds = |(_, id)| scene.node(id).unwrap().local_bounds().unwrap();
+        let bounds = |(_, id)| scene.node(id).unwrap().own_bounds().unwrap();
         (Vec::from_iter(nodes.nodes().map(bounds)), notes)
     };
     let (exact, notes) = read(Reader::new());
     assert_eq!(notes, []);
-    let (found, notes) = read(Reader::new().most_numbers(2 * NUMBERS));
+    let (found, notes) = read(Reader::new().with_max_numbers(2 * NUMBERS));
     assert_eq!(notes.len(), MESHES - 3);
     assert!(matches!(
         notes[0],
@@ -112,7 +112,7 @@ fn compressed_instances_are_never_culled() {
     );
     assert!(matches!(
         model.notes()[..],
-        [Note::NeverCulled { node: 0, .. }]
+        [Note::UnreadPlacement { node: 0, .. }]
     ));
 }
 

@@ -14,7 +14,7 @@ pub(crate) const U32: u32 = 5125;
 pub(crate) const F32: u32 = 5126;
 
 pub(crate) fn full_reader() -> Reader<'static> {
-    Reader::new().triangles(true).joint_bounds(true)
+    Reader::new().with_triangles(true).with_joint_bounds(true)
 }
 
 /// A .glb in the making.
@@ -116,7 +116,7 @@ impl Model {
     }
 
     pub(crate) fn scene(&self, mut reader: Reader<'_>) -> Scene {
-        Importer::new(&reader.read(&self.file()).unwrap())
+        Importer::new(&reader.read_slice(&self.file()).unwrap())
             .load()
             .unwrap()
             .0
@@ -127,7 +127,11 @@ impl Model {
     }
 
     pub(crate) fn notes(&self) -> Vec<Note> {
-        full_reader().read(&self.file()).unwrap().notes().to_vec()
+        full_reader()
+            .read_slice(&self.file())
+            .unwrap()
+            .notes()
+            .to_vec()
     }
 }
 

@@ -94,7 +94,7 @@ fn unread(interpolation: &str, keyframes: &[[i32; 1]]) -> [Model; 5] {
 #[test]
 fn unread_keyframes_are_bounded_by_their_limits_unless_they_are_a_spline() {
     let check = |model: &Model, min, max, notes| {
-        let document = Reader::new().read(&model.file()).unwrap();
+        let document = Reader::new().read_slice(&model.file()).unwrap();
         assert_eq!(document.notes().len(), notes);
         let bounds = document.into_scene().unwrap().0.update().bounds();
         assert_box(bounds.unwrap(), [min, 0.0, 0.0], [max, 1.0, 1.0]);
@@ -120,7 +120,13 @@ fn unread_keyframes_are_bounded_by_their_limits_unless_they_are_a_spline() {
 fn unread_keyframes_without_limits_get_a_note_if_they_move_vertices() {
     for mut model in unread("LINEAR", &[[0], [3]]) {
         model.set("accessors/2/max", ());
-        let notes = |model: &Model| Reader::new().read(&model.file()).unwrap().notes().to_vec();
+        let notes = |model: &Model| {
+            Reader::new()
+                .read_slice(&model.file())
+                .unwrap()
+                .notes()
+                .to_vec()
+        };
         assert!(matches!(
             notes(&model)[..],
             [Note::UnreadMorphWeights { mesh: 0, .. }]

@@ -78,7 +78,7 @@ fn compressed_weights_give_a_loose_box_and_compressed_binds_no_culling() {
     ));
     assert!(matches!(
         bar().compress(3).notes()[..],
-        [Note::NeverCulled { node: 0, .. }]
+        [Note::UnreadPlacement { node: 0, .. }]
     ));
 }
 
@@ -116,7 +116,7 @@ fn primitives_without_joints_follow_their_own_node() {
     model.json["nodes"].as_array_mut().unwrap().push(twin);
 
     for (mut reader, low, high) in [(Reader::new(), -2.0, 4.0), (full_reader(), 0.0, 2.0)] {
-        let document = reader.read(&model.file()).unwrap();
+        let document = reader.read_slice(&model.file()).unwrap();
         let (mut scene, nodes) = document.into_scene().unwrap();
         let frame = scene.update();
         for (index, x) in [(0, 500.0), (3, 900.0)] {
@@ -130,7 +130,7 @@ fn primitives_without_joints_follow_their_own_node() {
                     .map(|joint| joint.node())
                     .eq([foot, top, mesh])
             );
-            assert_eq!(joints[2].inverse_bind_matrix(), Affine::IDENTITY);
+            assert_eq!(joints[2].inverse_bind(), Affine::IDENTITY);
         }
         validate(&scene).unwrap();
     }
@@ -153,7 +153,7 @@ fn a_note_tells_an_instanced_skin_from_an_unreadable_one() {
 #[test]
 fn each_import_has_its_own_joints_even_outside_the_scene() {
     let file = bar().set("scenes", json!([{"nodes": [0]}])).file();
-    let document = full_reader().read(&file).unwrap();
+    let document = full_reader().read_slice(&file).unwrap();
     let (mut scene, mut importer) = (Scene::new(), Importer::new(&document));
     let copies = [(); 2].map(|()| importer.import(&mut scene, None).unwrap());
     scene

@@ -67,7 +67,7 @@ fn unreadable_instances_or_binds_are_never_culled() {
     for model in [hiding(&pair(), 1), hiding(&bar(), 3)].as_flattened() {
         assert!(matches!(
             model.notes()[..],
-            [Note::NeverCulled { node: 0, .. }]
+            [Note::UnreadPlacement { node: 0, .. }]
         ));
         let scene = model.scene(Reader::new());
         assert!(
@@ -115,8 +115,11 @@ fn a_fallback_with_a_uri_is_asked_for_once_and_may_be_absent_or_short() {
                 asked += 1;
                 bytes.map(Vec::from).ok_or(io::ErrorKind::NotFound.into())
             };
-            let reader = Reader::new().triangles(true).joint_bounds(true);
-            let document = reader.resolver(resolver).read(&model.file()).unwrap();
+            let reader = Reader::new().with_triangles(true).with_joint_bounds(true);
+            let document = reader
+                .with_resolver(resolver)
+                .read_slice(&model.file())
+                .unwrap();
             assert_eq!((document.notes().len(), asked), (notes, 1));
         }
     }
@@ -130,7 +133,7 @@ fn sparse_values_over_draco_data_are_not_taken_to_lie_over_zeros() {
     model
         .set("accessors/0/bufferView", ())
         .set("accessors/0/sparse", sparse);
-    assert_eq!(full_reader().read(&model.file()).unwrap().notes(), []);
+    assert_eq!(full_reader().read_slice(&model.file()).unwrap().notes(), []);
     model.set_primitive(DRACO, json!({}));
     assert!(matches!(model.notes()[..], [Note::NoTriangles { .. }]));
 }

@@ -100,7 +100,7 @@ fn data_uris_need_no_resolver() {
         "data:;base64,AAAAAQAAAP8AAAAAAA",
         "data:,%00%00%00%01%00%00%00%ff%00%00%00%00",
     ] {
-        let document = full_reader().read(naming(uri).as_bytes());
+        let document = full_reader().read_slice(naming(uri).as_bytes());
         assert_eq!(document.as_ref().unwrap().buffer_uris().count(), 0);
         assert_has_the_triangle(document);
     }
@@ -140,13 +140,13 @@ fn a_resolver_is_asked_only_for_what_is_needed() {
             Ok(BYTES.to_vec())
         };
         Reader::new()
-            .triangles(triangles)
-            .resolver(resolver)
-            .read(file.as_bytes())
+            .with_triangles(triangles)
+            .with_resolver(resolver)
+            .read_slice(file.as_bytes())
             .unwrap();
     }
     assert_eq!(asked, [(true, "pack://a%20b".to_owned(), 12)]);
-    let error = full_reader().read(file.as_bytes()).unwrap_err();
+    let error = full_reader().read_slice(file.as_bytes()).unwrap_err();
     assert!(error.to_string().contains("no resolver"), "{error}");
 }
 

@@ -91,7 +91,7 @@ fn the_owner_writes_without_a_diagnostic() -> Outcome {
 fn bulk_writes_are_plain_writes() -> Outcome {
     let writes: [fn(&mut Scene, NodeId); 3] = [
         |scene, _| scene.edit_transforms(|_, t| t.position.x = 1.0),
-        |scene, id| scene.set_position_batch(&[(id, X.into())]).unwrap(),
+        |scene, id| scene.set_position_batch(&[(id, X)]).unwrap(),
         |scene, id| scene.set_transform_batch(&[(id, at(X))]).unwrap(),
     ];
     for write in writes {

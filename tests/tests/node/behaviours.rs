@@ -83,6 +83,7 @@ fn a_behaviour_keeps_its_state_and_is_given_the_seconds() -> Outcome {
         const TICK: Option<Tick<Self>> = Some(|clock, context, seconds| {
             clock.0 += seconds;
             context.node_mut().set_position([clock.0, 0.0, 0.0]);
+            Ok(())
         });
     }
 
@@ -92,5 +93,42 @@ fn a_behaviour_keeps_its_state_and_is_given_the_seconds() -> Outcome {
     scene.tick(0.25);
     scene.tick(0.75);
     assert_eq!(scene.update().node(load)?.world_position(), X.into());
+    Ok(())
+}
+
+#[test]
+fn a_failed_tick_becomes_a_diagnostic_and_the_others_still_run() -> Result<(), pleach::Error> {
+    #[derive(Clone)]
+    struct Follow(pleach::NodeId);
+    impl Component for Follow {
+        const TICK: Option<Tick<Self>> = Some(|follow, context, _| {
+            let place = context.scene().node(follow.0)?.world_position();
+            context.node_mut().set_position(place);
+            Ok(())
+        });
+    }
+
+    let mut scene = Scene::new();
+    let [lost, dog, owner] = [(); 3].map(|()| scene.spawn(None).unwrap());
+    scene.place(owner, [2.0; 3]);
+    scene.insert_component(lost, Follow(pleach::NodeId::DEAD))?;
+    scene.insert_component(dog, Follow(owner))?;
+    scene.tick(1.0);
+    let mut diagnostics = Vec::new();
+    scene.drain_diagnostics(&mut diagnostics);
+    let [pleach::Diagnostic::TickFailed { node, error, .. }] = &diagnostics[..] else {
+        panic!("{diagnostics:?}")
+    };
+    assert_eq!(
+        (*node, error),
+        (lost, &pleach::Error::DeadNode(pleach::NodeId::DEAD))
+    );
+    assert_eq!(scene.position_of(dog), [2.0; 3]);
+
+    let follow: &mut Follow = scene.node_mut(lost)?.into_component_mut().unwrap();
+    follow.0 = dog;
+    scene.tick(1.0);
+    scene.drain_diagnostics(&mut diagnostics);
+    assert_eq!((scene.position_of(lost), diagnostics), ([2.0; 3], vec![]));
     Ok(())
 }

@@ -19,10 +19,7 @@ fn a_box_is_read_in_its_own_its_parents_and_the_worlds_space() -> Outcome {
     );
     for _stale_and_then_updated in 0..2 {
         let (node, group) = (scene.node(child)?, scene.node(parent)?);
-        assert_eq!(
-            (node.local_bounds(), group.local_bounds()),
-            (Some(own), None)
-        );
+        assert_eq!((node.own_bounds(), group.own_bounds()), (Some(own), None));
         assert_eq!(
             (group.own_world_bounds(), group.own_world_sphere()),
             (None, None)
@@ -83,7 +80,7 @@ fn vertices_give_a_tighter_sphere_than_their_box() -> Outcome {
     let (geometry, node) = (scene.add_geometry(shape)?, scene.spawn(None)?);
     scene.node_mut(node)?.set_geometry(Some(geometry))?;
     assert_eq!(scene.geometry_shape(geometry), Ok(shape));
-    assert_eq!(scene.node(node)?.local_sphere(), Some(shape.sphere()));
+    assert_eq!(scene.node(node)?.own_sphere(), Some(shape.sphere()));
 
     scene.set_geometry_bounds(geometry, Sphere::new(Y, 2.0))?;
     assert_eq!(
@@ -174,5 +171,37 @@ fn bounds_count_what_is_hidden_and_not_what_is_not_finite() -> Outcome {
         assert_eq!(node.world_sphere(), None);
         scene.update();
     }
+    Ok(())
+}
+
+#[test]
+fn only_geometries_that_no_node_has_are_removed_as_unused() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let nodes = [(); 3].map(|()| scene.solid(None, at([0.0; 3]), cube(1.0)));
+    let [kept, detached, gone] = nodes.map(|node| scene.node(node).unwrap().geometry().unwrap());
+    scene.detach(nodes[1])?;
+    scene.despawn(nodes[2])?;
+    assert_eq!(scene.remove_unused_geometries(), [gone]);
+    assert!(scene.geometries().eq([kept, detached]));
+    assert_eq!(scene.geometry_slot_count(), gone.gpu_slot() + 1);
+
+    let version = scene.version();
+    assert_eq!(
+        (scene.remove_unused_geometries(), scene.version()),
+        (vec![], version)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_shape_takes_any_sphere_that_has_a_place() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let shape = |x: f32| pleach::Shape::new(cube(1.0), pleach::Sphere::new([x, 0.0, 0.0], 1.25));
+    let geometry = scene.add_geometry(shape(0.0))?;
+    assert_eq!(scene.geometry_shape(geometry)?.sphere().radius, 1.25);
+    assert_eq!(
+        scene.add_geometry(shape(f32::NAN)),
+        Err(pleach::Error::InvalidBounds)
+    );
     Ok(())
 }

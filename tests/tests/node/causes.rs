@@ -16,7 +16,10 @@ impl Diary {
 }
 
 impl Component for Diary {
-    const TICK: Option<Tick<Self>> = Some(|diary, context, _| diary.write(context));
+    const TICK: Option<Tick<Self>> = Some(|diary, context, _| {
+        diary.write(context);
+        Ok(())
+    });
 
     fn on_attach(&mut self, context: &mut Context<'_>) {
         self.write(context);

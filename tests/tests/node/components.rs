@@ -52,12 +52,15 @@ fn a_component_is_changed_in_place_and_removed_once() -> Outcome {
         .unwrap()
         .label = "edited";
     assert!(scene.node_mut(b)?.component_mut::<Probe<1>>().is_none());
-    assert_eq!(scene.find(Match::new().with::<Probe<1>>()), Some(a));
+    assert_eq!(
+        scene.find(Match::new().with_component::<Probe<1>>()),
+        Some(a)
+    );
 
     assert!(scene.remove_component::<Probe<1>>(a)?.is_some());
     assert!(scene.remove_component::<Probe<1>>(a)?.is_none());
     assert_eq!(log.take(), ["detach edited"]);
-    assert_eq!(scene.find(Match::new().with::<Probe<1>>()), None);
+    assert_eq!(scene.find(Match::new().with_component::<Probe<1>>()), None);
     assert_eq!(scene.node(a)?.component::<Probe<0>>().unwrap().label, "a");
     Ok(())
 }

@@ -51,7 +51,7 @@ fn furnishings(node: NodeRef<'_>) -> String {
             fields,
             data,
             node.local_matrix(),
-            node.local_sphere(),
+            node.own_sphere(),
             node.component::<Amount>()
         )
     )
@@ -135,7 +135,12 @@ fn a_graft_brings_everything_but_the_stable_id() -> Outcome {
     );
     let finds = |scene: &Scene| {
         [
-            scene.find(Match::new().name("door").tag("oak").with::<Amount>()),
+            scene.find(
+                Match::new()
+                    .with_name("door")
+                    .with_tag("oak")
+                    .with_component::<Amount>(),
+            ),
             scene.find_by_uuid("a1"),
         ]
     };
@@ -286,5 +291,23 @@ fn handles_in_a_component_are_remapped_before_it_is_attached() -> Outcome {
     let map = host.graft(None, &mut scene)?;
     let [outside, _, inside] = all.map(|id| map.get(id).unwrap());
     assert_eq!(log.take(), [[outside, inside]]);
+    Ok(())
+}
+
+#[test]
+fn a_map_lists_the_new_roots_but_no_detached_one() -> Result<(), pleach::Error> {
+    let (mut scene, mut tile) = (Scene::new(), Scene::new());
+    let [host, arm, _] = scene.chain();
+    let map = scene.clone_tree(arm)?;
+    assert_eq!(map.roots(), [map.get(arm).unwrap()]);
+
+    let [[first, _], [spare, _], [second, _]] = [(); 3].map(|()| tile.chain());
+    tile.detach(spare)?;
+    let map = scene.graft(Some(host), &mut tile)?;
+    assert_eq!(
+        map.roots(),
+        [first, second].map(|old| map.get(old).unwrap())
+    );
+    assert_eq!(scene.graft(None, &mut tile)?.roots(), []);
     Ok(())
 }

@@ -80,3 +80,25 @@ fn a_value_gives_only_what_it_is() {
     assert_eq!(*greatest, Value::Integer(u64::MAX.into()));
     assert_eq!([value.get("absent"), list.get("0")], [None; 2]);
 }
+
+#[test]
+fn tags_come_from_any_text_and_can_be_cleared() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let id = scene.spawn(None)?;
+    let mut node = scene.node_mut(id)?;
+    node.set_tags(vec![String::from("b")])
+        .add_tag(String::from("a"));
+    assert!(node.as_ref().tags().eq(["a", "b"]));
+    node.clear_tags();
+    assert_eq!(scene.find(pleach::Match::new().with_tag("a")), None);
+    Ok(())
+}
+
+#[test]
+fn a_value_gives_a_u64_only_if_that_holds_it() {
+    let values = [u64::MAX.into(), (-1).into(), Value::from(1.0)];
+    assert_eq!(
+        values.map(|value| value.as_u64()),
+        [Some(u64::MAX), None, None]
+    );
+}

@@ -48,7 +48,7 @@ fn every_way_of_changing_parent_is_heard_and_logged_alike() -> Outcome {
     scene.detach(c)?;
     scene.set_parent(c, None)?;
     scene.move_after(c, sibling)?;
-    scene.insert_child(Some(p), 0, c)?;
+    scene.set_parent_at(c, Some(p), 0)?;
     scene.set_parent_keep_world(c, Some(q))?;
     scene.set_parent_batch(&[(c, None), (c, Some(p))])?;
     scene.despawn(p)?;

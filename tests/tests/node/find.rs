@@ -23,13 +23,16 @@ fn a_search_leaves_its_own_node_out_and_skips_the_wrong_type() -> Outcome {
     assert_eq!(
         scene
             .node(root)?
-            .find(Match::new().name("door").with_geometry()),
+            .find(Match::new().with_name("door").with_geometry()),
         Some(mesh)
     );
     assert_eq!(scene.node(mesh)?.find("door"), None);
     assert_eq!(scene.find(&String::from("door")), Some(root));
     assert_eq!(all(&scene, "door"), [root, group, mesh]);
-    assert_eq!(all(&scene, Match::new().name("door").name("wall")), []);
+    assert_eq!(
+        all(&scene, Match::new().with_name("door").with_name("wall")),
+        []
+    );
     Ok(())
 }
 
@@ -74,13 +77,19 @@ fn every_search_equals_a_scan_while_the_scene_is_edited() -> Outcome {
             }
             for word in WORDS {
                 assert_searches(&scene, word.into(), |node| node.name() == word);
-                assert_searches(&scene, Match::new().tag(word), |node| node.has_tag(word));
-                assert_searches(&scene, Match::new().name(word).with::<Amount>(), |node| {
-                    node.name() == word && node.component::<Amount>().is_some()
+                assert_searches(&scene, Match::new().with_tag(word), |node| {
+                    node.has_tag(word)
                 });
-                assert_searches(&scene, Match::new().tag(word).with_geometry(), |node| {
-                    node.has_tag(word) && node.has_geometry()
-                });
+                assert_searches(
+                    &scene,
+                    Match::new().with_name(word).with_component::<Amount>(),
+                    |node| node.name() == word && node.component::<Amount>().is_some(),
+                );
+                assert_searches(
+                    &scene,
+                    Match::new().with_tag(word).with_geometry(),
+                    |node| node.has_tag(word) && node.has_geometry(),
+                );
             }
             assert_valid(&scene);
         }
@@ -91,14 +100,14 @@ fn every_search_equals_a_scan_while_the_scene_is_edited() -> Outcome {
 fn assert_searches(scene: &Scene, wanted: Match<'_>, takes: impl Fn(pleach::NodeRef<'_>) -> bool) {
     let takes = |id: &NodeId| takes(scene.node(*id).unwrap());
     assert_eq!(
-        all(scene, wanted),
+        all(scene, wanted.clone()),
         Vec::from_iter(scene.nodes().filter(takes))
     );
-    assert_eq!(scene.find(wanted), scene.nodes().find(takes));
+    assert_eq!(scene.find(&wanted), scene.nodes().find(takes));
     let mut found = Vec::new();
     for node in scene.nodes().step_by(7).map(|id| scene.node(id).unwrap()) {
-        node.find_all(wanted, &mut found);
+        node.find_all(&wanted, &mut found);
         assert_eq!(found, Vec::from_iter(node.descendants().filter(takes)));
-        assert_eq!(node.find(wanted), found.first().copied());
+        assert_eq!(node.find(&wanted), found.first().copied());
     }
 }

@@ -16,9 +16,9 @@ fn a_restored_id_moves_the_counter_past_it_and_never_back() -> Outcome {
     scene.chain::<3>();
     assert_eq!(scene.next_stable_id(), StableId(4));
     for id in [250, 9].map(StableId) {
-        let node = scene.spawn_with_id(None, id)?;
+        let node = scene.spawn_with_stable_id(None, id)?;
         assert_eq!(
-            (scene.find_by_id(id), scene.next_stable_id()),
+            (scene.find_by_stable_id(id), scene.next_stable_id()),
             (Some(node), StableId(251))
         );
     }
@@ -35,23 +35,26 @@ fn an_id_is_a_duplicate_only_while_its_node_lives() -> Outcome {
     let mut scene = Scene::new();
     let (node, id) = (scene.spawn(None)?, StableId(1));
     scene.detach(node)?;
-    assert_eq!(scene.find_by_id(id), Some(node));
-    assert_eq!(scene.spawn_with_id(None, id), Err(Error::DuplicateId(id)));
+    assert_eq!(scene.find_by_stable_id(id), Some(node));
+    assert_eq!(
+        scene.spawn_with_stable_id(None, id),
+        Err(Error::DuplicateStableId(id))
+    );
 
     let snapshot = scene.snapshot();
     scene.despawn(node)?;
-    assert_eq!(scene.find_by_id(id), None);
+    assert_eq!(scene.find_by_stable_id(id), None);
     assert_eq!(
-        scene.spawn_with_id(Some(node), StableId(70)),
+        scene.spawn_with_stable_id(Some(node), StableId(70)),
         Err(Error::DeadNode(node))
     );
-    let heir = scene.spawn_with_id(None, id)?;
-    assert_eq!(scene.find_by_id(id), Some(heir));
+    let heir = scene.spawn_with_stable_id(None, id)?;
+    assert_eq!(scene.find_by_stable_id(id), Some(heir));
 
     scene.spawn(None)?;
     scene.restore(&snapshot)?;
     assert_eq!(
-        [1, 2].map(|n| scene.find_by_id(StableId(n))),
+        [1, 2].map(|n| scene.find_by_stable_id(StableId(n))),
         [Some(node), None]
     );
     assert_eq!(scene.next_stable_id(), StableId(3));
@@ -72,12 +75,12 @@ fn children_keep_their_order_and_can_be_listed_by_id() -> Outcome {
         let mut scene = Scene::new();
         let parent = scene.spawn(None)?;
         for &id in &order {
-            scene.spawn_with_id(Some(parent), StableId(id))?;
+            scene.spawn_with_stable_id(Some(parent), StableId(id))?;
         }
         let (parent, mut rising) = (scene.node(parent)?, order.clone());
         rising.sort_unstable();
         assert_eq!(ids(&scene, parent.children()), order);
-        assert_eq!(ids(&scene, parent.children_by_id()), rising);
+        assert_eq!(ids(&scene, parent.children_by_stable_id()), rising);
     }
     Ok(())
 }
@@ -97,21 +100,24 @@ fn no_call_passes_the_last_id() -> Outcome {
     donor.chain::<2>();
     scene.skip_stable_ids_to(StableId(u64::MAX - 1));
 
-    let refused = Some(Error::IdsExhausted);
-    assert_eq!(scene.spawn_with_id(None, StableId(u64::MAX)).err(), refused);
+    let refused = Some(Error::StableIdsExhausted);
+    assert_eq!(
+        scene.spawn_with_stable_id(None, StableId(u64::MAX)).err(),
+        refused
+    );
     assert_eq!(
         scene.spawn_batch(&[None; 2], &mut Vec::new()).err(),
         refused
     );
     assert_eq!(
-        scene.spawn_forest(None, &[NewNode::new(); 2]).err(),
+        scene.spawn_forest(None, &vec![NewNode::new(); 2]).err(),
         refused
     );
     assert_eq!(scene.clone_tree(pair).err(), refused);
     assert_eq!(scene.graft(None, &mut donor).err(), refused);
     scene.spawn(None)?;
     assert_eq!(scene.spawn(None).err(), refused);
-    scene.spawn_with_id(None, StableId(3))?;
+    scene.spawn_with_stable_id(None, StableId(3))?;
     assert_eq!(ids(&scene, scene.nodes()), [1, 2, u64::MAX - 1, 3]);
     assert_valid(&scene);
     Ok(())

@@ -27,12 +27,12 @@ impl Component for Lamp {
                 |c: &Self| c.dimming,
                 |c, v| c.dimming = v,
             )
-            .range(0.0..=0.1)
-            .step(0.01),
+            .with_range(0.0..=0.1)
+            .with_step(0.01),
             Property::new("bulbs", "Bulbs", |c: &Self| c.bulbs, |c, v| c.bulbs = v)
-                .range(-5.0..=8.0),
+                .with_range(-5.0..=8.0),
             Property::new("colour", "Colour", |c: &Self| c.colour, |c, v| c.colour = v)
-                .range(0.0..=1.0),
+                .with_range(0.0..=1.0),
         ]
     }
 }
@@ -81,13 +81,13 @@ fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
         ("blended", Bool(true), |n| n.is_blended()),
         ("render_order", Integer(-4), |n| n.render_order() == -4),
         ("sub_order", Integer(9), |n| n.sub_order() == 9),
-        ("clip", Bool(true), |n| n.clips()),
-        ("cast_shadow", Bool(false), |n| !n.casts_shadow()),
-        ("receive_shadow", Bool(false), |n| !n.receives_shadow()),
-        ("never_cull", Bool(true), |n| n.is_never_culled()),
+        ("clips", Bool(true), |n| n.clips()),
+        ("casts_shadow", Bool(false), |n| !n.casts_shadow()),
+        ("receives_shadow", Bool(false), |n| !n.receives_shadow()),
+        ("never_culled", Bool(true), |n| n.is_never_culled()),
         ("pickable", Bool(false), |n| !n.is_pickable()),
         ("hit_mode", Choice(3), |n| {
-            n.hit_mode() == pleach::HitMode::Pixel
+            n.hit_mode() == pleach::HitMode::AlphaMask
         }),
         ("collidable", Bool(false), |n| !n.is_collidable()),
         ("trigger", Bool(true), |n| n.is_trigger()),

@@ -109,3 +109,17 @@ fn a_grafted_mask_of_all_but_one_layer_still_leaves_that_out() -> Outcome {
     assert_eq!(host.node(node)?.layers(), !host.layer("hud").unwrap());
     Ok(())
 }
+
+#[test]
+fn layers_work_as_sets() {
+    let [a, b] = [0b011, 0b110].map(Layers::from_bits);
+    assert_eq!(
+        [a & b, a | b, a ^ b, a - b].map(u32::from),
+        [0b010, 0b111, 0b101, 0b001]
+    );
+    assert!(a.contains(a & b) && !a.contains(b) && (a - a).is_empty() && !a.is_empty());
+    let mut all = a;
+    all |= b;
+    all -= Layers::DEFAULT;
+    assert_eq!(all, b);
+}

@@ -1,6 +1,7 @@
 //! Worked tests of what a node can do, in one binary because each binary costs a link.
 
 mod aiming;
+mod api;
 mod authority;
 mod behaviours;
 mod bounds;

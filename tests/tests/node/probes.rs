@@ -71,8 +71,10 @@ pub(crate) struct Probe<const KIND: u8> {
 }
 
 impl<const KIND: u8> Component for Probe<KIND> {
-    const TICK: Option<Tick<Self>> =
-        Some(|probe, _, _| probe.log.push(format!("tick {}", probe.label)));
+    const TICK: Option<Tick<Self>> = Some(|probe, _, _| {
+        probe.log.push(format!("tick {}", probe.label));
+        Ok(())
+    });
 
     fn on_attach(&mut self, _: &mut Context<'_>) {
         self.log.push(format!("attach {}", self.label));
@@ -100,7 +102,10 @@ impl Script {
 }
 
 impl Component for Script {
-    const TICK: Option<Tick<Self>> = Some(|script, context, _| (script.tick)(context));
+    const TICK: Option<Tick<Self>> = Some(|script, context, _| {
+        (script.tick)(context);
+        Ok(())
+    });
 
     fn on_attach(&mut self, context: &mut Context<'_>) {
         (self.attach)(context);

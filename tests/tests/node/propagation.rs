@@ -119,7 +119,10 @@ fn a_component_that_changes_itself_in_a_tick_is_derived_again() -> Outcome {
     struct Age(i32);
 
     impl Component for Age {
-        const TICK: Option<Tick<Self>> = Some(|age, _, _| age.0 += 1);
+        const TICK: Option<Tick<Self>> = Some(|age, _, _| {
+            age.0 += 1;
+            Ok(())
+        });
     }
 
     let mut scene = Scene::new();

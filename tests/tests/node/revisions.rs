@@ -5,7 +5,7 @@ use pleach::{Authority, NodeId, NodeMut, Scene, Transform};
 use crate::probes::*;
 
 fn revisions<const N: usize>(scene: &Scene, nodes: [NodeId; N]) -> [u64; N] {
-    nodes.map(|id| scene.node(id).unwrap().world_revision())
+    nodes.map(|id| scene.node(id).unwrap().world_version())
 }
 
 /// Which nodes' world revisions an edit raises. An update afterwards must change none.
@@ -47,7 +47,7 @@ fn a_move_raises_the_revisions_of_its_subtree_and_no_siblings() -> Outcome {
         raised(&mut scene, all, |s| s.move_to_end(a).unwrap()),
         [false; 5]
     );
-    assert_eq!(raised(&mut scene, all, Scene::repack), [false; 5]);
+    assert_eq!(raised(&mut scene, all, Scene::shrink_to_fit), [false; 5]);
     Ok(())
 }
 
@@ -98,7 +98,7 @@ fn each_kind_of_write_counts_once() -> Outcome {
         |s, id| s.node_mut(id).map(|mut n| _ = n.set_pivot(Y)),
         |s, id| s.node_mut(id)?.set_world_position(Z).map(drop),
         |s, id| s.node_mut(id)?.set_world_matrix(SHEAR).map(drop),
-        |s, id| s.set_position_batch(&[(id, Y.into())]),
+        |s, id| s.set_position_batch(&[(id, Y)]),
         |s, id| s.set_transform_batch(&[(id, at(Z))]),
         |s, id| {
             s.edit_transforms(|each, t| t.position.x += f32::from(each == id));

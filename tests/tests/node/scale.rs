@@ -35,13 +35,13 @@ fn every_walk_copes_with_a_chain_of_a_million() {
         assert_eq!(scene.node(root)?.find("leaf"), Some(leaf));
         scene.update();
 
-        let before = scene.node(leaf)?.world_revision();
+        let before = scene.node(leaf)?.world_version();
         scene.place(root, [2.0, 0.0, 0.0]);
-        let after = scene.node(leaf)?.world_revision();
+        let after = scene.node(leaf)?.world_version();
         let frame = scene.update_subtree(middle)?;
         assert_eq!(frame.stats().nodes_changed, MILLION);
         assert_eq!(frame.node(leaf)?.world_position().x, 1e6 + 1.0);
-        assert!(before < after && after == frame.node(leaf)?.world_revision());
+        assert!(before < after && after == frame.node(leaf)?.world_version());
 
         scene
             .node_mut(root)?
@@ -143,9 +143,15 @@ fn each_of_many_nodes_is_found_without_a_scan_while_they_are_renamed() -> Outcom
             .set_name(&name)
             .add_tag("prop")
             .set_uuid(Some(&name));
-        assert_eq!(scene.find(Match::new().tag("prop").name(&name)), Some(id));
+        assert_eq!(
+            scene.find(Match::new().with_tag("prop").with_name(&name)),
+            Some(id)
+        );
         assert_eq!(scene.find_by_uuid(&name), Some(id));
-        assert_eq!(scene.find_by_id(StableId(index as u64 + 1)), Some(id));
+        assert_eq!(
+            scene.find_by_stable_id(StableId(index as u64 + 1)),
+            Some(id)
+        );
         assert_eq!(scene.find("nobody"), None);
     }
     Ok(())
@@ -162,7 +168,7 @@ fn small_frames_do_not_cost_the_size_of_a_large_scene() -> Outcome {
     scene.insert_component(nodes[0], Script::IDLE)?;
     scene.add_propagation(add_up);
     for &id in leaves {
-        let revision = scene.node(id)?.world_revision();
+        let revision = scene.node(id)?.world_version();
         scene
             .node_mut(id)?
             .set_position(X)
@@ -171,7 +177,7 @@ fn small_frames_do_not_cost_the_size_of_a_large_scene() -> Outcome {
             .0 = 1;
         scene.tick(1.0);
         assert_eq!(totals(&mut scene, [id]), [Some(1)]);
-        assert!(scene.update_subtree(id)?.node(id)?.world_revision() > revision);
+        assert!(scene.update_subtree(id)?.node(id)?.world_version() > revision);
     }
     Ok(())
 }

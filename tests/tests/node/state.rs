@@ -16,7 +16,7 @@ fn in_view<const N: usize>() -> (Scene, [NodeId; N]) {
 fn drawn(scene: &mut Scene, layers: u32) -> Vec<NodeId> {
     visible(
         scene.update(),
-        &Camera::new(1.0, 100.0).view().layers(layers),
+        &Camera::new(1.0, 100.0).view().with_layers(layers),
     )
 }
 
@@ -92,7 +92,7 @@ fn layers_are_a_nodes_own_until_they_are_applied_to_its_subtree() -> Outcome {
     assert_eq!(scene.node(later)?.layers(), Layers::DEFAULT);
 
     scene.node_mut(child)?.apply_layers(Layers::DEFAULT);
-    assert_eq!(taken_by(&mut scene, Filter::new().layers(2)), [parent]);
+    assert_eq!(taken_by(&mut scene, Filter::new().with_layers(2)), [parent]);
     scene.node_mut(parent)?.set_layers(Layers::NONE);
     assert_eq!(taken_by(&mut scene, Filter::new()), [child]);
     Ok(())

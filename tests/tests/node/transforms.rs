@@ -225,3 +225,52 @@ fn a_partial_update_does_the_ancestors_and_the_subtree_and_leaves_the_siblings()
     assert_eq!(visible(frame, &view), [hand, sibling]);
     Ok(())
 }
+
+#[test]
+fn translating_keeps_a_shear_a_pivot_and_an_f64_position() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let [sheared, hinged, far] = [(); 3].map(|()| scene.spawn(None).unwrap());
+    let shear = |x: f32| {
+        pleach::Affine::from_rows([
+            [1.0, 0.5, 0.0, x],
+            [0.0, 1.0, 0.0, 0.0],
+            [0.0, 0.0, 1.0, 0.0],
+        ])
+    };
+    scene
+        .node_mut(sheared)?
+        .set_pivot([0.0, 3.0, 0.0])
+        .set_local_matrix(shear(7.0));
+    scene
+        .node_mut(hinged)?
+        .set_pivot([1.0, 0.0, 0.0])
+        .set_scale([3.0; 3]);
+    scene
+        .node_mut(far)?
+        .set_precise_position([6e6 + 0.125, 0.0, 0.0]);
+    for node in [sheared, hinged, far] {
+        let before = scene.node(node)?.local_version();
+        scene.node_mut(node)?.translate([0.0625, 0.0, 0.0]);
+        assert_eq!(scene.node(node)?.local_version(), before + 1);
+    }
+    assert_eq!(scene.node(sheared)?.world_matrix(), shear(7.0625));
+    assert_eq!(scene.position_of(hinged), [-1.9375, 0.0, 0.0]);
+    assert_eq!(
+        scene.node(far)?.precise_position(),
+        [6e6 + 0.1875, 0.0, 0.0]
+    );
+    Ok(())
+}
+
+#[test]
+fn the_world_rotation_is_the_ancestors_and_then_its_own() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let [parent, child] = scene.chain();
+    scene
+        .node_mut(parent)?
+        .set_rotation(turn(Y, 90.0))
+        .set_scale([4.0; 3]);
+    scene.node_mut(child)?.set_rotation(turn(Z, 90.0));
+    assert_near(scene.node(child)?.world_rotation(), [0.5; 4]);
+    Ok(())
+}

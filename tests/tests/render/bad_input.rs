@@ -24,7 +24,7 @@ fn a_broken_matrix_keeps_too_much_and_gives_no_nan() -> Outcome {
         }));
     }
     for matrix in matrices {
-        let view = View::from_view_projection(matrix, Depth::ZeroToOne).least_size(1.0, 1000.0);
+        let view = View::from_view_projection(matrix, Depth::ZeroToOne).with_min_size(1.0, 1000.0);
         assert!(
             view.planes().len() < 6 && view.planes().as_flattened().iter().all(|n| n.is_finite())
         );
@@ -48,7 +48,7 @@ fn a_bad_plane_size_eye_or_pixel_drops_nothing() -> Outcome {
             [0.0, 0.0, 1.0, bad],
         ] {
             assert_eq!(camera().with_plane(plane), camera());
-            assert_eq!(Filter::new().section(plane), Filter::new());
+            assert_eq!(Filter::new().with_plane(plane), Filter::new());
         }
         for (pixels, height) in [
             (bad, 100.0),
@@ -58,7 +58,7 @@ fn a_bad_plane_size_eye_or_pixel_drops_nothing() -> Outcome {
             (-1.0, 100.0),
         ] {
             assert_eq!(
-                scene.drawn(&camera().least_size(pixels, height).eye([bad; 3])),
+                scene.drawn(&camera().with_min_size(pixels, height).with_eye([bad; 3])),
                 nodes
             );
         }
@@ -139,7 +139,7 @@ fn a_bad_f64_position_spoils_just_its_subtree_even_if_that_is_never_culled() -> 
         scene
             .node_mut(below)?
             .set_precise_position([1.0; 3])
-            .set_never_cull(true);
+            .set_never_culled(true);
         assert_eq!(scene.drawn(&everywhere()), [root, sound]);
         assert!(scene.update().non_finite_nodes().eq([spoilt, below]));
         assert_valid(&scene);

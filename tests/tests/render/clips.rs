@@ -117,7 +117,7 @@ fn a_clip_that_is_off_screen_on_another_layer_or_occluded_still_masks() -> Outco
     scene.place(a, [0.0, 0.0, -60.0]);
     scene.node_mut(overlay)?.set_layers(2);
     scene.node_mut(occluded)?.set_occluded(true);
-    let list = stencil(scene.update(), &camera().layers(1));
+    let list = stencil(scene.update(), &camera().with_layers(1));
     assert_eq!(list.masks, [(away, 1), (overlay, 2), (occluded, 4)]);
     assert_eq!(list.tests, [(a, 1), (b, 2), (c, 4)]);
     Ok(())

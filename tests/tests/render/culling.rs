@@ -28,7 +28,7 @@ fn an_occluded_node_in_view_is_counted_and_listed_until_it_is_cleared() -> Outco
         assert_eq!(frame.cull(&view, &mut Vec::new()), list.stats());
         scene.end_frame();
     }
-    let second = camera().ignore_occlusion();
+    let second = camera().include_occluded();
     let list = scene.update().draw_list(&second, &mut buffer);
     assert_eq!((list.nodes(), list.occluded()), (&[a, b, c][..], &[][..]));
 
@@ -55,7 +55,10 @@ fn occlusion_hides_one_node_and_lists_none_that_is_out_for_another_reason() -> O
         .set_occluded(true)
         .set_visible(false);
     scene.node_mut(overlay)?.set_occluded(true).set_layers(2);
-    let (view, mut buffer) = (camera().layers(1).least_size(2.0, 100.0), DrawBuffer::new());
+    let (view, mut buffer) = (
+        camera().with_layers(1).with_min_size(2.0, 100.0),
+        DrawBuffer::new(),
+    );
     let list = scene.update().draw_list(&view, &mut buffer);
     assert_eq!((list.nodes(), list.occluded()), (&[lamp][..], &[wall][..]));
     Ok(())
@@ -77,7 +80,7 @@ fn a_never_culled_node_is_found_without_a_scan_wherever_it_is_moved() -> Outcome
         seen
     };
     assert_eq!(cull(&mut scene), []);
-    scene.node_mut(sky)?.set_never_cull(true);
+    scene.node_mut(sky)?.set_never_culled(true);
     assert!(scene.frame().is_none());
     assert_eq!(cull(&mut scene), [sky]);
     for _ in 0..100 {
@@ -86,10 +89,10 @@ fn a_never_culled_node_is_found_without_a_scan_wherever_it_is_moved() -> Outcome
     }
     scene.set_parent(sky, Some(nodes[7000]))?;
     assert_eq!(cull(&mut scene), [sky]);
-    scene.repack();
+    scene.shrink_to_fit();
     let copy = scene.clone_tree(sky)?.get(sky).unwrap();
     assert_eq!(cull(&mut scene), [sky, copy]);
-    scene.node_mut(sky)?.set_never_cull(false);
+    scene.node_mut(sky)?.set_never_culled(false);
     assert_eq!(cull(&mut scene), [copy]);
     Ok(())
 }
@@ -105,14 +108,14 @@ fn never_cull_overrules_place_size_and_occlusion_and_nothing_else() -> Outcome {
         for node in nodes {
             scene
                 .node_mut(node)?
-                .set_never_cull(true)
+                .set_never_culled(true)
                 .set_occluded(true);
         }
         scene.node_mut(hidden)?.set_visible(false);
         scene.node_mut(overlay)?.set_layers(2);
         scene.node_mut(bare)?.set_geometry(None)?;
         let (view, mut buffer) = (
-            camera().layers(1).least_size(50.0, 100.0),
+            camera().with_layers(1).with_min_size(50.0, 100.0),
             DrawBuffer::new(),
         );
         let list = scene.update().draw_list(&view, &mut buffer);
@@ -144,7 +147,7 @@ fn any_number_of_views_in_one_call_give_what_each_gives_alone() -> Outcome {
         node.set_layers(1 << (index % 3))
             .set_occluded(index % 5 == 0)
             .set_blended(index % 2 == 0);
-        node.set_never_cull(index % 7 == 0)
+        node.set_never_culled(index % 7 == 0)
             .set_casts_shadow(index % 4 > 0)
             .set_clips(index % 11 == 0);
     }
@@ -157,8 +160,8 @@ fn any_number_of_views_in_one_call_give_what_each_gives_alone() -> Outcome {
         .view();
         match index % 5 {
             0 => view.shadow_casters_only().without_near_plane().unsorted(),
-            1 => view.layers(6),
-            2 => view.least_size(40.0, 1000.0),
+            1 => view.with_layers(6),
+            2 => view.with_min_size(40.0, 1000.0),
             3 => everywhere().without_stencil(),
             _ => view,
         }
@@ -193,7 +196,7 @@ fn any_number_of_views_in_one_call_give_what_each_gives_alone() -> Outcome {
 fn flags_come_with_a_graft_but_occlusion_does_not() -> Outcome {
     let (mut scene, mut tile) = (Scene::new(), Scene::new());
     let [sky, wall, window] = [50.0, -5.0, -5.0].map(|z| tile.block(None, [0.0, 0.0, z]));
-    tile.node_mut(sky)?.set_never_cull(true);
+    tile.node_mut(sky)?.set_never_culled(true);
     tile.node_mut(wall)?.set_occluded(true);
     tile.node_mut(window)?.set_clips(true).set_render_order(-1);
     let map = scene.graft(None, &mut tile)?;

@@ -64,7 +64,7 @@ fn a_new_node_takes_a_dead_ones_slot_and_one_that_came_and_went_is_not_reported(
         [vec![new], vec![old], vec![]]
     );
     scene.clear();
-    scene.repack();
+    scene.shrink_to_fit();
     assert_eq!(scene.gpu_slot_count(), 3);
     Ok(())
 }
@@ -154,7 +154,7 @@ fn rows_that_shift_in_memory_are_not_reported() {
     let new: Vec<_> = (0..200)
         .map(|i| scene.block(Some(nodes[500 + i % 3]), Y))
         .collect();
-    assert!(scene.update().stats().rows_moved > 0);
+    assert!(pleach::internals::rows_moved(scene.update().stats()) > 0);
     assert_eq!(look(&mut scene, &mut cursor), [new, vec![], vec![]]);
 }
 
@@ -209,7 +209,7 @@ fn every_edit_that_changes_a_record_reports_its_slot_with_bounds_on_or_off() -> 
         on_parent!(set_blended(true)),
         on_parent!(set_casts_shadow(false)),
         on_parent!(set_receives_shadow(false)),
-        on_parent!(set_never_cull(true)),
+        on_parent!(set_never_culled(true)),
         on_parent!(set_clips(true)),
         on_parent!(set_pickable(false)),
         on_parent!(set_occluded(true)),
@@ -253,5 +253,17 @@ fn every_edit_that_changes_a_record_reports_its_slot_with_bounds_on_or_off() -> 
             assert_eq!(uploaded, fresh, "edit {index}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_marked_node_is_reported_once_and_needs_no_update() -> Outcome {
+    let (mut scene, mut cursor) = (Scene::new(), FeedCursor::new());
+    let [parent, _] = scene.chain();
+    scene.update().feed(&mut cursor);
+    scene.node_mut(parent)?.mark_changed();
+    let frame = scene.frame().unwrap();
+    assert_eq!(frame.feed(&mut cursor).changed(), [parent]);
+    assert!(frame.feed(&mut cursor).is_empty());
     Ok(())
 }

@@ -129,3 +129,22 @@ fn after_a_change_of_origin_the_past_is_relative_to_the_old_one() -> Outcome {
     assert_eq!(tracks(&scene), [[-100.0; 2], [-93.0; 2], [-98.0; 2]]);
     Ok(())
 }
+
+#[test]
+fn each_kind_of_tracking_says_whether_it_is_on() {
+    let mut scene = Scene::new();
+    let tracked = |s: &Scene| {
+        [
+            s.tracks_motion(),
+            s.tracks_removals(),
+            s.tracks_hierarchy_changes(),
+        ]
+    };
+    assert_eq!(tracked(&scene), [false; 3]);
+    scene.track_motion(true);
+    assert_eq!(tracked(&scene), [true, false, false]);
+    scene.track_removals(true);
+    assert_eq!(tracked(&scene), [true, true, false]);
+    scene.track_hierarchy_changes(true);
+    assert_eq!(tracked(&scene), [true; 3]);
+}

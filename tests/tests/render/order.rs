@@ -89,7 +89,7 @@ fn blended_nodes_sort_by_their_origins_from_the_eye_or_an_orthographic_near_plan
     assert_eq!(scene.drawn(&camera()), [aside, deep, near]);
     assert_eq!(scene.drawn(&flat.view()), [deep, aside, near]);
     assert_eq!(
-        scene.drawn(&camera().eye([8.0, 0.0, -9.0])),
+        scene.drawn(&camera().with_eye([8.0, 0.0, -9.0])),
         [near, deep, aside]
     );
     Ok(())
@@ -138,4 +138,15 @@ fn a_tiny_or_a_huge_mirrored_node_is_still_mirrored() -> Outcome {
         assert!(scene.node(node)?.is_mirrored(), "at scale {size}");
     }
     Ok(())
+}
+
+#[test]
+fn a_list_iterates_from_both_ends() {
+    let mut scene = Scene::new();
+    let [a, b, c] = [(); 3].map(|()| scene.block(None, [0.0; 3]));
+    let (view, mut buffer) = (everywhere(), pleach::DrawBuffer::new());
+    let mut draws = scene.update().draw_list(&view, &mut buffer).into_iter();
+    let ends = [draws.next_back(), draws.next()].map(|draw| draw.unwrap().id());
+    assert_eq!((ends, draws.len()), ([c, a], 1));
+    assert!(draws.map(|draw| draw.id()).eq([b]));
 }

@@ -52,7 +52,7 @@ fn hidden_and_sectioned_nodes_are_passed_through() -> Outcome {
     }
     let filters = [
         Filter::new(),
-        Filter::new().section([0.0, 0.0, -1.0, -7.5]),
+        Filter::new().with_plane([0.0, 0.0, -1.0, -7.5]),
         Filter::new().include_hidden(),
     ];
     let distances = filters.map(|filter| {
@@ -71,8 +71,8 @@ fn a_cut_box_is_hit_on_its_cap_and_one_round_the_start_at_once() -> Outcome {
     let mut scene = Scene::new();
     scene.solid(None, at([0.0, 0.0, -5.0]), cube(1.0));
     let sloping = Filter::new()
-        .section([0.0, -3.0, -4.0, -20.0])
-        .section([0.0, 0.0, -1.0, -1.0]);
+        .with_plane([0.0, -3.0, -4.0, -20.0])
+        .with_plane([0.0, 0.0, -1.0, -1.0]);
     let cap = scene.picked(ahead_from(0.0, 0.0), &sloping)?.unwrap();
     assert_near(cap.point, [0.0, 0.0, -5.0]);
     assert_near(cap.normal, [0.0, 0.6, 0.8]);
@@ -163,10 +163,10 @@ fn the_nearest_hit_probes_a_few_of_the_nodes_on_the_ray_from_either_end_or_the_m
 fn missing_data_is_an_error_only_before_the_first_hit() -> Outcome {
     let mut scene = Scene::new();
     let [_, node] = [-3.0, -6.0].map(|z| scene.block(None, [0.0, 0.0, z]));
-    scene.node_mut(node)?.set_hit_mode(HitMode::Pixel);
+    scene.node_mut(node)?.set_hit_mode(HitMode::AlphaMask);
     let missing = Error::MissingPickData {
         node,
-        mode: HitMode::Pixel,
+        mode: HitMode::AlphaMask,
     };
     let (frame, all, ray) = (scene.update(), Filter::new(), ahead_from(0.0, 0.0));
     let mut picks = Vec::from_iter(frame.pick(&ray, &all)?);
@@ -220,12 +220,32 @@ fn a_callers_test_works_in_the_nodes_space_and_its_normal_goes_by_the_inverse_tr
         None
     );
     assert_eq!(
-        frame.pick_with(&ray, &all.clone().section([0.0, 0.0, -1.0, -4.5]), ball)?,
+        frame.pick_with(&ray, &all.clone().with_plane([0.0, 0.0, -1.0, -4.5]), ball)?,
         None
     );
     assert_eq!(
-        frame.pick_with(&ray, &all, |_| Err(Error::MaskSize)),
-        Err(Error::MaskSize)
+        frame.pick_with(&ray, &all, |_| Err(Error::AlphaMaskSize)),
+        Err(Error::AlphaMaskSize)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_custom_test_can_read_a_hit_and_name_its_own_triangle() -> Outcome {
+    let mut scene = Scene::new();
+    scene.block(None, [0.0, 0.0, -5.0]);
+    let deeper = scene
+        .update()
+        .pick_with(&ahead_from(0.0, 0.0), &Filter::new(), |probe| {
+            let hit = probe.test()?.unwrap();
+            assert_eq!(hit.triangle(), None);
+            Ok(Some(
+                pleach::SurfaceHit::new(hit.distance() + 0.25, Z).with_triangle(7),
+            ))
+        })?;
+    assert_eq!(
+        deeper.map(|hit| (hit.distance, hit.triangle)),
+        Some((4.75, Some(7)))
     );
     Ok(())
 }

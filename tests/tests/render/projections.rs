@@ -140,7 +140,7 @@ fn a_projected_size_is_the_diagonal_at_the_nearest_corner_whatever_the_matrix_is
 
         let mut scene = pleach::Scene::new();
         let node = scene.solid(None, at([0.0; 3]), bounds);
-        assert_eq!(scene.seen(&view.clone().least_size(29.9, 100.0)), [node]);
-        assert_eq!(scene.seen(&view.least_size(30.1, 100.0)), []);
+        assert_eq!(scene.seen(&view.clone().with_min_size(29.9, 100.0)), [node]);
+        assert_eq!(scene.seen(&view.with_min_size(30.1, 100.0)), []);
     }
 }

@@ -106,15 +106,15 @@ fn every_query_takes_the_same_filters_and_works_under_one_node() -> Outcome {
             new().include_hidden(),
             vec![plain, hidden, overlay, ghost, trigger, water, cut],
         ),
-        (frame, new().layers(2), vec![overlay]),
+        (frame, new().with_layers(2), vec![overlay]),
         (
             frame,
-            new().layers(1).collidable_only(),
+            new().with_layers(1).collidable_only(),
             vec![plain, trigger, water, cut],
         ),
         (
             frame,
-            new().layers(1).exclude_triggers(),
+            new().with_layers(1).exclude_triggers(),
             vec![plain, ghost, water, cut],
         ),
         (
@@ -130,8 +130,8 @@ fn every_query_takes_the_same_filters_and_works_under_one_node() -> Outcome {
         (
             frame,
             new()
-                .section([0.0, 0.0, 2.0, 12.0])
-                .section([0.0, 0.0, -1.0, -5.0]),
+                .with_plane([0.0, 0.0, 2.0, 12.0])
+                .with_plane([0.0, 0.0, -1.0, -5.0]),
             vec![trigger, water],
         ),
         (frame.under(ghost)?, new(), vec![ghost]),
@@ -159,7 +159,13 @@ fn a_ray_meets_a_box_at_its_cut_and_passes_through_what_is_cut_away() {
     let mut scene = Scene::new();
     let node = scene.solid(None, at([0.0, 0.0, -5.0]), cube(1.0));
     let frame = scene.update();
-    let through = |plane| on_ray(frame, ahead_from(0.5, 0.0), &Filter::new().section(plane));
+    let through = |plane| {
+        on_ray(
+            frame,
+            ahead_from(0.5, 0.0),
+            &Filter::new().with_plane(plane),
+        )
+    };
     assert_eq!(through([0.0, 0.0, -1.0, -5.5]), [(node, 5.5)]);
     assert_eq!(through([0.0, 0.0, 1.0, 4.0]), [(node, 4.0)]);
     assert_eq!(through([0.0, 0.0, 1.0, 3.9]), []);
@@ -200,5 +206,27 @@ fn an_overlap_needs_both_sides_to_agree_and_marks_triggers() -> Outcome {
             (expected, 0)
         );
     }
+    Ok(())
+}
+
+#[test]
+fn the_bounds_of_a_filter_leave_out_what_it_does() -> Outcome {
+    let mut scene = Scene::new();
+    let [near, _, far] = [0.0, 4.0, 90.0].map(|x| scene.block(None, [x, 0.0, 0.0]));
+    scene.node_mut(far)?.set_visible(false);
+    let frame = scene.update();
+    assert_box(frame.bounds_of(&Filter::new()), [-0.5; 3], [4.5, 0.5, 0.5]);
+    assert_eq!(
+        frame.bounds_of(&Filter::new().include_hidden()),
+        frame.bounds()
+    );
+    assert_box(
+        frame.under(near)?.bounds_of(&Filter::new()),
+        [-0.5; 3],
+        [0.5; 3],
+    );
+    let cut = Filter::new().with_plane([1.0, 0.0, 0.0, -4.0]);
+    assert_box(frame.bounds_of(&cut), [3.5, -0.5, -0.5], [4.5, 0.5, 0.5]);
+    assert_eq!(frame.bounds_of(&Filter::new().with_layers(0)), None);
     Ok(())
 }

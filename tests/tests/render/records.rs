@@ -46,7 +46,7 @@ fn a_matrix_is_three_rows_and_a_box_says_whether_it_is_there() -> Outcome {
         min: [6.0; 3],
         is_present: 1,
         max: [8.0, 10.0, 12.0],
-        padding: 0,
+        reserved: 0,
     };
     assert_eq!(record::<GpuBounds>(&mut scene, node), expected);
 
@@ -73,7 +73,9 @@ fn each_flag_has_its_own_bit() -> Outcome {
         (GpuState::RECEIVES_SHADOW, |node| {
             _ = node.set_receives_shadow(false)
         }),
-        (GpuState::NEVER_CULL, |node| _ = node.set_never_cull(true)),
+        (GpuState::NEVER_CULLED, |node| {
+            _ = node.set_never_culled(true)
+        }),
         (GpuState::OCCLUDED, |node| _ = node.set_occluded(true)),
         (GpuState::CLIPS, |node| _ = node.set_clips(true)),
         (GpuState::PICKABLE, |node| _ = node.set_pickable(false)),
@@ -173,7 +175,7 @@ fn every_answer_is_the_same_with_bounds_off_and_when_they_come_back() -> Outcome
             match round {
                 1 | 2 => scene.edit_transforms(|_, pose| pose.position.z -= 0.25),
                 4 => scene.restore(early)?,
-                5 => scene.repack(),
+                5 => scene.shrink_to_fit(),
                 _ => scene.set_parent(nodes[2000 + round], Some(nodes[50]))?,
             }
             let frame = scene.update();

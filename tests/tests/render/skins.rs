@@ -34,7 +34,7 @@ fn a_palette_is_relative_to_the_mesh_unless_that_is_singular() -> Outcome {
     bind(
         &mut scene,
         mesh,
-        [Joint::new(bone).inverse_bind(shift([0.0, -4.0, 0.0]))],
+        [Joint::new(bone).with_inverse_bind(shift([0.0, -4.0, 0.0]))],
     )?;
     for (scale, x) in [(1.0, 0.0), (0.0, 10.0)] {
         scene.node_mut(mesh)?.set_scale([scale; 3]);
@@ -58,12 +58,12 @@ fn a_skinned_box_and_its_ancestors_bounds_follow_joints_elsewhere_in_the_tree() 
     let [hip, knee] = scene.chain();
     scene.place(knee, [0.0, 2.0, 0.0]);
     let upper = Joint::new(knee)
-        .inverse_bind(shift([0.0, -2.0, 0.0]))
-        .moves(Some(column(2.0, 4.0)));
+        .with_inverse_bind(shift([0.0, -2.0, 0.0]))
+        .with_bounds(Some(column(2.0, 4.0)));
     bind(
         &mut scene,
         mesh,
-        [Joint::new(hip).moves(Some(column(0.0, 2.0))), upper],
+        [Joint::new(hip).with_bounds(Some(column(0.0, 2.0))), upper],
     )?;
     assert_eq!(posed_box(&mut scene, mesh), Some(column(0.0, 4.0)));
 
@@ -102,7 +102,7 @@ fn a_skinned_nodes_own_transform_counts_for_its_children_alone() -> Outcome {
     bind(
         &mut scene,
         mesh,
-        [Joint::new(joint).inverse_bind(shift([0.0, -1.0, 0.0]))],
+        [Joint::new(joint).with_inverse_bind(shift([0.0, -1.0, 0.0]))],
     )?;
     assert_near(
         scene.update().palette(mesh)?[0].transform_point([1.0, 1.0, 0.0]),
@@ -152,10 +152,10 @@ fn every_joint_counts_however_many_there_are() -> Outcome {
         let mesh = scene.block(None, [-90.0; 3]);
         let pose = |i: usize| Transform::new([i as f32 + 9.0, 0.0, 0.0], turn(Y, 90.0), [1.0; 3]);
         let joint = |i: usize| {
-            let joint =
-                Joint::new(scene.group(None, pose(i))).inverse_bind(shift([0.0, i as f32, 0.0]));
+            let joint = Joint::new(scene.group(None, pose(i)))
+                .with_inverse_bind(shift([0.0, i as f32, 0.0]));
             if i % 3 == 1 {
-                joint.moves(Some(cube(0.5)))
+                joint.with_bounds(Some(cube(0.5)))
             } else {
                 joint
             }
@@ -176,7 +176,7 @@ fn every_joint_counts_however_many_there_are() -> Outcome {
             [8.5, -0.5, -0.5],
             [last + 9.5, last + 0.5, 0.5],
         );
-        let palette = (0..count).map(|i| pose(i).to_matrix() * joints[i].inverse_bind_matrix());
+        let palette = (0..count).map(|i| pose(i).to_matrix() * joints[i].inverse_bind());
         assert_eq!(scene.update().palette(mesh)?, Vec::from_iter(palette));
 
         for (index, joint) in joints.iter().enumerate() {
@@ -194,7 +194,7 @@ fn every_joint_counts_however_many_there_are() -> Outcome {
 fn a_skin_that_moves_no_vertex_leaves_the_box_as_it_is_without_one() -> Outcome {
     let mut scene = Scene::new();
     let (mesh, [idle]) = (scene.block(None, Y), scene.chain());
-    for joints in [vec![], vec![Joint::new(idle).moves(None)]] {
+    for joints in [vec![], vec![Joint::new(idle).with_bounds(None)]] {
         bind(&mut scene, mesh, joints.clone())?;
         for x in [3.0, 5.0] {
             scene.place(mesh, [x; 3]);
@@ -216,7 +216,7 @@ fn a_joint_that_is_not_finite_spoils_just_the_meshes_that_it_moves() -> Outcome 
         bind(
             &mut scene,
             unmoved,
-            [Joint::new(joints[0]), Joint::new(spoilt).moves(None)],
+            [Joint::new(joints[0]), Joint::new(spoilt).with_bounds(None)],
         )?;
         scene.place(spoilt, [bad, 0.0, 0.0]);
         assert_eq!(posed_box(&mut scene, moved), None);
@@ -238,7 +238,11 @@ fn a_despawned_joint_leaves_its_vertices_unskinned_and_its_slot_moves_nothing() 
         scene.block(None, [7.0; 3]),
         scene.group(None, at([-7.0; 3])),
     );
-    bind(&mut scene, mesh, [Joint::new(joint).inverse_bind(shift(Y))])?;
+    bind(
+        &mut scene,
+        mesh,
+        [Joint::new(joint).with_inverse_bind(shift(Y))],
+    )?;
     let (skinned, snapshot) = (posed_box(&mut scene, mesh), scene.snapshot());
     scene.despawn(joint)?;
     assert_box(posed_box(&mut scene, mesh), [6.5; 3], [7.5; 3]);
@@ -254,7 +258,11 @@ fn a_despawned_joint_leaves_its_vertices_unskinned_and_its_slot_moves_nothing() 
         Err(Error::DeadNode(joint))
     );
     assert_eq!(
-        bind(&mut scene, mesh, [Joint::new(mesh).moves(Some(cube(-1.0)))]),
+        bind(
+            &mut scene,
+            mesh,
+            [Joint::new(mesh).with_bounds(Some(cube(-1.0)))]
+        ),
         Err(Error::InvalidBounds)
     );
     assert_eq!(
@@ -350,10 +358,10 @@ fn a_skinned_node_is_picked_by_its_world_box() -> Outcome {
     let joint = scene.group(None, at([0.0, 0.0, -5.0]));
     bind(&mut scene, node, [Joint::new(joint)])?;
     assert_eq!(scene.distance(ahead_from(0.9, -0.9)), Some(4.0));
-    scene.node_mut(node)?.set_hit_mode(HitMode::Geometry);
+    scene.node_mut(node)?.set_hit_mode(HitMode::Triangles);
     let missing = Error::MissingPickData {
         node,
-        mode: HitMode::Geometry,
+        mode: HitMode::Triangles,
     };
     assert_eq!(
         scene.picked(ahead_from(0.9, -0.9), &Filter::new()),

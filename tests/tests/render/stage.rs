@@ -1,7 +1,7 @@
 //! Scenes, views and read-outs that several topics use.
 
 use pleach::{
-    Aabb, DrawBuffer, Error, Filter, Frame, NodeId, Pick, Ray, Scene, Transform, Triangles, View,
+    Aabb, DrawBuffer, Error, Filter, Frame, NodeId, PickHit, Ray, Scene, Transform, Triangles, View,
 };
 use pleach_tests::Camera;
 
@@ -42,7 +42,7 @@ pub(crate) trait Stage {
     /// Updates, and gives the nodes of a draw list.
     fn drawn(&mut self, view: &View) -> Vec<NodeId>;
     /// Updates and picks, and holds the nearest hit to the first of all.
-    fn picked(&mut self, ray: Ray, filter: &Filter) -> Result<Option<Pick>, Error>;
+    fn picked(&mut self, ray: Ray, filter: &Filter) -> Result<Option<PickHit>, Error>;
     /// The distance to the nearest hit, with the default filter.
     fn distance(&mut self, ray: Ray) -> Option<f32>;
 }
@@ -82,7 +82,7 @@ impl Stage for Scene {
             .to_vec()
     }
 
-    fn picked(&mut self, ray: Ray, filter: &Filter) -> Result<Option<Pick>, Error> {
+    fn picked(&mut self, ray: Ray, filter: &Filter) -> Result<Option<PickHit>, Error> {
         let frame = self.update();
         let nearest = frame.pick(&ray, filter)?;
         assert_eq!(nearest, all_picks(frame, ray, filter)?.first().copied());
@@ -95,7 +95,7 @@ impl Stage for Scene {
     }
 }
 
-pub(crate) fn all_picks(frame: Frame, ray: Ray, filter: &Filter) -> Result<Vec<Pick>, Error> {
+pub(crate) fn all_picks(frame: Frame, ray: Ray, filter: &Filter) -> Result<Vec<PickHit>, Error> {
     let mut picks = Vec::new();
     frame.pick_all(&ray, filter, &mut picks)?;
     Ok(picks)

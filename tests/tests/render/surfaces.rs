@@ -11,7 +11,7 @@ fn quad() -> Aabb {
 }
 
 fn give_mask(scene: &mut Scene, node: NodeId, mask: AlphaMask) -> Outcome {
-    scene.set_geometry_mask(scene.node(node)?.geometry().unwrap(), Some(mask))
+    scene.set_geometry_alpha_mask(scene.node(node)?.geometry().unwrap(), Some(mask))
 }
 
 /// Whether rays hit the lower left, lower right, upper left and upper right of the quad.
@@ -29,7 +29,7 @@ fn each_hit_mode_tests_what_it_names() -> Outcome {
         (HitMode::Automatic, [Some(5.0), None]),
         (HitMode::Bounds, [Some(4.0), Some(4.0)]),
         (HitMode::Gpu, [None, None]),
-        (HitMode::Geometry, [Some(5.0), None]),
+        (HitMode::Triangles, [Some(5.0), None]),
     ] {
         scene.node_mut(node)?.set_hit_mode(mode);
         assert_eq!(
@@ -42,7 +42,7 @@ fn each_hit_mode_tests_what_it_names() -> Outcome {
     scene.set_geometry_triangles(scene.node(node)?.geometry().unwrap(), None)?;
     let missing = Error::MissingPickData {
         node,
-        mode: HitMode::Geometry,
+        mode: HitMode::Triangles,
     };
     assert_eq!(
         scene.picked(ahead_from(0.5, 0.5), &Filter::new()),
@@ -57,7 +57,7 @@ fn each_hit_mode_tests_what_it_names() -> Outcome {
 
 #[test]
 fn a_mask_hits_where_alpha_is_above_its_threshold() -> Outcome {
-    for mode in [HitMode::Automatic, HitMode::Pixel] {
+    for mode in [HitMode::Automatic, HitMode::AlphaMask] {
         let mut scene = Scene::new();
         let node = scene.solid(None, at([0.0, 0.0, -5.0]), quad());
         scene.node_mut(node)?.set_hit_mode(mode);
@@ -67,7 +67,7 @@ fn a_mask_hits_where_alpha_is_above_its_threshold() -> Outcome {
         give_mask(&mut scene, node, mask.clone())?;
         assert_eq!(across(&mut scene), [Some(5.0), Some(5.0), None, None]);
         for threshold in [0.5, 100.0 / 255.0] {
-            give_mask(&mut scene, node, mask.clone().threshold(threshold))?;
+            give_mask(&mut scene, node, mask.clone().with_threshold(threshold))?;
             assert_eq!(across(&mut scene), [None; 4]);
         }
     }
@@ -80,8 +80,8 @@ fn a_masks_first_row_is_at_the_bottom_and_by_default_it_refines_the_triangles() 
     let node = scene.mesh(at([0.0, 0.0, -5.0]), quad(), &[LOWER_LEFT]);
     give_mask(&mut scene, node, AlphaMask::new(2, 2, [0, 1, 0, 255])?)?;
     for (mode, expected) in [
-        (HitMode::Pixel, [false, true, false, true]),
-        (HitMode::Geometry, [true, true, true, false]),
+        (HitMode::AlphaMask, [false, true, false, true]),
+        (HitMode::Triangles, [true, true, true, false]),
         (HitMode::Automatic, [false, true, false, false]),
     ] {
         scene.node_mut(node)?.set_hit_mode(mode);
@@ -137,7 +137,7 @@ fn the_nearest_triangle_that_a_section_leaves_is_hit_and_there_is_no_cap() -> Ou
     let triangles = [0.0, 4.75, 5.25, 5.75].map(|from| {
         let pick = scene.picked(
             ahead_from(-0.5, -0.5),
-            &Filter::new().section([0.0, 0.0, -1.0, -from]),
+            &Filter::new().with_plane([0.0, 0.0, -1.0, -from]),
         );
         pick.unwrap().map(|pick| pick.triangle.unwrap())
     });
@@ -207,14 +207,14 @@ fn surfaces_go_with_their_geometry_through_a_graft_a_restore_and_a_removal() -> 
     assert_eq!(
         (
             scene.geometry_triangles(successor)?,
-            scene.geometry_mask(successor)?
+            scene.geometry_alpha_mask(successor)?
         ),
         (None, None)
     );
     scene.restore(&snapshot)?;
     assert_eq!(quarters(&mut scene), [true, true, false, false]);
     assert_eq!(
-        scene.set_geometry_mask(successor, None),
+        scene.set_geometry_alpha_mask(successor, None),
         Err(Error::DeadGeometry(successor))
     );
     Ok(())
@@ -235,7 +235,7 @@ fn triangles_and_masks_of_the_wrong_size_are_refused() {
     for (width, height, alphas) in [(0, 0, 0), (0, 5, 0), (2, 2, 3), (usize::MAX, usize::MAX, 1)] {
         assert_eq!(
             AlphaMask::new(width, height, vec![0; alphas]),
-            Err(Error::MaskSize)
+            Err(Error::AlphaMaskSize)
         );
     }
 }

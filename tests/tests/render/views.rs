@@ -147,7 +147,10 @@ fn a_shadow_view_takes_casters_on_its_layers_even_if_they_are_occluded() -> Outc
     assert_eq!(scene.seen(&camera()), [plain, glass, under_glass, overlay]);
     let shadows = camera().shadow_casters_only();
     assert_eq!(scene.seen(&shadows), [plain, under_glass, behind, overlay]);
-    assert_eq!(scene.seen(&shadows.layers(1)), [plain, under_glass, behind]);
+    assert_eq!(
+        scene.seen(&shadows.with_layers(1)),
+        [plain, under_glass, behind]
+    );
     Ok(())
 }
 
@@ -156,13 +159,13 @@ fn the_least_size_drops_just_the_nodes_that_project_smaller() {
     let mut scene = Scene::new();
     let nodes = scene.field(20_000, |i| [0.0, 0.0, -2.0 - i as f32 / 128.0]);
     // A diagonal of √3 takes 10 of 1,000 pixels at a depth of 86.6.
-    let view = camera().least_size(10.0, 1000.0);
+    let view = camera().with_min_size(10.0, 1000.0);
     let count = ((50.0 * 3.0_f32.sqrt() - 1.5) * 128.0) as usize + 1;
     assert_eq!(scene.seen(&view), nodes[..count]);
     let frame = scene.update();
     let size = |i: usize| view.projected_size(&frame.own_world_bounds(nodes[i]).unwrap().unwrap());
     assert!(size(count - 1) >= 0.01 && size(count) < 0.01);
-    assert_eq!(scene.seen(&view.least_size(0.0, 1000.0)), nodes);
+    assert_eq!(scene.seen(&view.with_min_size(0.0, 1000.0)), nodes);
 }
 
 #[test]
@@ -176,14 +179,14 @@ fn the_least_size_in_an_orthographic_view_ignores_distance() {
         half_size: [80.0, 50.0],
         ..Camera::new(1.0, 200.0)
     };
-    assert_eq!(scene.seen(&flat.view().least_size(10.0, 1000.0)), [long]);
+    assert_eq!(scene.seen(&flat.view().with_min_size(10.0, 1000.0)), [long]);
 }
 
 #[test]
 fn a_view_without_a_matrix_has_no_rays_or_sizes_and_no_distances_until_it_has_an_eye() {
     let mut scene = Scene::new();
     let speck = scene.solid(None, at([0.0, 0.0, -1e6]), cube(0.001));
-    let view = everywhere().least_size(100.0, 1000.0);
+    let view = everywhere().with_min_size(100.0, 1000.0);
     assert_eq!(scene.seen(&view), [speck]);
     assert_eq!(
         (view.ray([0.0; 2]), view.ray_at_pixel([1.0; 2], [2.0; 2])),
@@ -191,5 +194,57 @@ fn a_view_without_a_matrix_has_no_rays_or_sizes_and_no_distances_until_it_has_an
     );
     assert_eq!(view.projected_size(&cube(1.0)), f32::INFINITY);
     assert_eq!(view.distance_to([4.0, 4.0, 0.0]), 0.0);
-    assert_eq!(view.eye([1.0, 0.0, 0.0]).distance_to([4.0, 4.0, 0.0]), 5.0);
+    assert_eq!(
+        view.with_eye([1.0, 0.0, 0.0]).distance_to([4.0, 4.0, 0.0]),
+        5.0
+    );
+}
+
+#[test]
+fn a_view_from_a_camera_is_that_of_the_projection_times_its_inverse() {
+    use pleach::ultraviolet::{Mat4, projection::perspective_wgpu_dx};
+    use pleach::{Depth, Transform, View};
+    let lens = perspective_wgpu_dx(1.0, 1.5, 0.5, 40.0);
+    let world = Transform::new(
+        [5.0, -2.0, 3.0],
+        turn([1.0, 2.0, 3.0], 50.0),
+        [2.0, 1.0, 0.5],
+    )
+    .to_matrix();
+    let view = View::from_camera(world, *lens.as_array(), Depth::ZeroToOne);
+    let product = lens * Mat4::from(world.inverse().unwrap());
+    let expected = View::from_view_projection(*product.as_array(), Depth::ZeroToOne);
+    assert_eq!(view.planes().len(), 6);
+    for (plane, expected) in view.planes().iter().zip(expected.planes()) {
+        assert_near(*plane, *expected);
+    }
+    assert_near([view.distance_to([5.0, -2.0, 4.0])], [1.0]);
+
+    for scale in [0.0, f32::NAN] {
+        let broken = scaled([0.0; 3], [1.0, scale, 1.0]).to_matrix();
+        assert_eq!(
+            View::from_camera(broken, *lens.as_array(), Depth::ZeroToOne),
+            everywhere()
+        );
+    }
+}
+
+#[test]
+fn the_filter_of_a_view_has_its_layers_and_added_planes_alone() {
+    let (cut, filter) = ([0.0, 0.0, -3.0, -20.0], pleach::Filter::new());
+    assert_eq!(camera().filter(), filter);
+    let expected = filter.with_layers(6).with_plane(cut);
+    assert_eq!(camera().with_layers(6).with_plane(cut).filter(), expected);
+    assert_eq!(
+        camera()
+            .with_plane(cut)
+            .without_near_plane()
+            .with_layers(6)
+            .filter(),
+        expected
+    );
+    assert_eq!(
+        pleach::View::from_planes([cut]).with_layers(6).filter(),
+        expected
+    );
 }

@@ -22,7 +22,7 @@ fn a_component_without_a_codec_is_refused_by_name() {
     let id = first(&scene).stable_id();
     let mut bytes = b"old".to_vec();
     let error = Saver::new()
-        .codecs(&CODECS)
+        .with_codecs(&CODECS)
         .write(&scene, Format::Glb, &mut bytes)
         .unwrap_err();
     assert_eq!(
@@ -61,7 +61,7 @@ fn an_unknown_component_and_a_new_one_of_its_name_are_refused() {
 #[test]
 fn each_import_points_handles_at_its_own_copy() {
     let document = Document::from_slice(&save(&follower())).unwrap();
-    let (mut importer, mut scene) = (Importer::new(&document).codecs(&CODECS), Scene::new());
+    let (mut importer, mut scene) = (Importer::new(&document).with_codecs(&CODECS), Scene::new());
     for _ in 0..2 {
         let copy = importer.import(&mut scene, None).unwrap();
         let root = scene.node(copy.roots()[0]).unwrap();
@@ -76,7 +76,7 @@ fn a_codec_that_fails_names_the_place_and_changes_nothing() {
     let document = Document::from_slice(&save(&follower())).unwrap();
     let (mut scene, node) = one_node();
     let error = Importer::new(&document)
-        .codecs(&codecs)
+        .with_codecs(&codecs)
         .import(&mut scene, None)
         .unwrap_err();
     let place = "nodes[0].extensions.PLEACH_scene.data.components[1]";
@@ -85,7 +85,7 @@ fn a_codec_that_fails_names_the_place_and_changes_nothing() {
 
     scene.insert_component(node, Holds(Value::Null)).unwrap();
     let saved = Saver::new()
-        .codecs(&codecs)
+        .with_codecs(&codecs)
         .write(&scene, Format::Gltf, &mut Vec::new());
     assert!(saved.unwrap_err().to_string().ends_with("Holds: full"));
 }
@@ -99,7 +99,7 @@ fn a_serde_codec_saves_what_it_can_load_again() {
     let mut codecs = Codecs::new();
     codecs.register_serde::<Health>("health");
     let ((mut scene, node), mut file) = (one_node(), Vec::new());
-    let saver = Saver::new().codecs(&codecs);
+    let saver = Saver::new().with_codecs(&codecs);
     scene.insert_component(node, Health(0.1, u64::MAX)).unwrap();
     saver.write(&scene, Format::Gltf, &mut file).unwrap();
     let loaded = load_with(&file, &codecs).unwrap();

@@ -92,7 +92,7 @@ fn the_fixture_has_its_state() {
     assert_eq!(flags(named(&scene, "spare")), ([true; 6], [false; 5]));
     assert_eq!(
         (ship.authority(), ship.hit_mode()),
-        (Authority::Physics, HitMode::Pixel)
+        (Authority::Physics, HitMode::AlphaMask)
     );
     assert_eq!((ship.layers().bits(), ship.opacity()), (6, 0.25));
     assert_eq!((ship.render_order(), ship.sub_order()), (-3, 4));
@@ -146,8 +146,8 @@ fn the_fixture_has_its_geometry_and_its_skin() {
     assert_eq!(scene.geometry_triangles(hull).unwrap(), Some(&triangle));
     let mask = AlphaMask::new(3, 2, [0, 128, 255, 1, 2, 3])
         .unwrap()
-        .threshold(0.5);
-    assert_eq!(scene.geometry_mask(hull).unwrap(), Some(&mask));
+        .with_threshold(0.5);
+    assert_eq!(scene.geometry_alpha_mask(hull).unwrap(), Some(&mask));
 
     let joints = Vec::from_iter(ship.skin().unwrap().joints());
     let (dead, reach) = (joints[1].node(), Aabb::new([0.0; 3], [1.0, 2.0, 0.0]));
@@ -156,10 +156,16 @@ fn the_fixture_has_its_geometry_and_its_skin() {
         [0.0, 1.0, 0.0, -2.0],
         [0.0, 0.0, 1.0, -3.0],
     ]);
-    let bound = Joint::new(door.id()).inverse_bind(bind).moves(Some(reach));
+    let bound = Joint::new(door.id())
+        .with_inverse_bind(bind)
+        .with_bounds(Some(reach));
     assert_eq!(
         joints,
-        [bound, Joint::new(dead).moves(None), Joint::new(spare.id())]
+        [
+            bound,
+            Joint::new(dead).with_bounds(None),
+            Joint::new(spare.id())
+        ]
     );
     assert!(!scene.contains(dead));
 }

@@ -185,11 +185,11 @@ impl Dice {
 
     fn joint(&mut self, nodes: &[NodeId]) -> Joint {
         let matrix = self.maybe(Self::matrix).unwrap_or_default();
-        let joint = Joint::new(self.pick(nodes)).inverse_bind(matrix);
+        let joint = Joint::new(self.pick(nodes)).with_inverse_bind(matrix);
         match self.below(3) {
             0 => joint,
-            1 => joint.moves(None),
-            _ => joint.moves(Some(self.bounds())),
+            1 => joint.with_bounds(None),
+            _ => joint.with_bounds(Some(self.bounds())),
         }
     }
 
@@ -213,9 +213,9 @@ impl Dice {
                 let alphas = Vec::from_iter((0..width * height).map(|_| dice.below(256) as u8));
                 AlphaMask::new(width, height, alphas)
                     .unwrap()
-                    .threshold(dice.float())
+                    .with_threshold(dice.float())
             });
-            scene.set_geometry_mask(id, mask).unwrap();
+            scene.set_geometry_alpha_mask(id, mask).unwrap();
             if self.chance(0.2) {
                 let gone = self.pick(&Vec::from_iter(scene.geometries()));
                 scene.remove_geometry(gone).unwrap();
@@ -272,7 +272,6 @@ impl Dice {
 
     fn state(&mut self, node: &mut NodeMut<'_>) {
         use Authority::{Animation, Blended, Constraint, Kinematic, Network, Physics};
-        use HitMode::{Bounds, Geometry, Gpu, Pixel};
         let owners = [Animation, Kinematic, Physics, Blended, Constraint, Network];
         for _ in 0..self.pick(&[0, 1, 1, 4, 20]) {
             match self.below(18) {
@@ -289,10 +288,15 @@ impl Dice {
                 10 => node.set_collision(Collision::new(self.word(), self.word())),
                 11 => node.set_collidable(false),
                 12 => node.set_trigger(true),
-                13 => node.set_never_cull(true),
+                13 => node.set_never_culled(true),
                 14 => node.set_occluded(true),
                 15 => node.set_pickable(false),
-                16 => node.set_hit_mode(self.pick(&[Bounds, Geometry, Pixel, Gpu])),
+                16 => node.set_hit_mode(self.pick(&[
+                    HitMode::Bounds,
+                    HitMode::Triangles,
+                    HitMode::AlphaMask,
+                    HitMode::Gpu,
+                ])),
                 _ => node.set_authority(self.pick(&owners)),
             };
         }

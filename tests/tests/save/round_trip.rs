@@ -64,7 +64,9 @@ fn real_models_come_back_bit_for_bit() {
     assert!(!models.is_empty());
     for name in models.keys() {
         // Triangles add nothing that the random scenes lack, and megabytes to validate.
-        let document = Reader::new().joint_bounds(true).open(folder.join(name));
+        let document = Reader::new()
+            .with_joint_bounds(true)
+            .open(folder.join(name));
         let document = document.unwrap_or_else(|error| panic!("{name}: {error}"));
         let (mut scene, _) = Importer::new(&document).load().unwrap();
         assert_survives(&mut scene, &name.replace('/', "-"));
@@ -174,4 +176,25 @@ fn a_chain_of_a_million_is_saved_and_loaded() {
         tip.stable_id(),
         scene.node(last.unwrap()).unwrap().stable_id()
     );
+}
+
+#[test]
+fn geometries_load_in_the_order_that_they_had() {
+    let mut scene = Scene::new();
+    let cube = |half: f32| pleach::Aabb::new([-half; 3], [half; 3]);
+    let ids = [1.0, 2.0, 3.0, 4.0].map(|half| scene.add_geometry(cube(half)).unwrap());
+    let node = scene.spawn(None).unwrap();
+    scene
+        .node_mut(node)
+        .unwrap()
+        .set_geometry(Some(ids[3]))
+        .unwrap();
+    scene.remove_geometry(ids[2]).unwrap();
+    scene.remove_geometry(ids[0]).unwrap();
+    scene.add_geometry(cube(5.0)).unwrap();
+    let loaded = load(&save(&scene));
+    let boxes = loaded
+        .geometries()
+        .map(|id| loaded.geometry_bounds(id).unwrap());
+    assert!(boxes.eq([5.0, 2.0, 4.0].map(cube)));
 }

@@ -25,8 +25,8 @@ pub(crate) static CODECS: LazyLock<Codecs> = LazyLock::new(|| {
     let mut codecs = Codecs::new();
     codecs.register(
         "follows",
-        |follows: &Follows, handles| Ok(handles.to_value(follows.0)),
-        |value, handles| Ok(Follows(handles.to_node(value))),
+        |follows: &Follows, context| Ok(context.value_of(follows.0)),
+        |value, context| Ok(Follows(context.node_of(value))),
     );
     codecs.register(
         "holds",
@@ -39,7 +39,7 @@ pub(crate) static CODECS: LazyLock<Codecs> = LazyLock::new(|| {
 pub(crate) fn save_as(scene: &Scene, format: Format) -> Result<Vec<u8>, Error> {
     let mut file = Vec::new();
     Saver::new()
-        .codecs(&CODECS)
+        .with_codecs(&CODECS)
         .write(scene, format, &mut file)?;
     Ok(file)
 }
@@ -50,7 +50,7 @@ pub(crate) fn save(scene: &Scene) -> Vec<u8> {
 
 pub(crate) fn load_with(file: &[u8], codecs: &Codecs) -> Result<Scene, Error> {
     let document = Document::from_slice(file)?;
-    Ok(Importer::new(&document).codecs(codecs).load()?.0)
+    Ok(Importer::new(&document).with_codecs(codecs).load()?.0)
 }
 
 pub(crate) fn load(file: &[u8]) -> Scene {
@@ -137,8 +137,8 @@ fn facts_of_whole(scene: &Scene) -> Vec<String> {
         let triangles = scene.geometry_triangles(id).unwrap();
         facts.extend(facts![
             scene.geometry_shape(id),
-            triangles.map(|all| (all.vertices(), all.corners())),
-            scene.geometry_mask(id),
+            triangles.map(|all| (all.vertices(), all.indices())),
+            scene.geometry_alpha_mask(id),
         ]);
     }
     facts
@@ -166,7 +166,15 @@ pub(crate) fn assert_same(saved: &mut Scene, loaded: &mut Scene, what: &str) {
     }
     // A mask shows its texels only to `==`, which a NaN threshold would spoil.
     let texels = |scene: &Scene| {
-        let mask = |id| Some(scene.geometry_mask(id).unwrap()?.clone().threshold(0.0));
+        let mask = |id| {
+            Some(
+                scene
+                    .geometry_alpha_mask(id)
+                    .unwrap()?
+                    .clone()
+                    .with_threshold(0.0),
+            )
+        };
         Vec::from_iter(scene.geometries().map(mask))
     };
     assert_eq!(texels(saved), texels(loaded), "{what}");

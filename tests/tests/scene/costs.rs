@@ -1,5 +1,6 @@
 //! Cost follows what changed. It is pinned by counters and bytes, never by a clock.
 
+use pleach::internals::rows_moved;
 use pleach::{NodeId, Scene};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -28,7 +29,7 @@ fn an_idle_update_does_nothing() {
     scene.edit_transforms(|_, t| t.position.x *= 1.0);
     let stats = scene.update().stats();
     assert_eq!(
-        (stats.nodes_changed, stats.boxes_changed, stats.rows_moved),
+        (stats.nodes_changed, stats.boxes_changed, rows_moved(stats)),
         (0, 0, 0)
     );
     assert!(stats.tasks <= 1, "{stats:?}");
@@ -40,7 +41,7 @@ fn one_moved_leaf_is_one_matrix_and_one_box() {
     scene.place(nodes[NODES / 2], Y);
     let stats = scene.update().stats();
     assert_eq!(
-        (stats.nodes_changed, stats.boxes_changed, stats.rows_moved),
+        (stats.nodes_changed, stats.boxes_changed, rows_moved(stats)),
         (1, 1, 0)
     );
     assert!(stats.tasks <= 1, "{stats:?}");
@@ -88,10 +89,10 @@ fn a_small_edit_moves_a_few_rows() {
         }
         let stats = scene.update().stats();
         assert!(
-            stats.rows_moved <= FEW_PAGES && stats.nodes_changed <= 1,
+            rows_moved(stats) <= FEW_PAGES && stats.nodes_changed <= 1,
             "{stats:?}"
         );
-        total += stats.rows_moved;
+        total += rows_moved(stats);
     }
     assert!(
         (1..16 * 3000).contains(&total),
@@ -110,7 +111,7 @@ fn appends_move_a_bounded_number_of_rows_each() {
         }
         let stats = scene.update().stats();
         assert!(
-            stats.rows_moved <= 64 * 20_000,
+            rows_moved(stats) <= 64 * 20_000,
             "{stats:?} under {parents} parents"
         );
     }
@@ -125,7 +126,7 @@ fn a_large_subtree_moves_as_whole_pages_and_dies_at_its_own_cost() {
     scene.set_parent(nodes[1], Some(nodes[40])).unwrap();
     let stats = scene.update().stats();
     assert!(
-        stats.rows_moved <= FEW_PAGES && stats.nodes_changed == size,
+        rows_moved(stats) <= FEW_PAGES && stats.nodes_changed == size,
         "{stats:?}"
     );
 
@@ -133,7 +134,7 @@ fn a_large_subtree_moves_as_whole_pages_and_dies_at_its_own_cost() {
     let stats = scene.update().stats();
     assert!(
         // Freeing its memory moves other pages into the holes.
-        stats.rows_moved <= size + FEW_PAGES && stats.nodes_changed == 0,
+        rows_moved(stats) <= size + FEW_PAGES && stats.nodes_changed == 0,
         "{stats:?}"
     );
 }
@@ -174,7 +175,7 @@ fn memory_comes_back_when_scattered_leaves_are_despawned() {
 }
 
 #[test]
-fn a_repack_closes_the_gaps_and_changes_no_node() {
+fn shrinking_closes_the_gaps_and_changes_no_node() {
     let (mut scene, nodes) = large_scene();
     let full = scene.memory_usage();
     let doomed: Vec<_> = nodes[FIRST_LEAF..].iter().copied().step_by(2).collect();
@@ -182,7 +183,7 @@ fn a_repack_closes_the_gaps_and_changes_no_node() {
     scene.update();
     let order: Vec<_> = scene.nodes().collect();
 
-    scene.repack();
+    scene.shrink_to_fit();
     assert_eq!(scene.update().stats().nodes_changed, 0);
     assert!(scene.nodes().eq(order));
     let bytes = scene.memory_usage();
@@ -252,20 +253,20 @@ fn giving_memory_back_never_makes_a_small_despawn_long() {
     for &small in &nodes[FIRST_LEAF / 8 + 1..FIRST_LEAF] {
         scene.despawn_tree(small).unwrap();
         let stats = scene.update().stats();
-        assert!(stats.rows_moved <= 3 * FEW_PAGES, "{stats:?}");
+        assert!(rows_moved(stats) <= 3 * FEW_PAGES, "{stats:?}");
     }
 }
 
 #[test]
-fn a_reservation_is_not_copied_by_a_snapshot_and_ends_with_a_repack() {
+fn a_reservation_is_not_copied_by_a_snapshot_and_ends_with_shrinking() {
     let mut scene = Scene::new();
     scene.spawn(None).unwrap();
     let plain = scene.memory_usage();
-    scene.reserve(NODES).unwrap();
+    scene.try_reserve(NODES).unwrap();
     assert!(scene.memory_usage() > 100 * NODES);
 
     let snapshot = scene.snapshot();
-    scene.repack();
+    scene.shrink_to_fit();
     assert!(scene.memory_usage() <= plain);
     scene.restore(&snapshot).unwrap();
     assert!(scene.memory_usage() <= plain + 1000);

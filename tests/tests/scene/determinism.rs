@@ -141,14 +141,18 @@ fn rendered_scene(backend: Backend, mut between: impl FnMut(&mut Scene)) -> Scen
                 .set_occluded(index % 5 == 0);
             node.set_render_order(index % 7 / 3 - 1)
                 .set_sub_order(index % 11 - 5)
-                .set_never_cull(index % 97 == 0);
+                .set_never_culled(index % 97 == 0);
         }
         // Enough joints to be posed in several tasks.
         for count in 0..150 {
             let joint = |index: usize| {
-                let joint =
-                    Joint::new(random.pick(&nodes)).inverse_bind(random.transform().to_matrix());
-                [joint, joint.moves(Some(cube(0.25))), joint.moves(None)][index % 3]
+                let joint = Joint::new(random.pick(&nodes))
+                    .with_inverse_bind(random.transform().to_matrix());
+                [
+                    joint,
+                    joint.with_bounds(Some(cube(0.25))),
+                    joint.with_bounds(None),
+                ][index % 3]
             };
             let skin = Skin::new((0..count).map(joint));
             scene
@@ -171,12 +175,12 @@ fn rendered_hash(scene: &mut Scene) -> u64 {
     let slots = frame.scene().nodes().map(NodeId::gpu_slot);
     words.extend(
         frame
-            .records::<Affine, _>(slots.clone())
+            .records::<Affine>(slots.clone())
             .flat_map(bytemuck::cast::<_, [u32; 12]>),
     );
     words.extend(
         frame
-            .records::<GpuBounds, _>(slots.clone())
+            .records::<GpuBounds>(slots.clone())
             .flat_map(bytemuck::cast::<_, [u32; 8]>),
     );
     words.extend(frame.records(slots).map(|state: GpuState| state.flags));
@@ -186,7 +190,7 @@ fn rendered_hash(scene: &mut Scene) -> u64 {
     let view = |far| Camera::new(1.0, far).view();
     let views = [
         view(60.0),
-        view(200.0).least_size(30.0, 1000.0),
+        view(200.0).with_min_size(30.0, 1000.0),
         view(30.0).shadow_casters_only().without_near_plane(),
     ];
     for list in frame.draw_lists(&views, &mut DrawBuffer::new()) {
@@ -254,7 +258,7 @@ fn one_full_update_gives_the_same_hash_as_many_small_ones() {
 fn the_layout_of_the_rows_does_not_show_in_the_hash() {
     let repack = |scene: &mut Scene| {
         scene.update();
-        scene.repack();
+        scene.shrink_to_fit();
     };
     assert_eq!(hashes(repack), [GOLDEN, RENDERED_GOLDEN]);
 }

@@ -82,7 +82,7 @@ fn children_by_id_are_in_creation_order_though_slots_are_reused() {
 
     assert_eq!(scene.children_of(parent), [third, first, second]);
     assert_eq!(
-        Vec::from_iter(scene.node(parent).unwrap().children_by_id()),
+        Vec::from_iter(scene.node(parent).unwrap().children_by_stable_id()),
         [first, second, third]
     );
 }

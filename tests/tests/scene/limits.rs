@@ -20,7 +20,7 @@ fn the_stated_limits_are_the_ones_in_force() {
     assert_eq!(stated, [max_nodes, max_depth, max_geometries]);
     for too_many in [Limit::Nodes.max() + 1, usize::MAX] {
         assert_eq!(
-            Scene::new().reserve(too_many),
+            Scene::new().try_reserve(too_many),
             Err(Error::Limit(Limit::Nodes))
         );
     }
@@ -42,7 +42,7 @@ fn no_call_passes_the_node_limit() {
         refused
     );
     assert_eq!(
-        scene.spawn_forest(None, &[NewNode::new(); 2]).err(),
+        scene.spawn_forest(None, &vec![NewNode::new(); 2]).err(),
         refused
     );
     assert_eq!(scene.clone_tree(middle).err(), refused);

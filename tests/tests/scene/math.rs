@@ -63,3 +63,21 @@ fn a_thin_matrix_has_an_inverse_and_a_flat_one_has_none() {
     // Turned again, so that rounding leaves its determinant a little off zero.
     assert_eq!((scaled([0.0, 1.0, 1.0]) * mirror).inverse(), None);
 }
+
+#[test]
+fn slerp_turns_the_short_way_at_a_steady_rate_whatever_the_lengths() {
+    let about_y = |degrees: f32| Quat::from_axis_angle([0.0, 1.0, 0.0], degrees.to_radians());
+    let long = |quat: Quat, by: f32| Quat::from(<[f32; 4]>::from(quat).map(|n| n * by));
+    let (start, end) = (long(about_y(170.0), 1e15), long(about_y(-150.0), -1e-15));
+    for (share, degrees) in [(0.0, 170.0), (0.25, 180.0), (1.0, 210.0), (2.0, 250.0)] {
+        let between = start.slerp(end, share);
+        assert_at(
+            between * Vec3::unit_x(),
+            about_y(degrees).rotate([1.0, 0.0, 0.0]),
+        );
+        assert!((Vec3::new(between.y, between.w, 0.0).mag() - 1.0).abs() < 1e-6);
+    }
+    let half = Quat::new(0.0, 0.0, 0.0, 0.0).slerp(about_y(180.0 - 1e-3), 0.5);
+    assert_at(half * Vec3::unit_z(), [1.0, 0.0, 0.0]);
+    assert_eq!(Quat::IDENTITY.slerp(Quat::IDENTITY, 0.3), Quat::IDENTITY);
+}

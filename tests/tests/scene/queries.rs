@@ -207,7 +207,7 @@ fn a_clean_scene_is_culled_from_several_threads() {
 fn a_mask_on_level_geometry_reads_its_first_row_from_any_side() -> Result<(), pleach::Error> {
     let mut scene = Scene::new();
     let ground = scene.add_geometry(Aabb::new([-1.0, 0.1, -1.0], [1.0, 0.1, 1.0]))?;
-    scene.set_geometry_mask(ground, Some(pleach::AlphaMask::new(1, 2, [255, 0])?))?;
+    scene.set_geometry_alpha_mask(ground, Some(pleach::AlphaMask::new(1, 2, [255, 0])?))?;
     let node = scene.spawn(None)?;
     scene
         .node_mut(node)?

@@ -65,7 +65,11 @@ impl Build for Scene {
         geometry: Option<GeometryId>,
         parent: impl Fn(usize) -> Option<usize>,
     ) -> Vec<NodeId> {
-        let node = |index| NewNode::new().parent(parent(index)).geometry(geometry);
+        let node = |index| {
+            NewNode::new()
+                .with_parent(parent(index))
+                .with_geometry(geometry)
+        };
         self.spawn_forest(under, &(0..count).map(node).collect::<Vec<_>>())
             .unwrap()
     }

@@ -50,7 +50,7 @@ fn a_read_is_current_without_an_update() {
 #[test]
 fn an_update_counts_the_written_nodes_and_their_descendants() {
     let mut scene = Scene::new();
-    let nodes = [None, Some(0), Some(1), Some(1), Some(0)].map(|p| NewNode::new().parent(p));
+    let nodes = [None, Some(0), Some(1), Some(1), Some(0)].map(|p| NewNode::new().with_parent(p));
     let ids = scene.spawn_forest(None, &nodes).unwrap();
     assert_eq!(scene.update().stats().nodes_changed, 5);
     assert_eq!(scene.update().stats().nodes_changed, 0);

@@ -27,7 +27,7 @@ pub(super) struct Data<'a, 'r> {
     spent: usize,
     /// On work that only makes a result tighter.
     spent_on_refining: usize,
-    most_numbers: Option<usize>,
+    max_numbers: Option<usize>,
 }
 
 impl<'a, 'r> Data<'a, 'r> {
@@ -37,7 +37,7 @@ impl<'a, 'r> Data<'a, 'r> {
         binary: Option<&'a [u8]>,
         resolver: Option<&'r mut dyn Resolver>,
         file_bytes: usize,
-        most_numbers: Option<usize>,
+        max_numbers: Option<usize>,
     ) -> Result<Self, Error> {
         layout::check_all(root, binary)?;
         Ok(Self {
@@ -46,7 +46,7 @@ impl<'a, 'r> Data<'a, 'r> {
             file_bytes,
             spent: 0,
             spent_on_refining: 0,
-            most_numbers,
+            max_numbers,
         })
     }
 
@@ -55,7 +55,7 @@ impl<'a, 'r> Data<'a, 'r> {
         let earned = bytes
             .saturating_mul(NUMBERS_A_BYTE)
             .saturating_add(FREE_NUMBERS);
-        self.most_numbers.unwrap_or(earned)
+        self.max_numbers.unwrap_or(earned)
     }
 
     /// Counts work that the size of the file does not bound.
@@ -63,10 +63,8 @@ impl<'a, 'r> Data<'a, 'r> {
         let limit = self.limit();
         self.spent = self.spent.saturating_add(numbers);
         if self.spent > limit {
-            let cause = format!(
-                "with these {numbers}, the file asks for over {limit} numbers, which Reader::most_numbers can raise"
-            );
-            return Err(Error::invalid(place, cause));
+            let place = place.to_string();
+            return Err(Error::TooManyNumbers { place, limit });
         }
         Ok(())
     }

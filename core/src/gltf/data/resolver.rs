@@ -10,6 +10,9 @@ pub trait Resolver {
     ///
     /// The URI is as the file has it, but for tabs, line breaks, and spaces and controls at its
     /// ends: perhaps percent-encoded, and perhaps hostile. It is never a data URI.
+    ///
+    /// # Errors
+    /// Any. The reader passes it on in [`Error::Unavailable`](crate::gltf::Error::Unavailable).
     fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>>;
 }
 
@@ -31,7 +34,10 @@ impl Folder {
         Self(path.into())
     }
 
-    /// The file that a URI names, with its links followed. It is refused as a fetch would be.
+    /// The file that a URI names, with its links followed, as for watching it or not overwriting it.
+    ///
+    /// # Errors
+    /// The file system's, or `PermissionDenied` for what a fetch would refuse.
     pub fn locate(&self, uri: &str) -> io::Result<PathBuf> {
         let first = uri.split(['/', '\\']).next();
         if first.is_some_and(|first| first.contains(':')) {

@@ -5,17 +5,16 @@ use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
 use super::codecs::repeated_name;
-use super::format::{NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain};
+use super::format::{
+    AUTHORITIES, HIT_MODES, NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain,
+};
 use crate::data::LayerNames;
 use crate::gltf::Error;
 use crate::gltf::hierarchy::Forest;
 use crate::gltf::json::{Id, Whole};
 use crate::gltf::schema::Root;
 use crate::gltf::shapes::{Geometry, Rig};
-use crate::{
-    Aabb, Affine, AlphaMask, Authority, HitMode, Joint, NodeId, Shape, Skin, StableId, Triangles,
-    Value,
-};
+use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
 pub(in crate::gltf) fn check_version(version: Option<Whole>) -> Result<(), Error> {
     match version.map(u32::from) {
@@ -156,10 +155,10 @@ impl Checked {
             let is_among = |name: &Option<String>, names: &[&str]| {
                 name.as_deref().is_none_or(|name| names.contains(&name))
             };
-            if !is_among(&state.0.authority, &Authority::NAMES) {
+            if !is_among(&state.0.authority, &AUTHORITIES) {
                 return invalid("state.authority", "there is no such system");
             }
-            if !is_among(&state.0.hit_mode, &HitMode::NAMES) {
+            if !is_among(&state.0.hit_mode, &HIT_MODES) {
                 return invalid("state.hitMode", "there is no such mode");
             }
         }
@@ -196,7 +195,7 @@ impl Checked {
 }
 
 fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
-    let shape = Shape::from_parts(plain(saved.bounds), plain(saved.sphere));
+    let shape = Shape::new(plain(saved.bounds), plain(saved.sphere));
     let triangles = saved.triangles.as_ref().map(|all| {
         let vertices = all
             .vertices
@@ -211,7 +210,7 @@ fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
         let (width, threshold) = (mask.width.get(), mask.threshold.0);
         let mask = AlphaMask::new(width, alphas.len() / width.max(1), alphas)
             .map_err(|e| e.to_string())?;
-        Ok::<_, String>(mask.threshold(threshold))
+        Ok::<_, String>(mask.with_threshold(threshold))
     });
     Ok(Geometry {
         shape: shape.checked().map_err(|e| e.to_string())?,
@@ -221,11 +220,11 @@ fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
 }
 
 fn load_joint(saved: &SavedJoint) -> Option<Joint> {
-    let joint =
-        Joint::new(NodeId::DEAD).inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, plain));
+    let joint = Joint::new(NodeId::DEAD)
+        .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, plain));
     match saved.bounds.map(plain::<Aabb, 6>) {
-        Some(bounds) => bounds.is_valid().then(|| joint.moves(Some(bounds))),
-        None if saved.is_idle => Some(joint.moves(None)),
+        Some(bounds) => bounds.is_valid().then(|| joint.with_bounds(Some(bounds))),
+        None if saved.is_idle => Some(joint.with_bounds(None)),
         None => Some(joint),
     }
 }

@@ -6,57 +6,17 @@ use std::fmt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Checked;
 use super::format::{NAME, SavedComponent, SavedNode};
-use crate::gltf::json::{self, AsJson, Free, Id};
-use crate::gltf::{Error, Imported};
+use super::{LoadContext, SaveContext};
+use crate::gltf::Error;
+use crate::gltf::json::{self, AsJson, Free};
 use crate::hooks::Erased;
-use crate::{Component, NodeId, NodeRef, Scene, Value};
+use crate::{Component, NodeRef, Value};
 
-/// Turns the handles in a component into values that can be saved, and back.
-#[derive(Clone, Copy)]
-pub struct Handles<'a>(Way<'a>);
-
-#[derive(Clone, Copy)]
-enum Way<'a> {
-    Saving(&'a Scene),
-    /// No node has been spawned yet.
-    Checking,
-    Loading(&'a Checked, &'a Imported),
-}
-
-impl<'a> Handles<'a> {
-    pub(in crate::gltf) fn of(saved: &'a Checked, imported: &'a Imported) -> Self {
-        Self(Way::Loading(saved, imported))
-    }
-
-    /// While saving, the value that stands for a node: its stable id, or null if it is dead.
-    pub fn to_value(&self, node: NodeId) -> Value {
-        let Way::Saving(scene) = self.0 else {
-            return Value::Null;
-        };
-        let id = scene.node(node).map(|node| Id(node.stable_id().0));
-        id.map_or(Value::Null, Id::to_value)
-    }
-
-    /// While loading, the node that a value stands for. If there is none, it is a dead handle.
-    pub fn to_node(&self, value: &Value) -> NodeId {
-        let Way::Loading(saved, imported) = self.0 else {
-            return NodeId::DEAD;
-        };
-        let node = Id::from_value(value).and_then(|id| imported.node(saved.node_with(id)?));
-        node.unwrap_or(NodeId::DEAD)
-    }
-}
-
-impl fmt::Debug for Handles<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Handles").finish_non_exhaustive()
-    }
-}
-
-type Encode = dyn Fn(&dyn Any, &Handles<'_>) -> Result<Value, String> + Send + Sync;
-type Decode = dyn Fn(&Value, &Handles<'_>) -> Result<Box<dyn Erased>, String> + Send + Sync;
+/// Why a codec refuses a value.
+type Refusal = Box<dyn std::error::Error + Send + Sync>;
+type Encode = dyn Fn(&dyn Any, &SaveContext<'_>) -> Result<Value, Refusal> + Send + Sync;
+type Decode = dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn Erased>, Refusal> + Send + Sync;
 
 struct Codec {
     name: String,
@@ -78,8 +38,8 @@ struct Codec {
 /// let mut codecs = Codecs::new();
 /// codecs.register(
 ///     "follows",
-///     |follows: &Follows, handles| Ok(handles.to_value(follows.0)),
-///     |value, handles| Ok(Follows(handles.to_node(value))),
+///     |follows: &Follows, context| Ok(context.value_of(follows.0)),
+///     |value, context| Ok(Follows(context.node_of(value))),
 /// );
 /// ```
 #[derive(Default)]
@@ -94,13 +54,13 @@ impl Codecs {
     /// Saves components of type `C` under a name, which has to stay the same for files to load. It
     /// replaces any codec with that type or that name.
     ///
-    /// `decode` is called twice for each component: first with dead handles, to find any error
-    /// while the scene is still unchanged.
+    /// Either function may return any error. `decode` may be called more than once for a component:
+    /// first with dead handles, to find any error while the scene is still unchanged.
     pub fn register<C: Component>(
         &mut self,
         name: &str,
-        encode: impl Fn(&C, &Handles<'_>) -> Result<Value, String> + Send + Sync + 'static,
-        decode: impl Fn(&Value, &Handles<'_>) -> Result<C, String> + Send + Sync + 'static,
+        encode: impl Fn(&C, &SaveContext<'_>) -> Result<Value, Refusal> + Send + Sync + 'static,
+        decode: impl Fn(&Value, &LoadContext<'_>) -> Result<C, Refusal> + Send + Sync + 'static,
     ) -> &mut Self {
         let kind = TypeId::of::<C>();
         self.0
@@ -108,10 +68,10 @@ impl Codecs {
         self.0.push(Codec {
             name: name.to_owned(),
             kind,
-            encode: Box::new(move |any, handles| {
-                encode(any.downcast_ref().expect("it was found by type"), handles)
+            encode: Box::new(move |any, context| {
+                encode(any.downcast_ref().expect("it was found by type"), context)
             }),
-            decode: Box::new(move |value, handles| Ok(Box::new(decode(value, handles)?))),
+            decode: Box::new(move |value, context| Ok(Box::new(decode(value, context)?))),
         });
         self
     }
@@ -121,13 +81,13 @@ impl Codecs {
         &mut self,
         name: &str,
     ) -> &mut Self {
-        let decode = |value: &Value| -> Result<C, String> {
-            let text = serde_json::to_vec(&AsJson(value)).map_err(|e| e.to_string())?;
-            serde_json::from_slice(&text).map_err(|e| e.to_string())
+        let decode = |value: &Value| -> Result<C, Refusal> {
+            let text = serde_json::to_vec(&AsJson(value))?;
+            Ok(serde_json::from_slice(&text)?)
         };
-        let encode = move |component: &C, _: &Handles<'_>| {
-            let text = serde_json::to_vec(component).map_err(|e| e.to_string())?;
-            let value = json::parse(&text).map_err(|e| e.to_string())?;
+        let encode = move |component: &C, _: &SaveContext<'_>| {
+            let text = serde_json::to_vec(component)?;
+            let value = json::parse(&text)?;
             // serde_json writes null for a float that is not finite, and then refuses that.
             decode(&value).map_err(|cause| format!("it would not load again: {cause}"))?;
             Ok(value)
@@ -140,7 +100,7 @@ impl Codecs {
     }
 
     pub(super) fn encode(&self, node: NodeRef<'_>) -> Result<Vec<SavedComponent>, Error> {
-        let (mut saved, handles) = (Vec::new(), Handles(Way::Saving(node.scene())));
+        let (mut saved, context) = (Vec::new(), SaveContext(node.scene()));
         for component in node.components() {
             if let Some(unknown) = component.downcast_ref::<UnknownComponents>() {
                 saved.extend(unknown.0.iter().cloned());
@@ -156,7 +116,7 @@ impl Codecs {
                 |cause| Error::unsavable(node, format_args!("its component {name}: {cause}"));
             saved.push(SavedComponent {
                 name: codec.name.clone(),
-                value: Free((codec.encode)(any, &handles).map_err(unsavable)?),
+                value: Free((codec.encode)(any, &context).map_err(unsavable)?),
             });
         }
         if let Some(name) = repeated_name(&saved) {
@@ -175,11 +135,11 @@ impl Codecs {
             .flat_map(|data| data.components.iter().enumerate())
         {
             if let Some(codec) = self.named(&saved.name) {
-                (codec.decode)(&saved.value.0, &Handles(Way::Checking)).map_err(|cause| {
+                (codec.decode)(&saved.value.0, &LoadContext::EARLY).map_err(|cause| {
                     let place = format!("nodes[{index}].extensions.{NAME}.data.components[{slot}]");
                     Error::invalid(
                         place,
-                        format_args!("{:?}: {}", saved.name, cause.escape_debug()),
+                        format_args!("{:?}: {}", saved.name, cause.to_string().escape_debug()),
                     )
                 })?;
             }
@@ -190,13 +150,13 @@ impl Codecs {
     pub(in crate::gltf) fn decode(
         &self,
         node: &SavedNode,
-        handles: &Handles<'_>,
+        context: &LoadContext<'_>,
     ) -> impl Iterator<Item = Box<dyn Erased>> + use<> {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for saved in node.data().into_iter().flat_map(|data| &data.components) {
             // A codec that fails only the second time loses nothing either.
             let codec = self.named(&saved.name);
-            match codec.and_then(|codec| (codec.decode)(&saved.value.0, handles).ok()) {
+            match codec.and_then(|codec| (codec.decode)(&saved.value.0, context).ok()) {
                 Some(component) => known.push(component),
                 None => unknown.push(saved.clone()),
             }

@@ -1,11 +1,24 @@
 //! Version 1 of the extension `PLEACH_scene`, which holds what glTF lacks. A property that has its
 //! default is left out.
 
-use crate::AssetRefs;
 use crate::gltf::json::{Exact, Free, Id, Rare, Whole, objects, two_way_objects};
+use crate::{AssetRefs, Authority, HitMode};
 
 pub(in crate::gltf) const NAME: &str = "PLEACH_scene";
 pub(in crate::gltf) const VERSION: u32 = 1;
+
+/// The names in a file of each variant, in order. Unlike those that users see, they never change.
+pub(super) const AUTHORITIES: [&str; Authority::ALL.len()] = [
+    "manual",
+    "animation",
+    "kinematic",
+    "physics",
+    "blended",
+    "constraint",
+    "network",
+];
+pub(super) const HIT_MODES: [&str; HitMode::ALL.len()] =
+    ["automatic", "bounds", "geometry", "pixel", "gpu"];
 
 type Floats<const N: usize> = [Exact<f32>; N];
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod codecs;
+mod context;
 mod file;
 pub(super) mod format;
 mod node;
@@ -14,7 +15,8 @@ use std::io::{Cursor, Seek, SeekFrom, Write};
 use std::path::Path;
 
 pub(super) use self::check::{Checked, check_version};
-pub use self::codecs::{Codecs, Handles, UnknownComponents};
+pub use self::codecs::{Codecs, UnknownComponents};
+pub use self::context::{LoadContext, SaveContext};
 pub use self::report::SaveReport;
 use super::{Error, container};
 use crate::Scene;
@@ -30,13 +32,13 @@ pub enum Format {
 }
 
 /// Saves scenes as glTF, so that [`Importer::load`](super::Importer::load) gives them back without
-/// loss. The same scene gives the same bytes.
+/// loss. The same scene gives the same bytes, in time linear in its size.
 ///
 /// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
 /// meshes, materials and animations stay in the file that they came from. So do instance
 /// transforms, a node's morph weights, unknown node extensions, the scene's name and the asset's
 /// copyright. Listeners and propagations are code, and are not saved.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Saver<'a> {
     codecs: Option<&'a Codecs>,
@@ -49,7 +51,7 @@ impl<'a> Saver<'a> {
     }
 
     /// Writes components with these. One without a codec is an error, and is never dropped.
-    pub fn codecs(mut self, codecs: &'a Codecs) -> Self {
+    pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
         self.codecs = Some(codecs);
         self
     }
@@ -57,6 +59,9 @@ impl<'a> Saver<'a> {
     /// Saves to a file: in the binary form if its name ends in `.glb`, and otherwise as text.
     ///
     /// It writes a temporary file beside it and renames that, so a failure leaves an old file whole.
+    ///
+    /// # Errors
+    /// [`Error::Io`], and those of [`write`](Self::write).
     pub fn save(&self, scene: &Scene, path: impl AsRef<Path>) -> Result<SaveReport, Error> {
         let path = path.as_ref();
         let is_glb = path
@@ -66,7 +71,10 @@ impl<'a> Saver<'a> {
         file::replace(path, |file| self.write_to(scene, format, file))
     }
 
-    /// Replaces `bytes` with the file. After an error they are as they were.
+    /// Replaces `bytes` with the file.
+    ///
+    /// # Errors
+    /// [`Error::NoCodec`], [`Error::Unsavable`] and [`Error::TooLarge`]. `bytes` is then as it was.
     pub fn write(
         &self,
         scene: &Scene,

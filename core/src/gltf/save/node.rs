@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 
-use super::format::{NAME, SavedData, SavedNode, SavedState, SavedTransform, floats};
+use super::format::{
+    AUTHORITIES, HIT_MODES, NAME, SavedData, SavedNode, SavedState, SavedTransform, floats,
+};
 use super::scene::Tables;
 use super::{Codecs, SaveReport};
 use crate::gltf::Error;
 use crate::gltf::json::{AsJson, Exact, Free, Id, Rare, Whole, check_value};
 use crate::math::length;
-use crate::{Authority, HitMode, NodeRef, Quat, Transform, Value};
+use crate::{NodeRef, Quat, Transform, Value};
 
 /// How many objects and arrays enclose each kind of free-form value in a file.
 const EXTRAS_DEPTH: usize = 3;
@@ -194,7 +196,7 @@ fn state_of(node: NodeRef<'_>) -> SavedState {
     let name = |names: &[&str], index: usize| (index > 0).then(|| names[index].to_owned());
     SavedState {
         is_enabled: node.is_enabled(),
-        authority: name(&Authority::NAMES, node.authority() as usize),
+        authority: name(&AUTHORITIES, node.authority() as usize),
         layers: node.layers().bits().into(),
         opacity: Exact(node.opacity()),
         is_blended: node.is_blended(),
@@ -206,7 +208,7 @@ fn state_of(node: NodeRef<'_>) -> SavedState {
         is_never_culled: node.is_never_culled(),
         is_occluded: node.is_occluded(),
         is_pickable: node.is_pickable(),
-        hit_mode: name(&HitMode::NAMES, node.hit_mode() as usize),
+        hit_mode: name(&HIT_MODES, node.hit_mode() as usize),
         is_collidable: node.is_collidable(),
         is_trigger: node.is_trigger(),
         collision_layer: node.collision().layer.into(),

@@ -1,7 +1,7 @@
 use std::fmt;
 
 /// What a save holds, and what it does not. `Display` says so in a few lines.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SaveReport {
     /// How many nodes, detached ones included.

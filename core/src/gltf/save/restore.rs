@@ -1,6 +1,8 @@
 //! Gives a new node what the extension holds for it, but its skin and its components.
 
-use super::format::{SavedData, SavedNode, SavedState, SavedTransform, plain};
+use super::format::{
+    AUTHORITIES, HIT_MODES, SavedData, SavedNode, SavedState, SavedTransform, plain,
+};
 use crate::{Authority, Collision, HitMode, Layers, NodeMut, Transform, Value};
 
 impl SavedNode {
@@ -63,7 +65,7 @@ impl SavedState {
             index.unwrap_or(0)
         };
         node.set_enabled(self.is_enabled)
-            .set_authority(Authority::ALL[index(&self.authority, &Authority::NAMES)])
+            .set_authority(Authority::ALL[index(&self.authority, &AUTHORITIES)])
             .set_layers(translate(Layers::from_bits(self.layers.into())))
             .set_opacity(self.opacity.0)
             .set_blended(self.is_blended)
@@ -72,10 +74,10 @@ impl SavedState {
             .set_clips(self.clips)
             .set_casts_shadow(self.casts_shadow)
             .set_receives_shadow(self.receives_shadow)
-            .set_never_cull(self.is_never_culled)
+            .set_never_culled(self.is_never_culled)
             .set_occluded(self.is_occluded)
             .set_pickable(self.is_pickable)
-            .set_hit_mode(HitMode::ALL[index(&self.hit_mode, &HitMode::NAMES)])
+            .set_hit_mode(HitMode::ALL[index(&self.hit_mode, &HIT_MODES)])
             .set_collidable(self.is_collidable)
             .set_trigger(self.is_trigger)
             .set_collision(Collision::new(

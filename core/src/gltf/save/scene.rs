@@ -128,18 +128,18 @@ fn save_geometry(scene: &Scene, id: GeometryId) -> Result<SavedGeometry, Error> 
         sphere: floats(shape.sphere()),
         triangles: scene.geometry_triangles(id)?.map(|all| SavedTriangles {
             vertices: all.vertices().iter().copied().map(floats).collect(),
-            corners: all.corners().iter().map(|c| c.map(Whole::from)).collect(),
+            corners: all.indices().iter().map(|c| c.map(Whole::from)).collect(),
         }),
-        mask: scene.geometry_mask(id)?.map(|mask| SavedMask {
-            width: Whole::from(mask.width as u32),
-            alphas: STANDARD.encode(&mask.alphas),
-            threshold: Exact(mask.threshold),
+        mask: scene.geometry_alpha_mask(id)?.map(|mask| SavedMask {
+            width: Whole::from(mask.width() as u32),
+            alphas: STANDARD.encode(&mask.alphas()),
+            threshold: Exact(mask.threshold()),
         }),
     })
 }
 
 fn save_joint(joint: Joint) -> SavedJoint {
-    let matrix = floats(joint.inverse_bind_matrix());
+    let matrix = floats(joint.inverse_bind());
     SavedJoint {
         inverse_bind: (matrix != floats(Affine::IDENTITY)).then_some(matrix),
         bounds: joint.moved_vertices().flatten().map(floats),

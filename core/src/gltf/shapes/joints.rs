@@ -140,8 +140,8 @@ impl<'a> Rigs<'a> {
         let own = (self.skinned[mesh] == Skinned::Some).then_some(own);
         let numbered = matrices.into_iter().take(count).enumerate();
         let joints = numbered.chain(own).map(|(number, matrix)| {
-            let joint = Joint::new(NodeId::DEAD).inverse_bind(matrix);
-            reaches.map_or(joint, |all| joint.moves(all.get(&number).copied()))
+            let joint = Joint::new(NodeId::DEAD).with_inverse_bind(matrix);
+            reaches.map_or(joint, |all| joint.with_bounds(all.get(&number).copied()))
         });
         Ok(Some(Rig {
             skin: Skin::new(joints),

@@ -133,9 +133,11 @@ impl Shapes {
                 }
             };
             if matches!(deformation, Deformation::Unknown) {
-                shapes.notes.push(Note::NeverCulled {
-                    node: index,
-                    is_instanced_skin: skin.is_some() && rare.instances.is_some(),
+                let is_both = skin.is_some() && rare.instances.is_some();
+                shapes.notes.push(if is_both {
+                    Note::InstancedSkin { node: index }
+                } else {
+                    Note::UnreadPlacement { node: index }
                 });
             }
             shapes.deformations.insert(index, deformation);

@@ -42,7 +42,7 @@ fn ids_survive_a_second_save() {
     let (loaded, _) = Importer::new(&document).load().unwrap();
     assert!(
         loaded
-            .find_by_id(scene.node(kept).unwrap().stable_id())
+            .find_by_stable_id(scene.node(kept).unwrap().stable_id())
             .is_some()
     );
     assert_eq!(loaded.next_stable_id(), scene.next_stable_id());

@@ -1,0 +1,143 @@
+//! An editor: commands with undo and redo, a property panel, and a save with a component in it.
+
+use std::error::Error;
+use std::mem;
+
+use pleach::gltf::{Codecs, Document, Format, Saver};
+use pleach::{Aabb, Component, NodeId, NodeMap, Property, Scene, Snapshot, Value};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Clone)]
+struct Door {
+    speed: f32,
+    key: NodeId,
+}
+
+impl Component for Door {
+    fn name() -> &'static str {
+        "door"
+    }
+
+    /// A copy of a door takes the copy of its key.
+    fn remap(&mut self, map: &NodeMap) {
+        self.key = map.get(self.key).unwrap_or(self.key);
+    }
+
+    fn properties() -> Vec<Property<Self>> {
+        let speed = Property::new("speed", "Speed", |d: &Self| d.speed, |d, n| d.speed = n);
+        vec![speed.with_range(0.0..=10.0)]
+    }
+}
+
+fn codecs() -> Codecs {
+    let mut codecs = Codecs::new();
+    codecs.register(
+        "door",
+        |door: &Door, context| {
+            let key = context.value_of(door.key);
+            Ok(Value::from_iter([
+                ("speed", door.speed.into()),
+                ("key", key),
+            ]))
+        },
+        |value, context| {
+            let speed = value.get("speed").and_then(Value::as_f64);
+            Ok(Door {
+                speed: speed.ok_or("it has no speed")? as f32,
+                key: context.node_of(value.get("key").ok_or("it has no key")?),
+            })
+        },
+    );
+    codecs
+}
+
+#[derive(Default)]
+struct Editor {
+    scene: Scene,
+    past: Vec<Snapshot>,
+    future: Vec<Snapshot>,
+}
+
+impl Editor {
+    /// Runs a command as one step to undo. One that fails half way leaves nothing behind.
+    fn run<T>(&mut self, command: impl FnOnce(&mut Scene) -> Result<T>) -> Result<T> {
+        let before = self.scene.snapshot();
+        let outcome = command(&mut self.scene);
+        if outcome.is_ok() {
+            self.past.push(before);
+            self.future.clear();
+        } else {
+            self.scene.restore(&before)?;
+        }
+        outcome
+    }
+
+    fn undo(&mut self) -> Result<()> {
+        let before = self.past.pop().ok_or("there is no such step")?;
+        self.future.push(self.scene.snapshot());
+        Ok(self.scene.restore(&before)?)
+    }
+
+    fn redo(&mut self) -> Result<()> {
+        mem::swap(&mut self.past, &mut self.future);
+        let outcome = self.undo();
+        mem::swap(&mut self.past, &mut self.future);
+        outcome
+    }
+}
+
+/// Edits a level, saves it, and returns what loads from that.
+fn session() -> Result<Scene> {
+    let mut editor = Editor::default();
+    let [room, gate] = editor.run(|scene| {
+        let cube = Some(scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3]))?);
+        let (room, gate) = (scene.spawn(None)?, scene.spawn(None)?);
+        let key = scene.spawn(Some(gate))?;
+        scene.node_mut(room)?.set_name("room").set_scale([2.0; 3]);
+        scene.node_mut(gate)?.set_name("gate").set_geometry(cube)?;
+        scene.node_mut(key)?.set_name("key");
+        scene.insert_component(gate, Door { speed: 1.0, key })?;
+        Ok([room, gate])
+    })?;
+    editor.run(|scene| Ok(scene.set_parent_keep_world(gate, Some(room))?))?;
+    editor.run(|scene| {
+        let copy = scene.clone_tree(gate)?.roots()[0];
+        scene.move_after(copy, gate)?;
+        let mut node = scene.node_mut(copy)?;
+        node.set_name("back gate").translate([0.0, 0.0, 3.0]);
+        node.set_field("door.speed", 2.5)?;
+        Ok(())
+    })?;
+    editor.run(|scene| Ok(scene.despawn_tree(room)?))?;
+
+    // Handles work again once their nodes are back.
+    editor.undo()?;
+    editor.undo()?;
+    editor.redo()?;
+    let selected = editor.scene.node(gate)?;
+    for field in selected.fields() {
+        println!("{:18} {:?}", field.label(), selected.field(field.id())?);
+    }
+
+    let (codecs, mut file) = (codecs(), Vec::new());
+    let saver = Saver::new().with_codecs(&codecs);
+    println!("{}", saver.write(&editor.scene, Format::Gltf, &mut file)?);
+    // A loaded scene has handles of its own. Stable ids are what carries over.
+    Ok(Document::from_slice(&file)?.into_scene_with(&codecs)?.0)
+}
+
+fn main() -> Result<()> {
+    println!("{:?}", session()?);
+    Ok(())
+}
+
+#[test]
+fn the_loaded_level_has_the_copy_with_its_own_key() -> Result<()> {
+    let scene = session()?;
+    let copy = scene.node(scene.find("back gate").unwrap())?;
+    let door: &Door = copy.component().unwrap();
+    assert_eq!((scene.len(), copy.world_position().z), (5, 6.0));
+    assert_eq!((door.speed, Some(door.key)), (2.5, copy.find("key")));
+    Ok(())
+}
