@@ -21,7 +21,7 @@ impl Component for Door {
 
     /// A copy of a door takes the copy of its key.
     fn remap(&mut self, map: &NodeMap) {
-        self.key = map.get(self.key).unwrap_or(self.key);
+        self.key = map.resolve(self.key);
     }
 
     fn properties() -> Vec<Property<Self>> {

@@ -44,7 +44,8 @@ pub enum Diagnostic {
         /// The error.
         error: Error,
     },
-    /// A [behaviour](crate::Component::TICK) returned an error. What it wrote before that stays.
+    /// A [behaviour](crate::Component::TICK) returned an error. What it wrote before that stays,
+    /// and it runs, and may fail, again in the next tick.
     #[non_exhaustive]
     TickFailed {
         /// Its node.

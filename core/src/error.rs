@@ -16,7 +16,8 @@ pub enum Error {
     DeadGeometry(GeometryId),
     /// The geometry cannot be removed while a node has it.
     GeometryInUse(GeometryId),
-    /// Bounds are not finite, or are inside out: a minimum above its maximum, or a negative radius.
+    /// A box or a centre is not finite, or bounds are inside out: a minimum above its maximum, or a
+    /// radius that is negative or NaN.
     InvalidBounds,
     /// The node would become its own ancestor.
     Cycle {

@@ -74,7 +74,8 @@ impl NodeId {
 
     /// Its index in a renderer's buffers, below [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
     ///
-    /// No edit changes it, and no other live node has it. A dead node's goes to a later one.
+    /// No edit changes it, and no other live node has it. A dead node's goes to a later one, and
+    /// that of [`DEAD`](Self::DEAD) lies beyond every buffer.
     #[inline]
     pub fn gpu_slot(self) -> u32 {
         self.slot().0 - HIDDEN_ROOTS as u32

@@ -34,10 +34,12 @@
 //! | Work far from the origin | [`Scene::set_origin`] |
 //!
 //! # Costs and errors
-//! A call says what it costs. One that does not takes constant time, amortised and apart from the
-//! size of its arguments, or time logarithmic in the size of the scene. A call that returns an
-//! [`Error`] has changed no node, and no input panics the library. A call that fills a `Vec` clears it
-//! first, so that one buffer can serve every frame.
+//! A call says what it costs. One that does not is constant or logarithmic in the size of the scene,
+//! amortised, and at most linear in its arguments and in its node's own tags, components and
+//! listeners.
+//!
+//! A call that returns an [`Error`] has changed no node, and no input panics the library. A call that
+//! fills a `Vec` clears it first, so that one buffer can serve every frame.
 //!
 //! # Features
 //! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.

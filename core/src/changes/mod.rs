@@ -2,10 +2,10 @@
 
 mod motion;
 mod removals;
-mod revisions;
+mod versions;
 mod stamps;
 
 pub(crate) use self::motion::Motion;
 pub(crate) use self::removals::Removals;
-pub(crate) use self::revisions::Revisions;
 pub(crate) use self::stamps::{Stamps, Time};
+pub(crate) use self::versions::Versions;

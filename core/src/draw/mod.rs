@@ -56,7 +56,8 @@ impl<'a> Frame<'a> {
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their origins; then by sub-order; and last depth first. [Unsorted](View::unsorted) and
     /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked. Sorting
-    /// looks at each node, and sorts those that are blended or have an order.
+    /// looks at each node, and sorts those that are blended or have an order. Clips take a visit
+    /// to each node and each of their ancestors.
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,

@@ -36,7 +36,8 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// }
 /// ```
 pub trait GpuRecord: Pod + Send + Sync {
-    /// A node's record.
+    /// A node's record. Those here cost what its [world matrix](NodeRef::world_matrix) or its
+    /// [own box](NodeRef::own_world_bounds) does.
     fn of(node: NodeRef<'_>) -> Self;
 }
 

@@ -10,7 +10,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The world box of the nodes that a filter takes, as for zooming to what is shown. It takes
-    /// time linear in their number.
+    /// time linear in the size of the scene.
     ///
     /// A box that the filter's planes cut counts whole.
     pub fn bounds_of(&self, filter: &Filter) -> Option<Aabb> {

@@ -1,9 +1,11 @@
 //! Reading the world state of an updated scene.
 
-mod bounds;
 mod cull;
-mod palette;
 mod query;
+mod bounds;
+mod palette;
+
+mod list;
 mod trace;
 mod update;
 
@@ -23,6 +25,7 @@ use crate::{Error, NodeId, NodeRef, Scene, UpdateStats};
 ///
 /// The costs given here are those of a scene that [tracks bounds](Scene::track_bounds). Otherwise a
 /// cull, a query or the bounds of a subtree take time linear in the nodes that they might find.
+/// After a partial update, each world matrix that a call reads costs its node's depth.
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
     scene: &'a Scene,

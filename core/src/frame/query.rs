@@ -44,7 +44,7 @@ impl Frame<'_> {
     /// One with a negative radius, or a centre that is not finite, touches nothing.
     pub fn query_sphere(&self, region: &Sphere, filter: &Filter, found: &mut Vec<NodeId>) {
         found.clear();
-        if region.radius >= 0.0 && region.center.as_slice().iter().all(|n| n.is_finite()) {
+        if region.is_valid() {
             self.query(Solid::Sphere(*region), filter, filter.sieve, found);
         }
     }

@@ -35,9 +35,7 @@ impl Shape {
     }
 
     pub(crate) fn checked(self) -> Result<Self, Error> {
-        let Sphere { center, radius } = self.sphere;
-        let is_centred = center.as_slice().iter().all(|n| n.is_finite());
-        let is_valid = self.bounds.is_valid() && is_centred && radius >= 0.0;
+        let is_valid = self.bounds.is_valid() && self.sphere.is_valid();
         is_valid.then_some(self).ok_or(Error::InvalidBounds)
     }
 

@@ -62,6 +62,7 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// Replaces the handles that it holds, after a clone or a graft and before any `on_attach`.
+    /// [`NodeMap::resolve`] gives each one's replacement.
     fn remap(&mut self, map: &NodeMap) {}
 
     /// What a property panel can edit in it.

@@ -30,8 +30,8 @@ pub enum Cause {
 /// What a hook or a listener may do: read the scene and write nodes at once, and anything else
 /// through [`defer`](Self::defer).
 ///
-/// It cannot update, so it has no [`Frame`](crate::Frame) to query. Query after the call that ran
-/// it, for all nodes at once, or in a deferred edit.
+/// It cannot update, and [`Scene::frame`] gives nothing once any hook has moved a node. So query
+/// after the call that ran it, for all nodes at once, or in a deferred edit.
 ///
 /// If one panics, the call that ran it still finishes, other hooks and deferred edits included.
 /// Then the panic carries on.

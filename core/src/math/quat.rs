@@ -62,7 +62,7 @@ impl Quat {
     }
 
     /// The rotation that lies a share of the way to `other`, turning the short way at a steady rate.
-    /// It has length one.
+    /// It has length one, if all three are finite.
     #[must_use]
     pub fn slerp(self, other: Self, share: f32) -> Self {
         let (start, end) = (self.normalized(), other.normalized());

@@ -47,6 +47,11 @@ impl Sphere {
         )
     }
 
+    /// Whether it has a place and is not inside out. It may be infinitely large.
+    pub(crate) fn is_valid(&self) -> bool {
+        self.radius >= 0.0 && self.center.as_slice().iter().all(|n| n.is_finite())
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         let numbers: [f32; 4] = bytemuck::cast(*self);
         numbers.iter().all(|n| n.is_finite())

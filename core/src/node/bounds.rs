@@ -11,8 +11,8 @@ use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere, up
 /// Bounds ignore visibility. A node without geometry, or with a box that is not finite, adds
 /// nothing to them, and where there is nothing they are `None`.
 ///
-/// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does, and before an
-/// update those of its skin's joints too.
+/// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does, and those of its
+/// skin's joints too, unless the scene is updated and tracks bounds.
 impl NodeRef<'_> {
     /// Its geometry.
     #[inline]
@@ -61,7 +61,8 @@ impl NodeRef<'_> {
 
     /// The box of it and its descendants, in the world.
     ///
-    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time logarithmic in their number, and otherwise linear.
+    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time logarithmic
+    /// in their number, and otherwise linear.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
             return self.scene.boxes().union(self.storage().subtree(self.at));

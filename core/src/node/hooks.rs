@@ -42,8 +42,8 @@ impl<'a> NodeMut<'a> {
         NodeMut::new(self.scene, self.at).into_component_mut()
     }
 
-    /// As [`component_mut`](Self::component_mut), for as long as the scene is borrowed. So it can be
-    /// kept from a chain: `let health = scene.node_mut(orc)?.into_component_mut::<Health>();`
+    /// As [`component_mut`](Self::component_mut), for as long as the scene is borrowed. So the view
+    /// needs no name: `let health = scene.node_mut(orc)?.into_component_mut::<Health>();`
     pub fn into_component_mut<C: Component>(self) -> Option<&'a mut C> {
         let node = self.id();
         self.as_ref().component::<C>()?;

@@ -100,7 +100,7 @@ impl<'a> NodeMut<'a> {
     /// The scene, for a write that counts as a change.
     #[inline]
     fn changing(&mut self) -> &mut Scene {
-        self.scene.revisions.advance();
+        self.scene.versions.advance();
         self.scene
     }
 }

@@ -56,7 +56,7 @@ impl NodeRef<'_> {
     /// The matrix from its own space to the world's, with the bits that an update gives.
     #[inline]
     pub fn world_matrix(&self) -> Affine {
-        Affine::from_rows(update::world_matrix(self.storage(), self.at))
+        update::world_matrix(self.storage(), self.at)
     }
 
     /// Where its origin lies in the world.
@@ -87,7 +87,7 @@ impl NodeRef<'_> {
     ///
     /// A scene starts to count when this is first read, which takes 8 bytes a node.
     pub fn local_version(&self) -> u64 {
-        self.scene.revisions.local(self.slot())
+        self.scene.versions.local(self.slot())
     }
 
     /// A number that rises when its world matrix may have changed: when it or an ancestor is
@@ -96,7 +96,7 @@ impl NodeRef<'_> {
     /// A scene starts to keep these when one is first read. That takes 8 bytes a node, and adds a
     /// pass over the moved nodes to each update.
     pub fn world_version(&self) -> u64 {
-        self.scene.revisions.world(self.storage(), self.at)
+        self.scene.versions.world(self.storage(), self.at)
     }
 
     /// At a root, it only takes the scene's origin off.
@@ -106,7 +106,7 @@ impl NodeRef<'_> {
             return Affine::IDENTITY.with_translation(shift);
         }
         let parent = self.storage().location(self.storage().parent(self.at));
-        Affine::from_rows(update::world_matrix(self.storage(), parent))
+        update::world_matrix(self.storage(), parent)
     }
 
     /// The local matrix that gives it a world matrix.
@@ -125,7 +125,8 @@ impl NodeRef<'_> {
 /// from that matrix's [decomposition](Affine::decompose). That loses any shear, which
 /// [`translate`](Self::translate) keeps.
 ///
-/// A write in world space first reads the parent's world matrix, at the cost of that.
+/// A write in world space first reads the parent's world matrix, at the cost of that. One that gives
+/// an [f64 position](crate::Scene::set_origin) takes time linear in the node's depth.
 impl NodeMut<'_> {
     /// Sets where its origin lies in its parent's space.
     #[inline]

@@ -126,7 +126,7 @@ impl<'a> Probe<'a> {
         (self.entry.distance as f32).max(self.least_distance)
     }
 
-    /// The test of the node's [`HitMode`].
+    /// The test of the node's [`HitMode`], in time linear in its triangles.
     ///
     /// # Errors
     /// [`Error::MissingPickData`].

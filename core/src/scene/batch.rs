@@ -114,7 +114,7 @@ impl Scene {
         let outcome = self.try_reparents(moves, &mut undo);
         if outcome.is_ok() {
             for step in undo.drain(..) {
-                self.revisions.advance();
+                self.versions.advance();
                 self.storage.mark_moved(self.storage.location(step.node));
                 if self.is_observed() {
                     self.note_reparented(step.node, step.parent, step.new_parent);
@@ -191,7 +191,7 @@ impl Scene {
             write(value, storage, at);
         }
         if !writes.is_empty() {
-            self.revisions.advance();
+            self.versions.advance();
         }
         if self.is_observed() {
             for (node, _) in writes {

@@ -39,7 +39,7 @@ impl Scene {
                 let data = self.side.data.copy(old.slot());
                 self.side.data.put(new.slot(), data);
                 if let Some(skin) = self.side.skins.get(old.slot()) {
-                    let skin = skin.retargeted(|joint| map.get(joint).unwrap_or(joint));
+                    let skin = skin.retargeted(|joint| map.resolve(joint));
                     self.side.skins.replace(&mut self.storage, new, Some(skin));
                 }
             }
@@ -85,6 +85,7 @@ impl Scene {
         let source = &other.storage;
         let translate = layer_names.translator(&other.side.layer_names);
         let mut map = NodeMap::default();
+        map.is_graft = true;
         let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
         for old in other.geometries.handles() {
             let new = self.geometries.add(other.geometries.shape(old.0.slot()));
@@ -111,7 +112,7 @@ impl Scene {
             |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
         map.roots = map.iter().filter(is_root).map(|(_, new)| new).collect();
         if !map.geometries.is_empty() {
-            self.revisions.advance();
+            self.versions.advance();
         }
         self.register_copies(&map);
         for (old, new) in map.iter() {
@@ -127,8 +128,7 @@ impl Scene {
             self.side.layer_names = layer_names;
             for (old, new) in map.iter() {
                 if let Some(skin) = other.side.skins.get(old.slot()) {
-                    // The handle of a dead joint might name a node of this scene.
-                    let skin = skin.retargeted(|joint| map.get(joint).unwrap_or(NodeId::DEAD));
+                    let skin = skin.retargeted(|joint| map.resolve(joint));
                     self.side.skins.replace(&mut self.storage, new, Some(skin));
                 }
                 self.side.adopt(new, &mut other.side, old);

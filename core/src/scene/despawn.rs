@@ -65,7 +65,7 @@ impl Scene {
     fn orphan(&mut self, parent: Location, descendants: Span) {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
-        self.revisions.advance();
+        self.versions.advance();
         self.storage.mark_children_moved(parent);
         let mut next = self.is_observed().then_some(descendants.first);
         while let Some(child) = next {
@@ -99,7 +99,7 @@ impl Scene {
 
     /// Despawns a span of whole subtrees, whose hooks have run.
     fn remove(&mut self, span: Span) {
-        self.revisions.advance();
+        self.versions.advance();
         if self.side.is_used() {
             self.backwards(span, |Self { storage, side, .. }, at| {
                 let node = storage.id(at);

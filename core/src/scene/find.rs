@@ -29,7 +29,8 @@ impl Scene {
         self.storage.handle(self.identity.find(id, &self.storage)?)
     }
 
-    /// The node with a uuid, attached or not. Of several, it is the one with the least stable id.
+    /// The node with a uuid, attached or not. Of several, it is the one with the least stable id,
+    /// found in time linear in their number.
     pub fn find_by_uuid(&self, uuid: &str) -> Option<NodeId> {
         let holders = self.side.data.uuids.holders(uuid).iter();
         let oldest = holders.min_by_key(|&node| self.identity.of(node))?;

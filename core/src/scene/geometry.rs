@@ -11,7 +11,7 @@ impl Scene {
     pub fn add_geometry(&mut self, bounds: impl Into<Shape>) -> Result<GeometryId, Error> {
         let shape = bounds.into().checked()?;
         self.check_geometry_room(1)?;
-        self.revisions.advance();
+        self.versions.advance();
         Ok(self.geometries.add(shape))
     }
 
@@ -60,7 +60,8 @@ impl Scene {
         Ok(self.geometries.shape(self.geometries.slot(Some(geometry))?))
     }
 
-    /// Changes a geometry's local bounds, in time linear in the nodes that have it.
+    /// Changes a geometry's local bounds, in time linear in the nodes that have it. It replaces the
+    /// whole [shape](Self::geometry_shape): the box and the sphere.
     ///
     /// The first change to a geometry in use builds an index of all nodes, of 8 bytes each.
     ///
@@ -73,7 +74,7 @@ impl Scene {
     ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         let shape = bounds.into().checked()?;
-        self.revisions.advance();
+        self.versions.advance();
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
     }
@@ -129,7 +130,7 @@ impl Scene {
 
     fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
-        self.revisions.advance();
+        self.versions.advance();
         Ok(self.geometries.surface_mut(slot))
     }
 
@@ -142,7 +143,7 @@ impl Scene {
         if self.geometries.is_used(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
-        self.revisions.advance();
+        self.versions.advance();
         self.geometries.remove(slot);
         Ok(())
     }
@@ -153,7 +154,7 @@ impl Scene {
         let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
         let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();
         for geometry in &unused {
-            self.revisions.advance();
+            self.versions.advance();
             self.geometries.remove(geometry.0.slot());
         }
         unused

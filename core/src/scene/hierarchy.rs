@@ -1,6 +1,6 @@
 use crate::handle::Slot;
 use crate::storage::{DETACHED, Destination, Location, Span};
-use crate::{Affine, Error, NodeId, NodeRef, Scene, update};
+use crate::{Error, NodeId, NodeRef, Scene, update};
 
 /// Where a node was before a reparent that may have to be taken back.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,8 @@ impl Scene {
     }
 
     /// As [`set_parent`](Self::set_parent), but changes the node's local transform so that its
-    /// world matrix stays as it is, to within rounding.
+    /// world matrix stays as it is, to within rounding. It also takes time linear in the two nodes'
+    /// depths.
     ///
     /// Where that takes a shear, the node gets an explicit matrix. Otherwise it gets a position,
     /// rotation and scale, with any mirror on X. In a scene that has had an
@@ -53,7 +54,7 @@ impl Scene {
         let Some(checked) = self.plan_reparent(node, parent)? else {
             return Ok(());
         };
-        let world = |at| Affine::from_rows(update::world_matrix(&self.storage, at));
+        let world = |at| update::world_matrix(&self.storage, at);
         let mut local = world(checked.subtree.first);
         if let Some(parent) = parent {
             let solved = world(checked.to.parent).solve(&local);
@@ -203,7 +204,7 @@ impl Scene {
             self.storage.parent(root),
             self.storage.slot(checked.to.parent),
         );
-        self.revisions.advance();
+        self.versions.advance();
         if old != new {
             self.storage.mark_moved(root);
             if self.is_observed() {

@@ -14,7 +14,7 @@ impl Scene {
         self.storage.heap_bytes()
             + self.geometries.heap_bytes()
             + self.identity.heap_bytes()
-            + self.revisions.heap_bytes()
+            + self.versions.heap_bytes()
             + self.stamps.heap_bytes()
             + self.motion.as_ref().map_or(0, Motion::heap_bytes)
             + self.side.heap_bytes()

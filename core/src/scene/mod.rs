@@ -18,8 +18,9 @@ mod layers;
 mod copy;
 mod snapshot;
 mod render;
+mod origin;
 mod removals;
-mod observe;
+mod version;
 mod memory;
 
 #[cfg(feature = "gltf")]
@@ -28,6 +29,7 @@ mod agenda;
 mod limits;
 mod matching;
 mod node_map;
+mod observe;
 mod settle;
 mod side;
 
@@ -43,7 +45,7 @@ pub use self::matching::Match;
 pub use self::node_map::NodeMap;
 use self::side::Side;
 pub use self::snapshot::Snapshot;
-use crate::changes::{Motion, Removals, Revisions, Stamps};
+use crate::changes::{Motion, Removals, Stamps, Versions};
 use crate::check::Checked;
 use crate::data::Identity;
 use crate::geometry::Geometries;
@@ -58,14 +60,14 @@ use crate::{Backend, Error, NodeId, UpdateStats};
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
 /// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that
-/// gives. An edit costs what it touches, and a call that returns an error has changed nothing.
+/// gives. An edit costs what it touches, and a call that returns an error has changed no node.
 ///
 /// `{:?}` prints a tree of its first 200 nodes, and as many detached ones. `{:.5000?}` prints more.
 pub struct Scene {
     pub(crate) storage: Storage,
     pub(crate) geometries: Geometries,
     pub(crate) identity: Identity,
-    pub(crate) revisions: Revisions,
+    pub(crate) versions: Versions,
     pub(crate) stamps: Stamps,
     /// `None` unless motion is tracked.
     pub(crate) motion: Option<Motion>,
@@ -88,7 +90,7 @@ impl Scene {
             storage: Storage::new(&tuning),
             geometries: Geometries::new(tuning.max_generation),
             identity: Identity::default(),
-            revisions: Revisions::default(),
+            versions: Versions::default(),
             stamps: Stamps::default(),
             motion: None,
             side: Side::default(),

@@ -4,13 +4,15 @@ use hashbrown::HashMap;
 
 use crate::{GeometryId, NodeId};
 
-/// Which new handle stands for which old one, after a [clone](Scene::clone_tree) or a
-/// [graft](Scene::graft).
+/// Which new handle stands for which old one, after a [clone](crate::Scene::clone_tree) or a
+/// [graft](crate::Scene::graft).
 #[derive(Clone, Debug, Default)]
 pub struct NodeMap {
     pub(super) old: Vec<NodeId>,
     pub(super) new: Vec<NodeId>,
     pub(super) roots: Vec<NodeId>,
+    /// Whether the old handles are another scene's.
+    pub(super) is_graft: bool,
     /// Built by the first look-up, which many callers never make.
     by_old: OnceLock<HashMap<NodeId, NodeId>>,
     pub(super) geometries: HashMap<GeometryId, GeometryId>,
@@ -26,6 +28,14 @@ impl NodeMap {
     pub fn get(&self, old: NodeId) -> Option<NodeId> {
         let by_old = self.by_old.get_or_init(|| self.iter().collect());
         by_old.get(&old).copied()
+    }
+
+    /// What a handle that a copied node held should now be: the new one if there is one. Any other
+    /// stays as it is after a clone. After a graft it is [dead](NodeId::DEAD), since it might
+    /// otherwise name an unrelated node.
+    pub fn resolve(&self, old: NodeId) -> NodeId {
+        let unmapped = if self.is_graft { NodeId::DEAD } else { old };
+        self.get(old).unwrap_or(unmapped)
     }
 
     /// The new handle of a grafted geometry. A clone shares its geometry, and maps none.

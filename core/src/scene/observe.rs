@@ -1,4 +1,4 @@
-//! Tells revisions, listeners and propagations of edits. A scene with none never comes here.
+//! Tells versions, listeners and propagations of edits. A scene with none never comes here.
 
 use std::any::TypeId;
 
@@ -6,33 +6,17 @@ use crate::handle::Slot;
 use crate::storage::Location;
 use crate::{Authority, Diagnostic, HierarchyChange, NodeId, NodeRef, Scene};
 
-/// # Versions and diagnostics
 impl Scene {
-    /// A number that rises with every change to the nodes or the geometry. An update is none. It may
-    /// also rise without one, as when a hook runs or a component is lent to be changed.
-    #[inline]
-    pub fn version(&self) -> u64 {
-        self.revisions.scene()
-    }
-
-    /// Replaces `diagnostics` with those recorded since the last drain, oldest first.
-    pub fn drain_diagnostics(&mut self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.clear();
-        if self.side.is_used() {
-            self.side.diagnostics.drain(diagnostics);
-        }
-    }
-
     /// Whether edits have to be noted here.
     #[inline]
     pub(crate) fn is_observed(&mut self) -> bool {
-        self.revisions.is_watched() | self.side.is_used()
+        self.versions.is_watched() | self.side.is_used()
     }
 
     #[cold]
     pub(crate) fn note_written(&mut self, at: Location, writer: Authority) {
-        if self.revisions.is_watched() {
-            self.revisions.note_written(self.storage.slot(at));
+        if self.versions.is_watched() {
+            self.versions.note_written(self.storage.slot(at));
         }
         let owner = NodeRef::new(self, at).authority();
         if owner != writer {
@@ -47,7 +31,7 @@ impl Scene {
     /// Notes that a node has gone, or is about to go, from one parent to another.
     #[cold]
     pub(super) fn note_reparented(&mut self, node: Slot, old: Slot, new: Slot) {
-        self.revisions.note_moved(node);
+        self.versions.note_moved(node);
         if let Some(node) = self.storage.handle(node).filter(|_| self.side.is_used()) {
             self.side.propagations.note_reparented(node);
             let events = &mut self.side.events;
@@ -68,7 +52,7 @@ impl Scene {
 
     /// Notes that a component has come or gone, or has been open to change.
     pub(crate) fn note_component_changed(&mut self, node: NodeId, kind: TypeId) {
-        self.revisions.advance();
+        self.versions.advance();
         self.side.propagations.touch(node, kind);
     }
 }

@@ -40,7 +40,8 @@ impl Scene {
         self.side.propagations.add(compose);
     }
 
-    /// Stops deriving values of a type and drops them. Returns whether any propagation did.
+    /// Stops deriving values of a type and drops them, in time linear in their number. Returns
+    /// whether any propagation did.
     pub fn remove_propagation<W: Any>(&mut self) -> bool {
         self.side.is_used() && self.side.propagations.remove::<W>()
     }

@@ -1,7 +1,7 @@
 use crate::changes::Motion;
 use crate::handle::{HIDDEN_ROOTS, Slot};
 use crate::storage::Flag;
-use crate::{Error, NodeId, Scene};
+use crate::{NodeId, Scene};
 
 /// # Rendering
 impl Scene {
@@ -20,7 +20,7 @@ impl Scene {
     /// It takes time at most linear in the scene.
     pub fn clear_occlusion(&mut self) {
         self.storage.clear_flag(Flag::Occluded, |page, rows| {
-            self.revisions.advance();
+            self.versions.advance();
             self.stamps.touch_rows(page, rows);
         });
     }
@@ -33,8 +33,8 @@ impl Scene {
     /// Starts or stops keeping world boxes. A renderer that culls on the GPU saves their time.
     ///
     /// Without them, bounds, culls and queries give the same answers, but work out every box that
-    /// they look at, on one thread. A change takes effect with the next update, which visits every
-    /// node.
+    /// they look at, on one thread. A change takes time linear in the scene, and so does the next
+    /// update, with which it takes effect.
     pub fn track_bounds(&mut self, track: bool) {
         if track != self.tracks_bounds() {
             self.storage.keep_boxes(track);
@@ -73,35 +73,5 @@ impl Scene {
         if let Some(motion) = &mut self.motion {
             motion.end_frame(&self.storage, &mut self.stamps);
         }
-    }
-
-    /// The point that f32 world space is relative to. At first it is zero.
-    pub fn origin(&self) -> [f64; 3] {
-        self.storage.origin()
-    }
-
-    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays, planes and world
-    /// writes. A root's own position is not: a root at zero lies at minus the origin. Keep it near the camera, and give distant nodes an
-    /// [f64 position](crate::NodeMut::set_precise_position).
-    ///
-    /// A world write gives one to a root, and to a node that it puts 1,024 or more from its parent.
-    ///
-    /// A change moves every node, so make one when the camera has gone some way, not every frame.
-    /// A [restore](Self::restore) keeps the origin.
-    ///
-    /// # Errors
-    /// [`Error::InvalidOrigin`].
-    pub fn set_origin(&mut self, origin: impl Into<[f64; 3]>) -> Result<(), Error> {
-        // Adding zero makes one origin of 0 and -0, which give different bits.
-        let origin = origin.into().map(|n| n + 0.0);
-        if !origin.iter().all(|n| n.is_finite()) {
-            return Err(Error::InvalidOrigin);
-        }
-        if origin != self.origin() {
-            self.storage.set_origin(origin);
-            self.revisions.advance();
-            self.revisions.note_all_moved();
-        }
-        Ok(())
     }
 }

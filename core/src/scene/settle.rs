@@ -42,7 +42,7 @@ impl Scene {
 
     #[inline]
     fn run_updater(&mut self, root: Option<Location>, finds_skins: bool) -> UpdateStats {
-        let has_moves = self.revisions.has_moves();
+        let has_moves = self.versions.has_moves();
         let is_watched = has_moves | self.stamps.is_watched() | self.motion.is_some() | finds_skins;
         let witness = &mut |page: Page<'_>,
                             Stale {
@@ -51,7 +51,7 @@ impl Scene {
                                 is_all,
                             }| {
             if has_moves {
-                self.revisions.pass_down(page, matrices);
+                self.versions.pass_down(page, matrices);
             }
             self.stamps.touch_rows(page, boxes);
             if let Some(motion) = &mut self.motion {

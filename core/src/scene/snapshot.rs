@@ -89,8 +89,8 @@ impl Scene {
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.identity.restore(&snapshot.identity);
-        self.revisions.advance();
-        self.revisions.note_restored();
+        self.versions.advance();
+        self.versions.note_restored();
         self.release_excess();
         for node in self.side.components.nodes(&self.storage) {
             self.run_attach_hooks(node, Cause::Restore);

@@ -22,6 +22,8 @@ impl Scene {
 
     /// As [`spawn`](Self::spawn), but restores a saved stable id. Later nodes get greater ones.
     ///
+    /// An id below the [next](Self::next_stable_id) costs a [search](Self::find_by_stable_id) for it.
+    ///
     /// # Errors
     /// Those of `spawn`, and [`Error::DuplicateStableId`].
     pub fn spawn_with_stable_id(
@@ -64,7 +66,7 @@ impl Scene {
     /// Tells of a new node. It has no listener or component, so no hook runs.
     #[inline]
     pub(super) fn announce(&mut self, node: NodeId) {
-        self.revisions.advance();
+        self.versions.advance();
         if self.side.is_used() {
             self.note_spawned(node);
         }

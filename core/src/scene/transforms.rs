@@ -48,14 +48,14 @@ impl Scene {
         let Some(first) = self.storage.next_written(None) else {
             return;
         };
-        self.revisions.advance();
+        self.versions.advance();
         let mut next = self.is_observed().then_some(first);
         while let Some(PageRows { page, rows }) = next {
             let owned = self.storage[page]
                 .optional
                 .as_ref()
                 .map(|all| all.authority.present());
-            let noted = if self.revisions.is_watched() {
+            let noted = if self.versions.is_watched() {
                 rows
             } else {
                 rows & owned.unwrap_or_default()

@@ -15,7 +15,8 @@ use self::pose::Binding;
 pub(crate) use self::store::Skins;
 use crate::error::Result;
 use crate::storage::{Location, Storage};
-use crate::{Aabb, Affine, Error, NodeId, update};
+use crate::update::world_matrix;
+use crate::{Aabb, Affine, Error, NodeId};
 
 /// The joints that move a node's vertices. There is no limit on their number.
 ///
@@ -95,11 +96,6 @@ impl Skin {
         let first = finite.next().unwrap_or_else(unskinned)?;
         finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
     }
-}
-
-#[inline]
-fn world_matrix(storage: &Storage, at: Location) -> Affine {
-    Affine::from_rows(update::world_matrix(storage, at))
 }
 
 impl PartialEq for Skin {

@@ -3,11 +3,11 @@
 
 use pleach_simd::{Ahead, BoxColumn, prefetch};
 
+use super::Skins;
 use super::store::Job;
-use super::{Skins, world_matrix};
 use crate::storage::{Location, PageRows, Storage};
 use crate::threads::{self, Chunks};
-use crate::update::Setting;
+use crate::update::{Setting, world_matrix};
 
 impl Skins {
     /// Poses the stale skins once all matrices are current, or after a partial update all skins

@@ -6,20 +6,20 @@ use pleach_simd::{Matrix, single};
 
 use super::anchors::anchored_under;
 use super::wide_local_matrix;
-use crate::Aabb;
 use crate::math::WideAffine;
 use crate::storage::{Location, Storage};
+use crate::{Aabb, Affine};
 
 /// Paths up to this long need no allocation.
 const SHORT_PATH: usize = 64;
 
 #[inline]
-pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Matrix {
-    if storage.is_clean() {
+pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Affine {
+    Affine::from_rows(if storage.is_clean() {
         stored(storage, at)
     } else {
         recomputed(storage, at)
-    }
+    })
 }
 
 #[inline]

@@ -6,7 +6,8 @@ use crate::{Collision, Layers};
 /// Which nodes a query may return.
 ///
 /// The default takes every attached node that has geometry, is on some layer, and is visible and
-/// enabled, as are its ancestors. [`View::filter`](crate::View::filter) gives one that agrees with a view.
+/// enabled, as are its ancestors. [`View::filter`](crate::View::filter) gives one with a view's
+/// layers and sections.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Filter {

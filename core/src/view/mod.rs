@@ -62,7 +62,7 @@ impl View {
     /// The frustum of a camera with this world matrix, which looks along its -Z axis. `projection`
     /// is the column-major matrix from the camera's space to clip space.
     ///
-    /// A camera that is flat or not finite keeps everything.
+    /// A scale in the camera's matrix stretches the frustum too. One that is flat or not finite keeps everything.
     ///
     /// ```
     /// use pleach::ultraviolet::projection::perspective_wgpu_dx;
@@ -190,8 +190,11 @@ impl View {
         self
     }
 
-    /// The filter with its layers and the planes that it was given, but not its frustum's. A pick
-    /// through this passes by what a section has cut away.
+    /// The filter with its layers, and with the planes that [`with_plane`](Self::with_plane) and
+    /// [`from_planes`](Self::from_planes) gave it. A pick through this passes by what a section has
+    /// cut away.
+    ///
+    /// It has none of the view's other tests. For those, ask [`Frame::sees`](crate::Frame::sees).
     pub fn filter(&self) -> Filter {
         let mut filter = Filter::new().with_layers(self.sieve.layers);
         for &plane in &self.planes()[self.sides..] {

@@ -311,3 +311,25 @@ fn a_map_lists_the_new_roots_but_no_detached_one() -> Result<(), pleach::Error> 
     assert_eq!(scene.graft(None, &mut tile)?.roots(), []);
     Ok(())
 }
+
+#[test]
+fn a_handle_outside_a_copy_stays_after_a_clone_and_dies_after_a_graft() -> Result<(), pleach::Error>
+{
+    let (mut scene, mut tile) = (Scene::new(), Scene::new());
+    let [host, arm] = scene.chain();
+    let map = scene.clone_tree(arm)?;
+    assert_eq!(
+        [host, arm].map(|old| map.resolve(old)),
+        [host, map.roots()[0]]
+    );
+
+    let [kept, gone] = tile.chain();
+    tile.despawn(gone)?;
+    let map = scene.graft(None, &mut tile)?;
+    assert!(scene.contains(gone), "here it names another node");
+    assert_eq!(
+        [kept, gone].map(|old| map.resolve(old)),
+        [map.roots()[0], pleach::NodeId::DEAD]
+    );
+    Ok(())
+}

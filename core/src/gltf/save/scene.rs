@@ -132,7 +132,7 @@ fn save_geometry(scene: &Scene, id: GeometryId) -> Result<SavedGeometry, Error> 
         }),
         mask: scene.geometry_alpha_mask(id)?.map(|mask| SavedMask {
             width: Whole::from(mask.width() as u32),
-            alphas: STANDARD.encode(&mask.alphas()),
+            alphas: STANDARD.encode(mask.alphas()),
             threshold: Exact(mask.threshold()),
         }),
     })

@@ -14,7 +14,7 @@ const LOCAL: u8 = 1;
 const WORLD: u8 = 2;
 
 #[derive(Debug, Default)]
-pub(crate) struct Revisions {
+pub(crate) struct Versions {
     scene: u64,
     /// Which kinds have been read. A read has only `&self`.
     watched: AtomicU8,
@@ -27,7 +27,7 @@ pub(crate) struct Revisions {
     all_moved_at: u64,
 }
 
-impl Revisions {
+impl Versions {
     #[inline]
     pub(crate) fn scene(&self) -> u64 {
         self.scene
@@ -87,7 +87,7 @@ impl Revisions {
         self.all_moved_at = self.scene;
     }
 
-    /// Whether an update has to call [`Revisions::pass_down`].
+    /// Whether an update has to call [`Versions::pass_down`].
     #[inline]
     pub(crate) fn has_moves(&self) -> bool {
         !self.moved_at.is_empty()
