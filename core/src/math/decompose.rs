@@ -8,6 +8,9 @@ use super::{
 /// How far a column may be from its recomposition, over its length, and still count as unsheared.
 const SHEAR_TOLERANCE: f64 = 8.0 * f32::EPSILON as f64;
 
+/// The length below which an f32 has fewer digits, as it is rounded no more finely than this one.
+const LEAST_FULL_LENGTH: f64 = f32::MIN_POSITIVE as f64;
+
 /// The sine of the least angle at which two axes still span a plane.
 pub(super) const LEAST_SINE: f64 = 1e-6;
 
@@ -26,7 +29,7 @@ impl Affine {
         }
         Transform {
             position: self.translation(),
-            rotation: to_quat(right_angles(axes.map(unit))),
+            rotation: to_quat(right_angles(axes)),
             scale: narrow(scale),
         }
     }
@@ -35,25 +38,30 @@ impl Affine {
     pub(crate) fn to_transform(self) -> Option<Transform> {
         let transform = self.decompose();
         let matches = |(axis, again): (Precise, Precise)| {
-            length(difference(axis, again)) <= SHEAR_TOLERANCE * length(axis)
+            length(difference(axis, again)) <= SHEAR_TOLERANCE * length(axis).max(LEAST_FULL_LENGTH)
         };
         let mut pairs = self.axes().into_iter().zip(transform.to_matrix().axes());
         (self.is_finite() && pairs.all(matches)).then_some(transform)
     }
 }
 
-/// A right-handed frame that follows the first known direction, and the next as far as it can.
-fn right_angles(directions: [Option<Precise>; 3]) -> [Precise; 3] {
+/// A right-handed frame that follows the first of the axes with the most digits, and the next as far
+/// as it can.
+fn right_angles(axes: [Precise; 3]) -> [Precise; 3] {
     let mut frame = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
-    let Some((first, lead)) = (0..3).find_map(|i| Some((i, directions[i]?))) else {
+    let digits = axes.map(|axis| length(axis).min(LEAST_FULL_LENGTH));
+    let surer = |a: usize, b: usize| if digits[b] > digits[a] { b } else { a };
+    let first = surer(surer(0, 1), 2);
+    let Some(lead) = unit(axes[first]) else {
         return frame;
     };
     let square_to_lead = |index: usize, direction: Precise| {
         let rest = add_scaled(direction, -dot(direction, lead), lead);
         (length(rest) > LEAST_SINE).then(|| Some((index, unit(rest)?)))?
     };
-    let others = [(first + 1) % 3, (first + 2) % 3];
-    let known = others.map(|i| directions[i].and_then(|d| square_to_lead(i, d)));
+    let next = surer((first + 1) % 3, (first + 2) % 3);
+    let others = [next, 3 - first - next];
+    let known = others.map(|i| square_to_lead(i, unit(axes[i])?));
     // The lead cannot be parallel to two axes of the identity.
     let made_up = others.map(|i| square_to_lead(i, frame[i]));
     if let Some((second, direction)) = known.into_iter().chain(made_up).flatten().next() {

@@ -7,7 +7,7 @@ use pleach::{Affine, Error, NodeId, Scene};
 use super::subject::Subject;
 use crate::input::{Dice, Seed};
 use crate::model::matrix::{
-    Bits, Conditioning, axes, dot, is_moderate, length, widen, with_translation,
+    Bits, Conditioning, TINY, axes, dot, is_moderate, length, widen, with_translation,
 };
 use crate::model::{Aim, Local, verdict};
 
@@ -296,7 +296,11 @@ fn is_only_turned(before: Local, after: Local) -> bool {
     let shear = |matrix| {
         let axes = axes(matrix);
         let pairs = [0, 1, 2].map(|i| (axes[i], axes[(i + 1) % 3]));
-        let cosines = pairs.map(|(a, b)| dot(a, b).abs() / (length(a) * length(b)));
+        let cosines = pairs.map(|(a, b)| {
+            // Below `TINY`, an f32 is rounded as coarsely as `TINY` is.
+            let (short, long) = (length(a).min(length(b)), length(a).max(length(b)));
+            dot(a, b).abs() / (short.max(TINY) * long)
+        });
         cosines.iter().sum::<f64>()
     };
     let same_position = before.parts.position.bits() == after.parts.position.bits();

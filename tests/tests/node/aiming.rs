@@ -179,6 +179,24 @@ fn an_explicit_matrix_keeps_its_scale_and_translation_unless_it_is_sheared() -> 
 }
 
 #[test]
+fn an_axis_too_short_for_f32_to_hold_its_direction_is_no_shear() -> Outcome {
+    let (mut scene, id) = lone(Transform::IDENTITY);
+    for (axis, length) in (0..3).flat_map(|axis| [(axis, 1e-45), (axis, 1e-42)]) {
+        let mut scale = [-1.0, 0.3, 2.0];
+        scale[axis] *= length / 0.3;
+        let pose = |rotation| Transform::new([4.0, 5.0, 6.0], rotation, scale).to_matrix();
+        let (mut node, rotation) = (scene.node_mut(id)?, turn([1.0, 2.0, 3.0], 50.0));
+        node.set_local_matrix(pose(rotation));
+        assert_turn(node.as_ref().rotation(), rotation);
+
+        node.look_at([9.0, 5.0, 6.0])?;
+        assert!(node.as_ref().has_explicit_matrix(), "at scale {scale:?}");
+        assert_matrix(node.as_ref().local_matrix(), pose(QUARTER_RIGHT.into()));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_target_within_the_swing_of_a_pivot_cannot_be_faced() -> Outcome {
     let (mut scene, id) = lone(Transform::IDENTITY);
     let mut node = scene.node_mut(id)?;
