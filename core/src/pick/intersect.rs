@@ -67,9 +67,13 @@ impl LocalRay {
         if !(sides.iter().all(|&side| side >= 0.0) || sides.iter().all(|&side| side <= 0.0)) {
             return None;
         }
-        let [first, second, third] = corners.map(widen);
+        // From the nearest corner, as a remote one would round the ray's origin away.
+        let offsets = [a, b, c];
+        let away = offsets.map(|offset| dot(offset, offset));
+        let nearest = (1..3).fold(0, |best, i| if away[i] < away[best] { i } else { best });
+        let [first, second, third] = [0, 1, 2].map(|i| widen(corners[(nearest + i) % 3]));
         let normal = cross(difference(second, first), difference(third, first));
-        let distance = dot(a, normal) / dot(self.direction, normal);
+        let distance = dot(offsets[nearest], normal) / dot(self.direction, normal);
         (self.near..=self.far)
             .contains(&distance)
             .then_some(Crossing { distance, normal })

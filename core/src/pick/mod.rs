@@ -43,6 +43,7 @@ struct Outcome {
 /// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
 /// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
 /// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
+/// The test is in f64, so it places a corner to about 1e-15 of its distance from the ray's origin.
 ///
 /// A skinned node is tested by its world box: its triangles and its mask are those of the bind pose,
 /// and count as missing.

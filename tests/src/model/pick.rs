@@ -53,6 +53,8 @@ struct Cast {
     stretch: [f64; 2],
     /// How far the box's faces and the triangles' edges are moved out.
     margin: f64,
+    /// The length at which f64 rounds by more than the ray is nudged.
+    vast: f64,
 }
 
 struct Target<'a> {
@@ -89,9 +91,13 @@ impl Cast {
         (enter <= leave).then_some((enter, face))
     }
 
-    /// By barycentric coordinates. The outer `None` is a ray that runs within the triangle's plane.
+    /// By barycentric coordinates. The outer `None` is a ray that runs within the triangle's plane,
+    /// or a triangle so vast that rounding decides.
     fn cross(&self, index: usize, corners: [[f32; 3]; 3]) -> Option<Option<(f64, Face)>> {
-        let [a, b, c] = corners.map(widen);
+        // From the nearest corner, as a remote one would round the origin away.
+        let away = corners.map(|corner| length(minus(widen(corner), self.origin)));
+        let first = (0..3).min_by(|&i, &k| away[i].total_cmp(&away[k]))?;
+        let [a, b, c] = from_fn(|i| widen(corners[(first + i) % 3]));
         let (ab, ac, offset) = (minus(b, a), minus(c, a), minus(self.origin, a));
         let normal = cross(ab, ac);
         if normal == [0.0; 3] {
@@ -104,6 +110,10 @@ impl Cast {
         }
         let twist = cross(offset, self.direction);
         let (u, v) = (-dot(ac, twist) / rate, dot(ab, twist) / rate);
+        let is_on_far_edge = (u + v - 1.0).abs() < 1e-12;
+        if away[first] > self.vast || (is_on_far_edge && length(ab) + length(ac) > self.vast) {
+            return None;
+        }
         let (distance, [near, far]) = (-height / rate, self.stretch);
         let rim = self.margin * (length(ab) + length(ac)) * length(self.direction) / rate.abs();
         let lead = self.margin * length(normal) / rate.abs();
@@ -201,14 +211,16 @@ impl Tree {
             return None;
         };
         let offset = minus(widen(beam.ray.origin()), widen(matrix.translation()));
+        let origin = undo(matrix, offset);
+        let size: f64 = bounds.floats().iter().map(|x| f64::from(x.abs())).sum();
+        let margin = 1e-9 * factor * (1.0 + size + length(origin));
         let plain = Cast {
-            origin: undo(matrix, offset),
+            origin,
             direction: undo(matrix, widen(beam.ray.direction())),
             stretch: beam.loose,
             margin: 0.0,
+            vast: 1e15 * margin,
         };
-        let size: f64 = bounds.floats().iter().map(|x| f64::from(x.abs())).sum();
-        let margin = 1e-9 * factor * (1.0 + size + length(plain.origin));
         let nudged = (0..6).map(|index| {
             let mut cast = plain;
             cast.origin[index / 2] += [margin, -margin][index % 2];

@@ -195,6 +195,20 @@ fn triangles_count_once_the_ray_meets_the_box_even_if_that_is_a_hair_too_small()
 }
 
 #[test]
+fn a_triangle_with_remote_corners_is_hit_where_it_is_whichever_corner_is_first() {
+    // It lies in the plane x + y + z = -5, but for a tilt of 5e-30.
+    let mut face = [[-1.0, -1.0, -3.0], [1e30, 0.0, -1e30], [0.0, 1e30, -1e30]];
+    for _ in 0..3 {
+        face.rotate_left(1);
+        let mut scene = Scene::new();
+        scene.mesh(Transform::IDENTITY, cube(9.0), &[face]);
+        assert_eq!(scene.distance(ahead_from(0.5, 0.25)), Some(5.75));
+        assert_eq!(scene.distance(ahead_from(-1.5, 0.25)), None);
+        assert_eq!(scene.distance(Ray::new([0.5, 0.25, 0.0], Z)), None);
+    }
+}
+
+#[test]
 fn surfaces_go_with_their_geometry_through_a_graft_a_restore_and_a_removal() -> Outcome {
     let (mut scene, mut tile) = (Scene::new(), Scene::new());
     let old = tile.mesh(at([0.0, 0.0, -5.0]), quad(), &[LOWER_LEFT]);
