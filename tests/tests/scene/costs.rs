@@ -11,7 +11,9 @@ const NODES: usize = 100_000;
 /// The nodes from this index on are leaves.
 const FIRST_LEAF: usize = NODES / 8 + 1;
 /// The rows of the few pages that one edit may disturb.
-const FEW_PAGES: usize = 12 * 64;
+const FEW_PAGES: usize = 8 * 64;
+/// A large move disturbs pages at both ends of the subtree, and where it lands.
+const SPLICED_PAGES: usize = 12 * 64;
 /// The slot table never shrinks, and may have doubled past its need.
 const SLOT_BYTES: usize = 32 * NODES;
 
@@ -126,7 +128,7 @@ fn a_large_subtree_moves_as_whole_pages_and_dies_at_its_own_cost() {
     scene.set_parent(nodes[1], Some(nodes[40])).unwrap();
     let stats = scene.update().stats();
     assert!(
-        rows_moved(stats) <= FEW_PAGES && stats.nodes_changed == size,
+        rows_moved(stats) <= SPLICED_PAGES && stats.nodes_changed == size,
         "{stats:?}"
     );
 
