@@ -50,7 +50,9 @@ fn a_matrix_keeps_its_mirror_and_its_shear() {
     let shear = [1, 0, 0, 0, 5, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1];
     for (matrix, image) in [(mirror, [-2.0, 0.0, 7.0]), (shear, [6.0, 1.0, 1.0])] {
         let (scene, imported) = load(gltf(&format!(r#""nodes": [{{"matrix": {matrix:?}}}]"#)));
-        let world = scene.node(imported.roots()[0]).unwrap().world_matrix();
+        let node = scene.node(imported.roots()[0]).unwrap();
+        let world = node.world_matrix();
+        assert_eq!(node.is_mirrored(), matrix == mirror);
         assert_eq!(
             world.to_cols_array(),
             matrix.map(|entry: i8| f32::from(entry))

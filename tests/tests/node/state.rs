@@ -84,6 +84,13 @@ fn layers_are_a_nodes_own_until_they_are_applied_to_its_subtree() -> Outcome {
         visible(scene.update(), &Camera::new(1.0, 100.0).view()),
         [parent, child]
     );
+    // Hiding and disabling reach the child, even from a layer that the view leaves out.
+    scene.node_mut(parent)?.set_visible(false);
+    assert_eq!(drawn(&mut scene, 1), []);
+    scene.node_mut(parent)?.set_visible(true).set_enabled(false);
+    assert_eq!(drawn(&mut scene, 1), []);
+    scene.node_mut(parent)?.set_enabled(true);
+    assert_eq!(drawn(&mut scene, 1), [child]);
 
     scene.node_mut(parent)?.apply_layers(2);
     assert_eq!(drawn(&mut scene, 1), []);

@@ -131,8 +131,8 @@ fn a_skinned_nodes_own_transform_counts_for_its_children_alone() -> Outcome {
 #[test]
 fn a_clone_uses_its_own_joints_and_shares_those_outside() -> Outcome {
     let mut scene = Scene::new();
-    let ([root, joint], [outside]) = (scene.chain(), scene.chain());
-    let mesh = scene.block(Some(root), [0.0; 3]);
+    let ([root], [outside]) = (scene.chain(), scene.chain());
+    let (mesh, joint) = (scene.block(Some(root), [0.0; 3]), scene.spawn(Some(root))?);
     bind(&mut scene, mesh, [joint, outside].map(Joint::new))?;
     let map = scene.clone_tree(root)?;
     scene.place(map.get(joint).unwrap(), [0.0, 0.0, 9.0]);

@@ -116,7 +116,10 @@ fn a_sheared_sphere_is_kept_as_far_as_it_reaches() -> Outcome {
         scene.seen(&View::from_planes([[1.0, 0.0, 0.0, -3.5]])),
         [ball]
     );
-    assert!(scene.node(ball)?.own_world_sphere().unwrap().radius >= 4.0);
+    let node = scene.node(ball)?;
+    let radius = node.own_world_sphere().unwrap().radius;
+    assert!((4.0..4.0001).contains(&radius), "{radius}");
+    assert!(node.own_world_bounds().unwrap().max.x >= 4.0);
     Ok(())
 }
 

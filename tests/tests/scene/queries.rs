@@ -89,7 +89,7 @@ fn a_group_out_of_view_is_rejected_without_testing_its_members() {
         .update()
         .cull(&Camera::new(1.0, 200.0).view(), &mut visible);
     assert_eq!(visible, few);
-    assert!(stats.boxes_tested < 1000, "{stats:?}");
+    assert!(stats.emitted == 6 && stats.boxes_tested < 1000, "{stats:?}");
 }
 
 #[test]

@@ -89,6 +89,10 @@ fn keeping_the_world_pose_keeps_shear() {
     );
     let assert_sheared = |scene: &Scene| {
         let (matrix, root_two) = (world(scene, child), std::f32::consts::SQRT_2);
+        let [x, y] = [[1.0, 0.0, 0.0], Y].map(|axis| matrix.transform_vector(axis));
+        assert_near(x, [2.12132, root_two / 2.0, 0.0]);
+        assert_near(y, [-2.12132, root_two / 2.0, 0.0]);
+        assert_near([x.dot(y)], [-4.0]);
         assert_near(
             matrix.transform_point([1.0, 1.0, 0.0]),
             [0.0, root_two, 0.0],
@@ -164,8 +168,10 @@ fn a_setter_takes_over_from_a_mirrored_matrix_and_keeps_the_mirror() {
     scene.node_mut(node).unwrap().set_local_matrix(matrix);
     assert_eq!(world(&scene, node), matrix);
     assert_near([matrix.determinant()], [-24.0]);
+    assert!(scene.node(node).unwrap().is_mirrored());
 
     scene.place(node, [1.0, 2.0, 3.0]);
+    assert!(scene.node(node).unwrap().is_mirrored());
     assert!(!scene.node(node).unwrap().has_explicit_matrix());
     assert_near(scene.node(node).unwrap().scale(), [-2.0, 3.0, 4.0]);
     assert_near(
