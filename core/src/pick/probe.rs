@@ -182,7 +182,10 @@ impl<'a> Probe<'a> {
         let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
         let point = self.ray.at(distance);
         // Across a flat side, rounding alone would choose between the first texel and the last.
-        let share = |i: usize| (point[i].min(max[i]) - min[i]) / (max[i] - min[i]);
+        let share = |i: usize| match max[i] - min[i] {
+            0.0 => 0.0,
+            side => (point[i] - min[i]) / side,
+        };
         mask.covers([0, 1].map(share))
     }
 

@@ -205,19 +205,21 @@ fn a_clean_scene_is_culled_from_several_threads() {
 
 #[test]
 fn a_mask_on_level_geometry_reads_its_first_row_from_any_side() -> Result<(), pleach::Error> {
-    let mut scene = Scene::new();
-    let ground = scene.add_geometry(Aabb::new([-1.0, 0.1, -1.0], [1.0, 0.1, 1.0]))?;
-    scene.set_geometry_alpha_mask(ground, Some(pleach::AlphaMask::new(1, 2, [255, 0])?))?;
-    let node = scene.spawn(None)?;
-    scene
-        .node_mut(node)?
-        .set_rotation(turn(Z, 10.0))
-        .set_geometry(Some(ground))?;
-    let frame = scene.update();
-    for step in 1..100 {
-        let eye = [3.0, 1.0 + step as f32 * 0.37, 2.0];
-        let ray = Ray::new(eye, [-eye[0], 0.1 - eye[1], -eye[2]]);
-        assert!(frame.pick(&ray, &Filter::new())?.is_some(), "from {eye:?}");
+    for (low, high) in [(0.1, 0.1), (0.0, -0.0), (-0.0, 0.0)] {
+        let mut scene = Scene::new();
+        let ground = scene.add_geometry(Aabb::new([-1.0, low, -1.0], [1.0, high, 1.0]))?;
+        scene.set_geometry_alpha_mask(ground, Some(pleach::AlphaMask::new(1, 2, [255, 0])?))?;
+        let node = scene.spawn(None)?;
+        scene
+            .node_mut(node)?
+            .set_rotation(turn(Z, 10.0))
+            .set_geometry(Some(ground))?;
+        let frame = scene.update();
+        for step in 1..100 {
+            let eye = [3.0, 1.0 + step as f32 * 0.37, 2.0];
+            let ray = Ray::new(eye, [-eye[0], low - eye[1], -eye[2]]);
+            assert!(frame.pick(&ray, &Filter::new())?.is_some(), "from {eye:?}");
+        }
     }
     Ok(())
 }
