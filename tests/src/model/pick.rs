@@ -226,13 +226,19 @@ impl Tree {
             cast.origin[index / 2] += [margin, -margin][index % 2];
             cast
         });
+        // Grazes can coincide, as where a ray starts on a flat box and between two texels.
+        let grown_and_nudged = (0..8).map(|corner| Cast {
+            origin: from_fn(|i| origin[i] + [margin, -margin][corner >> i & 1]),
+            margin: 2.0 * margin,
+            ..plain
+        });
         let stretch = beam.tight;
         let others = [Cast { margin, ..plain }, Cast { stretch, ..plain }];
 
         let target = self.target(id, bounds, skips_back_faces);
         let (outcome, distance) = target.shoot(&plain).filter(|_| margin < 1e-2)?;
         let (mut least, mut most) = (distance, distance);
-        for cast in nudged.chain(others) {
+        for cast in nudged.chain(grown_and_nudged).chain(others) {
             let (_, distance) = target.shoot(&cast).filter(|other| other.0 == outcome)?;
             (least, most) = (least.min(distance), most.max(distance));
         }

@@ -91,6 +91,18 @@ fn a_masks_first_row_is_at_the_bottom_and_by_default_it_refines_the_triangles() 
 }
 
 #[test]
+fn a_ray_that_starts_on_a_flat_box_between_two_rows_reads_the_upper() -> Outcome {
+    for (alphas, expected) in [([0, 255], Some(0.0)), ([255, 0], None)] {
+        let mut scene = Scene::new();
+        let node = scene.solid(None, Transform::IDENTITY, quad());
+        give_mask(&mut scene, node, AlphaMask::new(1, 2, alphas)?)?;
+        let downward = Ray::new([0.0; 3], [0.0, -9.0, -1.0]);
+        assert_eq!(scene.distance(downward), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn mirroring_a_node_does_not_change_which_side_is_its_front() -> Outcome {
     let mut scene = Scene::new();
     let face = [[0.0; 3], [1.0, 0.0, 0.0], Y];
