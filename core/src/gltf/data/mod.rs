@@ -166,8 +166,8 @@ impl<'a, 'r> Data<'a, 'r> {
         for run in layout.runs() {
             self.buffers.fetch(run.buffer)?;
         }
-        let count = accessor.count.get();
-        let place = format_args!("accessors[{}].count", index.get());
+        let (count, index) = (accessor.count.get(), index.get());
+        let place = format_args!("accessors[{index}].count");
         self.spend(count.saturating_mul(N), place)?;
 
         let element = |run: &Run, position: usize| {
@@ -185,7 +185,7 @@ impl<'a, 'r> Data<'a, 'r> {
             for turn in 0..positions.count {
                 let position = positions.scalar.decode(&bytes[turn * positions.stride..]) as usize;
                 *elements.get_mut(position).ok_or_else(|| {
-                    let place = format!("accessors[{}].sparse.indices", index.get());
+                    let place = format!("accessors[{index}].sparse.indices");
                     Error::invalid(
                         place,
                         format_args!("{position} is beyond its {count} elements"),
