@@ -17,9 +17,9 @@ pub(crate) trait Real:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     fn splat(value: f32) -> Self;
-    /// The minimum. Back ends may pick either operand for a NaN, or for zeros of both signs.
+    /// The minimum. It is `other` if either is a NaN, or if both are zeros.
     fn lesser(self, other: Self) -> Self;
-    /// The maximum, with the same caveat.
+    /// The maximum, by the same rule.
     fn greater(self, other: Self) -> Self;
 }
 
@@ -85,7 +85,7 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     /// `yes` in the lanes where this comparison holds, and `no` in the others.
     fn select(self, yes: Self, no: Self) -> Self;
 
-    /// The least lane of each vector.
+    /// The least lane of each vector. Back ends differ on a NaN or a -0, so there must be none.
     fn least(vectors: [Self; 3]) -> [f32; 3];
     /// The greatest lane of each vector.
     fn greatest(vectors: [Self; 3]) -> [f32; 3];

@@ -6,6 +6,9 @@ use wide::{CmpEq, CmpLe, CmpLt, f32x4, f32x8, i32x8};
 use super::{Lanes, Real, each_lane};
 use crate::LANES;
 
+/// Only with SSE do `wide`'s minimum and maximum treat a NaN and -0 as [`Real`] says.
+const HAS_SSE: bool = cfg!(target_feature = "sse");
+
 impl Real for f32x8 {
     #[inline(always)]
     fn splat(value: f32) -> Self {
@@ -13,11 +16,19 @@ impl Real for f32x8 {
     }
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
-        self.fast_min(other)
+        if HAS_SSE {
+            self.fast_min(other)
+        } else {
+            self.less(other).select(self, other)
+        }
     }
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
-        self.fast_max(other)
+        if HAS_SSE {
+            self.fast_max(other)
+        } else {
+            other.less(self).select(self, other)
+        }
     }
 }
 

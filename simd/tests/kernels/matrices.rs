@@ -81,6 +81,28 @@ fn local_matrices_scale_then_rotate_then_translate() {
     });
 }
 
+/// Processors differ in the maximum of a NaN and a number, which must not show.
+#[test]
+fn a_nan_in_a_rotation_spoils_the_same_entries_as_on_one_row() {
+    for_each_case(|kernels, samples| {
+        let parts: Column<Local> = array::from_fn(|row| {
+            let mut rotation = samples.numbers(2.0);
+            rotation[row % 4] = f32::NAN;
+            Local {
+                rotation,
+                ..Local::IDENTITY
+            }
+        });
+        let (rows, mut locals) = (samples.rows(), LocalMatrices::IDENTITY);
+        kernels.local_matrices(&parts, rows, &mut locals, Ahead::NONE);
+        let numbers = |m: Matrix| m.map(|row| row.map(|n| (!n.is_nan()).then_some(n.to_bits())));
+        for row in rows {
+            let single = single::local_matrix([0.0; 3], parts[row].rotation, [1.0; 3]);
+            assert_eq!(numbers(locals.get(row)), numbers(single));
+        }
+    });
+}
+
 #[test]
 fn the_zero_quaternion_is_no_rotation_and_a_nan_is_not_hidden() {
     for_each_case(|kernels, samples| {
