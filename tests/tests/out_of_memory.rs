@@ -1,17 +1,21 @@
 //! A capped allocator stands for a machine that is short of memory.
 //!
-//! The cap holds for the whole process, so this binary has one test.
+//! The cap holds for the whole process, so the tests of this binary take turns.
 
 use std::alloc::System;
+use std::io::ErrorKind;
+use std::sync::Mutex;
 
 use cap::Cap;
-use pleach::{Error, Scene, internals};
+use pleach::{Error, Scene, gltf, internals};
 
 #[global_allocator]
 static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
+static TURN: Mutex<()> = Mutex::new(());
 
 #[test]
 fn a_reservation_that_cannot_be_met_is_an_error_that_changes_nothing() {
+    let _turn = TURN.lock();
     let mut scene = Scene::new();
     let root = scene.spawn(None).unwrap();
     let before = scene.memory_usage();
@@ -46,5 +50,24 @@ fn a_reservation_that_cannot_be_met_is_an_error_that_changes_nothing() {
     assert!(
         used <= reserved * 21 / 20,
         "{reserved} bytes reserved, {used} used"
+    );
+}
+
+/// With 32-bit addresses, that is any file of 2 GiB.
+#[test]
+fn a_file_that_does_not_fit_in_memory_is_an_error() {
+    let _turn = TURN.lock();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(64 << 20).unwrap();
+
+    ALLOCATOR
+        .set_limit(ALLOCATOR.allocated() + (8 << 20))
+        .unwrap();
+    let error = gltf::Document::open(file.path()).err();
+    ALLOCATOR.set_limit(usize::MAX).unwrap();
+
+    assert!(
+        matches!(&error, Some(gltf::Error::Io(cause)) if cause.kind() == ErrorKind::OutOfMemory),
+        "{error:?}"
     );
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::container::{self, Container};
@@ -71,7 +71,8 @@ impl<'a> Reader<'a> {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
         check_length(length)?;
-        bytes.reserve_exact(length as usize + 1);
+        let room = bytes.try_reserve_exact((length as usize).saturating_add(1));
+        room.map_err(io::Error::from)?;
         file.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
         let folder = path.parent().filter(|folder| *folder != Path::new(""));
         self.read_in(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
