@@ -19,6 +19,9 @@ mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
 
+    #[doc = include_str!("../../core/README.md")]
+    struct PackagedReadme;
+
     #[doc = include_str!("../../docs/gltf.md")]
     struct Gltf;
 

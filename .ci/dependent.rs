@@ -1,0 +1,58 @@
+//! A program that depends on pleach as a user's would. `.ci/package` builds it outside the checkout.
+
+use pleach::{Aabb, Depth, Error, NodeId, Scene, View};
+
+/// The scene is a square of cubes, one at each whole x and y. Each row is a root with its children.
+const SIDE: usize = 1000;
+/// How many cubes the view takes in, along x and y.
+const WINDOW: [usize; 2] = [300, 200];
+
+/// Looks down -Z at the first cubes of the first rows. Its sides pass between cubes.
+fn view() -> View {
+    let [x, y] = WINDOW.map(|cubes| 2.0 / cubes as f32);
+    let columns = [
+        [x, 0.0, 0.0, 0.0],
+        [0.0, y, 0.0, 0.0],
+        [0.0, 0.0, -0.1, 0.0],
+        [x / 2.0 - 1.0, y / 2.0 - 1.0, 0.5, 1.0],
+    ];
+    View::from_view_projection(pleach::bytemuck::cast(columns), Depth::ZeroToOne)
+}
+
+fn main() -> Result<(), Error> {
+    let mut scene = Scene::new();
+    let cube = scene.add_geometry(Aabb::new([-0.25; 3], [0.25; 3]))?;
+    let mut rows: Vec<Vec<NodeId>> = Vec::new();
+    for y in 0..SIDE {
+        let mut row = Vec::new();
+        for x in 0..SIDE {
+            let node = scene.spawn(row.first().copied())?;
+            let height = if x == 0 { y } else { 0 };
+            scene
+                .node_mut(node)?
+                .set_position([x as f32, height as f32, 0.0])
+                .set_geometry(Some(cube))?;
+            row.push(node);
+        }
+        rows.push(row);
+    }
+    assert_eq!(scene.len(), 1_000_000);
+
+    let (mut visible, [width, height]) = (Vec::new(), WINDOW);
+    scene.update().cull(&view(), &mut visible);
+    assert_eq!(visible.len(), width * height);
+
+    // Each row moves five further left than the one before, so the last ones no longer fill the view.
+    for (y, row) in rows.iter().enumerate() {
+        let position = [-5.0 * y as f32, y as f32, 0.0];
+        scene.node_mut(row[0])?.set_position(position);
+    }
+    scene.update().cull(&view(), &mut visible);
+    let in_view = |y: usize| rows[y].iter().skip(5 * y).take(width);
+    let expected: Vec<NodeId> = (0..height).flat_map(in_view).copied().collect();
+    assert_eq!(visible.len(), expected.len());
+    assert!(visible == expected, "other nodes are in view");
+
+    println!("{} nodes, {} in view", scene.len(), visible.len());
+    Ok(())
+}
