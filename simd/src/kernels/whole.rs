@@ -139,6 +139,7 @@ pub(crate) fn update_whole<L: Lanes>(
 
 /// # Safety
 /// As for [`Lanes::stream`], on the output.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) unsafe fn stream_whole<L: Lanes>(
     input: &WholeInput<'_>,
