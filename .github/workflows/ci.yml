@@ -22,6 +22,24 @@ jobs:
           fetch-depth: 0
       - run: .ci/run
 
+  msrv:
+    if: github.event_name != 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/msrv
+
+  cross:
+    if: github.event_name != 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/cross
+
   long-fuzz:
     if: github.event_name == 'schedule'
     runs-on: ubuntu-latest

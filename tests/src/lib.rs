@@ -13,6 +13,9 @@ pub use gltf::exercise_gltf;
 pub use input::camera::{Camera, Lens};
 pub use input::{Numbers, Program};
 
+/// Whether pleach can split work: it is built with `parallel`, for a target that has threads.
+pub const HAS_THREADS: bool = cfg!(all(feature = "parallel", not(target_family = "wasm")));
+
 /// The manual's examples, as doctests. Including them from the library would break its packaging.
 #[cfg(doctest)]
 mod manual {

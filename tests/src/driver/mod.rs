@@ -42,10 +42,18 @@ static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
         .expect("a thread pool")
 });
 
+fn on_pool(work: impl FnOnce() -> Reach + Send) -> Reach {
+    if crate::HAS_THREADS {
+        POOL.install(work)
+    } else {
+        work()
+    }
+}
+
 impl Program {
     /// Runs the program, and panics where the scene and the model differ.
     pub fn run(&self) -> Reach {
-        POOL.install(|| {
+        on_pool(|| {
             let hook_log = HookLog::default();
             let mut driver = Driver {
                 active: Subject::new(self, hook_log.clone()),

@@ -3,7 +3,7 @@
 use pleach::{
     Affine, Backend, DrawBuffer, GpuBounds, GpuState, Joint, NodeId, Scene, Skin, Transform,
 };
-use pleach_tests::Camera;
+use pleach_tests::{Camera, HAS_THREADS};
 use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -217,7 +217,8 @@ fn assert_golden_everywhere(golden: u64, hash: fn(Backend, Between) -> u64) {
         .into_iter()
         .filter(|b| b.is_available())
     {
-        for threads in [1, 2, 7] {
+        let counts: &[usize] = if HAS_THREADS { &[1, 2, 7] } else { &[1] };
+        for &threads in counts {
             let mut tasks = 0;
             let mut update = |scene: &mut Scene| tasks = tasks.max(scene.update().stats().tasks);
             let hash = on_threads(threads, || hash(backend, &mut update));

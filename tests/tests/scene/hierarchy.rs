@@ -188,6 +188,7 @@ fn a_restore_revives_old_handles_and_never_reissues_later_ones() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "starts a thread")]
 fn a_scene_built_on_another_thread_is_grafted() {
     let build = || {
         let mut tile = Scene::new();

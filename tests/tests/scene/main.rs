@@ -9,6 +9,8 @@ mod math;
 mod model;
 mod queries;
 mod robustness;
+// It reads the sources.
+#[cfg(not(target_family = "wasm"))]
 mod structure;
 mod support;
 mod transforms;

@@ -47,6 +47,7 @@ fn hostile_numbers_spoil_only_what_the_model_says() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "reads files")]
 fn fuzz_seeds_agree_with_the_model() {
     for (target, numbers) in [
         ("hierarchy", Numbers::Ordinary),
@@ -97,7 +98,9 @@ fn short_inputs_reach_every_path_of_the_storage() {
     assert_common(&ORDINARY, |run| run.counters.splices);
     assert_common(&ORDINARY, |run| run.counters.branch_splits);
     assert_common(&ORDINARY, |run| run.counters.branch_merges);
-    assert_common(&ORDINARY, |run| run.tasks.saturating_sub(1));
+    if pleach_tests::HAS_THREADS {
+        assert_common(&ORDINARY, |run| run.tasks.saturating_sub(1));
+    }
     assert_common(&ORDINARY, |run| run.kept.min(run.culled).min(run.hits));
 }
 

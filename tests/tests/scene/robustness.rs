@@ -84,6 +84,7 @@ fn nothing_recurses_on_a_chain_of_a_million() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "catches a panic")]
 fn a_panic_in_an_edit_leaves_the_scene_usable() {
     for threads in [1, 3] {
         let mut scene = Scene::new();

@@ -116,6 +116,9 @@ pub(crate) fn hits(frame: Frame, origin: [f32; 3], direction: [f32; 3]) -> Vec<(
 }
 
 pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    if !pleach_tests::HAS_THREADS {
+        return work();
+    }
     ThreadPoolBuilder::new()
         .num_threads(threads)
         .build()
@@ -125,6 +128,10 @@ pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Sen
 
 /// Runs on a stack far too small for any recursion on depth.
 pub(crate) fn on_small_stack(test: impl FnOnce() + Send + 'static) {
+    // It has no threads, and its one stack is small too.
+    if cfg!(target_family = "wasm") {
+        return test();
+    }
     std::thread::Builder::new()
         .stack_size(256 << 10)
         .spawn(test)
