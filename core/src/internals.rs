@@ -1,7 +1,7 @@
 //! Hooks for this project's tests and fuzz targets. They are not part of the API.
 
+use crate::Scene;
 pub use crate::tuning::Tuning;
-use crate::{Scene, UpdateStats};
 
 /// How often a scene has rearranged its storage in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,9 +31,9 @@ pub fn validate(scene: &Scene) -> Result<(), String> {
     scene.validate()
 }
 
-/// How many times the edits before an update moved a node in memory.
-pub fn rows_moved(stats: UpdateStats) -> usize {
-    stats.rows_moved
+/// How many times a node was moved in memory since the last call.
+pub fn take_rows_moved(scene: &mut Scene) -> usize {
+    std::mem::take(&mut scene.storage.activity.rows_moved).0
 }
 
 /// The scene's counts of rearrangements. Shrinking it or a restore resets those of the branches.

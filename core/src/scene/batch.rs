@@ -108,7 +108,6 @@ impl Scene {
         // Whether a move makes a cycle depends on those before it, so the moves are made, and
         // taken back if one fails.
         let was_clean = self.storage.is_clean();
-        let rows_moved = self.storage.activity.rows_moved;
         let noted = self.removals.as_ref().map(|removals| removals.checkpoint());
         let mut undo = mem::take(&mut self.undo);
         let outcome = self.try_reparents(moves, &mut undo);
@@ -130,7 +129,6 @@ impl Scene {
             if was_clean {
                 self.settle();
             }
-            self.storage.activity.rows_moved = rows_moved;
         }
         release_excess(&mut undo, moves.len().max(self.len() / 16));
         self.undo = undo;

@@ -18,7 +18,7 @@ impl Scene {
     #[inline]
     pub(crate) fn settle_under(&mut self, root: Option<Location>) -> UpdateStats {
         if self.storage.is_clean() {
-            return UpdateStats::idle(&mut self.storage);
+            return UpdateStats::default();
         }
         let has_skins = !self.side.skins.is_empty();
         let mut stats = self.run_updater(root, has_skins);

@@ -33,6 +33,7 @@ mod validate;
 mod world;
 mod write;
 
+use std::num::Wrapping;
 use std::ops::Index;
 
 use pleach_simd::{Bounds, Local, RowMask, prefetch};
@@ -93,7 +94,8 @@ impl Layout {
 /// How often each kind of rearrangement has happened.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Activity {
-    pub(crate) rows_moved: usize,
+    /// Nothing resets it in a running program, which could fill 32 bits.
+    pub(crate) rows_moved: Wrapping<usize>,
     pub(crate) splits: usize,
     pub(crate) respreads: usize,
     pub(crate) splices: usize,

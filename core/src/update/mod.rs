@@ -43,23 +43,9 @@ pub struct UpdateStats {
     pub boxes_changed: usize,
     /// How many skins it recomputed the palette and the box of.
     pub skins_changed: usize,
-    /// How many times edits since the update before moved a node in memory.
-    pub(crate) rows_moved: usize,
     /// Into how many parts it cut the work for the thread pool. Zero if there was none. This
     /// follows the pool's size, and may differ between releases.
     pub tasks: usize,
-}
-
-impl UpdateStats {
-    /// The counts of an update of a clean scene.
-    #[inline]
-    pub(crate) fn idle(storage: &mut Storage) -> Self {
-        let rows_moved = std::mem::take(&mut storage.activity.rows_moved);
-        Self {
-            rows_moved,
-            ..Self::default()
-        }
-    }
 }
 
 /// Is told, page by page and in order, what an update replaces.
@@ -164,7 +150,6 @@ impl Updater {
             }
         }
         self.marked.clear();
-        stats.rows_moved = std::mem::take(&mut storage.activity.rows_moved);
         stats.tasks = task::divide(
             storage,
             &self.jobs,

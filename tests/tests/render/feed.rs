@@ -1,5 +1,6 @@
 //! What a cursor reports.
 
+use pleach::internals::take_rows_moved;
 use pleach::{
     Affine, FeedCursor, Frame, GpuBounds, GpuRecord, GpuState, Joint, NodeId, PreviousMatrix,
     Scene, Skin,
@@ -151,10 +152,11 @@ fn rows_that_shift_in_memory_are_not_reported() {
     let (mut scene, mut cursor) = (Scene::new(), FeedCursor::new());
     let nodes = scene.field(1000, |_| [0.0; 3]);
     look(&mut scene, &mut cursor);
+    take_rows_moved(&mut scene);
     let new: Vec<_> = (0..200)
         .map(|i| scene.block(Some(nodes[500 + i % 3]), Y))
         .collect();
-    assert!(pleach::internals::rows_moved(scene.update().stats()) > 0);
+    assert!(take_rows_moved(&mut scene) > 0);
     assert_eq!(look(&mut scene, &mut cursor), [new, vec![], vec![]]);
 }
 

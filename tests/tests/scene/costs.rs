@@ -1,6 +1,6 @@
 //! Cost follows what changed. It is pinned by counters and bytes, never by a clock.
 
-use pleach::internals::rows_moved;
+use pleach::internals::take_rows_moved;
 use pleach::{NodeId, Scene};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -22,6 +22,7 @@ fn large_scene() -> (Scene, Vec<NodeId>) {
     let geometry = scene.add_geometry(cube(1.0)).unwrap();
     let nodes = scene.forest(None, NODES, Some(geometry), bushy);
     scene.update();
+    take_rows_moved(&mut scene);
     (scene, nodes)
 }
 
@@ -30,10 +31,8 @@ fn an_idle_update_does_nothing() {
     let (mut scene, _) = large_scene();
     scene.edit_transforms(|_, t| t.position.x *= 1.0);
     let stats = scene.update().stats();
-    assert_eq!(
-        (stats.nodes_changed, stats.boxes_changed, rows_moved(stats)),
-        (0, 0, 0)
-    );
+    let moved = take_rows_moved(&mut scene);
+    assert_eq!((stats.nodes_changed, stats.boxes_changed, moved), (0, 0, 0));
     assert!(stats.tasks <= 1, "{stats:?}");
 }
 
@@ -42,10 +41,8 @@ fn one_moved_leaf_is_one_matrix_and_one_box() {
     let (mut scene, nodes) = large_scene();
     scene.place(nodes[NODES / 2], Y);
     let stats = scene.update().stats();
-    assert_eq!(
-        (stats.nodes_changed, stats.boxes_changed, rows_moved(stats)),
-        (1, 1, 0)
-    );
+    let moved = take_rows_moved(&mut scene);
+    assert_eq!((stats.nodes_changed, stats.boxes_changed, moved), (1, 1, 0));
     assert!(stats.tasks <= 1, "{stats:?}");
 }
 
@@ -90,11 +87,12 @@ fn a_small_edit_moves_a_few_rows() {
             _ => scene.despawn(leaf).unwrap(),
         }
         let stats = scene.update().stats();
+        let moved = take_rows_moved(&mut scene);
         assert!(
-            rows_moved(stats) <= FEW_PAGES && stats.nodes_changed <= 1,
-            "{stats:?}"
+            moved <= FEW_PAGES && stats.nodes_changed <= 1,
+            "{moved} rows moved, {stats:?}"
         );
-        total += rows_moved(stats);
+        total += moved;
     }
     assert!(
         (1..16 * 3000).contains(&total),
@@ -112,9 +110,10 @@ fn appends_move_a_bounded_number_of_rows_each() {
                 .unwrap();
         }
         let stats = scene.update().stats();
+        let moved = take_rows_moved(&mut scene);
         assert!(
-            rows_moved(stats) <= 64 * 20_000,
-            "{stats:?} under {parents} parents"
+            moved <= 64 * 20_000,
+            "{moved} rows moved, {stats:?} under {parents} parents"
         );
     }
 }
@@ -127,17 +126,19 @@ fn a_large_subtree_moves_as_whole_pages_and_dies_at_its_own_cost() {
 
     scene.set_parent(nodes[1], Some(nodes[40])).unwrap();
     let stats = scene.update().stats();
+    let moved = take_rows_moved(&mut scene);
     assert!(
-        rows_moved(stats) <= SPLICED_PAGES && stats.nodes_changed == size,
-        "{stats:?}"
+        moved <= SPLICED_PAGES && stats.nodes_changed == size,
+        "{moved} rows moved, {stats:?}"
     );
 
     scene.despawn_tree(nodes[1]).unwrap();
     let stats = scene.update().stats();
+    let moved = take_rows_moved(&mut scene);
     assert!(
         // Freeing its memory moves other pages into the holes.
-        rows_moved(stats) <= size + FEW_PAGES && stats.nodes_changed == 0,
-        "{stats:?}"
+        moved <= size + FEW_PAGES && stats.nodes_changed == 0,
+        "{moved} rows moved, {stats:?}"
     );
 }
 
@@ -255,7 +256,8 @@ fn giving_memory_back_never_makes_a_small_despawn_long() {
     for &small in &nodes[FIRST_LEAF / 8 + 1..FIRST_LEAF] {
         scene.despawn_tree(small).unwrap();
         let stats = scene.update().stats();
-        assert!(rows_moved(stats) <= 3 * FEW_PAGES, "{stats:?}");
+        let moved = take_rows_moved(&mut scene);
+        assert!(moved <= 3 * FEW_PAGES, "{moved} rows moved, {stats:?}");
     }
 }
 
