@@ -57,7 +57,7 @@ fn features_pass_their_checks_on_every_scene() {
     let on_each = [
         "update-matrices",
         "update-pivots",
-        "update-revisions",
+        "update-versions",
         "partial-update",
         "cull-layer",
         "cull-hidden",

@@ -40,7 +40,7 @@ const MOST_GROWTH: f64 = 3.0;
 /// A group of rows in the table of features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Feature {
-    /// The all-moved update with explicit matrices, pivots and world revisions
+    /// The all-moved update with explicit matrices, pivots and world versions
     Update,
     /// The update of one small subtree
     Partial,

@@ -24,14 +24,14 @@ enum Style {
     Plain,
     Matrices,
     Pivots,
-    Revisions,
+    Versions,
 }
 
 impl Style {
     /// Every style gives the same local matrix, so one model serves for all.
     fn write(self, node: &mut NodeMut<'_>, mut transform: Transform) {
         match self {
-            Self::Plain | Self::Revisions => node.set_transform(transform),
+            Self::Plain | Self::Versions => node.set_transform(transform),
             Self::Matrices => node.set_local_matrix(transform.to_matrix()),
             Self::Pivots => {
                 transform.position += transform.to_matrix().transform_vector(PIVOT) - PIVOT;
@@ -41,7 +41,7 @@ impl Style {
     }
 
     fn play(self, stage: &mut Stage) -> Result<Duration> {
-        let before = (self == Self::Revisions).then(|| world_revisions(stage));
+        let before = (self == Self::Versions).then(|| world_versions(stage));
         stage.model.lift();
         // By handle in every style, since `edit_transforms` would make explicit matrices give way.
         stage.write_all(|node, _, model| self.write(node, model.transform));
@@ -51,17 +51,17 @@ impl Style {
         if let Some(before) = before {
             let rose = before
                 .iter()
-                .zip(world_revisions(stage))
+                .zip(world_versions(stage))
                 .all(|(&a, b)| a < b);
-            ensure!(rose, "a moved node kept its world revision");
+            ensure!(rose, "a moved node kept its world version");
         }
         Ok(time)
     }
 }
 
-fn world_revisions(stage: &Stage) -> Vec<u64> {
-    let revision = |&node| stage.pleach.scene.node(node).expect(VALID).world_version();
-    stage.handles.iter().map(revision).collect()
+fn world_versions(stage: &Stage) -> Vec<u64> {
+    let version = |&node| stage.pleach.scene.node(node).expect(VALID).world_version();
+    stage.handles.iter().map(version).collect()
 }
 
 pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
@@ -69,10 +69,10 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
         Style::Plain,
         Style::Matrices,
         Style::Pivots,
-        Style::Revisions,
+        Style::Versions,
     ];
     let mut sides = styles.map(|style| (style, Stage::new(bench)));
-    let [plain, matrices, pivots, revisions] =
+    let [plain, matrices, pivots, versions] =
         bench.race(&mut sides, |(style, stage), _| style.play(stage))?;
     for (style, stage) in &mut sides {
         stage.check().with_context(|| format!("with {style:?}"))?;
@@ -80,7 +80,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
     let row = |label, time| Row::new(label, time).over("plain update", plain);
     bench.report(row("update-matrices", matrices).at_most(MOST_FOR_MATRICES));
     bench.report(row("update-pivots", pivots));
-    bench.report(row("update-revisions", revisions));
+    bench.report(row("update-versions", versions));
     Ok(())
 }
 

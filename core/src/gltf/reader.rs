@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Sets how many numbers a file may have decoded in all. A small file can ask for billions, so
-    /// at first that is 4 million, and 16 more for each byte of it and of the buffers read.
+    /// at first that is 2²², and 16 more for each byte of it and of the buffers read.
     ///
     /// As many again may go to instances that several meshes share, whose boxes are
     /// [loose](super::Note::LooseInstanceBounds) from then on.

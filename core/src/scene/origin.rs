@@ -15,8 +15,7 @@ impl Scene {
     /// world write gives an f64 position to a root, and to a node that it puts 1,024 or more from its parent.
     ///
     /// A change moves every node, at the cost of that. So make one when the camera has gone some way,
-    /// not every frame.
-    /// A [restore](Self::restore) keeps the origin.
+    /// not every frame. A [restore](Self::restore) keeps the origin.
     ///
     /// # Errors
     /// [`Error::InvalidOrigin`].

@@ -30,7 +30,7 @@ struct Args {
 
     /// Cull boxes that are fewer pixels across than this
     #[arg(long, value_name = "PIXELS", default_value_t = 1.0, value_parser = pixels, allow_negative_numbers = true)]
-    least_size: f32,
+    min_size: f32,
 }
 
 const CONTROLS: &str = "Drag to orbit, drag with the right button to pan, scroll to zoom, click to pick.\n\
@@ -81,7 +81,7 @@ fn load(args: &Args) -> Result<Viewer> {
         None => Stage::city()?,
     };
     let mut viewer = Viewer::new(stage, args.size);
-    viewer.least_size = args.least_size;
+    viewer.min_size = args.min_size;
     if args.freeze {
         viewer.culling = Culling::Frozen(viewer.camera);
         viewer.camera.orbit([-0.15, 0.12]);

@@ -32,7 +32,7 @@ pub struct Viewer {
     /// Which nodes are drawn.
     pub culling: Culling,
     /// Culling also drops nodes that are fewer pixels across than this.
-    pub least_size: f32,
+    pub min_size: f32,
     /// The node that is highlighted.
     pub selected: Option<NodeId>,
     seen: DrawBuffer,
@@ -49,7 +49,7 @@ impl Viewer {
             stage,
             size,
             culling: Culling::On,
-            least_size: 0.0,
+            min_size: 0.0,
             selected: None,
             seen: DrawBuffer::new(),
             casters: DrawBuffer::new(),
@@ -98,7 +98,7 @@ impl Viewer {
             Culling::Off => return View::from_planes([]).unsorted(),
         };
         let view = camera.view(self.size).unsorted();
-        view.with_min_size(self.least_size, self.size.height as f32)
+        view.with_min_size(self.min_size, self.size.height as f32)
     }
 
     /// The node drawn at a point, which is in pixels from the top left corner.

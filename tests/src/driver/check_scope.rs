@@ -61,6 +61,7 @@ impl<'a> Scope<'a> {
         assert_eq!(self.frame.bounds(), union(boxes), "the bounds of a frame");
 
         let net = Net::new(dice);
+        self.check_filtered_bounds(&net);
         self.check_rays(&net, dice, reach);
         // Few rays hit a triangle.
         for _ in 0..if self.tree.surfaces.is_empty() { 0 } else { 3 } {
@@ -102,6 +103,22 @@ impl<'a> Scope<'a> {
     ) -> Vec<(NodeId, Answer)> {
         let answer = |(id, bounds)| (id, test(bounds).min(in_view(&net.sections, bounds)));
         self.sieved(sieve).map(answer).collect()
+    }
+
+    /// They lie between the union of the boxes that must count and that of those that may.
+    fn check_filtered_bounds(&self, net: &Net) {
+        let answers = self.answers(net, net.sieve, |_| Answer::Yes);
+        let union_of = |is_counted: fn(Answer) -> bool| {
+            let counted = answers.iter().filter(|(_, answer)| is_counted(*answer));
+            union(counted.map(|(id, _)| self.world[id].own_box))
+        };
+        let least = union_of(|answer| answer == Answer::Yes);
+        let most = union_of(|answer| answer != Answer::No);
+        let actual = self.frame.bounds_of(&net.filter);
+        assert!(
+            union([least, actual]) == actual && union([actual, most]) == most,
+            "the filtered bounds {actual:?} are not between {least:?} and {most:?}"
+        );
     }
 
     fn check_box_query(&self, net: &Net, dice: &mut Dice) {

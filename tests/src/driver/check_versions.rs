@@ -9,7 +9,7 @@ use super::subject::Subject;
 
 /// The numbers as of the last check.
 ///
-/// A scene keeps a kind of revision only once it has been read, so a program says when to start.
+/// A scene keeps a kind of version only once it has been read, so a program says when to start.
 #[derive(Default)]
 pub(super) struct Versions {
     scene: u64,
@@ -50,7 +50,7 @@ impl Subject {
                 let is_right = new == least || (news.revived && new > least);
                 assert!(
                     is_right,
-                    "{id:?} went from version {old} to {new} on {news:?}"
+                    "{id:?} went from local version {old} to {new} on {news:?}"
                 );
             }
             if let Some(seen) = &mut seen.world {
@@ -62,7 +62,7 @@ impl Subject {
                     let is_right = if has_moved { new > old } else { new == old };
                     assert!(
                         is_right,
-                        "{id:?} went from revision {old} to {new}; moved: {has_moved}"
+                        "{id:?} went from world version {old} to {new}; moved: {has_moved}"
                     );
                     self.reach.revised += usize::from(has_moved && !is_itself_moved);
                 }
@@ -76,7 +76,7 @@ impl Subject {
             "the scene went from version {old} to {new}"
         );
         self.reach
-            .revisions
+            .versions
             .count(|| seen.local.is_some() || seen.world.is_some());
     }
 }

@@ -13,7 +13,7 @@ use crate::model::query::{Answer, in_view};
 
 impl Lookout {
     fn is_large_enough(&self, bounds: Aabb) -> Answer {
-        let (Some(camera), Some(least)) = (self.camera, self.least_size) else {
+        let (Some(camera), Some(least)) = (self.camera, self.min_size) else {
             return Answer::Yes;
         };
         let sizes = camera.sizes_of(bounds);
@@ -65,7 +65,7 @@ impl Scope<'_> {
             let (bounds, reach) = (self.world[&id].own_box.unwrap(), &mut reach.render);
             let is_outside = || in_view(lookout.view.planes(), bounds) == Answer::No;
             reach.never_culled += usize::from(self.tree[id].state.never_cull && is_outside());
-            let may_be_small = answer == Answer::No && lookout.least_size.is_some();
+            let may_be_small = answer == Answer::No && lookout.min_size.is_some();
             reach.too_small += usize::from(may_be_small && !is_outside());
         }
         visible

@@ -54,6 +54,7 @@ impl Subject {
                 5 => self.look_at(id, dice.seed()),
                 6 => self.set_world_position(id, dice.seed()),
                 7 | 8 => self.set_precise_world_position(id, dice.seed()),
+                9 => self.translate(id, dice.position()),
                 _ => {}
             }
             let now = self.model.tree[id].local.precise;

@@ -14,7 +14,7 @@ pub(super) struct Lookout {
     /// Unless the view has no matrix, or a spoiled one.
     pub(super) camera: Option<Camera>,
     /// As a share of the viewport's height.
-    pub(super) least_size: Option<f64>,
+    pub(super) min_size: Option<f64>,
     pub(super) heeds_occlusion: bool,
     pub(super) is_sorted: bool,
     pub(super) has_stencil: bool,
@@ -26,10 +26,11 @@ impl Lookout {
             true => (View::from_planes([]).with_eye(dice.calm().position()), None),
             false => checked_frustum(dice),
         };
-        let mut planes = view.planes().to_vec();
+        let (mut planes, mut filter) = (view.planes().to_vec(), Filter::new());
         for _ in 0..dice.choose(&[0, 0, 0, 0, 1, 2, 3, 5]) {
             let plane = dice.plane();
             view = view.with_plane(plane);
+            filter = filter.with_plane(plane);
             planes.extend(unit_plane(plane));
         }
         if camera.is_some() && dice.one_in(4) {
@@ -48,7 +49,9 @@ impl Lookout {
         let [ignores_occlusion, is_unsorted, lacks_stencil] = [4, 4, 6].map(|n| dice.one_in(n));
         if let Some(layers) = sieve.layers {
             view = view.with_layers(layers);
+            filter = filter.with_layers(layers);
         }
+        assert_eq!(view.filter(), filter, "the filter of a view");
         if let Some(pixels) = pixels {
             view = view.with_min_size(pixels, 100.0);
         }
@@ -62,7 +65,7 @@ impl Lookout {
             view: with_options(view, options),
             sieve,
             camera,
-            least_size: pixels.map(|pixels| f64::from(pixels) / 100.0),
+            min_size: pixels.map(|pixels| f64::from(pixels) / 100.0),
             heeds_occlusion: !ignores_occlusion && !sieve.shadow_casters_only,
             is_sorted: !is_unsorted,
             has_stencil: !lacks_stencil,

@@ -198,7 +198,13 @@ impl Driver {
                 s.model.clear();
             }
 
-            Op::SetPosition(node, seed) => s.set_position(s.node(node), s.dice(seed).position()),
+            Op::SetPosition(node, seed) => {
+                let (node, mut dice) = (s.node(node), s.dice(seed));
+                match (dice.position(), dice.one_in(3)) {
+                    (position, false) => s.set_position(node, position),
+                    (offset, true) => s.translate(node, offset),
+                }
+            }
             Op::SetRotation(node, seed) => s.set_rotation(s.node(node), seed),
             Op::SetScale(node, seed) => s.set_scale(s.node(node), seed),
             Op::SetTransform(node, seed) => s.set_transform(s.node(node), s.dice(seed).transform()),
@@ -242,6 +248,7 @@ impl Driver {
                 let (geometry, bounds) = (s.some_geometry(geometry), s.dice(seed).bounds());
                 both!(set_geometry_bounds(geometry, bounds));
             }
+            Op::RemoveGeometry(Pick(224..)) => s.remove_unused_geometries(),
             Op::RemoveGeometry(geometry) => {
                 let geometry = s.some_geometry(geometry);
                 both!(remove_geometry(geometry));
@@ -282,7 +289,7 @@ impl Driver {
                 };
                 both!(try_reserve(count), may_hold(count));
             }
-            Op::Repack => s.scene.shrink_to_fit(),
+            Op::ShrinkToFit => s.scene.shrink_to_fit(),
             Op::SetBackend(best) => s.set_backend(if best {
                 Backend::best()
             } else {

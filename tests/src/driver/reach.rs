@@ -51,11 +51,11 @@ pub struct Reach {
     pub propagated: usize,
     /// Entries drained from the log of the hierarchy.
     pub logged: usize,
-    /// World revisions that rose for an ancestor's sake alone.
+    /// World versions that rose for an ancestor's sake alone.
     pub revised: usize,
 
-    /// When revisions were first read.
-    pub revisions: FirstUse,
+    /// When versions were first read.
+    pub versions: FirstUse,
     /// When something first had to be kept beside the storage, such as a name or a component.
     pub side_tables: FirstUse,
 }

@@ -27,6 +27,13 @@ impl Subject {
         self.write(id, expected, |node| _ = node.set_position(position));
     }
 
+    pub(super) fn translate(&mut self, id: NodeId, offset: [f32; 3]) {
+        let expected = self
+            .model
+            .set_local(id, |local| local.translated(offset.into()));
+        self.write(id, expected, |node| _ = node.translate(offset));
+    }
+
     pub(super) fn set_rotation(&mut self, id: NodeId, seed: Seed) {
         let rotation = self.dice(seed).rotation();
         let expected = self.model.write(id, |t| t.rotation = rotation.into());
@@ -59,7 +66,7 @@ impl Subject {
     pub(super) fn write_as(&mut self, id: NodeId, seed: Seed) {
         let mut dice = self.dice(seed);
         let (writer, transform) = (dice.authority(), dice.transform());
-        let expected = self.model.write_as(id, writer, transform);
+        let expected = self.model.write_as(writer, &[(id, transform)]);
         let call = |scene: &mut Scene| {
             scene
                 .node_mut(id)?
@@ -71,6 +78,23 @@ impl Subject {
         if dice.one_in(2) {
             self.edit_transforms(Some(writer), dice.choose(&[0, 1]), seed);
         }
+        if dice.one_in(2) {
+            self.set_transform_batch_as(writer, dice.seed());
+        }
+    }
+
+    /// Mostly of nodes that the writer owns, as one that it does not refuses the whole batch.
+    fn set_transform_batch_as(&mut self, writer: Authority, seed: Seed) {
+        let mut items = self.batch(6, seed, |id, dice| (id, dice.transform()));
+        if !self.dice(seed).one_in(4) {
+            let nodes = &self.model.tree.nodes;
+            items.retain(|(id, _)| nodes.get(id).is_some_and(|node| node.owner == writer));
+        }
+        let expected = self.model.write_as(writer, &items);
+        self.expect(
+            |scene| scene.set_transform_batch_as(writer, &items),
+            expected,
+        );
     }
 
     pub(super) fn set_geometry(&mut self, id: NodeId, geometry: Option<GeometryId>) {
@@ -79,6 +103,15 @@ impl Subject {
             |scene| scene.node_mut(id)?.set_geometry(geometry).map(drop),
             expected,
         );
+    }
+
+    pub(super) fn remove_unused_geometries(&mut self) {
+        let mut expected = self.live_geometries();
+        expected.retain(|&id| self.model.remove_geometry(id).is_ok());
+        let mut removed = self.scene.remove_unused_geometries();
+        expected.sort();
+        removed.sort();
+        assert_eq!(removed, expected, "the unused geometries");
     }
 
     pub(super) fn set_position_batch(&mut self, count: u8, seed: Seed) {

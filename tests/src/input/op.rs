@@ -46,6 +46,7 @@ pub(crate) enum Op {
     /// Only at times, as it leaves little for later steps.
     Clear(u8),
 
+    /// At times by an offset.
     SetPosition(Pick, Seed),
     SetRotation(Pick, Seed),
     SetScale(Pick, Seed),
@@ -75,13 +76,14 @@ pub(crate) enum Op {
     Tick,
     /// Mostly runs the propagation, which it adds if need be.
     Propagate(u8),
-    /// Starts to read revisions.
+    /// Starts to read versions.
     Watch(u8),
     TrackHierarchy(u8),
 
     AddGeometry(Seed),
     SetGeometry(Pick, Pick),
     SetGeometryBounds(Pick, Seed),
+    /// At times all that are unused.
     RemoveGeometry(Pick),
 
     /// Culling flags, clips, orders and pick data of many nodes, or the end of all occlusion.
@@ -101,7 +103,7 @@ pub(crate) enum Op {
     TrackRemovals(u8),
     DrainRemovals,
     Reserve(u8),
-    Repack,
+    ShrinkToFit,
     SetBackend(bool),
     /// Updates, then culls and queries, in the whole scene and under the picked node.
     Update(Pick, Seed),
@@ -143,7 +145,7 @@ impl Op {
                 | Self::TrackRemovals(_)
                 | Self::DrainRemovals
                 | Self::Reserve(_)
-                | Self::Repack
+                | Self::ShrinkToFit
                 | Self::SetBackend(_)
                 | Self::Update(..)
                 | Self::UpdateSubtree(..)

@@ -64,6 +64,18 @@ impl Local {
         }
     }
 
+    /// Moves whichever position is in force.
+    pub(crate) fn translated(mut self, offset: Vec3) -> Self {
+        if let Some(precise) = self.precise {
+            return self.with_precise([0, 1, 2].map(|i| precise[i] + widen(offset)[i]));
+        }
+        if let Some(matrix) = self.explicit {
+            return self.with_matrix(with_translation(matrix, matrix.translation() + offset));
+        }
+        self.parts.position += offset;
+        self
+    }
+
     fn coarse_position(self) -> Vec3 {
         self.explicit
             .map_or(self.parts.position, |matrix| matrix.translation())

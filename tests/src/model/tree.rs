@@ -43,7 +43,7 @@ pub(crate) enum Change {
     Certain,
 }
 
-/// What has happened to a node since its revisions were last checked.
+/// What has happened to a node since its versions were last checked.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct News {
     /// A restore counts as one.

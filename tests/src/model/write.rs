@@ -27,7 +27,7 @@ impl Model {
         Ok(())
     }
 
-    pub(crate) fn write_as(&mut self, id: NodeId, writer: Authority, parts: Transform) -> Verdict {
+    fn may_write(&mut self, id: NodeId, writer: Authority) -> Verdict {
         self.alive([id])?;
         let (node, owner) = (id, self.tree[id].owner);
         if owner != writer {
@@ -38,7 +38,21 @@ impl Model {
             });
             return Err(vec![Error::NotOwner { node, owner }]);
         }
-        self.land(id, self.tree[id].local.with_parts(parts), writer);
+        Ok(())
+    }
+
+    /// Makes all the writes or none. Only the first refusal is recorded.
+    pub(crate) fn write_as(
+        &mut self,
+        writer: Authority,
+        writes: &[(NodeId, Transform)],
+    ) -> Verdict {
+        for &(id, _) in writes {
+            self.may_write(id, writer)?;
+        }
+        for &(id, parts) in writes {
+            self.land(id, self.tree[id].local.with_parts(parts), writer);
+        }
         Ok(())
     }
 

@@ -159,20 +159,20 @@ fn an_attribute_that_stays_reset_gives_its_memory_back() {
 }
 
 #[test]
-fn partial_updates_and_watched_revisions_allocate_nothing() {
+fn partial_updates_and_watched_versions_allocate_nothing() {
     assert_steady(
         |_, _| {},
         |scene, nodes, number| {
             for (&group, &leaf) in nodes.iter().zip(&nodes[GROUPS..]).take(GROUPS / 4) {
-                let revisions = |scene: &Scene| {
+                let versions = |scene: &Scene| {
                     let [group, leaf] = [group, leaf].map(|id| scene.node(id).unwrap());
                     (group.local_version(), leaf.world_version())
                 };
-                let before = revisions(scene);
+                let before = versions(scene);
                 let target = [number as f32, 0.0, -1000.0];
                 scene.node_mut(group).unwrap().look_at(target).unwrap();
                 scene.update_subtree(leaf).unwrap();
-                let after = revisions(scene);
+                let after = versions(scene);
                 assert!(after.0 > before.0 && after.1 > before.1);
             }
         },

@@ -20,7 +20,6 @@ mod outline;
 mod panics;
 mod probes;
 mod propagation;
-mod revisions;
 mod rotations;
 mod scale;
 mod state;
@@ -28,3 +27,4 @@ mod state;
 #[path = "../scene/support.rs"]
 mod support;
 mod transforms;
+mod versions;

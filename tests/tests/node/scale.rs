@@ -168,7 +168,7 @@ fn small_frames_do_not_cost_the_size_of_a_large_scene() -> Outcome {
     scene.insert_component(nodes[0], Script::IDLE)?;
     scene.add_propagation(add_up);
     for &id in leaves {
-        let revision = scene.node(id)?.world_version();
+        let version = scene.node(id)?.world_version();
         scene
             .node_mut(id)?
             .set_position(X)
@@ -177,7 +177,7 @@ fn small_frames_do_not_cost_the_size_of_a_large_scene() -> Outcome {
             .0 = 1;
         scene.tick(1.0);
         assert_eq!(totals(&mut scene, [id]), [Some(1)]);
-        assert!(scene.update_subtree(id)?.node(id)?.world_version() > revision);
+        assert!(scene.update_subtree(id)?.node(id)?.world_version() > version);
     }
     Ok(())
 }

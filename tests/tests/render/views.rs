@@ -158,7 +158,7 @@ fn a_shadow_view_takes_casters_on_its_layers_even_if_they_are_occluded() -> Outc
 }
 
 #[test]
-fn the_least_size_drops_just_the_nodes_that_project_smaller() {
+fn the_min_size_drops_just_the_nodes_that_project_smaller() {
     let mut scene = Scene::new();
     let nodes = scene.field(20_000, |i| [0.0, 0.0, -2.0 - i as f32 / 128.0]);
     // A diagonal of √3 takes 10 of 1,000 pixels at a depth of 86.6.
@@ -172,7 +172,7 @@ fn the_least_size_drops_just_the_nodes_that_project_smaller() {
 }
 
 #[test]
-fn the_least_size_in_an_orthographic_view_ignores_distance() {
+fn the_min_size_in_an_orthographic_view_ignores_distance() {
     let mut scene = Scene::new();
     let rod = |length| Aabb::new([0.0; 3], [length, 0.0, 0.0]);
     let [_short, long] = [(0.99, -2.0), (1.01, -150.0)]

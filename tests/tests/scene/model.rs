@@ -174,7 +174,7 @@ fn short_inputs_reach_skins_and_large_worlds() {
 #[test]
 fn short_inputs_use_lazy_features_never_or_from_midway() {
     let features: [fn(&Reach) -> FirstUse; 4] = [
-        |run| run.revisions,
+        |run| run.versions,
         |run| run.side_tables,
         |run| run.render.feed,
         |run| run.render.any,

@@ -71,8 +71,8 @@ fn bad_arguments_are_named() {
         ("--size 0x10", "1 to 8192"),
         ("--size 9000x10", "1 to 8192"),
         ("--size wide", "such as 1280x720"),
-        ("--least-size -1", "0 or more"),
-        ("--least-size nan", "0 or more"),
+        ("--min-size -1", "0 or more"),
+        ("--min-size nan", "0 or more"),
         ("--screenshot", "a value is required"),
         ("--fly", "unexpected argument"),
     ] {

@@ -108,11 +108,11 @@ fn a_frozen_frustum_keeps_its_nodes_while_the_camera_moves() {
 }
 
 #[test]
-fn a_least_size_drops_far_boxes() {
+fn a_min_size_drops_far_boxes() {
     let (mut viewer, mut renderer) = (Yard::new(5).viewer, renderer());
     viewer.camera.zoom(-20.0);
     let [all, large] = [0.0, 1.5].map(|pixels| {
-        viewer.least_size = pixels;
+        viewer.min_size = pixels;
         viewer.prepare(&mut renderer).unwrap();
         viewer.drawn()
     });

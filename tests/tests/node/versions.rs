@@ -4,27 +4,27 @@ use pleach::{Authority, NodeId, NodeMut, Scene, Transform};
 
 use crate::probes::*;
 
-fn revisions<const N: usize>(scene: &Scene, nodes: [NodeId; N]) -> [u64; N] {
+fn versions<const N: usize>(scene: &Scene, nodes: [NodeId; N]) -> [u64; N] {
     nodes.map(|id| scene.node(id).unwrap().world_version())
 }
 
-/// Which nodes' world revisions an edit raises. An update afterwards must change none.
+/// Which nodes' world versions an edit raises. An update afterwards must change none.
 fn raised<const N: usize>(
     scene: &mut Scene,
     nodes: [NodeId; N],
     edit: impl FnOnce(&mut Scene),
 ) -> [bool; N] {
-    let before = revisions(scene, nodes);
+    let before = versions(scene, nodes);
     edit(scene);
-    let after = revisions(scene, nodes);
+    let after = versions(scene, nodes);
     scene.update();
-    assert_eq!(revisions(scene, nodes), after);
+    assert_eq!(versions(scene, nodes), after);
     assert!(before.iter().zip(&after).all(|(old, new)| old <= new));
     std::array::from_fn(|index| after[index] > before[index])
 }
 
 #[test]
-fn a_move_raises_the_revisions_of_its_subtree_and_no_siblings() -> Outcome {
+fn a_move_raises_the_versions_of_its_subtree_and_no_siblings() -> Outcome {
     let mut scene = Scene::new();
     let [root, a, a1] = scene.chain();
     let all = [root, a, a1, scene.spawn(Some(a))?, scene.spawn(Some(root))?];
@@ -52,7 +52,7 @@ fn a_move_raises_the_revisions_of_its_subtree_and_no_siblings() -> Outcome {
 }
 
 #[test]
-fn a_reparent_changes_the_world_revision_and_not_the_local_version() -> Outcome {
+fn a_reparent_changes_the_world_version_and_not_the_local_version() -> Outcome {
     let mut scene = Scene::new();
     let [old, new] = [[4.0, 0.0, 0.0], [0.0, 0.0, -9.0]].map(|place| scene.group(None, at(place)));
     let child = scene.group(Some(old), at([0.0, 3.0, 0.0]));
@@ -140,7 +140,7 @@ fn a_restore_takes_no_number_back() -> Outcome {
 }
 
 #[test]
-fn any_change_of_a_node_raises_the_scenes_version_and_no_revision() -> Outcome {
+fn any_change_of_a_node_raises_the_scenes_version_and_no_nodes() -> Outcome {
     let changes: [fn(&mut NodeMut<'_>); 11] = [
         |n| _ = n.set_visible(false),
         |n| _ = n.set_trigger(true),
