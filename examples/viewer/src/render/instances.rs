@@ -28,7 +28,7 @@ impl Instances {
             self.slots[usize::from(draw.is_mirrored())].push(draw.gpu_slot());
         }
         for (table, slots) in self.tables.iter_mut().zip(&self.slots) {
-            table.write(gpu, 0, slots.iter().copied())?;
+            table.write(gpu, slots)?;
         }
         Ok(())
     }

@@ -73,16 +73,16 @@ impl Records {
         for slots in feed.ranges(MAX_GAP) {
             let paints = &self.paint_by_slot[slots.start as usize..slots.end as usize];
             self.paints
-                .write(gpu, slots.start, paints.iter().copied())?;
+                .write_range(gpu, slots.clone(), paints.iter().copied())?;
             self.matrices
-                .write(gpu, slots.start, frame.records(slots.clone()))?;
+                .write_range(gpu, slots.clone(), frame.records(slots.clone()))?;
             self.states
-                .write(gpu, slots.start, frame.records(slots.clone()))?;
+                .write_range(gpu, slots.clone(), frame.records(slots.clone()))?;
             sent += slots.len();
         }
         // A change to a geometry is a change to its users. Geometries are few, so send them all.
         if sent > 0 {
-            self.boxes.write(gpu, 0, local_boxes(frame)?.into_iter())?;
+            self.boxes.write(gpu, &local_boxes(frame)?)?;
         }
         Ok(sent)
     }

@@ -1,6 +1,7 @@
 //! An array on the GPU that grows.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
@@ -24,15 +25,20 @@ impl<T: Pod> Table<T> {
         }
     }
 
-    /// Writes `records` from index `first` on, straight into wgpu's staging memory.
-    pub(super) fn write(
+    /// Writes `records` from the start.
+    pub(super) fn write(&mut self, gpu: &Gpu, records: &[T]) -> Result<()> {
+        self.write_range(gpu, 0..records.len().try_into()?, records.iter().copied())
+    }
+
+    /// Writes a record for each slot, straight into wgpu's staging memory.
+    pub(super) fn write_range(
         &mut self,
         gpu: &Gpu,
-        first: u32,
-        records: impl ExactSizeIterator<Item = T>,
+        slots: Range<u32>,
+        records: impl Iterator<Item = T>,
     ) -> Result<()> {
-        let offset = u64::from(first) * Self::STRIDE;
-        let Some(bytes) = wgpu::BufferSize::new(records.len() as u64 * Self::STRIDE) else {
+        let offset = u64::from(slots.start) * Self::STRIDE;
+        let Some(bytes) = wgpu::BufferSize::new(slots.len() as u64 * Self::STRIDE) else {
             return Ok(());
         };
         self.grow(gpu, offset + bytes.get())?;
