@@ -35,7 +35,7 @@ fn codecs() -> Codecs {
     codecs.register(
         "door",
         |door: &Door, context| {
-            let key = context.value_of(door.key);
+            let key = context.value_of_node(door.key);
             Ok(Value::from_iter([
                 ("speed", door.speed.into()),
                 ("key", key),

@@ -92,6 +92,9 @@ impl NodeId {
 pub struct GeometryId(pub(crate) Key);
 
 impl GeometryId {
+    /// A handle that is dead in every scene, as [`NodeId::DEAD`] is.
+    pub const DEAD: Self = Self(NodeId::DEAD.0);
+
     /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1,
     /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count).
     #[inline]

@@ -191,7 +191,8 @@ impl<'a> Importer<'a> {
                 .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
             scene.put_skin(node, skin);
         }
-        let context = LoadContext::of(&self.document.saved, &imported);
+        let geometries = &self.geometries[self.document.shapes.geometries.len()..];
+        let context = LoadContext::of(&self.document.saved, &imported, geometries);
         let components = plan.saved_nodes(&self.document).flat_map(|(index, node)| {
             let id = imported.node(index).expect("it has been spawned");
             codecs

@@ -45,7 +45,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     const TICK: Option<Tick<Self>> = None;
 
     /// Its name in listings, and the start of its fields' ids. The default is its type's, with the
-    /// path, which may differ between compilers.
+    /// path, which may differ between compilers. Where two of a node's have one name, an id reaches
+    /// only the first with that field.
     fn name() -> &'static str {
         type_name::<Self>()
     }
@@ -62,7 +63,7 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// Replaces the handles that it holds, after a clone or a graft and before any `on_attach`.
-    /// [`NodeMap::resolve`] gives each one's replacement.
+    /// [`NodeMap::resolve`] and [`NodeMap::resolve_geometry`] give each one's replacement.
     fn remap(&mut self, map: &NodeMap) {}
 
     /// What a property panel can edit in it.

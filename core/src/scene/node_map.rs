@@ -43,6 +43,12 @@ impl NodeMap {
         self.geometries.get(&old).copied()
     }
 
+    /// As [`resolve`](Self::resolve), for a geometry.
+    pub fn resolve_geometry(&self, old: GeometryId) -> GeometryId {
+        let unmapped = if self.is_graft { GeometryId::DEAD } else { old };
+        self.geometry(old).unwrap_or(unmapped)
+    }
+
     /// Each node's old and new handle, in depth-first order within each tree.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, NodeId)> + Clone {
         self.old.iter().copied().zip(self.new.iter().copied())

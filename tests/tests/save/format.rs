@@ -6,7 +6,7 @@ use pleach::{
     StableId, Transform, Triangles, Value,
 };
 
-use crate::support::{Follows, Holds, all_nodes, load};
+use crate::support::{Fires, Follows, Holds, all_nodes, load};
 
 pub(crate) const FIXTURE: &str = include_str!("version-1.gltf");
 
@@ -138,6 +138,7 @@ fn the_fixture_has_its_geometry_and_its_skin() {
         Sphere::new([0.0; 3], 1.0)
     );
     assert_eq!(ship.geometry(), Some(hull));
+    assert_eq!(ship.component::<Fires>().unwrap().0, hull);
     let shape = scene.geometry_shape(hull).unwrap();
     assert_eq!(shape.bounds(), Aabb::new([0.0; 3], [6.0, 8.0, 0.0]));
     assert_eq!(shape.sphere(), Sphere::new([3.0, 4.0, 0.0], 5.0));

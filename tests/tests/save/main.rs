@@ -3,6 +3,7 @@
 mod components;
 mod files;
 mod format;
+mod handles;
 mod into_scene;
 mod random;
 mod round_trip;

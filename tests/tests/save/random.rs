@@ -9,7 +9,7 @@ use pleach::{
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::support::{Follows, Holds};
+use crate::support::{Fires, Follows, Holds};
 
 const TEXTS: [&str; 9] = [
     "",
@@ -59,6 +59,13 @@ pub(crate) fn scene(seed: u64) -> Scene {
                 _ => Skin::new(dice.some(|dice| dice.joint(&nodes))),
             });
             node.set_skin(last_skin.clone()).unwrap();
+        }
+        if dice.chance(0.2) {
+            let mut shells = Vec::from_iter(scene.geometries());
+            shells.push(pleach::GeometryId::DEAD);
+            scene
+                .insert_component(id, Fires(dice.pick(&shells)))
+                .unwrap();
         }
         for _ in 0..dice.pick(&[0, 0, 1, 3]) {
             if dice.chance(0.5) {

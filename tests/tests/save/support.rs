@@ -3,11 +3,15 @@
 use std::sync::LazyLock;
 
 use pleach::gltf::{Codecs, Document, Error, Format, Importer, Saver};
-use pleach::{Component, NodeId, NodeRef, Scene, Value};
+use pleach::{Component, GeometryId, NodeId, NodeRef, Scene, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Follows(pub(crate) NodeId);
 impl Component for Follows {}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fires(pub(crate) GeometryId);
+impl Component for Fires {}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Holds(pub(crate) Value);
@@ -25,8 +29,13 @@ pub(crate) static CODECS: LazyLock<Codecs> = LazyLock::new(|| {
     let mut codecs = Codecs::new();
     codecs.register(
         "follows",
-        |follows: &Follows, context| Ok(context.value_of(follows.0)),
+        |follows: &Follows, context| Ok(context.value_of_node(follows.0)),
         |value, context| Ok(Follows(context.node_of(value))),
+    );
+    codecs.register(
+        "fires",
+        |fires: &Fires, context| Ok(context.value_of_geometry(fires.0)),
+        |value, context| Ok(Fires(context.geometry_of(value))),
     );
     codecs.register(
         "holds",
@@ -77,7 +86,7 @@ macro_rules! facts {
 fn facts_of(node: NodeRef<'_>) -> Vec<String> {
     let scene = node.scene();
     let id = |node| scene.node(node).ok().map(|node| node.stable_id());
-    let geometry = scene.geometries().position(|g| Some(g) == node.geometry());
+    let index = |geometry| scene.geometries().position(|g| g == geometry);
     let joint_ids = node
         .skin()
         .map(|s| Vec::from_iter(s.joints().map(|j| id(j.node()))));
@@ -110,12 +119,13 @@ fn facts_of(node: NodeRef<'_>) -> Vec<String> {
         (node.collision(), node.is_collidable(), node.is_trigger()),
         (node.is_never_culled(), node.is_occluded()),
         (node.is_pickable(), node.hit_mode()),
-        geometry,
+        node.geometry().map(index),
         joint_ids,
         binding.map(|skin| Vec::from_iter(skin.joints())),
         Vec::from_iter(node.components().map(|component| component.name())),
         node.component::<Holds>(),
         node.component::<Follows>().map(|follows| id(follows.0)),
+        node.component::<Fires>().map(|fires| index(fires.0)),
         node.world_matrix(),
         node.precise_world_position(),
         frame.own_world_bounds(node.id()).ok(),

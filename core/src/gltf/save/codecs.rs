@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::format::{NAME, SavedComponent, SavedNode};
-use super::{LoadContext, SaveContext};
+use super::{LoadContext, SaveContext, UnknownComponents};
 use crate::gltf::Error;
 use crate::gltf::json::{self, AsJson, Free};
 use crate::hooks::Erased;
@@ -38,7 +38,7 @@ struct Codec {
 /// let mut codecs = Codecs::new();
 /// codecs.register(
 ///     "follows",
-///     |follows: &Follows, context| Ok(context.value_of(follows.0)),
+///     |follows: &Follows, context| Ok(context.value_of_node(follows.0)),
 ///     |value, context| Ok(Follows(context.node_of(value))),
 /// );
 /// ```
@@ -99,11 +99,15 @@ impl Codecs {
         self.0.iter().find(|codec| codec.name == name)
     }
 
-    pub(super) fn encode(&self, node: NodeRef<'_>) -> Result<Vec<SavedComponent>, Error> {
-        let (mut saved, context) = (Vec::new(), SaveContext(node.scene()));
+    pub(super) fn encode(
+        &self,
+        node: NodeRef<'_>,
+        context: &SaveContext<'_>,
+    ) -> Result<Vec<SavedComponent>, Error> {
+        let mut saved = Vec::new();
         for component in node.components() {
             if let Some(unknown) = component.downcast_ref::<UnknownComponents>() {
-                saved.extend(unknown.0.iter().cloned());
+                saved.extend(unknown.encode(context));
                 continue;
             }
             let (any, name) = (component.0 as &dyn Any, component.name());
@@ -116,7 +120,7 @@ impl Codecs {
                 |cause| Error::unsavable(node, format_args!("its component {name}: {cause}"));
             saved.push(SavedComponent {
                 name: codec.name.clone(),
-                value: Free((codec.encode)(any, &context).map_err(unsavable)?),
+                value: Free((codec.encode)(any, context).map_err(unsavable)?),
             });
         }
         if let Some(name) = repeated_name(&saved) {
@@ -161,7 +165,8 @@ impl Codecs {
                 None => unknown.push(saved.clone()),
             }
         }
-        let unknown = (!unknown.is_empty()).then(|| Box::new(UnknownComponents(unknown)) as _);
+        let unknown =
+            (!unknown.is_empty()).then(|| Box::new(UnknownComponents::new(unknown, context)) as _);
         known.into_iter().chain(unknown)
     }
 }
@@ -180,33 +185,5 @@ impl fmt::Debug for Codecs {
         f.debug_set()
             .entries(self.0.iter().map(|codec| &codec.name))
             .finish()
-    }
-}
-
-/// The component that holds a node's saved components that had no codec. A save writes them back.
-///
-/// The stable ids in them stay right as long as the scene is [loaded](crate::gltf::Importer::load),
-/// and not imported, which gives new ones.
-#[derive(Clone)]
-pub struct UnknownComponents(Vec<SavedComponent>);
-
-impl UnknownComponents {
-    /// The name and the value of each.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> + Clone {
-        self.0
-            .iter()
-            .map(|saved| (saved.name.as_str(), &saved.value.0))
-    }
-}
-
-impl Component for UnknownComponents {
-    fn name() -> &'static str {
-        "UnknownComponents"
-    }
-}
-
-impl fmt::Debug for UnknownComponents {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.iter()).finish()
     }
 }

@@ -9,15 +9,17 @@ mod node;
 mod report;
 mod restore;
 mod scene;
+mod unknown;
 
 use std::fmt;
 use std::io::{Cursor, Seek, SeekFrom, Write};
 use std::path::Path;
 
 pub(super) use self::check::{Checked, check_version};
-pub use self::codecs::{Codecs, UnknownComponents};
+pub use self::codecs::Codecs;
 pub use self::context::{LoadContext, SaveContext};
 pub use self::report::SaveReport;
+pub use self::unknown::UnknownComponents;
 use super::{Error, container};
 use crate::Scene;
 

@@ -6,7 +6,7 @@ use super::format::{
     AUTHORITIES, HIT_MODES, NAME, SavedData, SavedNode, SavedState, SavedTransform, floats,
 };
 use super::scene::Tables;
-use super::{Codecs, SaveReport};
+use super::{Codecs, SaveContext, SaveReport};
 use crate::gltf::Error;
 use crate::gltf::json::{AsJson, Exact, Free, Id, Rare, Whole, check_value};
 use crate::math::length;
@@ -137,7 +137,9 @@ pub(super) fn describe<'a>(
             prefab: node.prefab_source().map(|source| Prefab { source }),
             saved: SavedNode {
                 id: Some(Id(node.stable_id().0)),
-                geometry: node.geometry().map(|geometry| tables.geometry(geometry)),
+                geometry: node
+                    .geometry()
+                    .and_then(|geometry| tables.geometry(geometry)),
                 refs: refs.into(),
                 transform: (exact != all_shown).then(|| Rare(Box::new(exact))),
                 state: Rare::unless_default(state_of(node)),
@@ -235,7 +237,7 @@ fn data_of(
             format_args!("its metadata {key:?}"),
         )?;
     }
-    let components = codecs.encode(node)?;
+    let components = codecs.encode(node, &SaveContext(tables))?;
     for saved in &components {
         check(
             &saved.value.0,

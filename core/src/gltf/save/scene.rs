@@ -18,7 +18,7 @@ use crate::{Affine, GeometryId, Joint, NodeId, Scene, Skin};
 
 /// What stands for nodes, geometries and bindings in the file.
 pub(super) struct Tables<'a> {
-    scene: &'a Scene,
+    pub(super) scene: &'a Scene,
     /// By slot.
     nodes: Vec<Whole>,
     geometries: HashMap<GeometryId, Whole>,
@@ -32,8 +32,8 @@ impl Tables<'_> {
         self.nodes[node.gpu_slot() as usize]
     }
 
-    pub(super) fn geometry(&self, geometry: GeometryId) -> Whole {
-        self.geometries[&geometry]
+    pub(super) fn geometry(&self, geometry: GeometryId) -> Option<Whole> {
+        self.geometries.get(&geometry).copied()
     }
 
     pub(super) fn skin(&mut self, skin: &Skin) -> SavedSkin {
