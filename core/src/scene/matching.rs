@@ -8,7 +8,7 @@ use crate::{Component, NodeId, Scene};
 
 /// What a node must have for [`Scene::find`] to take it. A `&str` converts to a name.
 ///
-/// It holds one condition of each kind, and a later one replaces an earlier.
+/// A node has to meet all its conditions. Only a second tag or a second component allocates.
 ///
 /// ```
 /// use pleach::Match;
@@ -19,9 +19,41 @@ use crate::{Component, NodeId, Scene};
 #[must_use]
 pub struct Match<'a> {
     name: Option<&'a str>,
-    tag: Option<&'a str>,
-    component: Option<TypeId>,
+    tags: Wanted<&'a str>,
+    components: Wanted<TypeId>,
     needs_geometry: bool,
+}
+
+/// A list whose first item takes no allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Wanted<T> {
+    first: Option<T>,
+    rest: Vec<T>,
+}
+
+impl<T> Default for Wanted<T> {
+    fn default() -> Self {
+        Self {
+            first: None,
+            rest: Vec::new(),
+        }
+    }
+}
+
+impl<T: Copy> Wanted<T> {
+    fn push(&mut self, item: T) {
+        self.rest.extend(self.first.replace(item));
+    }
+
+    fn iter(&self) -> impl Iterator<Item = T> {
+        self.first.iter().chain(&self.rest).copied()
+    }
+
+    #[inline]
+    fn all(&self, holds: impl Fn(T) -> bool) -> bool {
+        self.first
+            .is_none_or(|first| holds(first) && self.rest.iter().all(|&item| holds(item)))
+    }
 }
 
 impl<'a> Match<'a> {
@@ -30,22 +62,22 @@ impl<'a> Match<'a> {
         Self::default()
     }
 
-    /// Takes only nodes with this name.
+    /// Takes only nodes with this name. A node has one, so this replaces any earlier name.
     pub fn with_name(self, name: &'a str) -> Self {
         let name = Some(name);
         Self { name, ..self }
     }
 
-    /// Takes only nodes with this tag.
-    pub fn with_tag(self, tag: &'a str) -> Self {
-        let tag = Some(tag);
-        Self { tag, ..self }
+    /// Takes only nodes with this tag, besides any earlier ones.
+    pub fn with_tag(mut self, tag: &'a str) -> Self {
+        self.tags.push(tag);
+        self
     }
 
-    /// Takes only nodes with a component of this type.
-    pub fn with_component<C: Component>(self) -> Self {
-        let component = Some(TypeId::of::<C>());
-        Self { component, ..self }
+    /// Takes only nodes with a component of this type, besides any earlier ones.
+    pub fn with_component<C: Component>(mut self) -> Self {
+        self.components.push(TypeId::of::<C>());
+        self
     }
 
     /// Takes only nodes with geometry.
@@ -89,10 +121,8 @@ impl<'a> Match<'a> {
         let own_name = || side.data.names.of(node).unwrap_or("");
         (!self.needs_geometry || scene.storage.geometry(at) != NO_GEOMETRY)
             && self.name.is_none_or(|name| name == own_name())
-            && self.tag.is_none_or(|tag| side.data.tags.has(node, tag))
-            && self
-                .component
-                .is_none_or(|id| side.components.has(node, id))
+            && self.tags.all(|tag| side.data.tags.has(node, tag))
+            && self.components.all(|id| side.components.has(node, id))
     }
 
     /// The fewest nodes that an index narrows the search to.
@@ -100,12 +130,11 @@ impl<'a> Match<'a> {
         let side = &scene.side;
         // The nodes without a name are in no index.
         let name = self.name.filter(|name| !name.is_empty());
-        let lists = [
-            name.map(|name| side.data.names.holders(name)),
-            self.tag.map(|tag| side.data.tags.holders(tag)),
-            self.component.map(|id| side.components.holders(id)),
-        ];
-        lists.into_iter().flatten().min_by_key(|list| list.len())
+        let named = name.map(|name| side.data.names.holders(name));
+        let tagged = self.tags.iter().map(|tag| side.data.tags.holders(tag));
+        let holding = self.components.iter().map(|id| side.components.holders(id));
+        let lists = named.into_iter().chain(tagged).chain(holding);
+        lists.min_by_key(|list| list.len())
     }
 
     fn matches_among(

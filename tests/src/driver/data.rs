@@ -14,8 +14,8 @@ pub(super) const TAGS: [&str; 3] = ["enemy", "", "hand"];
 #[derive(Clone, Copy, Debug)]
 struct Wanted {
     name: Option<&'static str>,
-    tag: Option<&'static str>,
-    kind: Option<Kind>,
+    tags: [Option<&'static str>; 2],
+    kinds: [Option<Kind>; 2],
     geometry: bool,
 }
 
@@ -23,32 +23,41 @@ impl Wanted {
     fn new(dice: &mut Dice) -> Self {
         Self {
             name: dice.at_times(2, |dice| dice.choose(&NAMES)),
-            tag: dice.at_times(3, |dice| dice.choose(&TAGS)),
-            kind: dice.at_times(3, |dice| dice.choose(&[Kind::Inert, Kind::Ticking])),
+            tags: [3, 6].map(|n| dice.at_times(n, |dice| dice.choose(&TAGS))),
+            kinds: [3, 6]
+                .map(|n| dice.at_times(n, |dice| dice.choose(&[Kind::Inert, Kind::Ticking]))),
             geometry: dice.one_in(4),
         }
     }
 
     fn takes(self, node: &Node) -> bool {
         self.name.is_none_or(|name| name == node.name)
-            && self.tag.is_none_or(|tag| node.tags.contains(tag))
-            && self.kind.is_none_or(|kind| node.part(kind).is_some())
+            && self
+                .tags
+                .iter()
+                .flatten()
+                .all(|tag| node.tags.contains(tag))
+            && self
+                .kinds
+                .iter()
+                .flatten()
+                .all(|&kind| node.part(kind).is_some())
             && (node.geometry.is_some() || !self.geometry)
     }
 
     fn to_match(self) -> Match<'static> {
         let mut wanted = self.name.map_or(Match::new(), Match::from);
-        if let Some(tag) = self.tag {
+        for tag in self.tags.into_iter().flatten() {
             wanted = wanted.with_tag(tag);
         }
         if self.geometry {
             wanted = wanted.with_geometry();
         }
-        match self.kind {
+        self.kinds.iter().fold(wanted, |wanted, kind| match kind {
             Some(Kind::Inert) => wanted.with_component::<Inert>(),
             Some(Kind::Ticking) => wanted.with_component::<Ticking>(),
             None => wanted,
-        }
+        })
     }
 }
 
@@ -128,7 +137,7 @@ impl Subject {
             scene.find_all(wanted.to_match(), &mut found);
             let first = scene.find(wanted.to_match());
             assert_eq!((first, found.clone()), among(&tree.roots), "{wanted:?}");
-            if wanted.tag.is_some() || wanted.kind.is_some() {
+            if wanted.tags != [None; 2] || wanted.kinds != [None; 2] {
                 self.reach.found += found.len();
             }
 

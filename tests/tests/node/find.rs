@@ -37,6 +37,30 @@ fn a_search_leaves_its_own_node_out_and_skips_the_wrong_type() -> Outcome {
 }
 
 #[test]
+fn a_match_needs_all_its_tags_and_components() -> Outcome {
+    #[derive(Clone)]
+    struct Armed;
+    impl pleach::Component for Armed {}
+
+    let mut scene = Scene::new();
+    let [first, both, second] = scene.chain();
+    for id in [first, both] {
+        scene.node_mut(id)?.add_tag("red");
+        scene.insert_component(id, Amount(1))?;
+    }
+    for id in [both, second] {
+        scene.node_mut(id)?.add_tag("tall");
+        scene.insert_component(id, Armed)?;
+    }
+    let tags = Match::new().with_tag("red").with_tag("tall");
+    let components = Match::new()
+        .with_component::<Amount>()
+        .with_component::<Armed>();
+    assert_eq!([all(&scene, tags), all(&scene, components)], [[both]; 2]);
+    Ok(())
+}
+
+#[test]
 fn a_detached_node_is_found_only_from_its_ancestors() -> Outcome {
     let mut scene = Scene::new();
     let [root, cart, wheel] = scene.chain();
