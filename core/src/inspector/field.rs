@@ -89,23 +89,27 @@ impl Field {
     /// Converts a value that is to be written to this field, which is a `T`.
     pub(crate) fn admit<T: FieldType>(&self, value: &FieldValue) -> Result<T> {
         use {FieldKind as K, FieldValue as V};
-        // As an f32, the end of a range such as 0.1 would otherwise lie outside it.
-        let holds = |n: f32| {
-            let ends = self
-                .range
-                .as_ref()
-                .map(|r| *r.start() as f32..=*r.end() as f32);
-            n.is_finite() && ends.is_none_or(|ends| ends.contains(&n))
-        };
         let is_in_range = match (self.kind, value) {
             (K::Bool, V::Bool(_)) | (K::Text, V::Text(_)) | (K::Mask, V::Mask(_)) => true,
             (K::Integer, &V::Integer(n)) => self.range().is_none_or(|r| r.contains(&(n as f64))),
-            (K::Number, &V::Number(n)) => holds(n),
-            (K::Vector, V::Vector(vector)) => vector.as_slice().iter().all(|&n| holds(n)),
+            (K::Number, V::Number(_)) | (K::Vector, V::Vector(_)) => self.holds::<T>(value.clone()),
             (K::Choice(choices), &V::Choice(index)) => index < choices.len(),
             _ => return Err(Error::WrongFieldKind),
         };
         let converted = is_in_range.then(|| T::from_value(value)).flatten();
         converted.ok_or(Error::FieldOutOfRange)
+    }
+
+    /// Whether each number is finite and in range. An end such as 0.1 lies outside the range once a
+    /// `T` has rounded it, and has to be taken back all the same.
+    fn holds<T: FieldType>(&self, mut value: FieldValue) -> bool {
+        let range = self.range().unwrap_or(f64::MIN..=f64::MAX);
+        let mut nearest = value.clone();
+        for n in nearest.numbers_mut() {
+            *n = n.max(*range.start()).min(*range.end());
+        }
+        let mut rounded = T::from_value(&nearest).map_or(nearest, T::into_value);
+        let mut pairs = value.numbers_mut().iter().zip(rounded.numbers_mut());
+        pairs.all(|(n, end)| n.is_finite() && (range.contains(n) || n == end))
     }
 }

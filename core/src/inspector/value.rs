@@ -1,9 +1,10 @@
 use ultraviolet::Vec3;
 
 use super::FieldKind;
+use crate::math::widen;
 use crate::{Authority, HitMode, Layers};
 
-/// The value of a field. Any [`FieldType`] converts to one.
+/// The value of a field. Any [`FieldType`] converts to one, and a field of `f32`s rounds what it is given.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FieldValue {
@@ -12,15 +13,26 @@ pub enum FieldValue {
     /// A whole number.
     Integer(i64),
     /// Any number.
-    Number(f32),
+    Number(f64),
     /// Three numbers.
-    Vector(Vec3),
+    Vector([f64; 3]),
     /// Text.
     Text(String),
     /// 32 bits.
     Mask(u32),
     /// An index into the field's [choices](FieldKind::Choice).
     Choice(usize),
+}
+
+impl FieldValue {
+    /// Those of a number or a vector.
+    pub(super) fn numbers_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Number(number) => std::slice::from_mut(number),
+            Self::Vector(numbers) => numbers,
+            _ => &mut [],
+        }
+    }
 }
 
 /// A type that a [`Property`](crate::Property) can have. Implement it for an enum to offer a choice.
@@ -45,6 +57,11 @@ impl From<&str> for FieldValue {
     fn from(text: &str) -> Self {
         Self::Text(text.to_owned())
     }
+}
+
+/// The nearest f32s, unless one is not finite.
+fn narrowed<const N: usize>(numbers: [f64; N]) -> Option<[f32; N]> {
+    Some(numbers.map(|n| n as f32)).filter(|all| all.iter().all(|n| n.is_finite()))
 }
 
 macro_rules! field_types {
@@ -72,9 +89,11 @@ field_types! {
     i32: Integer, |own| own.into(), |held| (*held).try_into().ok();
     i64: Integer, |own| own, |held| Some(*held);
     u32: Integer, |own| own.into(), |held| (*held).try_into().ok();
-    f32: Number, |own| own, |held| Some(*held);
-    Vec3: Vector, |own| own, |held| Some(*held);
-    [f32; 3]: Vector, |own| own.into(), |held| Some((*held).into());
+    f32: Number, |own| own.into(), |held| narrowed([*held]).map(|[n]| n);
+    f64: Number, |own| own, |held| Some(*held);
+    Vec3: Vector, |own| widen(own.into()), |held| narrowed(*held).map(Vec3::from);
+    [f32; 3]: Vector, |own| widen(own), |held| narrowed(*held);
+    [f64; 3]: Vector, |own| own, |held| Some(*held);
     String: Text, |own| own, |held| Some(held.clone());
     Layers: Mask, |own| own.bits(), |held| Some(Layers::from_bits(*held));
 }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use ultraviolet::Vec3;
 
-use crate::{Collision, Error, Euler, Field, FieldType, FieldValue, Layers, NodeMut, NodeRef};
+use crate::{
+    Collision, Error, Euler, Field, FieldKind, FieldType, FieldValue, Layers, NodeMut, NodeRef,
+};
 
 type Getter = dyn Fn(&NodeRef<'_>) -> FieldValue + Send + Sync;
 type Setter = dyn Fn(&Field, &mut NodeMut<'_>, &FieldValue) -> Result<(), Error> + Send + Sync;
@@ -54,7 +56,13 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
         plain!("name", "Name", name, set_name),
         plain!("visible", "Visible", is_visible, set_visible),
         plain!("enabled", "Enabled", is_enabled, set_enabled),
-        plain!("position", "Position", position, set_position).step(0.1),
+        OwnField::new(
+            "position",
+            "Position",
+            |node| Position(node.precise_position()),
+            |node, to| node.move_to(to.0),
+        )
+        .step(0.1),
         OwnField::new("rotation", "Rotation", degrees, set_degrees).step(1.0),
         plain!("scale", "Scale", scale, set_scale).step(0.1),
         plain!("pivot", "Pivot", pivot, set_pivot).step(0.1),
@@ -114,6 +122,21 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
     ]
 });
 
+/// In f64, but within what the node's f32 position can hold.
+struct Position([f64; 3]);
+
+impl FieldType for Position {
+    const KIND: FieldKind = FieldKind::Vector;
+
+    fn into_value(self) -> FieldValue {
+        self.0.into()
+    }
+
+    fn from_value(value: &FieldValue) -> Option<Self> {
+        Vec3::from_value(value).and(FieldType::from_value(value).map(Self))
+    }
+}
+
 /// The turns about X, Y and Z.
 fn degrees(node: &NodeRef<'_>) -> Vec3 {
     let [yaw, pitch, roll] = node.rotation().to_euler().to_degrees();
@@ -131,13 +154,24 @@ fn set_degrees(node: &mut NodeMut<'_>, about: Vec3) {
 impl NodeRef<'_> {
     /// What a property panel can edit: the node's own fields, then each component's.
     ///
-    /// Its own have the ids `name`, `visible`, `enabled`, `position`, `rotation`, `scale`, `pivot`,
-    /// `authority`, `layers`, `opacity`, `blended`, `render_order`, `sub_order`, `clips`,
-    /// `casts_shadow`, `receives_shadow`, `never_culled`, `pickable`, `hit_mode`, `collidable`,
-    /// `trigger`, `collision_layer` and `collision_mask`. A later release may add more.
+    /// These are its own, and a later release may add more:
     ///
-    /// The field `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are
-    /// about X, Y and Z.
+    /// | [Kind](Field::kind) | Ids |
+    /// |---|---|
+    /// | Text | `name` |
+    /// | Vector | `position`, `rotation`, `scale`, `pivot` |
+    /// | Number | `opacity`, from 0 to 1 |
+    /// | Integer | `render_order`, `sub_order` |
+    /// | Mask | `layers`, `collision_layer`, `collision_mask` |
+    /// | Choice | `authority`, `hit_mode` |
+    /// | Bool | `visible`, `enabled`, `blended`, `clips`, `casts_shadow`, `receives_shadow`, `never_culled`, `pickable`, `collidable`, `trigger` |
+    ///
+    /// `position` is the [f64 one](Self::precise_position). A write keeps the rest of an explicit
+    /// matrix, and is rounded to f32 unless the node has an f64 position or a
+    /// [world write](crate::Scene::set_origin) would give it one.
+    ///
+    /// `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are about X, Y
+    /// and Z.
     pub fn fields(&self) -> Vec<Field> {
         let own = OWN_FIELDS.iter().map(|own| own.field.clone());
         let components = self.components().flat_map(|component| component.0.fields());
@@ -157,7 +191,10 @@ impl NodeRef<'_> {
 
 /// # Fields
 impl NodeMut<'_> {
-    /// Writes the field with this [id](Field::id).
+    /// Writes the field with this [id](Field::id), at the cost of its setter.
+    ///
+    /// Giving one of the node's own fields the value that it has does nothing. So a panel may write
+    /// them all back, and lose neither a shear nor precision.
     ///
     /// # Errors
     /// [`Error::UnknownField`], [`Error::WrongFieldKind`] and [`Error::FieldOutOfRange`].
@@ -168,7 +205,9 @@ impl NodeMut<'_> {
     ) -> Result<&mut Self, Error> {
         let value = value.into();
         if let Some(own) = OwnField::find(id) {
-            (own.set)(&own.field, self, &value)?;
+            if (own.get)(&self.as_ref()) != value {
+                (own.set)(&own.field, self, &value)?;
+            }
             return Ok(self);
         }
         let node = self.id();

@@ -1,6 +1,6 @@
 use ultraviolet::Vec3;
 
-use crate::math::{Precise, add_scaled, difference, widen};
+use crate::math::{Precise, add_scaled, difference, narrow, widen};
 use crate::{Error, NodeMut, NodeRef, update};
 
 /// In a large world, a world write this far from the parent gives an f64 position. The step of an
@@ -16,13 +16,8 @@ impl NodeRef<'_> {
 
     /// Its position in f64. With an explicit matrix, that is the matrix's translation.
     pub fn precise_position(&self) -> [f64; 3] {
-        let coarse = if self.has_explicit_matrix() {
-            self.local_matrix().translation()
-        } else {
-            self.position()
-        };
         let precise = self.page().precise_position(self.at.row());
-        precise.unwrap_or(widen(coarse.into()))
+        precise.unwrap_or_else(|| widen(self.coarse_position().into()))
     }
 
     /// Where its origin lies in the world, in f64 and not relative to the scene's
@@ -83,6 +78,17 @@ impl NodeMut<'_> {
         }
         self.writing();
         Ok(self.anchor_at(Some(position)))
+    }
+
+    /// Sets the position that is in force, in f64 only where a large world calls for that.
+    pub(super) fn move_to(&mut self, position: Precise) {
+        let (storage, coarse) = (&self.scene.storage, narrow(position));
+        let is_far = storage.is_large_world() && coarse.abs().component_max() >= FAR;
+        if is_far || storage.is_anchor(self.at) {
+            self.set_precise_position(position);
+        } else {
+            self.move_coarsely(coarse);
+        }
     }
 
     /// Writes all that a transform is stored as, bit for bit.

@@ -99,6 +99,14 @@ impl NodeRef<'_> {
         self.scene.versions.world(self.storage(), self.at)
     }
 
+    /// Its position, or the translation of its explicit matrix.
+    pub(super) fn coarse_position(&self) -> Vec3 {
+        if self.has_explicit_matrix() {
+            return self.local_matrix().translation();
+        }
+        self.position()
+    }
+
     /// At a root, it only takes the scene's origin off.
     pub(super) fn parent_world_matrix(&self) -> Affine {
         if self.parent().is_none() {
@@ -124,6 +132,8 @@ impl NodeRef<'_> {
 /// Setting the position, rotation or scale takes control back from an explicit matrix, starting
 /// from that matrix's [decomposition](Affine::decompose). That loses any shear, which
 /// [`translate`](Self::translate) keeps.
+///
+/// No write refuses a number that is not finite. That [spoils](crate::Frame::non_finite_nodes) the node.
 ///
 /// A write in world space first reads the parent's world matrix, at the cost of that. One that gives
 /// an [f64 position](crate::Scene::set_origin) takes time linear in the node's depth.
@@ -168,12 +178,15 @@ impl NodeMut<'_> {
             let position = add_scaled(node.precise_position(), 1.0, widen(offset));
             return self.set_precise_position(position);
         }
+        self.move_coarsely(node.coarse_position() + offset.into())
+    }
+
+    /// Sets the f32 position that is in force.
+    pub(super) fn move_coarsely(&mut self, position: Vec3) -> &mut Self {
+        let node = self.as_ref();
         if node.has_explicit_matrix() {
-            let matrix = node.local_matrix();
-            return self
-                .set_local_matrix(matrix.with_translation(matrix.translation() + offset.into()));
+            return self.set_local_matrix(node.local_matrix().with_translation(position));
         }
-        let position = node.position() + offset.into();
         self.set_position(position)
     }
 

@@ -67,12 +67,12 @@ fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
         ("name", Text("door".into()), |n| n.name() == "door"),
         ("visible", Bool(false), |n| !n.is_visible()),
         ("enabled", Bool(false), |n| !n.is_enabled()),
-        ("position", Vector(X.into()), |n| n.position() == X.into()),
-        ("rotation", Vector([0.0, 90.0, 0.0].into()), |n| {
+        ("position", X.into(), |n| n.position() == X.into()),
+        ("rotation", Vector([0.0, 90.0, 0.0]), |n| {
             n.world_direction().x < -0.9999
         }),
-        ("scale", Vector(Y.into()), |n| n.scale() == Y.into()),
-        ("pivot", Vector(Z.into()), |n| n.pivot() == Z.into()),
+        ("scale", Y.into(), |n| n.scale() == Y.into()),
+        ("pivot", Z.into(), |n| n.pivot() == Z.into()),
         ("authority", Choice(3), |n| {
             n.authority() == Authority::Physics
         }),
@@ -116,7 +116,7 @@ fn every_own_field_writes_its_attribute_and_no_other() -> Outcome {
 fn the_rotation_is_in_degrees_about_x_y_and_z() -> Outcome {
     let (mut scene, id) = lit();
     let mut node = scene.node_mut(id)?;
-    node.set_field("rotation", Vector([10.0, 20.0, 30.0].into()))?;
+    node.set_field("rotation", Vector([10.0, 20.0, 30.0]))?;
     assert_turn(
         node.as_ref().rotation(),
         Euler::from_degrees(20.0, 10.0, 30.0),
@@ -124,7 +124,7 @@ fn the_rotation_is_in_degrees_about_x_y_and_z() -> Outcome {
     let Vector(degrees) = node.as_ref().field("rotation")? else {
         panic!("it is a vector");
     };
-    assert_near(degrees, [10.0, 20.0, 30.0]);
+    assert_near(degrees.map(|n| n as f32), [10.0, 20.0, 30.0]);
     Ok(())
 }
 
@@ -181,9 +181,9 @@ fn a_component_adds_its_fields_under_its_name() -> Outcome {
     scene.propagate();
     let mut node = scene.node_mut(id)?;
     for (field, value) in [
-        (dimming, Number(0.1)),
+        (dimming, 0.1_f32.into()),
         (bulbs, Integer(8)),
-        (colour, Vector(Y.into())),
+        (colour, Y.into()),
     ] {
         node.set_field(field.id(), value.clone())?;
         assert_eq!(node.as_ref().field(field.id()), Ok(value));
@@ -221,22 +221,20 @@ fn a_bad_id_kind_or_number_is_refused_and_changes_nothing() -> Outcome {
         ("layers", Integer(1), WrongFieldKind),
         ("lamp.bulbs", Number(1.0), WrongFieldKind),
         ("opacity", Number(1.5), FieldOutOfRange),
-        ("opacity", Number(f32::NAN), FieldOutOfRange),
+        ("opacity", Number(f64::NAN), FieldOutOfRange),
         (
             "position",
-            Vector([0.0, f32::INFINITY, 0.0].into()),
+            Vector([0.0, f64::INFINITY, 0.0]),
             FieldOutOfRange,
         ),
+        ("position", Vector([1e39, 0.0, 0.0]), FieldOutOfRange),
+        ("scale", Vector([1e39, 0.0, 0.0]), FieldOutOfRange),
         ("render_order", Integer(1 << 31), FieldOutOfRange),
         ("authority", Choice(7), FieldOutOfRange),
-        ("lamp.dimming", Number(0.1_f32.next_up()), FieldOutOfRange),
+        ("lamp.dimming", 0.1_f32.next_up().into(), FieldOutOfRange),
         ("lamp.bulbs", Integer(9), FieldOutOfRange),
         ("lamp.bulbs", Integer(-1), FieldOutOfRange),
-        (
-            "lamp.colour",
-            Vector([0.0, 0.0, 2.0].into()),
-            FieldOutOfRange,
-        ),
+        ("lamp.colour", Vector([0.0, 0.0, 2.0]), FieldOutOfRange),
     ] {
         assert_eq!(
             scene.node_mut(id)?.set_field(field, value).err(),
@@ -245,5 +243,84 @@ fn a_bad_id_kind_or_number_is_refused_and_changes_nothing() -> Outcome {
         );
     }
     assert_eq!((values(scene.node(id)?), scene.version()), before);
+    Ok(())
+}
+
+#[test]
+fn an_end_of_a_range_is_taken_exactly_and_as_the_field_rounds_it() -> Outcome {
+    #[derive(Clone)]
+    struct Gauge(f64);
+    impl Component for Gauge {
+        fn name() -> &'static str {
+            "gauge"
+        }
+        fn properties() -> Vec<Property<Self>> {
+            vec![
+                Property::new("level", "Level", |c: &Self| c.0, |c, v| c.0 = v)
+                    .with_range(0.0..=0.1),
+            ]
+        }
+    }
+    let (mut scene, id) = lit();
+    scene.insert_component(id, Gauge(0.0))?;
+    let mut node = scene.node_mut(id)?;
+    node.set_field("lamp.dimming", 0.1)?
+        .set_field("gauge.level", 0.1)?;
+    assert_eq!(node.as_ref().field("lamp.dimming"), Ok(0.1_f32.into()));
+    assert_eq!(node.as_ref().field("gauge.level"), Ok(Number(0.1)));
+    let refusal = node.set_field("gauge.level", 0.1_f32).err();
+    assert_eq!(refusal, Some(Error::FieldOutOfRange));
+    Ok(())
+}
+
+#[test]
+fn writing_every_field_back_loses_nothing() -> Outcome {
+    let mut scene = Scene::new();
+    let id = scene.spawn(None)?;
+    let far = [6_378_137.2, 0.0, 9e8 + 30.0];
+    let mut node = scene.node_mut(id)?;
+    node.set_local_matrix(SHEAR)
+        .set_precise_position(far)
+        .set_opacity(2.0);
+    let (matrix, version) = (
+        node.as_ref().local_matrix(),
+        node.as_ref().scene().version(),
+    );
+    for field in node.as_ref().fields() {
+        let value = node.as_ref().field(field.id())?;
+        node.set_field(field.id(), value)?;
+    }
+    let node = node.as_ref();
+    assert_eq!(
+        (node.local_matrix(), node.precise_position()),
+        (matrix, far)
+    );
+    assert_eq!(node.scene().version(), version);
+    Ok(())
+}
+
+#[test]
+fn the_position_keeps_a_shear_and_is_f64_only_in_a_large_world() -> Outcome {
+    let mut scene = Scene::new();
+    let [root, child] = scene.chain();
+    let is_kept = |scene: &mut Scene, id, position: [f64; 3]| {
+        let mut node = scene.node_mut(id).unwrap();
+        node.set_field("position", position).unwrap();
+        assert_eq!(node.as_ref().position(), position.map(|n| n as f32).into());
+        node.as_ref().field("position") == Ok(Vector(position))
+    };
+    let (near, far) = ([0.1, 0.0, 0.0], [6_378_137.2, 0.0, 9e8 + 30.0]);
+    scene.node_mut(child)?.set_local_matrix(SHEAR);
+    assert!(!is_kept(&mut scene, root, far) && !is_kept(&mut scene, child, near));
+
+    scene.set_origin(far)?;
+    assert!(!is_kept(&mut scene, child, [0.2, 0.0, 0.0]));
+    assert!(is_kept(&mut scene, root, near) && is_kept(&mut scene, root, far));
+    assert_eq!(scene.node(root)?.world_position(), [0.0; 3].into());
+    assert!(is_kept(&mut scene, child, far) && is_kept(&mut scene, child, near));
+    assert_eq!(
+        scene.node(child)?.local_matrix().to_rows()[0],
+        [1.0, 2.0, 0.0, 0.1]
+    );
     Ok(())
 }
