@@ -39,7 +39,7 @@
 //! listeners.
 //!
 //! A call that returns an [`Error`] has changed no node, and no input panics the library. A call that
-//! fills a `Vec` clears it first, so that one buffer can serve every frame.
+//! fills a `Vec` replaces what it held, so that one buffer can serve every frame.
 //!
 //! # Features
 //! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.

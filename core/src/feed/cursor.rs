@@ -11,7 +11,8 @@ const VACANT: u32 = 0;
 
 /// How much of a scene one of its readers has seen. See [`Frame::feed`].
 ///
-/// A scene can have any number, and knows of none: dropping one needs no notice.
+/// A scene can have any number, and knows of none: dropping one needs no notice. It keeps 4 bytes
+/// a slot and its last lists, which a clone copies.
 #[derive(Clone, Default)]
 pub struct FeedCursor {
     last_look: Option<Look>,

@@ -91,8 +91,9 @@ impl<'a> Context<'a> {
 
     /// Reads the scene.
     ///
-    /// The component whose hook is running is `self` there, and is missing from its node meanwhile.
-    /// So take a [snapshot](Scene::snapshot) in a deferred edit, not through this.
+    /// The component whose hook is running is `self` there, and is missing from its node meanwhile,
+    /// though a [search](Scene::find_all) for its type still finds that node. So take a
+    /// [snapshot](Scene::snapshot) in a deferred edit, not through this.
     #[inline]
     pub fn scene(&self) -> &Scene {
         self.scene

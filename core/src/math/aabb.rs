@@ -44,6 +44,7 @@ impl Aabb {
     }
 
     /// The least box that holds this one after `matrix`, with the bits that an update would give.
+    /// The answer means nothing unless the corners are finite and in order.
     #[inline]
     #[must_use]
     pub fn transformed(&self, matrix: &Affine) -> Self {

@@ -20,7 +20,7 @@ pub struct PickHit {
     /// The point, in the world.
     pub point: Vec3,
     /// The unit normal of the surface's front, in the world. Where the ray starts inside a box, it
-    /// points back along the ray.
+    /// points back along the ray. Where a [plane](Filter::with_plane) cuts a box, it is the cut's.
     pub normal: Vec3,
     /// Whether the ray came from the front. Mirroring a node does not change which side that is.
     pub is_front_face: bool,

@@ -57,8 +57,11 @@ impl Scene {
     ///
     /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
     /// detached. They get new stable ids, and bring along all else but occlusion. Components are
-    /// detached there and attached here, and layers go by their names, which are defined here if
-    /// need be.
+    /// detached there and attached here.
+    ///
+    /// Layers go by their names, which are defined here if need be. A bit without a name stays,
+    /// unless a named layer takes it, and then gets the bit that one left. So name all the layers
+    /// that two scenes use, or none.
     ///
     /// Listeners come along, and each node hears that it is [`Added`](crate::Added). A handle from
     /// `other` may name some unrelated node here, and one in a closure cannot be

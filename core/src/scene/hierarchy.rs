@@ -45,7 +45,8 @@ impl Scene {
     /// [origin](Self::set_origin) or an f64 position, it gets an f64 position.
     ///
     /// # Errors
-    /// Those of `set_parent`, and [`Error::SingularParent`] if no finite local matrix will do.
+    /// Those of `set_parent`, and [`Error::SingularParent`] if no local matrix can undo the new
+    /// parent's world matrix. A node that is not finite may be moved, and stays so.
     pub fn set_parent_keep_world(
         &mut self,
         node: NodeId,

@@ -9,7 +9,8 @@ use crate::skin::Skins;
 use crate::storage::{ATTACHED, DETACHED, Storage};
 use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
-/// A scene's nodes and geometry at one time, from [`Scene::snapshot`].
+/// A scene's nodes and geometry at one time, from [`Scene::snapshot`]. A clone of it costs as much
+/// as taking it did.
 #[derive(Clone)]
 pub struct Snapshot {
     scene: SceneKey,

@@ -213,6 +213,7 @@ impl View {
     }
 
     /// The ray from the near plane through a point of the picture, whose x and y run from -1 to 1.
+    /// It goes on past the far plane, unless you [end it](Ray::with_max_distance).
     ///
     /// There is none if the view has no matrix, or a broken one.
     pub fn ray(&self, point: impl Into<[f32; 2]>) -> Option<Ray> {
