@@ -15,8 +15,9 @@ use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 /// Each import takes time linear in the file's nodes.
 ///
-/// Each mesh in use becomes one geometry, which every import by this importer shares. If that
-/// geometry has since been removed or given other bounds, the next import adds a fresh one.
+/// Each mesh in use becomes one geometry, which this importer's imports share for as long as they go
+/// to one scene. If that geometry has since been removed or given other bounds, the next import adds
+/// a fresh one.
 pub struct Importer<'a> {
     document: Source<'a>,
     codecs: Option<&'a Codecs>,

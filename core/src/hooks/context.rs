@@ -93,7 +93,7 @@ impl<'a> Context<'a> {
     ///
     /// The component whose hook is running is `self` there, and is missing from its node meanwhile,
     /// though a [search](Scene::find_all) for its type still finds that node. So take a
-    /// [snapshot](Scene::snapshot) in a deferred edit, not through this.
+    /// [snapshot](Scene::snapshot), or save, in a deferred edit and not through this.
     #[inline]
     pub fn scene(&self) -> &Scene {
         self.scene

@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
+
 use pleach::gltf::{Codecs, Document, Error, Format, Importer, Saver, UnknownComponents};
-use pleach::{Component, Scene, Value};
+use pleach::{Component, Context, Scene, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::support::{
@@ -108,4 +110,47 @@ fn a_serde_codec_saves_what_it_can_load_again() {
     scene.insert_component(node, Health(f32::NAN, 0)).unwrap();
     let error = saver.write(&scene, Format::Gltf, &mut file).unwrap_err();
     assert!(matches!(error, Error::Unsavable { .. }), "{error}");
+}
+
+#[test]
+fn a_serde_codec_refuses_data_that_would_be_taken_for_a_handle() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Bag(BTreeMap<String, u32>);
+    impl Component for Bag {}
+
+    let mut codecs = Codecs::new();
+    codecs.register_serde::<Bag>("bag");
+    let (mut scene, node) = one_node();
+    for (key, is_saved) in [
+        ("gold", true),
+        ("PLEACH_node", false),
+        ("PLEACH_geometry", false),
+    ] {
+        scene
+            .insert_component(node, Bag([(key.into(), 3)].into()))
+            .unwrap();
+        let saved = Saver::new()
+            .with_codecs(&codecs)
+            .write(&scene, Format::Gltf, &mut Vec::new());
+        assert_eq!(saved.is_ok(), is_saved, "{key}");
+    }
+}
+
+#[test]
+fn a_save_from_a_hook_is_refused_and_does_not_drop_its_component() {
+    #[derive(Clone)]
+    struct Autosave(String);
+    impl Component for Autosave {
+        fn on_attach(&mut self, context: &mut Context<'_>) {
+            self.0 = save_as(context.scene(), Format::Gltf)
+                .unwrap_err()
+                .to_string();
+        }
+    }
+    let (mut scene, node) = one_node();
+    scene
+        .insert_component(node, Autosave(String::new()))
+        .unwrap();
+    let Autosave(error) = first(&scene).component().unwrap();
+    assert!(error.contains("whose hook is running"), "{error}");
 }

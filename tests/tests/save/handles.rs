@@ -89,11 +89,12 @@ fn unknown_ones_die_with_what_they_name() {
 }
 
 #[test]
-fn they_are_found_at_any_depth_and_only_by_a_lone_key() {
+fn they_are_found_at_any_depth_and_only_by_their_whole_form() {
     let handle = |id: u64| Value::from_iter([("PLEACH_node", id)]);
     let crowded = Value::from_iter([("PLEACH_node", 0), ("other", 0)]);
+    let wordy = Value::from_iter([("PLEACH_node", "hello")]);
     let holding = |own: Value, dangling: Value| {
-        let list = vec![own, dangling, crowded.clone(), 0.into()];
+        let list = vec![own, dangling, crowded.clone(), wordy.clone(), 0.into()];
         Holds(Value::from_iter([("deep", list)]))
     };
     let mut tile = Scene::new();

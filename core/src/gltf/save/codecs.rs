@@ -6,6 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::context::visit_handles;
 use super::format::{NAME, SavedComponent, SavedNode};
 use super::{LoadContext, SaveContext, UnknownComponents};
 use crate::gltf::Error;
@@ -29,11 +30,15 @@ struct Codec {
 ///
 /// ```
 /// use pleach::gltf::Codecs;
-/// use pleach::{Component, NodeId};
+/// use pleach::{Component, NodeId, NodeMap};
 ///
 /// #[derive(Clone)]
 /// struct Follows(NodeId);
-/// impl Component for Follows {}
+/// impl Component for Follows {
+///     fn remap(&mut self, map: &NodeMap) {
+///         self.0 = map.resolve(self.0);
+///     }
+/// }
 ///
 /// let mut codecs = Codecs::new();
 /// codecs.register(
@@ -56,6 +61,10 @@ impl Codecs {
     ///
     /// Either function may return any error. `decode` may be called more than once for a component:
     /// first with dead handles, to find any error while the scene is still unchanged.
+    ///
+    /// An object whose one key is `PLEACH_node` or `PLEACH_geometry` is reserved for the
+    /// [handles](SaveContext::value_of_node). A component that holds any also needs a
+    /// [`remap`](Component::remap), for clones and grafts.
     pub fn register<C: Component>(
         &mut self,
         name: &str,
@@ -76,7 +85,8 @@ impl Codecs {
         self
     }
 
-    /// [Registers](Self::register) a type through serde. It cannot hold handles.
+    /// [Registers](Self::register) a type through serde. It cannot hold handles, and a save
+    /// refuses what looks like one.
     pub fn register_serde<C: Component + Serialize + DeserializeOwned>(
         &mut self,
         name: &str,
@@ -87,7 +97,11 @@ impl Codecs {
         };
         let encode = move |component: &C, _: &SaveContext<'_>| {
             let text = serde_json::to_vec(component)?;
-            let value = json::parse(&text)?;
+            let (mut value, mut has_handle) = (json::parse(&text)?, false);
+            visit_handles(&mut value, &mut |_| has_handle = true);
+            if has_handle {
+                return Err("it has an object in the form that is reserved for handles".into());
+            }
             // serde_json writes null for a float that is not finite, and then refuses that.
             decode(&value).map_err(|cause| format!("it would not load again: {cause}"))?;
             Ok(value)
@@ -104,6 +118,10 @@ impl Codecs {
         node: NodeRef<'_>,
         context: &SaveContext<'_>,
     ) -> Result<Vec<SavedComponent>, Error> {
+        if node.components().count() != node.scene().side.components.count(node.id().slot()) {
+            let cause = "a component whose hook is running; save in a deferred edit";
+            return Err(Error::unsavable(node, cause));
+        }
         let mut saved = Vec::new();
         for component in node.components() {
             if let Some(unknown) = component.downcast_ref::<UnknownComponents>() {

@@ -11,11 +11,26 @@ use crate::{GeometryId, NodeId, Value};
 /// The only key of the object that stands for a handle. It lets a program without the codec find
 /// the handles in a component, and keep them right.
 pub(super) const NODE_KEY: &str = "PLEACH_node";
-pub(super) const GEOMETRY_KEY: &str = "PLEACH_geometry";
+const GEOMETRY_KEY: &str = "PLEACH_geometry";
 
-/// What lies under `key`, if the value is an object with that key alone.
-pub(super) fn tagged<'v>(value: &'v Value, key: &str) -> Option<&'v Value> {
-    value.as_map().filter(|map| map.len() == 1)?.get(key)
+/// The number under `key`, if the value is an object with that alone.
+pub(super) fn tagged(value: &Value, key: &str) -> Option<Id> {
+    Id::from_value(value.as_map().filter(|map| map.len() == 1)?.get(key)?)
+}
+
+/// Visits the handles in a value. The reader's limit on nesting bounds the recursion.
+pub(super) fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    if tagged(value, NODE_KEY)
+        .or(tagged(value, GEOMETRY_KEY))
+        .is_some()
+    {
+        return visit(value);
+    }
+    match value {
+        Value::List(parts) => parts.iter_mut().for_each(|v| visit_handles(v, visit)),
+        Value::Map(parts) => parts.values_mut().for_each(|v| visit_handles(v, visit)),
+        _ => {}
+    }
 }
 
 fn tag(key: &str, id: Option<Id>) -> Value {
@@ -71,7 +86,7 @@ impl<'a> LoadContext<'a> {
     /// [`NodeId::DEAD`].
     pub fn node_of(&self, value: &Value) -> NodeId {
         let find = |all: &Spawned<'_>| {
-            let id = Id::from_value(tagged(value, NODE_KEY)?)?;
+            let id = tagged(value, NODE_KEY)?;
             all.imported.node(all.saved.node_with(id)?)
         };
         self.0.as_ref().and_then(find).unwrap_or(NodeId::DEAD)
@@ -81,7 +96,7 @@ impl<'a> LoadContext<'a> {
     /// is [`GeometryId::DEAD`].
     pub fn geometry_of(&self, value: &Value) -> GeometryId {
         let find = |all: &Spawned<'_>| {
-            let Id(index) = Id::from_value(tagged(value, GEOMETRY_KEY)?)?;
+            let Id(index) = tagged(value, GEOMETRY_KEY)?;
             *all.geometries.get(usize::try_from(index).ok()?)?
         };
         self.0.as_ref().and_then(find).unwrap_or(GeometryId::DEAD)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::context::{GEOMETRY_KEY, NODE_KEY, tagged};
+use super::context::{NODE_KEY, tagged, visit_handles};
 use super::format::SavedComponent;
 use super::{LoadContext, SaveContext};
 use crate::{Component, GeometryId, NodeId, NodeMap, Value};
@@ -58,21 +58,6 @@ impl UnknownComponents {
             });
         }
         components
-    }
-}
-
-/// The reader's limit on nesting bounds the recursion.
-fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    if tagged(value, NODE_KEY)
-        .or(tagged(value, GEOMETRY_KEY))
-        .is_some()
-    {
-        return visit(value);
-    }
-    match value {
-        Value::List(parts) => parts.iter_mut().for_each(|v| visit_handles(v, visit)),
-        Value::Map(parts) => parts.values_mut().for_each(|v| visit_handles(v, visit)),
-        _ => {}
     }
 }
 
