@@ -96,7 +96,8 @@ impl GeometryId {
     pub const DEAD: Self = Self(NodeId::DEAD.0);
 
     /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1,
-    /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count).
+    /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count), but for
+    /// that of [`DEAD`](Self::DEAD).
     #[inline]
     pub fn gpu_slot(self) -> u32 {
         self.0.slot().0

@@ -110,6 +110,6 @@ impl Field {
         }
         let mut rounded = T::from_value(&nearest).map_or(nearest, T::into_value);
         let mut pairs = value.numbers_mut().iter().zip(rounded.numbers_mut());
-        pairs.all(|(n, end)| n.is_finite() && (range.contains(n) || n == end))
+        !range.is_empty() && pairs.all(|(n, end)| n.is_finite() && (range.contains(n) || n == end))
     }
 }

@@ -45,7 +45,7 @@ impl<C: 'static> Property<C> {
         }
     }
 
-    /// Refuses numbers outside a range.
+    /// Refuses numbers outside a range. A field of `f32`s also takes what its ends round to.
     pub fn with_range(mut self, range: RangeInclusive<f64>) -> Self {
         self.field.range = Some(range);
         self

@@ -25,6 +25,16 @@ pub enum FieldValue {
 }
 
 impl FieldValue {
+    /// As `==`, but a NaN equals a NaN.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let same = |a: &f64, b: &f64| a == b || (a.is_nan() && b.is_nan());
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => same(a, b),
+            (Self::Vector(a), Self::Vector(b)) => a.iter().zip(b).all(|(a, b)| same(a, b)),
+            _ => self == other,
+        }
+    }
+
     /// Those of a number or a vector.
     pub(super) fn numbers_mut(&mut self) -> &mut [f64] {
         match self {

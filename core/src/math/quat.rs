@@ -67,7 +67,9 @@ impl Quat {
     pub fn slerp(self, other: Self, share: f32) -> Self {
         let (start, end) = (self.normalized(), other.normalized());
         let (axis, radians) = (start.inverse() * end).to_axis_angle();
-        start * Self::from_axis_angle(axis, radians * share)
+        // Two turns bring a quaternion back, and keep the angle within an f32.
+        let radians = f64::from(radians) * f64::from(share) % (2.0 * std::f64::consts::TAU);
+        start * Self::from_axis_angle(axis, radians as f32)
     }
 
     fn normalized(self) -> Self {

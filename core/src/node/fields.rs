@@ -60,7 +60,7 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
             "position",
             "Position",
             |node| Position(node.precise_position()),
-            |node, to| node.move_to(to.0),
+            |node, to| _ = node.move_to(to.0),
         )
         .step(0.1),
         OwnField::new("rotation", "Rotation", degrees, set_degrees).step(1.0),
@@ -166,9 +166,8 @@ impl NodeRef<'_> {
     /// | Choice | `authority`, `hit_mode` |
     /// | Bool | `visible`, `enabled`, `blended`, `clips`, `casts_shadow`, `receives_shadow`, `never_culled`, `pickable`, `collidable`, `trigger` |
     ///
-    /// `position` is the [f64 one](Self::precise_position). A write keeps the rest of an explicit
-    /// matrix, and is rounded to f32 unless the node has an f64 position or a
-    /// [world write](crate::Scene::set_origin) would give it one.
+    /// `position` is the [f64 one](Self::precise_position), and so an explicit matrix's translation
+    /// while there is one. A write keeps what [`translate`](NodeMut::translate) does.
     ///
     /// `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are about X, Y
     /// and Z.
@@ -205,7 +204,7 @@ impl NodeMut<'_> {
     ) -> Result<&mut Self, Error> {
         let value = value.into();
         if let Some(own) = OwnField::find(id) {
-            if (own.get)(&self.as_ref()) != value {
+            if !(own.get)(&self.as_ref()).is_same(&value) {
                 (own.set)(&own.field, self, &value)?;
             }
             return Ok(self);

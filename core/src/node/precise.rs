@@ -3,7 +3,7 @@ use ultraviolet::Vec3;
 use crate::math::{Precise, add_scaled, difference, narrow, widen};
 use crate::{Error, NodeMut, NodeRef, update};
 
-/// In a large world, a world write this far from the parent gives an f64 position. The step of an
+/// In a large world, a move this far from the parent gives an f64 position. The step of an
 /// f32 is a tenth of a millimetre there.
 const FAR: f32 = 1024.0;
 
@@ -16,8 +16,13 @@ impl NodeRef<'_> {
 
     /// Its position in f64. With an explicit matrix, that is the matrix's translation.
     pub fn precise_position(&self) -> [f64; 3] {
+        let coarse = if self.has_explicit_matrix() {
+            self.local_matrix().translation()
+        } else {
+            self.position()
+        };
         let precise = self.page().precise_position(self.at.row());
-        precise.unwrap_or_else(|| widen(self.coarse_position().into()))
+        precise.unwrap_or(widen(coarse.into()))
     }
 
     /// Where its origin lies in the world, in f64 and not relative to the scene's
@@ -81,13 +86,16 @@ impl NodeMut<'_> {
     }
 
     /// Sets the position that is in force, in f64 only where a large world calls for that.
-    pub(super) fn move_to(&mut self, position: Precise) {
-        let (storage, coarse) = (&self.scene.storage, narrow(position));
-        let is_far = storage.is_large_world() && coarse.abs().component_max() >= FAR;
-        if is_far || storage.is_anchor(self.at) {
-            self.set_precise_position(position);
+    pub(super) fn move_to(&mut self, position: Precise) -> &mut Self {
+        let (node, coarse) = (self.as_ref(), narrow(position));
+        let is_far = || position.iter().any(|n| n.abs() >= f64::from(FAR));
+        let storage = node.storage();
+        if storage.is_large_world() && (storage.is_anchor(self.at) || is_far()) {
+            self.set_precise_position(position)
+        } else if node.has_explicit_matrix() {
+            self.set_local_matrix(node.local_matrix().with_translation(coarse))
         } else {
-            self.move_coarsely(coarse);
+            self.set_position(coarse)
         }
     }
 

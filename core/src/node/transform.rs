@@ -99,14 +99,6 @@ impl NodeRef<'_> {
         self.scene.versions.world(self.storage(), self.at)
     }
 
-    /// Its position, or the translation of its explicit matrix.
-    pub(super) fn coarse_position(&self) -> Vec3 {
-        if self.has_explicit_matrix() {
-            return self.local_matrix().translation();
-        }
-        self.position()
-    }
-
     /// At a root, it only takes the scene's origin off.
     pub(super) fn parent_world_matrix(&self) -> Affine {
         if self.parent().is_none() {
@@ -170,24 +162,14 @@ impl NodeMut<'_> {
         self
     }
 
-    /// Moves it by an offset in its parent's space. An explicit matrix keeps all but its
-    /// translation, and an [f64 position](Self::set_precise_position) keeps its precision.
+    /// Moves it by an offset in its parent's space. An explicit matrix keeps all but its translation.
+    ///
+    /// An [f64 position](Self::set_precise_position) keeps its precision. A root gets one while the
+    /// scene has an [origin](crate::Scene::set_origin). Once the scene has had either, so does a node
+    /// that ends 1,024 or more along an axis.
     pub fn translate(&mut self, offset: impl Into<[f32; 3]>) -> &mut Self {
-        let (node, offset) = (self.as_ref(), offset.into());
-        if node.has_precise_position() {
-            let position = add_scaled(node.precise_position(), 1.0, widen(offset));
-            return self.set_precise_position(position);
-        }
-        self.move_coarsely(node.coarse_position() + offset.into())
-    }
-
-    /// Sets the f32 position that is in force.
-    pub(super) fn move_coarsely(&mut self, position: Vec3) -> &mut Self {
-        let node = self.as_ref();
-        if node.has_explicit_matrix() {
-            return self.set_local_matrix(node.local_matrix().with_translation(position));
-        }
-        self.set_position(position)
+        let position = self.as_ref().precise_position();
+        self.move_to(add_scaled(position, 1.0, widen(offset.into())))
     }
 
     /// Sets the point of its own space that it turns and scales about, as a door does its hinge.

@@ -60,8 +60,8 @@ impl Scene {
     /// detached there and attached here.
     ///
     /// Layers go by their names, which are defined here if need be. A bit without a name stays,
-    /// unless a named layer takes it, and then gets the bit that one left. So name all the layers
-    /// that two scenes use, or none.
+    /// unless a named layer takes it, and then gets one that the named layers left. So name all the
+    /// layers that two scenes use, or none.
     ///
     /// Listeners come along, and each node hears that it is [`Added`](crate::Added). A handle from
     /// `other` may name some unrelated node here, and one in a closure cannot be

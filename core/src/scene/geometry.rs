@@ -150,6 +150,8 @@ impl Scene {
 
     /// Removes every geometry that no node has, as after streaming a tile out, and returns their
     /// handles. It takes time linear in the [count of slots](Self::geometry_slot_count).
+    ///
+    /// A handle in a component does not keep a geometry.
     pub fn remove_unused_geometries(&mut self) -> Vec<GeometryId> {
         let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
         let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();

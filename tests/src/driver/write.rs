@@ -28,9 +28,7 @@ impl Subject {
     }
 
     pub(super) fn translate(&mut self, id: NodeId, offset: [f32; 3]) {
-        let expected = self
-            .model
-            .set_local(id, |local| local.translated(offset.into()));
+        let expected = self.model.translate(id, offset.into());
         self.write(id, expected, |node| _ = node.translate(offset));
     }
 

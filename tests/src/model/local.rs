@@ -64,10 +64,15 @@ impl Local {
         }
     }
 
-    /// Moves whichever position is in force.
-    pub(crate) fn translated(mut self, offset: Vec3) -> Self {
-        if let Some(precise) = self.precise {
-            return self.with_precise([0, 1, 2].map(|i| precise[i] + widen(offset)[i]));
+    /// Moves whichever position is in force, in f64 if `is_precise` says so of the new one.
+    pub(crate) fn translated(
+        mut self,
+        offset: Vec3,
+        is_precise: impl Fn([f64; 3]) -> bool,
+    ) -> Self {
+        let sum = [0, 1, 2].map(|i| self.precise_position()[i] + widen(offset)[i]);
+        if is_precise(sum) {
+            return self.with_precise(sum);
         }
         if let Some(matrix) = self.explicit {
             return self.with_matrix(with_translation(matrix, matrix.translation() + offset));

@@ -27,6 +27,14 @@ impl Model {
         Ok(())
     }
 
+    pub(crate) fn translate(&mut self, id: NodeId, offset: Vec3) -> Verdict {
+        self.alive([id])?;
+        let (is_anchor, is_large) = (self.is_anchor(id), self.is_large);
+        let is_precise =
+            |to: [f64; 3]| is_anchor || (is_large && to.iter().any(|n| n.abs() >= 1024.0));
+        self.set_local(id, |local| local.translated(offset, is_precise))
+    }
+
     fn may_write(&mut self, id: NodeId, writer: Authority) -> Verdict {
         self.alive([id])?;
         let (node, owner) = (id, self.tree[id].owner);

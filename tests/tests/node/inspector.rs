@@ -281,7 +281,7 @@ fn writing_every_field_back_loses_nothing() -> Outcome {
     let mut node = scene.node_mut(id)?;
     node.set_local_matrix(SHEAR)
         .set_precise_position(far)
-        .set_opacity(2.0);
+        .set_opacity(f32::NAN);
     let (matrix, version) = (
         node.as_ref().local_matrix(),
         node.as_ref().scene().version(),

@@ -271,3 +271,21 @@ fn a_world_write_far_from_the_parent_keeps_its_precision() -> Outcome {
     assert!(!scene.node(near)?.has_precise_position());
     Ok(())
 }
+
+#[test]
+fn small_steps_add_up_far_from_zero() -> Result<(), pleach::Error> {
+    let mut scene = Scene::new();
+    let root = scene.spawn(None)?;
+    let child = scene.spawn(Some(root))?;
+    scene.set_origin([1e7, 0.0, 0.0])?;
+    for (id, x) in [(root, 1e7), (child, -1e7)] {
+        let mut node = scene.node_mut(id)?;
+        node.set_position([x, 0.0, 0.0]);
+        for _ in 0..100 {
+            node.translate([0.25, 0.0, 0.0]);
+        }
+        assert_eq!(node.as_ref().precise_position()[0], f64::from(x) + 25.0);
+    }
+    assert_eq!(scene.node(root)?.world_position().x, 25.0);
+    Ok(())
+}

@@ -80,4 +80,6 @@ fn slerp_turns_the_short_way_at_a_steady_rate_whatever_the_lengths() {
     let half = Quat::new(0.0, 0.0, 0.0, 0.0).slerp(about_y(180.0 - 1e-3), 0.5);
     assert_at(half * Vec3::unit_z(), [1.0, 0.0, 0.0]);
     assert_eq!(Quat::IDENTITY.slerp(Quat::IDENTITY, 0.3), Quat::IDENTITY);
+    let spun = Quat::IDENTITY.slerp(about_y(180.0), f32::MAX);
+    assert!((spun.y.hypot(spun.w) - 1.0).abs() < 1e-6, "{spun:?}");
 }
