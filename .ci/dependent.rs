@@ -16,7 +16,8 @@ fn view() -> View {
         [0.0, 0.0, -0.1, 0.0],
         [x / 2.0 - 1.0, y / 2.0 - 1.0, 0.5, 1.0],
     ];
-    View::from_view_projection(pleach::bytemuck::cast(columns), Depth::ZeroToOne)
+    let flat = std::array::from_fn(|i| columns[i / 4][i % 4]);
+    View::from_view_projection(flat, Depth::ZeroToOne)
 }
 
 fn main() -> Result<(), Error> {
