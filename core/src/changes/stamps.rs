@@ -83,19 +83,15 @@ impl Stamps {
         self.descend(LEVELS - 1, 0..usize::MAX, time, visit);
     }
 
+    #[inline]
     fn descend(&self, level: usize, range: Range<usize>, time: Time, visit: &mut impl FnMut(Slot)) {
-        let stamps = &self.levels[level];
-        for (index, _) in range
-            .clone()
-            .zip(&stamps[range.start..])
-            .filter(|(_, t)| **t >= time)
-        {
-            match level.checked_sub(1) {
-                None => visit(Slot(index as u32)),
-                Some(below) => {
-                    self.descend(below, index * FAN_OUT..(index + 1) * FAN_OUT, time, visit)
-                }
-            }
+        let stamps = &self.levels[level][range.start..];
+        let newer = range.zip(stamps).filter(|(_, stamp)| **stamp >= time);
+        let Some(below) = level.checked_sub(1) else {
+            return newer.for_each(|(index, _)| visit(Slot(index as u32)));
+        };
+        for (index, _) in newer {
+            self.descend(below, index * FAN_OUT..(index + 1) * FAN_OUT, time, visit);
         }
     }
 
