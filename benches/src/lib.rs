@@ -2,8 +2,8 @@
 //!
 //! A [`Model`] holds a seeded scene and invents the steps of a [`Workload`]. An [`Arena`] plays
 //! each step on every [`Contender`], times it, and checks the outcome against an f64 walk of the
-//! model. To add a peer, implement [`Contender`] and pass it to [`report::against`], or enter it in an arena as
-//! `benches/peers` does.
+//! model. To add a peer, implement [`Contender`] and pass it to [`report::against`], or enter it in
+//! an arena as `benches/peers` does.
 
 mod arena;
 mod baseline;

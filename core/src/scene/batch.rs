@@ -13,9 +13,9 @@ const EDITS_AHEAD: usize = 2;
 
 /// # Batches
 ///
-/// A batch has the effect and the cost of its single calls in order, or, if one of them would fail, none. It
-/// fetches the memory for later items as it goes. Events, and edits that hooks defer, wait for its
-/// end.
+/// A batch has the effect and the cost of its single calls in order, or, if one of them would fail,
+/// none. It fetches the memory for later items as it goes. Events, and edits that hooks defer, wait
+/// for its end.
 impl Scene {
     /// Sets the position of each node.
     ///

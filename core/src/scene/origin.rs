@@ -12,7 +12,8 @@ impl Scene {
     /// [f64 position](crate::NodeMut::set_precise_position).
     ///
     /// A root's own position is not relative to it, so a root at zero lies at minus the origin. A
-    /// world write gives an f64 position to a root, and to a node that it puts 1,024 or more from its parent.
+    /// world write gives an f64 position to a root, and to a node that it puts 1,024 or more from
+    /// its parent.
     ///
     /// A change moves every node, at the cost of that. So make one when the camera has gone some way,
     /// not every frame. A [restore](Self::restore) keeps the origin.

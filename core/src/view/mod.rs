@@ -62,7 +62,8 @@ impl View {
     /// The frustum of a camera with this world matrix, which looks along its -Z axis. `projection`
     /// is the column-major matrix from the camera's space to clip space.
     ///
-    /// A scale in the camera's matrix stretches the frustum too. One that is flat or not finite keeps everything.
+    /// A scale in the camera's matrix stretches the frustum too. One that is flat or not finite
+    /// keeps everything.
     ///
     /// ```
     /// use pleach::ultraviolet::projection::perspective_wgpu_dx;

@@ -51,8 +51,8 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     /// Stores past the cache, where the back end can.
     ///
     /// # Safety
-    /// `to` is valid for a write and aligned to 32 bytes. This thread calls [`Kernels::fence`](crate::Kernels::fence) before
-    /// anything else accesses it.
+    /// `to` is valid for a write and aligned to 32 bytes. This thread calls
+    /// [`Kernels::fence`](crate::Kernels::fence) before anything else accesses it.
     unsafe fn stream(self, to: *mut [f32; LANES]);
 
     /// Two quadruples side by side.

@@ -74,7 +74,8 @@ fn pass(
     (worlds, boxes, finite)
 }
 
-/// Holds a pass, streamed or not and with boxes or not, to the one-row functions, which the other tests hold to f64.
+/// Holds a pass, streamed or not and with boxes or not, to the one-row functions, which the other
+/// tests hold to f64.
 fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) {
     for_each_case(|kernels, samples| {
         let local_boxes = [samples.bounds(5.0), samples.bounds(5.0), Bounds::ABSENT];
