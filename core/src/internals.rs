@@ -1,7 +1,7 @@
 //! Hooks for this project's tests and fuzz targets. They are not part of the API.
 
 use crate::Scene;
-pub use crate::tuning::Tuning;
+pub use crate::base::tuning::Tuning;
 
 /// How often a scene has rearranged its storage in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,16 +33,16 @@ pub fn validate(scene: &Scene) -> Result<(), String> {
 
 /// How many times a node was moved in memory since the last call.
 pub fn take_rows_moved(scene: &mut Scene) -> usize {
-    std::mem::take(&mut scene.storage.activity.rows_moved).0
+    std::mem::take(&mut scene.storage.counters.rows_moved).0
 }
 
 /// The scene's counts of rearrangements. Shrinking it or a restore resets those of the branches.
 pub fn counters(scene: &Scene) -> Counters {
-    let (activity, directory) = (&scene.storage.activity, &scene.storage.directory);
+    let (counters, directory) = (&scene.storage.counters, &scene.storage.directory);
     Counters {
-        splits: activity.splits,
-        respreads: activity.respreads,
-        splices: activity.splices,
+        splits: counters.splits,
+        respreads: counters.respreads,
+        splices: counters.splices,
         branch_splits: directory.splits,
         branch_merges: directory.merges,
     }

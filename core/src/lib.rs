@@ -54,37 +54,17 @@
 #![warn(clippy::missing_errors_doc, clippy::exhaustive_enums)]
 
 // From the bottom up. A test holds each module to using only those before it.
-mod check;
-mod attribute;
-mod backend;
-mod handle;
-mod error;
+mod types;
 mod math;
-mod memory;
-mod slots;
-mod threads;
-mod tuning;
-mod diagnostics;
-mod inspector;
-
+mod base;
 mod storage;
+mod tables;
 mod update;
 mod changes;
-mod data;
-mod geometry;
-mod skin;
-mod view;
-mod search;
-
-// These three also use each other: a scene holds hooks, and hands them its nodes.
+mod spatial;
 mod scene;
 mod node;
-mod hooks;
-
-mod frame;
-mod draw;
-mod pick;
-mod feed;
+mod render;
 #[cfg(feature = "gltf")]
 pub mod gltf;
 #[doc(hidden)]
@@ -92,26 +72,21 @@ pub mod internals;
 
 pub use ultraviolet::{self, Vec3};
 
-pub use crate::attribute::{
-    AssetRefs, Authority, Collision, HitMode, Layers, ParseStableIdError, StableId,
-};
-pub use crate::backend::Backend;
-pub use crate::data::Value;
-pub use crate::diagnostics::Diagnostic;
-pub use crate::draw::{ClipMask, Draw, DrawBuffer, DrawList, DrawLists, Draws};
-pub use crate::error::{Error, Limit};
-pub use crate::feed::{Feed, FeedCursor, GpuBounds, GpuRecord, GpuState, PreviousMatrix};
-pub use crate::frame::{CullStats, Frame, Overlap, RayHit};
-pub use crate::geometry::{AlphaMask, Shape, Triangles};
-pub use crate::handle::{GeometryId, NodeId};
-pub use crate::hooks::{
-    Added, AnyComponent, Cause, Component, Context, HierarchyChange, ListenerId, Removed, Tick,
-};
-pub use crate::inspector::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
-pub use crate::pick::{PickHit, Probe, SurfaceHit};
-pub use crate::scene::{Match, NewNode, NodeMap, Scene, Snapshot};
-pub use crate::skin::{Joint, Skin};
+pub use crate::render::{
+    ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame,
+    GpuBounds, GpuRecord, GpuState, Overlap, PickHit, PreviousMatrix, Probe, RayHit, SurfaceHit,
+};
+pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot};
+pub use crate::spatial::{Depth, Filter, Ray, View};
+pub use crate::tables::{
+    Added, AlphaMask, AnyComponent, Component, HierarchyChange, Joint, ListenerId, NodeMap,
+    Removed, Shape, Skin, Tick, Triangles,
+};
+pub use crate::types::{
+    AssetRefs, Authority, Backend, Collision, Diagnostic, Error, Field, FieldKind, FieldType,
+    FieldValue, GeometryId, HitMode, Layers, Limit, NodeId, ParseStableIdError, Property, StableId,
+    Value,
+};
 pub use crate::update::UpdateStats;
-pub use crate::view::{Depth, Filter, Ray, View};

@@ -3,21 +3,21 @@
 use pleach_simd::{IDENTITY, Matrix, RowMask};
 
 use super::Stamps;
-use crate::handle::Slot;
+use crate::base::memory::{entry_at, heap_bytes, release_excess};
 use crate::math::{Precise, add_scaled, difference, narrow, widen};
-use crate::memory::{entry_at, heap_bytes, release_excess};
 use crate::storage::{Page, Storage};
+use crate::types::Slot;
 use crate::{Affine, NodeId};
 
 #[derive(Clone, Copy, Debug)]
-struct Past {
+struct Previous {
     world: Matrix,
     /// The generation of the node that it is the past of, so that a new one inherits none.
     generation: Option<std::num::NonZeroU32>,
     is_listed: bool,
 }
 
-const NO_PAST: Past = Past {
+const NO_PREVIOUS: Previous = Previous {
     world: IDENTITY,
     generation: None,
     is_listed: false,
@@ -26,7 +26,7 @@ const NO_PAST: Past = Past {
 #[derive(Debug, Default)]
 pub(crate) struct Motion {
     /// By slot.
-    past: Vec<Past>,
+    past: Vec<Previous>,
     /// The slots whose past may differ from their present.
     listed: Vec<Slot>,
     /// The scene's origin at the end of the last frame.
@@ -54,7 +54,7 @@ impl Motion {
 
     #[inline]
     pub(crate) fn note_moved(&mut self, node: Slot) {
-        let past = entry_at(&mut self.past, node.index(), NO_PAST);
+        let past = entry_at(&mut self.past, node.index(), NO_PREVIOUS);
         if !std::mem::replace(&mut past.is_listed, true) {
             self.listed.push(node);
         }
@@ -74,10 +74,10 @@ impl Motion {
     /// Makes the present of an updated scene its past.
     pub(crate) fn end_frame(&mut self, storage: &Storage, stamps: &mut Stamps) {
         for slot in self.listed.drain(..) {
-            self.past[slot.index()] = storage.occupant(slot).map_or(NO_PAST, |node| {
+            self.past[slot.index()] = storage.occupant(slot).map_or(NO_PREVIOUS, |node| {
                 let at = storage.location(slot);
                 stamps.touch(slot);
-                Past {
+                Previous {
                     world: storage.world(at.page()).matrices[at.row()],
                     generation: node.0.generation().try_into().ok(),
                     is_listed: false,

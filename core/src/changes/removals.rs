@@ -3,11 +3,11 @@
 use hashbrown::HashMap;
 
 use crate::NodeId;
-use crate::memory::{heap_bytes, release_excess};
+use crate::base::memory::{heap_bytes, release_excess};
 use crate::storage::{Location, Span, Storage};
 
 #[derive(Clone, Copy, Debug)]
-enum Crossing {
+enum Transition {
     Left(NodeId),
     Returned(NodeId),
     /// A restore has brought it back to life but not into the scene, so it has been reported.
@@ -24,7 +24,7 @@ enum Absence {
 /// Edits only append to a log, which is cheap and can be rolled back. A drain makes sense of it.
 #[derive(Debug, Default)]
 pub(crate) struct Removals {
-    log: Vec<Crossing>,
+    log: Vec<Transition>,
     /// Between drains, the living nodes that have been reported.
     absent: HashMap<NodeId, Absence>,
 }
@@ -36,28 +36,28 @@ pub(crate) struct Checkpoint(usize);
 impl Removals {
     #[inline]
     pub(crate) fn note_left(&mut self, node: NodeId) {
-        self.log.push(Crossing::Left(node));
+        self.log.push(Transition::Left(node));
     }
 
     pub(crate) fn note_returned(&mut self, node: NodeId) {
-        self.log.push(Crossing::Returned(node));
+        self.log.push(Transition::Returned(node));
     }
 
     pub(crate) fn note_revived(&mut self, node: NodeId) {
-        self.log.push(Crossing::Revived(node));
+        self.log.push(Transition::Revived(node));
     }
 
     /// Notes a subtree that is about to go under `parent`, if that takes it in or out.
     pub(crate) fn note_move(&mut self, storage: &Storage, subtree: Span, parent: Location) {
-        let crossing = match (
+        let transition = match (
             storage.is_attached(subtree.first),
             storage.is_attached(parent),
         ) {
-            (true, false) => Crossing::Left,
-            (false, true) => Crossing::Returned,
+            (true, false) => Transition::Left,
+            (false, true) => Transition::Returned,
             _ => return,
         };
-        self.log.extend(storage.ids(subtree).map(crossing));
+        self.log.extend(storage.ids(subtree).map(transition));
     }
 
     pub(crate) fn checkpoint(&self) -> Checkpoint {
@@ -69,21 +69,21 @@ impl Removals {
     }
 
     pub(crate) fn drain(&mut self, storage: &Storage, removed: &mut Vec<NodeId>) {
-        for (index, &crossing) in self.log.iter().enumerate() {
-            match crossing {
-                Crossing::Left(node) => {
+        for (index, &transition) in self.log.iter().enumerate() {
+            match transition {
+                Transition::Left(node) => {
                     self.absent.entry(node).or_insert(Absence::Since(index));
                 }
-                Crossing::Revived(node) => {
+                Transition::Revived(node) => {
                     self.absent.entry(node).or_insert(Absence::Reported);
                 }
-                Crossing::Returned(node) => {
+                Transition::Returned(node) => {
                     self.absent.remove(&node);
                 }
             }
         }
-        for (index, &crossing) in self.log.iter().enumerate() {
-            if let Crossing::Left(node) = crossing
+        for (index, &transition) in self.log.iter().enumerate() {
+            if let Transition::Left(node) = transition
                 && let Some(absence) = self.absent.get_mut(&node)
             {
                 if *absence == Absence::Since(index) {

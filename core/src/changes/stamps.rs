@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use pleach_simd::RowMask;
 
-use crate::handle::Slot;
-use crate::memory::{entry_at, heap_bytes};
+use crate::base::memory::{entry_at, heap_bytes};
 use crate::storage::Page;
+use crate::types::Slot;
 
 /// How many stamps the one above sums up. They fill two cache lines.
 const FAN_OUT: usize = 16;
@@ -15,9 +15,9 @@ const LEVELS: usize = 6;
 
 /// A count of looks at the feed. A change bears the count that it came after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Time(u64);
+pub(crate) struct Epoch(u64);
 
-impl Time {
+impl Epoch {
     const NEVER: Self = Self(0);
 }
 
@@ -27,9 +27,9 @@ pub(crate) struct Stamps {
     /// A look has only `&self`.
     looks: AtomicU64,
     /// The first level is by slot. Each stamp of a later one is the latest of those below it.
-    levels: [Vec<Time>; LEVELS],
+    levels: [Vec<Epoch>; LEVELS],
     /// When every slot last changed.
-    all: Option<Time>,
+    all: Option<Epoch>,
 }
 
 impl Stamps {
@@ -39,8 +39,8 @@ impl Stamps {
     }
 
     /// Returns the time that changes from now on will bear, at least.
-    pub(crate) fn look(&self) -> Time {
-        Time(self.looks.fetch_add(1, Ordering::Relaxed) + 1)
+    pub(crate) fn look(&self) -> Epoch {
+        Epoch(self.looks.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
     #[inline]
@@ -60,31 +60,37 @@ impl Stamps {
     }
 
     pub(crate) fn touch_all(&mut self) {
-        self.all = Some(Time(*self.looks.get_mut()));
+        self.all = Some(Epoch(*self.looks.get_mut()));
     }
 
     #[inline]
     fn stamp(&mut self, node: Slot) {
-        let (now, mut index) = (Time(*self.looks.get_mut()), node.index());
+        let (now, mut index) = (Epoch(*self.looks.get_mut()), node.index());
         for level in &mut self.levels {
-            if std::mem::replace(entry_at(level, index, Time::NEVER), now) == now {
+            if std::mem::replace(entry_at(level, index, Epoch::NEVER), now) == now {
                 return;
             }
             index /= FAN_OUT;
         }
     }
 
-    pub(crate) fn has_all_changed_since(&self, time: Time) -> bool {
+    pub(crate) fn has_all_changed_since(&self, time: Epoch) -> bool {
         self.all >= Some(time)
     }
 
     /// Visits the slots that were touched one by one, in ascending order.
-    pub(crate) fn changed_since(&self, time: Time, visit: &mut impl FnMut(Slot)) {
+    pub(crate) fn changed_since(&self, time: Epoch, visit: &mut impl FnMut(Slot)) {
         self.descend(LEVELS - 1, 0..usize::MAX, time, visit);
     }
 
     #[inline]
-    fn descend(&self, level: usize, range: Range<usize>, time: Time, visit: &mut impl FnMut(Slot)) {
+    fn descend(
+        &self,
+        level: usize,
+        range: Range<usize>,
+        time: Epoch,
+        visit: &mut impl FnMut(Slot),
+    ) {
         let stamps = &self.levels[level][range.start..];
         let newer = range.zip(stamps).filter(|(_, stamp)| **stamp >= time);
         let Some(below) = level.checked_sub(1) else {

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use pleach_simd::RowMask;
 
-use crate::handle::Slot;
-use crate::memory::{entry_at, heap_bytes};
+use crate::base::memory::{entry_at, heap_bytes};
 use crate::storage::{Location, Page, Storage};
+use crate::types::Slot;
 
 const LOCAL: u8 = 1;
 const WORLD: u8 = 2;
@@ -46,8 +46,8 @@ impl Versions {
     pub(crate) fn world(&self, storage: &Storage, at: Location) -> u64 {
         self.watch(WORLD);
         let reach = if storage.is_clean() { 1 } else { usize::MAX };
-        let lineage = storage.lineage(at).take(reach);
-        let moves = lineage.map(|at| by_slot(&self.moved_at, storage.slot(at)));
+        let self_and_ancestors = storage.self_and_ancestors(at).take(reach);
+        let moves = self_and_ancestors.map(|at| by_slot(&self.moved_at, storage.slot(at)));
         moves.fold(self.all_moved_at, u64::max)
     }
 

@@ -8,8 +8,8 @@ use super::plan::Plan;
 use super::save::{Codecs, LoadContext};
 use super::shapes::{Geometry, Rig};
 use super::{Document, Error, Imported};
-use crate::handle::SceneKey;
 use crate::scene::Arrivals;
+use crate::types::SceneKey;
 use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.

@@ -3,7 +3,7 @@
 use super::decompose::{LEAST_SINE, to_quat};
 use super::{Precise, Quat, add_scaled, cross, dot, length, unit, widen};
 use crate::Error;
-use crate::error::Result;
+use crate::types::Result;
 
 /// A node and its target, in the space of its parent.
 pub(crate) struct Aim {

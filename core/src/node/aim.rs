@@ -1,3 +1,5 @@
+//! Turning a node toward a point.
+
 use ultraviolet::Vec3;
 
 use crate::math::{Aim, difference, widen};

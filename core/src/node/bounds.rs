@@ -1,10 +1,12 @@
+//! A node's geometry, boxes and spheres.
+
 use std::cell::LazyCell;
 
 use pleach_simd::{Matrix, single};
 
 use crate::storage::{Location, NO_GEOMETRY};
-use crate::update::Anchors;
-use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere, update};
+use crate::update::{self, AnchorResolver};
+use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere};
 
 /// # Bounds
 ///
@@ -67,7 +69,7 @@ impl NodeRef<'_> {
         if self.storage().is_clean() {
             return self.scene.boxes().union(self.storage().subtree(self.at));
         }
-        let (storage, mut anchors) = (self.storage(), Anchors::default());
+        let (storage, mut anchors) = (self.storage(), AnchorResolver::default());
         let step = |parent: &Matrix, at| anchors.step(storage, parent, at);
         self.subtree_box(self.world_matrix(), step, |world| world)
     }

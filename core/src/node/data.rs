@@ -1,4 +1,6 @@
-use crate::data::{NodeData, UserData};
+//! A node's ids, labels and user data.
+
+use crate::tables::{NodeData, UserData};
 use crate::{AssetRefs, NodeMut, NodeRef, StableId, Value};
 
 /// # Identity and data
@@ -6,7 +8,7 @@ impl<'a> NodeRef<'a> {
     /// Its number in the scene, which can be saved and [restored](crate::Scene::spawn_with_stable_id).
     #[inline]
     pub fn stable_id(&self) -> StableId {
-        self.scene.identity.of(self.slot())
+        self.scene.stable_ids.of(self.slot())
     }
 
     /// Its uuid, if it has been given one.

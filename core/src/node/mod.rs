@@ -4,20 +4,19 @@
 
 mod transform;
 mod aim;
-mod tree;
+mod hierarchy;
 mod bounds;
-mod state;
+mod attributes;
 mod render;
 mod data;
-mod hooks;
-mod precise;
-mod authority;
+mod components;
+mod large_world;
 mod fields;
-mod outline;
+mod debug;
 
-pub(crate) use self::outline::write_outline;
-use crate::handle::Slot;
+pub(crate) use self::debug::write_tree;
 use crate::storage::{Location, Page, Storage};
+use crate::types::Slot;
 use crate::{Authority, NodeId, Scene};
 
 /// Reads a node. Everything that it returns is current, with or without an update.

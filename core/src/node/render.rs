@@ -1,3 +1,5 @@
+//! What culling, picking, skinning and motion vectors read of a node.
+
 use crate::storage::{Flag, PageRows};
 use crate::{Affine, Error, HitMode, NodeMut, NodeRef, Scene, Skin};
 
@@ -70,7 +72,7 @@ impl NodeMut<'_> {
     /// Unlike the other flags, this one calls for an update.
     pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
         if self.as_ref().is_never_culled() != never {
-            self.scene.storage.mark_reboxed(self.at);
+            self.scene.storage.mark_bounds_dirty(self.at);
         }
         self.set_flag(Flag::NeverCull, never)
     }

@@ -1,3 +1,5 @@
+//! A node's transform, in its parent's space and in the world.
+
 use pleach_simd::Local;
 use ultraviolet::Vec3;
 

@@ -1,4 +1,6 @@
-use crate::storage::{ATTACHED, DETACHED, NO_GEOMETRY, Seed, Storage};
+//! Copying a subtree, and moving in the nodes of another scene.
+
+use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage};
 use crate::{Cause, Error, NodeId, NodeMap, Scene};
 
 /// # Copying
@@ -23,15 +25,15 @@ impl Scene {
         let components = self.side.components.copies_for(&map.old);
         // By handle, because adding rows may move those of the source.
         let top = self.storage.depth(subtree.first);
-        let seed = |storage: &Storage, index: usize| seed_of(storage, map.old[index], top);
+        let describe = |storage: &Storage, index: usize| forest_node(storage, map.old[index], top);
         self.storage
-            .append_forest(ATTACHED, count, seed, &mut map.new);
+            .append_forest(ATTACHED, count, describe, &mut map.new);
         map.roots.push(map.new[0]);
         self.register_copies(&map);
         for (old, new) in map.iter() {
             let [old, new] = [old, new].map(|node| self.storage.location(node.slot()));
-            if let Some(baggage) = self.storage.baggage(old) {
-                self.storage.give_baggage(new, baggage);
+            if let Some(extras) = self.storage.extras(old) {
+                self.storage.copy_extras_to(new, extras);
             }
         }
         if self.side.is_used() {
@@ -47,7 +49,7 @@ impl Scene {
                 self.side.components.push(map.new[index].slot(), component);
             }
         }
-        self.welcome(&map, Cause::Clone);
+        self.announce_copies(&map, Cause::Clone);
         self.finish();
         Ok(map)
     }
@@ -103,13 +105,13 @@ impl Scene {
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();
             map.old.extend(source.ids(span));
-            let seed = |_: &Storage, index: usize| {
-                let mut seed = seed_of(source, map.old[start + index], 1);
-                seed.content.geometry = new_slots[seed.content.geometry.index()];
-                seed
+            let describe = |_: &Storage, index: usize| {
+                let mut describe = forest_node(source, map.old[start + index], 1);
+                describe.content.geometry = new_slots[describe.content.geometry.index()];
+                describe
             };
             self.storage
-                .append_forest(to, map.old.len() - start, seed, &mut map.new);
+                .append_forest(to, map.old.len() - start, describe, &mut map.new);
         }
         let is_root =
             |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
@@ -119,12 +121,12 @@ impl Scene {
         }
         self.register_copies(&map);
         for (old, new) in map.iter() {
-            if let Some(mut baggage) = source.baggage(source.location(old.slot())) {
-                if let Some(optional) = &mut baggage.optional {
+            if let Some(mut extras) = source.extras(source.location(old.slot())) {
+                if let Some(optional) = &mut extras.optional {
                     optional.layers = optional.layers.map(&translate);
                 }
                 let at = self.storage.location(new.slot());
-                self.storage.give_baggage(at, baggage);
+                self.storage.copy_extras_to(at, extras);
             }
         }
         if other.side.is_used() {
@@ -138,7 +140,7 @@ impl Scene {
             }
         }
         other.remove_all();
-        self.welcome(&map, Cause::Graft);
+        self.announce_copies(&map, Cause::Graft);
         self.finish_with(other);
         Ok(map)
     }
@@ -151,7 +153,7 @@ impl Scene {
     }
 
     /// Announces the nodes that a clone or a graft brought, and runs their attach hooks.
-    fn welcome(&mut self, map: &NodeMap, cause: Cause) {
+    fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
             self.announce(node);
         }
@@ -168,9 +170,9 @@ impl Scene {
 }
 
 /// What it takes to grow a node again, in a forest whose roots were at depth `top`.
-fn seed_of(storage: &Storage, node: NodeId, top: u32) -> Seed {
+fn forest_node(storage: &Storage, node: NodeId, top: u32) -> ForestNode {
     let at = storage.location(node.slot());
-    Seed {
+    ForestNode {
         level: storage.depth(at) - top,
         content: storage.page(at.page()).content(at.row()),
     }

@@ -1,3 +1,5 @@
+//! Removing nodes.
+
 use crate::storage::{ATTACHED, DETACHED, Location, Span};
 use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
@@ -111,7 +113,7 @@ impl Scene {
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());
-            self.identity.despawned(node.slot());
+            self.stable_ids.despawned(node.slot());
             self.stamps.touch(node.slot());
             if let Some(removals) = &mut self.removals {
                 removals.note_left(node);

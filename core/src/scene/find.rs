@@ -1,5 +1,10 @@
-use crate::storage::ATTACHED;
-use crate::{Match, NodeId, Scene, StableId};
+//! Finding nodes by name, tag, component, geometry or id.
+
+use std::any::TypeId;
+
+use crate::storage::{ATTACHED, Location, NO_GEOMETRY, Span};
+use crate::tables::NodeSet;
+use crate::{Component, NodeId, Scene, StableId};
 
 /// # Finding
 ///
@@ -26,14 +31,175 @@ impl Scene {
 
     /// The node with a stable id, attached or not.
     pub fn find_by_stable_id(&self, id: StableId) -> Option<NodeId> {
-        self.storage.handle(self.identity.find(id, &self.storage)?)
+        self.storage
+            .handle(self.stable_ids.find(id, &self.storage)?)
     }
 
     /// The node with a uuid, attached or not. Of several, it is the one with the least stable id,
     /// found in time linear in their number.
     pub fn find_by_uuid(&self, uuid: &str) -> Option<NodeId> {
         let holders = self.side.data.uuids.holders(uuid).iter();
-        let oldest = holders.min_by_key(|&node| self.identity.of(node))?;
+        let oldest = holders.min_by_key(|&node| self.stable_ids.of(node))?;
         self.storage.handle(oldest)
+    }
+}
+
+/// What a node must have for [`Scene::find`] to take it. A `&str` converts to a name.
+///
+/// A node has to meet all its conditions. Only a second tag or a second component allocates.
+///
+/// ```
+/// use pleach::Match;
+///
+/// let enemy_mesh = Match::new().with_tag("enemy").with_geometry();
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Match<'a> {
+    name: Option<&'a str>,
+    tags: Wanted<&'a str>,
+    components: Wanted<TypeId>,
+    needs_geometry: bool,
+}
+
+/// A list whose first item takes no allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Wanted<T> {
+    first: Option<T>,
+    rest: Vec<T>,
+}
+
+impl<T> Default for Wanted<T> {
+    fn default() -> Self {
+        Self {
+            first: None,
+            rest: Vec::new(),
+        }
+    }
+}
+
+impl<T: Copy> Wanted<T> {
+    fn push(&mut self, item: T) {
+        self.rest.extend(self.first.replace(item));
+    }
+
+    fn iter(&self) -> impl Iterator<Item = T> {
+        self.first.iter().chain(&self.rest).copied()
+    }
+
+    #[inline]
+    fn all(&self, holds: impl Fn(T) -> bool) -> bool {
+        self.first
+            .is_none_or(|first| holds(first) && self.rest.iter().all(|&item| holds(item)))
+    }
+}
+
+impl<'a> Match<'a> {
+    /// Takes every node.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes only nodes with this name. A node has one, so this replaces any earlier name.
+    pub fn with_name(self, name: &'a str) -> Self {
+        let name = Some(name);
+        Self { name, ..self }
+    }
+
+    /// Takes only nodes with this tag, besides any earlier ones.
+    pub fn with_tag(mut self, tag: &'a str) -> Self {
+        self.tags.push(tag);
+        self
+    }
+
+    /// Takes only nodes with a component of this type, besides any earlier ones.
+    pub fn with_component<C: Component>(mut self) -> Self {
+        self.components.push(TypeId::of::<C>());
+        self
+    }
+
+    /// Takes only nodes with geometry.
+    pub fn with_geometry(mut self) -> Self {
+        self.needs_geometry = true;
+        self
+    }
+
+    /// The first match in a span.
+    pub(crate) fn first_in(&self, scene: &Scene, span: Span) -> Option<NodeId> {
+        let storage = &scene.storage;
+        let listed = self.shortest_list(scene);
+        // Many holders are common, as every rig has a "hand". Then a walk is soon over, in a
+        // small subtree or at an early match, and the list is the last resort.
+        let mut rows = storage.walk(span);
+        let mut early = rows.by_ref().take(listed.map_or(usize::MAX, NodeSet::len));
+        let found = early.find(|&at| self.takes(scene, at)).or_else(|| {
+            rows.next()?;
+            let matches = self.matches_among(scene, span, listed?);
+            matches.min_by(|&a, &b| storage.compare(a, b))
+        });
+        found.map(|at| storage.id(at))
+    }
+
+    /// Appends the matches in a span, in order.
+    pub(crate) fn all_in(&self, scene: &Scene, span: Span, found: &mut Vec<NodeId>) {
+        let storage = &scene.storage;
+        let is_shorter = |listed: &&NodeSet| storage.walk(span).nth(listed.len()).is_some();
+        if let Some(listed) = self.shortest_list(scene).filter(is_shorter) {
+            let matches = self.matches_among(scene, span, listed);
+            found.extend(matches.map(|at| storage.id(at)));
+            storage.sort(found);
+        } else {
+            let matches = storage.walk(span).filter(|&at| self.takes(scene, at));
+            found.extend(matches.map(|at| storage.id(at)));
+        }
+    }
+
+    fn takes(&self, scene: &Scene, at: Location) -> bool {
+        let (node, side) = (scene.storage.slot(at), &scene.side);
+        let own_name = || side.data.names.of(node).unwrap_or("");
+        (!self.needs_geometry || scene.storage.geometry(at) != NO_GEOMETRY)
+            && self.name.is_none_or(|name| name == own_name())
+            && self.tags.all(|tag| side.data.tags.has(node, tag))
+            && self.components.all(|id| side.components.has(node, id))
+    }
+
+    /// The fewest nodes that an index narrows the search to.
+    fn shortest_list<'s>(&self, scene: &'s Scene) -> Option<&'s NodeSet> {
+        let side = &scene.side;
+        // The nodes without a name are in no index.
+        let name = self.name.filter(|name| !name.is_empty());
+        let named = name.map(|name| side.data.names.holders(name));
+        let tagged = self.tags.iter().map(|tag| side.data.tags.holders(tag));
+        let holding = self.components.iter().map(|id| side.components.holders(id));
+        let lists = named.into_iter().chain(tagged).chain(holding);
+        lists.min_by_key(|list| list.len())
+    }
+
+    fn matches_among(
+        &self,
+        scene: &Scene,
+        span: Span,
+        listed: &NodeSet,
+    ) -> impl Iterator<Item = Location> {
+        let rows = listed.iter().map(|node| scene.storage.location(node));
+        rows.filter(move |&at| scene.storage.covers(span, at) && self.takes(scene, at))
+    }
+}
+
+impl<'a> From<&'a str> for Match<'a> {
+    fn from(name: &'a str) -> Self {
+        Self::new().with_name(name)
+    }
+}
+
+impl<'a> From<&'a String> for Match<'a> {
+    fn from(name: &'a String) -> Self {
+        Self::new().with_name(name)
+    }
+}
+
+impl<'a> From<&Match<'a>> for Match<'a> {
+    fn from(wanted: &Match<'a>) -> Self {
+        wanted.clone()
     }
 }

@@ -1,4 +1,6 @@
-use crate::geometry::Surface;
+//! Adding, changing and removing geometries.
+
+use crate::tables::Surface;
 use crate::{Aabb, AlphaMask, Error, GeometryId, Scene, Shape, Triangles};
 
 /// # Geometry

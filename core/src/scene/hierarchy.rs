@@ -1,5 +1,7 @@
-use crate::handle::Slot;
+//! Moving nodes within the hierarchy.
+
 use crate::storage::{DETACHED, Destination, Location, Span};
+use crate::types::Slot;
 use crate::{Error, NodeId, NodeRef, Scene, update};
 
 /// Where a node was before a reparent that may have to be taken back.

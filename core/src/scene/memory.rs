@@ -1,6 +1,8 @@
+//! Measuring, reserving and freeing memory.
+
+use crate::base::memory::{heap_bytes, release_excess};
 use crate::changes::{Motion, Removals};
-use crate::memory::{heap_bytes, release_excess};
-use crate::search::ScratchPool;
+use crate::spatial::ScratchPool;
 use crate::update::Updater;
 use crate::{Error, Scene};
 
@@ -13,7 +15,7 @@ impl Scene {
     pub fn memory_usage(&self) -> usize {
         self.storage.heap_bytes()
             + self.geometries.heap_bytes()
-            + self.identity.heap_bytes()
+            + self.stable_ids.heap_bytes()
             + self.versions.heap_bytes()
             + self.stamps.heap_bytes()
             + self.motion.as_ref().map_or(0, Motion::heap_bytes)
@@ -35,7 +37,7 @@ impl Scene {
     pub fn try_reserve(&mut self, additional: usize) -> Result<(), Error> {
         self.check_room(additional)?;
         self.storage.reserve(additional)?;
-        self.identity.reserve(self.len(), additional)
+        self.stable_ids.reserve(self.len(), additional)
     }
 
     /// Frees all spare memory, and leaves the scene as compact as a freshly built one.
@@ -46,10 +48,10 @@ impl Scene {
         let was_clean = self.storage.is_clean();
         self.storage.repack(self.tuning.branch_width);
         if was_clean {
-            self.settle();
+            self.run_update();
         }
         self.geometries.drop_index();
-        self.identity.shrink_to_fit();
+        self.stable_ids.shrink_to_fit();
         if self.side.is_used() {
             self.side.data.shrink_to_fit();
         }

@@ -2,60 +2,48 @@
 //!
 //! Each file of the first group adds one family of public methods to [`Scene`].
 
-mod basics;
 mod spawn;
-mod forest;
 mod hierarchy;
 mod despawn;
 mod geometry;
-mod transforms;
 mod batch;
 mod find;
 mod components;
-mod events;
-mod propagate;
-mod layers;
 mod copy;
 mod snapshot;
 mod render;
-mod origin;
-mod removals;
-mod version;
+mod tracking;
 mod memory;
 
+mod hooks;
 #[cfg(feature = "gltf")]
-mod admit;
-mod agenda;
-mod limits;
-mod matching;
-mod node_map;
+mod import;
 mod observe;
-mod settle;
 mod side;
+mod update;
 
 use std::fmt;
 
 use pleach_simd::Kernels;
 
-#[cfg(feature = "gltf")]
-pub(crate) use self::admit::Arrivals;
-pub use self::forest::NewNode;
+pub use self::find::Match;
 use self::hierarchy::Undo;
-pub use self::matching::Match;
-pub use self::node_map::NodeMap;
+pub use self::hooks::{Cause, Context};
+#[cfg(feature = "gltf")]
+pub(crate) use self::import::Arrivals;
 use self::side::Side;
 pub use self::snapshot::Snapshot;
+pub use self::spawn::NewNode;
+use crate::base::tuning::Tuning;
+use crate::base::validate::Validity;
 use crate::changes::{Motion, Removals, Stamps, Versions};
-use crate::check::Checked;
-use crate::data::Identity;
-use crate::geometry::Geometries;
-use crate::handle::SceneKey;
-use crate::node::write_outline;
-use crate::search::{Boxes, ScratchPool};
+use crate::node::write_tree;
+use crate::spatial::{Boxes, ScratchPool};
 use crate::storage::{ATTACHED, DETACHED, Location, Storage};
-use crate::tuning::Tuning;
+use crate::tables::{Geometries, StableIds};
+use crate::types::SceneKey;
 use crate::update::Updater;
-use crate::{Backend, Error, NodeId, UpdateStats};
+use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
 
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
@@ -66,7 +54,7 @@ use crate::{Backend, Error, NodeId, UpdateStats};
 pub struct Scene {
     pub(crate) storage: Storage,
     pub(crate) geometries: Geometries,
-    pub(crate) identity: Identity,
+    pub(crate) stable_ids: StableIds,
     pub(crate) versions: Versions,
     pub(crate) stamps: Stamps,
     /// `None` unless motion is tracked.
@@ -89,7 +77,7 @@ impl Scene {
         let mut scene = Self {
             storage: Storage::new(&tuning),
             geometries: Geometries::new(tuning.max_generation),
-            identity: Identity::default(),
+            stable_ids: StableIds::default(),
             versions: Versions::default(),
             stamps: Stamps::default(),
             motion: None,
@@ -103,7 +91,7 @@ impl Scene {
             query_scratch: ScratchPool::default(),
             undo: Vec::new(),
         };
-        scene.settle();
+        scene.run_update();
         scene
     }
 
@@ -126,10 +114,10 @@ impl Scene {
         }
     }
 
-    pub(crate) fn validate(&self) -> Checked {
+    pub(crate) fn validate(&self) -> Validity {
         self.storage.validate()?;
         self.geometries.validate(&self.storage)?;
-        self.identity.validate(&self.storage)?;
+        self.stable_ids.validate(&self.storage)?;
         self.side.validate(&self.storage)?;
         crate::update::validate(&self.storage, self.geometries.bounds())
     }
@@ -146,11 +134,129 @@ impl fmt::Debug for Scene {
         let plural = if self.len() == 1 { "" } else { "s" };
         write!(f, "Scene of {} node{plural}", self.len())?;
         if let Some(attached) = self.storage.all_under(ATTACHED) {
-            write_outline(f, self, attached)?;
+            write_tree(f, self, attached)?;
         }
         if let Some(detached) = self.storage.all_under(DETACHED) {
             f.write_str("\nDetached")?;
-            write_outline(f, self, detached)?;
+            write_tree(f, self, detached)?;
+        }
+        Ok(())
+    }
+}
+
+impl Scene {
+    /// An empty scene. It allocates room for its first few hundred nodes.
+    pub fn new() -> Self {
+        Self::with_tuning(Tuning::default())
+    }
+
+    /// How many nodes are alive, detached ones included.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.storage.len()
+    }
+
+    /// Whether no node is alive.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether a node is alive.
+    #[inline]
+    pub fn contains(&self, node: NodeId) -> bool {
+        self.storage.locate(node).is_ok()
+    }
+
+    /// Reads a node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    #[inline]
+    pub fn node(&self, node: NodeId) -> Result<NodeRef<'_>, Error> {
+        Ok(NodeRef::new(self, self.storage.locate(node)?))
+    }
+
+    /// Writes a node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    #[inline]
+    pub fn node_mut(&mut self, node: NodeId) -> Result<NodeMut<'_>, Error> {
+        let at = self.storage.locate(node)?;
+        Ok(NodeMut::new(self, at))
+    }
+
+    /// The attached nodes that have no parent, in order.
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> + Clone {
+        self.storage.child_ids(self.storage.location(ATTACHED))
+    }
+
+    /// The roots of the [detached](Self::detach) subtrees, in order.
+    pub fn detached_roots(&self) -> impl Iterator<Item = NodeId> + Clone {
+        self.storage.child_ids(self.storage.location(DETACHED))
+    }
+
+    /// Every attached node, in depth-first order.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone {
+        let all = self.storage.subtree(self.storage.location(ATTACHED));
+        self.storage.ids(all).skip(1)
+    }
+
+    /// The instructions that the scene computes with.
+    pub fn backend(&self) -> Backend {
+        Backend::of(self.kernels)
+    }
+
+    /// Chooses the instructions that the scene computes with. This changes its speed alone.
+    ///
+    /// # Errors
+    /// [`Error::BackendUnavailable`].
+    pub fn set_backend(&mut self, backend: Backend) -> Result<(), Error> {
+        let kernels = backend.kernels();
+        self.kernels = kernels.ok_or(Error::BackendUnavailable(backend))?;
+        Ok(())
+    }
+}
+
+impl Scene {
+    #[inline]
+    pub(super) fn check_room(&self, additional: usize) -> Result<(), Error> {
+        self.check_node_room(additional)?;
+        self.stable_ids.check_room(additional)
+    }
+
+    #[inline]
+    pub(super) fn check_node_room(&self, additional: usize) -> Result<(), Error> {
+        if additional > self.tuning.max_nodes - self.len() {
+            return Err(Error::Limit(Limit::Nodes));
+        }
+        Ok(())
+    }
+
+    /// Checks that `parent` may have a child with `height` generations below it.
+    #[inline]
+    pub(super) fn check_depth(&self, parent: Location, height: usize) -> Result<(), Error> {
+        // A row's depth counts the hidden root, so it is the depth that users see in its children.
+        if self.storage.depth(parent) as usize + height > self.tuning.max_depth {
+            return Err(Error::Limit(Limit::Depth));
+        }
+        Ok(())
+    }
+
+    /// Checks that `parent` may take a forest with nodes at these levels.
+    pub(super) fn check_levels(
+        &self,
+        parent: Location,
+        levels: impl Iterator<Item = u32>,
+    ) -> Result<(), Error> {
+        let check = |height: u32| self.check_depth(parent, height as usize);
+        levels.max().map_or(Ok(()), check)
+    }
+
+    pub(super) fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
+        if additional > self.tuning.max_geometries - self.geometry_count() {
+            return Err(Error::Limit(Limit::Geometries));
         }
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use std::any::TypeId;
 
-use crate::handle::Slot;
 use crate::storage::Location;
+use crate::types::Slot;
 use crate::{Authority, Diagnostic, HierarchyChange, NodeId, NodeRef, Scene};
 
 impl Scene {

@@ -1,7 +1,9 @@
+//! The settings and state of a whole scene that a renderer needs.
+
 use crate::changes::Motion;
-use crate::handle::{HIDDEN_ROOTS, Slot};
 use crate::storage::Flag;
-use crate::{NodeId, Scene};
+use crate::types::{HIDDEN_ROOTS, Slot};
+use crate::{Error, Layers, NodeId, Scene};
 
 /// # Rendering
 impl Scene {
@@ -68,10 +70,75 @@ impl Scene {
     /// It updates the scene if need be, and takes time by the nodes that moved in the frame.
     pub fn end_frame(&mut self) {
         if self.motion.is_some() {
-            self.settle();
+            self.run_update();
         }
         if let Some(motion) = &mut self.motion {
             motion.end_frame(&self.storage, &mut self.stamps);
         }
+    }
+}
+
+/// # Layers
+///
+/// A name keeps its layer for the life of the scene, through [`clear`](Self::clear) and
+/// [`restore`](Self::restore) too.
+impl Scene {
+    /// The layer with a name, which is the lowest without one if the name is new.
+    ///
+    /// # Errors
+    /// [`Error::EmptyLayerName`] and [`Error::Limit`].
+    pub fn define_layer(&mut self, name: &str) -> Result<Layers, Error> {
+        self.side.layer_names.define(name)
+    }
+
+    /// The layer with a name, if it has been defined.
+    pub fn layer(&self, name: &str) -> Option<Layers> {
+        self.side.layer_names.get(name)
+    }
+
+    /// The layers with these names, if all have been defined.
+    pub fn layer_mask<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Option<Layers> {
+        let add = |mask, name| Some(mask | self.layer(name)?);
+        names.into_iter().try_fold(Layers::NONE, add)
+    }
+
+    /// Each name and its layer, from "default" up.
+    pub fn layer_names(&self) -> impl Iterator<Item = (&str, Layers)> + Clone {
+        self.side.layer_names.iter()
+    }
+}
+
+/// # Large worlds
+impl Scene {
+    /// The point that f32 world space is relative to. At first it is zero.
+    pub fn origin(&self) -> [f64; 3] {
+        self.storage.origin()
+    }
+
+    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays, planes and world
+    /// writes. Keep it near the camera, and give distant nodes an
+    /// [f64 position](crate::NodeMut::set_precise_position).
+    ///
+    /// A root's own position is not relative to it, so a root at zero lies at minus the origin. A
+    /// world write gives an f64 position to a root, and to a node that it puts 1,024 or more from
+    /// its parent.
+    ///
+    /// A change moves every node, at the cost of that. So make one when the camera has gone some way,
+    /// not every frame. A [restore](Self::restore) keeps the origin.
+    ///
+    /// # Errors
+    /// [`Error::InvalidOrigin`].
+    pub fn set_origin(&mut self, origin: impl Into<[f64; 3]>) -> Result<(), Error> {
+        // Adding zero makes one origin of 0 and -0, which give different bits.
+        let origin = origin.into().map(|n| n + 0.0);
+        if !origin.iter().all(|n| n.is_finite()) {
+            return Err(Error::InvalidOrigin);
+        }
+        if origin != self.origin() {
+            self.storage.set_origin(origin);
+            self.versions.advance();
+            self.versions.note_all_moved();
+        }
+        Ok(())
     }
 }

@@ -2,15 +2,13 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::agenda::Agenda;
+use super::hooks::DeferredEdits;
 use crate::NodeId;
-use crate::check::Checked;
-use crate::data::{LayerNames, NodeData};
-use crate::diagnostics::Diagnostics;
-use crate::handle::Slot;
-use crate::hooks::{Components, Events, Propagations};
-use crate::skin::Skins;
+use crate::base::validate::Validity;
+use crate::changes::{Diagnostics, Propagations};
 use crate::storage::Storage;
+use crate::tables::{Components, Events, LayerNames, NodeData, Skins};
+use crate::types::Slot;
 
 #[derive(Default)]
 pub(crate) struct SideTables {
@@ -18,7 +16,7 @@ pub(crate) struct SideTables {
     pub(crate) components: Components,
     pub(crate) events: Events,
     pub(crate) propagations: Propagations,
-    pub(crate) agenda: Agenda,
+    pub(crate) deferred: DeferredEdits,
     pub(crate) diagnostics: Diagnostics,
     pub(crate) skins: Skins,
     pub(crate) layer_names: LayerNames,
@@ -53,13 +51,13 @@ impl SideTables {
             + self.components.heap_bytes()
             + self.events.heap_bytes()
             + self.propagations.heap_bytes()
-            + self.agenda.heap_bytes()
+            + self.deferred.heap_bytes()
             + self.diagnostics.heap_bytes()
             + self.skins.heap_bytes()
             + self.layer_names.heap_bytes()
     }
 
-    pub(crate) fn validate(&self, storage: &Storage) -> Checked {
+    pub(crate) fn validate(&self, storage: &Storage) -> Validity {
         let is_alive = |node: Slot| storage.is_alive(node);
         self.data.validate(is_alive)?;
         self.components.validate(is_alive)?;

@@ -1,12 +1,11 @@
+//! Undo, by copies of the whole scene.
+
 use std::fmt;
 
 use crate::changes::Removals;
-use crate::data::{Identity, NodeData};
-use crate::geometry::Geometries;
-use crate::handle::{SceneKey, Slot};
-use crate::hooks::Components;
-use crate::skin::Skins;
 use crate::storage::{ATTACHED, DETACHED, Storage};
+use crate::tables::{Components, Geometries, NodeData, Skins, StableIds};
+use crate::types::{SceneKey, Slot};
 use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
 
 /// A scene's nodes and geometry at one time, from [`Scene::snapshot`]. A clone of it costs as much
@@ -16,7 +15,7 @@ pub struct Snapshot {
     scene: SceneKey,
     storage: Storage,
     geometries: Geometries,
-    identity: Identity,
+    stable_ids: StableIds,
     data: NodeData,
     components: Components,
     skins: Skins,
@@ -39,7 +38,7 @@ impl Scene {
             scene: self.key,
             storage: self.storage.clone(),
             geometries: self.geometries.clone(),
-            identity: self.identity.clone(),
+            stable_ids: self.stable_ids.clone(),
             data: self.side.data.clone(),
             components: self.side.components.clone(),
             skins: self.side.skins.clone(),
@@ -67,9 +66,9 @@ impl Scene {
         }
         let components = snapshot.components.clone();
         if self.side.is_used() {
-            let waiting = self.side.agenda.len();
+            let waiting = self.side.deferred.len();
             self.run_all_detach_hooks(Cause::Restore);
-            self.side.agenda.truncate(waiting);
+            self.side.deferred.truncate(waiting);
             self.note_restore_of(&snapshot.storage);
             self.side.data.clone_from(&snapshot.data);
             self.side.components = components;
@@ -89,7 +88,7 @@ impl Scene {
         self.stamps.touch_all();
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
-        self.identity.restore(&snapshot.identity);
+        self.stable_ids.restore(&snapshot.stable_ids);
         self.versions.advance();
         self.versions.note_restored();
         self.release_excess();

@@ -6,43 +6,43 @@ use std::ops::{Index, IndexMut};
 
 use pleach_simd::{Column, Local, ROWS, RowMask};
 
-use super::dirty::Marks;
-use super::flags::FlagColumns;
-use super::location::{Location, PageId, SLAB_PAGES};
-use super::page::{Header, NO_DEPTH, Page, PageMut};
-use super::strip::Strip;
-use super::world::Worlds;
+use super::columns::FlagColumns;
+use super::dirty::DirtyMarks;
+use super::location::SLAB_PAGES;
+use super::page::PageMut;
+use super::slab::SlabColumn;
+use super::world::WorldStore;
+use super::{Header, Location, NO_DEPTH, Page, PageId};
 use crate::NodeId;
-use crate::error::Result;
-use crate::handle::{Key, Slot};
-use crate::memory::{heap_bytes, push_snug, release_excess, try_reserve};
+use crate::base::memory::{heap_bytes, push_compact, release_excess, try_reserve};
+use crate::types::{Key, Result, Slot};
 
 /// The columns that handles write, of several pages.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
-pub(super) struct Slab {
-    pub(super) locals: Strip<Column<Local>>,
-    pub(super) depths: Strip<Column<u32>>,
-    pub(super) ids: Strip<Column<NodeId>>,
-    flags: Strip<FlagColumns>,
-    pub(super) marks: Marks,
+pub(super) struct InputSlab {
+    pub(super) locals: SlabColumn<Column<Local>>,
+    pub(super) depths: SlabColumn<Column<u32>>,
+    pub(super) ids: SlabColumn<Column<NodeId>>,
+    flags: SlabColumn<FlagColumns>,
+    pub(super) marks: DirtyMarks,
 }
 
-impl Slab {
+impl InputSlab {
     /// The heap bytes of a slab, with its world state.
-    const BYTES: usize = Strip::<Column<Local>>::BYTES
-        + Strip::<Column<u32>>::BYTES
-        + Strip::<Column<NodeId>>::BYTES
-        + Strip::<FlagColumns>::BYTES
-        + Worlds::SLAB_BYTES;
+    const BYTES: usize = SlabColumn::<Column<Local>>::BYTES
+        + SlabColumn::<Column<u32>>::BYTES
+        + SlabColumn::<Column<NodeId>>::BYTES
+        + SlabColumn::<FlagColumns>::BYTES
+        + WorldStore::SLAB_BYTES;
 
     fn blank() -> Result<Self> {
         Ok(Self {
-            locals: Strip::try_from_fn(|_| [Local::IDENTITY; ROWS])?,
-            depths: Strip::try_from_fn(|_| [NO_DEPTH; ROWS])?,
-            ids: Strip::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
-            flags: Strip::try_from_fn(|_| FlagColumns::default())?,
-            marks: Marks::default(),
+            locals: SlabColumn::try_from_fn(|_| [Local::IDENTITY; ROWS])?,
+            depths: SlabColumn::try_from_fn(|_| [NO_DEPTH; ROWS])?,
+            ids: SlabColumn::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
+            flags: SlabColumn::try_from_fn(|_| FlagColumns::default())?,
+            marks: DirtyMarks::default(),
         })
     }
 }
@@ -54,10 +54,10 @@ impl Slab {
 pub(crate) struct Arena {
     pub(super) headers: Vec<Header>,
     /// Enough for the headers, and after a reservation more.
-    pub(super) slabs: Vec<Slab>,
-    pub(crate) worlds: Worlds,
+    pub(super) slabs: Vec<InputSlab>,
+    pub(crate) worlds: WorldStore,
     pub(super) spares: Vec<PageId>,
-    /// The slabs whose [`Marks`] the directory has not been told of.
+    /// The slabs whose [`DirtyMarks`] the directory has not been told of.
     pub(super) touched_slabs: Vec<u32>,
     /// How many more pages a reservation has promised.
     promised: usize,
@@ -122,16 +122,16 @@ impl Arena {
         self.spares.pop().unwrap_or_else(|| {
             let id = PageId(self.headers.len() as u32);
             if id.slab() == self.slabs.len() && self.grow().is_err() {
-                handle_alloc_error(Layout::new::<[u8; Slab::BYTES]>());
+                handle_alloc_error(Layout::new::<[u8; InputSlab::BYTES]>());
             }
-            push_snug(&mut self.headers, Header::EMPTY);
+            push_compact(&mut self.headers, Header::EMPTY);
             id
         })
     }
 
     #[cold]
     fn grow(&mut self) -> Result<()> {
-        self.slabs.push(Slab::blank()?);
+        self.slabs.push(InputSlab::blank()?);
         self.worlds.grow()
     }
 
@@ -151,7 +151,7 @@ impl Arena {
         // refuse one block that it could never back. The extra quarter stands for the tables that
         // grow with the pages, so that the refusal comes before anything is kept.
         let mut probe = Vec::<u8>::new();
-        try_reserve(&mut probe, missing.saturating_mul(Slab::BYTES / 4 * 5))?;
+        try_reserve(&mut probe, missing.saturating_mul(InputSlab::BYTES / 4 * 5))?;
         drop(std::hint::black_box(probe));
 
         try_reserve(&mut self.headers, count.saturating_sub(self.spares.len()))?;
@@ -230,7 +230,7 @@ impl Arena {
     pub(super) fn heap_bytes(&self) -> usize {
         let optional = self.headers.iter().flat_map(|header| &header.optional);
         optional.map(|columns| columns.heap_bytes()).sum::<usize>()
-            + self.slabs.len() * Slab::BYTES
+            + self.slabs.len() * InputSlab::BYTES
             + self.worlds.table_bytes()
             + heap_bytes(&self.headers)
             + heap_bytes(&self.slabs)

@@ -11,7 +11,7 @@ use super::{Arena, Header, PageId, Storage};
 /// once. So they touch neither a header nor the directory, which the update tells in bulk.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
-pub(super) struct Marks {
+pub(super) struct DirtyMarks {
     /// A bit for each page that may have become dirty. The slab is listed while it has any. It comes
     /// first, to share a cache line with the slab's pointers.
     touched: u16,
@@ -19,7 +19,7 @@ pub(super) struct Marks {
     pub(super) moved: [RowMask; SLAB_PAGES],
 }
 
-impl Marks {
+impl DirtyMarks {
     /// Notes that some of a page's rows have moved.
     #[inline(always)]
     pub(super) fn note(&mut self, page: PageId, moved: RowMask, listed: &mut Vec<u32>) {

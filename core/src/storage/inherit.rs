@@ -53,7 +53,7 @@ impl Storage {
 
     /// Gives new nodes what their parents pass on. Parents come first.
     #[cold]
-    pub(super) fn inherit_at_birth(&mut self, nodes: &[NodeId]) {
+    pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId]) {
         for node in nodes {
             let at = self.location(node.slot());
             let inherited = self.inherited(self.location(self.parent(at)));

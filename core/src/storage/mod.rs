@@ -9,55 +9,44 @@
 //!
 //! Nothing here checks its arguments: `scene` does that before it changes anything.
 
-mod arena;
-mod baggage;
-mod directory;
-mod dirty;
-mod flags;
-mod inherit;
-mod insert;
 mod location;
-mod optional;
-mod order;
-mod page;
-mod precise;
-mod relocate;
-mod remove;
-mod respread;
-mod row;
 mod shift;
-mod strip;
+mod columns;
 mod summary;
-mod sweep;
-mod validate;
+mod page;
+mod slab;
 mod world;
-mod write;
+mod arena;
+mod directory;
 
-use std::num::Wrapping;
+mod order;
+mod dirty;
+mod write;
+mod large_world;
+mod inherit;
+mod sweep;
+mod edit;
+mod validate;
+
 use std::ops::Index;
 
 use pleach_simd::{Bounds, Local, RowMask, prefetch};
 
 pub(crate) use self::arena::Arena;
-use self::baggage::Hold;
+pub(crate) use self::columns::{Flag, Flags, OptionalColumn, OptionalColumns};
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
-pub(crate) use self::flags::{Flag, Flags};
-pub(crate) use self::insert::Seed;
+pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
+use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
 pub(crate) use self::location::{Location, PageId, PageRows, Span};
-pub(crate) use self::optional::{OptionalColumn, OptionalColumns};
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
-pub(crate) use self::relocate::Destination;
-use self::row::Row;
-pub(crate) use self::row::{Content, NO_GEOMETRY};
-pub(crate) use self::summary::{Links, Sharing, runs, runs_between};
-pub(crate) use self::world::{Claim, Loan, World, WorldMut};
+pub(crate) use self::summary::{PageGeometry, ParentLinks, segment_rows, segment_rows_between};
+pub(crate) use self::world::{PageAccess, PageWriter, WorldColumns, WorldColumnsMut};
 pub(crate) use self::write::SkinBoxLink;
-use crate::error::Result;
-use crate::handle::{HIDDEN_ROOTS, Key, Slot};
+use crate::base::memory::heap_bytes;
+use crate::base::slots::SlotTable;
+use crate::base::tuning::Tuning;
 use crate::math::Precise;
-use crate::memory::{heap_bytes, release_excess};
-use crate::slots::SlotTable;
-use crate::tuning::Tuning;
+use crate::types::{HIDDEN_ROOTS, Key, Result, Slot};
 use crate::{Error, NodeId};
 
 /// The hidden parent of the detached roots.
@@ -66,47 +55,12 @@ pub(crate) const DETACHED: Slot = Slot(0);
 /// row to push aside.
 pub(crate) const ATTACHED: Slot = Slot(1);
 
-/// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
-const GAP_EVERY: usize = 16;
-
-/// Which rows of a page are used.
-#[derive(Clone, Copy, Debug)]
-struct Layout {
-    capacity: usize,
-    /// The rows that appends fill. The others are gaps for later insertions.
-    filled: RowMask,
-    /// How many of those there are.
-    fill: usize,
-}
-
-impl Layout {
-    fn new(capacity: usize) -> Self {
-        let is_filled = |row: &usize| row % GAP_EVERY != GAP_EVERY - 1;
-        let filled: RowMask = (0..capacity - 1).filter(is_filled).collect();
-        Self {
-            capacity,
-            filled,
-            fill: filled.len(),
-        }
-    }
-}
-
-/// How often each kind of rearrangement has happened.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Activity {
-    /// Nothing resets it in a running program, which could fill 32 bits.
-    pub(crate) rows_moved: Wrapping<usize>,
-    pub(crate) splits: usize,
-    pub(crate) respreads: usize,
-    pub(crate) splices: usize,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Storage {
     pub(crate) pages: Arena,
     pub(crate) directory: Directory,
     slots: SlotTable<Location>,
-    layout: Layout,
+    layout: PageLayout,
     /// At least the flags that any node has, to skip the work for those that none has.
     flags_seen: Flags,
     origin: Precise,
@@ -114,12 +68,12 @@ pub(crate) struct Storage {
     /// Whether any row may have an explicit matrix. If not, a write need not read its page's header.
     has_matrices: bool,
     keeps_boxes: bool,
-    pub(crate) activity: Activity,
+    pub(crate) counters: EditCounters,
     /// Scratch for the rows of a small subtree on the move.
     in_transit: Vec<Row>,
     /// Scratch for the rows of a respread.
     unplaced: Vec<Row>,
-    hold: Hold,
+    extras_stack: ExtrasStack,
     /// Scratch for a pass over all transforms: by page, the rows that it wrote.
     written: Vec<RowMask>,
 }
@@ -132,16 +86,16 @@ impl Storage {
             pages,
             directory: Directory::new(first, tuning.branch_width),
             slots: SlotTable::new(tuning.max_generation),
-            layout: Layout::new(tuning.page_rows),
+            layout: PageLayout::new(tuning.page_rows),
             flags_seen: Flags::NONE,
             origin: [0.0; 3],
             is_large_world: false,
             has_matrices: false,
             keeps_boxes: true,
-            activity: Activity::default(),
+            counters: EditCounters::default(),
             in_transit: Vec::new(),
             unplaced: Vec::new(),
-            hold: Hold::default(),
+            extras_stack: ExtrasStack::default(),
             written: Vec::new(),
         };
         for row in 0..HIDDEN_ROOTS {
@@ -202,7 +156,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn stored_box(&self, at: Location) -> Option<Bounds> {
-        let has_box = self[at.page()].boxed.contains(at.row());
+        let has_box = self[at.page()].has_box.contains(at.row());
         has_box.then(|| self.world(at.page()).boxes.get(at.row()))
     }
 
@@ -224,7 +178,7 @@ impl Storage {
     }
 
     #[inline(always)]
-    pub(crate) fn world(&self, id: PageId) -> World<'_> {
+    pub(crate) fn world(&self, id: PageId) -> WorldColumns<'_> {
         self.pages.worlds.get(id)
     }
 
@@ -319,66 +273,8 @@ impl Storage {
             + self.slots.heap_bytes()
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)
-            + heap_bytes(&self.hold.0)
+            + heap_bytes(&self.extras_stack.0)
             + heap_bytes(&self.written)
-    }
-
-    /// Fills a dead row, and tells the slot table and the directory.
-    #[inline(always)]
-    fn put(&mut self, at: Location, row: &Row) {
-        self.reshape(at.page());
-        let mut page = self.pages.get_mut(at.page());
-        if row.depth < page.header.min_depth {
-            self.directory.set_min_depth(at.page(), row.depth);
-        }
-        page.write(at.row(), row);
-        self.slots.set(row.id.slot(), at);
-    }
-
-    /// Notes that a page's rows have come, gone or changed depth.
-    #[inline]
-    fn reshape(&mut self, id: PageId) {
-        self.dirty(id).reshaped = true;
-    }
-
-    /// Notes that a page's least depth may have changed too.
-    fn remeasure(&mut self, id: PageId) {
-        self.pages[id].min_depth = page::least_depth(self.page(id).depths);
-        self.directory.set_min_depth(id, self.pages[id].min_depth);
-        self.reshape(id);
-    }
-
-    /// Lists an empty page after `before`. The caller fills it.
-    fn add_page_after(&mut self, before: PageId) -> PageId {
-        let page = self.pages.allocate();
-        self.directory.insert_after(before, page);
-        page
-    }
-
-    /// Takes an empty page out of the order.
-    fn drop_page(&mut self, id: PageId) {
-        self.directory.remove(id);
-        self.pages.recycle(id);
-    }
-
-    /// Frees surplus pages. It renames others, so it comes last in an edit.
-    #[inline]
-    fn release_pages(&mut self) {
-        if !self.pages.has_surplus() {
-            return;
-        }
-        self.mark_dirty_pages();
-        self.pages.trim(|page, old, new| {
-            self.directory.rename(old, new);
-            self.activity.rows_moved += page.live.len();
-            for row in page.live {
-                let slot = page.ids[row].slot();
-                self.slots.set(slot, Location::new(new, row));
-            }
-        });
-        self.directory.forget_beyond(self.pages.headers.len());
-        self.written.clear();
-        release_excess(&mut self.written, self.pages.headers.len());
     }
 }
 

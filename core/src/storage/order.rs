@@ -7,7 +7,7 @@ use pleach_simd::RowMask;
 
 use super::{ATTACHED, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
-use crate::handle::Slot;
+use crate::types::Slot;
 
 impl Storage {
     #[inline]
@@ -76,7 +76,10 @@ impl Storage {
 
     /// A row and then its ancestors, without the hidden root.
     #[inline]
-    pub(crate) fn lineage(&self, at: Location) -> impl Iterator<Item = Location> + Clone + use<'_> {
+    pub(crate) fn self_and_ancestors(
+        &self,
+        at: Location,
+    ) -> impl Iterator<Item = Location> + Clone + use<'_> {
         let parent = |&at: &Location| Some(self.location(self.parent(at)));
         iter::successors(Some(at), parent).take(self.depth(at) as usize)
     }

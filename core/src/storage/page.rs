@@ -4,20 +4,17 @@ use std::ops::Deref;
 
 use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
-use super::flags::{Flag, FlagColumns, Flags};
-use super::optional::OptionalColumns;
-use super::row::{Content, Row, RowWorld};
+use super::columns::FlagColumns;
 use super::shift::Shift;
-use super::world::WorldMut;
-use crate::handle::Slot;
-use crate::{NodeId, Transform};
+use super::{Flag, Flags, OptionalColumns, WorldColumnsMut};
+use crate::NodeId;
 
 /// The depth of a dead row. It is deeper than any other, so scans need no mask.
 pub(crate) const NO_DEPTH: u32 = i32::MAX as u32;
 
 /// Insertions that each came straight after the one before.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Run {
+pub(super) struct AppendRun {
     pub(super) last_row: u8,
     pub(super) length: u8,
 }
@@ -28,41 +25,41 @@ pub(super) struct Run {
 pub(crate) struct Header {
     pub(crate) live: RowMask,
     /// The rows whose geometry has changed.
-    pub(crate) reboxed: RowMask,
+    pub(crate) bounds_dirty: RowMask,
     /// The rows whose world boxes are finite, and counted in the summary. Other rows' boxes mean
     /// nothing. A row that dies keeps its bit until the update has taken its box out.
-    pub(crate) boxed: RowMask,
+    pub(crate) has_box: RowMask,
     /// The rows at which a segment of the summary starts, the first segment aside.
-    pub(crate) cuts: RowMask,
+    pub(crate) segment_starts: RowMask,
     pub(crate) optional: Option<Box<OptionalColumns>>,
     pub(crate) min_depth: u32,
     /// The flags that any row has, so that a page without one never reads their columns.
     pub(crate) flags: Flags,
     /// Whether rows have come, gone or changed depth since the last update.
-    pub(crate) reshaped: bool,
-    /// Whether `boxed` and `cuts` have stopped describing what the summary's segments hold.
-    pub(crate) scrambled: bool,
+    pub(crate) layout_dirty: bool,
+    /// Whether `has_box` and `segment_starts` have stopped describing what the summary's segments hold.
+    pub(crate) segments_dirty: bool,
     /// Whether the links of the summary are current.
-    pub(crate) linked: bool,
+    pub(crate) links_valid: bool,
     /// Whether an optional column may be empty. Looking takes several cache misses.
-    pub(super) thinned: bool,
-    pub(super) run: Run,
+    pub(super) may_have_empty_columns: bool,
+    pub(super) run: AppendRun,
 }
 
 impl Header {
     pub(super) const EMPTY: Self = Self {
         live: RowMask::NONE,
-        reboxed: RowMask::NONE,
-        boxed: RowMask::NONE,
-        cuts: RowMask::NONE,
+        bounds_dirty: RowMask::NONE,
+        has_box: RowMask::NONE,
+        segment_starts: RowMask::NONE,
         optional: None,
         min_depth: NO_DEPTH,
         flags: Flags::NONE,
-        reshaped: false,
-        scrambled: true,
-        linked: false,
-        thinned: false,
-        run: Run {
+        layout_dirty: false,
+        segments_dirty: true,
+        links_valid: false,
+        may_have_empty_columns: false,
+        run: AppendRun {
             last_row: 0,
             length: 0,
         },
@@ -71,7 +68,7 @@ impl Header {
     /// Whether it has noted work for the next update.
     #[inline]
     pub(super) fn is_edited(&self) -> bool {
-        self.reshaped || !self.reboxed.is_empty()
+        self.layout_dirty || !self.bounds_dirty.is_empty()
     }
 
     /// Whether no row has a flag or an optional attribute.
@@ -121,9 +118,10 @@ impl Header {
 
     #[inline]
     pub(crate) fn release_unused_columns(&mut self) {
-        if self.thinned {
+        if self.may_have_empty_columns {
             self.optional.take_if(|optional| optional.release_unused());
-            self.thinned = self.optional.as_ref().is_some_and(|all| all.has_unused());
+            self.may_have_empty_columns =
+                self.optional.as_ref().is_some_and(|all| all.has_unused());
         }
     }
 }
@@ -198,14 +196,6 @@ impl Page<'_> {
     pub(crate) fn flags_of(&self, row: usize) -> Flags {
         self.flag_columns.get(row, self.flags)
     }
-
-    #[inline]
-    pub(crate) fn content(&self, row: usize) -> Content {
-        Content {
-            transform: Transform::of(&self.locals[row]),
-            geometry: Slot(self.locals[row].geometry),
-        }
-    }
 }
 
 /// All of a page, to rearrange its rows.
@@ -217,47 +207,10 @@ pub(super) struct PageMut<'a> {
     pub(super) depths: &'a mut Column<u32>,
     pub(super) ids: &'a mut Column<NodeId>,
     pub(super) flag_columns: &'a mut FlagColumns,
-    pub(super) world: WorldMut<'a>,
+    pub(super) world: WorldColumnsMut<'a>,
 }
 
 impl PageMut<'_> {
-    #[inline(always)]
-    pub(super) fn read(&self, row: usize) -> Row {
-        let header = &*self.header;
-        Row {
-            id: self.ids[row],
-            depth: self.depths[row],
-            local: self.locals[row],
-            world: (!self.moved.contains(row)).then(|| RowWorld {
-                matrix: self.world.matrices[row],
-                bounds: self.world.boxes.get(row),
-                boxed: header.boxed.contains(row),
-                reboxed: header.reboxed.contains(row),
-            }),
-        }
-    }
-
-    /// Fills a dead row.
-    #[inline(always)]
-    pub(super) fn write(&mut self, row: usize, values: &Row) {
-        let (header, only) = (&mut *self.header, RowMask::only(row));
-        header.live |= only;
-        header.min_depth = header.min_depth.min(values.depth);
-        self.ids[row] = values.id;
-        self.depths[row] = values.depth;
-        self.locals[row] = values.local;
-        // A moved row's box is recomputed, and the update takes out any that it finds there.
-        let Some(world) = &values.world else {
-            *self.moved |= only;
-            return;
-        };
-        header.scrambled = true;
-        header.reboxed.set(row, world.reboxed);
-        header.boxed.set(row, world.boxed);
-        self.world.matrices[row] = world.matrix;
-        self.world.boxes.set(row, world.bounds);
-    }
-
     #[inline]
     pub(super) fn shift(&mut self, shift: &Shift) {
         // All the misses at once, and not one after another as the copies would take them.
@@ -270,12 +223,13 @@ impl PageMut<'_> {
         }
 
         let header = &mut *self.header;
-        header.scrambled |= header.boxed.contains(shift.gap) | shift.crosses(header.cuts);
+        header.segments_dirty |=
+            header.has_box.contains(shift.gap) | shift.crosses(header.segment_starts);
         for mask in [
             &mut header.live,
             &mut *self.moved,
-            &mut header.reboxed,
-            &mut header.boxed,
+            &mut header.bounds_dirty,
+            &mut header.has_box,
         ] {
             shift.mask(mask);
         }
@@ -309,14 +263,14 @@ impl PageMut<'_> {
         let header = &mut *self.header;
         header.live -= rows;
         *self.moved -= rows;
-        header.reboxed -= rows;
-        header.run = Run::default();
+        header.bounds_dirty -= rows;
+        header.run = AppendRun::default();
         if !header.flags.is_empty() {
             header.flags -= self.flag_columns.remove(rows, header.flags);
         }
         if let Some(optional) = &mut header.optional {
             optional.clear(rows);
-            header.thinned = true;
+            header.may_have_empty_columns = true;
         }
         for row in rows {
             self.depths[row] = NO_DEPTH;

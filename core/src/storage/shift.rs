@@ -37,10 +37,10 @@ impl Shift {
         self.hole < self.gap
     }
 
-    /// Whether a row passes one of `cuts`, each of which lies just before its row.
+    /// Whether a row passes one of `segment_starts`, each of which lies just before its row.
     #[inline]
-    pub(super) fn crosses(&self, cuts: RowMask) -> bool {
-        !(cuts & (self.touched - RowMask::only(self.hole.min(self.gap)))).is_empty()
+    pub(super) fn crosses(&self, segment_starts: RowMask) -> bool {
+        !(segment_starts & (self.touched - RowMask::only(self.hole.min(self.gap)))).is_empty()
     }
 
     #[inline]

@@ -2,10 +2,10 @@
 
 use pleach_simd::{Ahead, RowMask, rows_no_deeper};
 
-use super::arena::Slab;
+use super::arena::InputSlab;
 use super::location::SLAB_PAGES;
 use super::{Header, OptionalColumn, PageId, PageRows, Storage};
-use crate::threads::{self, Work};
+use crate::base::threads::{self, Work};
 use crate::{Authority, NodeId, Transform};
 
 impl Storage {
@@ -75,7 +75,7 @@ impl Storage {
 struct Pages<'a> {
     headers: &'a mut [Header],
     written: &'a mut [RowMask],
-    slabs: &'a mut [Slab],
+    slabs: &'a mut [InputSlab],
     tasks: usize,
 }
 
@@ -114,7 +114,7 @@ impl Header {
 fn edit_page(
     header: &mut Header,
     noted: &mut RowMask,
-    slab: &mut Slab,
+    slab: &mut InputSlab,
     index: usize,
     owner: Option<Authority>,
     is_large_world: bool,
@@ -143,7 +143,7 @@ fn edit_page(
         nodes &= header.owned_by(owner);
     }
     if is_large_world && header.optional.is_some() {
-        header.drop_lapsed_positions(nodes, &slab.locals[index]);
+        header.drop_outdated_positions(nodes, &slab.locals[index]);
     }
     let written = RowMask::NONE;
     let mut guard = NoteOnDrop {

@@ -3,14 +3,18 @@
 use pleach_simd::RowMask;
 
 use super::{ATTACHED, DETACHED, Flags, NO_DEPTH, NO_GEOMETRY, Page, PageId, Storage};
-use crate::check::{Checked, ensure};
-use crate::handle::Slot;
+use crate::base::validate::{Validity, ensure};
+use crate::types::Slot;
 
 impl Storage {
-    pub(crate) fn validate(&self) -> Checked {
+    pub(crate) fn validate(&self) -> Validity {
         self.slots.validate()?;
-        ensure!(self.in_transit.is_empty() && self.unplaced.is_empty() && self.hold.0.is_empty());
-        ensure!(self.pages.worlds.is_all_home());
+        ensure!(
+            self.in_transit.is_empty()
+                && self.unplaced.is_empty()
+                && self.extras_stack.0.is_empty()
+        );
+        ensure!(self.pages.worlds.has_no_jobs());
         for id in 0..self.pages.headers.len() {
             self.validate_page(self.page(PageId(id as u32)))?;
         }
@@ -25,13 +29,13 @@ impl Storage {
         self.validate_order()
     }
 
-    fn validate_page(&self, page: Page<'_>) -> Checked {
+    fn validate_page(&self, page: Page<'_>) -> Validity {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
         let explicit = page.optional.as_ref().map(|all| all.matrix.present());
         ensure!(self.has_matrices || explicit.unwrap_or_default().is_empty());
-        let flagged = page.moved | page.reboxed;
-        ensure!(page.reshaped || (page.boxed - page.live).is_empty());
+        let flagged = page.moved | page.bounds_dirty;
+        ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
         let flags = (0..page.depths.len()).map(|row| page.flag_columns.get(row, Flags::ALL));
         ensure!(page.flags == flags.fold(Flags::NONE, |all, flags| all | flags));
@@ -48,7 +52,7 @@ impl Storage {
     }
 
     /// Checks that depths and parents describe the same forest, and that slots lead to rows.
-    fn validate_order(&self) -> Checked {
+    fn validate_order(&self) -> Validity {
         let mut hidden_roots = [DETACHED, ATTACHED].into_iter();
         let mut ancestors: Vec<Slot> = Vec::new();
         let mut rows = 0;

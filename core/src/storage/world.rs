@@ -14,15 +14,16 @@ use pleach_simd::{
     Workbench,
 };
 
-use super::location::{PageId, SLAB_PAGES};
-use super::strip::Strip;
+use super::PageId;
+use super::location::SLAB_PAGES;
+use super::slab::SlabColumn;
 use super::summary::Summary;
-use crate::error::Result;
-use crate::memory::{heap_bytes, release_excess, try_reserve};
+use crate::base::memory::{heap_bytes, release_excess, try_reserve};
+use crate::types::Result;
 
 /// A page's world state.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct World<'a> {
+pub(crate) struct WorldColumns<'a> {
     pub(crate) matrices: &'a Column<Matrix>,
     pub(crate) boxes: &'a BoxColumn,
     pub(crate) summary: &'a Summary,
@@ -30,39 +31,39 @@ pub(crate) struct World<'a> {
 
 /// A page's world state, to write.
 #[derive(Debug)]
-pub(crate) struct WorldMut<'a> {
+pub(crate) struct WorldColumnsMut<'a> {
     pub(crate) matrices: &'a mut Column<Matrix>,
     pub(crate) boxes: &'a mut BoxColumn,
     pub(crate) summary: &'a mut Summary,
 }
 
 #[derive(Debug)]
-struct Slab {
-    matrices: Strip<UnsafeCell<Column<Matrix>>>,
-    boxes: Strip<UnsafeCell<BoxColumn>>,
-    summaries: Strip<UnsafeCell<Summary>>,
+struct WorldSlab {
+    matrices: SlabColumn<UnsafeCell<Column<Matrix>>>,
+    boxes: SlabColumn<UnsafeCell<BoxColumn>>,
+    summaries: SlabColumn<UnsafeCell<Summary>>,
 }
 
-// SAFETY: only a `Loan` writes through a shared slab, and then to pages that no other thread can
-// reach: see `Claim`.
-unsafe impl Sync for Slab {}
+// SAFETY: only a `PageWriter` writes through a shared slab, and then to pages that no other thread can
+// reach: see `PageAccess`.
+unsafe impl Sync for WorldSlab {}
 
-impl Slab {
+impl WorldSlab {
     fn blank() -> Result<Self> {
         Ok(Self {
-            matrices: Strip::try_from_fn(|_| UnsafeCell::new([IDENTITY; ROWS]))?,
-            boxes: Strip::try_from_fn(|_| UnsafeCell::new(BoxColumn::EMPTY))?,
-            summaries: Strip::try_from_fn(|_| UnsafeCell::new(Summary::BLANK))?,
+            matrices: SlabColumn::try_from_fn(|_| UnsafeCell::new([IDENTITY; ROWS]))?,
+            boxes: SlabColumn::try_from_fn(|_| UnsafeCell::new(BoxColumn::EMPTY))?,
+            summaries: SlabColumn::try_from_fn(|_| UnsafeCell::new(Summary::BLANK))?,
         })
     }
 
     /// # Safety
     /// Nothing may write the page while the result lives.
     #[inline]
-    unsafe fn page(&self, index: usize) -> World<'_> {
+    unsafe fn page(&self, index: usize) -> WorldColumns<'_> {
         // SAFETY: the caller's.
         unsafe {
-            World {
+            WorldColumns {
                 matrices: &*self.matrices[index].get(),
                 boxes: &*self.boxes[index].get(),
                 summary: &*self.summaries[index].get(),
@@ -73,10 +74,10 @@ impl Slab {
     /// # Safety
     /// Nothing else may read or write the page while the result lives.
     #[inline]
-    unsafe fn page_mut(&self, index: usize) -> WorldMut<'_> {
+    unsafe fn page_mut(&self, index: usize) -> WorldColumnsMut<'_> {
         // SAFETY: the caller's.
         unsafe {
-            WorldMut {
+            WorldColumnsMut {
                 matrices: &mut *self.matrices[index].get(),
                 boxes: &mut *self.boxes[index].get(),
                 summary: &mut *self.summaries[index].get(),
@@ -87,26 +88,27 @@ impl Slab {
 
 /// The world state of every page.
 #[derive(Debug, Default)]
-pub(crate) struct Worlds {
-    slabs: Vec<Slab>,
+pub(crate) struct WorldStore {
+    slabs: Vec<WorldSlab>,
     /// By page, the number of the job that may write it.
     jobs: Vec<u32>,
 }
 
 const NO_JOB: u32 = u32::MAX;
 
-impl Worlds {
-    pub(super) const SLAB_BYTES: usize =
-        Strip::<Column<Matrix>>::BYTES + Strip::<BoxColumn>::BYTES + Strip::<Summary>::BYTES;
+impl WorldStore {
+    pub(super) const SLAB_BYTES: usize = SlabColumn::<Column<Matrix>>::BYTES
+        + SlabColumn::<BoxColumn>::BYTES
+        + SlabColumn::<Summary>::BYTES;
 
     #[inline]
-    pub(crate) fn get(&self, page: PageId) -> World<'_> {
+    pub(crate) fn get(&self, page: PageId) -> WorldColumns<'_> {
         // SAFETY: a claim borrows `self` mutably, so there is none.
         unsafe { self.slabs[page.slab()].page(page.in_slab()) }
     }
 
     #[inline]
-    pub(super) fn get_mut(&mut self, page: PageId) -> WorldMut<'_> {
+    pub(super) fn get_mut(&mut self, page: PageId) -> WorldColumnsMut<'_> {
         // SAFETY: the result borrows `self` mutably.
         unsafe { self.slabs[page.slab()].page_mut(page.in_slab()) }
     }
@@ -118,9 +120,9 @@ impl Worlds {
     }
 
     /// Claims the pages of the first `jobs` jobs.
-    pub(crate) fn claim(&mut self, jobs: usize) -> Claim<'_> {
+    pub(crate) fn access(&mut self, jobs: usize) -> PageAccess<'_> {
         assert!(jobs < NO_JOB as usize);
-        Claim {
+        PageAccess {
             slabs: &self.slabs,
             owners: &self.jobs,
             jobs: 0..jobs,
@@ -134,7 +136,7 @@ impl Worlds {
     }
 
     pub(super) fn grow(&mut self) -> Result<()> {
-        self.slabs.push(Slab::blank()?);
+        self.slabs.push(WorldSlab::blank()?);
         self.jobs.extend([NO_JOB; SLAB_PAGES]);
         Ok(())
     }
@@ -146,7 +148,7 @@ impl Worlds {
         release_excess(&mut self.jobs, slabs * SLAB_PAGES);
     }
 
-    pub(super) fn is_all_home(&self) -> bool {
+    pub(super) fn has_no_jobs(&self) -> bool {
         self.jobs.iter().all(|&job| job == NO_JOB)
     }
 
@@ -155,13 +157,15 @@ impl Worlds {
     }
 
     pub(super) fn copy_of_first(&self, slabs: usize) -> Self {
-        let copy = |slab: &Slab| {
+        let copy = |slab: &WorldSlab| {
             // SAFETY: a claim borrows `self` mutably, so there is none.
             let page = |index| unsafe { slab.page(index) };
-            Slab {
-                matrices: Strip::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
-                boxes: Strip::from_fn(|index| UnsafeCell::new(page(index).boxes.clone())),
-                summaries: Strip::from_fn(|index| UnsafeCell::new(page(index).summary.clone())),
+            WorldSlab {
+                matrices: SlabColumn::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
+                boxes: SlabColumn::from_fn(|index| UnsafeCell::new(page(index).boxes.clone())),
+                summaries: SlabColumn::from_fn(|index| {
+                    UnsafeCell::new(page(index).summary.clone())
+                }),
             }
         };
         Self {
@@ -176,13 +180,13 @@ impl Worlds {
 /// A page has at most one job, which cannot change while a claim lives, and the ranges of claims
 /// never overlap. So no page that one claim can write is within another's reach.
 #[derive(Debug)]
-pub(crate) struct Claim<'a> {
-    slabs: &'a [Slab],
+pub(crate) struct PageAccess<'a> {
+    slabs: &'a [WorldSlab],
     owners: &'a [u32],
     jobs: Range<usize>,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> PageAccess<'a> {
     /// The claims of the first `count` jobs and of the rest.
     pub(crate) fn split_at(self, count: usize) -> [Self; 2] {
         assert!(count <= self.jobs.len());
@@ -190,9 +194,9 @@ impl<'a> Claim<'a> {
         [self.jobs.start..middle, middle..self.jobs.end].map(|jobs| Self { jobs, ..self })
     }
 
-    pub(crate) fn take_up(self) -> Loan<'a> {
-        Loan {
-            claim: self,
+    pub(crate) fn into_writer(self) -> PageWriter<'a> {
+        PageWriter {
+            access: self,
             last_streamed: Cell::new(None),
             one_thread: PhantomData,
         }
@@ -201,28 +205,28 @@ impl<'a> Claim<'a> {
 
 /// A claim in use. It stays on one thread, because a fence covers only that thread's stores.
 #[derive(Debug)]
-pub(crate) struct Loan<'a> {
-    claim: Claim<'a>,
+pub(crate) struct PageWriter<'a> {
+    access: PageAccess<'a>,
     /// The last job that streamed, unless there has been a fence since. A fence is slow, so it
     /// waits until something may touch a matrix or a box.
     last_streamed: Cell<Option<u32>>,
     one_thread: PhantomData<*const ()>,
 }
 
-impl Loan<'_> {
+impl PageWriter<'_> {
     /// A page's world state, unless another claim has it.
     #[inline]
-    pub(crate) fn get(&self, page: PageId) -> Option<World<'_>> {
+    pub(crate) fn get(&self, page: PageId) -> Option<WorldColumns<'_>> {
         self.fence();
-        let job = self.claim.owners[page.index()];
-        let may_read = job == NO_JOB || self.claim.jobs.contains(&(job as usize));
+        let job = self.access.owners[page.index()];
+        let may_read = job == NO_JOB || self.access.jobs.contains(&(job as usize));
         // SAFETY: no other claim can write the page, and the result keeps this one from doing so.
-        may_read.then(|| unsafe { self.claim.slabs[page.slab()].page(page.in_slab()) })
+        may_read.then(|| unsafe { self.access.slabs[page.slab()].page(page.in_slab()) })
     }
 
     /// The world state of one of this loan's pages.
     #[inline]
-    pub(crate) fn get_mut(&mut self, page: PageId) -> WorldMut<'_> {
+    pub(crate) fn get_mut(&mut self, page: PageId) -> WorldColumnsMut<'_> {
         self.fence();
         // SAFETY: no other claim can reach the page, and the result borrows this one mutably.
         unsafe { self.slab_of_own(page).page_mut(page.in_slab()) }
@@ -238,7 +242,7 @@ impl Loan<'_> {
     /// The matrices and the boxes of a page, to prefetch.
     #[inline]
     pub(crate) fn ahead(&self, page: PageId) -> [Ahead; 2] {
-        let (slab, index) = (&self.claim.slabs[page.slab()], page.in_slab());
+        let (slab, index) = (&self.access.slabs[page.slab()], page.in_slab());
         [
             Ahead::of(slab.matrices[index].get()),
             Ahead::of(slab.boxes[index].get()),
@@ -256,14 +260,14 @@ impl Loan<'_> {
         bench: &mut Workbench,
     ) -> RowMask {
         // Going forward through the jobs, this never stores where an unfenced store went.
-        let job = self.claim.owners[page.index()];
+        let job = self.access.owners[page.index()];
         if self.last_streamed.replace(Some(job)) >= Some(job) {
             Kernels::fence();
         }
         // SAFETY: no other claim can reach the page, and this borrows its own mutably. Every other
         // way to the output fences first, as dropping the loan does.
         unsafe {
-            let WorldMut {
+            let WorldColumnsMut {
                 matrices, boxes, ..
             } = self.slab_of_own(page).page_mut(page.in_slab());
             kernels.stream_whole(input, bench, WholeOutput { matrices, boxes })
@@ -271,10 +275,10 @@ impl Loan<'_> {
     }
 
     #[inline]
-    fn slab_of_own(&self, page: PageId) -> &Slab {
-        let job = self.claim.owners[page.index()];
-        assert!(self.claim.jobs.contains(&(job as usize)));
-        &self.claim.slabs[page.slab()]
+    fn slab_of_own(&self, page: PageId) -> &WorldSlab {
+        let job = self.access.owners[page.index()];
+        assert!(self.access.jobs.contains(&(job as usize)));
+        &self.access.slabs[page.slab()]
     }
 
     #[inline]
@@ -285,7 +289,7 @@ impl Loan<'_> {
     }
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PageWriter<'_> {
     fn drop(&mut self) {
         self.fence();
     }

@@ -3,7 +3,7 @@
 use pleach_simd::{Bounds, Local, RowMask, prefetch, rows_no_deeper};
 
 use super::{Header, Location, OptionalColumn, OptionalColumns, Span, Storage};
-use crate::handle::Slot;
+use crate::types::Slot;
 use crate::{Affine, Transform};
 
 /// The cache misses on the way to a row's skin box. Each needs the one before.
@@ -24,7 +24,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         if self.has_matrices | self.is_large_world {
-            self.yield_to_parts(at);
+            self.drop_matrix_override(at);
         }
         self.pages.moving(at)
     }
@@ -33,27 +33,27 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn position_mut(&mut self, at: Location) -> &mut [f32; 3] {
         if self.has_matrices | self.is_large_world {
-            self.yield_to_position(at);
+            self.drop_position_overrides(at);
         }
         &mut self.pages.moving(at).position
     }
 
     #[cold]
-    fn yield_to_position(&mut self, at: Location) {
+    fn drop_position_overrides(&mut self, at: Location) {
         if self.is_large_world {
             self.set_optional(at, |all| &mut all.precise, None);
         }
-        self.yield_to_parts(at);
+        self.drop_matrix_override(at);
     }
 
     #[cold]
-    fn yield_to_parts(&mut self, at: Location) {
+    fn drop_matrix_override(&mut self, at: Location) {
         if self[at.page()].optional.is_none() {
             return;
         }
         let (page, only) = (self.pages.get_mut(at.page()), RowMask::only(at.row()));
         if self.is_large_world {
-            page.header.drop_lapsed_positions(only, page.locals);
+            page.header.drop_outdated_positions(only, page.locals);
         }
         page.header.drop_matrices(only);
     }
@@ -77,7 +77,7 @@ impl Storage {
     /// Gives a row a skin's box, or takes that away.
     pub(crate) fn set_skin_box(&mut self, at: Location, bounds: Option<Bounds>) {
         self.set_optional(at, |all| &mut all.skin_box, bounds);
-        self.mark_reboxed(at);
+        self.mark_bounds_dirty(at);
     }
 
     /// Starts or stops the storing of boxes, which the next update does for every page.
@@ -86,8 +86,8 @@ impl Storage {
         let mut next = Some(self.directory.first());
         while let Some(id) = next {
             let nodes = self[id].live - rows_no_deeper(self.page(id).depths, 0);
-            self.reshape(id);
-            (self.pages[id].reboxed, self.pages[id].scrambled) = (nodes, true);
+            self.mark_layout_dirty(id);
+            (self.pages[id].bounds_dirty, self.pages[id].segments_dirty) = (nodes, true);
             next = self.directory.next(id);
         }
     }
@@ -151,10 +151,12 @@ impl Storage {
         value: Option<T>,
     ) {
         let Header {
-            optional, thinned, ..
+            optional,
+            may_have_empty_columns,
+            ..
         } = &mut self.pages[at.page()];
         if value.is_some() || optional.is_some() {
-            *thinned |= value.is_none();
+            *may_have_empty_columns |= value.is_none();
             column(optional.get_or_insert_default()).write(at.row(), value);
         }
     }
@@ -178,13 +180,13 @@ impl Storage {
     #[inline]
     pub(crate) fn set_geometry(&mut self, at: Location, geometry: Slot) {
         self.pages.local_mut(at).geometry = geometry.0;
-        self.pages[at.page()].linked = false;
-        self.mark_reboxed(at);
+        self.pages[at.page()].links_valid = false;
+        self.mark_bounds_dirty(at);
     }
 
     #[inline]
-    pub(crate) fn mark_reboxed(&mut self, at: Location) {
-        self.dirty(at.page()).reboxed |= RowMask::only(at.row());
+    pub(crate) fn mark_bounds_dirty(&mut self, at: Location) {
+        self.dirty(at.page()).bounds_dirty |= RowMask::only(at.row());
     }
 }
 
@@ -192,7 +194,7 @@ impl Header {
     #[inline]
     pub(super) fn drop_matrices(&mut self, rows: RowMask) {
         if let Some(optional) = &mut self.optional {
-            self.thinned |= !(optional.matrix.present() & rows).is_empty();
+            self.may_have_empty_columns |= !(optional.matrix.present() & rows).is_empty();
             optional.matrix.clear(rows);
         }
     }

@@ -4,7 +4,7 @@ use std::ops::Mul;
 
 use pleach_simd::{Matrix, single};
 
-use super::anchors::anchored_under;
+use super::large_world::anchored_under;
 use super::wide_local_matrix;
 use crate::math::WideAffine;
 use crate::storage::{Location, Storage};
@@ -73,7 +73,7 @@ fn with_path<T>(
         long.resize(steps + 1, node);
         &mut long
     });
-    for (step, at) in path.iter_mut().rev().zip(storage.lineage(node)) {
+    for (step, at) in path.iter_mut().rev().zip(storage.self_and_ancestors(node)) {
         *step = at;
     }
     read(path)
@@ -82,7 +82,11 @@ fn with_path<T>(
 /// How many steps above a node, or at it, the highest node that has moved is.
 pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Option<usize> {
     let has_moved = |(_, at): &(usize, Location)| storage.page(at.page()).moved.contains(at.row());
-    let highest = storage.lineage(node).enumerate().filter(has_moved).last();
+    let highest = storage
+        .self_and_ancestors(node)
+        .enumerate()
+        .filter(has_moved)
+        .last();
     highest.map(|(distance, _)| distance)
 }
 

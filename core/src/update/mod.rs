@@ -3,29 +3,28 @@
 //! An update [plans](plan) one job for each page with stale rows, cuts the jobs into
 //! [tasks](task), runs those, and carries the pages' new boxes up the directory.
 
-mod anchors;
-mod current;
 mod job;
-mod outline;
-mod parents;
-mod part;
 mod plan;
-mod prefetch;
-mod stages;
-mod summarise;
-mod task;
+mod partial;
+mod schedule;
+mod parents;
+mod matrices;
+mod bounds;
+mod large_world;
+mod skins;
+mod current;
 mod validate;
 
 use pleach_simd::{Bounds, Kernels, RowMask, prefetch};
 
-pub(crate) use self::anchors::{Anchors, local_matrix as wide_local_matrix, position_under};
 pub(crate) use self::current::{subtree_box, wide_parent_matrix, world_matrix};
-use self::job::{Job, Path};
-use self::task::{Scratch, Tasks};
+use self::job::PageJob;
+pub(crate) use self::large_world::{AnchorResolver, position_under, wide_local_matrix};
+use self::schedule::{TaskScratch, Tasks};
 pub(crate) use self::validate::validate;
-use crate::memory::{heap_bytes, release_excess};
+use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::threads::{self, Partition, TaskState};
 use crate::storage::{Flag, Page, PageId, PageRows, Storage};
-use crate::threads::{self, Share, Shared};
 
 /// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
 /// shared cache will keep until the rows are next read.
@@ -62,7 +61,7 @@ pub(crate) struct Stale {
 
 /// What an update needs besides the storage.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting<'a> {
+pub(crate) struct UpdateParams<'a> {
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
     pub(crate) task_rows: usize,
@@ -70,7 +69,7 @@ pub(crate) struct Setting<'a> {
 
 /// What every task reads.
 #[derive(Clone, Copy)]
-struct Inputs<'a> {
+struct TaskInputs<'a> {
     storage: &'a Storage,
     local_boxes: &'a [Bounds],
     kernels: Kernels,
@@ -84,18 +83,18 @@ pub(crate) struct Updater {
     marked: Vec<PageId>,
     /// The stale ancestors of a partial update's root.
     ancestors: Vec<PageRows>,
-    jobs: Vec<Job>,
-    shares: Vec<Share<Scratch>>,
+    jobs: Vec<PageJob>,
+    states: Vec<TaskState<TaskScratch>>,
 }
 
 impl Updater {
     pub(crate) fn run(
         &mut self,
         storage: &mut Storage,
-        setting: Setting<'_>,
+        params: UpdateParams<'_>,
         witness: Option<Witness<'_>>,
     ) -> UpdateStats {
-        let kernels = setting.kernels;
+        let kernels = params.kernels;
         let mut stats = kernels.with_instructions(
             #[inline(always)]
             || {
@@ -104,7 +103,7 @@ impl Updater {
                 plan::plan(storage, &self.marked, &mut self.jobs)
             },
         );
-        self.run_jobs(storage, setting, witness, &mut stats);
+        self.run_jobs(storage, params, witness, &mut stats);
         storage.directory.refit(kernels);
         self.fit_to(storage);
         stats
@@ -115,18 +114,18 @@ impl Updater {
     fn run_jobs(
         &mut self,
         storage: &mut Storage,
-        setting: Setting<'_>,
+        params: UpdateParams<'_>,
         witness: Option<Witness<'_>>,
         stats: &mut UpdateStats,
     ) {
-        let Setting {
+        let UpdateParams {
             local_boxes,
             kernels,
             task_rows,
-        } = setting;
+        } = params;
         if let Some(witness) = witness {
             let is_all = stats.nodes_changed == storage.len();
-            for &Job {
+            for &PageJob {
                 page,
                 matrices,
                 boxes,
@@ -145,32 +144,34 @@ impl Updater {
         }
         if storage.has_seen(Flag::NeverCull) {
             for job in &self.jobs {
-                let is_pinned = storage[job.page].flags.contains(Flag::NeverCull);
-                storage.directory.set_pinned(job.page, is_pinned);
+                let has_never_culled = storage[job.page].flags.contains(Flag::NeverCull);
+                storage
+                    .directory
+                    .set_never_culled(job.page, has_never_culled);
             }
         }
         self.marked.clear();
-        stats.tasks = task::divide(
+        stats.tasks = schedule::divide(
             storage,
             &self.jobs,
             stats.boxes_changed,
             task_rows,
-            &mut self.shares,
+            &mut self.states,
         );
 
         // Out of the storage, so that tasks can write them while they read the rest.
         let mut worlds = std::mem::take(&mut storage.pages.worlds);
-        let inputs = Inputs {
+        let inputs = TaskInputs {
             storage,
             local_boxes,
             kernels,
             streams: kernels.can_stream() && stats.nodes_changed / STREAM_TASKS >= task_rows,
         };
         let tasks = Tasks {
-            claim: worlds.claim(self.jobs.len()),
-            jobs: Shared {
+            access: worlds.access(self.jobs.len()),
+            jobs: Partition {
                 items: &mut self.jobs,
-                shares: &mut self.shares[..stats.tasks],
+                states: &mut self.states[..stats.tasks],
             },
         };
         threads::run(tasks, &|task| {
@@ -181,12 +182,12 @@ impl Updater {
         });
 
         storage.pages.worlds = worlds;
-        self.take_in_jobs(storage);
+        self.commit_jobs(storage);
     }
 
     /// Hands what the jobs have found to their pages' headers and to the directory.
     #[inline]
-    fn take_in_jobs(&mut self, storage: &mut Storage) {
+    fn commit_jobs(&mut self, storage: &mut Storage) {
         const AHEAD: usize = 8;
         for (index, job) in self.jobs.iter().enumerate() {
             // Other cores have had all of these in their caches.
@@ -198,7 +199,8 @@ impl Updater {
             }
             storage.pages.worlds.assign(job.page, None);
             let header = &mut storage.pages[job.page];
-            (header.linked, header.boxed, header.cuts) = (job.linked, job.boxed, job.cuts);
+            (header.links_valid, header.has_box, header.segment_starts) =
+                (job.links_valid, job.has_box, job.segment_starts);
             storage.directory.set_bounds(job.page, job.bounds);
         }
         self.jobs.clear();
@@ -209,17 +211,17 @@ impl Updater {
         release_excess(&mut self.marked, storage.pages.in_use());
         release_excess(&mut self.ancestors, storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
-        for share in &mut self.shares {
-            share.scratch.spine.fit_to(storage);
+        for share in &mut self.states {
+            share.scratch.ancestor_cache.fit_to(storage);
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let scratch = self.shares.iter().map(|share| share.scratch.heap_bytes());
+        let scratch = self.states.iter().map(|share| share.scratch.heap_bytes());
         heap_bytes(&self.marked)
             + heap_bytes(&self.ancestors)
             + heap_bytes(&self.jobs)
-            + heap_bytes(&self.shares)
+            + heap_bytes(&self.states)
             + scratch.sum::<usize>()
     }
 }

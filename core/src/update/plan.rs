@@ -4,8 +4,9 @@ use std::mem::take;
 
 use pleach_simd::{RowMask, prefetch};
 
-use super::{Job, UpdateStats};
-use crate::memory::push_snug;
+use super::job::PageJob;
+use crate::UpdateStats;
+use crate::base::memory::push_compact;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
 /// How many pages ahead it prefetches.
@@ -13,7 +14,11 @@ const AHEAD: usize = 12;
 
 /// Makes a job for each marked page, and for each that a moved subtree reaches into, in order.
 #[inline(always)]
-pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>) -> UpdateStats {
+pub(super) fn plan(
+    storage: &mut Storage,
+    marked: &[PageId],
+    jobs: &mut Vec<PageJob>,
+) -> UpdateStats {
     let mut stats = UpdateStats::default();
     let mut open = OpenSubtree::NONE;
     let mut done = 0;
@@ -29,7 +34,7 @@ pub(super) fn plan(storage: &mut Storage, marked: &[PageId], jobs: &mut Vec<Job>
             *storage.pages.moved_mut(id) = RowMask::NONE;
             let job = take_job(id, &mut storage.pages[id], matrices, &mut stats);
             storage.pages.worlds.assign(id, Some(jobs.len()));
-            push_snug(jobs, job);
+            push_compact(jobs, job);
             if !is_marked {
                 storage.directory.mark(id);
             }
@@ -61,13 +66,13 @@ pub(super) fn take_job(
     page: &mut Header,
     matrices: RowMask,
     stats: &mut UpdateStats,
-) -> Job {
+) -> PageJob {
     page.release_unused_columns();
-    let boxes = matrices | take(&mut page.reboxed);
+    let boxes = matrices | take(&mut page.bounds_dirty);
     stats.nodes_changed += matrices.len();
     stats.boxes_changed += boxes.len();
-    page.linked &= !take(&mut page.reshaped);
-    Job::new(id, matrices, boxes, take(&mut page.scrambled))
+    page.links_valid &= !take(&mut page.layout_dirty);
+    PageJob::new(id, matrices, boxes, take(&mut page.segments_dirty))
 }
 
 /// The moved subtree that the last row seen lies in: the depth of its root.

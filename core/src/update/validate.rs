@@ -2,9 +2,10 @@
 
 use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper, single};
 
-use super::{Anchors, outline};
-use crate::check::{Checked, ensure};
-use crate::storage::{Links, Location, Page, PageRows, Storage, World, runs};
+use super::AnchorResolver;
+use super::parents::{find_page_geometry, find_parent_links};
+use crate::base::validate::{Validity, ensure};
+use crate::storage::{Location, Page, PageRows, ParentLinks, Storage, WorldColumns, segment_rows};
 
 /// A row that later rows may descend from.
 struct Ancestor {
@@ -12,9 +13,9 @@ struct Ancestor {
     stale: bool,
 }
 
-pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
+pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
     let mut ancestors: Vec<Ancestor> = Vec::new();
-    let mut anchors = Anchors::default();
+    let mut anchors = AnchorResolver::default();
     for PageRows {
         page: page_id,
         rows,
@@ -34,7 +35,7 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
                 continue;
             }
             ensure!(same_bits(&world, &derived.matrices[row]), "{id:?}");
-            if !page.reboxed.contains(row) {
+            if !page.bounds_dirty.contains(row) {
                 let local = &local_boxes[page.locals[row].geometry as usize];
                 let skinned = storage.optional(at, |all| &all.skin_box);
                 let fresh = skinned.unwrap_or_else(|| single::world_box(&world, local));
@@ -43,24 +44,24 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Checked {
                 ensure!(fresh == stored, "{id:?}");
             }
         }
-        ensure!(page.reshaped || !page.scrambled);
-        if !page.scrambled {
+        ensure!(page.layout_dirty || !page.segments_dirty);
+        if !page.segments_dirty {
             validate_summary(page, derived, storage.keeps_boxes())?;
         }
     }
     Ok(())
 }
 
-fn validate_summary(page: Page<'_>, derived: World<'_>, has_boxes: bool) -> Checked {
+fn validate_summary(page: Page<'_>, derived: WorldColumns<'_>, has_boxes: bool) -> Validity {
     let summary = derived.summary;
-    ensure!(page.cuts.len() < LANES);
-    if page.linked && !page.reshaped {
-        let geometry = summary.links.geometry.map(|_| outline::sharing(page));
+    ensure!(page.segment_starts.len() < LANES);
+    if page.links_valid && !page.layout_dirty {
+        let geometry = summary.links.geometry.map(|_| find_page_geometry(page));
         ensure!(
             summary.links
-                == Links {
+                == ParentLinks {
                     geometry,
-                    ..outline::links(page)
+                    ..find_parent_links(page)
                 }
         );
         for row in page.live - rows_no_deeper(page.depths, 0) {
@@ -77,8 +78,11 @@ fn validate_summary(page: Page<'_>, derived: World<'_>, has_boxes: bool) -> Chec
         let boxes = rows.into_iter().map(|row| derived.boxes.get(row));
         boxes.fold(Bounds::EMPTY, Bounds::union)
     };
-    for (lane, rows) in runs(page.cuts).enumerate().filter(|_| has_boxes) {
-        ensure!(summary.segments.get(lane) == union(rows & page.boxed));
+    for (lane, rows) in segment_rows(page.segment_starts)
+        .enumerate()
+        .filter(|_| has_boxes)
+    {
+        ensure!(summary.segments.get(lane) == union(rows & page.has_box));
     }
     Ok(())
 }

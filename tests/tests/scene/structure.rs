@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The one cycle, which is inherent: a scene holds hooks, and hands them its nodes.
-const KNOT: [&str; 3] = ["scene", "node", "hooks"];
+/// A scene hands out its nodes, and a node edits its scene, so these two use each other.
+const KNOT: [&str; 2] = ["scene", "node"];
+/// The one name that lower layers may use early. They store callers' hooks, which take it.
+const HOOK_ARGUMENT: &str = "Context";
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
@@ -51,7 +53,7 @@ fn a_module_uses_only_those_declared_before_it() {
         let module = names.next().unwrap();
         owners.extend(names.map(|name| (name, module)));
     }
-    assert_eq!((owners["Frame"], owners["storage"]), ("frame", "storage"));
+    assert_eq!((owners["Frame"], owners["storage"]), ("render", "storage"));
 
     let mut upward = Vec::new();
     for (rank, module) in modules.iter().enumerate() {
@@ -61,7 +63,8 @@ fn a_module_uses_only_those_declared_before_it() {
                     continue;
                 };
                 let is_knot = KNOT.contains(module) && KNOT.contains(owner);
-                if !is_knot && !modules[..=rank].contains(owner) {
+                let is_hook_argument = *module == "tables" && name == HOOK_ARGUMENT;
+                if !is_knot && !is_hook_argument && !modules[..=rank].contains(owner) {
                     upward.push(format!("{} uses {name} of {owner}", file.display()));
                 }
             }

@@ -8,12 +8,12 @@ use super::codecs::repeated_name;
 use super::format::{
     AUTHORITIES, HIT_MODES, NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain,
 };
-use crate::data::LayerNames;
 use crate::gltf::Error;
 use crate::gltf::hierarchy::Forest;
 use crate::gltf::json::{Id, Whole};
 use crate::gltf::schema::Root;
 use crate::gltf::shapes::{Geometry, Rig};
+use crate::tables::LayerNames;
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
 pub(in crate::gltf) fn check_version(version: Option<Whole>) -> Result<(), Error> {

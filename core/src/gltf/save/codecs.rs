@@ -11,13 +11,14 @@ use super::format::{NAME, SavedComponent, SavedNode};
 use super::{LoadContext, SaveContext, UnknownComponents};
 use crate::gltf::Error;
 use crate::gltf::json::{self, AsJson, Free};
-use crate::hooks::Erased;
+use crate::tables::DynComponent;
 use crate::{Component, NodeRef, Value};
 
 /// Why a codec refuses a value.
 type Refusal = Box<dyn std::error::Error + Send + Sync>;
 type Encode = dyn Fn(&dyn Any, &SaveContext<'_>) -> Result<Value, Refusal> + Send + Sync;
-type Decode = dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn Erased>, Refusal> + Send + Sync;
+type Decode =
+    dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn DynComponent>, Refusal> + Send + Sync;
 
 struct Codec {
     name: String,
@@ -173,7 +174,7 @@ impl Codecs {
         &self,
         node: &SavedNode,
         context: &LoadContext<'_>,
-    ) -> impl Iterator<Item = Box<dyn Erased>> + use<> {
+    ) -> impl Iterator<Item = Box<dyn DynComponent>> + use<> {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for saved in node.data().into_iter().flat_map(|data| &data.components) {
             // A codec that fails only the second time loses nothing either.

@@ -4,21 +4,21 @@ use std::ops::{Index, IndexMut};
 
 use pleach_simd::{Bounds, BoxColumn, Column, ROWS, RowMask};
 
-use crate::memory::heap_bytes;
-use crate::storage::location::PageId;
-use crate::storage::page::{NO_DEPTH, least_depth};
+use crate::base::memory::heap_bytes;
+use crate::storage::page::least_depth;
+use crate::storage::{NO_DEPTH, PageId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct BranchId(pub(super) u32);
 
 /// Where a page or a branch is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct EntryRef {
     pub(super) branch: BranchId,
     index: u8,
 }
 
-impl Place {
+impl EntryRef {
     #[inline]
     pub(super) fn new(branch: BranchId, index: usize) -> Self {
         let index = index as u8;
@@ -36,15 +36,15 @@ impl Place {
 #[repr(C)]
 pub(crate) struct Branch {
     /// `None` for the root.
-    pub(super) place: Option<Place>,
+    pub(super) place: Option<EntryRef>,
     pub(super) lists_pages: bool,
     pub(super) len: usize,
     /// The entries below which the next update has work.
     pub(super) marked: RowMask,
     /// The entries that have a box.
-    pub(crate) boxed: RowMask,
+    pub(crate) has_box: RowMask,
     /// The entries below which a node is never culled.
-    pub(crate) pinned: RowMask,
+    pub(crate) never_culled: RowMask,
     /// Page ids or branch ids.
     pub(super) children: Column<u32>,
     pub(super) min_depth: Column<u32>,
@@ -58,7 +58,7 @@ pub(super) struct Entry {
     pub(super) min_depth: u32,
     pub(super) bounds: Bounds,
     pub(super) marked: bool,
-    pub(super) pinned: bool,
+    pub(super) never_culled: bool,
 }
 
 impl Entry {
@@ -69,7 +69,7 @@ impl Entry {
             min_depth: NO_DEPTH,
             bounds: Bounds::EMPTY,
             marked: false,
-            pinned: false,
+            never_culled: false,
         }
     }
 }
@@ -100,7 +100,7 @@ impl Branch {
             min_depth: self.min_depth[index],
             bounds: self.boxes.get(index),
             marked: self.marked.contains(index),
-            pinned: self.pinned.contains(index),
+            never_culled: self.never_culled.contains(index),
         }
     }
 
@@ -108,14 +108,14 @@ impl Branch {
         self.children[index] = entry.child;
         self.min_depth[index] = entry.min_depth;
         self.marked.set(index, entry.marked);
-        self.pinned.set(index, entry.pinned);
+        self.never_culled.set(index, entry.never_culled);
         self.set_bounds(index, entry.bounds);
     }
 
     #[inline]
     pub(super) fn set_bounds(&mut self, index: usize, bounds: Bounds) {
         self.boxes.set(index, bounds);
-        self.boxed.set(index, !bounds.is_empty());
+        self.has_box.set(index, !bounds.is_empty());
     }
 
     pub(super) fn truncate(&mut self, len: usize) {
@@ -146,8 +146,8 @@ impl Branches {
             lists_pages,
             len: 0,
             marked: RowMask::NONE,
-            boxed: RowMask::NONE,
-            pinned: RowMask::NONE,
+            has_box: RowMask::NONE,
+            never_culled: RowMask::NONE,
             children: [0; ROWS],
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,

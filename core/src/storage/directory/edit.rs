@@ -1,10 +1,10 @@
 //! Adding pages to the order and taking them out.
 
 use super::Directory;
-use super::branch::{BranchId, Entry, Place};
-use crate::error::Result;
-use crate::memory::{entry_at, release_excess, try_reserve};
-use crate::storage::location::PageId;
+use super::branch::{BranchId, Entry, EntryRef};
+use crate::base::memory::{entry_at, release_excess, try_reserve};
+use crate::storage::PageId;
+use crate::types::Result;
 
 impl Directory {
     /// Lists `page` straight after `before`, with no depth, box or mark.
@@ -49,24 +49,24 @@ impl Directory {
         try_reserve(&mut self.places, pages)
     }
 
-    fn insert_entry_after(&mut self, mut before: Place, entry: Entry) {
+    fn insert_entry_after(&mut self, mut before: EntryRef, entry: Entry) {
         if self.branches[before.branch].len == self.width {
             // Splitting near the insertion leaves branches well filled after a run of appends.
             let most = self.width - self.width.div_ceil(8);
             let kept = before.index().clamp(self.width / 2, most);
             let right = self.split(before.branch, kept);
             if let Some(index) = before.index().checked_sub(kept) {
-                before = Place::new(right, index);
+                before = EntryRef::new(right, index);
             }
         }
-        self.insert_entry(Place::new(before.branch, before.index() + 1), entry);
+        self.insert_entry(EntryRef::new(before.branch, before.index() + 1), entry);
     }
 
     /// Inserts into a branch that has room.
-    pub(super) fn insert_entry(&mut self, place: Place, entry: Entry) {
+    pub(super) fn insert_entry(&mut self, place: EntryRef, entry: Entry) {
         let id = place.branch;
         for index in (place.index()..self.branches[id].len).rev() {
-            self.put(Place::new(id, index + 1), self.branches[id].entry(index));
+            self.put(EntryRef::new(id, index + 1), self.branches[id].entry(index));
         }
         self.put(place, entry);
         self.branches[id].len += 1;
@@ -77,7 +77,7 @@ impl Directory {
         self.splits += 1;
         let place = self.branches[left].place.unwrap_or_else(|| {
             self.root = self.branches.add(false);
-            let place = Place::new(self.root, 0);
+            let place = EntryRef::new(self.root, 0);
             self.insert_entry(place, Entry::blank(left.0));
             self.refresh(left);
             place
@@ -90,11 +90,11 @@ impl Directory {
         right
     }
 
-    fn remove_entry(&mut self, place: Place) {
+    fn remove_entry(&mut self, place: EntryRef) {
         let id = place.branch;
         let len = self.branches[id].len - 1;
         for index in place.index()..len {
-            self.put(Place::new(id, index), self.branches[id].entry(index + 1));
+            self.put(EntryRef::new(id, index), self.branches[id].entry(index + 1));
         }
         self.branches[id].truncate(len);
 
@@ -110,7 +110,7 @@ impl Directory {
     }
 
     /// Joins the branch at `place` with a neighbour, if together they leave room to spare.
-    fn merge_if_thin(&mut self, place: Place) {
+    fn merge_if_thin(&mut self, place: EntryRef) {
         let parent = &self.branches[place.branch];
         let len = |index: usize| self.branches[parent.branch(index)].len;
         let fits = |&right: &usize| {
@@ -124,20 +124,20 @@ impl Directory {
         self.move_entries(right, 0, left);
         self.refresh(left);
         self.branches.remove(right);
-        self.remove_entry(Place::new(place.branch, index));
+        self.remove_entry(EntryRef::new(place.branch, index));
     }
 
     /// Moves the entries of `from`, beginning at `start`, to the end of `to`.
     fn move_entries(&mut self, from: BranchId, start: usize, to: BranchId) {
         for index in start..self.branches[from].len {
-            let end = Place::new(to, self.branches[to].len);
+            let end = EntryRef::new(to, self.branches[to].len);
             self.insert_entry(end, self.branches[from].entry(index));
         }
         self.branches[from].truncate(start);
     }
 
     /// Writes an entry, and tells its child where it is.
-    fn put(&mut self, place: Place, entry: Entry) {
+    fn put(&mut self, place: EntryRef, entry: Entry) {
         let branch = &mut self.branches[place.branch];
         branch.set_entry(place.index(), entry);
         if branch.lists_pages {

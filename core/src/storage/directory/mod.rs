@@ -5,18 +5,18 @@
 //! levels high at a million nodes, so the functions that recurse here do so only a few times.
 
 mod branch;
-mod edit;
-mod part;
 mod search;
-mod validate;
+mod edit;
+mod refit;
 
-use pleach_simd::{Bounds, Kernels, LANES, RowMask, prefetch};
+use pleach_simd::{Bounds, ROWS};
 
 pub(crate) use self::branch::Branch;
-use self::branch::{BranchId, Branches, Entry, Place};
-pub(crate) use self::part::PageRange;
-use super::location::PageId;
-use crate::memory::heap_bytes;
+use self::branch::{BranchId, Branches, Entry, EntryRef};
+pub(crate) use self::refit::PageRange;
+use super::{Arena, Flag, NO_DEPTH, PageId};
+use crate::base::memory::heap_bytes;
+use crate::base::validate::{Validity, ensure};
 
 /// Lists at least one page.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub(crate) struct Directory {
     /// The last page, where a scene that is being built grows.
     last: PageId,
     /// Where each page is listed, by page id.
-    places: Vec<Place>,
+    places: Vec<EntryRef>,
     width: usize,
     pub(crate) splits: usize,
     pub(crate) merges: usize,
@@ -51,7 +51,7 @@ impl Directory {
             splits: 0,
             merges: 0,
         };
-        directory.insert_entry(Place::new(root, 0), Entry::blank(first.0));
+        directory.insert_entry(EntryRef::new(root, 0), Entry::blank(first.0));
         directory
     }
 
@@ -64,94 +64,11 @@ impl Directory {
         }
     }
 
-    /// Whether nothing is marked.
-    #[inline]
-    pub(crate) fn is_clean(&self) -> bool {
-        self.branches[self.root].marked.is_empty()
-    }
-
-    /// Tells the next update to visit a page.
-    #[inline]
-    pub(crate) fn mark(&mut self, page: PageId) {
-        self.mark_upward(Some(self.places[page.index()]));
-    }
-
-    #[inline]
-    fn mark_upward(&mut self, mut next: Option<Place>) {
-        while let Some(place) = next {
-            let branch = &mut self.branches[place.branch];
-            // A branch that holds a mark is itself marked already.
-            next = branch.place.filter(|_| branch.marked.is_empty());
-            branch.marked.set(place.index(), true);
-        }
-    }
-
-    /// Appends the marked pages, in order.
-    pub(crate) fn marked_pages(&self, pages: &mut Vec<PageId>) {
-        self.marked_below(&self.branches[self.root], pages);
-    }
-
-    fn marked_below(&self, branch: &Branch, pages: &mut Vec<PageId>) {
-        for index in branch.marked {
-            match self.child(branch, index) {
-                Child::Page(page) => pages.push(page),
-                Child::Branch(below) => self.marked_below(below, pages),
-            }
-        }
-    }
-
-    /// Records the box of a marked page. [`Directory::refit`] carries it upward.
-    #[inline]
-    pub(crate) fn set_bounds(&mut self, page: PageId, bounds: Bounds) {
-        let place = self.places[page.index()];
-        self.branches[place.branch].set_bounds(place.index(), bounds);
-    }
-
-    #[inline]
-    pub(crate) fn prefetch_bounds(&self, page: PageId) {
-        let place = self.places[page.index()];
-        prefetch(&self.branches[place.branch].boxes.0[place.index() / LANES]);
-    }
-
-    /// Records whether a marked page has a node that is never culled.
-    pub(crate) fn set_pinned(&mut self, page: PageId, is_pinned: bool) {
-        let place = self.places[page.index()];
-        self.branches[place.branch]
-            .pinned
-            .set(place.index(), is_pinned);
-    }
-
-    /// Recomputes the boxes of the marked branches, and clears every mark.
-    pub(crate) fn refit(&mut self, kernels: Kernels) {
-        self.refit_below(self.root, kernels);
-    }
-
-    fn refit_below(&mut self, id: BranchId, kernels: Kernels) {
-        let marked = std::mem::replace(&mut self.branches[id].marked, RowMask::NONE);
-        if self.branches[id].lists_pages {
-            return;
-        }
-        for index in marked {
-            let child = self.branches[id].branch(index);
-            self.refit_below(child, kernels);
-            self.refit_entry(id, index, kernels);
-        }
-    }
-
-    #[inline]
-    fn refit_entry(&mut self, id: BranchId, index: usize, kernels: Kernels) {
-        let child = &self.branches[self.branches[id].branch(index)];
-        let bounds = kernels.union(&child.boxes.0, child.boxed);
-        let (is_pinned, branch) = (!child.pinned.is_empty(), &mut self.branches[id]);
-        branch.set_bounds(index, bounds);
-        branch.pinned.set(index, is_pinned);
-    }
-
     pub(super) fn set_min_depth(&mut self, page: PageId, depth: u32) {
         self.set_min_depth_upward(Some(self.places[page.index()]), depth);
     }
 
-    fn set_min_depth_upward(&mut self, mut next: Option<Place>, mut depth: u32) {
+    fn set_min_depth_upward(&mut self, mut next: Option<EntryRef>, mut depth: u32) {
         while let Some(place) = next {
             let branch = &mut self.branches[place.branch];
             if std::mem::replace(&mut branch.min_depth[place.index()], depth) == depth {
@@ -163,5 +80,67 @@ impl Directory {
 
     pub(super) fn heap_bytes(&self) -> usize {
         self.branches.heap_bytes() + heap_bytes(&self.places)
+    }
+}
+
+#[derive(Default)]
+struct Counts {
+    branches: usize,
+    pages: usize,
+    page_level: Option<usize>,
+}
+
+impl Directory {
+    pub(in crate::storage) fn validate(&self, pages: &Arena) -> Validity {
+        let root = &self.branches[self.root];
+        ensure!(root.place.is_none() && (root.lists_pages || root.len > 1));
+        let mut counts = Counts::default();
+        self.validate_branch(self.root, 0, pages, &mut counts)?;
+        ensure!(pages[self.last].min_depth != NO_DEPTH && self.next(self.last).is_none());
+        ensure!(counts.branches == self.branches.len());
+        ensure!(counts.pages == pages.in_use());
+        Ok(())
+    }
+
+    fn validate_branch(
+        &self,
+        id: BranchId,
+        level: usize,
+        pages: &Arena,
+        counts: &mut Counts,
+    ) -> Validity {
+        let branch = &self.branches[id];
+        counts.branches += 1;
+        ensure!((1..=self.width).contains(&branch.len), "{id:?}");
+        ensure!(((branch.marked | branch.has_box) - branch.used()).is_empty());
+        ensure!((branch.len..ROWS).all(|index| branch.min_depth[index] == NO_DEPTH));
+        for index in branch.used() {
+            let (place, entry) = (EntryRef::new(id, index), branch.entry(index));
+            ensure!(branch.has_box.contains(index) != entry.bounds.is_empty());
+            let (boxes, has_box) = if branch.lists_pages {
+                let page = pages.get(branch.page(index));
+                counts.pages += 1;
+                ensure!(*counts.page_level.get_or_insert(level) == level);
+                ensure!(self.places[entry.child as usize] == place);
+                ensure!(entry.min_depth == page.min_depth, "{place:?}");
+                ensure!(entry.marked || !page.is_dirty(), "{place:?}");
+                ensure!(entry.marked || entry.never_culled == page.flags.contains(Flag::NeverCull));
+                (pages.worlds.get(branch.page(index)).boxes, page.has_box)
+            } else {
+                let below = &self.branches[branch.branch(index)];
+                ensure!(below.place == Some(place));
+                ensure!(entry.min_depth == below.least_depth(), "{place:?}");
+                ensure!(entry.marked || below.marked.is_empty(), "{place:?}");
+                ensure!(entry.marked || entry.never_culled != below.never_culled.is_empty());
+                self.validate_branch(branch.branch(index), level + 1, pages, counts)?;
+                (&below.boxes, below.has_box)
+            };
+            let members = has_box.into_iter().map(|row| boxes.get(row));
+            ensure!(
+                entry.marked || entry.bounds == members.fold(Bounds::EMPTY, Bounds::union),
+                "{place:?}"
+            );
+        }
+        Ok(())
     }
 }

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use pleach_simd::{RowMask, rows_no_deeper};
 
-use super::branch::Place;
-use super::{Branch, Directory};
-use crate::storage::location::PageId;
+use super::Directory;
+use super::branch::{Branch, EntryRef};
+use crate::storage::PageId;
 
 /// Which of several entries a search takes.
 #[derive(Clone, Copy)]
@@ -116,8 +116,8 @@ impl Directory {
 
     fn between_places<'a>(
         &'a self,
-        first: Place,
-        last: Place,
+        first: EntryRef,
+        last: EntryRef,
         visit: &mut impl FnMut(&'a Branch, RowMask),
     ) {
         let (left, right) = (&self.branches[first.branch], &self.branches[last.branch]);
@@ -132,7 +132,7 @@ impl Directory {
 
     /// The place of a place's branch, which has a peer and so is not the root.
     #[inline]
-    fn above(&self, place: Place) -> Place {
+    fn above(&self, place: EntryRef) -> EntryRef {
         let above = self.branches[place.branch].place;
         above.expect("all pages are equally far from the root")
     }

@@ -1,0 +1,7 @@
+//! Tools that every later module uses. Nothing here knows what a node is.
+
+pub(crate) mod memory;
+pub(crate) mod slots;
+pub(crate) mod threads;
+pub(crate) mod tuning;
+pub(crate) mod validate;

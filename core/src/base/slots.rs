@@ -1,0 +1,192 @@
+//! The table behind generational handles.
+
+use std::marker::PhantomData;
+
+use super::memory::{heap_bytes, push_compact, try_reserve};
+use super::validate::Validity;
+use crate::base::validate::ensure;
+use crate::types::{Key, Result, Slot};
+
+/// Set in the word of a vacant entry. The other bits link to the next vacant one.
+const VACANT: u32 = 1 << 31;
+/// The link that ends the list.
+const END: u32 = !VACANT;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(8))]
+struct Entry {
+    /// The owner's generation, or in a vacant entry the highest ever issued.
+    generation: u32,
+    word: u32,
+}
+
+impl Entry {
+    #[inline]
+    fn is_live(self) -> bool {
+        self.word & VACANT == 0
+    }
+}
+
+/// Maps keys to values of 31 bits, and never issues a key twice.
+#[derive(Clone, Debug)]
+pub(crate) struct SlotTable<V> {
+    entries: Vec<Entry>,
+    first_vacant: u32,
+    len: usize,
+    /// Each slot's highest generation before the last restore, which may have revived an older one.
+    issued: Vec<u32>,
+    max_generation: u32,
+    value: PhantomData<V>,
+}
+
+impl<V: From<u32> + Into<u32>> SlotTable<V> {
+    pub(crate) fn new(max_generation: u32) -> Self {
+        Self {
+            entries: Vec::new(),
+            first_vacant: END,
+            len: 0,
+            issued: Vec::new(),
+            max_generation,
+            value: PhantomData,
+        }
+    }
+
+    /// How many keys are alive.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, value: V) -> Key {
+        self.len += 1;
+        let word = value.into();
+        if self.first_vacant == END {
+            let (slot, generation) = (Slot(self.entries.len() as u32), 1);
+            push_compact(&mut self.entries, Entry { generation, word });
+            return Key::new(slot, generation);
+        }
+        let slot = Slot(self.first_vacant);
+        let entry = &mut self.entries[slot.index()];
+        self.first_vacant = entry.word & !VACANT;
+        entry.generation += 1;
+        entry.word = word;
+        Key::new(slot, entry.generation)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, slot: Slot) {
+        self.len -= 1;
+        self.vacate(slot);
+    }
+
+    /// Makes a slot available again, or retires it if it has no generation left.
+    #[inline]
+    fn vacate(&mut self, slot: Slot) {
+        let generation = self.highest_generation(slot.index());
+        let next = if generation < self.max_generation {
+            std::mem::replace(&mut self.first_vacant, slot.0)
+        } else {
+            END
+        };
+        let word = VACANT | next;
+        self.entries[slot.index()] = Entry { generation, word };
+    }
+
+    #[inline]
+    fn highest_generation(&self, index: usize) -> u32 {
+        let before_restore = self.issued.get(index).copied().unwrap_or(0);
+        self.entries[index].generation.max(before_restore)
+    }
+
+    /// The value of a key, if it is alive.
+    #[inline]
+    pub(crate) fn get(&self, key: Key) -> Option<V> {
+        let entry = *self.entries.get(key.slot().index())?;
+        (entry.generation == key.generation() && entry.is_live()).then(|| entry.word.into())
+    }
+
+    /// The value of a live slot.
+    #[inline]
+    pub(crate) fn value(&self, slot: Slot) -> V {
+        self.entries[slot.index()].word.into()
+    }
+
+    /// Replaces the value of a live slot.
+    #[inline]
+    pub(crate) fn set(&mut self, slot: Slot, value: V) {
+        self.entries[slot.index()].word = value.into();
+    }
+
+    /// The key of a live slot.
+    #[inline]
+    pub(crate) fn key(&self, slot: Slot) -> Key {
+        Key::new(slot, self.entries[slot.index()].generation)
+    }
+
+    /// The key of any slot, if it is alive.
+    #[inline]
+    pub(crate) fn occupant(&self, slot: Slot) -> Option<Key> {
+        let entry = self.entries.get(slot.index()).filter(|e| e.is_live())?;
+        Some(Key::new(slot, entry.generation))
+    }
+
+    /// One more than the greatest slot ever issued.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The live keys, by slot.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Key> + Clone {
+        let live = (0..).zip(&self.entries).filter(|(_, e)| e.is_live());
+        live.map(|(slot, entry)| Key::new(Slot(slot), entry.generation))
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, slot: Slot) {
+        if let Some(entry) = self.entries.get(slot.index()) {
+            pleach_simd::prefetch(entry);
+        }
+    }
+
+    pub(crate) fn reserve(&mut self, additional: usize) -> Result<()> {
+        let vacant = self.entries.len() - self.len;
+        try_reserve(&mut self.entries, additional.saturating_sub(vacant))
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+    }
+
+    /// Takes the live keys of `saved`, a copy of this table from another time.
+    pub(crate) fn restore(&mut self, saved: &Self) {
+        let slots = 0..self.entries.len();
+        self.issued = slots.clone().map(|i| self.highest_generation(i)).collect();
+        (self.first_vacant, self.len) = (END, saved.len);
+        for index in slots.rev() {
+            match saved.entries.get(index) {
+                Some(&entry) if entry.is_live() => self.entries[index] = entry,
+                _ => self.vacate(Slot(index as u32)),
+            }
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.entries) + heap_bytes(&self.issued)
+    }
+
+    pub(crate) fn validate(&self) -> Validity {
+        ensure!(self.keys().count() == self.len);
+        let reusable = |e: &&Entry| !e.is_live() && e.generation < self.max_generation;
+        let mut unlisted = self.entries.iter().filter(reusable).count();
+        let mut next = self.first_vacant;
+        while next != END {
+            let entry = &self.entries[next as usize];
+            ensure!(unlisted > 0 && reusable(&entry), "slot {next}");
+            ensure!(entry.generation == self.highest_generation(next as usize));
+            (unlisted, next) = (unlisted - 1, entry.word & !VACANT);
+        }
+        ensure!(unlisted == 0, "{unlisted} vacant slots are lost");
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! The sizes and limits that a scene runs with.
+
+use pleach_simd::ROWS;
+
+use crate::Limit;
+
+/// Sizes that tests shrink, so that short inputs reach every split and every limit.
+///
+/// They are run-time values because a cargo feature would leak into other builds of a workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    /// The usable rows of a page, from 2 to 64.
+    pub page_rows: usize,
+    /// The most children of a directory branch, from 4 to 64.
+    pub branch_width: usize,
+    /// The least work, in rows of an update, that is worth a task of its own.
+    pub task_rows: usize,
+    /// Stands for [`Limit::Nodes`].
+    pub max_nodes: usize,
+    /// Stands for [`Limit::Depth`].
+    pub max_depth: usize,
+    /// Stands for [`Limit::Geometries`].
+    pub max_geometries: usize,
+    /// The last generation of a slot.
+    pub max_generation: u32,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            page_rows: ROWS,
+            branch_width: ROWS,
+            task_rows: 8192,
+            max_nodes: Limit::Nodes.max(),
+            max_depth: Limit::Depth.max(),
+            max_geometries: Limit::Geometries.max(),
+            max_generation: u32::MAX,
+        }
+    }
+}
+
+impl Tuning {
+    /// Brings every value into its range.
+    pub(crate) fn clamped(self) -> Self {
+        Self {
+            page_rows: self.page_rows.clamp(2, ROWS),
+            branch_width: self.branch_width.clamp(4, ROWS),
+            task_rows: self.task_rows.max(1),
+            max_nodes: self.max_nodes.min(Limit::Nodes.max()),
+            max_depth: self.max_depth.min(Limit::Depth.max()),
+            max_geometries: self.max_geometries.min(Limit::Geometries.max()),
+            max_generation: self.max_generation.max(1),
+        }
+    }
+}

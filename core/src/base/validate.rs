@@ -1,0 +1,16 @@
+//! What the validators report with.
+
+/// The outcome of a validator: the first broken invariant, in words.
+pub(crate) type Validity = Result<(), String>;
+
+/// Returns the failed condition, its place in the source and any details.
+macro_rules! ensure {
+    ($condition:expr $(, $($details:tt)+)?) => {
+        let holds: bool = $condition;
+        if !holds {
+            let broken = concat!(file!(), ":", line!(), ": ", stringify!($condition));
+            return Err(broken.to_owned() $(+ ": " + &format!($($details)+))?);
+        }
+    };
+}
+pub(crate) use ensure;

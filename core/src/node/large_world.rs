@@ -1,0 +1,137 @@
+//! Positions in f64.
+
+use ultraviolet::Vec3;
+
+use crate::math::{Precise, add_scaled, difference, narrow, widen};
+use crate::{Error, NodeMut, NodeRef, update};
+
+/// In a large world, a move this far from the parent gives an f64 position. The step of an
+/// f32 is a tenth of a millimetre there.
+const FAR: f32 = 1024.0;
+
+/// # Large worlds
+impl NodeRef<'_> {
+    /// Whether its position was [set in f64](NodeMut::set_precise_position).
+    pub fn has_precise_position(&self) -> bool {
+        self.page().precise_position(self.at.row()).is_some()
+    }
+
+    /// Its position in f64. With an explicit matrix, that is the matrix's translation.
+    pub fn precise_position(&self) -> [f64; 3] {
+        let coarse = if self.has_explicit_matrix() {
+            self.local_matrix().translation()
+        } else {
+            self.position()
+        };
+        let precise = self.page().precise_position(self.at.row());
+        precise.unwrap_or(widen(coarse.into()))
+    }
+
+    /// Where its origin lies in the world, in f64 and not relative to the scene's
+    /// [origin](crate::Scene::set_origin). It takes time linear in its depth.
+    pub fn precise_world_position(&self) -> [f64; 3] {
+        let (storage, at) = (self.storage(), self.at);
+        update::position_under(&update::wide_parent_matrix(storage, at), storage, at)
+    }
+
+    /// Where its origin lies in its parent's space, allowing for any pivot.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn precise_local_translation(&self) -> Precise {
+        update::wide_local_matrix(self.storage(), self.at).translation
+    }
+
+    /// If it needs an f64 position to be put at a point of the f32 world, that point with the
+    /// scene's origin put back in.
+    pub(super) fn anchor_for(&self, point: Vec3) -> Option<Precise> {
+        let is_far = || {
+            (point - self.parent_world_matrix().translation())
+                .abs()
+                .component_max()
+                >= FAR
+        };
+        let is_anchor =
+            self.storage().is_large_world() && (self.storage().is_anchor(self.at) || is_far());
+        is_anchor.then(|| add_scaled(self.storage().origin(), 1.0, widen(point.into())))
+    }
+}
+
+/// # Large worlds
+impl NodeMut<'_> {
+    /// Sets its position in f64. An explicit matrix stays, with this as its translation.
+    ///
+    /// Its place in the world is then worked out in f64 from the root down, and rounded only once
+    /// the scene's [origin](crate::Scene::set_origin) is taken off. The position gives way to
+    /// [`set_position`](Self::set_position), and each axis to any other write that changes it as
+    /// an f32.
+    pub fn set_precise_position(&mut self, position: impl Into<[f64; 3]>) -> &mut Self {
+        let (at, position) = (self.at, position.into());
+        self.writing().set_precise_position(at, position);
+        self
+    }
+
+    /// Gives it the f64 position that puts its origin at a point of the world, which is not
+    /// relative to the scene's origin. It takes time linear in its depth.
+    ///
+    /// # Errors
+    /// [`Error::SingularParent`].
+    pub fn set_precise_world_position(
+        &mut self,
+        position: impl Into<[f64; 3]>,
+    ) -> Result<&mut Self, Error> {
+        let (node, position) = (self.as_ref(), position.into());
+        if let Some(parent) = node.parent() {
+            let undo = node.parent_world_matrix().undo_vectors();
+            undo.map(drop).ok_or(Error::SingularParent(parent))?;
+        }
+        self.writing();
+        Ok(self.anchor_at(Some(position)))
+    }
+
+    /// Sets the position that is in force, in f64 only where a large world calls for that.
+    pub(super) fn move_to(&mut self, position: Precise) -> &mut Self {
+        let (node, coarse) = (self.as_ref(), narrow(position));
+        let is_far = || position.iter().any(|n| n.abs() >= f64::from(FAR));
+        let storage = node.storage();
+        if storage.is_large_world() && (storage.is_anchor(self.at) || is_far()) {
+            self.set_precise_position(position)
+        } else if node.has_explicit_matrix() {
+            self.set_local_matrix(node.local_matrix().with_translation(coarse))
+        } else {
+            self.set_position(coarse)
+        }
+    }
+
+    /// Writes all that a transform is stored as, bit for bit.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn restore_transform(
+        &mut self,
+        parts: crate::Transform,
+        matrix: Option<crate::Affine>,
+        precise: Option<Precise>,
+    ) {
+        let at = self.at;
+        let storage = self.writing();
+        parts.write_to(storage.transform_mut(at));
+        if let Some(matrix) = matrix {
+            storage.override_parts(at, matrix);
+        }
+        if let Some(precise) = precise {
+            storage.refine_position(at, precise);
+        }
+    }
+
+    /// Ends a write by moving the node's origin to a point of the world, in f64, if one is given.
+    pub(crate) fn anchor_at(&mut self, point: Option<Precise>) -> &mut Self {
+        let Some(point) = point else { return self };
+        let (storage, at) = (&self.scene.storage, self.at);
+        let wanted = update::wide_parent_matrix(storage, at).undo_point(point);
+        let mut swing = [0.0; 3];
+        if !self.as_ref().has_explicit_matrix() {
+            let pivot = widen(self.as_ref().pivot().into());
+            swing = difference(pivot, update::wide_local_matrix(storage, at).vector(pivot));
+        }
+        let position = difference(wanted, swing);
+        self.scene.storage.set_precise_position(at, position);
+        self
+    }
+}

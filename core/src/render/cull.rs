@@ -1,0 +1,193 @@
+//! Listing the nodes that a view may see.
+
+use std::slice;
+
+use pleach_simd::{BoxColumn, RowMask};
+
+use crate::spatial::{
+    AttributeFilter, MAX_REGIONS, Occlusion, Refiltered, Region, Search, SearchStats,
+};
+use crate::storage::{Flag, Location, PageId, PageRows};
+use crate::{Frame, NodeId, View};
+
+/// What a cull did, to watch its cost without a clock. The first two counts may differ between
+/// releases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CullStats {
+    /// How many boxes it tested, of nodes and of whole regions.
+    pub boxes_tested: usize,
+    /// How many regions it ruled out without a look at their nodes.
+    pub regions_pruned: usize,
+    /// How many nodes it listed.
+    pub emitted: usize,
+    /// How many more it would have listed if they were not [occluded](crate::NodeRef::is_occluded).
+    pub occluded: usize,
+}
+
+impl CullStats {
+    pub(crate) fn of(stats: SearchStats, emitted: usize, occluded: usize) -> Self {
+        Self {
+            boxes_tested: stats.tested,
+            regions_pruned: stats.pruned,
+            emitted,
+            occluded,
+        }
+    }
+}
+
+/// # Culling
+impl Frame<'_> {
+    /// Replaces `visible` with the nodes whose world boxes the view may see, in depth-first order.
+    ///
+    /// A box is dropped only if it lies wholly outside one of the view's planes, by more than
+    /// rounding can account for: about a millionth of its largest coordinate. So no box that
+    /// touches the view is dropped, and one that lies off a corner of it may be kept.
+    ///
+    /// It takes time by the nodes that it lists and those near the view's edges, and at most linear
+    /// in the scene. Once any node has been [occluded](crate::NodeMut::set_occluded), it searches a
+    /// second time, to count those.
+    ///
+    /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
+    pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
+        let stats = self.list(view, visible);
+        let mut occluded = 0;
+        if self.may_find_occluded(view) {
+            occluded = self.with_spare_list(|list| {
+                self.list_occluded(view, list);
+                list.len()
+            });
+        }
+        CullStats::of(stats, visible.len(), occluded)
+    }
+
+    /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
+    /// It is false for a dead one.
+    pub fn sees(&self, view: &View, node: NodeId) -> bool {
+        let storage = self.storage();
+        let is_in_scope =
+            |&at: &Location| self.scope().is_some_and(|span| storage.covers(span, at));
+        storage
+            .locate(node)
+            .ok()
+            .filter(is_in_scope)
+            .is_some_and(|at| {
+                let (page, rows) = (at.page(), RowMask::only(at.row()));
+                let seen = |boxes: &BoxColumn, has_box| self.rows_in(view, page, boxes, has_box);
+                !self
+                    .scene
+                    .boxes()
+                    .with(PageRows { page, rows }, seen)
+                    .is_empty()
+            })
+    }
+
+    /// Culls a few views in one pass, each into its list.
+    pub(crate) fn cull_several(
+        &self,
+        views: &[View],
+        lists: &mut [Vec<NodeId>],
+    ) -> [SearchStats; MAX_REGIONS] {
+        if let ([view], [list]) = (views, &mut *lists) {
+            return [self.list(view, list); MAX_REGIONS];
+        }
+        self.list_each(views, lists)
+    }
+
+    /// Replaces `occluded` with the nodes that only their occlusion keeps out of a view.
+    pub(crate) fn list_occluded(&self, view: &View, occluded: &mut Vec<NodeId>) {
+        occluded.clear();
+        if self.may_find_occluded(view) {
+            let occlusion = Occlusion::Occluded;
+            self.list(
+                &Refiltered(
+                    view,
+                    AttributeFilter {
+                        occlusion,
+                        ..view.attributes
+                    },
+                ),
+                occluded,
+            );
+        }
+    }
+
+    #[inline]
+    fn may_find_occluded(&self, view: &View) -> bool {
+        self.storage().has_seen(Flag::Occluded)
+            && view.attributes.occlusion == Occlusion::Unoccluded
+    }
+}
+
+impl Frame<'_> {
+    /// Those of a page's rows with a box that a region takes.
+    pub(super) fn rows_in(
+        &self,
+        region: &impl Region,
+        page: PageId,
+        boxes: &BoxColumn,
+        has_box: RowMask,
+    ) -> RowMask {
+        let (page, attributes) = (self.storage().page(page), region.attributes());
+        let wanted = has_box & attributes.rows(page);
+        region.touching(self.scene.kernels, &boxes.0, wanted)
+            | (wanted & attributes.exempt_rows(page))
+    }
+
+    /// Lends out a list for a result that the caller gets in another form.
+    pub(super) fn with_spare_list<T>(&self, query: impl FnOnce(&mut Vec<NodeId>) -> T) -> T {
+        let pool = &self.scene.query_scratch;
+        pool.with(|scratch| query(&mut scratch.nodes))
+    }
+
+    /// Replaces `nodes` with those that touch a region.
+    #[inline]
+    pub(super) fn list(&self, region: &impl Region, nodes: &mut Vec<NodeId>) -> SearchStats {
+        let [stats] = self.list_each(slice::from_ref(region), slice::from_mut(nodes));
+        stats
+    }
+
+    pub(super) fn list_each<const N: usize>(
+        &self,
+        regions: &[impl Region],
+        lists: &mut [Vec<NodeId>],
+    ) -> [SearchStats; N] {
+        lists.iter_mut().for_each(Vec::clear);
+        if !self.storage().keeps_boxes() {
+            return self.list_without_boxes(regions, lists);
+        }
+        let search = Search {
+            storage: self.storage(),
+            kernels: self.scene.kernels,
+            regions,
+        };
+        let (span, task_rows) = (self.scope(), self.scene.tuning.task_rows);
+        let pool = &self.scene.query_scratch;
+        pool.with(|scratch| search.list(span, task_rows, scratch, lists))
+    }
+
+    #[cold]
+    fn list_without_boxes<const N: usize>(
+        &self,
+        regions: &[impl Region],
+        lists: &mut [Vec<NodeId>],
+    ) -> [SearchStats; N] {
+        let mut stats = SearchStats::default();
+        let pages = self
+            .scope()
+            .into_iter()
+            .flat_map(|s| self.storage().pages_of(s));
+        for part @ PageRows { page, .. } in pages {
+            let page = self.storage().page(page);
+            stats.met_attributes |= !page.is_plain();
+            self.scene.boxes().with(part, |boxes, has_box| {
+                stats.tested += has_box.len();
+                for (region, list) in regions.iter().zip(&mut *lists) {
+                    let rows = self.rows_in(region, part.page, boxes, has_box);
+                    list.extend(rows.into_iter().map(|row| page.ids[row]));
+                }
+            });
+        }
+        [stats; N]
+    }
+}

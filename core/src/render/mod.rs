@@ -1,0 +1,23 @@
+//! What a renderer reads from an updated scene: culls, draw lists, queries, picks and GPU data.
+
+mod frame;
+mod cull;
+mod query;
+mod trace;
+mod draw;
+mod sort;
+mod clips;
+mod pick;
+mod probe;
+mod feed;
+mod records;
+
+pub use self::clips::ClipMask;
+pub use self::cull::CullStats;
+pub use self::draw::{Draw, DrawBuffer, DrawList, DrawLists, Draws};
+pub use self::feed::{Feed, FeedCursor};
+pub use self::frame::Frame;
+pub use self::pick::PickHit;
+pub use self::probe::{Probe, SurfaceHit};
+pub use self::query::{Overlap, RayHit};
+pub use self::records::{GpuBounds, GpuRecord, GpuState, PreviousMatrix};

@@ -1,0 +1,153 @@
+//! Picking: rays against nodes' own shapes, in their own spaces.
+
+use ultraviolet::Vec3;
+
+use crate::storage::Flag;
+use crate::{Error, Filter, Frame, HitMode, NodeId, Probe, Ray, SurfaceHit};
+
+/// Where a ray hits a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PickHit {
+    /// The node.
+    pub node: NodeId,
+    /// How far along the ray, in world units.
+    pub distance: f32,
+    /// The point, in the world.
+    pub point: Vec3,
+    /// The unit normal of the surface's front, in the world. Where the ray starts inside a box, it
+    /// points back along the ray. Where a [plane](Filter::with_plane) cuts a box, it is the cut's.
+    pub normal: Vec3,
+    /// Whether the ray came from the front. Mirroring a node does not change which side that is.
+    pub is_front_face: bool,
+    /// The index of the triangle, if it was one.
+    pub triangle: Option<usize>,
+}
+
+/// A node that ends a pick, with a hit or with an error.
+struct Outcome {
+    distance: f32,
+    node: NodeId,
+    result: Result<PickHit, Error>,
+}
+
+/// # Picking
+///
+/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those at
+/// one distance, the one with the least handle counts as nearest.
+///
+/// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
+/// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
+/// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
+/// The test is in f64, so it places a corner to about 1e-15 of its distance from the ray's origin.
+///
+/// A skinned node is tested by its world box: its triangles and its mask are those of the bind pose,
+/// and count as missing.
+impl Frame<'_> {
+    /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`], if the ray meets the box of such a node before any hit.
+    pub fn pick(&self, ray: &Ray, filter: &Filter) -> Result<Option<PickHit>, Error> {
+        self.pick_with(ray, filter, |probe| probe.test())
+    }
+
+    /// Replaces `picks` with each node's nearest hit, nearest first.
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`], if the ray meets the box of such a node. `picks` is then empty.
+    pub fn pick_all(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        picks: &mut Vec<PickHit>,
+    ) -> Result<(), Error> {
+        self.pick_all_with(ray, filter, |probe| probe.test(), picks)
+    }
+
+    /// As [`pick`](Self::pick), with the caller's test of each node whose box the ray meets. It can
+    /// leave a node to [`Probe::test`].
+    ///
+    /// # Errors
+    /// That of `test`, for a node whose box the ray meets before any hit.
+    pub fn pick_with(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+    ) -> Result<Option<PickHit>, Error> {
+        let mut nearest = None;
+        self.probe_each(ray, filter, test, |outcome| {
+            Some(outcome.keep_if_nearer(&mut nearest))
+        });
+        nearest.map(|outcome| outcome.result).transpose()
+    }
+
+    /// As [`pick_all`](Self::pick_all), with the caller's test.
+    ///
+    /// # Errors
+    /// That of `test` for the nearest node that has one. `picks` is then empty.
+    pub fn pick_all_with(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+        picks: &mut Vec<PickHit>,
+    ) -> Result<(), Error> {
+        picks.clear();
+        let mut failure = None;
+        self.probe_each(ray, filter, test, |outcome| {
+            let Ok(pick) = outcome.result else {
+                return Some(outcome.keep_if_nearer(&mut failure));
+            };
+            picks.push(pick);
+            None
+        });
+        if let Some(failure) = failure {
+            picks.clear();
+            return failure.result.map(drop);
+        }
+        picks.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
+        Ok(())
+    }
+
+    /// If `report` returns a distance, nodes beyond it are left out from then on.
+    fn probe_each(
+        &self,
+        ray: &Ray,
+        filter: &Filter,
+        mut test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
+        mut report: impl FnMut(Outcome) -> Option<f32>,
+    ) {
+        let (Some(segment), mut attributes) = (ray.segment(filter), filter.attributes) else {
+            return;
+        };
+        attributes.excluded |= Flag::NotPickable.into();
+        self.trace(segment.ray, attributes, |node, entry| {
+            if node.hit_mode() == HitMode::Gpu {
+                return None;
+            }
+            let probe = Probe::new(node, segment, entry, filter.skips_back_faces)?;
+            let result = match test(&probe) {
+                Ok(hit) => Ok(probe.to_world(hit?)?),
+                Err(error) => Err(error),
+            };
+            let distance = result
+                .as_ref()
+                .map_or(probe.box_distance(), |pick| pick.distance);
+            report(Outcome {
+                distance,
+                node: node.id(),
+                result,
+            })
+        });
+    }
+}
+
+impl Outcome {
+    /// Returns the distance of the nearer.
+    fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
+        nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
+        nearest.get_or_insert(self).distance
+    }
+}

@@ -1,0 +1,318 @@
+//! The exact test of a ray against one node: its box, its triangles or its alpha mask, in f64.
+
+use std::fmt;
+
+use ultraviolet::Vec3;
+
+use crate::math::{
+    Precise, WideAffine, add_scaled, cofactors, cross, difference, dot, length, narrow, unit, widen,
+};
+use crate::spatial::RaySegment;
+use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, PickHit, Triangles};
+
+/// A ray that has met a node's box, for [a caller's own test](crate::Frame::pick_with).
+///
+/// The ray is in the node's own space, or in the world if the node is skinned. The point at a
+/// distance in world units is `origin + distance * direction`.
+#[derive(Clone)]
+pub struct Probe<'a> {
+    node: NodeRef<'a>,
+    segment: RaySegment,
+    /// The rows of the matrix from the world to the ray's space.
+    to_local: [Precise; 3],
+    ray: LocalRay,
+    bounds: Aabb,
+    entry: BoxEntry,
+    /// Where the search took the node's world box to start. No hit counts as nearer, whatever the
+    /// rounding, so that stopping early changes no answer.
+    least_distance: f32,
+    skips_back_faces: bool,
+}
+
+/// Where a [`Probe`] hits its node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SurfaceHit {
+    distance: f64,
+    /// `None` if the ray starts inside.
+    normal: Option<Precise>,
+    triangle: Option<usize>,
+}
+
+impl SurfaceHit {
+    /// A hit at a distance in world units, with the normal of the surface's front in the probe's
+    /// space, at any length.
+    ///
+    /// It is dropped if the distance is beyond the ends of the ray or in a part that is cut away.
+    pub fn new(distance: f32, normal: impl Into<[f32; 3]>) -> Self {
+        Self {
+            distance: distance.into(),
+            normal: Some(widen(normal.into())),
+            triangle: None,
+        }
+    }
+
+    /// This hit, as one on the triangle with an index. A [`PickHit`] passes that on.
+    #[must_use]
+    pub fn with_triangle(self, index: usize) -> Self {
+        let triangle = Some(index);
+        Self { triangle, ..self }
+    }
+
+    /// How far along the ray it is, in world units.
+    pub fn distance(&self) -> f32 {
+        self.distance as f32
+    }
+
+    /// The index of the triangle, if it was one.
+    pub fn triangle(&self) -> Option<usize> {
+        self.triangle
+    }
+}
+
+impl<'a> Probe<'a> {
+    pub(super) fn new(
+        node: NodeRef<'a>,
+        segment: RaySegment,
+        least_distance: f32,
+        skips_back_faces: bool,
+    ) -> Option<Self> {
+        let (world, bounds) = match node.skin() {
+            Some(_) => (WideAffine::IDENTITY, node.own_world_bounds()?),
+            None => (thickened(node.world_matrix().into()), node.own_bounds()?),
+        };
+        let to_local = world.inverse_rows();
+        to_local
+            .as_flattened()
+            .iter()
+            .all(|n| n.is_finite())
+            .then_some(())?;
+        let offset = difference(widen(segment.ray.origin), world.translation);
+        let ray = LocalRay {
+            origin: to_local.map(|row| dot(row, offset)),
+            direction: to_local.map(|row| dot(row, widen(segment.ray.direction))),
+            near: segment.ray.near.into(),
+            far: segment.ray.far.into(),
+        };
+        Some(Self {
+            node,
+            segment,
+            to_local,
+            ray,
+            bounds,
+            entry: ray.enter(&bounds)?,
+            least_distance,
+            skips_back_faces,
+        })
+    }
+
+    /// The node.
+    pub fn node(&self) -> NodeRef<'a> {
+        self.node
+    }
+
+    /// Where the ray starts.
+    pub fn origin(&self) -> Vec3 {
+        narrow(self.ray.origin)
+    }
+
+    /// How far it goes for each unit of the world.
+    pub fn direction(&self) -> Vec3 {
+        narrow(self.ray.direction)
+    }
+
+    /// How far along it meets the node's box.
+    pub fn box_distance(&self) -> f32 {
+        (self.entry.distance as f32).max(self.least_distance)
+    }
+
+    /// The test of the node's [`HitMode`], in time linear in its triangles.
+    ///
+    /// # Errors
+    /// [`Error::MissingPickData`].
+    pub fn test(&self) -> Result<Option<SurfaceHit>, Error> {
+        let (node, mode) = (self.node.id(), self.node.hit_mode());
+        let geometry = self.node.geometry().filter(|_| self.node.skin().is_none());
+        let surface = geometry.and_then(|id| self.node.scene().geometries.surface(id.0.slot()));
+        let triangles = surface.and_then(|surface| surface.triangles.as_ref());
+        let mask = surface.and_then(|surface| surface.mask.as_ref());
+        let missing = Error::MissingPickData { node, mode };
+        let (triangles, mask) = match mode {
+            HitMode::Automatic => (triangles, mask),
+            HitMode::Triangles => (Some(triangles.ok_or(missing)?), None),
+            HitMode::AlphaMask => (None, Some(mask.ok_or(missing)?)),
+            HitMode::Bounds | HitMode::Gpu => (None, None),
+        };
+        let is_solid =
+            |hit: &SurfaceHit| mask.is_none_or(|mask| self.is_covered(mask, hit.distance));
+        let on_box = SurfaceHit {
+            distance: self.entry.distance,
+            normal: self.entry.normal,
+            triangle: None,
+        };
+        Ok(match triangles {
+            Some(triangles) => self
+                .crossings(triangles)
+                .filter(is_solid)
+                .min_by(|a, b| a.distance.total_cmp(&b.distance)),
+            None => Some(on_box).filter(is_solid),
+        })
+    }
+
+    fn crossings(&self, triangles: &Triangles) -> impl Iterator<Item = SurfaceHit> {
+        let numbered = triangles.indices().iter().enumerate();
+        numbered.filter_map(|(index, corners)| {
+            let crossing = self
+                .ray
+                .cross(corners.map(|i| triangles.vertices()[i as usize]))?;
+            let is_skipped = self.skips_back_faces && !self.faces(crossing.normal);
+            (!is_skipped).then_some(SurfaceHit {
+                distance: crossing.distance,
+                normal: Some(crossing.normal),
+                triangle: Some(index),
+            })
+        })
+    }
+
+    fn faces(&self, normal: Precise) -> bool {
+        dot(normal, self.ray.direction) <= 0.0
+    }
+
+    fn is_covered(&self, mask: &AlphaMask, distance: f64) -> bool {
+        let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
+        let point = self.ray.at(distance);
+        // Across a flat side, rounding alone would choose between the first texel and the last.
+        let share = |i: usize| match max[i] - min[i] {
+            0.0 => 0.0,
+            side => (point[i] - min[i]) / side,
+        };
+        mask.covers([0, 1].map(share))
+    }
+
+    pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
+        (self.ray.near..=self.ray.far)
+            .contains(&hit.distance)
+            .then_some(())?;
+        let [origin, direction] = [self.segment.ray.origin, self.segment.ray.direction].map(widen);
+        // Normals go by the transpose of the inverse.
+        let turned =
+            |normal: Precise| [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0);
+        let from_inside = self.segment.cut.unwrap_or(-narrow(direction));
+        Some(PickHit {
+            node: self.node.id(),
+            distance: (hit.distance as f32 + 0.0).max(self.least_distance),
+            point: narrow(add_scaled(origin, hit.distance, direction)),
+            normal: hit
+                .normal
+                .map(turned)
+                .and_then(unit)
+                .map_or(from_inside, narrow),
+            is_front_face: hit.normal.is_none_or(|normal| self.faces(normal)),
+            triangle: hit.triangle,
+        })
+    }
+}
+
+/// A node that is scaled flat is still drawn, so it is given a hair's thickness to be hit by.
+fn thickened(mut world: WideAffine) -> WideAffine {
+    const HAIR: f64 = 1e-9;
+    let normals = cofactors(world.axes);
+    let flat = (0..3).fold(0, |best, i| {
+        if length(normals[i]) > length(normals[best]) {
+            i
+        } else {
+            best
+        }
+    });
+    let hair = HAIR * length(normals[flat]).sqrt();
+    if let Some(normal) = unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < hair) {
+        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * hair, normal);
+    }
+    world
+}
+
+impl fmt::Debug for Probe<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Probe")
+            .field("node", &self.node.id())
+            .field("origin", &self.origin())
+            .field("direction", &self.direction())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A ray in a node's own space. Its direction is as long as a unit of the world is there.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LocalRay {
+    pub(super) origin: Precise,
+    pub(super) direction: Precise,
+    pub(super) near: f64,
+    pub(super) far: f64,
+}
+
+/// Where a ray comes into a box.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BoxEntry {
+    pub(super) distance: f64,
+    /// `None` if the ray starts inside.
+    pub(super) normal: Option<Precise>,
+}
+
+/// Where a ray crosses a triangle.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Crossing {
+    pub(super) distance: f64,
+    /// Of the front, at any length.
+    pub(super) normal: Precise,
+}
+
+/// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
+const GRAZE: f64 = 1.0 + 1e-12;
+
+impl LocalRay {
+    pub(super) fn at(&self, distance: f64) -> Precise {
+        add_scaled(self.origin, distance, self.direction)
+    }
+
+    pub(super) fn enter(&self, bounds: &Aabb) -> Option<BoxEntry> {
+        let [min, max] =
+            [bounds.min, bounds.max].map(|corner| difference(widen(corner.into()), self.origin));
+        let (mut distance, mut normal, mut leave) = (f64::NEG_INFINITY, [0.0; 3], self.far);
+        for (axis, rate) in self.direction.into_iter().enumerate() {
+            if rate == 0.0 {
+                (min[axis] <= 0.0 && 0.0 <= max[axis]).then_some(())?;
+                continue;
+            }
+            let (a, b) = (min[axis] / rate, max[axis] / rate);
+            if a.min(b) > distance {
+                (distance, normal) = (a.min(b), [0.0; 3]);
+                normal[axis] = -rate.signum();
+            }
+            leave = leave.min(a.max(b) * GRAZE);
+        }
+        let entry = BoxEntry {
+            distance: distance.max(self.near),
+            normal: (distance >= self.near).then_some(normal),
+        };
+        (entry.distance <= leave).then_some(entry)
+    }
+
+    /// Edges belong to a triangle. Two that share one work out its side with the same sums, so no
+    /// ray slips between them.
+    pub(super) fn cross(&self, corners: [[f32; 3]; 3]) -> Option<Crossing> {
+        let [a, b, c] = corners.map(|corner| difference(widen(corner), self.origin));
+        let sides = [(a, b), (b, c), (c, a)].map(|(from, to)| dot(cross(from, to), self.direction));
+        if !(sides.iter().all(|&side| side >= 0.0) || sides.iter().all(|&side| side <= 0.0)) {
+            return None;
+        }
+        // From the nearest corner, as a remote one would round the ray's origin away.
+        let offsets = [a, b, c];
+        let away = offsets.map(|offset| dot(offset, offset));
+        let nearest = (1..3).fold(0, |best, i| if away[i] < away[best] { i } else { best });
+        let [first, second, third] = [0, 1, 2].map(|i| widen(corners[(nearest + i) % 3]));
+        let normal = cross(difference(second, first), difference(third, first));
+        let distance = dot(offsets[nearest], normal) / dot(self.direction, normal);
+        (self.near..=self.far)
+            .contains(&distance)
+            .then_some(Crossing { distance, normal })
+    }
+}

@@ -1,0 +1,133 @@
+//! Finding the nodes whose boxes touch a box, a sphere, another node or a ray.
+
+use std::hash::Hash;
+
+use crate::spatial::{AttributeFilter, Query, QueryShape};
+use crate::storage::Flag;
+use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
+
+/// A node whose world box a ray meets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RayHit {
+    /// The node.
+    pub node: NodeId,
+    /// How far along the ray it enters the box, in world units. Zero if it starts inside.
+    pub distance: f32,
+}
+
+/// A node whose world box touches another's, from [`Frame::query_overlaps`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Overlap {
+    /// The node.
+    pub node: NodeId,
+    /// Whether it is a [trigger](NodeRef::is_trigger).
+    pub is_trigger: bool,
+}
+
+/// # Queries
+///
+/// These test world boxes, and [`Frame::node`] gives a result's world matrix. Each takes time by the
+/// nodes that it finds and those near them, and at most linear in the scene.
+impl Frame<'_> {
+    /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
+    ///
+    /// The region may be infinite. One that is inverted or holds a NaN touches nothing.
+    pub fn query_box(&self, region: &Aabb, filter: &Filter, found: &mut Vec<NodeId>) {
+        found.clear();
+        let region = region.to_bounds();
+        if (0..3).all(|axis| region.min[axis] <= region.max[axis]) {
+            self.query(QueryShape::Box(region), filter, filter.attributes, found);
+        }
+    }
+
+    /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
+    ///
+    /// One with a negative radius, or a centre that is not finite, touches nothing.
+    pub fn query_sphere(&self, region: &Sphere, filter: &Filter, found: &mut Vec<NodeId>) {
+        found.clear();
+        if region.is_valid() {
+            self.query(
+                QueryShape::Sphere(*region),
+                filter,
+                filter.attributes,
+                found,
+            );
+        }
+    }
+
+    /// Replaces `found` with the other nodes whose world boxes touch `node`'s own and that it can
+    /// collide with, in depth-first order: both are collidable, and their layers and masks
+    /// [interact](crate::Collision::interacts_with).
+    ///
+    /// The node's own collision layer and mask take the place of any in the filter.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`]. `found` is then empty.
+    pub fn query_overlaps(
+        &self,
+        node: NodeId,
+        filter: &Filter,
+        found: &mut Vec<Overlap>,
+    ) -> Result<(), Error> {
+        found.clear();
+        let own = self.node(node)?;
+        let Some(bounds) = own.own_world_bounds().filter(|_| own.is_collidable()) else {
+            return Ok(());
+        };
+        let mut attributes = filter.attributes;
+        attributes.excluded |= Flag::NotCollidable.into();
+        attributes.collision = Some(own.collision());
+        self.with_spare_list(|list| {
+            self.query(
+                QueryShape::Box(bounds.to_bounds()),
+                filter,
+                attributes,
+                list,
+            );
+            found.extend(list.iter().filter(|&&other| other != node).map(|&node| {
+                let at = self.storage().location(node.slot());
+                let is_trigger = NodeRef::new(self.scene, at).is_trigger();
+                Overlap { node, is_trigger }
+            }));
+        });
+        Ok(())
+    }
+
+    /// Replaces `hits` with the nodes whose world boxes the ray meets, nearest first. Nodes at one
+    /// distance come in the order of their handles.
+    ///
+    /// For the nearest alone, or for exact shapes, see [`pick`](Self::pick).
+    pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
+        hits.clear();
+        if let Some(segment) = ray.segment(filter) {
+            self.trace(segment.ray, filter.attributes, |node, distance| {
+                hits.push(RayHit {
+                    node: node.id(),
+                    distance,
+                });
+                None
+            });
+        }
+        // A stable sort would allocate.
+        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
+    }
+
+    fn query(
+        &self,
+        shape: QueryShape,
+        filter: &Filter,
+        attributes: AttributeFilter,
+        found: &mut Vec<NodeId>,
+    ) {
+        self.list(
+            &Query {
+                shape,
+                filter,
+                attributes,
+            },
+            found,
+        );
+    }
+}

@@ -1,0 +1,219 @@
+//! Runs callers' hooks and listeners safely: what they may do, and the edits that they defer.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::fmt;
+use std::hash::Hash;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use crate::{Diagnostic, Error, NodeId, NodeMut, NodeRef, Scene};
+
+/// The call that a hook or a listener runs for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// [`Scene::insert_component`], for the new component and for one that it replaces.
+    Insert,
+    /// [`Scene::remove_component`].
+    Remove,
+    /// A despawn, or [`Scene::clear`].
+    Despawn,
+    /// [`Scene::clone_tree`].
+    Clone,
+    /// [`Scene::graft`], in both scenes.
+    Graft,
+    /// [`Scene::restore`].
+    Restore,
+    /// A load or an import of a saved scene.
+    Load,
+    /// [`Scene::tick`].
+    Tick,
+    /// An event.
+    Event,
+}
+
+/// What a hook or a listener may do: read the scene and write nodes at once, and anything else
+/// through [`defer`](Self::defer).
+///
+/// It cannot update, and [`Scene::frame`] gives nothing once any hook has moved a node. So query
+/// after the call that ran it, for all nodes at once, or in a deferred edit.
+///
+/// If one panics, the call that ran it still finishes, other hooks and deferred edits included.
+/// Then the panic carries on.
+pub struct Context<'a> {
+    scene: &'a mut Scene,
+    node: NodeId,
+    cause: Cause,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
+        Self { scene, node, cause }
+    }
+
+    pub(crate) fn report_failed_tick(&mut self, error: Error) {
+        let failure = Diagnostic::TickFailed {
+            node: self.node,
+            error,
+        };
+        self.scene.side.diagnostics.record(failure);
+    }
+
+    /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an attach
+    /// hook wrote to it the first time.
+    #[inline]
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// The node whose hook or listener this is. It is alive, even in the detach hooks of a despawn.
+    #[inline]
+    pub fn id(&self) -> NodeId {
+        self.node
+    }
+
+    /// Reads that node.
+    #[inline]
+    pub fn node(&self) -> NodeRef<'_> {
+        NodeRef::new(self.scene, self.scene.storage.location(self.node.slot()))
+    }
+
+    /// Writes that node.
+    #[inline]
+    pub fn node_mut(&mut self) -> NodeMut<'_> {
+        let at = self.scene.storage.location(self.node.slot());
+        NodeMut::new(self.scene, at)
+    }
+
+    /// Writes any node.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    #[inline]
+    pub fn other_mut(&mut self, node: NodeId) -> Result<NodeMut<'_>, Error> {
+        self.scene.node_mut(node)
+    }
+
+    /// Reads the scene.
+    ///
+    /// The component whose hook is running is `self` there, and is missing from its node meanwhile,
+    /// though a [search](Scene::find_all) for its type still finds that node. So take a
+    /// [snapshot](Scene::snapshot), or save, in a deferred edit and not through this.
+    #[inline]
+    pub fn scene(&self) -> &Scene {
+        self.scene
+    }
+
+    /// Asks for an edit once the call that ran this hook is otherwise done, and before it returns.
+    ///
+    /// Edits run in the order asked. An error becomes a [diagnostic](crate::Diagnostic).
+    pub fn defer(
+        &mut self,
+        edit: impl FnOnce(&mut Scene) -> Result<(), Error> + Send + Sync + 'static,
+    ) {
+        self.scene.side.deferred.defer(self.node, Box::new(edit));
+    }
+
+    /// [Emits](Scene::emit) an event in its turn among the deferred edits, if `node` is alive then.
+    pub fn emit(&mut self, node: NodeId, event: impl Any + Send + Sync) {
+        self.defer(move |scene| {
+            if scene.contains(node) {
+                scene.emit(node, &event)?;
+            }
+            Ok(())
+        });
+    }
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.node).finish()
+    }
+}
+
+type Edit = Box<dyn FnOnce(&mut Scene) -> Result<(), Error> + Send + Sync>;
+
+struct Deferred {
+    asker: NodeId,
+    edit: Edit,
+}
+
+#[derive(Default)]
+pub(crate) struct DeferredEdits {
+    edits: VecDeque<Deferred>,
+    /// Alive while a call further out is working through the edits, so that nothing recurses. A
+    /// flag would stay set if one of them swapped the scene for another.
+    runner: Weak<()>,
+    /// The first panic of a caller's code. The lock only makes it `Sync`.
+    panic: Option<Mutex<Box<dyn Any + Send>>>,
+}
+
+impl DeferredEdits {
+    pub(crate) fn defer(&mut self, asker: NodeId, edit: Edit) {
+        self.edits.push_back(Deferred { asker, edit });
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.edits.len()
+    }
+
+    /// Drops the latest edits.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.edits.truncate(len);
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.edits.capacity() * size_of::<Deferred>()
+    }
+}
+
+impl Scene {
+    /// Runs a hook or a listener of a live node. The hierarchy is the same afterwards.
+    pub(crate) fn call(&mut self, node: NodeId, cause: Cause, hook: impl FnOnce(&mut Context<'_>)) {
+        self.catching_panics(|scene| hook(&mut Context::new(scene, node, cause)));
+    }
+
+    /// Keeps a panic for [`Scene::run_deferred`], so that no call is left half done.
+    pub(crate) fn catching_panics(&mut self, code: impl FnOnce(&mut Self)) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| code(self))) {
+            self.side.deferred.panic.get_or_insert(Mutex::new(payload));
+        }
+    }
+
+    /// Ends every call that may have changed the hierarchy or run a hook.
+    #[inline]
+    pub(crate) fn finish(&mut self) {
+        if self.side.is_used() {
+            self.run_deferred();
+        }
+    }
+
+    /// Ends a call on two scenes. A panic in either waits for both.
+    pub(crate) fn finish_with(&mut self, other: &mut Self) {
+        self.catching_panics(|_| other.finish());
+        self.finish();
+    }
+
+    #[cold]
+    fn run_deferred(&mut self) {
+        self.fire_hierarchy_events();
+        if self.side.deferred.runner.strong_count() > 0 {
+            return;
+        }
+        let running = (self.side.deferred.len() > 0).then(|| Arc::new(()));
+        self.side.deferred.runner = running.as_ref().map(Arc::downgrade).unwrap_or_default();
+        while let Some(Deferred { asker: node, edit }) = self.side.deferred.edits.pop_front() {
+            self.catching_panics(|scene| {
+                if let Err(error) = edit(scene) {
+                    let failure = Diagnostic::DeferredEditFailed { node, error };
+                    scene.side.diagnostics.record(failure);
+                }
+            });
+        }
+        self.side.deferred.runner = Weak::new();
+        if let Some(payload) = self.side.deferred.panic.take() {
+            panic::resume_unwind(payload.into_inner().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+}

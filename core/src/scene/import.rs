@@ -1,0 +1,83 @@
+//! Spawning for importers, which must know beforehand that all their nodes will fit.
+
+use crate::storage::{ATTACHED, DETACHED};
+use crate::tables::{DynComponent, LayerNames};
+use crate::{Cause, Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
+
+/// What an import is about to add.
+pub(crate) struct Arrivals<'a> {
+    pub(crate) under: Option<NodeId>,
+    pub(crate) nodes: usize,
+    pub(crate) new_ids: usize,
+    /// The greatest level in each forest, if it has any node.
+    pub(crate) attached_height: Option<u32>,
+    pub(crate) detached_height: Option<u32>,
+    pub(crate) geometries: usize,
+    pub(crate) layer_names: &'a LayerNames,
+}
+
+impl Scene {
+    /// Checks every limit, and then defines the layers. Returns what their masks mean here.
+    pub(crate) fn admit(
+        &mut self,
+        arrivals: &Arrivals<'_>,
+    ) -> Result<impl Fn(Layers) -> Layers + use<>, Error> {
+        let parent = self.locate_parent(arrivals.under)?;
+        self.check_node_room(arrivals.nodes)?;
+        self.stable_ids.check_room(arrivals.new_ids)?;
+        self.check_levels(parent, arrivals.attached_height.into_iter())?;
+        let detached = self.storage.location(DETACHED);
+        self.check_levels(detached, arrivals.detached_height.into_iter())?;
+        self.check_geometry_room(arrivals.geometries)?;
+        let names = self.side.layer_names.joined_with(arrivals.layer_names)?;
+        let translate = names.translator(arrivals.layer_names);
+        if names != self.side.layer_names {
+            self.side.layer_names = names;
+        }
+        Ok(translate)
+    }
+
+    /// Spawns a node that has been admitted. If it has a saved id, that is unique and below the next.
+    #[inline]
+    pub(crate) fn spawn_admitted(
+        &mut self,
+        parent: Option<NodeId>,
+        is_detached: bool,
+        id: Option<StableId>,
+    ) -> NodeMut<'_> {
+        let root = if is_detached { DETACHED } else { ATTACHED };
+        let parent = self.storage.location(parent.map_or(root, NodeId::slot));
+        let node = self.append(parent, id);
+        NodeMut::new(self, self.storage.location(node.slot()))
+    }
+
+    /// The node so many levels above a live one that is at least as deep.
+    #[inline]
+    pub(crate) fn nth_ancestor(&self, node: NodeId, levels: u32) -> NodeId {
+        let mut self_and_ancestors = self
+            .storage
+            .self_and_ancestors(self.storage.location(node.slot()));
+        let ancestor = self_and_ancestors
+            .nth(levels as usize)
+            .expect("it is that deep");
+        self.storage.id(ancestor)
+    }
+
+    /// Gives a node a skin, which may have dead joints.
+    pub(crate) fn put_skin(&mut self, node: NodeId, skin: Skin) {
+        self.side.skins.replace(&mut self.storage, node, Some(skin));
+    }
+
+    /// Gives new nodes their components, which come node by node, and then runs the attach hooks.
+    pub(crate) fn attach_all(&mut self, components: Vec<(NodeId, Box<dyn DynComponent>)>) {
+        let mut nodes: Vec<NodeId> = components.iter().map(|(node, _)| *node).collect();
+        nodes.dedup();
+        for (node, component) in components {
+            self.side.components.push(node.slot(), component);
+        }
+        for node in nodes {
+            self.run_attach_hooks(node, Cause::Load);
+        }
+        self.finish();
+    }
+}

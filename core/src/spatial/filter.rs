@@ -1,0 +1,163 @@
+//! Which nodes a search may return, by their attributes.
+
+use pleach_simd::RowMask;
+
+use super::planes::Planes;
+use crate::storage::{Flag, Flags, OptionalColumns, Page};
+use crate::{Collision, Layers};
+
+/// Which nodes a query may return.
+///
+/// The default takes every attached node that has geometry, is on some layer, and is visible and
+/// enabled, as are its ancestors. [`View::filter`](crate::View::filter) gives one with a view's
+/// layers and sections.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Filter {
+    pub(crate) attributes: AttributeFilter,
+    pub(crate) sections: Planes,
+    pub(crate) skips_back_faces: bool,
+}
+
+impl Filter {
+    /// The default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes only nodes on one of these layers.
+    pub fn with_layers(mut self, layers: impl Into<Layers>) -> Self {
+        self.attributes.layers = layers.into();
+        self
+    }
+
+    /// Takes hidden and disabled nodes too.
+    pub fn include_hidden(mut self) -> Self {
+        self.attributes.excluded -= Flags::INHERITED;
+        self
+    }
+
+    /// Takes only nodes that are [collidable](crate::NodeRef::is_collidable).
+    pub fn collidable_only(mut self) -> Self {
+        self.attributes.excluded |= Flag::NotCollidable.into();
+        self
+    }
+
+    /// Takes only collidable nodes that [interact](Collision::interacts_with) with `collision`.
+    pub fn colliding_with(mut self, collision: Collision) -> Self {
+        self.attributes.collision = Some(collision);
+        self.collidable_only()
+    }
+
+    /// Leaves out [triggers](crate::NodeRef::is_trigger).
+    pub fn exclude_triggers(mut self) -> Self {
+        self.attributes.excluded |= Flag::Trigger.into();
+        self
+    }
+
+    /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane. One
+    /// that is degenerate or not finite cuts nothing.
+    ///
+    /// A ray passes through what is cut away, and meets a cut box at the cut. Other queries leave
+    /// out the boxes that one plane cuts away whole.
+    pub fn with_plane(mut self, plane: impl Into<[f32; 4]>) -> Self {
+        self.sections.push(plane.into().map(f64::from));
+        self
+    }
+
+    /// Makes picks pass through triangles from behind, as drawing with back-face culling does.
+    pub fn skip_back_faces(mut self) -> Self {
+        self.skips_back_faces = true;
+        self
+    }
+}
+
+/// Which of the occluded nodes and the others a search takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Occlusion {
+    Ignored,
+    Unoccluded,
+    Occluded,
+}
+
+/// What a view or a filter asks of a node's attributes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct AttributeFilter {
+    pub(crate) excluded: Flags,
+    pub(crate) layers: Layers,
+    pub(crate) collision: Option<Collision>,
+    pub(crate) occlusion: Occlusion,
+    /// Whether never-cull nodes are taken wherever they are.
+    pub(crate) keeps_never_culled: bool,
+}
+
+impl Default for AttributeFilter {
+    fn default() -> Self {
+        Self {
+            excluded: Flags::INHERITED,
+            layers: Layers::ALL,
+            collision: None,
+            occlusion: Occlusion::Ignored,
+            keeps_never_culled: false,
+        }
+    }
+}
+
+impl AttributeFilter {
+    pub(super) fn for_view() -> Self {
+        Self {
+            occlusion: Occlusion::Unoccluded,
+            keeps_never_culled: true,
+            ..Self::default()
+        }
+    }
+
+    /// The rows of a page that pass, and perhaps dead ones.
+    pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
+        let valued = match &page.optional {
+            Some(optional) => self.rows_by_value(optional),
+            None => self.rows_by_default(),
+        };
+        let occluded = page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
+        let seen = match self.occlusion {
+            Occlusion::Ignored => RowMask::ALL,
+            Occlusion::Unoccluded => !occluded,
+            Occlusion::Occluded => occluded,
+        };
+        (valued & seen) - page.flagged_any(self.excluded)
+    }
+
+    /// The rows that need no test of their boxes.
+    pub(crate) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
+        if self.keeps_never_culled {
+            return page.flagged(Flag::NeverCull);
+        }
+        RowMask::NONE
+    }
+
+    /// The rows that pass in a page with no flag and no optional column: all or none.
+    pub(crate) fn plain_rows(&self) -> RowMask {
+        if self.occlusion == Occlusion::Occluded {
+            return RowMask::NONE;
+        }
+        self.rows_by_default()
+    }
+
+    fn rows_by_default(&self) -> RowMask {
+        let collides = |own: Collision| own.interacts_with(Collision::DEFAULT);
+        if self.layers.intersects(Layers::DEFAULT) && self.collision.is_none_or(collides) {
+            RowMask::ALL
+        } else {
+            RowMask::NONE
+        }
+    }
+
+    fn rows_by_value(&self, columns: &OptionalColumns) -> RowMask {
+        let on_layer = |layers: Layers| layers.intersects(self.layers);
+        let colliding = self.collision.map_or(RowMask::ALL, |own| {
+            let interacts = |other| own.interacts_with(other);
+            columns.collision.passing(Collision::DEFAULT, interacts)
+        });
+        columns.layers.passing(Layers::DEFAULT, on_layer) & colliding
+    }
+}

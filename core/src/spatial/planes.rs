@@ -1,0 +1,63 @@
+//! A list of planes that rarely allocates.
+
+use pleach_simd::Plane;
+
+use crate::math::length;
+
+/// So many planes need no allocation.
+const FEW: usize = 8;
+
+/// Any number of planes with unit normals.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Planes {
+    few: [Plane; FEW],
+    len: usize,
+    /// All of them, once there are more.
+    many: Vec<Plane>,
+}
+
+impl Planes {
+    #[inline]
+    pub(crate) fn as_slice(&self) -> &[Plane] {
+        self.few.get(..self.len).unwrap_or(&self.many)
+    }
+
+    /// Adds a plane unless it is degenerate or not finite, and returns its index.
+    pub(super) fn push(&mut self, plane @ [a, b, c, _]: [f64; 4]) -> Option<usize> {
+        let plane = plane.map(|n| (n / length([a, b, c])) as f32);
+        let is_finite = plane.iter().all(|n| n.is_finite());
+        is_finite.then(|| self.push_unit(plane))
+    }
+
+    /// Adds a plane bit for bit, and returns its index.
+    pub(super) fn push_unit(&mut self, plane: Plane) -> usize {
+        if self.len == FEW {
+            self.many.extend(self.few);
+        }
+        match self.few.get_mut(self.len) {
+            Some(place) => *place = plane,
+            None => self.many.push(plane),
+        }
+        self.len += 1;
+        self.len - 1
+    }
+
+    pub(super) fn remove(&mut self, index: usize) {
+        if self.len > FEW {
+            self.many.remove(index);
+            self.few.copy_from_slice(&self.many[..FEW]);
+        } else {
+            self.few.copy_within(index + 1.., index);
+        }
+        self.len -= 1;
+        if self.len == FEW {
+            self.many.clear();
+        }
+    }
+}
+
+impl PartialEq for Planes {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_slice() == other.as_slice()
+    }
+}

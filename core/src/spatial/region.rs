@@ -1,0 +1,95 @@
+//! What a search looks for: a shape, and a sieve for attributes.
+
+use pleach_simd::{Bounds, BoxBlock, Kernels, RowMask, Verdict};
+
+use super::AttributeFilter;
+use crate::{Filter, Sphere, View};
+
+/// It touches every box that holds a box that it touches.
+pub(crate) trait Region: Sync {
+    fn attributes(&self) -> &AttributeFilter;
+
+    fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// The `touching` half of [`Region::classify`], which is all that nodes' own boxes need.
+    #[inline]
+    fn touching(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> RowMask {
+        self.classify(kernels, boxes, rows).touching
+    }
+}
+
+impl Region for View {
+    #[inline]
+    fn attributes(&self) -> &AttributeFilter {
+        &self.attributes
+    }
+
+    #[inline(always)]
+    fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
+        if self.size_test.is_none() {
+            return kernels.classify_frustum(self.planes(), boxes, rows);
+        }
+        // However large a box is, those in it may be too small.
+        Verdict {
+            touching: self.touching(kernels, boxes, rows),
+            inside: RowMask::NONE,
+        }
+    }
+
+    #[inline]
+    fn touching(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> RowMask {
+        let seen = kernels.touch_frustum(self.planes(), boxes, rows);
+        let test = self.size_test.as_ref();
+        test.map_or(seen, |test| kernels.large_enough(test, boxes, seen))
+    }
+}
+
+/// A view's shape with another sieve.
+pub(crate) struct Refiltered<'a>(pub(crate) &'a View, pub(crate) AttributeFilter);
+
+impl Region for Refiltered<'_> {
+    fn attributes(&self) -> &AttributeFilter {
+        &self.1
+    }
+
+    fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
+        self.0.classify(kernels, boxes, rows)
+    }
+}
+
+pub(crate) enum QueryShape {
+    Box(Bounds),
+    Sphere(Sphere),
+}
+
+/// What a filter's section planes leave of a solid.
+pub(crate) struct Query<'a> {
+    pub(crate) shape: QueryShape,
+    pub(crate) filter: &'a Filter,
+    pub(crate) attributes: AttributeFilter,
+}
+
+impl Region for Query<'_> {
+    #[inline]
+    fn attributes(&self) -> &AttributeFilter {
+        &self.attributes
+    }
+
+    #[inline]
+    fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
+        let whole = match self.shape {
+            QueryShape::Box(ref bounds) => kernels.classify_box(bounds, boxes, rows),
+            QueryShape::Sphere(Sphere { center, radius }) => {
+                kernels.classify_sphere(center.into(), radius, boxes, rows)
+            }
+        };
+        let sections = self.filter.sections.as_slice();
+        if sections.is_empty() {
+            return whole;
+        }
+        let Verdict { touching, inside } =
+            kernels.classify_frustum(sections, boxes, whole.touching);
+        let inside = inside & whole.inside;
+        Verdict { touching, inside }
+    }
+}

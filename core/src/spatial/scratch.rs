@@ -1,0 +1,70 @@
+//! The memory of searches, which is kept so that a steady frame allocates nothing.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::search::Candidate;
+use super::{MAX_REGIONS, SearchStats};
+use crate::NodeId;
+use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::threads::TaskState;
+use crate::storage::Storage;
+
+/// The buffers of one query.
+#[derive(Debug, Default)]
+pub(crate) struct SearchScratch {
+    pub(super) candidates: Vec<Candidate>,
+    pub(super) states: Vec<TaskState<TaskResults>>,
+    /// For results that the caller gets in another form.
+    pub(crate) nodes: Vec<NodeId>,
+}
+
+/// What one task has found, by region.
+#[derive(Debug, Default)]
+pub(super) struct TaskResults {
+    pub(super) lists: [Vec<NodeId>; MAX_REGIONS],
+    pub(super) stats: [SearchStats; MAX_REGIONS],
+}
+
+/// Buffers for queries, which run on a shared scene and perhaps several at once.
+#[derive(Debug, Default)]
+pub(crate) struct ScratchPool(Mutex<Vec<SearchScratch>>);
+
+impl ScratchPool {
+    pub(crate) fn with<T>(&self, query: impl FnOnce(&mut SearchScratch) -> T) -> T {
+        let mut scratch = self.lock().pop().unwrap_or_default();
+        let result = query(&mut scratch);
+        self.lock().push(scratch);
+        result
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<SearchScratch>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Frees scratch that a larger scene needed.
+    pub(crate) fn fit_to(&mut self, storage: &Storage) {
+        for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            scratch.candidates.clear();
+            release_excess(&mut scratch.candidates, storage.pages.in_use());
+            let share_size = storage.len() / scratch.states.len().max(1);
+            for list in scratch
+                .states
+                .iter_mut()
+                .flat_map(|share| &mut share.scratch.lists)
+            {
+                release_excess(list, 2 * share_size);
+            }
+            release_excess(&mut scratch.nodes, storage.len());
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let bytes = |scratch: &SearchScratch| {
+            let lists = scratch.states.iter().flat_map(|share| &share.scratch.lists);
+            let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
+            heap_bytes(&scratch.candidates) + heap_bytes(&scratch.states) + nodes
+        };
+        let pool = self.lock();
+        heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()
+    }
+}

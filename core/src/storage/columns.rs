@@ -1,0 +1,345 @@
+//! The two ways in which a page keeps attributes that most nodes lack: flags and optional columns.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, SubAssign};
+
+use pleach_simd::{Bounds, Column, Matrix, ROWS, RowMask};
+
+use super::shift::Shift;
+use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
+
+/// A way in which a node differs from a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flag {
+    Hidden,
+    Disabled,
+    /// It or an ancestor is hidden.
+    HiddenInTree,
+    /// It or an ancestor is disabled.
+    DisabledInTree,
+    Clip,
+    Blended,
+    CastsNoShadow,
+    ReceivesNoShadow,
+    NotCollidable,
+    Trigger,
+    NeverCull,
+    Occluded,
+    NotPickable,
+}
+
+impl Flag {
+    /// The flags that reach descendants.
+    pub(super) const HERITABLE: [Self; 2] = [Self::Hidden, Self::Disabled];
+
+    /// The flag that this one gives its node's whole subtree.
+    pub(super) fn in_tree(self) -> Option<Self> {
+        match self {
+            Self::Hidden => Some(Self::HiddenInTree),
+            Self::Disabled => Some(Self::DisabledInTree),
+            _ => None,
+        }
+    }
+}
+
+/// A set of flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flags(u16);
+
+impl Flags {
+    pub(crate) const NONE: Self = Self(0);
+    pub(super) const ALL: Self = Self(u16::MAX);
+    /// What a parent passes on. A node with either is not drawn.
+    pub(crate) const INHERITED: Self = Self::of(Flag::HiddenInTree).with(Flag::DisabledInTree);
+
+    #[inline]
+    pub(crate) const fn of(flag: Flag) -> Self {
+        Self(1 << flag as u16)
+    }
+
+    #[inline]
+    pub(crate) const fn with(self, flag: Flag) -> Self {
+        Self(self.0 | Self::of(flag).0)
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, flag: Flag) -> bool {
+        !(self & flag.into()).is_empty()
+    }
+
+    /// What a node with these flags has under a parent that passes on `inherited`.
+    #[inline]
+    pub(super) fn under(mut self, inherited: Self) -> Self {
+        self -= Self::INHERITED;
+        let own = Flag::HERITABLE.into_iter().filter(|&f| self.contains(f));
+        own.filter_map(Flag::in_tree)
+            .fold(self | inherited, Self::with)
+    }
+
+    #[inline]
+    fn indexes(self) -> impl Iterator<Item = usize> {
+        RowMask(self.0.into()).into_iter()
+    }
+}
+
+impl From<Flag> for Flags {
+    #[inline]
+    fn from(flag: Flag) -> Self {
+        Self::of(flag)
+    }
+}
+
+impl BitAnd for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Flags {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl SubAssign for Flags {
+    #[inline]
+    fn sub_assign(&mut self, other: Self) {
+        self.0 &= !other.0;
+    }
+}
+
+/// The rows of a page that have each flag. A method reads only the columns that it is given.
+#[derive(Clone, Debug, Default)]
+pub(super) struct FlagColumns([RowMask; u16::BITS as usize]);
+
+impl FlagColumns {
+    /// Those of `flags` that a row has.
+    #[inline]
+    pub(super) fn get(&self, row: usize, flags: Flags) -> Flags {
+        let bit = |index: usize| u16::from(self.0[index].contains(row)) << index;
+        Flags(flags.indexes().fold(0, |bits, index| bits | bit(index)))
+    }
+
+    #[inline]
+    pub(super) fn with_any(&self, flags: Flags) -> RowMask {
+        let columns = flags.indexes().map(|index| self.0[index]);
+        columns.fold(RowMask::NONE, BitOr::bitor)
+    }
+
+    pub(super) fn add(&mut self, rows: RowMask, flags: Flags) {
+        for index in flags.indexes() {
+            self.0[index] |= rows;
+        }
+    }
+
+    /// Returns those of `flags` that no row has any longer.
+    pub(super) fn remove(&mut self, rows: RowMask, flags: Flags) -> Flags {
+        let mut gone = Flags::NONE;
+        for index in flags.indexes() {
+            self.0[index] -= rows;
+            gone.0 |= u16::from(self.0[index].is_empty()) << index;
+        }
+        gone
+    }
+
+    #[cold]
+    pub(super) fn shift(&mut self, shift: &Shift, flags: Flags) {
+        for index in flags.indexes() {
+            shift.mask(&mut self.0[index]);
+        }
+    }
+}
+
+/// For so many updates of its page, a column outlasts a value that a caller has reset. A blinking
+/// highlight would otherwise allocate each time that it comes on.
+const GRACE: u8 = u8::MAX;
+
+/// A column that is allocated on first use and freed after its last value.
+#[derive(Clone, Debug)]
+pub(crate) struct OptionalColumn<T> {
+    present: RowMask,
+    values: Option<Box<Column<T>>>,
+    /// How many more updates it is kept for while it is empty.
+    grace: u8,
+}
+
+impl<T> Default for OptionalColumn<T> {
+    fn default() -> Self {
+        Self {
+            present: RowMask::NONE,
+            values: None,
+            grace: 0,
+        }
+    }
+}
+
+impl<T: Copy> OptionalColumn<T> {
+    /// The rows that have a value.
+    #[inline]
+    pub(crate) fn present(&self) -> RowMask {
+        self.present
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> Option<&T> {
+        let values = self.values.as_ref()?;
+        self.present.contains(row).then(|| &values[row])
+    }
+
+    /// The whole column, and the rows in which it means something.
+    #[inline]
+    pub(crate) fn column(&self) -> Option<(&Column<T>, RowMask)> {
+        Some((self.values.as_deref()?, self.present))
+    }
+
+    /// The rows whose values pass a test, where those without one have `default`.
+    #[inline]
+    pub(crate) fn passing(&self, default: T, test: impl Fn(T) -> bool) -> RowMask {
+        let mut rows = RowMask(if test(default) { !self.present.0 } else { 0 });
+        if let Some(values) = &self.values {
+            for row in self.present {
+                rows.0 |= u64::from(test(values[row])) << row;
+            }
+        }
+        rows
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, row: usize, value: Option<T>) {
+        self.present.set(row, value.is_some());
+        if let Some(value) = value {
+            self.values.get_or_insert_with(|| Box::new([value; ROWS]))[row] = value;
+        }
+    }
+
+    /// As [`OptionalColumn::set`], for a caller's write, which may soon be undone.
+    #[inline]
+    pub(super) fn write(&mut self, row: usize, value: Option<T>) {
+        if value.is_none() && self.present.contains(row) {
+            self.grace = GRACE;
+        }
+        self.set(row, value);
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self, rows: RowMask) {
+        self.present -= rows;
+    }
+
+    fn shift(&mut self, shift: &Shift) {
+        if let Some(values) = &mut self.values {
+            shift.mask(&mut self.present);
+            shift.column(values);
+        }
+    }
+
+    /// Frees the values if none is present. Edits leave this to the update, because a row that
+    /// moves is cleared and set again at once.
+    fn release_if_unused(&mut self) -> bool {
+        if self.present.is_empty() {
+            match self.grace {
+                0 => self.values = None,
+                _ => self.grace -= 1,
+            }
+        }
+        self.values.is_none()
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.values.as_deref().map_or(0, size_of_val)
+    }
+}
+
+/// Declares the optional attributes, so that each is listed once and all move with their rows.
+macro_rules! optional_attributes {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        /// The optional columns of a page.
+        #[derive(Clone, Debug, Default)]
+        pub(crate) struct OptionalColumns {
+            $($(#[$doc])* pub(crate) $name: OptionalColumn<$type>,)*
+        }
+
+        /// The optional attributes of one row.
+        #[derive(Clone, Copy, Debug, Default)]
+        pub(crate) struct OptionalRow {
+            $(pub(crate) $name: Option<$type>,)*
+        }
+
+        impl OptionalColumns {
+            /// The rows that have any attribute.
+            #[inline]
+            pub(super) fn present(&self) -> RowMask {
+                RowMask::NONE $(| self.$name.present())*
+            }
+
+            /// A row's attributes, if it has any.
+            pub(super) fn get(&self, row: usize) -> Option<OptionalRow> {
+                let present = self.present().contains(row);
+                present.then(|| OptionalRow { $($name: self.$name.get(row).copied(),)* })
+            }
+
+            pub(super) fn set(&mut self, row: usize, values: &OptionalRow) {
+                $(self.$name.set(row, values.$name);)*
+            }
+
+            pub(super) fn clear(&mut self, rows: RowMask) {
+                $(self.$name.clear(rows);)*
+            }
+
+            #[cold]
+            pub(super) fn shift(&mut self, shift: &Shift) {
+                $(self.$name.shift(shift);)*
+            }
+
+            /// Frees the columns that no row uses, and says whether that is all of them.
+            pub(super) fn release_unused(&mut self) -> bool {
+                true $(& self.$name.release_if_unused())*
+            }
+
+            /// Whether a column is being kept without a value.
+            pub(super) fn has_unused(&self) -> bool {
+                false $(| (self.$name.values.is_some() & self.$name.present.is_empty()))*
+            }
+
+            pub(super) fn heap_bytes(&self) -> usize {
+                size_of::<Self>() $(+ self.$name.heap_bytes())*
+            }
+        }
+    };
+}
+
+optional_attributes! {
+    /// A local matrix that overrides the transform and the pivot. The transform then holds the
+    /// parts that come nearest to it.
+    matrix: Matrix,
+    pivot: [f32; 3],
+    authority: Authority,
+    layers: Layers,
+    opacity: f32,
+    render_order: i32,
+    sub_order: i32,
+    collision: Collision,
+    hit_mode: HitMode,
+    asset_refs: AssetRefs,
+    /// See [`precise`](super::precise).
+    precise: [f64; 3],
+    /// The world box of a skinned node, which overrides that of its geometry.
+    skin_box: Bounds,
+}

@@ -1,0 +1,148 @@
+//! Marks that lead the update to dirty pages, and the boxes that it carries back up.
+
+use pleach_simd::{Bounds, Kernels, LANES, ROWS, RowMask, prefetch};
+
+use super::branch::{Branch, BranchId, EntryRef};
+use super::{Child, Directory};
+use crate::storage::PageId;
+
+/// The pages from the first to the last in order, both included.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PageRange {
+    pub(crate) first: PageId,
+    pub(crate) last: PageId,
+}
+
+impl Directory {
+    /// Whether nothing is marked.
+    #[inline]
+    pub(crate) fn is_clean(&self) -> bool {
+        self.branches[self.root].marked.is_empty()
+    }
+
+    /// Tells the next update to visit a page.
+    #[inline]
+    pub(crate) fn mark(&mut self, page: PageId) {
+        self.mark_upward(Some(self.places[page.index()]));
+    }
+
+    #[inline]
+    pub(super) fn mark_upward(&mut self, mut next: Option<EntryRef>) {
+        while let Some(place) = next {
+            let branch = &mut self.branches[place.branch];
+            // A branch that holds a mark is itself marked already.
+            next = branch.place.filter(|_| branch.marked.is_empty());
+            branch.marked.set(place.index(), true);
+        }
+    }
+
+    /// Appends the marked pages, in order.
+    pub(crate) fn marked_pages(&self, pages: &mut Vec<PageId>) {
+        self.marked_below(&self.branches[self.root], pages);
+    }
+
+    fn marked_below(&self, branch: &Branch, pages: &mut Vec<PageId>) {
+        for index in branch.marked {
+            match self.child(branch, index) {
+                Child::Page(page) => pages.push(page),
+                Child::Branch(below) => self.marked_below(below, pages),
+            }
+        }
+    }
+
+    /// Records the box of a marked page. [`Directory::refit`] carries it upward.
+    #[inline]
+    pub(crate) fn set_bounds(&mut self, page: PageId, bounds: Bounds) {
+        let place = self.places[page.index()];
+        self.branches[place.branch].set_bounds(place.index(), bounds);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_bounds(&self, page: PageId) {
+        let place = self.places[page.index()];
+        prefetch(&self.branches[place.branch].boxes.0[place.index() / LANES]);
+    }
+
+    /// Records whether a marked page has a node that is never culled.
+    pub(crate) fn set_never_culled(&mut self, page: PageId, has_never_culled: bool) {
+        let place = self.places[page.index()];
+        self.branches[place.branch]
+            .never_culled
+            .set(place.index(), has_never_culled);
+    }
+
+    /// Recomputes the boxes of the marked branches, and clears every mark.
+    pub(crate) fn refit(&mut self, kernels: Kernels) {
+        self.refit_below(self.root, kernels);
+    }
+
+    fn refit_below(&mut self, id: BranchId, kernels: Kernels) {
+        let marked = std::mem::replace(&mut self.branches[id].marked, RowMask::NONE);
+        if self.branches[id].lists_pages {
+            return;
+        }
+        for index in marked {
+            let child = self.branches[id].branch(index);
+            self.refit_below(child, kernels);
+            self.refit_entry(id, index, kernels);
+        }
+    }
+
+    #[inline]
+    fn refit_entry(&mut self, id: BranchId, index: usize, kernels: Kernels) {
+        let child = &self.branches[self.branches[id].branch(index)];
+        let bounds = kernels.union(&child.boxes.0, child.has_box);
+        let (has_never_culled, branch) = (!child.never_culled.is_empty(), &mut self.branches[id]);
+        branch.set_bounds(index, bounds);
+        branch.never_culled.set(index, has_never_culled);
+    }
+
+    /// Appends the marked pages of a range, in order.
+    pub(crate) fn marked_pages_in(&self, range: PageRange, pages: &mut Vec<PageId>) {
+        self.marked_in(self.root, range, pages);
+    }
+
+    fn marked_in(&self, id: BranchId, range: PageRange, pages: &mut Vec<PageId>) {
+        let branch = &self.branches[id];
+        for index in branch.marked & self.entries_in(id, range) {
+            if branch.lists_pages {
+                pages.push(branch.page(index));
+            } else {
+                self.marked_in(branch.branch(index), range, pages);
+            }
+        }
+    }
+
+    /// As [`Directory::refit`], but leaves the marks that lead out of a range.
+    pub(crate) fn refit_range(&mut self, range: PageRange, kernels: Kernels) {
+        self.refit_in(self.root, range, kernels);
+    }
+
+    fn refit_in(&mut self, id: BranchId, range: PageRange, kernels: Kernels) {
+        let entries = self.branches[id].marked & self.entries_in(id, range);
+        if self.branches[id].lists_pages {
+            self.branches[id].marked -= entries;
+            return;
+        }
+        for index in entries {
+            let child = self.branches[id].branch(index);
+            self.refit_in(child, range, kernels);
+            self.refit_entry(id, index, kernels);
+            let is_marked = !self.branches[child].marked.is_empty();
+            self.branches[id].marked.set(index, is_marked);
+        }
+    }
+
+    /// The entries that reach into a range, of a branch that does.
+    fn entries_in(&self, id: BranchId, range: PageRange) -> RowMask {
+        let entry_above = |page: PageId| {
+            let mut upward = std::iter::successors(Some(self.places[page.index()]), |place| {
+                self.branches[place.branch].place
+            });
+            upward.find(|place| place.branch == id)
+        };
+        let first = entry_above(range.first).map_or(0, |place| place.index());
+        let last = entry_above(range.last).map_or(ROWS - 1, |place| place.index());
+        RowMask::between(first, last)
+    }
+}

@@ -1,0 +1,114 @@
+//! The edits that add, remove and move rows.
+
+mod row;
+mod insert;
+mod remove;
+mod relocate;
+mod respread;
+
+use std::num::Wrapping;
+
+use pleach_simd::RowMask;
+
+pub(crate) use self::insert::ForestNode;
+pub(crate) use self::relocate::Destination;
+pub(super) use self::row::{ExtrasStack, Row};
+pub(crate) use self::row::{NO_GEOMETRY, RowContent};
+use super::page::least_depth;
+use super::{Location, PageId, Storage};
+use crate::base::memory::release_excess;
+
+/// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
+const GAP_EVERY: usize = 16;
+
+/// Which rows of a page are used.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PageLayout {
+    pub(super) capacity: usize,
+    /// The rows that appends fill. The others are gaps for later insertions.
+    filled: RowMask,
+    /// How many of those there are.
+    pub(super) fill: usize,
+}
+
+impl PageLayout {
+    pub(super) fn new(capacity: usize) -> Self {
+        let is_filled = |row: &usize| row % GAP_EVERY != GAP_EVERY - 1;
+        let filled: RowMask = (0..capacity - 1).filter(is_filled).collect();
+        Self {
+            capacity,
+            filled,
+            fill: filled.len(),
+        }
+    }
+}
+
+/// How often each kind of rearrangement has happened.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct EditCounters {
+    /// Nothing resets it in a running program, which could fill 32 bits.
+    pub(crate) rows_moved: Wrapping<usize>,
+    pub(crate) splits: usize,
+    pub(crate) respreads: usize,
+    pub(crate) splices: usize,
+}
+
+impl Storage {
+    /// Fills a dead row, and tells the slot table and the directory.
+    #[inline(always)]
+    pub(super) fn put(&mut self, at: Location, row: &Row) {
+        self.mark_layout_dirty(at.page());
+        let mut page = self.pages.get_mut(at.page());
+        if row.depth < page.header.min_depth {
+            self.directory.set_min_depth(at.page(), row.depth);
+        }
+        page.write(at.row(), row);
+        self.slots.set(row.id.slot(), at);
+    }
+
+    /// Notes that a page's rows have come, gone or changed depth.
+    #[inline]
+    pub(super) fn mark_layout_dirty(&mut self, id: PageId) {
+        self.dirty(id).layout_dirty = true;
+    }
+
+    /// Notes that a page's least depth may have changed too.
+    fn refresh_min_depth(&mut self, id: PageId) {
+        self.pages[id].min_depth = least_depth(self.page(id).depths);
+        self.directory.set_min_depth(id, self.pages[id].min_depth);
+        self.mark_layout_dirty(id);
+    }
+
+    /// Lists an empty page after `before`. The caller fills it.
+    fn add_page_after(&mut self, before: PageId) -> PageId {
+        let page = self.pages.allocate();
+        self.directory.insert_after(before, page);
+        page
+    }
+
+    /// Takes an empty page out of the order.
+    fn drop_page(&mut self, id: PageId) {
+        self.directory.remove(id);
+        self.pages.recycle(id);
+    }
+
+    /// Frees surplus pages. It renames others, so it comes last in an edit.
+    #[inline]
+    fn release_pages(&mut self) {
+        if !self.pages.has_surplus() {
+            return;
+        }
+        self.mark_dirty_pages();
+        self.pages.trim(|page, old, new| {
+            self.directory.rename(old, new);
+            self.counters.rows_moved += page.live.len();
+            for row in page.live {
+                let slot = page.ids[row].slot();
+                self.slots.set(slot, Location::new(new, row));
+            }
+        });
+        self.directory.forget_beyond(self.pages.headers.len());
+        self.written.clear();
+        release_excess(&mut self.written, self.pages.headers.len());
+    }
+}

@@ -1,0 +1,64 @@
+//! Taking rows out.
+
+use pleach_simd::rows_no_deeper;
+
+use crate::NodeId;
+use crate::base::slots::SlotTable;
+use crate::storage::page::PageMut;
+use crate::storage::{Location, PageId, Span, Storage};
+use crate::types::Slot;
+
+impl Storage {
+    /// Despawns a span of whole subtrees, last row first, and tells `removed` of each node and its
+    /// geometry.
+    #[inline]
+    pub(crate) fn remove(&mut self, span: Span, mut removed: impl FnMut(NodeId, Slot)) {
+        self.vacate(span, |page, row, slots| {
+            removed(page.ids[row], Slot(page.locals[row].geometry));
+            slots.remove(page.ids[row].slot());
+        });
+        self.release_pages();
+    }
+
+    /// Clears the rows of a span and closes the hole, after `leaving` has seen to each one's slot.
+    ///
+    /// It goes backwards, so that slots and pages are used again in their old order.
+    #[inline]
+    pub(super) fn vacate(
+        &mut self,
+        span: Span,
+        mut leaving: impl FnMut(&PageMut<'_>, usize, &mut SlotTable<Location>),
+    ) {
+        let mut next = Some(span.last.page());
+        while let Some(id) = next {
+            next = (id != span.first.page())
+                .then(|| self.directory.previous(id))
+                .flatten();
+            self.mark_layout_dirty(id);
+            let mut page = self.pages.get_mut(id);
+            let rows = page.header.live & span.rows_in(id);
+            for row in rows.into_iter().rev() {
+                leaving(&page, row, &mut self.slots);
+            }
+            let min_depth = page.header.min_depth;
+            let had_shallowest = rows.into_iter().any(|row| page.depths[row] == min_depth);
+            page.clear(rows);
+            let lost_shallowest =
+                had_shallowest && rows_no_deeper(page.depths, min_depth).is_empty();
+            self.after_clearing(id, lost_shallowest);
+        }
+        self.merge_if_thin(span.first.page());
+        if span.last.page() != span.first.page() {
+            self.merge_if_thin(span.last.page());
+        }
+    }
+
+    #[inline]
+    fn after_clearing(&mut self, id: PageId, lost_shallowest: bool) {
+        if self[id].live.is_empty() {
+            self.drop_page(id);
+        } else if lost_shallowest {
+            self.refresh_min_depth(id);
+        }
+    }
+}

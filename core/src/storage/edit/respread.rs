@@ -1,0 +1,165 @@
+//! Sharing rows out between neighbouring pages, so that none stays full or nearly empty.
+
+use std::mem;
+
+use pleach_simd::RowMask;
+
+use super::row::Row;
+use crate::storage::{Arena, Directory, Location, PageId, Storage};
+use crate::types::Slot;
+
+/// How many neighbours share their rows. Splitting a full page alone would leave two half empty.
+/// Four make edits about 6% faster, and aged scenes 3% larger.
+const WINDOW: usize = 6;
+
+/// Consecutive pages.
+struct PageWindow {
+    first: PageId,
+    pages: usize,
+    rows: usize,
+}
+
+impl Storage {
+    /// Gives a full page a gap, adding a page only if its neighbours are nearly full too.
+    pub(super) fn make_gaps(&mut self, full: PageId) {
+        let window = self.window_around(full);
+        let capacity = self.layout.capacity;
+        let fullest = capacity - capacity.div_ceil(16);
+        self.respread(&window, window.pages.max(window.rows.div_ceil(fullest)));
+    }
+
+    /// Does without a page if this one is under half full, and its neighbours have room.
+    #[inline]
+    pub(super) fn merge_if_thin(&mut self, page: PageId) {
+        if (1..self.layout.capacity / 2).contains(&self[page].live.len()) {
+            let window = self.window_around(page);
+            let needed = window.rows.div_ceil(self.layout.fill);
+            if needed < window.pages {
+                self.respread(&window, needed);
+            }
+        }
+    }
+
+    /// Merges whichever of a row's page and the next a split has left thin.
+    pub(super) fn mend_seam_after(&mut self, slot: Slot) {
+        if let Some(next) = self.directory.next(self.location(slot).page()) {
+            self.merge_if_thin(next);
+        }
+        self.merge_if_thin(self.location(slot).page());
+    }
+
+    /// Makes `last` the last row of its page, moving any that follow to a new page.
+    pub(super) fn split_after(&mut self, last: Location) {
+        let tail = self[last.page()].live & RowMask::after(last.row());
+        if tail.is_empty() {
+            return;
+        }
+        self.counters.splits += 1;
+        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.extras_stack.mark());
+        self.take_rows(last.page(), tail, &mut rows);
+        let page = self.add_page_after(last.page());
+        self.spread(page, &rows);
+        self.pop_extras(mark);
+        rows.clear();
+        self.unplaced = rows;
+    }
+
+    /// Copies every row to fresh pages with the usual gaps, and frees the old ones.
+    pub(crate) fn repack(&mut self, branch_width: usize) {
+        let order: Vec<PageId> = self.pages_of(self.everything()).map(|p| p.page).collect();
+        let mut old = mem::take::<Arena>(&mut self.pages);
+        let mut page = self.pages.allocate();
+        self.directory = Directory::new(page, branch_width);
+        let mut vacant = self.layout.filled.into_iter();
+        for source in order {
+            let mark = self.extras_stack.mark();
+            self.extras_stack.push(old.get(source), old[source].live);
+            let source = old.get_mut(source);
+            for from in source.header.live {
+                let to = vacant.next().unwrap_or_else(|| {
+                    page = self.add_page_after(page);
+                    vacant = (self.layout.filled - RowMask::only(0)).into_iter();
+                    0
+                });
+                self.put(Location::new(page, to), &source.read(from));
+            }
+            self.pop_extras(mark);
+        }
+        self.slots.shrink_to_fit();
+        self.counters.rows_moved += self.len();
+        (self.in_transit, self.unplaced) = (Vec::new(), Vec::new());
+        (self.extras_stack, self.written) = Default::default();
+    }
+
+    fn window_around(&self, page: PageId) -> PageWindow {
+        let (mut first, mut last) = (page, page);
+        let (mut pages, mut rows) = (1, self[page].live.len());
+        // Grows on alternate sides, or on one side near an end of the order.
+        for step in 0..2 * WINDOW {
+            let (end, beyond) = if step % 2 == 0 {
+                let next = self.directory.next(last);
+                (&mut last, next)
+            } else {
+                let previous = self.directory.previous(first);
+                (&mut first, previous)
+            };
+            if let Some(neighbour) = beyond {
+                *end = neighbour;
+                (pages, rows) = (pages + 1, rows + self[neighbour].live.len());
+            }
+            if pages == WINDOW {
+                break;
+            }
+        }
+        PageWindow { first, pages, rows }
+    }
+
+    /// Shares a window's rows out evenly between `pages` pages.
+    #[cold]
+    fn respread(&mut self, window: &PageWindow, pages: usize) {
+        self.counters.respreads += 1;
+        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.extras_stack.mark());
+        rows.reserve_exact(WINDOW * self.layout.capacity);
+        let mut next = Some(window.first);
+        for index in 0..window.pages {
+            let page = next.expect("a window lies within the order");
+            next = self.directory.next(page);
+            self.take_rows(page, self[page].live, &mut rows);
+            if index >= pages {
+                self.drop_page(page);
+            }
+        }
+        let mut page = window.first;
+        for index in 0..pages {
+            if index >= window.pages {
+                page = self.add_page_after(page);
+            } else if index > 0 {
+                page = self.directory.next(page).expect("it was kept above");
+            }
+            let share = index * rows.len() / pages..(index + 1) * rows.len() / pages;
+            self.spread(page, &rows[share]);
+        }
+        self.pop_extras(mark);
+        rows.clear();
+        self.unplaced = rows;
+    }
+
+    /// Moves rows from a page to the end of `taken`.
+    fn take_rows(&mut self, id: PageId, rows: RowMask, taken: &mut Vec<Row>) {
+        self.mark_layout_dirty(id);
+        self.extras_stack.push(self.pages.get(id), rows);
+        let mut page = self.pages.get_mut(id);
+        taken.extend(rows.into_iter().map(|row| page.read(row)));
+        page.clear(rows);
+        self.refresh_min_depth(id);
+    }
+
+    /// Fills an empty page, with even gaps.
+    fn spread(&mut self, page: PageId, rows: &[Row]) {
+        for (index, row) in rows.iter().enumerate() {
+            let at = Location::new(page, index * self.layout.capacity / rows.len());
+            self.put(at, row);
+        }
+        self.counters.rows_moved += rows.len();
+    }
+}

@@ -1,0 +1,213 @@
+//! One node's values, taken out of the columns so that it can be put somewhere else.
+
+use pleach_simd::{Bounds, IDENTITY, Local, Matrix, RowMask};
+
+use crate::storage::columns::OptionalRow;
+use crate::storage::page::PageMut;
+use crate::storage::{Flag, Flags, Location, Page, Storage};
+use crate::types::Slot;
+use crate::{NodeId, Transform};
+
+/// The geometry of a row that has none.
+pub(crate) const NO_GEOMETRY: Slot = Slot(0);
+
+/// What a new row starts with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowContent {
+    pub(crate) transform: Transform,
+    pub(crate) geometry: Slot,
+}
+
+impl RowContent {
+    pub(super) const BLANK: Self = Self {
+        transform: Transform::IDENTITY,
+        geometry: NO_GEOMETRY,
+    };
+}
+
+/// Everything that moves when a row moves, but its [baggage](super::extras).
+#[derive(Clone, Copy, Debug)]
+pub(in crate::storage) struct Row {
+    pub(super) id: NodeId,
+    pub(super) depth: u32,
+    pub(super) local: Local,
+    /// `None` if the node has moved, since the next update replaces it then.
+    pub(super) world: Option<RowWorld>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RowWorld {
+    pub(super) matrix: Matrix,
+    pub(super) bounds: Bounds,
+    pub(super) has_box: bool,
+    pub(super) bounds_dirty: bool,
+}
+
+impl Row {
+    #[inline]
+    pub(super) fn new(id: NodeId, parent: Slot, depth: u32, content: RowContent) -> Self {
+        let mut local = Local {
+            geometry: content.geometry.0,
+            parent: parent.0,
+            ..Local::IDENTITY
+        };
+        content.transform.write_to(&mut local);
+        Self {
+            id,
+            depth,
+            local,
+            world: None,
+        }
+    }
+
+    /// A row that is its own parent, and whose world matrix is the identity for good.
+    pub(in crate::storage) fn hidden_root(id: NodeId) -> Self {
+        let world = Some(RowWorld {
+            matrix: IDENTITY,
+            bounds: Bounds::ABSENT,
+            has_box: false,
+            bounds_dirty: false,
+        });
+        Self {
+            world,
+            ..Self::new(id, id.slot(), 0, RowContent::BLANK)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowExtras {
+    flags: Flags,
+    pub(crate) optional: Option<OptionalRow>,
+}
+
+/// The baggage of rows on the move. It is a stack, since placing one row may move others.
+#[derive(Clone, Debug, Default)]
+pub(in crate::storage) struct ExtrasStack(pub(in crate::storage) Vec<(Slot, RowExtras)>);
+
+/// A height of the hold.
+#[derive(Clone, Copy)]
+pub(super) struct StackMark(usize);
+
+impl ExtrasStack {
+    #[inline]
+    pub(super) fn mark(&self) -> StackMark {
+        StackMark(self.0.len())
+    }
+
+    /// Copies the baggage of rows that are about to be cleared.
+    #[inline]
+    pub(super) fn push(&mut self, page: Page<'_>, rows: RowMask) {
+        if !page.is_plain() {
+            self.push_each(page, rows);
+        }
+    }
+
+    #[cold]
+    fn push_each(&mut self, page: Page<'_>, rows: RowMask) {
+        let labelled = |row: usize| Some((page.ids[row].slot(), page.extras(row)?));
+        self.0.extend(rows.into_iter().filter_map(labelled));
+    }
+}
+
+impl Page<'_> {
+    #[inline]
+    pub(crate) fn content(&self, row: usize) -> RowContent {
+        RowContent {
+            transform: Transform::of(&self.locals[row]),
+            geometry: Slot(self.locals[row].geometry),
+        }
+    }
+
+    #[inline]
+    fn extras(&self, row: usize) -> Option<RowExtras> {
+        let flags = self.flags_of(row);
+        let optional = self.optional.as_ref().and_then(|columns| columns.get(row));
+        (!flags.is_empty() || optional.is_some()).then_some(RowExtras { flags, optional })
+    }
+}
+
+impl Storage {
+    /// A row's baggage, if it has any.
+    #[inline]
+    pub(crate) fn extras(&self, at: Location) -> Option<RowExtras> {
+        self.page(at.page()).extras(at.row())
+    }
+
+    /// Gives a new node another's baggage, but what its own parent passes on. Parents come first.
+    pub(crate) fn copy_extras_to(&mut self, at: Location, mut extras: RowExtras) {
+        let inherited = self.inherited(self.location(self.parent(at)));
+        extras.flags = extras.flags.under(inherited);
+        // That was found of another node.
+        extras.flags -= Flag::Occluded.into();
+        self.flags_seen |= extras.flags;
+        self.is_large_world |= extras.optional.is_some_and(|all| all.precise.is_some());
+        self.has_matrices |= extras.optional.is_some_and(|all| all.matrix.is_some());
+        self.write_extras(at, &extras);
+    }
+
+    /// Gives the baggage that was packed since `mark` back to its rows, which have been placed.
+    #[inline]
+    pub(super) fn pop_extras(&mut self, mark: StackMark) {
+        if self.extras_stack.0.len() > mark.0 {
+            self.pop_each(mark);
+        }
+    }
+
+    #[cold]
+    fn pop_each(&mut self, mark: StackMark) {
+        for index in mark.0..self.extras_stack.0.len() {
+            let (node, extras) = self.extras_stack.0[index];
+            self.write_extras(self.location(node), &extras);
+        }
+        self.extras_stack.0.truncate(mark.0);
+    }
+
+    fn write_extras(&mut self, at: Location, extras: &RowExtras) {
+        let mut page = self.pages.get_mut(at.page());
+        page.set_flags(RowMask::only(at.row()), extras.flags, true);
+        if let Some(optional) = &extras.optional {
+            let columns = page.header.optional.get_or_insert_default();
+            columns.set(at.row(), optional);
+        }
+    }
+}
+
+impl PageMut<'_> {
+    #[inline(always)]
+    pub(super) fn read(&self, row: usize) -> Row {
+        let header = &*self.header;
+        Row {
+            id: self.ids[row],
+            depth: self.depths[row],
+            local: self.locals[row],
+            world: (!self.moved.contains(row)).then(|| RowWorld {
+                matrix: self.world.matrices[row],
+                bounds: self.world.boxes.get(row),
+                has_box: header.has_box.contains(row),
+                bounds_dirty: header.bounds_dirty.contains(row),
+            }),
+        }
+    }
+
+    /// Fills a dead row.
+    #[inline(always)]
+    pub(super) fn write(&mut self, row: usize, values: &Row) {
+        let (header, only) = (&mut *self.header, RowMask::only(row));
+        header.live |= only;
+        header.min_depth = header.min_depth.min(values.depth);
+        self.ids[row] = values.id;
+        self.depths[row] = values.depth;
+        self.locals[row] = values.local;
+        // A moved row's box is recomputed, and the update takes out any that it finds there.
+        let Some(world) = &values.world else {
+            *self.moved |= only;
+            return;
+        };
+        header.segments_dirty = true;
+        header.bounds_dirty.set(row, world.bounds_dirty);
+        header.has_box.set(row, world.has_box);
+        self.world.matrices[row] = world.matrix;
+        self.world.boxes.set(row, world.bounds);
+    }
+}

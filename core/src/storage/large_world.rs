@@ -1,0 +1,112 @@
+//! The inputs of large worlds: the origin, and positions in f64.
+//!
+//! Each axis of an f64 position counts only while it rounds to the row's f32 one. So a write need
+//! not look at what it has done; the next write, or none, drops what has stopped counting.
+
+use pleach_simd::{Local, RowMask, rows_no_deeper};
+
+use super::{ATTACHED, DETACHED, Header, Location, Page, Storage};
+use crate::math::{Precise, narrow};
+use crate::{Affine, Transform};
+
+impl Header {
+    #[inline]
+    fn precise_position(&self, row: usize, local: &Local) -> Option<Precise> {
+        let precise = *self.optional.as_ref()?.precise.get(row)?;
+        let explicit = self.explicit_matrix(row);
+        let coarse = explicit.map_or(local.position, |rows| rows.map(|row| row[3]));
+        let counts = |axis: usize| precise[axis] as f32 == coarse[axis];
+        let current = |axis| {
+            if counts(axis) {
+                precise[axis]
+            } else {
+                coarse[axis].into()
+            }
+        };
+        (0..3).any(counts).then(|| [0, 1, 2].map(current))
+    }
+
+    /// Drops what has stopped counting, before a write might revive it.
+    #[cold]
+    pub(super) fn drop_outdated_positions(&mut self, rows: RowMask, locals: &[Local]) {
+        let present = self.optional.as_ref().map(|all| all.precise.present());
+        for row in rows & present.unwrap_or_default() {
+            let current = self.precise_position(row, &locals[row]);
+            if let Some(optional) = &mut self.optional {
+                optional.precise.set(row, current);
+                self.may_have_empty_columns |= current.is_none();
+            }
+        }
+    }
+}
+
+impl Page<'_> {
+    #[inline]
+    pub(crate) fn precise_position(&self, row: usize) -> Option<Precise> {
+        self.header.precise_position(row, &self.locals[row])
+    }
+}
+
+impl Storage {
+    #[inline]
+    pub(crate) fn origin(&self) -> Precise {
+        self.origin
+    }
+
+    /// Whether any row may be an anchor.
+    #[inline]
+    pub(crate) fn is_large_world(&self) -> bool {
+        self.is_large_world
+    }
+
+    /// Those of `rows` whose world positions are worked out in f64: the ones with an f64 position,
+    /// and the roots while there is an origin.
+    pub(crate) fn anchors(&self, page: Page<'_>, rows: RowMask) -> RowMask {
+        let present = page.optional.as_ref().map(|all| all.precise.present());
+        let counts = |&row: &usize| page.precise_position(row).is_some();
+        let candidates = rows & present.unwrap_or_default();
+        let precise: RowMask = candidates.into_iter().filter(counts).collect();
+        if self.origin == [0.0; 3] || page.min_depth > 1 {
+            return precise;
+        }
+        precise | (rows_no_deeper(page.depths, 1) & rows)
+    }
+
+    #[inline]
+    pub(crate) fn is_anchor(&self, at: Location) -> bool {
+        let only = RowMask::only(at.row());
+        self.is_large_world && !self.anchors(self.page(at.page()), only).is_empty()
+    }
+
+    pub(crate) fn set_origin(&mut self, origin: Precise) {
+        (self.origin, self.is_large_world) = (origin, true);
+        for root in [DETACHED, ATTACHED] {
+            self.mark_children_moved(self.location(root));
+        }
+    }
+
+    /// Writes a row's position, or the translation of its explicit matrix.
+    pub(crate) fn set_precise_position(&mut self, at: Location, precise: Precise) {
+        let position = narrow(precise);
+        if let Some(&explicit) = self[at.page()].explicit_matrix(at.row()) {
+            let pose = Transform {
+                position,
+                ..Transform::of(self.local(at))
+            };
+            self.set_matrix(
+                at,
+                Affine::from_rows(explicit).with_translation(position),
+                pose,
+            );
+        } else {
+            self.transform_mut(at).position = position.into();
+        }
+        self.refine_position(at, precise);
+    }
+
+    /// Adds the f64 position that a row's f32 one is the rounding of.
+    pub(crate) fn refine_position(&mut self, at: Location, precise: Precise) {
+        self.is_large_world = true;
+        self.set_optional(at, |all| &mut all.precise, Some(precise));
+    }
+}

@@ -1,0 +1,360 @@
+//! Components: the trait, its type-erased form, and the table that holds them. Nothing here runs
+//! a hook.
+
+use std::any::{Any, TypeId, type_name};
+use std::fmt;
+
+use hashbrown::HashMap;
+
+use super::NodeSet;
+use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::validate::{Validity, ensure};
+use crate::storage::Storage;
+use crate::types::{Result, Slot};
+use crate::{Context, Error, Field, FieldValue, NodeId, NodeMap, Property};
+
+/// A behaviour's work for one frame. It is given the seconds that [`Scene::tick`](crate::Scene::tick)
+/// was. An error becomes a [diagnostic](crate::Diagnostic::TickFailed).
+pub type Tick<C> = fn(&mut C, &mut Context<'_>, f32) -> std::result::Result<(), Error>;
+
+/// A value that a node can hold one of. Every item has a default.
+///
+/// It is `Clone` so that a [snapshot](crate::Scene::snapshot) loses nothing. One that stands for
+/// something outside the scene, such as a rigid body, makes that in `on_attach` and frees it in
+/// `on_detach`. The two always come in pairs, except that dropping a scene runs no hook.
+///
+/// ```
+/// use pleach::{Component, Quat, Scene, Tick};
+///
+/// #[derive(Clone)]
+/// struct Spin(f32);
+///
+/// impl Component for Spin {
+///     const TICK: Option<Tick<Self>> = Some(|spin, context, seconds| {
+///         let turn = Quat::from_axis_angle([0.0, 1.0, 0.0], spin.0 * seconds);
+///         let rotation = turn * context.node().rotation();
+///         context.node_mut().set_rotation(rotation);
+///         Ok(())
+///     });
+/// }
+///
+/// let mut scene = Scene::new();
+/// let fan = scene.spawn(None)?;
+/// scene.insert_component(fan, Spin(2.0))?;
+/// scene.tick(0.25);
+/// assert_eq!(scene.node(fan)?.rotation().to_euler().yaw, 0.5);
+/// # Ok::<(), pleach::Error>(())
+/// ```
+#[expect(unused_variables, reason = "the names document the defaults")]
+pub trait Component: Clone + Send + Sync + 'static {
+    /// With a function here the component is a behaviour, which [`Scene::tick`](crate::Scene::tick)
+    /// runs.
+    const TICK: Option<Tick<Self>> = None;
+
+    /// Its name in listings, and the start of its fields' ids. The default is its type's, with the
+    /// path, which may differ between compilers. Where two of a node's have one name, an id reaches
+    /// only the first with that field.
+    fn name() -> &'static str {
+        type_name::<Self>()
+    }
+
+    /// Runs when it has come to a node, by an insertion, a clone, a graft, a restore or a load.
+    fn on_attach(&mut self, context: &mut Context<'_>) {}
+
+    /// Runs when it leaves a node, by a removal, a replacement, a despawn, a graft or a restore.
+    fn on_detach(&mut self, context: &mut Context<'_>) {}
+
+    /// Whether a [clone](crate::Scene::clone_tree) of its node gets a copy of it.
+    fn follows_clones(&self) -> bool {
+        true
+    }
+
+    /// Replaces the handles that it holds, after a clone or a graft and before any `on_attach`.
+    /// [`NodeMap::resolve`] and [`NodeMap::resolve_geometry`] give each one's replacement.
+    fn remap(&mut self, map: &NodeMap) {}
+
+    /// What a property panel can edit in it.
+    fn properties() -> Vec<Property<Self>> {
+        Vec::new()
+    }
+}
+
+/// A component of any type, from [`NodeRef::components`](crate::NodeRef::components).
+#[derive(Clone, Copy)]
+pub struct AnyComponent<'a>(pub(crate) &'a dyn DynComponent);
+
+impl<'a> AnyComponent<'a> {
+    /// Its type's [name](Component::name).
+    pub fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    /// The component, if it is a `C`.
+    pub fn downcast_ref<C: Component>(&self) -> Option<&'a C> {
+        (self.0 as &dyn Any).downcast_ref()
+    }
+}
+
+impl fmt::Debug for AnyComponent<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// An occasion for a component's code.
+#[derive(Clone, Copy)]
+pub(crate) enum Hook {
+    Attach,
+    Detach,
+    Tick(f32),
+}
+
+/// [`Component`] without its type.
+pub(crate) trait DynComponent: Any + Send + Sync {
+    fn name(&self) -> &'static str;
+    fn ticks(&self) -> bool;
+    fn follows_clones(&self) -> bool;
+    fn boxed_clone(&self) -> Box<dyn DynComponent>;
+    fn remap(&mut self, map: &NodeMap);
+    fn run(&mut self, hook: Hook, context: &mut Context<'_>);
+    fn fields(&self) -> Vec<Field>;
+    /// `None` if it has no such field, and likewise below.
+    fn field(&self, id: &str) -> Option<FieldValue>;
+    fn set_field(&mut self, id: &str, value: &FieldValue) -> Option<Result<()>>;
+}
+
+impl<C: Component> DynComponent for C {
+    fn name(&self) -> &'static str {
+        C::name()
+    }
+
+    fn ticks(&self) -> bool {
+        C::TICK.is_some()
+    }
+
+    fn follows_clones(&self) -> bool {
+        Component::follows_clones(self)
+    }
+
+    fn remap(&mut self, map: &NodeMap) {
+        Component::remap(self, map);
+    }
+
+    fn boxed_clone(&self) -> Box<dyn DynComponent> {
+        Box::new(self.clone())
+    }
+
+    fn run(&mut self, hook: Hook, context: &mut Context<'_>) {
+        match hook {
+            Hook::Attach => self.on_attach(context),
+            Hook::Detach => self.on_detach(context),
+            Hook::Tick(seconds) => {
+                if let Some(Err(error)) = C::TICK.map(|tick| tick(self, context, seconds)) {
+                    context.report_failed_tick(error);
+                }
+            }
+        }
+    }
+
+    fn fields(&self) -> Vec<Field> {
+        let properties = C::properties().into_iter();
+        properties.map(|p| p.field.within(C::name())).collect()
+    }
+
+    fn field(&self, id: &str) -> Option<FieldValue> {
+        Some(property::<C>(id)?.get(self))
+    }
+
+    fn set_field(&mut self, id: &str, value: &FieldValue) -> Option<Result<()>> {
+        Some(property::<C>(id)?.set(self, value))
+    }
+}
+
+fn property<C: Component>(id: &str) -> Option<Property<C>> {
+    let own_id = id.strip_prefix(C::name())?.strip_prefix('.')?;
+    C::properties().into_iter().find(|p| p.field.id() == own_id)
+}
+
+struct Entry {
+    kind: TypeId,
+    ticks: bool,
+    /// `None` while its hook runs.
+    value: Option<Box<dyn DynComponent>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Components {
+    /// Each node's, in the order of attachment.
+    by_node: HashMap<Slot, Vec<Entry>>,
+    by_kind: HashMap<TypeId, NodeSet>,
+    /// The nodes that have a behaviour.
+    ticking: NodeSet,
+    /// Those in the order of the last tick, which mostly still holds. Empty if they have changed.
+    tick_order: Vec<NodeId>,
+}
+
+impl Components {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_node.is_empty()
+    }
+
+    fn entries(&self, node: Slot) -> &[Entry] {
+        self.by_node.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn count(&self, node: Slot) -> usize {
+        self.entries(node).len()
+    }
+
+    pub(crate) fn has(&self, node: Slot, kind: TypeId) -> bool {
+        self.position(node, kind).is_some()
+    }
+
+    pub(crate) fn position(&self, node: Slot, kind: TypeId) -> Option<usize> {
+        self.entries(node).iter().position(|e| e.kind == kind)
+    }
+
+    pub(crate) fn ticks(&self, node: Slot, index: usize) -> bool {
+        self.entries(node)[index].ticks
+    }
+
+    pub(crate) fn holders(&self, kind: TypeId) -> &NodeSet {
+        self.by_kind.get(&kind).unwrap_or(&NodeSet::None)
+    }
+
+    pub(crate) fn all(&self, node: Slot) -> impl Iterator<Item = &dyn DynComponent> + Clone {
+        let entries = self.entries(node).iter();
+        entries.filter_map(|entry| entry.value.as_deref())
+    }
+
+    pub(crate) fn all_mut(&mut self, node: Slot) -> impl Iterator<Item = &mut dyn DynComponent> {
+        let entries = self.by_node.get_mut(&node).into_iter().flatten();
+        entries.filter_map(|entry| entry.value.as_deref_mut())
+    }
+
+    pub(crate) fn get<C: Component>(&self, node: Slot) -> Option<&C> {
+        self.all(node).find_map(|c| (c as &dyn Any).downcast_ref())
+    }
+
+    pub(crate) fn get_mut<C: Component>(&mut self, node: Slot) -> Option<&mut C> {
+        let mut all = self.all_mut(node);
+        all.find_map(|c| (c as &mut dyn Any).downcast_mut())
+    }
+
+    /// Where a component is kept, to lend it to its own hook and put it back.
+    pub(crate) fn place(&mut self, node: Slot, index: usize) -> &mut Option<Box<dyn DynComponent>> {
+        let entries = self.by_node.get_mut(&node).expect("it has components");
+        &mut entries[index].value
+    }
+
+    /// Adds a component of a type that the node lacks, and returns its position.
+    pub(crate) fn push(&mut self, node: Slot, value: Box<dyn DynComponent>) -> usize {
+        let (kind, ticks) = ((&*value as &dyn Any).type_id(), value.ticks());
+        let entries = self.by_node.entry(node).or_default();
+        if ticks && !entries.iter().any(|entry| entry.ticks) {
+            self.ticking.insert(node);
+            self.tick_order.clear();
+        }
+        self.by_kind.entry(kind).or_default().insert(node);
+        let value = Some(value);
+        entries.reserve_exact(1);
+        entries.push(Entry { kind, ticks, value });
+        entries.len() - 1
+    }
+
+    pub(crate) fn remove(&mut self, node: Slot, index: usize) -> Box<dyn DynComponent> {
+        let entries = self.by_node.get_mut(&node).expect("it has components");
+        let Entry { kind, ticks, value } = entries.remove(index);
+        if ticks && !entries.iter().any(|entry| entry.ticks) {
+            self.ticking.remove(node);
+            self.tick_order.clear();
+        }
+        if entries.is_empty() {
+            self.by_node.remove_and_shrink(&node);
+        }
+        self.by_kind.entry(kind).or_default().remove(node);
+        value.expect("no hook is running")
+    }
+
+    /// Removes a node's components, and returns them in order.
+    pub(crate) fn take_all(&mut self, node: Slot) -> Vec<Box<dyn DynComponent>> {
+        let count = if self.is_empty() { 0 } else { self.count(node) };
+        (0..count).map(|_| self.remove(node, 0)).collect()
+    }
+
+    /// Copies of the components that follow clones, each with its node's index in `nodes`.
+    pub(crate) fn copies_for(&self, nodes: &[NodeId]) -> Vec<(usize, Box<dyn DynComponent>)> {
+        let mut copies = Vec::new();
+        if !self.is_empty() {
+            for (index, node) in nodes.iter().enumerate() {
+                let following = self.all(node.slot()).filter(|c| c.follows_clones());
+                copies.extend(following.map(|c| (index, c.boxed_clone())));
+            }
+        }
+        copies
+    }
+
+    /// The nodes that have any, in depth-first order.
+    pub(crate) fn nodes(&self, storage: &Storage) -> Vec<NodeId> {
+        let handles = self.by_node.keys().filter_map(|&node| storage.handle(node));
+        let mut nodes: Vec<NodeId> = handles.collect();
+        storage.sort(&mut nodes);
+        nodes
+    }
+
+    /// The nodes that have a behaviour, in depth-first order, until [`Components::keep_order`].
+    pub(crate) fn take_order(&mut self, storage: &Storage) -> Vec<NodeId> {
+        let mut order = std::mem::take(&mut self.tick_order);
+        if order.is_empty() {
+            order.extend(self.ticking.iter().filter_map(|node| storage.handle(node)));
+        }
+        storage.sort(&mut order);
+        order
+    }
+
+    pub(crate) fn keep_order(&mut self, order: Vec<NodeId>) {
+        self.tick_order = order;
+    }
+
+    /// What components own themselves is left out.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let values = self.by_node.keys().flat_map(|&node| self.all(node));
+        let indexes = self.by_kind.values().chain([&self.ticking]);
+        self.by_node.allocation_size()
+            + self.by_node.values().map(heap_bytes).sum::<usize>()
+            + values.map(size_of_val).sum::<usize>()
+            + self.by_kind.allocation_size()
+            + indexes.map(NodeSet::heap_bytes).sum::<usize>()
+            + heap_bytes(&self.tick_order)
+    }
+
+    pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
+        ensure!(self.by_node.keys().all(|&node| is_alive(node)));
+        let count: usize = self.by_node.values().map(Vec::len).sum();
+        ensure!(count == self.by_kind.values().map(NodeSet::len).sum::<usize>());
+        for (&kind, holders) in &self.by_kind {
+            ensure!(holders.iter().all(|node| self.has(node, kind)));
+        }
+        let ticks = |node: Slot| self.entries(node).iter().any(|entry| entry.ticks);
+        ensure!(self.ticking.len() == self.by_node.keys().filter(|&&n| ticks(n)).count());
+        ensure!(self.ticking.iter().all(ticks));
+        ensure!([0, self.ticking.len()].contains(&self.tick_order.len()));
+        Ok(())
+    }
+}
+
+/// A copy has no component that is lent out.
+impl Clone for Components {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        // The table's order differs from run to run, and a caller's `clone` could tell.
+        let mut nodes: Vec<Slot> = self.by_node.keys().copied().collect();
+        nodes.sort_unstable_by_key(|node| node.0);
+        for node in nodes {
+            for value in self.all(node) {
+                copy.push(node, value.boxed_clone());
+            }
+        }
+        copy
+    }
+}

@@ -1,0 +1,261 @@
+//! The table of geometries, which nodes share.
+
+use std::iter;
+
+use hashbrown::HashMap;
+use pleach_simd::Bounds;
+
+use super::Surface;
+use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes};
+use crate::base::slots::SlotTable;
+use crate::base::validate::{Validity, ensure};
+use crate::storage::{DETACHED, NO_GEOMETRY, Storage};
+use crate::types::{Result, Slot};
+use crate::{Error, GeometryId, Shape, Sphere};
+
+/// How many nodes have a geometry.
+type UserCount = u32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Geometries {
+    slots: SlotTable<UserCount>,
+    /// By slot. It never shrinks, because the box kernel also looks up the slots left in dead rows.
+    bounds: Vec<Bounds>,
+    /// By slot.
+    spheres: Vec<Sphere>,
+    surfaces: HashMap<Slot, Surface>,
+    /// Built when bounds that are in use first change.
+    index: Option<UserIndex>,
+}
+
+impl Geometries {
+    pub(crate) fn new(max_generation: u32) -> Self {
+        let mut slots = SlotTable::new(max_generation);
+        let none = slots.insert(0).slot();
+        debug_assert_eq!(none, NO_GEOMETRY);
+        Self {
+            slots,
+            bounds: vec![Bounds::ABSENT],
+            spheres: Vec::new(),
+            surfaces: HashMap::new(),
+            index: None,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len() - 1
+    }
+
+    /// The local boxes, by slot.
+    #[inline]
+    pub(crate) fn bounds(&self) -> &[Bounds] {
+        &self.bounds
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self, geometry: Slot) -> Shape {
+        Shape {
+            bounds: bytemuck::cast(self.bounds[geometry.index()]),
+            sphere: self.spheres[geometry.index()],
+        }
+    }
+
+    fn store(&mut self, geometry: Slot, Shape { bounds, sphere }: Shape) {
+        *entry_at(&mut self.bounds, geometry.index(), Bounds::ABSENT) = bounds.to_bounds();
+        *entry_at(&mut self.spheres, geometry.index(), sphere) = sphere;
+    }
+
+    /// The slot that rows hold for a geometry, or for none.
+    #[inline]
+    pub(crate) fn slot(&self, geometry: Option<GeometryId>) -> Result<Slot> {
+        match geometry {
+            None => Ok(NO_GEOMETRY),
+            Some(id) if self.slots.get(id.0).is_some() => Ok(id.0.slot()),
+            Some(id) => Err(Error::DeadGeometry(id)),
+        }
+    }
+
+    /// The inverse of [`Geometries::slot`].
+    #[inline]
+    pub(crate) fn handle(&self, geometry: Slot) -> Option<GeometryId> {
+        (geometry != NO_GEOMETRY).then(|| GeometryId(self.slots.key(geometry)))
+    }
+
+    pub(crate) fn handles(&self) -> impl Iterator<Item = GeometryId> + Clone {
+        self.slots.keys().filter_map(|key| self.handle(key.slot()))
+    }
+
+    pub(crate) fn add(&mut self, shape: Shape) -> GeometryId {
+        let key = self.slots.insert(0);
+        self.store(key.slot(), shape);
+        GeometryId(key)
+    }
+
+    pub(crate) fn is_used(&self, geometry: Slot) -> bool {
+        self.slots.value(geometry) > 0
+    }
+
+    pub(crate) fn remove(&mut self, geometry: Slot) {
+        self.slots.remove(geometry);
+        self.surfaces.remove_and_shrink(&geometry);
+    }
+
+    pub(crate) fn surface(&self, geometry: Slot) -> Option<&Surface> {
+        self.surfaces.get(&geometry)
+    }
+
+    pub(crate) fn surface_mut(&mut self, geometry: Slot) -> &mut Surface {
+        self.surfaces.entry(geometry).or_default()
+    }
+
+    /// Changes a geometry's bounds, and marks the boxes of its users as stale.
+    pub(crate) fn set_shape(&mut self, geometry: Slot, shape: Shape, storage: &mut Storage) {
+        self.store(geometry, shape);
+        if self.is_used(geometry) {
+            let index = self.index.get_or_insert_with(|| UserIndex::of(storage));
+            for node in index.users(geometry) {
+                storage.mark_bounds_dirty(storage.location(node));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_user(&mut self, geometry: Slot, node: Slot) {
+        if geometry != NO_GEOMETRY {
+            self.slots.set(geometry, self.slots.value(geometry) + 1);
+            if let Some(index) = &mut self.index {
+                index.link(geometry, node);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove_user(&mut self, geometry: Slot, node: Slot) {
+        if geometry != NO_GEOMETRY {
+            self.slots.set(geometry, self.slots.value(geometry) - 1);
+            if let Some(index) = &mut self.index {
+                index.unlink(geometry, node);
+            }
+        }
+    }
+
+    /// Frees the index, which is built again on need.
+    pub(crate) fn drop_index(&mut self) {
+        self.index = None;
+    }
+
+    /// Frees the index if the scene has shrunk so far that it is cheap to build again.
+    pub(crate) fn fit_to(&mut self, storage: &Storage) {
+        self.index
+            .take_if(|index| index.heap_bytes() > 128 * storage.len() + 4096);
+    }
+
+    /// Becomes `saved`, a copy from another time, without reviving later handles.
+    pub(crate) fn restore(&mut self, saved: &Self) {
+        self.slots.restore(&saved.slots);
+        self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
+        self.spheres[..saved.spheres.len()].copy_from_slice(&saved.spheres);
+        self.surfaces.clone_from(&saved.surfaces);
+        self.index.clone_from(&saved.index);
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let index = self.index.as_ref().map_or(0, UserIndex::heap_bytes);
+        self.slots.heap_bytes()
+            + heap_bytes(&self.bounds)
+            + heap_bytes(&self.spheres)
+            + self.surfaces.allocation_size()
+            + self
+                .surfaces
+                .values()
+                .map(Surface::heap_bytes)
+                .sum::<usize>()
+            + index
+    }
+
+    pub(crate) fn validate(&self, storage: &Storage) -> Validity {
+        self.slots.validate()?;
+        let mut users = vec![0; self.bounds.len()];
+        for at in storage.walk(storage.everything()) {
+            users[storage.geometry(at).index()] += 1;
+        }
+        users[NO_GEOMETRY.index()] = 0;
+        for geometry in self.handles().map(|id| id.0.slot()) {
+            let count = std::mem::take(&mut users[geometry.index()]);
+            ensure!(self.slots.value(geometry) == count, "{geometry:?}");
+            ensure!(self.shape(geometry).bounds.is_valid(), "{geometry:?}");
+            if let Some(index) = &self.index {
+                let listed = || index.users(geometry).take(count as usize + 1);
+                ensure!(listed().count() == count as usize, "{geometry:?}");
+                ensure!(listed().all(|node| storage.geometry(storage.location(node)) == geometry));
+            }
+        }
+        ensure!(
+            users.iter().all(|&count| count == 0),
+            "a node has a removed geometry"
+        );
+        Ok(())
+    }
+}
+
+/// Ends a list. A hidden root never has geometry.
+const END: Slot = DETACHED;
+
+#[derive(Clone, Copy, Debug)]
+struct Neighbours {
+    previous: Slot,
+    next: Slot,
+}
+
+/// A linked list of nodes for each geometry, which takes and loses a node in constant time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct UserIndex {
+    /// By geometry slot.
+    first: Vec<Slot>,
+    /// By node slot.
+    neighbours: Vec<Neighbours>,
+}
+
+impl UserIndex {
+    pub(super) fn of(storage: &Storage) -> Self {
+        let mut index = Self::default();
+        for at in storage.walk(storage.everything()) {
+            if storage.geometry(at) != NO_GEOMETRY {
+                index.link(storage.geometry(at), storage.slot(at));
+            }
+        }
+        index
+    }
+
+    pub(super) fn users(&self, geometry: Slot) -> impl Iterator<Item = Slot> {
+        let listed = |&node: &Slot| node != END;
+        let first = self.first.get(geometry.index()).copied().filter(listed);
+        iter::successors(first, move |node| {
+            Some(self.neighbours[node.index()].next).filter(listed)
+        })
+    }
+
+    pub(super) fn link(&mut self, geometry: Slot, node: Slot) {
+        let next = std::mem::replace(entry_at(&mut self.first, geometry.index(), END), node);
+        let neighbours = Neighbours {
+            previous: END,
+            next,
+        };
+        *entry_at(&mut self.neighbours, node.index(), neighbours) = neighbours;
+        self.neighbours[next.index()].previous = node;
+    }
+
+    pub(super) fn unlink(&mut self, geometry: Slot, node: Slot) {
+        let Neighbours { previous, next } = self.neighbours[node.index()];
+        self.neighbours[next.index()].previous = previous;
+        if previous == END {
+            self.first[geometry.index()] = next;
+        } else {
+            self.neighbours[previous.index()].next = next;
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.first) + heap_bytes(&self.neighbours)
+    }
+}

@@ -1,0 +1,277 @@
+//! Names, uuids and tags, and the indexes that find nodes by them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+use pleach_simd::{ROWS, RowMask};
+
+use super::NodeSet;
+use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::validate::{Validity, ensure};
+use crate::types::Slot;
+
+/// The names of [`ROWS`] consecutive slots, end to end.
+#[derive(Clone, Debug, Default)]
+struct NameBlock {
+    named: RowMask,
+    /// Where each name ends.
+    ends: Vec<usize>,
+    text: String,
+}
+
+impl NameBlock {
+    /// How many names come before a place.
+    fn rank(&self, place: usize) -> usize {
+        (self.named & RowMask::before(place)).len()
+    }
+
+    /// Where the name of a place is, or would go.
+    fn range(&self, place: usize) -> Range<usize> {
+        let rank = self.rank(place);
+        let start = rank.checked_sub(1).map_or(0, |before| self.ends[before]);
+        match self.named.contains(place) {
+            true => start..self.ends[rank],
+            false => start..start,
+        }
+    }
+
+    fn get(&self, place: usize) -> Option<&str> {
+        let is_named = self.named.contains(place);
+        is_named.then(|| &self.text[self.range(place)])
+    }
+
+    fn set(&mut self, place: usize, name: Option<&str>) {
+        let (rank, old, new) = (self.rank(place), self.range(place), name.unwrap_or(""));
+        if self.named.contains(place) {
+            self.ends.remove(rank);
+            self.text.drain(old.clone());
+        }
+        for end in &mut self.ends[rank..] {
+            *end = *end - old.len() + new.len();
+        }
+        if name.is_some() {
+            self.ends.insert(rank, old.start + new.len());
+            self.text.insert_str(old.start, new);
+        }
+        self.named.set(place, name.is_some());
+        let has_just_filled = old.is_empty() && self.named == RowMask::ALL;
+        if has_just_filled || self.text.capacity() > 4 * self.text.len() + 256 {
+            self.text.shrink_to_fit();
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Names {
+    /// One that becomes empty is freed.
+    blocks: Vec<Option<Box<NameBlock>>>,
+    index: LabelIndex,
+}
+
+impl Names {
+    #[inline]
+    pub(crate) fn of(&self, node: Slot) -> Option<&str> {
+        name_in(&self.blocks, node)
+    }
+
+    pub(crate) fn holders(&self, name: &str) -> &NodeSet {
+        self.index.holders(name, self.all())
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, node: Slot, name: Option<&str>) {
+        let old = name_in(&self.blocks, node);
+        if old == name {
+            return;
+        }
+        self.index.relabel(node, old, name);
+        let number = node.index() / ROWS;
+        if number >= self.blocks.len() {
+            self.blocks.resize(number + 1, None);
+        }
+        let block = &mut self.blocks[number];
+        block.get_or_insert_default().set(node.index() % ROWS, name);
+        block.take_if(|block| block.named.is_empty());
+    }
+
+    pub(super) fn take(&mut self, node: Slot) -> Option<Box<str>> {
+        let name = self.of(node)?.into();
+        self.set(node, None);
+        Some(name)
+    }
+
+    fn all(&self) -> impl Iterator<Item = (Slot, &str)> {
+        let blocks = self.blocks.iter().enumerate();
+        let blocks = blocks.filter_map(|(number, block)| Some((number, block.as_deref()?)));
+        blocks.flat_map(|(number, block)| {
+            block.named.into_iter().map(move |place| {
+                let node = Slot((number * ROWS + place) as u32);
+                (node, &block.text[block.range(place)])
+            })
+        })
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        for block in self.blocks.iter_mut().flatten() {
+            block.ends.shrink_to_fit();
+            block.text.shrink_to_fit();
+        }
+        while self.blocks.pop_if(|block| block.is_none()).is_some() {}
+        self.blocks.shrink_to_fit();
+        self.index = LabelIndex::default();
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let blocks = self.blocks.iter().flatten();
+        let own = blocks.map(|s| size_of::<NameBlock>() + heap_bytes(&s.ends) + s.text.capacity());
+        heap_bytes(&self.blocks) + own.sum::<usize>() + self.index.heap_bytes()
+    }
+
+    pub(super) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
+        for block in self.blocks.iter().flatten() {
+            ensure!(block.ends.len() == block.named.len() && block.ends.is_sorted());
+            ensure!(block.ends.last() == Some(&block.text.len()));
+        }
+        ensure!(self.all().all(|(node, _)| is_alive(node)));
+        self.index.validate(self.all())
+    }
+}
+
+#[inline]
+fn name_in(blocks: &[Option<Box<NameBlock>>], node: Slot) -> Option<&str> {
+    let block = blocks.get(node.index() / ROWS)?.as_ref()?;
+    block.get(node.index() % ROWS)
+}
+
+/// One node's tags, distinct and in ascending order.
+pub(crate) type OwnTags = Box<[Box<str>]>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tags {
+    by_node: HashMap<Slot, OwnTags>,
+    index: LabelIndex,
+}
+
+impl Tags {
+    pub(crate) fn of(&self, node: Slot) -> &[Box<str>] {
+        self.by_node.get(&node).map_or(&[], Box::as_ref)
+    }
+
+    pub(crate) fn has(&self, node: Slot, tag: &str) -> bool {
+        self.of(node).iter().any(|own| **own == *tag)
+    }
+
+    pub(crate) fn holders(&self, tag: &str) -> &NodeSet {
+        self.index.holders(tag, self.all())
+    }
+
+    #[inline]
+    pub(crate) fn replace(&mut self, node: Slot, new: OwnTags) -> OwnTags {
+        let old = self.by_node.remove_and_shrink(&node).unwrap_or_default();
+        self.index.relabel(node, each(&old), each(&new));
+        if !new.is_empty() {
+            self.by_node.insert(node, new);
+        }
+        old
+    }
+
+    fn all(&self) -> impl Iterator<Item = (Slot, &str)> {
+        let nodes = self.by_node.iter();
+        nodes.flat_map(|(&node, own)| each(own).map(move |tag| (node, tag)))
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.by_node.shrink_to_fit();
+        self.index = LabelIndex::default();
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let tags = self.all().map(|(_, tag)| size_of::<Box<str>>() + tag.len());
+        self.by_node.allocation_size() + tags.sum::<usize>() + self.index.heap_bytes()
+    }
+
+    pub(super) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
+        ensure!(self.by_node.keys().all(|&node| is_alive(node)));
+        self.index.validate(self.all())
+    }
+}
+
+fn each(tags: &[Box<str>]) -> impl Iterator<Item = &str> {
+    tags.iter().map(Box::as_ref)
+}
+
+type Entries = HashMap<Box<str>, NodeSet>;
+
+/// It is built by the first look-up, and kept current from then on.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LabelIndex(OnceLock<Entries>);
+
+impl LabelIndex {
+    /// `all` is every label there is, and is read only to build the index.
+    pub(super) fn holders<'l>(
+        &self,
+        label: &str,
+        all: impl Iterator<Item = (Slot, &'l str)>,
+    ) -> &NodeSet {
+        let entries = self.0.get_or_init(|| {
+            let mut entries = Entries::new();
+            all.for_each(|(node, label)| add(&mut entries, node, label));
+            entries
+        });
+        entries.get(label).unwrap_or(&NodeSet::None)
+    }
+
+    /// Notes that a node's labels have changed. Those of one node are distinct.
+    #[inline]
+    pub(super) fn relabel<'l>(
+        &mut self,
+        node: Slot,
+        old: impl IntoIterator<Item = &'l str>,
+        new: impl IntoIterator<Item = &'l str>,
+    ) {
+        let Some(entries) = self.0.get_mut() else {
+            return;
+        };
+        for label in old {
+            let holders = entries.get_mut(label).expect("the index is current");
+            holders.remove(node);
+            if holders.len() == 0 {
+                entries.remove_and_shrink(label);
+            }
+        }
+        new.into_iter().for_each(|label| add(entries, node, label));
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.0.get().map_or(0, |entries| {
+            let inner = entries
+                .iter()
+                .map(|(label, all)| label.len() + all.heap_bytes());
+            entries.allocation_size() + inner.sum::<usize>()
+        })
+    }
+
+    pub(super) fn validate<'l>(&self, all: impl Iterator<Item = (Slot, &'l str)>) -> Validity {
+        let Some(entries) = self.0.get() else {
+            return Ok(());
+        };
+        let pairs = entries
+            .iter()
+            .flat_map(|(label, holders)| holders.iter().map(|node| (node.0, &**label)));
+        let mut listed = Vec::from_iter(pairs);
+        let mut real = Vec::from_iter(all.map(|(node, label)| (node.0, label)));
+        listed.sort_unstable();
+        real.sort_unstable();
+        ensure!(listed == real);
+        ensure!(entries.values().all(|holders| holders.len() > 0));
+        Ok(())
+    }
+}
+
+fn add(entries: &mut Entries, node: Slot, label: &str) {
+    match entries.get_mut(label) {
+        Some(holders) => holders.insert(node),
+        None => _ = entries.insert(label.into(), NodeSet::One(node)),
+    }
+}

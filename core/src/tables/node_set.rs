@@ -1,0 +1,63 @@
+//! A set of nodes, for the entries of indexes.
+
+use hashbrown::HashSet;
+
+use crate::types::Slot;
+
+/// The nodes that have something. Most names have one, which takes no allocation.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum NodeSet {
+    #[default]
+    None,
+    One(Slot),
+    Many(Box<HashSet<Slot>>),
+}
+
+impl NodeSet {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::One(_) => 1,
+            Self::Many(nodes) => nodes.len(),
+        }
+    }
+
+    /// In an order that differs from run to run, and so must never reach a caller.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Slot> {
+        let (one, many) = match self {
+            Self::None => (None, None),
+            Self::One(node) => (Some(node), None),
+            Self::Many(nodes) => (None, Some(nodes.iter())),
+        };
+        one.into_iter().chain(many.into_iter().flatten()).copied()
+    }
+
+    /// Adds a node that is not among them.
+    pub(crate) fn insert(&mut self, node: Slot) {
+        match self {
+            Self::None => *self = Self::One(node),
+            Self::One(other) => *self = Self::Many(Box::new([*other, node].into())),
+            Self::Many(nodes) => _ = nodes.insert(node),
+        }
+    }
+
+    /// Removes a node that is among them.
+    pub(crate) fn remove(&mut self, node: Slot) {
+        let Self::Many(nodes) = self else {
+            *self = Self::None;
+            return;
+        };
+        nodes.remove(&node);
+        // Iterating takes time by capacity.
+        if nodes.capacity() > 8 * nodes.len() + 64 {
+            nodes.shrink_to(2 * nodes.len());
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Many(nodes) => size_of::<HashSet<Slot>>() + nodes.allocation_size(),
+            _ => 0,
+        }
+    }
+}

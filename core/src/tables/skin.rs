@@ -1,0 +1,201 @@
+//! A skin: the joints that move a mesh.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pleach_simd::{BindBlock, IDENTITY, LANES, ROWS, RowMask};
+
+use crate::storage::Storage;
+use crate::types::Result;
+use crate::{Aabb, Affine, Error, NodeId};
+
+/// The joints that move a node's vertices. There is no limit on their number.
+///
+/// Clones share their inverse bind matrices and boxes, and so do skins that are
+/// [retargeted](Self::retargeted) from one, which is faster for a crowd than each having its own.
+#[derive(Clone)]
+pub struct Skin {
+    pub(crate) nodes: Box<[NodeId]>,
+    pub(crate) binding: Arc<Binding>,
+}
+
+impl Skin {
+    /// The skin of these joints, in the order in which vertices name them. It takes time linear in
+    /// their number, as `retargeted` does.
+    pub fn new(joints: impl IntoIterator<Item = Joint>) -> Self {
+        let joints: Vec<Joint> = joints.into_iter().collect();
+        Self {
+            nodes: joints.iter().map(Joint::node).collect(),
+            binding: Arc::new(Binding::of(&joints)),
+        }
+    }
+
+    /// This skin on other nodes: `joint` gives the new one for each of its own.
+    #[must_use]
+    pub fn retargeted(&self, joint: impl FnMut(NodeId) -> NodeId) -> Self {
+        Self {
+            nodes: self.nodes.iter().copied().map(joint).collect(),
+            binding: Arc::clone(&self.binding),
+        }
+    }
+
+    /// Its joints.
+    pub fn joints(&self) -> impl ExactSizeIterator<Item = Joint> + Clone {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.map(|(index, &node)| self.binding.joint(index, node))
+    }
+
+    /// The same for skins that share their inverse bind matrices and boxes.
+    pub(crate) fn binding_key(&self) -> usize {
+        Arc::as_ptr(&self.binding).addr()
+    }
+
+    pub(crate) fn check(&self, storage: &Storage) -> Result<()> {
+        self.joints().try_for_each(|joint| match joint.bounds {
+            JointBounds::Within(bounds) if !bounds.is_valid() => Err(Error::InvalidBounds),
+            _ => storage.locate(joint.node()).map(drop),
+        })
+    }
+}
+
+impl PartialEq for Skin {
+    fn eq(&self, other: &Self) -> bool {
+        self.joints().eq(other.joints())
+    }
+}
+
+impl fmt::Debug for Skin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.joints()).finish()
+    }
+}
+
+/// Which vertices a joint moves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum JointBounds {
+    Any,
+    Within(Aabb),
+    Nothing,
+}
+
+impl JointBounds {
+    /// Their box, in a mesh whose own is `whole`.
+    pub(crate) fn or(self, whole: Aabb) -> Option<Aabb> {
+        match self {
+            Self::Any => Some(whole),
+            Self::Within(bounds) => Some(bounds),
+            Self::Nothing => None,
+        }
+    }
+}
+
+/// A node that moves some of a [`Skin`](crate::Skin)'s vertices.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Joint {
+    pub(crate) node: NodeId,
+    pub(crate) inverse_bind: Affine,
+    pub(crate) bounds: JointBounds,
+}
+
+impl Joint {
+    /// A joint whose inverse bind matrix is the identity, and that may move any vertex.
+    pub fn new(node: NodeId) -> Self {
+        Self {
+            node,
+            inverse_bind: Affine::IDENTITY,
+            bounds: JointBounds::Any,
+        }
+    }
+
+    /// Sets the matrix from the mesh's space to the joint's in the bind pose.
+    pub fn with_inverse_bind(mut self, matrix: impl Into<Affine>) -> Self {
+        self.inverse_bind = matrix.into();
+        self
+    }
+
+    /// Sets the box, in the mesh's space, of every vertex that gives it any weight, or `None` if
+    /// no vertex does. Without this it carries the whole geometry's box, which is safe but loose.
+    pub fn with_bounds(mut self, vertices: Option<Aabb>) -> Self {
+        self.bounds = vertices.map_or(JointBounds::Nothing, JointBounds::Within);
+        self
+    }
+
+    /// Its node.
+    pub fn node(&self) -> NodeId {
+        self.node
+    }
+
+    /// What [`with_bounds`](Self::with_bounds) was given, if it was called.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn moved_vertices(&self) -> Option<Option<Aabb>> {
+        match self.bounds {
+            JointBounds::Any => None,
+            JointBounds::Within(bounds) => Some(Some(bounds)),
+            JointBounds::Nothing => Some(None),
+        }
+    }
+
+    /// Its inverse bind matrix.
+    pub fn inverse_bind(&self) -> Affine {
+        self.inverse_bind
+    }
+}
+
+/// What does not change about a skin's joints, as the kernel takes it.
+pub(crate) struct Binding {
+    pub(crate) blocks: Box<[BindBlock]>,
+    /// For each column of joints.
+    pub(crate) masks: Box<[JointMasks]>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct JointMasks {
+    /// The joints with a box of their own, which is in their block.
+    pub(crate) within: RowMask,
+    pub(crate) any: RowMask,
+}
+
+impl Binding {
+    pub(crate) fn of(joints: &[Joint]) -> Self {
+        let blank = BindBlock {
+            inverse_binds: [IDENTITY; LANES],
+            boxes: bytemuck::Zeroable::zeroed(),
+        };
+        let mut blocks: Box<[_]> = vec![blank; joints.len().div_ceil(LANES)].into();
+        let mut masks: Box<[_]> = vec![JointMasks::default(); joints.len().div_ceil(ROWS)].into();
+        for (index, joint) in joints.iter().enumerate() {
+            let (block, masks) = (&mut blocks[index / LANES], &mut masks[index / ROWS]);
+            block.inverse_binds[index % LANES] = joint.inverse_bind.to_rows();
+            masks
+                .any
+                .set(index % ROWS, joint.bounds == JointBounds::Any);
+            if let JointBounds::Within(bounds) = joint.bounds {
+                block.boxes.set(index % LANES, bounds.to_bounds());
+                masks.within.set(index % ROWS, true);
+            }
+        }
+        Self { blocks, masks }
+    }
+
+    pub(crate) fn joint(&self, index: usize, node: NodeId) -> Joint {
+        let (block, masks) = (&self.blocks[index / LANES], self.masks[index / ROWS]);
+        let bounds = if masks.within.contains(index % ROWS) {
+            JointBounds::Within(bytemuck::cast(block.boxes.get(index % LANES)))
+        } else if masks.any.contains(index % ROWS) {
+            JointBounds::Any
+        } else {
+            JointBounds::Nothing
+        };
+        Joint {
+            node,
+            inverse_bind: Affine::from_rows(block.inverse_binds[index % LANES]),
+            bounds,
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let counts = 2 * size_of::<usize>();
+        counts + size_of::<Self>() + size_of_val(&*self.blocks) + size_of_val(&*self.masks)
+    }
+}

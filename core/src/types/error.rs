@@ -1,0 +1,215 @@
+//! Why a call is refused, and the limits of a scene.
+
+use std::fmt;
+use std::hash::Hash;
+
+use crate::{Authority, Backend, GeometryId, HitMode, NodeId, StableId};
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call was refused. A refused call changes no node and no geometry.
+///
+/// Errors are plain values, to compare and to make in a caller's own closures.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The node has been despawned.
+    DeadNode(NodeId),
+    /// The geometry has been removed.
+    DeadGeometry(GeometryId),
+    /// The geometry cannot be removed while a node has it.
+    GeometryInUse(GeometryId),
+    /// A box or a centre is not finite, or bounds are inside out: a minimum above its maximum, or a
+    /// radius that is negative or NaN.
+    InvalidBounds,
+    /// The node would become its own ancestor.
+    Cycle {
+        /// The node that was to move.
+        node: NodeId,
+        /// Its new parent: itself or one of its descendants.
+        parent: NodeId,
+    },
+    /// No local transform gives the wanted pose under this parent: its world matrix has no inverse,
+    /// or is so small that the answer overflows.
+    SingularParent(NodeId),
+    /// There is no direction to look in: the target is at the node or is not finite. With a pivot,
+    /// it may be too near that for any turn to face it.
+    NoAimDirection,
+    /// The up direction does not decide the roll: it is along the aim, zero or not finite.
+    UpAlongAim,
+    /// Another system owns the node's transform.
+    NotOwner {
+        /// The node.
+        node: NodeId,
+        /// The system that owns its transform.
+        owner: Authority,
+    },
+    /// A partial update has left this node out.
+    NotUpdated(NodeId),
+    /// A live node has this stable id.
+    DuplicateStableId(StableId),
+    /// The stable ids have run out. The last is 2⁶⁴ - 2.
+    StableIdsExhausted,
+    /// A layer's name is empty.
+    EmptyLayerName,
+    /// Neither the node nor its components have a field with this id.
+    UnknownField,
+    /// The value is not of the field's kind.
+    WrongFieldKind,
+    /// The value lies outside the field's range, or is not finite.
+    FieldOutOfRange,
+    /// A pick has met a node whose geometry lacks what its hit mode tests, or that is skinned.
+    MissingPickData {
+        /// The node.
+        node: NodeId,
+        /// Its mode.
+        mode: HitMode,
+    },
+    /// A triangle names a vertex beyond the last.
+    VertexIndex {
+        /// The index.
+        index: usize,
+        /// How many vertices there are.
+        vertices: usize,
+    },
+    /// An alpha mask is empty, or has not as many alphas as its width times its height.
+    AlphaMaskSize,
+    /// Staging memory has room for another number of records than there are slots to write.
+    StagingLength {
+        /// How many slots there are.
+        needed: usize,
+        /// How many records it has room for.
+        given: usize,
+    },
+    /// An origin is not finite.
+    InvalidOrigin,
+    /// A position among siblings lies beyond the last.
+    ChildIndex {
+        /// The position asked for.
+        index: usize,
+        /// How many other children there are, which is the greatest position.
+        children: usize,
+    },
+    /// An entry of a parent array names a parent beyond the array.
+    ParentIndex {
+        /// The entry.
+        index: usize,
+        /// The parent that it names.
+        parent: usize,
+    },
+    /// A parent array holds a cycle.
+    ParentCycle {
+        /// An entry on the cycle.
+        index: usize,
+    },
+    /// The scene would pass one of its limits.
+    Limit(Limit),
+    /// The allocator cannot meet a reservation.
+    OutOfMemory,
+    /// The snapshot was taken of another scene.
+    ForeignSnapshot,
+    /// The processor lacks the instructions of this back end.
+    BackendUnavailable(Backend),
+}
+
+/// A quantity that a scene limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// How many nodes are alive, detached ones included.
+    Nodes,
+    /// How many ancestors a node has.
+    Depth,
+    /// How many geometries are alive.
+    Geometries,
+    /// How many layers have a name, "default" included.
+    Layers,
+}
+
+impl Limit {
+    /// The greatest value allowed. A later release may raise it.
+    pub const fn max(self) -> usize {
+        match self {
+            Self::Nodes | Self::Geometries => 1 << 28,
+            Self::Depth => 1 << 24,
+            Self::Layers => 32,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DeadNode(node) => write!(f, "{node:?} has been despawned"),
+            Self::DeadGeometry(geometry) => write!(f, "{geometry:?} has been removed"),
+            Self::GeometryInUse(geometry) => write!(f, "{geometry:?} is still used by a node"),
+            Self::InvalidBounds => {
+                f.write_str("bounds must be finite, with min at most max and no negative radius")
+            }
+            Self::Cycle { node, parent } => {
+                write!(
+                    f,
+                    "{node:?} cannot go under {parent:?}, which is in its own subtree"
+                )
+            }
+            Self::SingularParent(parent) => {
+                write!(
+                    f,
+                    "the world matrix of the parent {parent:?} cannot be undone"
+                )
+            }
+            Self::NoAimDirection => f.write_str("the target is at the node, or is not finite"),
+            Self::UpAlongAim => f.write_str("up is along the aim, zero or not finite"),
+            Self::NotOwner { node, owner } => write!(f, "{owner} owns the transform of {node:?}"),
+            Self::NotUpdated(node) => write!(f, "{node:?} lies outside the updated subtree"),
+            Self::DuplicateStableId(id) => write!(f, "{id} is already in the scene"),
+            Self::StableIdsExhausted => f.write_str("the scene has no stable id left to issue"),
+            Self::EmptyLayerName => f.write_str("a layer's name cannot be empty"),
+            Self::UnknownField => f.write_str("the node has no field with this id"),
+            Self::WrongFieldKind => f.write_str("the value is not of the field's kind"),
+            Self::FieldOutOfRange => f.write_str("the value lies outside the field's range"),
+            Self::MissingPickData { node, mode } => {
+                write!(f, "{node:?} has no data for its hit mode, {mode}")
+            }
+            Self::VertexIndex { index, vertices } => {
+                write!(f, "a triangle names vertex {index} of {vertices}")
+            }
+            Self::AlphaMaskSize => {
+                f.write_str("a mask needs width times height alphas, and at least one")
+            }
+            Self::StagingLength { needed, given } => {
+                write!(f, "{needed} records cannot fill room for {given}")
+            }
+            Self::InvalidOrigin => f.write_str("an origin must be finite"),
+            Self::ChildIndex { index, children } => {
+                write!(
+                    f,
+                    "position {index} is beyond the end of {children} children"
+                )
+            }
+            Self::ParentIndex { index, parent } => {
+                write!(
+                    f,
+                    "entry {index} names parent {parent}, which is beyond the array"
+                )
+            }
+            Self::ParentCycle { index } => write!(f, "entry {index} is its own ancestor"),
+            Self::Limit(limit) => {
+                let what = match limit {
+                    Limit::Nodes => "nodes",
+                    Limit::Depth => "ancestors above a node",
+                    Limit::Geometries => "geometries",
+                    Limit::Layers => "named layers",
+                };
+                write!(f, "a scene holds at most {} {what}", limit.max())
+            }
+            Self::OutOfMemory => f.write_str("there is not enough memory for the reservation"),
+            Self::ForeignSnapshot => f.write_str("the snapshot was taken of another scene"),
+            Self::BackendUnavailable(backend) => {
+                write!(f, "this processor cannot run the {backend} back end")
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}

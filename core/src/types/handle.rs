@@ -1,0 +1,167 @@
+//! The names of nodes and geometries: generational handles, slots and stable ids.
+
+use std::fmt;
+use std::hash::Hash;
+use std::num::NonZeroU64;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The first node slots are those of the storage's hidden roots, which users never see.
+pub(crate) const HIDDEN_ROOTS: usize = 2;
+
+/// An index into a slot table. Unlike a row, it stays the same for as long as its owner lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+impl Slot {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The inverse of [`NodeId::gpu_slot`]. No node has the slot of a number that is too great.
+    #[inline]
+    pub(crate) fn of_gpu_slot(number: u32) -> Self {
+        Self(number.saturating_add(HIDDEN_ROOTS as u32))
+    }
+}
+
+/// A slot and the generation of its owner. Generations start at one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(NonZeroU64);
+
+impl Key {
+    #[inline]
+    pub(crate) const fn new(slot: Slot, generation: u32) -> Self {
+        let bits = (slot.0 as u64) << 32 | generation as u64;
+        Self(NonZeroU64::new(bits).expect("generations start at one"))
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> Slot {
+        Slot((self.0.get() >> 32) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn generation(self) -> u32 {
+        self.0.get() as u32
+    }
+}
+
+/// Tells one scene from all others, for the snapshots and the cursors that belong to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SceneKey(usize);
+
+impl SceneKey {
+    pub(crate) fn unique() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// A handle to a node.
+///
+/// It stays valid through every edit until the node is despawned, and then never names another
+/// node. It means something only to the scene that issued it: another scene may take it for one
+/// of its own nodes, and so may one that was loaded from a save of this one. To save or send a
+/// node, use its [`StableId`](crate::StableId).
+///
+/// Handles are ordered, but not by age or by place in the tree.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) Key);
+
+impl NodeId {
+    /// A handle that is dead in every scene, for a field that has no node yet.
+    pub const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
+
+    /// Its index in a renderer's buffers, below [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
+    ///
+    /// No edit changes it, and no other live node has it. A dead node's goes to a later one, and
+    /// that of [`DEAD`](Self::DEAD) lies beyond every buffer.
+    #[inline]
+    pub fn gpu_slot(self) -> u32 {
+        self.slot().0 - HIDDEN_ROOTS as u32
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> Slot {
+        self.0.slot()
+    }
+}
+
+/// A handle to local bounds that nodes share. It lives and dies as a [`NodeId`] does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GeometryId(pub(crate) Key);
+
+impl GeometryId {
+    /// A handle that is dead in every scene, as [`NodeId::DEAD`] is.
+    pub const DEAD: Self = Self(NodeId::DEAD.0);
+
+    /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1,
+    /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count), but for
+    /// that of [`DEAD`](Self::DEAD).
+    #[inline]
+    pub fn gpu_slot(self) -> u32 {
+        self.0.slot().0
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.slot().0, self.generation())
+    }
+}
+
+impl fmt::Debug for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NodeId({:?})", self.0)
+    }
+}
+
+impl fmt::Debug for GeometryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GeometryId({:?})", self.0)
+    }
+}
+
+/// A node's number in its scene, which unlike its handle can be saved or sent.
+///
+/// Numbers rise from 1 in the order of creation, so the same edits give the same ones. It reads and
+/// writes as `node-7`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StableId(pub u64);
+
+impl fmt::Display for StableId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "node-{}", self.0)
+    }
+}
+
+impl fmt::Debug for StableId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for StableId {
+    type Err = ParseStableIdError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let digits = text.strip_prefix("node-").filter(|n| !n.starts_with('+'));
+        let number = digits.and_then(|digits| digits.parse().ok());
+        number.map(Self).ok_or(ParseStableIdError)
+    }
+}
+
+/// The text is not a [`StableId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParseStableIdError;
+
+impl fmt::Display for ParseStableIdError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a stable id is `node-` and a number below 2^64")
+    }
+}
+
+impl std::error::Error for ParseStableIdError {}

@@ -1,0 +1,119 @@
+//! Updates one subtree and its ancestors, and leaves the rest of the work marked.
+
+use pleach_simd::RowMask;
+
+use super::current::distance_to_highest_moved;
+use super::plan::{OpenSubtree, take_job};
+use super::{UpdateParams, Updater, Witness};
+use crate::UpdateStats;
+use crate::storage::{Location, PageId, PageRange, PageRows, Span, Storage};
+
+impl Updater {
+    pub(crate) fn run_under(
+        &mut self,
+        storage: &mut Storage,
+        root: Location,
+        params: UpdateParams<'_>,
+        witness: Option<Witness<'_>>,
+    ) -> UpdateStats {
+        let mut stats = UpdateStats::default();
+        let span = storage.subtree(root);
+        let range = PageRange {
+            first: span.first.page(),
+            last: span.last.page(),
+        };
+        self.list_stale_ancestors(storage, root);
+        storage.mark_dirty_pages();
+        storage.directory.marked_pages_in(range, &mut self.marked);
+
+        // The nearest ancestors may share the root's page, and a page has one job.
+        let beside_root = self.ancestors.pop_if(|part| part.page == range.first);
+        for index in 0..self.ancestors.len() {
+            let part = self.ancestors[index];
+            self.add_job(storage, part, part.rows, &mut stats);
+        }
+        let beside_root = beside_root.map_or(RowMask::NONE, |part| part.rows);
+        self.plan_span(storage, span, beside_root, &mut stats);
+
+        let kernels = params.kernels;
+        self.run_jobs(storage, params, witness, &mut stats);
+        let single = |page| PageRange {
+            first: page,
+            last: page,
+        };
+        let above = self.ancestors.drain(..).map(|part| single(part.page));
+        for range in above.chain([range]) {
+            storage.directory.refit_range(range, kernels);
+            for end in [range.first, range.last] {
+                if storage.page(end).is_dirty() {
+                    storage.directory.mark(end);
+                }
+            }
+        }
+        self.fit_to(storage);
+        stats
+    }
+
+    /// Lists the stale ancestors by page, highest first. They will stop standing for their
+    /// subtrees, so their children are marked as moved instead.
+    fn list_stale_ancestors(&mut self, storage: &mut Storage, root: Location) {
+        let mut at = root;
+        for _ in 0..distance_to_highest_moved(storage, root).unwrap_or(0) {
+            at = storage.location(storage.parent(at));
+            storage.mark_children_moved(at);
+            let (page, rows) = (at.page(), RowMask::only(at.row()));
+            match self.ancestors.last_mut() {
+                Some(last) if last.page == page => last.rows |= rows,
+                _ => self.ancestors.push(PageRows { page, rows }),
+            }
+        }
+        self.ancestors.reverse();
+    }
+
+    /// Makes a job for each marked page of the span, and each that a moved subtree reaches into.
+    fn plan_span(
+        &mut self,
+        storage: &mut Storage,
+        span: Span,
+        mut ancestors: RowMask,
+        stats: &mut UpdateStats,
+    ) {
+        let (mut open, mut done) = (OpenSubtree::NONE, 0);
+        let mut next: Option<PageId> = self.marked.first().copied();
+        while let Some(page) = next {
+            done += usize::from(self.marked.get(done) == Some(&page));
+            let mut part = storage.rows_of(span, page);
+            let stale = open.stale_among(storage.page(page), part.rows) | ancestors;
+            part.rows |= std::mem::take(&mut ancestors);
+            self.add_job(storage, part, stale, stats);
+            storage.directory.mark(page);
+            next = if open == OpenSubtree::NONE {
+                self.marked.get(done).copied()
+            } else {
+                storage.next_page_of(span, page)
+            };
+        }
+    }
+
+    /// Makes a job of some rows of a page, and leaves the marks of the others.
+    fn add_job(
+        &mut self,
+        storage: &mut Storage,
+        PageRows { page, rows }: PageRows,
+        matrices: RowMask,
+        stats: &mut UpdateStats,
+    ) {
+        *storage.pages.moved_mut(page) -= rows;
+        let (moved, header) = (storage.page(page).moved, &mut storage.pages[page]);
+        let bounds_dirty = header.bounds_dirty - rows;
+        header.bounds_dirty &= rows;
+        // The kernels may overwrite the boxes of marked rows with anything, so those have none
+        // until their turn comes.
+        header.segments_dirty |= !(header.has_box & (moved | bounds_dirty)).is_empty();
+        header.has_box -= moved | bounds_dirty;
+        let job = take_job(page, header, matrices, stats);
+        header.bounds_dirty = bounds_dirty;
+        storage.pages.worlds.assign(page, Some(self.jobs.len()));
+        self.jobs.push(job);
+    }
+}
