@@ -1,11 +1,10 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{
-    boxes, frustum, local, overlap, ray, size, skin, sphere, union, whole, world,
-};
+use crate::kernels::{boxes, frustum, local, regions, skin, whole, world};
 use crate::{
-    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, LANES, Local, LocalMatrices, Matrix,
-    ParentRow, Plane, RowMask, SizeTest, UnitRay, Verdict, WholeInput, WholeOutput, Workbench,
+    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, LANES, Local,
+    LocalMatrices, Matrix, ParentRow, Plane, PoseAhead, RowMask, SizeTest, UnitRay, Verdict,
+    WholeInput, WholeOutput,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -39,8 +38,8 @@ impl Kernels {
         None
     }
 
-    /// Calls `work`. Whatever is inlined into it may use this instruction set, which has single
-    /// instructions for counting and shifting the bits of a [`RowMask`].
+    /// Calls `work` with this instruction set enabled for all code that is inlined into it. The
+    /// AVX2 set includes single instructions for counting and shifting the bits of a [`RowMask`].
     #[inline]
     pub fn with_instructions<T>(self, work: impl FnOnce() -> T) -> T {
         #[inline(never)]
@@ -60,14 +59,14 @@ impl Kernels {
         }
     }
 
-    /// Whether [`Kernels::stream_whole`] really passes the cache by.
+    /// Whether [`Kernels::stream_whole`] really bypasses the cache on this instruction set.
     #[inline]
     pub fn can_stream(self) -> bool {
         self != Self::PORTABLE
     }
 
-    /// As [`Kernels::update_whole`], but stores past the cache, which saves reading the memory that
-    /// it overwrites. That pays where an update writes more than the cache holds.
+    /// As [`Kernels::update_whole`], but with stores that bypass the cache, which saves reading the
+    /// memory that they overwrite. This pays where an update writes more than the cache holds.
     ///
     /// # Safety
     /// This thread calls [`Kernels::fence`] before anything else accesses the output.
@@ -75,24 +74,24 @@ impl Kernels {
     pub unsafe fn stream_whole(
         self,
         input: &WholeInput<'_>,
-        bench: &mut Workbench,
+        scratch: &mut KernelScratch,
         output: WholeOutput<'_>,
     ) -> RowMask {
         #[cfg(target_arch = "x86_64")]
         #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         unsafe fn avx2(
             input: &WholeInput<'_>,
-            bench: &mut Workbench,
+            scratch: &mut KernelScratch,
             output: WholeOutput<'_>,
         ) -> RowMask {
             // SAFETY: the caller fences.
-            unsafe { whole::stream_whole::<crate::lanes::avx2::Avx2>(input, bench, output) }
+            unsafe { whole::stream_whole::<crate::lanes::avx2::Avx2>(input, scratch, output) }
         }
         match self.0 {
-            InstructionSet::Portable => self.update_whole(input, bench, output),
+            InstructionSet::Portable => self.update_whole(input, scratch, output),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: this variant means that the processor has the features, and the caller fences.
-            InstructionSet::Avx2 => unsafe { avx2(input, bench, output) },
+            InstructionSet::Avx2 => unsafe { avx2(input, scratch, output) },
         }
     }
 
@@ -108,6 +107,7 @@ impl Kernels {
     }
 }
 
+/// Defines, for each kernel, a method that dispatches to a copy compiled for the instruction set.
 macro_rules! entry_points {
     ($($(#[$doc:meta])* fn $module:ident::$name:ident($($arg:ident: $type:ty),* $(,)?) $(-> $output:ty)?;)*) => {
         impl Kernels {$(
@@ -153,9 +153,9 @@ entry_points! {
     );
 
     /// Writes the world boxes of `rows`, and perhaps of other rows in their blocks. Returns those
-    /// of `rows` that came out finite.
+    /// of `rows` whose boxes came out finite.
     ///
-    /// Panics if an index in one of those blocks is beyond `local_boxes`.
+    /// Panics if a geometry index in one of those blocks is beyond `local_boxes`.
     fn boxes::world_boxes(
         worlds: &Column<Matrix>,
         locals: &Column<Local>,
@@ -165,12 +165,12 @@ entry_points! {
         ahead: Ahead,
     ) -> RowMask;
 
-    /// Writes the world matrix and box of every row, to `output` and to `bench`, which has the
-    /// parents from outside. Returns the rows whose boxes came out finite.
-    fn whole::update_whole(input: &WholeInput<'_>, bench: &mut Workbench, output: WholeOutput<'_>) -> RowMask;
+    /// Writes the world matrix and box of every row, both to `output` and to `scratch`. The parents
+    /// from outside must already be set in `scratch`. Returns the rows whose boxes came out finite.
+    fn whole::update_whole(input: &WholeInput<'_>, scratch: &mut KernelScratch, output: WholeOutput<'_>) -> RowMask;
 
-    /// The least box that holds those of `rows`, or [`Bounds::EMPTY`].
-    fn union::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
+    /// The least box that holds the boxes of `rows`, or [`Bounds::EMPTY`] if there are none.
+    fn boxes::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
 
     /// Those of `rows` whose boxes are not wholly outside any plane.
     fn frustum::touch_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> RowMask;
@@ -179,29 +179,31 @@ entry_points! {
     fn frustum::classify_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
     /// Those of `rows` whose boxes touch `region`, and those inside it.
-    fn overlap::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+    fn regions::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
     /// Those of `rows` whose boxes touch a sphere, and those inside it.
-    fn sphere::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+    fn regions::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
     /// Those of `rows` whose boxes pass `test`.
-    fn size::large_enough(test: &SizeTest, boxes: &[BoxBlock], rows: RowMask) -> RowMask;
+    fn regions::large_enough(test: &SizeTest, boxes: &[BoxBlock], rows: RowMask) -> RowMask;
 
-    /// For up to a column of joints, writes each one's world matrix times its inverse bind matrix,
-    /// and its box after that. The joints in `unboxed` take its box for their own. Returns the rows
-    /// whose boxes came out finite.
+    /// Poses up to a column of joints. Writes each joint's world matrix times its inverse bind
+    /// matrix to `palette`, and its bind-pose box, transformed by that product, to `boxes`.
+    ///
+    /// `unboxed` is a fallback box, and the joints that use it in place of their own. Returns the
+    /// rows whose boxes came out finite.
     fn skin::pose_joints(
         worlds: &Column<&Matrix>,
         binds: &[BindBlock],
         unboxed: (&Bounds, RowMask),
         palette: &mut [[Matrix; LANES]],
         boxes: &mut BoxColumn,
-        ahead: &mut [Ahead; 2],
+        ahead: &mut PoseAhead,
     ) -> RowMask;
 
-    /// Those of `rows` whose closed boxes `ray` meets. Writes how far along it meets each of them:
-    /// its near end, from inside.
-    fn ray::hit_by_ray(
+    /// Those of `rows` whose boxes `ray` hits, faces included. Writes the distance at which the ray
+    /// enters each of those boxes, which is `ray.near` if it is already inside the box there.
+    fn regions::hit_by_ray(
         ray: &UnitRay,
         boxes: &[BoxBlock],
         rows: RowMask,

@@ -7,6 +7,12 @@ pub const BLOCKS: usize = 8;
 /// Rows in a column: one for each bit of a [`RowMask`](crate::RowMask).
 pub const ROWS: usize = LANES * BLOCKS;
 
+/// The SIMD vectors that one block of matrices fills.
+pub(crate) const VECTORS_PER_MATRIX_BLOCK: usize =
+    size_of::<[Matrix; LANES]>() / size_of::<[f32; LANES]>();
+/// The SIMD vectors that one block of boxes fills.
+pub(crate) const VECTORS_PER_BOX_BLOCK: usize = size_of::<BoxBlock>() / size_of::<[f32; LANES]>();
+
 /// One attribute of [`ROWS`] rows.
 pub type Column<T> = [T; ROWS];
 
@@ -22,8 +28,9 @@ pub const IDENTITY: Matrix = [
 
 /// What a row's world state is computed from.
 ///
-/// These are read together, so they lie together: as separate columns they cost a scattered write
-/// or update five cache misses and not two. Two indexes fill what would be padding.
+/// The fields are read together, so they are stored together. Writing or updating an isolated row
+/// then costs two cache misses, where separate columns would cost five. `geometry` and `parent`
+/// fill what would otherwise be padding.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(16))]
 pub struct Local {
@@ -35,7 +42,7 @@ pub struct Local {
     pub rotation: [f32; 4],
     /// The scale along each axis.
     pub scale: [f32; 3],
-    /// The caller's name for the parent. No kernel reads it.
+    /// The caller's identifier for the parent. No kernel reads it.
     pub parent: u32,
 }
 
@@ -50,8 +57,8 @@ impl Local {
     };
 }
 
-/// The local matrices of [`ROWS`] rows: a column of their top rows, then of the middle and the
-/// bottom ones. Lanes come out in that order with the fewest shuffles.
+/// The local matrices of [`ROWS`] rows: one column for the matrices' top rows, one for their middle
+/// rows and one for their bottom rows. This layout takes the fewest shuffles to store from lanes.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub struct LocalMatrices(pub(crate) [Column<[f32; 4]>; 3]);
@@ -77,7 +84,8 @@ impl LocalMatrices {
     }
 }
 
-/// Where a row's parent's world matrix is: in its own column, or in one of parents from outside.
+/// Where to find the world matrix of a row's parent: in the row's own column, or in a second column
+/// that the caller fills with the parents from outside (from other pages).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ParentRow(u8);
 
@@ -94,19 +102,19 @@ impl ParentRow {
         Self((ROWS + row) as u8)
     }
 
-    /// Which of the two it is.
+    /// Whether the parent is in the column of parents from outside.
     #[inline]
     pub const fn is_outside(self) -> bool {
         self.0 as usize >= ROWS
     }
 
-    /// The row.
+    /// The parent's row, in whichever of the two columns holds it.
     #[inline]
     pub const fn row(self) -> usize {
         self.0 as usize % ROWS
     }
 
-    /// The index into the two columns, laid end to end.
+    /// The index into the row's own column followed by the column of parents from outside.
     #[inline]
     pub(crate) const fn index(self) -> usize {
         self.0 as usize % (2 * ROWS)
@@ -130,13 +138,13 @@ impl Bounds {
         max: [f32::NEG_INFINITY; 3],
     };
 
-    /// A box that no matrix makes finite, for rows that have none.
+    /// The local box of a row that has none. Its world box is never finite, whatever the matrix.
     pub const ABSENT: Self = Self {
         min: [f32::NAN; 3],
         max: [f32::NAN; 3],
     };
 
-    /// Whether a union took in no box.
+    /// Whether this is the union of no boxes.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.min[0] > self.max[0]
@@ -224,7 +232,7 @@ pub(crate) fn block_of<T>(column: &Column<T>, block: usize) -> &[T; LANES] {
     &column.as_chunks().0[block]
 }
 
-/// The rows of one block of a column, to write.
+/// As [`block_of`], but mutable.
 #[inline(always)]
 pub(crate) fn block_of_mut<T>(column: &mut Column<T>, block: usize) -> &mut [T; LANES] {
     &mut column.as_chunks_mut().0[block]

@@ -23,12 +23,11 @@ pub use columns::{
 };
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
-pub use kernels::ray::UnitRay;
-pub use kernels::size::SizeTest;
+pub use kernels::regions::{SizeTest, UnitRay, Verdict};
 pub use kernels::skin::BindBlock;
-pub use kernels::whole::{LocalBoxes, Overrides, WholeInput, WholeOutput, Workbench};
-pub use mask::{RowMask, Rows, Verdict};
-pub use prefetch::{Ahead, prefetch};
+pub use kernels::whole::{KernelScratch, LocalBoxes, Overrides, WholeInput, WholeOutput};
+pub use mask::{RowMask, Rows};
+pub use prefetch::{Ahead, ColumnsAhead, PoseAhead, prefetch};
 
 /// The kernels' arithmetic on one row.
 pub mod single {

@@ -1,7 +1,7 @@
 //! Sets of rows.
 
-use std::fmt;
-use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Sub, SubAssign};
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Range, Sub, SubAssign};
+use std::{fmt, iter};
 
 use crate::lanes::each_lane;
 use crate::{LANES, ROWS};
@@ -82,10 +82,36 @@ impl RowMask {
         Self(self.0 & !(self.0 << 1))
     }
 
+    /// The runs of consecutive rows, lowest first.
+    #[inline(always)]
+    pub fn runs(self) -> impl Iterator<Item = Range<usize>> {
+        let mut rest = self;
+        iter::from_fn(move || {
+            let start = rest.first()?;
+            let end = start + (rest.0 >> start).trailing_ones() as usize;
+            rest -= Self::before(end);
+            Some(start..end)
+        })
+    }
+
+    /// The rows, lowest first, counted in advance so that `Vec::extend` grows its vector once.
+    #[inline(always)]
+    pub fn counted(self) -> impl ExactSizeIterator<Item = usize> {
+        let mut rest = self.0;
+        // `Vec::extend` trusts the length of a mapped range, and checks no capacity in its loop.
+        (0..self.len()).map(move |_| {
+            // The remainder changes no row, but lets the compiler drop the caller's bounds checks.
+            let row = rest.trailing_zeros() as usize % ROWS;
+            rest &= rest.wrapping_sub(1);
+            row
+        })
+    }
+
     /// The blocks that hold a row of the set.
     #[inline]
     pub fn blocks(self) -> impl Iterator<Item = usize> {
-        // Adding 0x7f to a byte's low bits carries into its top bit unless they are all zero.
+        // A block is one byte of the mask. Adding 0x7f to a byte's low seven bits carries into its
+        // top bit unless all seven are zero, so `top_bits` has one bit for each non-empty block.
         const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
         let top_bits = (((self.0 & LOW) + LOW) | self.0) & !LOW;
         Self(top_bits).into_iter().map(|row| row / LANES)
@@ -97,7 +123,7 @@ impl RowMask {
         Self(self.0 & 0xff << (block * LANES))
     }
 
-    /// One bit for each lane of `block`.
+    /// The rows of the set that lie in `block`, as one bit for each lane.
     #[inline]
     pub(crate) const fn lanes(self, block: usize) -> u8 {
         (self.0 >> (block * LANES)) as u8
@@ -109,13 +135,15 @@ impl RowMask {
         Self((lanes as u64) << (block * LANES))
     }
 
-    /// Whether so few rows are set that gathering them beats passes over their whole blocks.
+    /// Whether the set is small enough that gathering its rows into lanes is faster than computing
+    /// every block that holds one of them.
     #[inline]
     pub(crate) const fn is_sparse(self) -> bool {
         self.len() <= ROWS / 2
     }
 
-    /// Takes out the first [`LANES`] rows, and says how many there were. Spare lanes repeat the last.
+    /// Removes up to [`LANES`] of the lowest rows, and returns them with their count. If there are
+    /// fewer, the spare lanes repeat the last row, so that every lane holds a valid row.
     #[inline(always)]
     pub(crate) fn take_batch(&mut self) -> ([usize; LANES], usize) {
         let (count, last) = (self.len().min(LANES), self.last().unwrap_or(0));
@@ -202,13 +230,4 @@ impl DoubleEndedIterator for Rows {
         self.0 -= RowMask::only(row);
         Some(row)
     }
-}
-
-/// How boxes lie against a region.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Verdict {
-    /// The boxes that touch the region. A box that holds one of these touches it too.
-    pub touching: RowMask,
-    /// Those that lie inside it, so that every box within them touches it.
-    pub inside: RowMask,
 }

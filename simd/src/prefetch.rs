@@ -1,8 +1,32 @@
 //! Hints that bring memory into the cache before it is needed. They never change a result.
+//!
+//! A kernel that works on one block of a column prefetches one block of a later page's column, so
+//! that column has been requested in full by the time the kernel returns. The constants here are
+//! the sizes of those steps.
 
 use std::ptr;
 
+use crate::{BoxBlock, LANES, Local, Matrix};
+
+/// The size of a cache line in bytes.
 const LINE: usize = 64;
+
+/// The cache lines that a `T` fills, if it starts on one.
+const fn lines_of<T>() -> usize {
+    size_of::<T>().div_ceil(LINE)
+}
+
+/// The cache lines in one block of a column of [`Local`]s.
+pub(crate) const LINES_PER_LOCAL_BLOCK: usize = lines_of::<[Local; LANES]>();
+/// The cache lines in one block of a column of matrices.
+pub(crate) const LINES_PER_MATRIX_BLOCK: usize = lines_of::<[Matrix; LANES]>();
+/// The cache lines in one block of a column of boxes.
+pub(crate) const LINES_PER_BOX_BLOCK: usize = lines_of::<BoxBlock>();
+/// The cache lines in one matrix, rounded up: the step of a kernel that works row by row.
+pub(crate) const LINES_PER_MATRIX: usize = lines_of::<Matrix>();
+/// The step of [`Ahead::finish`]. Several lines share one test of the loop, and every column is a
+/// whole number of these steps, so nothing past its end is fetched.
+const LINES_PER_FINISH_STEP: usize = LINES_PER_BOX_BLOCK;
 
 #[inline(always)]
 fn prefetch_line(address: *const u8) {
@@ -21,9 +45,10 @@ fn prefetch_line(address: *const u8) {
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
     let start = ptr::from_ref(value).cast::<u8>();
-    for line in 0..size_of::<T>().div_ceil(LINE) {
+    for line in 0..lines_of::<T>() {
         prefetch_line(start.wrapping_add(line * LINE));
     }
+    // A value that need not start on a cache line may reach into one more.
     if align_of::<T>() < size_of::<T>().min(LINE) {
         prefetch_line(start.wrapping_add(size_of::<T>() - 1));
     }
@@ -31,8 +56,8 @@ pub fn prefetch<T>(value: &T) {
 
 /// Memory that a kernel prefetches little by little as it works.
 ///
-/// A processor tracks only a few misses at once. Asking for a whole column in one go stalls it,
-/// where asking between steps of arithmetic hides the wait.
+/// A processor tracks only a few misses at once. Prefetching a whole column in one go stalls it,
+/// whereas prefetching a few lines between steps of arithmetic hides the wait.
 #[derive(Clone, Copy, Debug)]
 pub struct Ahead {
     next: *const u8,
@@ -52,7 +77,7 @@ impl Ahead {
         Self::of_many(value, 1)
     }
 
-    /// The same for so many values in a row.
+    /// The bytes of `count` consecutive values from `first` on. They need not be valid either.
     #[inline]
     pub fn of_many<T>(first: *const T, count: usize) -> Self {
         let next = first.cast::<u8>();
@@ -60,14 +85,14 @@ impl Ahead {
         Self { next, end }
     }
 
-    /// The same memory, less its first cache lines.
+    /// The same memory without its first `lines` cache lines.
     #[inline(always)]
     pub(crate) fn skip(self, lines: usize) -> Self {
         let next = self.next.wrapping_add(lines * LINE);
         Self { next, ..self }
     }
 
-    /// Prefetches just the last cache line, which is enough to have its address translated.
+    /// Prefetches just the last cache line, which is enough to load its address into the TLB.
     #[inline(always)]
     pub fn touch(self) {
         prefetch_line(self.end.wrapping_sub(1));
@@ -77,11 +102,11 @@ impl Ahead {
     #[inline(always)]
     pub fn finish(&mut self) {
         while self.next < self.end {
-            self.step(3);
+            self.step(LINES_PER_FINISH_STEP);
         }
     }
 
-    /// Prefetches the next few cache lines, if any are left.
+    /// Prefetches the next `lines` cache lines, unless the end has been reached.
     #[inline(always)]
     pub fn step(&mut self, lines: usize) {
         if self.next < self.end {
@@ -91,4 +116,49 @@ impl Ahead {
             self.next = self.next.wrapping_add(lines * LINE);
         }
     }
+}
+
+/// The columns of a page that will be updated soon, to prefetch while an earlier page is updated.
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnsAhead {
+    /// The page's column of [`Local`]s.
+    pub locals: Ahead,
+    /// The page's world matrices.
+    pub matrices: Ahead,
+    /// The page's world boxes.
+    pub boxes: Ahead,
+}
+
+impl ColumnsAhead {
+    /// Nothing to prefetch.
+    pub const NONE: Self = Self {
+        locals: Ahead::NONE,
+        matrices: Ahead::NONE,
+        boxes: Ahead::NONE,
+    };
+
+    /// Prefetches all that is left of the three columns.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        self.locals.finish();
+        self.matrices.finish();
+        self.boxes.finish();
+    }
+}
+
+/// The memory of the next skin, to prefetch while the current skin is posed.
+#[derive(Clone, Copy, Debug)]
+pub struct PoseAhead {
+    /// The next skin's palette, which will be overwritten.
+    pub palette: Ahead,
+    /// The world matrices of the next skin's joints.
+    pub joint_matrices: Ahead,
+}
+
+impl PoseAhead {
+    /// Nothing to prefetch.
+    pub const NONE: Self = Self {
+        palette: Ahead::NONE,
+        joint_matrices: Ahead::NONE,
+    };
 }

@@ -1,3 +1,5 @@
+//! Affine matrices in f32.
+
 use std::array;
 use std::ops::Mul;
 
@@ -44,19 +46,19 @@ impl Affine {
         array::from_fn(|index| rows[index % 4][index / 4])
     }
 
-    /// Where the origin goes.
+    /// The translation: where the matrix takes the origin.
     #[inline]
     pub fn translation(&self) -> Vec3 {
         self.0.map(|row| row[3]).into()
     }
 
-    /// Where a point goes.
+    /// Transforms a point.
     #[inline]
     pub fn transform_point(&self, point: impl Into<[f32; 3]>) -> Vec3 {
         self.transform_vector(point) + self.translation()
     }
 
-    /// Where an offset between two points goes: the translation is left out.
+    /// Transforms an offset between two points, which leaves the translation out.
     #[inline]
     pub fn transform_vector(&self, vector: impl Into<[f32; 3]>) -> Vec3 {
         let [x, y, z] = vector.into();
@@ -81,7 +83,7 @@ impl Affine {
 
     /// The matrix that undoes this one.
     ///
-    /// There is none if this one is not finite, flattens space to within rounding, or is so small
+    /// Returns `None` if this matrix is not finite, is singular to within rounding, or is so small
     /// that its inverse overflows.
     pub fn inverse(&self) -> Option<Self> {
         self.solve(&Self::IDENTITY)
@@ -97,12 +99,17 @@ impl Affine {
         (solution.is_finite() || !product.is_finite()).then_some(solution)
     }
 
-    /// The inverse of [`Affine::transform_vector`] in f64, if there is one.
+    /// The inverse of [`Affine::transform_vector`] in f64, or `None` if the matrix is not finite
+    /// or is singular to within rounding.
+    ///
+    /// It divides by the determinant after each dot product, so it rounds differently from
+    /// multiplying by [`WideAffine::inverse_rows`](super::WideAffine::inverse_rows).
     pub(crate) fn undo_vectors(&self) -> Option<impl Fn(Precise) -> Precise + use<>> {
         let axes = self.axes();
         let (cofactors, determinant) = (cofactors(axes), determinant(axes));
-        // How far rounding each element can move the determinant. Scaling an axis, before or
-        // after, changes both alike, so a thin or tiny node is not mistaken for a flat one.
+        // `noise` is how far the rounding of the elements can move the determinant. Scaling a row
+        // or a column scales the noise and the determinant alike, so a thin or tiny node is not
+        // mistaken for a singular one.
         let terms = (0..3).map(|i| dot(axes[i].map(f64::abs), cofactors[i].map(f64::abs)));
         let noise = terms.sum::<f64>() * f64::from(f32::EPSILON);
         let undo = move |vector| cofactors.map(|row| dot(row, vector) / determinant);
@@ -117,7 +124,7 @@ impl Affine {
         self
     }
 
-    /// Where the three axes go.
+    /// The first three columns, which are the transformed X, Y and Z axes.
     pub(crate) fn axes(&self) -> [Precise; 3] {
         array::from_fn(|axis| self.column(axis))
     }

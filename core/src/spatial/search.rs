@@ -331,21 +331,12 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
 
 #[inline(always)]
 fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
-    let mut rest = rows.0;
-    let runs = rows.run_starts().len();
-    if rows.len() >= LANES * runs {
-        while rest != 0 {
-            let start = rest.trailing_zeros() as usize;
-            let end = start + (rest >> start).trailing_ones() as usize;
-            list.extend_from_slice(&ids[start..end]);
-            rest &= !RowMask::before(end).0;
+    // Copying slices pays only if the runs are long.
+    if rows.len() >= LANES * rows.run_starts().len() {
+        for run in rows.runs() {
+            list.extend_from_slice(&ids[run]);
         }
-        return;
+    } else {
+        list.extend(rows.counted().map(|row| ids[row]));
     }
-    // Counting first lets the list grow once.
-    list.extend((0..rows.len()).map(move |_| {
-        let row = rest.trailing_zeros() as usize % ROWS;
-        rest &= rest.wrapping_sub(1);
-        ids[row]
-    }));
 }

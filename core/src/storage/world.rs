@@ -10,8 +10,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use pleach_simd::{
-    Ahead, BoxColumn, Column, IDENTITY, Kernels, Matrix, ROWS, RowMask, WholeInput, WholeOutput,
-    Workbench,
+    Ahead, BoxColumn, Column, IDENTITY, KernelScratch, Kernels, Matrix, ROWS, RowMask, WholeInput,
+    WholeOutput,
 };
 
 use super::PageId;
@@ -257,7 +257,7 @@ impl PageWriter<'_> {
         page: PageId,
         kernels: Kernels,
         input: &WholeInput<'_>,
-        bench: &mut Workbench,
+        scratch: &mut KernelScratch,
     ) -> RowMask {
         // Going forward through the jobs, this never stores where an unfenced store went.
         let job = self.access.owners[page.index()];
@@ -270,7 +270,7 @@ impl PageWriter<'_> {
             let WorldColumnsMut {
                 matrices, boxes, ..
             } = self.slab_of_own(page).page_mut(page.in_slab());
-            kernels.stream_whole(input, bench, WholeOutput { matrices, boxes })
+            kernels.stream_whole(input, scratch, WholeOutput { matrices, boxes })
         }
     }
 

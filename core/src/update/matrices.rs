@@ -1,7 +1,8 @@
 //! The stages that each page goes through: matrices, boxes and summary.
 
 use pleach_simd::{
-    Ahead, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput, Workbench, prefetch,
+    Ahead, ColumnsAhead, KernelScratch, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput,
+    prefetch,
 };
 
 use super::TaskInputs;
@@ -15,7 +16,7 @@ pub(super) struct TaskRunner<'a, 'b> {
     pub(super) inputs: TaskInputs<'a>,
     pub(super) writer: PageWriter<'b>,
     pub(super) parents: Parents<'b>,
-    pub(super) scratch: &'a mut Workbench,
+    pub(super) scratch: &'a mut KernelScratch,
     /// A later job's explicit matrices, for this one's kernel to prefetch.
     pub(super) explicit_ahead: Ahead,
 }
@@ -36,7 +37,7 @@ impl TaskRunner<'_, '_> {
 
     /// Does a job, while its kernels prefetch a later one's locals, matrices and boxes.
     #[inline(always)]
-    pub(super) fn run(&mut self, job: &mut PageJob, ahead: [Ahead; 3]) {
+    pub(super) fn run(&mut self, job: &mut PageJob, ahead: ColumnsAhead) {
         let TaskInputs {
             storage,
             local_boxes,
@@ -81,7 +82,7 @@ impl TaskRunner<'_, '_> {
             local_boxes,
             job.boxes,
             boxes,
-            ahead[2],
+            ahead.boxes,
         );
         job.has_box = (job.has_box - job.boxes) | (page.put_skin_boxes(boxes, finite) & job.boxes);
         job.summarise(kernels, boxes, &mut summary.segments);
@@ -105,7 +106,7 @@ impl TaskRunner<'_, '_> {
     }
 
     #[inline(always)]
-    fn whole(&mut self, job: &mut PageJob, page: Page<'_>, ahead: [Ahead; 3]) {
+    fn whole(&mut self, job: &mut PageJob, page: Page<'_>, ahead: ColumnsAhead) {
         let TaskInputs {
             kernels,
             local_boxes,
@@ -157,7 +158,7 @@ impl TaskRunner<'_, '_> {
         job: &PageJob,
         page: Page<'_>,
         anchors: RowMask,
-        ahead: [Ahead; 3],
+        ahead: ColumnsAhead,
     ) {
         let (kernels, scratch) = (self.inputs.kernels, &mut *self.scratch);
         let (mut explicit, mut pivoted) = (RowMask::NONE, RowMask::NONE);
@@ -165,7 +166,7 @@ impl TaskRunner<'_, '_> {
             (explicit, pivoted) = (optional.matrix.present(), optional.pivot.present());
         }
         let composed = job.matrices - explicit;
-        kernels.local_matrices(page.locals, composed, &mut scratch.locals, ahead[0]);
+        kernels.local_matrices(page.locals, composed, &mut scratch.locals, ahead.locals);
         for row in job.matrices & (explicit | pivoted) {
             scratch.locals.set(row, page.local_matrix(row));
         }
@@ -190,7 +191,7 @@ impl TaskRunner<'_, '_> {
             let (storage, at) = (self.inputs.storage, Location::new(job.page, row));
             matrices[row] = self.parents.anchors().anchored(storage, at, matrices[row]);
         }
-        multiply(rest, matrices, ahead[1]);
+        multiply(rest, matrices, ahead.matrices);
     }
 
     #[inline(always)]

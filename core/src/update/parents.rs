@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use pleach_simd::{IDENTITY, Matrix, ParentRow, ROWS, Workbench};
+use pleach_simd::{IDENTITY, KernelScratch, Matrix, ParentRow, ROWS};
 
 use super::AnchorResolver;
 use crate::base::memory::{heap_bytes, release_excess};
@@ -97,7 +97,7 @@ impl<'a> Parents<'a> {
         child: Location,
         storage: &Storage,
         writer: &PageWriter<'_>,
-        scratch: &Workbench,
+        scratch: &KernelScratch,
     ) -> Matrix {
         let at = storage.location(storage.parent(child));
         let known = &self.path[..self.path_len];
@@ -118,7 +118,12 @@ impl<'a> Parents<'a> {
 
     /// Notes that the workbench has the matrices of a whole page, which ends at `last`.
     #[inline(always)]
-    pub(super) fn note_whole(&mut self, last: Location, links: &ParentLinks, scratch: &Workbench) {
+    pub(super) fn note_whole(
+        &mut self,
+        last: Location,
+        links: &ParentLinks,
+        scratch: &KernelScratch,
+    ) {
         self.page_in_scratch = Some(last.page());
         let (mut rows, mut link) = ([0; MAX_ADDED], ParentRow::inside(last.row()));
         for count in 0..MAX_ADDED {

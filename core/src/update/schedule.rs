@@ -1,6 +1,6 @@
 //! Cuts jobs into tasks, and runs each task's jobs in order while it prefetches for later ones.
 
-use pleach_simd::{Ahead, RowMask, Workbench, prefetch};
+use pleach_simd::{Ahead, ColumnsAhead, KernelScratch, RowMask, prefetch};
 
 use super::TaskInputs;
 use super::job::{PageJob, UpdatePath};
@@ -20,7 +20,7 @@ pub(super) struct TaskScratch {
     pub(super) ancestor_cache: AncestorCache,
     /// Only the first task's. Setting one up would be a third of a small update, but one for each
     /// task of a large update would be memory and cache misses for nothing.
-    scratch: Option<Box<Workbench>>,
+    scratch: Option<Box<KernelScratch>>,
 }
 
 impl TaskScratch {
@@ -90,7 +90,7 @@ impl Tasks<'_> {
         let scratch = match scratch {
             Some(kept) => &mut **kept,
             None => {
-                own_scratch = Workbench::new();
+                own_scratch = KernelScratch::new();
                 &mut own_scratch
             }
         };
@@ -128,7 +128,7 @@ impl Tasks<'_> {
                 .is_none_or(|job| job.path == UpdatePath::Sparse)
             {
                 // No kernel will run long enough to fetch them little by little.
-                columns.iter_mut().for_each(Ahead::finish);
+                columns.finish();
             }
             if let Some(job) = job {
                 runner.run(job, columns);
@@ -226,9 +226,9 @@ impl TaskRunner<'_, '_> {
 
     /// The locals, matrices and boxes of a later job, for the kernels to prefetch as they work.
     #[inline(always)]
-    pub(super) fn columns_of(&mut self, job: Option<&PageJob>) -> [Ahead; 3] {
+    pub(super) fn columns_of(&mut self, job: Option<&PageJob>) -> ColumnsAhead {
         let Some(job) = job.filter(|job| job.path != UpdatePath::Sparse) else {
-            return [Ahead::NONE; 3];
+            return ColumnsAhead::NONE;
         };
         let page = self.inputs.storage.page(job.page);
         if let Some(optional) = &page.optional {
@@ -239,7 +239,11 @@ impl TaskRunner<'_, '_> {
         if !self.inputs.storage.keeps_boxes() {
             boxes = Ahead::NONE;
         }
-        [Ahead::of(page.locals), matrices, boxes]
+        ColumnsAhead {
+            locals: Ahead::of(page.locals),
+            matrices,
+            boxes,
+        }
     }
 
     /// The rows whose parents a job finds through the slot table, as far as is known yet.

@@ -1,7 +1,9 @@
 //! A skin's box needs the matrices of joints anywhere in the tree. So an update poses the stale
 //! skins after all matrices, and then goes round again for just their boxes.
 
-use pleach_simd::{Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, Kernels, LANES, ROWS, prefetch};
+use pleach_simd::{
+    Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, Kernels, LANES, PoseAhead, ROWS, prefetch,
+};
 
 use super::{UpdateParams, world_matrix};
 use crate::base::threads::{self, Chunks};
@@ -44,7 +46,7 @@ impl Skins {
 
     /// Prefetches one link of the chain of misses for each of the next jobs. Returns what the
     /// kernel is to prefetch for the very next.
-    fn look_ahead(&self, storage: &Storage, jobs: &[PoseJob]) -> [Ahead; 2] {
+    fn look_ahead(&self, storage: &Storage, jobs: &[PoseJob]) -> PoseAhead {
         let mesh_and_skin = |distance: usize| Some(self.mesh_and_skin(jobs.get(distance)?));
         if let Some((mesh, skin)) = mesh_and_skin(3) {
             storage.prefetch_slot(mesh);
@@ -56,7 +58,7 @@ impl Skins {
             prefetch(&storage.world(at.page()).matrices[at.row()]);
             skin.prefetch_slots(storage);
         }
-        mesh_and_skin(1).map_or([Ahead::NONE; 2], |(_, skin)| {
+        mesh_and_skin(1).map_or(PoseAhead::NONE, |(_, skin)| {
             jobs[1].pose.ahead(skin, storage)
         })
     }
@@ -98,7 +100,7 @@ impl Skin {
 
 impl Pose {
     /// The palette and, if the joints lie together as they mostly do, their matrices.
-    pub(super) fn ahead(&self, skin: &Skin, storage: &Storage) -> [Ahead; 2] {
+    pub(super) fn ahead(&self, skin: &Skin, storage: &Storage) -> PoseAhead {
         let first = skin
             .nodes
             .first()
@@ -107,10 +109,10 @@ impl Pose {
             let first = &storage.world(at.page()).matrices[at.row()];
             Ahead::of_many(first, self.palette.as_flattened().len())
         });
-        [
-            Ahead::of_many(self.palette.as_ptr(), self.palette.len()),
-            matrices,
-        ]
+        PoseAhead {
+            palette: Ahead::of_many(self.palette.as_ptr(), self.palette.len()),
+            joint_matrices: matrices,
+        }
     }
 
     /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
@@ -121,7 +123,7 @@ impl Pose {
         storage: &Storage,
         kernels: Kernels,
         boxes: &mut BoxColumn,
-        mut ahead: [Ahead; 2],
+        mut ahead: PoseAhead,
     ) -> Option<()> {
         let (mut union, mut is_finite) = (Bounds::EMPTY, whole.is_finite());
         let mut worlds = [&IDENTITY; ROWS];

@@ -1,7 +1,24 @@
-//! Boxes against planes.
+//! Boxes against the planes of a frustum.
 //!
-//! Each plane is tested against a box's own corner, never a centre and extent. The distance is
-//! then monotonic in the box, so the verdict on a union agrees exactly with those on its members.
+//! The plain algorithm is:
+//!
+//! ```text
+//! for row in rows:
+//!     touching = no plane has all eight corners of box[row] outside it
+//!     inside   = every plane has all eight corners of box[row] inside it
+//! ```
+//!
+//! - **One corner for each plane.** The signs of a plane's normal say which corner lies farthest
+//!   inside it and which farthest outside. The innermost corner decides `touching`, and the
+//!   outermost decides `inside`.
+//! - **Corners, never a centre and extent.** The rounded distance of a corner is monotonic in the
+//!   box, so the verdict on a union agrees exactly with the verdicts on its members.
+//! - **No early exit.** Eight boxes are tested at once, and would seldom all fail the same plane.
+//!   The least distance over all planes is kept instead, and compared once.
+//! - **Two loop orders.** If over half the blocks of a column are wanted, all are tested, with the
+//!   planes in the outer loop: each plane is set up once, its corner is chosen by address, and
+//!   nothing branches on the mask. Otherwise each wanted block is loaded into registers once, and
+//!   the corner is chosen there.
 
 use crate::lanes::{Lanes, load_axes};
 use crate::{BLOCKS, BoxBlock, LANES, RowMask, Verdict};
@@ -9,10 +26,12 @@ use crate::{BLOCKS, BoxBlock, LANES, RowMask, Verdict};
 /// A unit normal and an offset. The inside is where `normal · point + offset >= 0`.
 pub type Plane = [f32; 4];
 
-/// How far outside a plane a box may seem and still be kept, over its largest coordinate.
+/// How far outside a plane a box may seem and still be kept, as a fraction of the box's
+/// largest coordinate in magnitude.
 ///
-/// A distance is rounded five times, each by half an `EPSILON` of terms that add up to at most
-/// 2√3 times that coordinate where the distance is near zero. So rounding drops no touching box.
+/// Computing a distance rounds five times, each time by at most half an `EPSILON` of the terms'
+/// total magnitude. Where the distance is near zero, that total is at most 2√3 times the largest
+/// coordinate. The error is then under this slack, so rounding drops no box that touches.
 const SLACK: f32 = 10.0 * f32::EPSILON;
 
 /// For each box, the least distance over all planes of its innermost or outermost corner.
@@ -42,8 +61,8 @@ fn least_distances<L: Lanes, const N: usize>(
     least
 }
 
-/// The same for one block, whose corners fit in registers. Choosing between them there is less
-/// work than choosing addresses.
+/// [`least_distances`] for a single block. Its `min` and `max` fit in registers, where selecting
+/// between them is less work than computing an address for each plane.
 #[inline(always)]
 fn least_distance<L: Lanes>(planes: &[Plane], boxes: &BoxBlock, innermost: bool) -> L {
     let (min, max) = (load_axes::<L>(&boxes.min), load_axes::<L>(&boxes.max));
@@ -71,24 +90,24 @@ fn test_blocks<L: Lanes, const N: usize, const INSIDE: bool>(
     for block in 0..N {
         let mut threshold = L::splat(0.0);
         if !INSIDE {
+            // The threshold is -SLACK times the largest magnitude of any coordinate.
             let [x0, y0, z0] = load_axes::<L>(&boxes[block].min);
             let [x1, y1, z1] = load_axes::<L>(&boxes[block].max);
             let below = x0.lesser(y0).lesser(z0) * L::splat(SLACK);
             let above = x1.greater(y1).greater(z1) * L::splat(-SLACK);
             threshold = below.lesser(above);
         }
-        passed |= RowMask::from_lanes(block, threshold.at_most(distances[block]).to_bits());
+        passed |= RowMask::from_lanes(block, threshold.at_most(distances[block]).to_bitmask());
     }
     passed
 }
 
 #[inline(always)]
-fn test<L: Lanes, const INSIDE: bool>(
+fn test_rows<L: Lanes, const INSIDE: bool>(
     planes: &[Plane],
     boxes: &[BoxBlock],
     rows: RowMask,
 ) -> RowMask {
-    // A whole column at once has no branches, and sets each plane up once.
     if let Ok(column) = <&[BoxBlock; BLOCKS]>::try_from(boxes)
         && rows.blocks().count() > BLOCKS / 2
     {
@@ -108,7 +127,7 @@ pub(crate) fn touch_frustum<L: Lanes>(
     boxes: &[BoxBlock],
     rows: RowMask,
 ) -> RowMask {
-    test::<L, false>(planes, boxes, rows)
+    test_rows::<L, false>(planes, boxes, rows)
 }
 
 #[inline(always)]
@@ -117,7 +136,7 @@ pub(crate) fn classify_frustum<L: Lanes>(
     boxes: &[BoxBlock],
     rows: RowMask,
 ) -> Verdict {
-    let touching = test::<L, false>(planes, boxes, rows);
-    let inside = test::<L, true>(planes, boxes, touching);
+    let touching = test_rows::<L, false>(planes, boxes, rows);
+    let inside = test_rows::<L, true>(planes, boxes, touching);
     Verdict { touching, inside }
 }

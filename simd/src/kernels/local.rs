@@ -1,16 +1,20 @@
 //! Local matrices from position, rotation and scale.
+//!
+//! Rows do not depend on each other, so eight are composed at once, one in each lane. With over
+//! half the rows wanted, whole blocks are composed. Fewer rows are gathered eight at a time.
 
 use bytemuck::{cast, cast_ref};
 
 use crate::columns::{block_of, block_of_mut};
 use crate::lanes::{Lanes, Real, each_lane};
+use crate::prefetch::LINES_PER_LOCAL_BLOCK;
 use crate::{Ahead, Column, LANES, Local, LocalMatrices, Matrix, RowMask};
 
 /// The rows of T · R · S.
 #[inline(always)]
 fn compose<R: Real>(position: [R; 3], [x, y, z, w]: [R; 4], [sx, sy, sz]: [R; 3]) -> [[R; 4]; 3] {
     // Dividing by the squared length keeps a drifted quaternion from scaling or shearing. The
-    // floor turns the zero quaternion into no rotation.
+    // lower limit on the divisor makes the zero quaternion give no rotation instead of NaN.
     let length_squared = (x * x + y * y) + (z * z + w * w);
     let k = R::splat(2.0) / length_squared.greater(R::splat(f32::MIN_POSITIVE));
     let (kx, ky, kz) = (k * x, k * y, k * z);
@@ -32,13 +36,13 @@ pub fn local_matrix(position: [f32; 3], rotation: [f32; 4], scale: [f32; 3]) -> 
     compose(position, rotation, scale)
 }
 
-/// The same in f64.
+/// [`local_matrix`] in f64.
 #[inline]
 pub fn wide_local_matrix(position: [f64; 3], rotation: [f64; 4], scale: [f64; 3]) -> [[f64; 4]; 3] {
     compose(position, rotation, scale)
 }
 
-/// The matrix T · R · S, changed to turn and scale about `pivot` and not about the origin.
+/// The matrix T · R · S, changed to rotate and scale about `pivot` and not about the origin.
 #[inline(always)]
 pub fn about_pivot(mut matrix: Matrix, pivot: [f32; 3]) -> Matrix {
     for (row, own) in matrix.iter_mut().zip(pivot) {
@@ -47,22 +51,24 @@ pub fn about_pivot(mut matrix: Matrix, pivot: [f32; 3]) -> Matrix {
     matrix
 }
 
-/// The matrices of eight rows, one in each lane.
+/// The local matrices of eight rows in structure-of-arrays form: one row in each lane.
 #[inline(always)]
-pub(super) fn compose_across<L: Lanes>(locals: [&Local; LANES]) -> [[L; 4]; 3] {
+pub(super) fn compose_soa<L: Lanes>(locals: [&Local; LANES]) -> [[L; 4]; 3] {
     let quads: [&[[f32; 4]; 3]; LANES] = each_lane!(lane => cast_ref(locals[lane]));
-    let rotation = L::load_quads(each_lane!(lane => &quads[lane][1]));
-    let [sx, sy, sz, _] = L::load_quads(each_lane!(lane => &quads[lane][2]));
-    let [px, py, pz, _] = L::load_quads(each_lane!(lane => &quads[lane][0]));
+    let rotation = L::load_transposed(each_lane!(lane => &quads[lane][1]));
+    let [sx, sy, sz, _] = L::load_transposed(each_lane!(lane => &quads[lane][2]));
+    let [px, py, pz, _] = L::load_transposed(each_lane!(lane => &quads[lane][0]));
     compose([px, py, pz], rotation, [sx, sy, sz])
 }
 
-/// The same as their top rows, then the middle and the bottom ones.
+/// The local matrices of eight rows in the layout of [`LocalMatrices`]: the eight top rows, then
+/// the middle rows, then the bottom rows.
 #[inline(always)]
-fn compose_lanes<L: Lanes>(locals: [&Local; LANES]) -> [[[f32; 4]; LANES]; 3] {
-    // Even rows go in the low halves and odd ones in the high, so that neighbours come out together.
+fn compose_rows<L: Lanes>(locals: [&Local; LANES]) -> [[[f32; 4]; LANES]; 3] {
+    // With even rows in the low halves and odd rows in the high halves, each vector that `unpack`
+    // produces holds two neighbouring rows, and can be stored as it is.
     const ORDER: [usize; LANES] = [0, 2, 4, 6, 1, 3, 5, 7];
-    let [top, middle, bottom] = compose_across::<L>(each_lane!(lane => locals[ORDER[lane]]));
+    let [top, middle, bottom] = compose_soa::<L>(each_lane!(lane => locals[ORDER[lane]]));
     [unpack(top), unpack(middle), unpack(bottom)]
 }
 
@@ -79,7 +85,7 @@ pub(super) fn local_block<L: Lanes>(
     matrices: &mut LocalMatrices,
 ) {
     let locals = block_of(locals, block);
-    let composed = compose_lanes::<L>(each_lane!(lane => &locals[lane]));
+    let composed = compose_rows::<L>(each_lane!(lane => &locals[lane]));
     for (column, rows) in matrices.0.iter_mut().zip(composed) {
         *block_of_mut(column, block) = rows;
     }
@@ -94,15 +100,15 @@ pub(crate) fn local_matrices<L: Lanes>(
 ) {
     if !rows.is_sparse() {
         for block in rows.blocks() {
-            ahead.step(6);
+            ahead.step(LINES_PER_LOCAL_BLOCK);
             local_block::<L>(locals, block, matrices);
         }
         return;
     }
     while !rows.is_empty() {
-        ahead.step(6);
+        ahead.step(LINES_PER_LOCAL_BLOCK);
         let (batch, _) = rows.take_batch();
-        let [top, middle, bottom] = compose_lanes::<L>(each_lane!(lane => &locals[batch[lane]]));
+        let [top, middle, bottom] = compose_rows::<L>(each_lane!(lane => &locals[batch[lane]]));
         each_lane!(lane => matrices.set(batch[lane], [top[lane], middle[lane], bottom[lane]]));
     }
 }

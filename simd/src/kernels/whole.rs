@@ -1,72 +1,111 @@
-//! Matrices and boxes of whole columns in one pass: the path for rows that have all moved.
+//! World matrices and boxes of a whole column in one pass: the path for pages whose rows have all
+//! moved.
 //!
-//! It does the arithmetic of the separate kernels, but block by block with the stages overlapped.
-//! That hides the latency from parent to child, and spreads the memory traffic evenly.
+//! The plain algorithm is:
+//!
+//! ```text
+//! for row in 0..ROWS:
+//!     local      = translation[row] * rotation[row] * scale[row]
+//!     world[row] = world[parent[row]] * local
+//!     box[row]   = the box around world[row] * local_box[row]
+//! ```
+//!
+//! The arithmetic is that of the separate kernels in [`local`](super::local),
+//! [`world`](super::world) and [`boxes`](super::boxes), so the bits are the same. What differs is
+//! the schedule:
+//!
+//! - **No masks.** Every row is computed, gaps included, in blocks of [`LANES`] rows.
+//! - **A software pipeline.** Step `n` composes the local matrices of block `n`, multiplies block
+//!   `n - 1` by its parents, and stores block `n - 2` and computes its boxes. The loads and stores
+//!   are then spread evenly over the pass, where separate kernels would issue them in bursts.
+//! - **Interleaved products.** A row's parent may be the row just before it, so each product may
+//!   have to wait for the previous one. The products are issued two at a time between pieces of
+//!   the other two stages, which give the processor independent work during that wait.
+//! - **Chains stay in registers.** Where each row of a block is the child of the row before, the
+//!   parent's matrix is not loaded back from memory. This halves the latency from parent to child.
+//! - **One array of parents.** [`KernelScratch`] keeps this column's world matrices directly before
+//!   those of parents from other pages, so a parent of either kind is found without a branch.
+//! - **Paced prefetching.** Each step prefetches one block of each column of a later page.
+//!   [`Ahead`] says why they are not all requested at once.
+//! - **Streaming stores.** With `STREAM`, the output bypasses the cache, which saves reading the
+//!   memory that it overwrites, and so the output columns are not prefetched. Results are computed
+//!   in the scratch and copied out block by block, so that nothing has to read the output back.
+//! - **Siblings.** Rows that share one parent do not depend on each other, and take the simpler
+//!   pass in [`siblings`].
 
 use bytemuck::{cast_mut, cast_ref};
 
 use super::boxes::BoxLanes;
 use super::local::{about_pivot, local_block};
 use super::siblings;
-use super::world::Held;
-use crate::columns::{block_of, block_of_mut};
+use super::world::SimdMatrix;
+use crate::columns::{VECTORS_PER_BOX_BLOCK, VECTORS_PER_MATRIX_BLOCK, block_of, block_of_mut};
 use crate::lanes::{Lanes, copy, each_lane};
+use crate::prefetch::{LINES_PER_BOX_BLOCK, LINES_PER_LOCAL_BLOCK, LINES_PER_MATRIX_BLOCK};
 use crate::{
-    Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
-    ParentRow, ROWS, RowMask,
+    Ahead, BLOCKS, Bounds, BoxColumn, Column, ColumnsAhead, IDENTITY, LANES, Local, LocalMatrices,
+    Matrix, ParentRow, ROWS, RowMask,
 };
 
 /// The rows' local boxes.
 #[derive(Clone, Copy, Debug)]
 pub enum LocalBoxes<'a> {
-    /// A table that every row's geometry index lies within.
+    /// A table indexed by [`Local::geometry`]. Every row's index must be in range.
     Indexed(&'a [Bounds]),
-    /// One box for all, as instances have. It saves looking each up.
+    /// One box for every row, as instances of a mesh have. This saves a look-up for each row.
     Shared(&'a Bounds),
-    /// None, and no world boxes are written.
+    /// No local boxes. No world boxes are written.
     Unwanted,
 }
 
-/// The rows whose local matrices are more than their parts. Each column comes with the rows in
-/// which it means something.
+/// Pivots and explicit matrices, for rows whose local matrix is not just position, rotation and
+/// scale. Each column comes with the mask of the rows that have a value in it.
 #[derive(Clone, Copy, Debug)]
 pub struct Overrides<'a> {
-    /// The rows whose parts count. Blocks without one are not composed.
+    /// The rows whose matrix is composed from position, rotation and scale. A block with no such
+    /// row is copied from `matrices`.
     pub composed: RowMask,
-    /// Points to turn and scale about.
+    /// The points that rows rotate and scale about.
     pub pivots: Option<(&'a Column<[f32; 3]>, RowMask)>,
-    /// Matrices that replace the parts and the pivots.
+    /// Explicit local matrices, which replace a row's position, rotation, scale and pivot.
     pub matrices: Option<(&'a Column<Matrix>, RowMask)>,
-    /// The next pass's matrices.
+    /// A later page's explicit matrices, to prefetch.
     pub ahead: Ahead,
 }
 
 /// What a pass over whole columns reads.
 #[derive(Clone, Copy, Debug)]
 pub struct WholeInput<'a> {
-    /// Every row's parts.
+    /// Every row's position, rotation, scale and geometry index.
     pub locals: &'a Column<Local>,
-    /// What else goes into the local matrices.
+    /// The pivots and explicit matrices, if there are any.
     pub overrides: Option<&'a Overrides<'a>>,
     /// Every row's parent.
     pub parents: &'a Column<ParentRow>,
-    /// The parent from outside that all rows have, if it is known that they do.
+    /// The parent of every row, if the rows are known to be siblings. `parents` is then ignored.
+    ///
+    /// It must be a [`ParentRow::outside`], since a row of this column cannot be the parent of all
+    /// of its rows. Debug builds check this, and release builds use only its row number.
     pub only_parent: Option<ParentRow>,
     /// The local boxes.
     pub local_boxes: LocalBoxes<'a>,
-    /// The next pass's parts, matrices and boxes.
-    pub ahead: [Ahead; 3],
+    /// A later page's columns, to prefetch.
+    pub ahead: ColumnsAhead,
 }
 
 impl WholeInput<'_> {
-    /// A pass that reads no parts takes it that the next will not either.
+    /// A pass with only explicit matrices and no indexed boxes never reads `locals`. The later page
+    /// is assumed to be alike, so its `locals` are then not prefetched.
     #[inline(always)]
-    pub(super) fn worth_fetching(&self) -> [Ahead; 3] {
-        let [locals, matrices, boxes] = self.ahead;
+    pub(super) fn columns_to_prefetch(&self) -> ColumnsAhead {
+        let ahead = self.ahead;
         let is_explicit = self.overrides.is_some_and(|all| all.composed.is_empty());
         match is_explicit && !matches!(self.local_boxes, LocalBoxes::Indexed(_)) {
-            true => [Ahead::NONE, matrices, boxes],
-            false => [locals, matrices, boxes],
+            true => ColumnsAhead {
+                locals: Ahead::NONE,
+                ..ahead
+            },
+            false => ahead,
         }
     }
 }
@@ -80,19 +119,20 @@ pub struct WholeOutput<'a> {
     pub boxes: &'a mut BoxColumn,
 }
 
-/// Columns that stay in the cache from one pass to the next.
+/// The kernels' working memory. It is reused from page to page, so it stays in the cache.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
-pub struct Workbench {
-    /// A copy of the last pass's world matrices, and then the parents from outside.
+pub struct KernelScratch {
+    /// A copy of the last pass's world matrices, followed by those of parents from outside the
+    /// column. [`ParentRow::index`] indexes the two as one array.
     pub(super) worlds: [Column<Matrix>; 2],
-    /// Scratch for local matrices.
+    /// The local matrices of the page being updated.
     pub locals: LocalMatrices,
     /// A copy of the last pass's world boxes.
     pub boxes: BoxColumn,
 }
 
-impl Workbench {
+impl KernelScratch {
     /// Identity matrices and empty boxes.
     pub fn new() -> Self {
         Self {
@@ -121,7 +161,7 @@ impl Workbench {
     }
 }
 
-impl Default for Workbench {
+impl Default for KernelScratch {
     fn default() -> Self {
         Self::new()
     }
@@ -130,11 +170,11 @@ impl Default for Workbench {
 #[inline(always)]
 pub(crate) fn update_whole<L: Lanes>(
     input: &WholeInput<'_>,
-    bench: &mut Workbench,
+    scratch: &mut KernelScratch,
     output: WholeOutput<'_>,
 ) -> RowMask {
     // SAFETY: nothing is streamed.
-    unsafe { pass::<L, false>(input, bench, output) }
+    unsafe { pass::<L, false>(input, scratch, output) }
 }
 
 /// # Safety
@@ -143,12 +183,12 @@ pub(crate) fn update_whole<L: Lanes>(
 #[inline(always)]
 pub(crate) unsafe fn stream_whole<L: Lanes>(
     input: &WholeInput<'_>,
-    bench: &mut Workbench,
+    scratch: &mut KernelScratch,
     output: WholeOutput<'_>,
 ) -> RowMask {
     assert!(output.matrices.as_ptr().addr().is_multiple_of(32));
     // SAFETY: the matrices are aligned, as boxes always are, and the caller fences.
-    unsafe { pass::<L, true>(input, bench, output) }
+    unsafe { pass::<L, true>(input, scratch, output) }
 }
 
 /// # Safety
@@ -156,130 +196,145 @@ pub(crate) unsafe fn stream_whole<L: Lanes>(
 #[inline(always)]
 unsafe fn pass<L: Lanes, const STREAM: bool>(
     input: &WholeInput<'_>,
-    bench: &mut Workbench,
+    scratch: &mut KernelScratch,
     output: WholeOutput<'_>,
 ) -> RowMask {
     if let Some(parent) = input.only_parent {
-        // SAFETY: the caller's.
-        return unsafe { siblings::pass::<L, STREAM>(input, parent, bench, output) };
+        // SAFETY: with `STREAM`, the caller aligns the output and fences.
+        return unsafe { siblings::pass::<L, STREAM>(input, parent, scratch, output) };
     }
-    let [mut next_locals, mut next_matrices, mut next_boxes] = input.worth_fetching();
+    let mut ahead = input.columns_to_prefetch();
     let mut finite = RowMask::NONE;
     let mut local = match input.local_boxes {
         LocalBoxes::Shared(bounds) => BoxLanes::<L>::splat(bounds),
         _ => BoxLanes::splat(&Bounds::ABSENT),
     };
     let wants_boxes = !matches!(input.local_boxes, LocalBoxes::Unwanted);
-    // Each step composes one block, multiplies the one before and finishes the one before that. A
-    // product may wait for the last, so they are spread out between pieces of the other work.
+    // The pipeline takes two extra steps to drain. While it fills, the later stages' block numbers
+    // wrap around, so one test against `BLOCKS` skips a stage both then and while it drains.
     for step in 0..BLOCKS + 2 {
-        let mut products = Products::<L>::of(input.parents, step.wrapping_sub(1));
+        let mut multiplier = BlockMultiplier::<L>::new(input.parents, step.wrapping_sub(1));
         let done = step.wrapping_sub(2);
-        let (has_boxes, mut lanes) = (done < BLOCKS && wants_boxes, L::splat(0.0));
+        let (has_boxes, mut finite_lanes) = (done < BLOCKS && wants_boxes, L::splat(0.0));
 
-        products.next_two(0, bench);
+        multiplier.multiply_pair(0, scratch);
         if step < BLOCKS {
-            next_locals.step(6);
+            ahead.locals.step(LINES_PER_LOCAL_BLOCK);
             match input.overrides {
-                None => local_block::<L>(input.locals, step, &mut bench.locals),
-                Some(overrides) => overrides.block::<L>(input.locals, step, &mut bench.locals),
+                None => local_block::<L>(input.locals, step, &mut scratch.locals),
+                Some(overrides) => {
+                    overrides.write_block::<L>(input.locals, step, &mut scratch.locals)
+                }
             }
         }
-        products.next_two(2, bench);
+        multiplier.multiply_pair(2, scratch);
         if done < BLOCKS {
             if !STREAM {
-                next_matrices.step(6);
-                next_boxes.step(3);
+                ahead.matrices.step(LINES_PER_MATRIX_BLOCK);
+                ahead.boxes.step(LINES_PER_BOX_BLOCK);
             }
-            let worlds = block_of(&bench.worlds[0], done);
+            let worlds = block_of(&scratch.worlds[0], done);
             let matrices = block_of_mut(output.matrices, done);
-            // SAFETY: the caller's.
-            unsafe { copy::<L, STREAM, 12>(cast_ref(worlds), cast_mut(matrices)) };
+            // SAFETY: with `STREAM`, the caller aligns the output and fences.
+            unsafe {
+                copy::<L, STREAM, VECTORS_PER_MATRIX_BLOCK>(cast_ref(worlds), cast_mut(matrices))
+            };
         }
         if has_boxes {
             if let LocalBoxes::Indexed(table) = input.local_boxes {
                 local = BoxLanes::gather(block_of(input.locals, done).each_ref(), table);
             }
-            lanes = bench.box_axis(&local, done, 0);
+            finite_lanes = scratch.box_axis(&local, done, 0);
         }
-        products.next_two(4, bench);
+        multiplier.multiply_pair(4, scratch);
         if has_boxes {
-            lanes = lanes & bench.box_axis(&local, done, 1);
+            finite_lanes = finite_lanes & scratch.box_axis(&local, done, 1);
         }
-        products.next_two(6, bench);
+        multiplier.multiply_pair(6, scratch);
         if has_boxes {
-            lanes = lanes & bench.box_axis(&local, done, 2);
-            finite |= RowMask::from_lanes(done, lanes.to_bits());
-            let (boxes, to) = (&bench.boxes.0[done], &mut output.boxes.0[done]);
-            // SAFETY: the caller's.
-            unsafe { copy::<L, STREAM, 6>(cast_ref(boxes), cast_mut(to)) };
+            finite_lanes = finite_lanes & scratch.box_axis(&local, done, 2);
+            finite |= RowMask::from_lanes(done, finite_lanes.to_bitmask());
+            let (boxes, to) = (&scratch.boxes.0[done], &mut output.boxes.0[done]);
+            // SAFETY: with `STREAM`, the caller aligns the output and fences.
+            unsafe { copy::<L, STREAM, VECTORS_PER_BOX_BLOCK>(cast_ref(boxes), cast_mut(to)) };
         }
     }
     finite
 }
 
-/// The products of one block, or of none if that lies outside the column.
-struct Products<'a, L> {
+/// Multiplies the local matrices of one block by their parents' world matrices. It does nothing if
+/// `block` is out of range.
+struct BlockMultiplier<'a, L> {
     parents: &'a Column<ParentRow>,
     block: usize,
-    /// Whether each row but the first and the last, which may be a gap, is the child of the one
-    /// before. Keeping that in registers halves the wait for it.
+    /// Whether each inner row of the block is the child of the row before it. The first and last
+    /// rows always load their parents: the first has no row before it here, and the last may be
+    /// a gap.
     is_chain: bool,
-    last: Held<L>,
+    /// The world matrix of the row that was multiplied last.
+    last: SimdMatrix<L>,
 }
 
-impl<'a, L: Lanes> Products<'a, L> {
+impl<'a, L: Lanes> BlockMultiplier<'a, L> {
     #[inline(always)]
-    fn of(parents: &'a Column<ParentRow>, block: usize) -> Self {
-        // One byte a lane, so that one comparison covers the block.
+    fn new(parents: &'a Column<ParentRow>, block: usize) -> Self {
+        // A parent index is one byte, so one `u64` comparison checks the whole block. In a chain,
+        // lane `i` has the parent `first_row + i - 1`.
+
+        // Selects the lanes that must follow the chain: all but the first and the last.
         const INNER: u64 = u64::from_le_bytes([0, 255, 255, 255, 255, 255, 255, 0]);
+        // `i - 1` in the byte of each lane `i` that has a lane before it.
         const LANE_BEFORE: u64 = u64::from_le_bytes([0, 0, 1, 2, 3, 4, 5, 6]);
+        // Multiplying by this copies `first_row` into each of those bytes.
         const ONES: u64 = u64::from_le_bytes([0, 1, 1, 1, 1, 1, 1, 1]);
         let is_chain = block < BLOCKS && {
             let found = u64::from_le_bytes(
                 each_lane!(lane => block_of(parents, block)[lane].index() as u8),
             );
-            let chain = LANE_BEFORE + ONES * (block * LANES) as u64;
+            let first_row = (block * LANES) as u64;
+            let chain = LANE_BEFORE + ONES * first_row;
             (found ^ chain) & INNER == 0
         };
         Self {
             parents,
             block,
             is_chain,
-            last: Held::load(&IDENTITY),
+            last: SimdMatrix::load(&IDENTITY),
         }
     }
 
+    /// Multiplies the rows in lanes `first` and `first + 1`.
     #[inline(always)]
-    fn next_two(&mut self, first: usize, bench: &mut Workbench) {
+    fn multiply_pair(&mut self, first: usize, scratch: &mut KernelScratch) {
         if self.is_chain {
-            self.next(first, first != 0, bench);
-            self.next(first + 1, first + 2 != LANES, bench);
+            self.multiply_row(first, first != 0, scratch);
+            self.multiply_row(first + 1, first + 2 != LANES, scratch);
         } else if self.block < BLOCKS {
-            self.next(first, false, bench);
-            self.next(first + 1, false, bench);
+            self.multiply_row(first, false, scratch);
+            self.multiply_row(first + 1, false, scratch);
         }
     }
 
     #[inline(always)]
-    fn next(&mut self, lane: usize, follows_last: bool, bench: &mut Workbench) {
+    fn multiply_row(&mut self, lane: usize, parent_is_last: bool, scratch: &mut KernelScratch) {
+        // The remainder changes nothing, but lets the compiler drop the bounds checks.
         let block = self.block % BLOCKS;
-        if !follows_last {
+        if !parent_is_last {
             let parent = block_of(self.parents, block)[lane];
-            self.last = Held::load(&bench.worlds.as_flattened()[parent.index()]);
+            self.last = SimdMatrix::load(&scratch.worlds.as_flattened()[parent.index()]);
         }
-        let [x, y, z] = &bench.locals.0;
+        let [x, y, z] = &scratch.locals.0;
         let local = [
             block_of(x, block)[lane],
             block_of(y, block)[lane],
             block_of(z, block)[lane],
         ];
-        self.last = self.last.times(&local);
-        block_of_mut(&mut bench.worlds[0], block)[lane] = self.last.to_matrix();
+        self.last = self.last.multiply(&local);
+        block_of_mut(&mut scratch.worlds[0], block)[lane] = self.last.to_matrix();
     }
 }
 
-impl Workbench {
+impl KernelScratch {
     /// Writes one axis of a block's boxes, and returns the lanes that came out finite.
     #[inline(always)]
     fn box_axis<L: Lanes>(&mut self, local: &BoxLanes<L>, block: usize, axis: usize) -> L {
@@ -291,28 +346,31 @@ impl Workbench {
 impl Overrides<'_> {
     /// Writes the local matrices of one block.
     #[inline(always)]
-    pub(super) fn block<L: Lanes>(
+    pub(super) fn write_block<L: Lanes>(
         &self,
-        parts: &Column<Local>,
+        locals: &Column<Local>,
         block: usize,
-        locals: &mut LocalMatrices,
+        output: &mut LocalMatrices,
     ) {
-        self.ahead.skip(6 * block).step(6);
+        // `self` is shared, so the position in the prefetched column is derived from `block`.
+        self.ahead
+            .skip(LINES_PER_MATRIX_BLOCK * block)
+            .step(LINES_PER_MATRIX_BLOCK);
         let composed = self.composed.in_block(block);
         if let Some((matrices, _)) = self.matrices.filter(|_| composed.is_empty()) {
             let first = block * LANES;
-            each_lane!(lane => locals.set(first + lane, matrices[first + lane]));
+            each_lane!(lane => output.set(first + lane, matrices[first + lane]));
             return;
         }
-        local_block::<L>(parts, block, locals);
+        local_block::<L>(locals, block, output);
         if let Some((pivots, rows)) = self.pivots {
             for row in rows & composed {
-                locals.set(row, about_pivot(locals.get(row), pivots[row]));
+                output.set(row, about_pivot(output.get(row), pivots[row]));
             }
         }
         if let Some((matrices, rows)) = self.matrices {
             for row in rows.in_block(block) {
-                locals.set(row, matrices[row]);
+                output.set(row, matrices[row]);
             }
         }
     }

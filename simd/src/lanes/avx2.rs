@@ -17,7 +17,7 @@ pub(crate) struct Avx2(__m256);
 /// Runs intrinsics that work on registers alone.
 macro_rules! avx2 {
     ($($code:tt)*) => {
-        // SAFETY: they touch no memory, and the processor has AVX2 wherever `Avx2` is in use.
+        // SAFETY: the intrinsics touch no memory, and `Avx2` is used only on processors with AVX2.
         unsafe { $($code)* }
     };
 }
@@ -60,6 +60,7 @@ impl Avx2 {
     }
 }
 
+/// The immediate of a shuffle that picks these four lanes.
 const fn order(a: i32, b: i32, c: i32, d: i32) -> i32 {
     a | b << 2 | c << 4 | d << 6
 }
@@ -117,13 +118,18 @@ impl Lanes for Avx2 {
     }
     #[inline(always)]
     fn pair_halves(self, other: Self) -> [Self; 2] {
+        // Each hex digit picks a half: 0 and 1 are those of `self`, 2 and 3 those of `other`.
+        const LOW_HALVES: i32 = 0x20;
+        const HIGH_HALVES: i32 = 0x31;
         [
-            Self(avx2!(_mm256_permute2f128_ps::<0x20>(self.0, other.0))),
-            Self(avx2!(_mm256_permute2f128_ps::<0x31>(self.0, other.0))),
+            Self(avx2!(_mm256_permute2f128_ps::<LOW_HALVES>(self.0, other.0))),
+            Self(avx2!(_mm256_permute2f128_ps::<HIGH_HALVES>(
+                self.0, other.0
+            ))),
         ]
     }
     #[inline(always)]
-    fn spread<const I: usize>(self) -> Self {
+    fn broadcast_lane<const I: usize>(self) -> Self {
         Self(avx2!(_mm256_permutevar_ps(
             self.0,
             _mm256_set1_epi32(I as i32)
@@ -139,11 +145,11 @@ impl Lanes for Avx2 {
         Self(avx2!(_mm256_cmp_ps::<_CMP_LE_OQ>(self.0, other.0)))
     }
     #[inline(always)]
-    fn to_bits(self) -> u8 {
+    fn to_bitmask(self) -> u8 {
         avx2!(_mm256_movemask_ps(self.0) as u8)
     }
     #[inline(always)]
-    fn from_bits(bits: u8) -> Self {
+    fn from_bitmask(bits: u8) -> Self {
         avx2! {
             let each = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
             let chosen = _mm256_and_si256(_mm256_set1_epi32(bits.into()), each);
@@ -156,13 +162,13 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn least([x, y, z]: [Self; 3]) -> [f32; 3] {
+    fn reduce_min([x, y, z]: [Self; 3]) -> [f32; 3] {
         let [a, b, c, d] = Self::transpose_halves([x, y, z, z]);
         let halves = a.lesser(b).lesser(c.lesser(d));
         halves.lesser(halves.swap_halves()).first_three()
     }
     #[inline(always)]
-    fn greatest([x, y, z]: [Self; 3]) -> [f32; 3] {
+    fn reduce_max([x, y, z]: [Self; 3]) -> [f32; 3] {
         let [a, b, c, d] = Self::transpose_halves([x, y, z, z]);
         let halves = a.greater(b).greater(c.greater(d));
         halves.greater(halves.swap_halves()).first_three()

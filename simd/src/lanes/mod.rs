@@ -17,7 +17,8 @@ pub(crate) trait Real:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     fn splat(value: f32) -> Self;
-    /// The minimum. It is `other` if either is a NaN, or if both are zeros.
+    /// The minimum, by the rule of SSE and not of `f32::min`: the result is `other` if either
+    /// operand is a NaN, or if both are zeros.
     fn lesser(self, other: Self) -> Self;
     /// The maximum, by the same rule.
     fn greater(self, other: Self) -> Self;
@@ -43,31 +44,33 @@ macro_rules! real_number {
 }
 real_number!(f32, f64);
 
-/// [`LANES`] numbers. A comparison gives lanes of all ones or all zeros, and is false for a NaN.
+/// A SIMD vector of [`LANES`] numbers. Its *halves* are its low four lanes and its high four.
+///
+/// A comparison gives lanes of all ones or all zeros, and is false for a NaN.
 pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     fn load(values: &[f32; LANES]) -> Self;
     fn to_array(self) -> [f32; LANES];
 
-    /// Stores past the cache, where the back end can.
+    /// A non-temporal store, which bypasses the cache, or a plain store if the back end has none.
     ///
     /// # Safety
     /// `to` is valid for a write and aligned to 32 bytes. This thread calls
-    /// [`Kernels::fence`](crate::Kernels::fence) before anything else accesses it.
+    /// [`Kernels::fence`](crate::Kernels::fence) before anything else accesses `*to`.
     unsafe fn stream(self, to: *mut [f32; LANES]);
 
-    /// Two quadruples side by side.
+    /// The vector with these two halves.
     fn from_halves(low: &[f32; 4], high: &[f32; 4]) -> Self;
-    /// The low halves of two vectors side by side, and the high halves.
+    /// Returns `[self.low, other.low]` and `[self.high, other.high]`.
     fn pair_halves(self, other: Self) -> [Self; 2];
-    /// Each half filled with its own lane `I`.
-    fn spread<const I: usize>(self) -> Self;
+    /// Fills each half with lane `I` of that half.
+    fn broadcast_lane<const I: usize>(self) -> Self;
 
     /// Transposes the low halves as one 4x4 matrix, and the high halves as another.
     fn transpose_halves(vectors: [Self; 4]) -> [Self; 4];
 
-    /// One vector for each component of eight quadruples.
+    /// Loads eight arrays of four, and transposes them: lane `i` of vector `j` is `rows[i][j]`.
     #[inline(always)]
-    fn load_quads(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
+    fn load_transposed(rows: [&[f32; 4]; LANES]) -> [Self; 4] {
         Self::transpose_halves([
             Self::from_halves(rows[0], rows[4]),
             Self::from_halves(rows[1], rows[5]),
@@ -79,16 +82,16 @@ pub(crate) trait Lanes: Real + BitAnd<Output = Self> {
     fn less(self, other: Self) -> Self;
     fn at_most(self, other: Self) -> Self;
     /// One bit for each lane of a comparison.
-    fn to_bits(self) -> u8;
-    /// The inverse of [`Lanes::to_bits`].
-    fn from_bits(bits: u8) -> Self;
+    fn to_bitmask(self) -> u8;
+    /// The inverse of [`Lanes::to_bitmask`].
+    fn from_bitmask(bits: u8) -> Self;
     /// `yes` in the lanes where this comparison holds, and `no` in the others.
     fn select(self, yes: Self, no: Self) -> Self;
 
-    /// The least lane of each vector. Back ends differ on a NaN or a -0, so there must be none.
-    fn least(vectors: [Self; 3]) -> [f32; 3];
-    /// The greatest lane of each vector.
-    fn greatest(vectors: [Self; 3]) -> [f32; 3];
+    /// The least lane of each vector. No lane may be a NaN or -0, on which back ends differ.
+    fn reduce_min(vectors: [Self; 3]) -> [f32; 3];
+    /// The greatest lane of each vector, under the same condition.
+    fn reduce_max(vectors: [Self; 3]) -> [f32; 3];
 }
 
 /// Loads the three axes of a corner of eight boxes.
@@ -108,7 +111,7 @@ pub(crate) unsafe fn copy<L: Lanes, const STREAM: bool, const N: usize>(
 ) {
     for (from, to) in from.iter().zip(to) {
         if STREAM {
-            // SAFETY: the caller's.
+            // SAFETY: the caller aligns `to` and fences.
             unsafe { L::load(from).stream(to) };
         } else {
             *to = *from;
@@ -116,7 +119,8 @@ pub(crate) unsafe fn copy<L: Lanes, const STREAM: bool, const N: usize>(
     }
 }
 
-/// An array of `$value` for each lane. `array::from_fn` would bring a closure.
+/// An array of `$value`, evaluated once for each lane. `array::from_fn` would need a closure, which
+/// might not be inlined and would then be compiled without AVX2.
 macro_rules! each_lane {
     ($lane:ident => $value:expr) => {
         each_lane!(@ $lane, $value, 0 1 2 3 4 5 6 7)

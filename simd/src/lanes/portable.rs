@@ -70,7 +70,7 @@ impl Lanes for f32x8 {
         cast([a, c, b, d])
     }
     #[inline(always)]
-    fn spread<const I: usize>(self) -> Self {
+    fn broadcast_lane<const I: usize>(self) -> Self {
         let halves: [[f32; 4]; 2] = cast(self);
         cast(halves.map(|half| f32x4::splat(half[I])))
     }
@@ -84,11 +84,11 @@ impl Lanes for f32x8 {
         self.cmp_le(other)
     }
     #[inline(always)]
-    fn to_bits(self) -> u8 {
+    fn to_bitmask(self) -> u8 {
         self.move_mask() as u8
     }
     #[inline(always)]
-    fn from_bits(bits: u8) -> Self {
+    fn from_bitmask(bits: u8) -> Self {
         let each = i32x8::new(each_lane!(lane => 1 << lane));
         cast((i32x8::splat(bits.into()) & each).cmp_eq(each))
     }
@@ -98,11 +98,11 @@ impl Lanes for f32x8 {
     }
 
     #[inline(always)]
-    fn least(vectors: [Self; 3]) -> [f32; 3] {
+    fn reduce_min(vectors: [Self; 3]) -> [f32; 3] {
         reduce(vectors, f32x4::fast_min)
     }
     #[inline(always)]
-    fn greatest(vectors: [Self; 3]) -> [f32; 3] {
+    fn reduce_max(vectors: [Self; 3]) -> [f32; 3] {
         reduce(vectors, f32x4::fast_max)
     }
 }

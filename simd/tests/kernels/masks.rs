@@ -36,6 +36,39 @@ fn a_mask_lists_its_rows_and_blocks_in_order() {
     });
 }
 
+/// Calls `check` with the masks at the edges of a column, and with random ones.
+fn for_each_mask(check: impl Fn(RowMask)) {
+    check(RowMask::NONE);
+    check(RowMask(0x5555_5555_5555_5555));
+    for first in 0..ROWS {
+        for last in first..ROWS {
+            check(RowMask::between(first, last));
+            check(!RowMask::between(first, last));
+        }
+    }
+    for_each_case(|_, samples| check(samples.rows()));
+}
+
+#[test]
+fn runs_cover_the_rows_in_order_and_never_touch() {
+    for_each_mask(|mask| {
+        assert!(mask.runs().flatten().eq(mask));
+        assert!(mask.runs().map(|run| run.start).eq(mask.run_starts()));
+    });
+}
+
+#[test]
+fn counted_rows_know_how_many_are_left() {
+    for_each_mask(|mask| {
+        let mut counted = mask.counted();
+        for (taken, row) in mask.into_iter().enumerate() {
+            assert_eq!(counted.len(), mask.len() - taken);
+            assert_eq!(counted.next(), Some(row));
+        }
+        assert_eq!((counted.len(), counted.next()), (0, None));
+    });
+}
+
 #[test]
 fn a_depth_scan_includes_its_limit() {
     for_each_case(|_, samples| {

@@ -1,7 +1,8 @@
 use std::array;
 
 use pleach_simd::{
-    BLOCKS, BindBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, ROWS, RowMask, single,
+    Ahead, BLOCKS, BindBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PoseAhead, ROWS, RowMask,
+    single,
 };
 
 use crate::samples::{bits, for_each_case};
@@ -30,7 +31,10 @@ fn joints_are_posed_with_the_bits_of_single_rows_and_no_further_than_their_block
             (&whole, unboxed),
             &mut palette,
             &mut boxes,
-            &mut [pleach_simd::Ahead::of(&whole); 2],
+            &mut PoseAhead {
+                palette: Ahead::of(&whole),
+                joint_matrices: Ahead::NONE,
+            },
         );
 
         let (posed, untouched) = palette.as_flattened().split_at(blocks * LANES);

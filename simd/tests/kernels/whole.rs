@@ -1,8 +1,8 @@
 use std::array;
 
 use pleach_simd::{
-    Ahead, Bounds, BoxColumn, Column, IDENTITY, Kernels, Local, LocalBoxes, Matrix, Overrides,
-    ParentRow, ROWS, RowMask, WholeInput, WholeOutput, Workbench, single,
+    Ahead, Bounds, BoxColumn, Column, ColumnsAhead, IDENTITY, KernelScratch, Kernels, Local,
+    LocalBoxes, Matrix, Overrides, ParentRow, ROWS, RowMask, WholeInput, WholeOutput, single,
 };
 
 use crate::samples::{Samples, apply, assert_near, bits, for_each_case};
@@ -54,7 +54,7 @@ fn a_whole_pass_mixes_matrices_pivots_and_plain_rows() {
 fn pass(
     kernels: Kernels,
     input: &WholeInput<'_>,
-    bench: &mut Workbench,
+    scratch: &mut KernelScratch,
     streams: bool,
 ) -> (Aligned, BoxColumn, RowMask) {
     let (mut worlds, mut boxes) = (Aligned([IDENTITY; ROWS]), BoxColumn::EMPTY);
@@ -65,11 +65,11 @@ fn pass(
     let finite = if streams {
         #[allow(unsafe_code)]
         // SAFETY: the fence comes next.
-        let finite = unsafe { kernels.stream_whole(input, bench, output) };
+        let finite = unsafe { kernels.stream_whole(input, scratch, output) };
         Kernels::fence();
         finite
     } else {
-        kernels.update_whole(input, bench, output)
+        kernels.update_whole(input, scratch, output)
     };
     (worlds, boxes, finite)
 }
@@ -116,11 +116,15 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             } else {
                 LocalBoxes::Indexed(&local_boxes)
             },
-            ahead: [Ahead::of(&locals); 3],
+            ahead: ColumnsAhead {
+                locals: Ahead::of(&locals),
+                matrices: Ahead::of(&explicit),
+                ..ColumnsAhead::NONE
+            },
         };
-        let mut bench = Workbench::new();
+        let mut scratch = KernelScratch::new();
         for row in 0..ROWS {
-            bench.set_outside(row, samples.matrix());
+            scratch.set_outside(row, samples.matrix());
         }
 
         let streams = samples.below(2) == 0;
@@ -129,8 +133,8 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             ..input
         };
         let (bare_worlds, no_boxes, none) =
-            pass(kernels, &without_boxes, &mut bench.clone(), streams);
-        let (worlds, boxes, finite) = pass(kernels, &input, &mut bench, streams);
+            pass(kernels, &without_boxes, &mut scratch.clone(), streams);
+        let (worlds, boxes, finite) = pass(kernels, &input, &mut scratch, streams);
         assert_eq!(bits(&bare_worlds.0), bits(&worlds.0));
         assert_eq!(
             (bits(&no_boxes.0), none),
@@ -138,8 +142,8 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
         );
 
         let worlds = &worlds.0;
-        assert_eq!(bits(worlds), bits(bench.worlds()));
-        assert_eq!(bits(&boxes.0), bits(&bench.boxes.0));
+        assert_eq!(bits(worlds), bits(scratch.worlds()));
+        assert_eq!(bits(&boxes.0), bits(&scratch.boxes.0));
         assert_eq!(
             finite,
             (0..ROWS)
@@ -157,7 +161,7 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
             };
             let parent: ParentRow = parents[row];
             let source = if parent.is_outside() {
-                bench.outside()
+                scratch.outside()
             } else {
                 worlds
             };

@@ -1,0 +1,171 @@
+//! Tests of boxes against a box, a sphere, a ray and a least size on screen.
+//!
+//! Each kernel tests eight boxes at a time, and skips the blocks that hold none of the wanted rows.
+//! The test against planes is tuned further, and is in [`frustum`](super::frustum).
+
+use crate::columns::block_of_mut;
+use crate::lanes::{Lanes, load_axes};
+use crate::{Bounds, BoxBlock, Column, Plane, RowMask};
+
+/// Which boxes touch a region, and which lie inside it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verdict {
+    /// The boxes that touch the region. Any box that contains one of them touches it too.
+    pub touching: RowMask,
+    /// The boxes wholly inside the region. Any box within one of them touches the region.
+    pub inside: RowMask,
+}
+
+#[inline(always)]
+pub(crate) fn classify_box<L: Lanes>(
+    region: &Bounds,
+    boxes: &[BoxBlock],
+    rows: RowMask,
+) -> Verdict {
+    let mut verdict = Verdict::default();
+    for block in rows.blocks() {
+        let min = load_axes::<L>(&boxes[block].min);
+        let max = load_axes::<L>(&boxes[block].max);
+        let mut touching = L::from_bitmask(rows.lanes(block));
+        let mut inside = touching;
+        for axis in 0..3 {
+            let (low, high) = (L::splat(region.min[axis]), L::splat(region.max[axis]));
+            touching = touching & low.at_most(max[axis]) & min[axis].at_most(high);
+            inside = inside & low.at_most(min[axis]) & max[axis].at_most(high);
+        }
+        verdict.touching |= RowMask::from_lanes(block, touching.to_bitmask());
+        verdict.inside |= RowMask::from_lanes(block, inside.to_bitmask());
+    }
+    verdict
+}
+
+/// Stretches the squared radius, so that rounding loses no box that touches.
+const RADIUS_SLACK: f32 = 1.0 + 4.0 * f32::EPSILON;
+
+/// The power of two that scales `radius` to about 1, so that squaring it neither overflows nor
+/// underflows.
+#[inline(always)]
+fn unit_scale(radius: f32) -> f32 {
+    const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+    const BIAS: u32 = 127;
+    // `2 * BIAS - exponent` negates a biased exponent. The cap keeps the result a normal number.
+    let exponent = (radius.to_bits() >> FRACTION_BITS & 0xff).min(2 * BIAS - 1);
+    f32::from_bits((2 * BIAS - exponent) << FRACTION_BITS)
+}
+
+#[inline(always)]
+pub(crate) fn classify_sphere<L: Lanes>(
+    center: [f32; 3],
+    radius: f32,
+    boxes: &[BoxBlock],
+    rows: RowMask,
+) -> Verdict {
+    let scale = unit_scale(radius);
+    let (radius, scale) = (radius * scale, L::splat(scale));
+    let (zero, limit) = (L::splat(0.0), L::splat(radius * radius * RADIUS_SLACK));
+    let mut verdict = Verdict::default();
+    for block in rows.blocks() {
+        let min = load_axes::<L>(&boxes[block].min);
+        let max = load_axes::<L>(&boxes[block].max);
+        let (mut nearest, mut farthest) = (zero, zero);
+        for axis in 0..3 {
+            let center = L::splat(center[axis]);
+            let near = (min[axis] - center)
+                .greater(center - max[axis])
+                .greater(zero);
+            let far = (center - min[axis]).greater(max[axis] - center);
+            let (near, far) = (near * scale, far * scale);
+            (nearest, farthest) = (nearest + near * near, farthest + far * far);
+        }
+        verdict.touching |= RowMask::from_lanes(block, nearest.at_most(limit).to_bitmask()) & rows;
+        verdict.inside |= RowMask::from_lanes(block, farthest.at_most(limit).to_bitmask()) & rows;
+    }
+    verdict
+}
+
+/// A ray with a finite origin and a direction of length one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UnitRay {
+    /// Where the ray starts.
+    pub origin: [f32; 3],
+    /// The direction, of length one.
+    pub direction: [f32; 3],
+    /// The distance from which hits count. It must not be negative.
+    pub near: f32,
+    /// The distance up to which hits count. It must be finite.
+    pub far: f32,
+}
+
+/// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
+const EXIT_SLACK: f32 = 1.0 + 4.0 * f32::EPSILON;
+
+/// The slab test: the ray hits a box if the intervals that it spends between each axis's two faces
+/// overlap.
+#[inline(always)]
+pub(crate) fn hit_by_ray<L: Lanes>(
+    ray: &UnitRay,
+    boxes: &[BoxBlock],
+    rows: RowMask,
+    distances: &mut Column<f32>,
+) -> RowMask {
+    let zero = L::splat(0.0);
+    let mut hits = RowMask::NONE;
+    for block in rows.blocks() {
+        let mut hit = L::from_bitmask(rows.lanes(block));
+        let (mut enter, mut leave) = (L::splat(ray.near), L::splat(ray.far));
+        for axis in 0..3 {
+            let origin = L::splat(ray.origin[axis]);
+            let to_min = L::load(&boxes[block].min[axis]) - origin;
+            let to_max = L::load(&boxes[block].max[axis]) - origin;
+            // Dividing would give 0/0 for a ray that runs along a face.
+            if ray.direction[axis] == 0.0 {
+                hit = hit & to_min.at_most(zero) & zero.at_most(to_max);
+                continue;
+            }
+            let direction = L::splat(ray.direction[axis]);
+            let (a, b) = (to_min / direction, to_max / direction);
+            enter = enter.greater(a.lesser(b));
+            leave = leave.lesser(a.greater(b) * L::splat(EXIT_SLACK));
+        }
+        // Adding zero turns -0 into 0.
+        *block_of_mut(distances, block) = (enter + zero).to_array();
+        hits |= RowMask::from_lanes(block, (hit & enter.at_most(leave)).to_bitmask());
+    }
+    hits
+}
+
+/// A test of how large a box looks from a camera.
+///
+/// A box passes if its diagonal times `reach` is at least the depth of its nearest corner. So any
+/// box that contains a passing box passes too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SizeTest {
+    /// A point's depth is its distance from this plane. With a zero normal, as in an orthographic
+    /// view, all points have the same depth.
+    pub depth: Plane,
+    /// The greatest depth at which a box with a diagonal of length 1 passes.
+    pub reach: f32,
+}
+
+#[inline(always)]
+pub(crate) fn large_enough<L: Lanes>(
+    test: &SizeTest,
+    boxes: &[BoxBlock],
+    rows: RowMask,
+) -> RowMask {
+    let mut small = RowMask::NONE;
+    for block in rows.blocks() {
+        let min = load_axes::<L>(&boxes[block].min);
+        let max = load_axes::<L>(&boxes[block].max);
+        let (mut depth, mut squared) = (L::splat(test.depth[3]), L::splat(0.0));
+        for axis in 0..3 {
+            let normal = L::splat(test.depth[axis]);
+            depth = depth + (normal * min[axis]).lesser(normal * max[axis]);
+            let side = (max[axis] - min[axis]) * L::splat(test.reach);
+            squared = squared + side * side;
+        }
+        let is_small = squared.less(depth * depth) & L::splat(0.0).less(depth);
+        small |= RowMask::from_lanes(block, is_small.to_bitmask());
+    }
+    rows - small
+}
