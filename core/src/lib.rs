@@ -72,6 +72,7 @@ pub mod internals;
 
 pub use ultraviolet::{self, Vec3};
 
+pub use crate::changes::{Added, HierarchyChange, Removed};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
@@ -81,8 +82,7 @@ pub use crate::render::{
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot};
 pub use crate::spatial::{Depth, Filter, Ray, View};
 pub use crate::tables::{
-    Added, AlphaMask, AnyComponent, Component, HierarchyChange, Joint, ListenerId, NodeMap,
-    Removed, Shape, Skin, Tick, Triangles,
+    AlphaMask, AnyComponent, Component, Joint, ListenerId, NodeMap, Shape, Skin, Tick, Triangles,
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Collision, Diagnostic, Error, Field, FieldKind, FieldType,

@@ -1,5 +1,6 @@
 //! Tools that every later module uses. Nothing here knows what a node is.
 
+pub(crate) mod lookahead;
 pub(crate) mod memory;
 pub(crate) mod slots;
 pub(crate) mod threads;

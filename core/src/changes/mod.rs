@@ -1,15 +1,515 @@
 //! What a scene records of its own changes, for callers who ask later.
+//!
+//! Every edit tells [`Changes`] what it has done, and knows nothing of who cares. `Changes` passes
+//! the news on to the consumers that are [watching](Watchers):
+//!
+//! | News | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
+//! |---|---|---|---|---|---|---|---|
+//! | `transform_written` | ✓ | | | | | | ✓ |
+//! | `attribute_changed` | | ✓ | | | | | |
+//! | `component_changed` | | | | | | ✓ | |
+//! | `spawned` | | | | | ✓ | | |
+//! | `relocating` | | | | ✓ | | | |
+//! | `reparented` | ✓ | | | | ✓ | ✓ | |
+//! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
+//! | `restoring` | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ |
+//! | `rows_updated` | ✓ | ✓ | ✓ | | | | |
+//!
+//! The feed and motion hear nothing of a write, a spawn or a reparent. Those move a whole subtree,
+//! which only the update finds, so the news reaches them through `rows_updated`.
+//!
+//! With nobody watching, a piece of news costs one increment of the scene's version and one test.
 
+mod watchers;
 mod versions;
 mod stamps;
 mod motion;
 mod removals;
-mod diagnostics;
+mod hierarchy;
 mod propagation;
+mod diagnostics;
 
-pub(crate) use self::diagnostics::Diagnostics;
-pub(crate) use self::motion::Motion;
-pub(crate) use self::propagation::Propagations;
-pub(crate) use self::removals::Removals;
-pub(crate) use self::stamps::{Epoch, Stamps};
-pub(crate) use self::versions::Versions;
+use std::any::TypeId;
+use std::mem;
+
+use pleach_simd::RowMask;
+
+use self::diagnostics::Diagnostics;
+pub(crate) use self::hierarchy::Reparent;
+pub use self::hierarchy::{Added, HierarchyChange, Removed};
+use self::motion::Motion;
+use self::propagation::Propagations;
+use self::removals::{Checkpoint, Removals};
+pub(crate) use self::stamps::Epoch;
+use self::stamps::Stamps;
+use self::versions::Versions;
+pub(crate) use self::watchers::Watchers;
+use self::watchers::Watching;
+use crate::base::memory::{heap_bytes, release_excess};
+use crate::storage::{Location, Page, PageRows, Span, StaleRows, Storage, attributes};
+use crate::tables::{Listeners, SideTable};
+use crate::types::Slot;
+use crate::{Authority, Diagnostic, NodeId};
+
+/// The one place that edits report to.
+#[derive(Default)]
+pub(crate) struct Changes {
+    watching: Watching,
+    versions: Versions,
+    stamps: Stamps,
+    motion: Motion,
+    removals: Removals,
+    hierarchy_log: Vec<HierarchyChange>,
+    /// The changes of the call in progress that a listener has yet to hear of.
+    unfired_events: Vec<HierarchyChange>,
+    propagations: Propagations,
+    diagnostics: Diagnostics,
+}
+
+/// # What edits report
+impl Changes {
+    /// Something has changed that only the scene's version tells of, such as a name, a geometry's
+    /// triangles or the order of siblings.
+    #[inline(always)]
+    pub(crate) fn edited(&mut self) {
+        self.versions.advance();
+    }
+
+    /// `writer` is about to write a node's transform, or has just done so.
+    #[inline(always)]
+    pub(crate) fn transform_written(&mut self, storage: &Storage, at: Location, writer: Authority) {
+        self.edited();
+        if self.watching.any(Self::write_watchers()) {
+            self.record_write(storage, at, writer);
+        }
+    }
+
+    /// `writer` has written the transforms of some rows in one call.
+    #[inline]
+    pub(crate) fn transforms_written(
+        &mut self,
+        storage: &Storage,
+        written: impl Iterator<Item = PageRows>,
+        writer: Authority,
+    ) {
+        let mut written = written.peekable();
+        if written.peek().is_some() {
+            self.edited();
+        }
+        if !self.watching.any(Self::write_watchers()) {
+            return;
+        }
+        let has_versions = self
+            .watching
+            .any(Watchers::LOCAL_VERSIONS | Watchers::WORLD_VERSIONS);
+        for PageRows { page, mut rows } in written {
+            if !has_versions {
+                // A system writes only what it owns, so a conflict needs a row with an owner.
+                rows &= attributes::AUTHORITY.rows_with_value(&storage[page]);
+            }
+            for row in rows {
+                self.record_write(storage, Location::new(page, row), writer);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_watchers() -> Watchers {
+        Watchers::LOCAL_VERSIONS | Watchers::WORLD_VERSIONS | Watchers::OWNERSHIP
+    }
+
+    #[cold]
+    fn record_write(&mut self, storage: &Storage, at: Location, writer: Authority) {
+        let node = storage.id(at);
+        if self.watching.any(Watchers::LOCAL_VERSIONS) {
+            self.versions.count_write(node.slot());
+        }
+        if self.watching.any(Watchers::WORLD_VERSIONS) {
+            self.versions.note_moved(node.slot());
+        }
+        let owner = attributes::AUTHORITY.get(storage, at);
+        if owner != writer {
+            let conflict = Diagnostic::OwnerOverridden { node, owner };
+            self.diagnostics.record_conflict(node, writer, conflict);
+        }
+    }
+
+    /// `writer` has been refused the transform of a node that `owner` owns.
+    pub(crate) fn write_refused(&mut self, node: NodeId, owner: Authority, writer: Authority) {
+        self.watch_ownership();
+        let refusal = Diagnostic::WriteRefused {
+            node,
+            owner,
+            writer,
+        };
+        self.diagnostics.record_conflict(node, writer, refusal);
+    }
+
+    /// An attribute of some rows has been written. `is_fed` comes from the table of attributes.
+    #[inline]
+    pub(crate) fn attribute_changed(&mut self, page: Page<'_>, rows: RowMask, is_fed: bool) {
+        self.edited();
+        if is_fed {
+            self.stamp_rows(page, rows);
+        }
+    }
+
+    /// Makes the feed report some rows.
+    #[inline]
+    pub(crate) fn stamp_rows(&mut self, page: Page<'_>, rows: RowMask) {
+        if self.watching.any(Watchers::FEED) {
+            self.stamps.touch_rows(page, rows);
+        }
+    }
+
+    /// A component of type `kind` has come or gone, or has been lent out to be changed.
+    pub(crate) fn component_changed(&mut self, node: NodeId, kind: TypeId) {
+        self.edited();
+        self.propagations.touch(node, kind);
+    }
+
+    /// A node has been added. It has listeners only if a graft brought it.
+    #[inline(always)]
+    pub(crate) fn spawned(&mut self, storage: &Storage, listeners: &Listeners, node: NodeId) {
+        self.edited();
+        if self.is_hierarchy_heard(listeners) {
+            self.record_spawn(storage, listeners, node);
+        }
+    }
+
+    #[cold]
+    fn record_spawn(&mut self, storage: &Storage, listeners: &Listeners, node: NodeId) {
+        let parent = storage.parent(storage.location(node.slot()));
+        self.record_hierarchy(listeners, HierarchyChange::added(storage, node, parent));
+    }
+
+    /// A subtree is about to go under `parent`, which may take it into the scene or out of it.
+    /// Unlike other news, this can be [rolled back](Self::roll_back).
+    #[inline]
+    pub(crate) fn relocating(&mut self, storage: &Storage, subtree: Span, parent: Location) {
+        if self.watching.any(Watchers::REMOVALS) {
+            self.removals.note_move(storage, subtree, parent);
+        }
+    }
+
+    /// A point to roll back to, for a batch of moves that may fail halfway.
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        self.removals.checkpoint()
+    }
+
+    /// Forgets each [`relocating`](Self::relocating) since a checkpoint.
+    pub(crate) fn roll_back(&mut self, checkpoint: Checkpoint) {
+        self.removals.roll_back(checkpoint);
+    }
+
+    /// Some nodes have got another parent, or are about to. `moves` is read only if someone cares.
+    #[inline]
+    pub(crate) fn reparented(
+        &mut self,
+        storage: &Storage,
+        listeners: &Listeners,
+        moves: impl IntoIterator<Item = Reparent>,
+    ) {
+        self.edited();
+        if self
+            .watching
+            .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS)
+            || self.is_hierarchy_heard(listeners)
+        {
+            for reparent in moves {
+                self.record_reparent(storage, listeners, reparent);
+            }
+        }
+    }
+
+    #[cold]
+    fn record_reparent(&mut self, storage: &Storage, listeners: &Listeners, reparent: Reparent) {
+        if self.watching.any(Watchers::WORLD_VERSIONS) {
+            self.versions.note_moved(reparent.node);
+        }
+        let node = storage.id(storage.location(reparent.node));
+        self.propagations.note_reparented(node);
+        self.record_hierarchy(
+            listeners,
+            HierarchyChange::removed(storage, node, reparent.from),
+        );
+        self.record_hierarchy(
+            listeners,
+            HierarchyChange::added(storage, node, reparent.to),
+        );
+    }
+
+    /// The nodes of a span are about to be despawned. Their listeners are gone, so no event fires.
+    #[inline]
+    pub(crate) fn removed(&mut self, storage: &Storage, span: Span) {
+        self.edited();
+        let watchers = Watchers::FEED
+            | Watchers::REMOVALS
+            | Watchers::HIERARCHY_LOG
+            | Watchers::PROPAGATIONS
+            | Watchers::OWNERSHIP;
+        if self.watching.any(watchers) {
+            self.record_removal(storage, span);
+        }
+    }
+
+    #[cold]
+    fn record_removal(&mut self, storage: &Storage, span: Span) {
+        for at in storage.walk_backwards(span) {
+            let node = storage.id(at);
+            self.forget(node);
+            if self.watching.any(Watchers::FEED) {
+                self.stamps.touch(node.slot());
+            }
+            if self.watching.any(Watchers::REMOVALS) {
+                self.removals.note_left(node);
+            }
+            if self.watching.any(Watchers::HIERARCHY_LOG) {
+                let change = HierarchyChange::removed(storage, node, storage.parent(at));
+                self.hierarchy_log.extend(change);
+            }
+        }
+    }
+
+    /// Drops what is kept by a dying node's slot, so that the slot's next node inherits nothing.
+    #[inline]
+    fn forget(&mut self, node: NodeId) {
+        self.propagations.forget(node);
+        self.diagnostics.forget(node.slot());
+    }
+
+    /// The scene is about to go from the state `old` back to the snapshot `new`.
+    pub(crate) fn restoring(&mut self, old: &Storage, new: &Storage, listeners: &Listeners) {
+        self.edited();
+        self.versions.note_restored();
+        self.stamps.touch_all();
+        self.propagations.note_restored();
+        if self
+            .watching
+            .any(Watchers::PROPAGATIONS | Watchers::OWNERSHIP)
+        {
+            old.nodes_missing_from(new)
+                .for_each(|node| self.forget(node));
+        }
+        if self.watching.any(Watchers::MOTION) {
+            self.motion.note_restore(old, new);
+        }
+        if self.watching.any(Watchers::REMOVALS) {
+            self.removals.note_restore(old, new);
+        }
+        if self.is_hierarchy_heard(listeners) {
+            for change in HierarchyChange::between(old, new) {
+                self.record_hierarchy(listeners, Some(change));
+            }
+        }
+    }
+
+    /// The scene's origin has changed, which moves every node.
+    pub(crate) fn origin_changed(&mut self) {
+        self.edited();
+        self.versions.note_all_moved();
+    }
+
+    /// The nodes of a span are to have no motion in this frame.
+    pub(crate) fn teleported(&mut self, storage: &Storage, span: Span) {
+        if self.watching.any(Watchers::MOTION) {
+            for PageRows { page, rows } in storage.pages_of(span) {
+                let page = storage.page(page);
+                self.stamp_rows(page, rows);
+                for row in rows {
+                    self.motion.forget_previous(page.ids[row].slot());
+                }
+            }
+        }
+    }
+
+    /// An update is about to recompute these rows. The pages come in depth-first order.
+    #[inline]
+    pub(crate) fn rows_updated(
+        &mut self,
+        storage: &Storage,
+        stale: impl Iterator<Item = StaleRows>,
+    ) {
+        if !self
+            .watching
+            .any(Watchers::WORLD_VERSIONS | Watchers::FEED | Watchers::MOTION)
+        {
+            return;
+        }
+        for StaleRows {
+            page,
+            matrices,
+            boxes,
+        } in stale
+        {
+            let page = storage.page(page);
+            self.versions.pass_down(page, matrices);
+            self.stamp_rows(page, boxes);
+            if self.watching.any(Watchers::MOTION) {
+                self.motion.note_rows_moved(page, matrices);
+            }
+        }
+    }
+
+    /// A rendered frame is over, and the scene is updated. Motion has to be tracked.
+    pub(crate) fn frame_ended(&mut self, storage: &Storage) {
+        let is_fed = self.watching.any(Watchers::FEED);
+        self.motion.end_frame(storage, |node| {
+            if is_fed {
+                self.stamps.touch(node);
+            }
+        });
+    }
+
+    /// Queues something that went wrong where no caller could be given an error.
+    pub(crate) fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.record(diagnostic);
+    }
+
+    #[inline(always)]
+    fn is_hierarchy_heard(&self, listeners: &Listeners) -> bool {
+        self.watching.any(Watchers::HIERARCHY_LOG) | !listeners.is_empty()
+    }
+
+    fn record_hierarchy(&mut self, listeners: &Listeners, change: Option<HierarchyChange>) {
+        let Some(change) = change else { return };
+        let (node, _) = change.event();
+        if listeners.has_any(node.slot()) {
+            self.unfired_events.push(change);
+        }
+        if self.watching.any(Watchers::HIERARCHY_LOG) {
+            self.hierarchy_log.push(change);
+        }
+    }
+}
+
+/// # Who watches
+impl Changes {
+    #[inline]
+    pub(crate) fn is_watched_by(&self, watcher: Watchers) -> bool {
+        self.watching.any(watcher)
+    }
+
+    pub(crate) fn watch_ownership(&mut self) {
+        self.watching.set(Watchers::OWNERSHIP, true);
+    }
+
+    pub(crate) fn track_motion(&mut self, storage: &Storage, track: bool) {
+        if track == self.watching.any(Watchers::MOTION) {
+            return;
+        }
+        self.watching.set(Watchers::MOTION, track);
+        self.stamps.touch_all();
+        self.motion = Motion::default();
+        if track {
+            storage
+                .slots()
+                .for_each(|node| self.motion.note_moved(node));
+        }
+    }
+
+    pub(crate) fn track_removals(&mut self, track: bool) {
+        self.watching.set(Watchers::REMOVALS, track);
+        if !track {
+            self.removals = Removals::default();
+        }
+    }
+
+    pub(crate) fn track_hierarchy(&mut self, track: bool) {
+        self.watching.set(Watchers::HIERARCHY_LOG, track);
+        if !track {
+            self.hierarchy_log = Vec::new();
+        }
+    }
+
+    /// Lends out the propagations, to add, remove or run them.
+    pub(crate) fn edit_propagations<T>(&mut self, edit: impl FnOnce(&mut Propagations) -> T) -> T {
+        let result = edit(&mut self.propagations);
+        self.watching
+            .set(Watchers::PROPAGATIONS, !self.propagations.is_empty());
+        result
+    }
+}
+
+/// # What consumers read
+impl Changes {
+    #[inline]
+    pub(crate) fn scene_version(&self) -> u64 {
+        self.versions.scene()
+    }
+
+    pub(crate) fn local_version(&self, node: Slot) -> u64 {
+        self.watching.start(Watchers::LOCAL_VERSIONS);
+        self.versions.local(node)
+    }
+
+    pub(crate) fn world_version(&self, storage: &Storage, at: Location) -> u64 {
+        self.watching.start(Watchers::WORLD_VERSIONS);
+        self.versions.world(storage, at)
+    }
+
+    /// The stamps, for a read of the feed.
+    pub(crate) fn feed(&self) -> &Stamps {
+        self.watching.start(Watchers::FEED);
+        &self.stamps
+    }
+
+    /// The previous world matrices, if motion is tracked.
+    #[inline]
+    pub(crate) fn motion(&self) -> Option<&Motion> {
+        self.watching.any(Watchers::MOTION).then_some(&self.motion)
+    }
+
+    pub(crate) fn propagations(&self) -> &Propagations {
+        &self.propagations
+    }
+
+    pub(crate) fn drain_removals(&mut self, storage: &Storage, removed: &mut Vec<NodeId>) {
+        self.removals.drain(storage, removed);
+    }
+
+    pub(crate) fn drain_hierarchy_log(
+        &mut self,
+        storage: &Storage,
+        changes: &mut Vec<HierarchyChange>,
+    ) {
+        changes.append(&mut self.hierarchy_log);
+        release_excess(&mut self.hierarchy_log, changes.len() + storage.len() / 64);
+    }
+
+    pub(crate) fn drain_diagnostics(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        self.diagnostics.drain(diagnostics);
+    }
+
+    #[inline]
+    pub(crate) fn has_unfired_events(&self) -> bool {
+        !self.unfired_events.is_empty()
+    }
+
+    /// Takes out the changes that listeners have yet to hear of. Give the list back through
+    /// [`Changes::recycle_events`], so that a steady frame allocates nothing.
+    pub(crate) fn take_unfired_events(&mut self) -> Vec<HierarchyChange> {
+        mem::take(&mut self.unfired_events)
+    }
+
+    pub(crate) fn recycle_events(
+        &mut self,
+        mut fired: Vec<HierarchyChange>,
+        listeners: &Listeners,
+    ) {
+        fired.clear();
+        release_excess(&mut fired, listeners.node_count());
+        self.unfired_events = fired;
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.versions.heap_bytes()
+            + self.stamps.heap_bytes()
+            + self.motion.heap_bytes()
+            + self.removals.heap_bytes()
+            + heap_bytes(&self.hierarchy_log)
+            + heap_bytes(&self.unfired_events)
+            + self.propagations.heap_bytes()
+            + self.diagnostics.heap_bytes()
+    }
+}

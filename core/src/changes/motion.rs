@@ -2,7 +2,6 @@
 
 use pleach_simd::{IDENTITY, Matrix, RowMask};
 
-use super::Stamps;
 use crate::base::memory::{entry_at, heap_bytes, release_excess};
 use crate::math::{Precise, add_scaled, difference, narrow, widen};
 use crate::storage::{Page, Storage};
@@ -66,17 +65,29 @@ impl Motion {
         }
     }
 
-    pub(crate) fn forget_past(&mut self, node: Slot) {
+    pub(crate) fn forget_previous(&mut self, node: Slot) {
         self.note_moved(node);
         self.past[node.index()].generation = None;
     }
 
-    /// Makes the present of an updated scene its past.
-    pub(crate) fn end_frame(&mut self, storage: &Storage, stamps: &mut Stamps) {
+    /// Notes that the scene goes from the state `old` back to the snapshot `new`. Any node may
+    /// move, and one that comes back to life has no previous matrix.
+    pub(super) fn note_restore(&mut self, old: &Storage, new: &Storage) {
+        for slot in new.slots() {
+            self.note_moved(slot);
+            if old.occupant(slot) != new.occupant(slot) {
+                self.forget_previous(slot);
+            }
+        }
+    }
+
+    /// Makes the world matrices of an updated scene the previous ones, and tells `changed` of each
+    /// node whose previous matrix it writes.
+    pub(crate) fn end_frame(&mut self, storage: &Storage, mut changed: impl FnMut(Slot)) {
         for slot in self.listed.drain(..) {
             self.past[slot.index()] = storage.occupant(slot).map_or(NO_PREVIOUS, |node| {
                 let at = storage.location(slot);
-                stamps.touch(slot);
+                changed(slot);
                 Previous {
                     world: storage.world(at.page()).matrices[at.row()],
                     generation: node.0.generation().try_into().ok(),

@@ -154,6 +154,10 @@ impl Propagation {
 pub(crate) struct Propagations(Vec<Propagation>);
 
 impl Propagations {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn add<L: Component, W: PartialEq + Send + Sync + 'static>(
         &mut self,
         compose: impl Fn(Option<&W>, &L) -> W + Send + Sync + 'static,

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
-use crate::storage::{Location, Span, Storage};
+use crate::storage::{ATTACHED, DETACHED, Location, Span, Storage};
 
 #[derive(Clone, Copy, Debug)]
 enum Transition {
@@ -39,12 +39,25 @@ impl Removals {
         self.log.push(Transition::Left(node));
     }
 
-    pub(crate) fn note_returned(&mut self, node: NodeId) {
-        self.log.push(Transition::Returned(node));
-    }
-
-    pub(crate) fn note_revived(&mut self, node: NodeId) {
-        self.log.push(Transition::Revived(node));
+    /// Notes that the scene goes from the state `old` back to the snapshot `new`.
+    pub(super) fn note_restore(&mut self, old: &Storage, new: &Storage) {
+        let is_attached =
+            |storage: &Storage, node| storage.locate(node).is_ok_and(|at| storage.is_attached(at));
+        let leaving = old
+            .nodes_under(ATTACHED)
+            .filter(|&node| !is_attached(new, node));
+        let dying = old
+            .nodes_under(DETACHED)
+            .filter(|&node| new.locate(node).is_err());
+        let returning = new
+            .nodes_under(ATTACHED)
+            .filter(|&node| !is_attached(old, node));
+        let revived = new
+            .nodes_under(DETACHED)
+            .filter(|&node| old.locate(node).is_err());
+        self.log.extend(leaving.chain(dying).map(Transition::Left));
+        self.log.extend(returning.map(Transition::Returned));
+        self.log.extend(revived.map(Transition::Revived));
     }
 
     /// Notes a subtree that is about to go under `parent`, if that takes it in or out.

@@ -33,29 +33,15 @@ pub(crate) struct Stamps {
 }
 
 impl Stamps {
-    #[inline]
-    pub(crate) fn is_watched(&mut self) -> bool {
-        *self.looks.get_mut() != 0
-    }
-
     /// Returns the time that changes from now on will bear, at least.
     pub(crate) fn look(&self) -> Epoch {
         Epoch(self.looks.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
     #[inline]
-    pub(crate) fn touch(&mut self, node: Slot) {
-        if self.is_watched() {
-            self.stamp(node);
-        }
-    }
-
-    #[inline]
     pub(crate) fn touch_rows(&mut self, page: Page<'_>, rows: RowMask) {
-        if self.is_watched() {
-            for row in rows {
-                self.stamp(page.ids[row].slot());
-            }
+        for row in rows {
+            self.touch(page.ids[row].slot());
         }
     }
 
@@ -64,7 +50,7 @@ impl Stamps {
     }
 
     #[inline]
-    fn stamp(&mut self, node: Slot) {
+    pub(super) fn touch(&mut self, node: Slot) {
         let (now, mut index) = (Epoch(*self.looks.get_mut()), node.index());
         for level in &mut self.levels {
             if std::mem::replace(entry_at(level, index, Epoch::NEVER), now) == now {

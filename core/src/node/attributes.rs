@@ -1,228 +1,305 @@
 //! The accessors of a node's plain attributes.
 
-use crate::storage::{Flag, OptionalColumn, OptionalColumns, PageRows};
-use crate::{Authority, Collision, Diagnostic, Error, Layers, NodeMut, NodeRef, Scene};
+use crate::storage::{ColumnAttribute, Flag, FlagAttribute, PageRows, attributes};
+use crate::{AssetRefs, Authority, Collision, Error, HitMode, Layers, NodeMut, NodeRef, Scene};
 
-/// # Render and collision state
+/// # Attributes
 impl NodeRef<'_> {
     /// Whether it is itself visible, as it is at first.
     #[inline]
     pub fn is_visible(&self) -> bool {
-        !self.has(Flag::Hidden)
+        self.flag(attributes::VISIBLE)
     }
 
     /// Whether it and all its ancestors are visible. It takes constant time.
     #[inline]
     pub fn is_visible_in_tree(&self) -> bool {
-        !self.has(Flag::HiddenInTree)
+        !self.storage().has_flag(self.at, Flag::HiddenInTree)
     }
 
     /// Whether it is itself enabled, as it is at first.
     #[inline]
     pub fn is_enabled(&self) -> bool {
-        !self.has(Flag::Disabled)
+        self.flag(attributes::ENABLED)
     }
 
     /// Whether it and all its ancestors are enabled. It takes constant time.
     #[inline]
     pub fn is_enabled_in_tree(&self) -> bool {
-        !self.has(Flag::DisabledInTree)
+        !self.storage().has_flag(self.at, Flag::DisabledInTree)
     }
 
     /// The layers that it is on.
     #[inline]
     pub fn layers(&self) -> Layers {
-        self.value(|all| &all.layers, Layers::DEFAULT)
+        self.value(attributes::LAYERS)
     }
 
     /// Its opacity, which is 1 at first.
     #[inline]
     pub fn opacity(&self) -> f32 {
-        self.value(|all| &all.opacity, 1.0)
+        self.value(attributes::OPACITY)
     }
 
     /// Whether it is drawn with blending, which at first it is not.
     #[inline]
     pub fn is_blended(&self) -> bool {
-        self.has(Flag::Blended)
+        self.flag(attributes::BLENDED)
     }
 
     /// The pass that it is drawn in, which is 0 at first.
     #[inline]
     pub fn render_order(&self) -> i32 {
-        self.value(|all| &all.render_order, 0)
+        self.value(attributes::RENDER_ORDER)
     }
 
     /// Its rank among nodes that sort alike, which is 0 at first.
     #[inline]
     pub fn sub_order(&self) -> i32 {
-        self.value(|all| &all.sub_order, 0)
+        self.value(attributes::SUB_ORDER)
     }
 
     /// Whether its shape masks its descendants, which at first it does not.
     #[inline]
     pub fn clips(&self) -> bool {
-        self.has(Flag::Clip)
+        self.flag(attributes::CLIPS)
     }
 
     /// Whether it casts a shadow, as it does at first.
     #[inline]
     pub fn casts_shadow(&self) -> bool {
-        !self.has(Flag::CastsNoShadow)
+        self.flag(attributes::CASTS_SHADOW)
     }
 
     /// Whether shadows fall on it, as they do at first.
     #[inline]
     pub fn receives_shadow(&self) -> bool {
-        !self.has(Flag::ReceivesNoShadow)
+        self.flag(attributes::RECEIVES_SHADOW)
     }
 
     /// Its collision layer and mask.
     #[inline]
     pub fn collision(&self) -> Collision {
-        self.value(|all| &all.collision, Collision::DEFAULT)
+        Collision::new(self.collision_layer().bits(), self.collision_mask().bits())
     }
 
     /// Whether it collides at all, as it does at first.
     #[inline]
     pub fn is_collidable(&self) -> bool {
-        !self.has(Flag::NotCollidable)
+        self.flag(attributes::COLLIDABLE)
     }
 
     /// Whether it senses overlaps and is not solid, which at first it does not.
     #[inline]
     pub fn is_trigger(&self) -> bool {
-        self.has(Flag::Trigger)
+        self.flag(attributes::TRIGGER)
+    }
+
+    /// Whether every view keeps it wherever it is, which at first they do not.
+    #[inline]
+    pub fn is_never_culled(&self) -> bool {
+        self.flag(attributes::NEVER_CULLED)
+    }
+
+    /// Whether the renderer has found it to be behind other things.
+    #[inline]
+    pub fn is_occluded(&self) -> bool {
+        self.flag(attributes::OCCLUDED)
+    }
+
+    /// Whether a pick can hit it, as it can at first.
+    #[inline]
+    pub fn is_pickable(&self) -> bool {
+        self.flag(attributes::PICKABLE)
+    }
+
+    /// What a pick tests it by.
+    #[inline]
+    pub fn hit_mode(&self) -> HitMode {
+        self.value(attributes::HIT_MODE)
+    }
+
+    /// Its mesh, camera, light and skin in the file that it came from.
+    #[inline]
+    pub fn asset_refs(&self) -> AssetRefs {
+        self.value(attributes::ASSET_REFS)
     }
 
     #[inline]
-    pub(super) fn has(&self, flag: Flag) -> bool {
-        self.storage().has_flag(self.at, flag)
+    pub(crate) fn collision_layer(&self) -> Layers {
+        self.value(attributes::COLLISION_LAYER)
     }
 
     #[inline]
-    pub(super) fn value<T: Copy>(
-        &self,
-        column: fn(&OptionalColumns) -> &OptionalColumn<T>,
-        default: T,
-    ) -> T {
-        self.storage().optional(self.at, column).unwrap_or(default)
+    pub(crate) fn collision_mask(&self) -> Layers {
+        self.value(attributes::COLLISION_MASK)
+    }
+
+    #[inline(always)]
+    fn flag(&self, attribute: FlagAttribute) -> bool {
+        self.storage().has_flag(self.at, attribute.flag) != attribute.default
+    }
+
+    #[inline(always)]
+    fn value<T: Copy + PartialEq>(&self, attribute: ColumnAttribute<T>) -> T {
+        attribute.get(self.storage(), self.at)
     }
 }
 
-/// # Render and collision state
+/// # Attributes
 ///
-/// None of it needs an update to take effect.
+/// All but [`set_never_culled`](Self::set_never_culled) take effect without an update.
 impl NodeMut<'_> {
     /// Shows or hides it with its descendants, in time at most linear in their number.
     pub fn set_visible(&mut self, visible: bool) -> &mut Self {
-        self.set_flag(Flag::Hidden, !visible)
+        self.set_flag(attributes::VISIBLE, visible)
     }
 
     /// Enables or disables it with its descendants, in time at most linear in their number. A
     /// disabled node is hidden, and its behaviours do not run.
     pub fn set_enabled(&mut self, enabled: bool) -> &mut Self {
-        self.set_flag(Flag::Disabled, !enabled)
+        self.set_flag(attributes::ENABLED, enabled)
     }
 
     /// Puts it on these layers and no others. Its descendants keep theirs: for those too, use
     /// [`apply_layers`](Self::apply_layers).
     pub fn set_layers(&mut self, layers: impl Into<Layers>) -> &mut Self {
-        self.set_value(|all| &mut all.layers, layers.into(), Layers::DEFAULT)
+        self.set_value(attributes::LAYERS, layers.into())
     }
 
     /// Puts it and its present descendants on these layers, in time linear in their number.
     pub fn apply_layers(&mut self, layers: impl Into<Layers>) -> &mut Self {
-        let layers = Some(layers.into()).filter(|&layers| layers != Layers::DEFAULT);
-        let subtree = self.scene.storage.subtree(self.at);
+        let (attribute, layers) = (attributes::LAYERS, layers.into());
         let Scene {
-            storage, stamps, ..
-        } = self.changing();
+            storage, changes, ..
+        } = &mut *self.scene;
+        let subtree = storage.subtree(self.at);
         for PageRows { page, rows } in storage.pages_of(subtree) {
-            stamps.touch_rows(storage.page(page), rows);
+            changes.attribute_changed(storage.page(page), rows, attribute.is_fed);
         }
-        storage.fill_optional(subtree, |all| &mut all.layers, layers);
+        storage.fill_optional(subtree, attribute.column_mut, attribute.to_stored(layers));
         self
     }
 
     /// Sets its opacity. It is not clamped or inherited, and does not make it blended.
     pub fn set_opacity(&mut self, opacity: f32) -> &mut Self {
-        self.set_value(|all| &mut all.opacity, opacity, 1.0)
+        self.set_value(attributes::OPACITY, opacity)
     }
 
     /// Sets whether it is drawn with blending: after opaque nodes, and from far to near.
     pub fn set_blended(&mut self, blended: bool) -> &mut Self {
-        self.set_flag(Flag::Blended, blended)
+        self.set_flag(attributes::BLENDED, blended)
     }
 
     /// Sets the pass that it is drawn in. A lower one comes first, whatever else is true of it.
     pub fn set_render_order(&mut self, order: i32) -> &mut Self {
-        self.set_value(|all| &mut all.render_order, order, 0)
+        self.set_value(attributes::RENDER_ORDER, order)
     }
 
     /// Sets its rank among nodes that are alike in pass, blending and distance. Lower comes first.
     pub fn set_sub_order(&mut self, order: i32) -> &mut Self {
-        self.set_value(|all| &mut all.sub_order, order, 0)
+        self.set_value(attributes::SUB_ORDER, order)
     }
 
     /// Sets whether its shape masks its descendants, through the [stencil buffer](crate::ClipMask).
     /// It never masks itself.
     pub fn set_clips(&mut self, clips: bool) -> &mut Self {
-        self.set_flag(Flag::Clip, clips)
+        self.set_flag(attributes::CLIPS, clips)
     }
 
     /// Sets whether it casts a shadow.
     pub fn set_casts_shadow(&mut self, casts: bool) -> &mut Self {
-        self.set_flag(Flag::CastsNoShadow, !casts)
+        self.set_flag(attributes::CASTS_SHADOW, casts)
     }
 
     /// Sets whether shadows fall on it.
     pub fn set_receives_shadow(&mut self, receives: bool) -> &mut Self {
-        self.set_flag(Flag::ReceivesNoShadow, !receives)
+        self.set_flag(attributes::RECEIVES_SHADOW, receives)
     }
 
     /// Sets its collision layer and mask.
     pub fn set_collision(&mut self, collision: Collision) -> &mut Self {
-        self.set_value(|all| &mut all.collision, collision, Collision::DEFAULT)
+        self.set_collision_layer(collision.layer.into())
+            .set_collision_mask(collision.mask.into())
     }
 
     /// Sets whether it collides at all. Culling takes no notice.
     pub fn set_collidable(&mut self, collidable: bool) -> &mut Self {
-        self.set_flag(Flag::NotCollidable, !collidable)
+        self.set_flag(attributes::COLLIDABLE, collidable)
     }
 
     /// Sets whether it senses overlaps and is not solid. Culling takes no notice.
     pub fn set_trigger(&mut self, trigger: bool) -> &mut Self {
-        self.set_flag(Flag::Trigger, trigger)
+        self.set_flag(attributes::TRIGGER, trigger)
     }
 
-    pub(super) fn set_flag(&mut self, flag: Flag, present: bool) -> &mut Self {
-        let at = self.at;
-        if self.as_ref().has(flag) != present {
+    /// Sets whether views keep it whatever its place, its size and its occlusion, as a sky needs.
+    /// It still has to have geometry, be visible, and be on one of their layers.
+    ///
+    /// Unlike the other flags, this one calls for an update.
+    pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
+        if self.as_ref().is_never_culled() != never {
+            // The directory notes which pages have such a node, and learns that from the update.
+            self.scene.storage.mark_bounds_dirty(self.at);
+        }
+        self.set_flag(attributes::NEVER_CULLED, never)
+    }
+
+    /// Records the result of an occlusion test. Views leave an occluded node out, but not its
+    /// descendants, and [list it](crate::DrawList::occluded) for another test. The flag stays until
+    /// it is written again or [cleared](Scene::clear_occlusion).
+    pub fn set_occluded(&mut self, occluded: bool) -> &mut Self {
+        self.set_flag(attributes::OCCLUDED, occluded)
+    }
+
+    /// Sets whether a pick can hit it. Its descendants keep their own.
+    pub fn set_pickable(&mut self, pickable: bool) -> &mut Self {
+        self.set_flag(attributes::PICKABLE, pickable)
+    }
+
+    /// Sets what a pick tests it by.
+    pub fn set_hit_mode(&mut self, mode: HitMode) -> &mut Self {
+        self.set_value(attributes::HIT_MODE, mode)
+    }
+
+    /// Records its mesh, camera, light and skin in the file that it came from.
+    pub fn set_asset_refs(&mut self, refs: AssetRefs) -> &mut Self {
+        self.set_value(attributes::ASSET_REFS, refs)
+    }
+
+    pub(crate) fn set_collision_layer(&mut self, groups: Layers) -> &mut Self {
+        self.set_value(attributes::COLLISION_LAYER, groups)
+    }
+
+    pub(crate) fn set_collision_mask(&mut self, groups: Layers) -> &mut Self {
+        self.set_value(attributes::COLLISION_MASK, groups)
+    }
+
+    fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
+        if self.as_ref().flag(attribute) != value {
             let Scene {
-                storage, stamps, ..
-            } = self.changing();
-            storage.set_flag(at, flag, present, |page, rows| {
-                stamps.touch_rows(page, rows)
+                storage, changes, ..
+            } = &mut *self.scene;
+            let is_set = value != attribute.default;
+            storage.set_flag(self.at, attribute.flag, is_set, |page, rows| {
+                changes.attribute_changed(page, rows, attribute.is_fed);
             });
         }
         self
     }
 
-    /// A default is not stored, so that it takes no memory.
-    #[inline]
-    pub(super) fn set_value<T: Copy + PartialEq>(
+    #[inline(always)]
+    fn set_value<T: Copy + PartialEq>(
         &mut self,
-        column: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
+        attribute: ColumnAttribute<T>,
         value: T,
-        default: T,
     ) -> &mut Self {
-        let (at, value) = (self.at, (value != default).then_some(value));
         let Scene {
-            storage, stamps, ..
-        } = self.changing();
-        stamps.touch(storage.slot(at));
-        storage.set_optional(at, column, value);
+            storage, changes, ..
+        } = &mut *self.scene;
+        let PageRows { page, rows } = PageRows::only(self.at);
+        changes.attribute_changed(storage.page(page), rows, attribute.is_fed);
+        storage.set_optional(self.at, attribute.column_mut, attribute.to_stored(value));
         self
     }
 }
@@ -232,8 +309,7 @@ impl NodeRef<'_> {
     /// The system that owns its transform.
     #[inline]
     pub fn authority(&self) -> Authority {
-        let owner = self.storage().optional(self.at, |all| &all.authority);
-        owner.unwrap_or_default()
+        self.value(attributes::AUTHORITY)
     }
 }
 
@@ -241,13 +317,10 @@ impl NodeRef<'_> {
 impl NodeMut<'_> {
     /// Hands its transform to a system.
     pub fn set_authority(&mut self, owner: Authority) -> &mut Self {
-        let (at, owner) = (self.at, Some(owner).filter(|&o| o != Authority::Manual));
-        let scene = self.changing();
-        scene.side.take_into_use();
-        scene
-            .storage
-            .set_optional(at, |all| &mut all.authority, owner);
-        self
+        if owner != attributes::AUTHORITY.default {
+            self.scene.changes.watch_ownership();
+        }
+        self.set_value(attributes::AUTHORITY, owner)
     }
 
     /// Makes the writes that follow as a system, if that owns the transform.
@@ -260,13 +333,7 @@ impl NodeMut<'_> {
     pub fn write_as(&mut self, writer: Authority) -> Result<&mut Self, Error> {
         let (node, owner) = (self.id(), self.as_ref().authority());
         if owner != writer {
-            let refusal = Diagnostic::WriteRefused {
-                node,
-                owner,
-                writer,
-            };
-            let diagnostics = &mut self.scene.side.diagnostics;
-            diagnostics.record_conflict(node, writer, refusal);
+            self.scene.changes.write_refused(node, owner, writer);
             return Err(Error::NotOwner { node, owner });
         }
         self.writer = writer;

@@ -14,7 +14,7 @@ use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere};
 /// nothing to them, and where there is nothing they are `None`.
 ///
 /// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does, and those of its
-/// skin's joints too, unless the scene is updated and tracks bounds.
+/// skin's joints too, unless the scene is updated.
 impl NodeRef<'_> {
     /// Its geometry.
     #[inline]
@@ -44,8 +44,8 @@ impl NodeRef<'_> {
     /// The box of its geometry in the world, or with a skin, the box that follows the joints.
     #[inline]
     pub fn own_world_bounds(&self) -> Option<Aabb> {
-        if self.storage().is_clean() && self.storage().keeps_boxes() {
-            return self.storage().stored_box(self.at).map(bytemuck::cast);
+        if self.storage().is_clean() {
+            return self.scene.spatial().own_box(self.at);
         }
         self.own_box(&self.world_matrix(), |world| world)
     }
@@ -67,7 +67,7 @@ impl NodeRef<'_> {
     /// in their number, and otherwise linear.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
-            return self.scene.boxes().union(self.storage().subtree(self.at));
+            return self.scene.spatial().union(self.storage().subtree(self.at));
         }
         let (storage, mut anchors) = (self.storage(), AnchorResolver::default());
         let step = |parent: &Matrix, at| anchors.step(storage, parent, at);

@@ -8,12 +8,12 @@ use crate::{AnyComponent, Component, Context, ListenerId, NodeMut, NodeRef};
 impl<'a> NodeRef<'a> {
     /// Its component of a type.
     pub fn component<C: Component>(&self) -> Option<&'a C> {
-        self.scene.side.components.get(self.slot())
+        self.scene.tables.components.get(self.slot())
     }
 
     /// Its components, in the order in which they were attached.
     pub fn components(&self) -> impl Iterator<Item = AnyComponent<'a>> + Clone + use<'a> {
-        let all = self.scene.side.components.all(self.slot());
+        let all = self.scene.tables.components.all(self.slot());
         all.map(AnyComponent)
     }
 
@@ -21,19 +21,19 @@ impl<'a> NodeRef<'a> {
     ///
     /// Unlike other reads, it is as of the last [`Scene::propagate`](crate::Scene::propagate).
     pub fn derived<W: Any>(&self) -> Option<&'a W> {
-        let derived = self.scene.side.propagations.get()?;
+        let derived = self.scene.changes.propagations().get()?;
         derived.values.get(&self.slot())
     }
 
     /// How many listeners it has for events of a type.
     pub fn listener_count<E: Any>(&self) -> usize {
-        let all = self.scene.side.events.of(self.slot());
+        let all = self.scene.tables.listeners.of(self.slot());
         all.filter(|l| l.event == TypeId::of::<E>()).count()
     }
 
     /// How many listeners it has.
     pub fn total_listener_count(&self) -> usize {
-        self.scene.side.events.of(self.slot()).len()
+        self.scene.tables.listeners.of(self.slot()).len()
     }
 }
 
@@ -49,8 +49,10 @@ impl<'a> NodeMut<'a> {
     pub fn into_component_mut<C: Component>(self) -> Option<&'a mut C> {
         let node = self.id();
         self.as_ref().component::<C>()?;
-        self.scene.note_component_changed(node, TypeId::of::<C>());
-        self.scene.side.components.get_mut(node.slot())
+        self.scene
+            .changes
+            .component_changed(node, TypeId::of::<C>());
+        self.scene.tables.components.get_mut(node.slot())
     }
 
     /// Calls `listener` with each event of type `E` on this node: [`Added`](crate::Added),
@@ -63,7 +65,7 @@ impl<'a> NodeMut<'a> {
         listener: impl FnMut(&mut Context<'_>, &E) + Send + Sync + 'static,
     ) -> ListenerId {
         let node = self.slot();
-        self.scene.side.events.listen(node, false, listener)
+        self.scene.tables.listeners.listen(node, false, listener)
     }
 
     /// As [`on`](Self::on), for the next event alone.
@@ -73,8 +75,8 @@ impl<'a> NodeMut<'a> {
     ) -> ListenerId {
         let (node, mut unspent) = (self.slot(), Some(listener));
         self.scene
-            .side
-            .events
+            .tables
+            .listeners
             .listen(node, true, move |context, event| {
                 if let Some(listener) = unspent.take() {
                     listener(context, event);
@@ -85,20 +87,20 @@ impl<'a> NodeMut<'a> {
     /// Removes one of its listeners, and returns whether it had that one.
     pub fn off(&mut self, listener: ListenerId) -> bool {
         let node = self.slot();
-        self.scene.side.events.remove(node, listener)
+        self.scene.tables.listeners.remove_one(node, listener)
     }
 
     /// Removes its listeners for events of a type.
     pub fn off_all<E: Any>(&mut self) -> &mut Self {
         let (node, event) = (self.slot(), TypeId::of::<E>());
-        self.scene.side.events.remove_all_for(node, event);
+        self.scene.tables.listeners.remove_all_for(node, event);
         self
     }
 
     /// Removes all its listeners.
     pub fn clear_listeners(&mut self) -> &mut Self {
         let node = self.slot();
-        self.scene.side.events.take_listeners(node);
+        self.scene.tables.listeners.remove_all(node);
         self
     }
 }

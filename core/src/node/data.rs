@@ -1,7 +1,7 @@
 //! A node's ids, labels and user data.
 
-use crate::tables::{NodeData, UserData};
-use crate::{AssetRefs, NodeMut, NodeRef, StableId, Value};
+use crate::tables::UserData;
+use crate::{NodeMut, NodeRef, StableId, Value};
 
 /// # Identity and data
 impl<'a> NodeRef<'a> {
@@ -13,22 +13,27 @@ impl<'a> NodeRef<'a> {
 
     /// Its uuid, if it has been given one.
     pub fn uuid(&self) -> Option<&'a str> {
-        self.data().uuids.of(self.slot())
+        self.scene.tables.uuids.of(self.slot())
     }
 
     /// Its name, which is empty until one is set and need not be unique.
     pub fn name(&self) -> &'a str {
-        self.data().names.of(self.slot()).unwrap_or("")
+        self.scene.tables.names.of(self.slot()).unwrap_or("")
     }
 
     /// Its tags, in ascending order.
     pub fn tags(&self) -> impl ExactSizeIterator<Item = &'a str> + Clone + use<'a> {
-        self.data().tags.of(self.slot()).iter().map(Box::as_ref)
+        self.scene
+            .tables
+            .tags
+            .of(self.slot())
+            .iter()
+            .map(Box::as_ref)
     }
 
     /// Whether it has a tag.
     pub fn has_tag(&self, tag: &str) -> bool {
-        self.data().tags.has(self.slot(), tag)
+        self.scene.tables.tags.has(self.slot(), tag)
     }
 
     /// An entry of its metadata.
@@ -52,18 +57,8 @@ impl<'a> NodeRef<'a> {
         self.user()?.prefab.as_deref()
     }
 
-    /// Its mesh, camera, light and skin in the file that it came from.
-    #[inline]
-    pub fn asset_refs(&self) -> AssetRefs {
-        self.value(|all| &all.asset_refs, AssetRefs::NONE)
-    }
-
-    fn data(&self) -> &'a NodeData {
-        &self.scene.side.data
-    }
-
     fn user(&self) -> Option<&'a UserData> {
-        self.data().user(self.slot())
+        self.scene.tables.user_data.get(self.slot())
     }
 }
 
@@ -72,7 +67,7 @@ impl NodeMut<'_> {
     /// Gives it a uuid, or takes that away. The text is not checked, and a clone gets none.
     pub fn set_uuid(&mut self, uuid: Option<&str>) -> &mut Self {
         let node = self.slot();
-        self.data_mut().uuids.set(node, uuid);
+        self.changing().tables.uuids.set(node, uuid);
         self
     }
 
@@ -80,7 +75,7 @@ impl NodeMut<'_> {
     pub fn set_name(&mut self, name: impl AsRef<str>) -> &mut Self {
         let (node, name) = (self.slot(), name.as_ref());
         let name = Some(name).filter(|name| !name.is_empty());
-        self.data_mut().names.set(node, name);
+        self.changing().tables.names.set(node, name);
         self
     }
 
@@ -90,7 +85,7 @@ impl NodeMut<'_> {
         let (node, mut tags) = (self.slot(), Vec::from_iter(tags));
         tags.sort_unstable();
         tags.dedup();
-        self.data_mut().tags.replace(node, tags.into());
+        self.changing().tables.tags.replace(node, tags.into());
         self
     }
 
@@ -142,11 +137,6 @@ impl NodeMut<'_> {
         self
     }
 
-    /// Records its mesh, camera, light and skin in the file that it came from.
-    pub fn set_asset_refs(&mut self, refs: AssetRefs) -> &mut Self {
-        self.set_value(|all| &mut all.asset_refs, refs, AssetRefs::NONE)
-    }
-
     /// `edit` is told where `tag` is in the list, or where it belongs.
     fn edit_tags(
         &mut self,
@@ -154,7 +144,7 @@ impl NodeMut<'_> {
         edit: impl FnOnce(&mut Vec<Box<str>>, Result<usize, usize>),
     ) -> &mut Self {
         let node = self.slot();
-        let all = &mut self.data_mut().tags;
+        let all = &mut self.changing().tables.tags;
         let mut tags = all.replace(node, Box::default()).into_vec();
         let place = tags.binary_search_by(|own| (**own).cmp(tag));
         edit(&mut tags, place);
@@ -164,10 +154,6 @@ impl NodeMut<'_> {
 
     fn edit_user<T>(&mut self, edit: impl FnOnce(&mut UserData) -> T) -> T {
         let node = self.slot();
-        self.data_mut().edit_user(node, edit)
-    }
-
-    fn data_mut(&mut self) -> &mut NodeData {
-        &mut self.changing().side.data
+        self.changing().tables.user_data.edit(node, edit)
     }
 }

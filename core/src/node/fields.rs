@@ -1,13 +1,13 @@
 //! The fields that every node has, and access to all of a node's by id.
 
 use std::any::Any;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use ultraviolet::Vec3;
 
-use crate::{
-    Collision, Error, Euler, Field, FieldKind, FieldType, FieldValue, Layers, NodeMut, NodeRef,
-};
+use crate::storage::attributes::with_field_attributes;
+use crate::{Error, Euler, Field, FieldKind, FieldType, FieldValue, NodeMut, NodeRef};
 
 type Getter = dyn Fn(&NodeRef<'_>) -> FieldValue + Send + Sync;
 type Setter = dyn Fn(&Field, &mut NodeMut<'_>, &FieldValue) -> Result<(), Error> + Send + Sync;
@@ -37,25 +37,37 @@ impl OwnField {
         self
     }
 
+    fn range(mut self, range: RangeInclusive<f64>) -> Self {
+        self.field.range = Some(range);
+        self
+    }
+
     fn find(id: &str) -> Option<&'static Self> {
         OWN_FIELDS.iter().find(|own| own.field.id() == id)
     }
 }
 
-/// A field that is one getter and one setter.
-macro_rules! plain {
-    ($id:literal, $label:literal, $get:ident, $set:ident) => {
-        OwnField::new($id, $label, |n| n.$get().to_owned(), |n, v| _ = n.$set(v))
+/// The fields of the entries of the table of attributes.
+macro_rules! attribute_fields {
+    ($(($id:literal, $label:literal, $get:ident, $set:ident $(, $option:ident: $value:expr)*))*) => {
+        [$(
+            OwnField::new($id, $label, |node| node.$get(), |node, value| _ = node.$set(value))
+                $(.$option($value))*,
+        )*]
     };
 }
 
+/// In the order in which a panel shows them: the name, the two switches at the head of the table of
+/// attributes, the transform, and the rest of that table.
 static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
-    let mut opacity = plain!("opacity", "Opacity", opacity, set_opacity).step(0.01);
-    opacity.field.range = Some(0.0..=1.0);
-    vec![
-        plain!("name", "Name", name, set_name),
-        plain!("visible", "Visible", is_visible, set_visible),
-        plain!("enabled", "Enabled", is_enabled, set_enabled),
+    let name = OwnField::new(
+        "name",
+        "Name",
+        |node| node.name().to_owned(),
+        |node, name| _ = node.set_name(name),
+    );
+    let [visible, enabled, other_attributes @ ..] = with_field_attributes!(attribute_fields);
+    let transform = [
         OwnField::new(
             "position",
             "Position",
@@ -64,62 +76,23 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
         )
         .step(0.1),
         OwnField::new("rotation", "Rotation", degrees, set_degrees).step(1.0),
-        plain!("scale", "Scale", scale, set_scale).step(0.1),
-        plain!("pivot", "Pivot", pivot, set_pivot).step(0.1),
-        plain!("authority", "Authority", authority, set_authority),
-        plain!("layers", "Layers", layers, set_layers),
-        opacity,
-        plain!("blended", "Blended", is_blended, set_blended),
-        plain!(
-            "render_order",
-            "Render order",
-            render_order,
-            set_render_order
+        OwnField::new(
+            "scale",
+            "Scale",
+            |node| node.scale(),
+            |node, scale| _ = node.set_scale(scale),
         )
-        .step(1.0),
-        plain!("sub_order", "Sub-order", sub_order, set_sub_order).step(1.0),
-        plain!("clips", "Clips descendants", clips, set_clips),
-        plain!(
-            "casts_shadow",
-            "Casts shadow",
-            casts_shadow,
-            set_casts_shadow
-        ),
-        plain!(
-            "receives_shadow",
-            "Receives shadow",
-            receives_shadow,
-            set_receives_shadow
-        ),
-        plain!(
-            "never_culled",
-            "Never culled",
-            is_never_culled,
-            set_never_culled
-        ),
-        plain!("pickable", "Pickable", is_pickable, set_pickable),
-        plain!("hit_mode", "Hit mode", hit_mode, set_hit_mode),
-        plain!("collidable", "Collidable", is_collidable, set_collidable),
-        plain!("trigger", "Trigger", is_trigger, set_trigger),
+        .step(0.1),
         OwnField::new(
-            "collision_layer",
-            "Collision layer",
-            |node| Layers::from_bits(node.collision().layer),
-            |node, bits| {
-                let mask = node.as_ref().collision().mask;
-                node.set_collision(Collision::new(bits.bits(), mask));
-            },
-        ),
-        OwnField::new(
-            "collision_mask",
-            "Collision mask",
-            |node| Layers::from_bits(node.collision().mask),
-            |node, bits| {
-                let layer = node.as_ref().collision().layer;
-                node.set_collision(Collision::new(layer, bits.bits()));
-            },
-        ),
-    ]
+            "pivot",
+            "Pivot",
+            |node| node.pivot(),
+            |node, pivot| _ = node.set_pivot(pivot),
+        )
+        .step(0.1),
+    ];
+    let first = [name, visible, enabled].into_iter();
+    first.chain(transform).chain(other_attributes).collect()
 });
 
 /// In f64, but within what the node's f32 position can hold.
@@ -212,7 +185,7 @@ impl NodeMut<'_> {
         let node = self.id();
         let written = self
             .scene
-            .side
+            .tables
             .components
             .all_mut(node.slot())
             .find_map(|c| {
@@ -220,7 +193,7 @@ impl NodeMut<'_> {
                 Some(outcome.map(|()| (&*c as &dyn Any).type_id()))
             });
         let kind = written.ok_or(Error::UnknownField)??;
-        self.scene.note_component_changed(node, kind);
+        self.scene.changes.component_changed(node, kind);
         Ok(self)
     }
 }

@@ -99,7 +99,7 @@ impl<'a> NodeMut<'a> {
     /// The scene, for a write that counts as a change.
     #[inline]
     fn changing(&mut self) -> &mut Scene {
-        self.scene.versions.advance();
+        self.scene.changes.edited();
         self.scene
     }
 }

@@ -1,34 +1,11 @@
-//! What culling, picking, skinning and motion vectors read of a node.
+//! A node's winding, motion and skin.
 
-use crate::storage::{Flag, PageRows};
-use crate::{Affine, Error, HitMode, NodeMut, NodeRef, Scene, Skin};
+use pleach_simd::RowMask;
 
-/// # Culling, picking and skinning
+use crate::{Affine, Error, NodeMut, NodeRef, Scene, Skin};
+
+/// # Winding, motion and skins
 impl<'a> NodeRef<'a> {
-    /// Whether every view keeps it wherever it is, which at first they do not.
-    #[inline]
-    pub fn is_never_culled(&self) -> bool {
-        self.has(Flag::NeverCull)
-    }
-
-    /// Whether the renderer has found it to be behind other things.
-    #[inline]
-    pub fn is_occluded(&self) -> bool {
-        self.has(Flag::Occluded)
-    }
-
-    /// Whether a pick can hit it, as it can at first.
-    #[inline]
-    pub fn is_pickable(&self) -> bool {
-        !self.has(Flag::NotPickable)
-    }
-
-    /// What a pick tests it by.
-    #[inline]
-    pub fn hit_mode(&self) -> HitMode {
-        self.value(|all| &all.hit_mode, HitMode::Automatic)
-    }
-
     /// Whether it is drawn as its mirror image, so that its triangles wind the other way. With a
     /// skin, its first joint decides. It costs what a [world matrix](Self::world_matrix) does.
     pub fn is_mirrored(&self) -> bool {
@@ -47,7 +24,7 @@ impl<'a> NodeRef<'a> {
     /// It costs at most what the [present one](Self::world_matrix) does.
     #[inline]
     pub fn previous_world_matrix(&self) -> Affine {
-        let Some(motion) = &self.scene.motion else {
+        let Some(motion) = self.scene.changes.motion() else {
             return self.world_matrix();
         };
         let at_rest = || motion.at_rest(self.world_matrix(), self.storage());
@@ -60,45 +37,19 @@ impl<'a> NodeRef<'a> {
     #[inline]
     pub fn skin(&self) -> Option<&'a Skin> {
         self.storage().optional(self.at, |all| &all.skin_box)?;
-        self.scene.side.skins.get(self.slot())
+        self.scene.tables.skins.get(self.slot())
     }
 }
 
-/// # Culling, picking and skinning
+/// # Winding, motion and skins
 impl NodeMut<'_> {
-    /// Sets whether views keep it whatever its place, its size and its occlusion, as a sky needs.
-    /// It still has to have geometry, be visible, and be on one of their layers.
-    ///
-    /// Unlike the other flags, this one calls for an update.
-    pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
-        if self.as_ref().is_never_culled() != never {
-            self.scene.storage.mark_bounds_dirty(self.at);
-        }
-        self.set_flag(Flag::NeverCull, never)
-    }
-
-    /// Records the result of an occlusion test. Views leave an occluded node out, but not its
-    /// descendants, and [list it](crate::DrawList::occluded) for another test. The flag stays until
-    /// it is written again or [cleared](Scene::clear_occlusion).
-    pub fn set_occluded(&mut self, occluded: bool) -> &mut Self {
-        self.set_flag(Flag::Occluded, occluded)
-    }
-
-    /// Sets whether a pick can hit it. Its descendants keep their own.
-    pub fn set_pickable(&mut self, pickable: bool) -> &mut Self {
-        self.set_flag(Flag::NotPickable, !pickable)
-    }
-
-    /// Sets what a pick tests it by.
-    pub fn set_hit_mode(&mut self, mode: HitMode) -> &mut Self {
-        self.set_value(|all| &mut all.hit_mode, mode, HitMode::Automatic)
-    }
-
     /// Makes the [feed](crate::Frame::feed) report it as changed, for a [record](crate::GpuRecord)
     /// of your own that holds more than the scene watches.
     pub fn mark_changed(&mut self) -> &mut Self {
-        let node = self.slot();
-        self.scene.stamps.touch(node);
+        let Scene {
+            storage, changes, ..
+        } = &mut *self.scene;
+        changes.stamp_rows(storage.page(self.at.page()), RowMask::only(self.at.row()));
         self
     }
 
@@ -106,19 +57,9 @@ impl NodeMut<'_> {
     /// takes time linear in their number.
     pub fn teleport(&mut self) -> &mut Self {
         let Scene {
-            storage,
-            stamps,
-            motion,
-            ..
+            storage, changes, ..
         } = &mut *self.scene;
-        if let Some(motion) = motion {
-            for PageRows { page, rows } in storage.pages_of(storage.subtree(self.at)) {
-                let page = storage.page(page);
-                stamps.touch_rows(page, rows);
-                rows.into_iter()
-                    .for_each(|row| motion.forget_past(page.ids[row].slot()));
-            }
-        }
+        changes.teleported(storage, storage.subtree(self.at));
         self
     }
 
@@ -134,9 +75,9 @@ impl NodeMut<'_> {
         if let Some(skin) = &skin {
             skin.check(&self.scene.storage)?;
         }
-        let node = self.id();
+        let node = self.slot();
         let scene = self.changing();
-        scene.side.skins.replace(&mut scene.storage, node, skin);
+        scene.tables.skins.replace(&mut scene.storage, node, skin);
         Ok(self)
     }
 }

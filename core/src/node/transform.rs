@@ -5,7 +5,7 @@ use ultraviolet::Vec3;
 
 use crate::math::{add_scaled, length, narrow, unit, widen};
 use crate::storage::Storage;
-use crate::{Affine, Error, NodeMut, NodeRef, Quat, Transform, update};
+use crate::{Affine, Error, NodeMut, NodeRef, Quat, Scene, Transform, update};
 
 /// # Transform
 ///
@@ -89,7 +89,7 @@ impl NodeRef<'_> {
     ///
     /// A scene starts to count when this is first read, which takes 8 bytes a node.
     pub fn local_version(&self) -> u64 {
-        self.scene.versions.local(self.slot())
+        self.scene.changes.local_version(self.slot())
     }
 
     /// A number that rises when its world matrix may have changed: when it or an ancestor is
@@ -98,7 +98,7 @@ impl NodeRef<'_> {
     /// A scene starts to keep these when one is first read. That takes 8 bytes a node, and adds a
     /// pass over the moved nodes to each update.
     pub fn world_version(&self) -> u64 {
-        self.scene.versions.world(self.storage(), self.at)
+        self.scene.changes.world_version(self.storage(), self.at)
     }
 
     /// At a root, it only takes the scene's origin off.
@@ -244,14 +244,13 @@ impl NodeMut<'_> {
         self.writing().transform_mut(at)
     }
 
-    /// The storage, for one write of the transform.
+    /// Reports one write of the transform, and returns the storage to make it in.
     #[inline(always)]
     pub(super) fn writing(&mut self) -> &mut Storage {
-        let (at, writer) = (self.at, self.writer);
-        let scene = self.changing();
-        if scene.is_observed() {
-            scene.note_written(at, writer);
-        }
-        &mut scene.storage
+        let Scene {
+            storage, changes, ..
+        } = &mut *self.scene;
+        changes.transform_written(storage, self.at, self.writer);
+        storage
     }
 }

@@ -3,8 +3,7 @@
 use std::hash::Hash;
 
 use super::draw::ListDetails;
-use crate::storage::{DETACHED, Flag};
-use crate::types::Slot;
+use crate::storage::{AncestorPath, Flag};
 use crate::{Diagnostic, NodeId, NodeRef, Scene, View};
 
 /// A clip's part in a [`DrawList`](crate::DrawList): draw the node's geometry with colour and depth
@@ -18,13 +17,8 @@ pub struct ClipMask {
     pub bit: u8,
 }
 
-/// A drawn node, or an ancestor of one.
-#[derive(Clone, Copy)]
-pub(super) struct Ancestor {
-    node: Slot,
-    /// The bits that its descendants test.
-    passed_on: u8,
-}
+/// A set of the eight bits of a stencil buffer.
+pub(super) type StencilBits = u8;
 
 impl ListDetails {
     /// Finds the clips at and above `nodes`, which are in depth-first order. Each ancestor is
@@ -34,34 +28,19 @@ impl ListDetails {
         scene: &Scene,
         view: &View,
         nodes: &[NodeId],
-        path: &mut Vec<Ancestor>,
+        path: &mut AncestorPath<StencilBits>,
     ) {
         let storage = &scene.storage;
-        let blank = Ancestor {
-            node: DETACHED,
-            passed_on: 0,
-        };
-        // By depth, so the first stands for the hidden root.
         path.clear();
         for node in nodes {
-            let at = storage.location(node.slot());
-            let depth = storage.depth(at) as usize;
-            path.resize(depth + 1, blank);
-            let mut new = depth + 1;
-            for node in storage.self_and_ancestors(at).map(|at| storage.slot(at)) {
-                if path[new - 1].node == node {
-                    break;
-                }
-                new -= 1;
-                path[new].node = node;
-            }
-            for index in new..=depth {
-                let at = storage.location(path[index].node);
+            // Each row passes on to its descendants the bits of the clips at and above it.
+            let passed_on = path.visit(storage, storage.location(node.slot()), |above, at| {
                 let clips = storage.has_flag(at, Flag::Clip);
-                let bit = clips.then(|| self.take_bit(NodeRef::new(scene, at), view));
-                path[index].passed_on = path[index - 1].passed_on | bit.unwrap_or(0);
-            }
-            self.stencil_tests.push(path[depth - 1].passed_on);
+                let own = clips.then(|| self.take_bit(NodeRef::new(scene, at), view));
+                above.unwrap_or(&0) | own.unwrap_or(0)
+            });
+            let from_parent = passed_on.iter().nth_back(1);
+            self.stencil_tests.push(from_parent.copied().unwrap_or(0));
         }
         if self.masks.is_empty() {
             self.stencil_tests.clear();
@@ -69,7 +48,7 @@ impl ListDetails {
     }
 
     /// The next bit, or none and a diagnostic.
-    fn take_bit(&mut self, clip: NodeRef<'_>, view: &View) -> u8 {
+    fn take_bit(&mut self, clip: NodeRef<'_>, view: &View) -> StencilBits {
         let node = clip.id();
         let refusal = match 1u8.checked_shl(self.masks.len() as u32) {
             _ if !clip.has_geometry() => Diagnostic::ClipWithoutGeometry { node },

@@ -2,12 +2,8 @@
 
 use std::slice;
 
-use pleach_simd::{BoxColumn, RowMask};
-
-use crate::spatial::{
-    AttributeFilter, MAX_REGIONS, Occlusion, Refiltered, Region, Search, SearchStats,
-};
-use crate::storage::{Flag, Location, PageId, PageRows};
+use crate::spatial::{AttributeFilter, MAX_REGIONS, Occlusion, Refiltered, Region, SearchStats};
+use crate::storage::Flag;
 use crate::{Frame, NodeId, View};
 
 /// What a cull did, to watch its cost without a clock. The first two counts may differ between
@@ -64,22 +60,12 @@ impl Frame<'_> {
     /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
     /// It is false for a dead one.
     pub fn sees(&self, view: &View, node: NodeId) -> bool {
-        let storage = self.storage();
-        let is_in_scope =
-            |&at: &Location| self.scope().is_some_and(|span| storage.covers(span, at));
+        let (storage, Some(span)) = (self.storage(), self.scope()) else {
+            return false;
+        };
         storage
             .locate(node)
-            .ok()
-            .filter(is_in_scope)
-            .is_some_and(|at| {
-                let (page, rows) = (at.page(), RowMask::only(at.row()));
-                let seen = |boxes: &BoxColumn, has_box| self.rows_in(view, page, boxes, has_box);
-                !self
-                    .scene
-                    .boxes()
-                    .with(PageRows { page, rows }, seen)
-                    .is_empty()
-            })
+            .is_ok_and(|at| storage.covers(span, at) && self.scene.spatial().is_in(view, at))
     }
 
     /// Culls a few views in one pass, each into its list.
@@ -120,23 +106,9 @@ impl Frame<'_> {
 }
 
 impl Frame<'_> {
-    /// Those of a page's rows with a box that a region takes.
-    pub(super) fn rows_in(
-        &self,
-        region: &impl Region,
-        page: PageId,
-        boxes: &BoxColumn,
-        has_box: RowMask,
-    ) -> RowMask {
-        let (page, attributes) = (self.storage().page(page), region.attributes());
-        let wanted = has_box & attributes.rows(page);
-        region.touching(self.scene.kernels, &boxes.0, wanted)
-            | (wanted & attributes.exempt_rows(page))
-    }
-
     /// Lends out a list for a result that the caller gets in another form.
     pub(super) fn with_spare_list<T>(&self, query: impl FnOnce(&mut Vec<NodeId>) -> T) -> T {
-        let pool = &self.scene.query_scratch;
+        let pool = self.scene.spatial().scratch;
         pool.with(|scratch| query(&mut scratch.nodes))
     }
 
@@ -153,41 +125,9 @@ impl Frame<'_> {
         lists: &mut [Vec<NodeId>],
     ) -> [SearchStats; N] {
         lists.iter_mut().for_each(Vec::clear);
-        if !self.storage().keeps_boxes() {
-            return self.list_without_boxes(regions, lists);
+        match self.scope() {
+            Some(span) => self.scene.spatial().search(span, regions, lists),
+            None => [SearchStats::default(); N],
         }
-        let search = Search {
-            storage: self.storage(),
-            kernels: self.scene.kernels,
-            regions,
-        };
-        let (span, task_rows) = (self.scope(), self.scene.tuning.task_rows);
-        let pool = &self.scene.query_scratch;
-        pool.with(|scratch| search.list(span, task_rows, scratch, lists))
-    }
-
-    #[cold]
-    fn list_without_boxes<const N: usize>(
-        &self,
-        regions: &[impl Region],
-        lists: &mut [Vec<NodeId>],
-    ) -> [SearchStats; N] {
-        let mut stats = SearchStats::default();
-        let pages = self
-            .scope()
-            .into_iter()
-            .flat_map(|s| self.storage().pages_of(s));
-        for part @ PageRows { page, .. } in pages {
-            let page = self.storage().page(page);
-            stats.met_attributes |= !page.is_plain();
-            self.scene.boxes().with(part, |boxes, has_box| {
-                stats.tested += has_box.len();
-                for (region, list) in regions.iter().zip(&mut *lists) {
-                    let rows = self.rows_in(region, part.page, boxes, has_box);
-                    list.extend(rows.into_iter().map(|row| page.ids[row]));
-                }
-            });
-        }
-        [stats; N]
     }
 }

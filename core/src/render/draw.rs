@@ -4,10 +4,10 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 use std::{fmt, slice};
 
-use super::clips::Ancestor;
+use super::clips::StencilBits;
 use super::sort::{SortKey, sort_draws};
 use crate::spatial::MAX_REGIONS;
-use crate::storage::Flag;
+use crate::storage::{AncestorPath, Flag};
 use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View};
 
 /// The memory of [draw lists](Frame::draw_lists). Keep one from frame to frame, so that they
@@ -18,7 +18,7 @@ pub struct DrawBuffer {
     nodes: Vec<Vec<NodeId>>,
     details: Vec<ListDetails>,
     keys: Vec<SortKey>,
-    path: Vec<Ancestor>,
+    path: AncestorPath<StencilBits>,
 }
 
 /// What a list has besides its nodes.

@@ -129,7 +129,7 @@ impl Frame<'_> {
     /// removing all that the cursor knew. From the first look on, the scene keeps 9 bytes a node.
     pub fn feed<'c>(&self, cursor: &'c mut FeedCursor) -> Feed<'c> {
         let scene = self.scene();
-        let (storage, stamps) = (&scene.storage, &scene.stamps);
+        let (storage, stamps) = (&scene.storage, scene.changes.feed());
         let look = Look {
             scene: scene.key,
             time: stamps.look(),

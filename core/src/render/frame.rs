@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::storage::{ATTACHED, Location, NO_GEOMETRY, PageRows, Span, Storage};
 use crate::types::Slot;
+use crate::update::Scope;
 use crate::{Aabb, Affine, Error, Filter, NodeId, NodeRef, Scene, UpdateStats};
 
 /// A scene whose world state is current, from [`Scene::update`] or [`Scene::frame`], or one subtree
@@ -124,7 +125,7 @@ impl Scene {
     /// [`Error::DeadNode`].
     pub fn update_subtree(&mut self, node: NodeId) -> Result<Frame<'_>, Error> {
         let root = self.storage.locate(node)?;
-        self.last_update = self.run_update_under(Some(root));
+        self.last_update = self.run_update_of(Scope::Subtree(root));
         Ok(Frame::of_subtree(self, node.slot()))
     }
 
@@ -141,7 +142,7 @@ impl<'a> Frame<'a> {
     /// The world box of all attached nodes, or of those that it is [confined](Self::under) to, hidden
     /// or not. It is `None` if none has one, and takes time logarithmic in their number.
     pub fn bounds(&self) -> Option<Aabb> {
-        self.scene.boxes().union(self.scope()?)
+        self.scene.spatial().union(self.scope()?)
     }
 
     /// The world box of the nodes that a filter takes, as for zooming to what is shown. It takes
@@ -170,7 +171,7 @@ impl<'a> Frame<'a> {
         if !self.is_updated(at) {
             return Ok(NodeRef::new(self.scene, at).world_bounds());
         }
-        Ok(self.scene.boxes().union(self.storage().subtree(at)))
+        Ok(self.scene.spatial().union(self.storage().subtree(at)))
     }
 
     /// The world box of a node's own geometry, or `None` if it has none or that is not finite.
@@ -180,8 +181,8 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn own_world_bounds(&self, node: NodeId) -> Result<Option<Aabb>, Error> {
         let at = self.storage().locate(node)?;
-        if self.is_updated(at) && self.storage().keeps_boxes() {
-            return Ok(self.storage().stored_box(at).map(bytemuck::cast));
+        if self.is_updated(at) {
+            return Ok(self.scene.spatial().own_box(at));
         }
         Ok(NodeRef::new(self.scene, at).own_world_bounds())
     }
@@ -194,7 +195,7 @@ impl<'a> Frame<'a> {
         let (frame, storage) = (*self, self.storage());
         let pages = self.scope().into_iter().flat_map(|s| storage.pages_of(s));
         pages.flat_map(move |part @ PageRows { page, rows }| {
-            let has_box = frame.scene.boxes().with(part, |_, has_box| has_box);
+            let has_box = frame.scene.spatial().with_boxes(part, |_, has_box| has_box);
             let is_spoilt = move |at: &Location| {
                 let lost_box = storage.geometry(*at) != NO_GEOMETRY && !has_box.contains(at.row());
                 lost_box || !Affine::from_rows(storage.world(page).matrices[at.row()]).is_finite()
@@ -214,7 +215,7 @@ impl<'a> Frame<'a> {
     /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a partial update.
     pub fn palette(&self, mesh: NodeId) -> Result<&'a [Affine], Error> {
         self.under(mesh)?;
-        Ok(self.scene().side.skins.palette(mesh.slot()))
+        Ok(self.scene().tables.skins.palette(mesh.slot()))
     }
 
     /// The [palette](Self::palette) for a shader that applies the node's world matrix afterwards.

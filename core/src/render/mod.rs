@@ -3,7 +3,7 @@
 mod frame;
 mod cull;
 mod query;
-mod trace;
+
 mod draw;
 mod sort;
 mod clips;

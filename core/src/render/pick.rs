@@ -123,7 +123,7 @@ impl Frame<'_> {
             return;
         };
         attributes.excluded |= Flag::NotPickable.into();
-        self.trace(segment.ray, attributes, |node, entry| {
+        self.cast_ray(segment.ray, attributes, |node, entry| {
             if node.hit_mode() == HitMode::Gpu {
                 return None;
             }

@@ -2,6 +2,8 @@
 
 use std::hash::Hash;
 
+use pleach_simd::UnitRay;
+
 use crate::spatial::{AttributeFilter, Query, QueryShape};
 use crate::storage::Flag;
 use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
@@ -102,7 +104,7 @@ impl Frame<'_> {
     pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
         hits.clear();
         if let Some(segment) = ray.segment(filter) {
-            self.trace(segment.ray, filter.attributes, |node, distance| {
+            self.cast_ray(segment.ray, filter.attributes, |node, distance| {
                 hits.push(RayHit {
                     node: node.id(),
                     distance,
@@ -112,6 +114,20 @@ impl Frame<'_> {
         }
         // A stable sort would allocate.
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
+    }
+
+    /// Tells `visit` of each node whose world box the ray meets, and how far along the ray that is.
+    /// If `visit` returns a distance, the nodes beyond it are left out from then on.
+    pub(super) fn cast_ray(
+        &self,
+        ray: UnitRay,
+        attributes: AttributeFilter,
+        mut visit: impl FnMut(NodeRef<'_>, f32) -> Option<f32>,
+    ) {
+        if let Some(span) = self.scope() {
+            let visit = |at, distance| visit(NodeRef::new(self.scene, at), distance);
+            self.scene.spatial().cast_ray(span, ray, attributes, visit);
+        }
     }
 
     fn query(

@@ -4,14 +4,20 @@ use std::mem;
 
 use pleach_simd::prefetch;
 
-use super::hierarchy::Undo;
+use crate::base::lookahead;
 use crate::base::memory::release_excess;
+use crate::changes::Reparent;
 use crate::storage::{Destination, Location, PageRows, Storage};
+use crate::types::Slot;
 use crate::{Authority, Error, NodeId, Scene, Transform};
 
-/// How many items ahead rows are prefetched: for writes, which are quick, and for edits.
-const WRITES_AHEAD: usize = 8;
-const EDITS_AHEAD: usize = 2;
+/// A reparent of a batch, with what it takes to undo it if a later one fails.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Undo {
+    reparent: Reparent,
+    /// The node that came just before the moved one in depth-first order.
+    after: Slot,
+}
 
 /// # Batches
 ///
@@ -110,24 +116,21 @@ impl Scene {
         // Whether a move makes a cycle depends on those before it, so the moves are made, and
         // taken back if one fails.
         let was_clean = self.storage.is_clean();
-        let noted = self.removals.as_ref().map(|removals| removals.checkpoint());
+        let checkpoint = self.changes.checkpoint();
         let mut undo = mem::take(&mut self.undo);
         let outcome = self.try_reparents(moves, &mut undo);
         if outcome.is_ok() {
-            for step in undo.drain(..) {
-                self.versions.advance();
-                self.storage.mark_moved(self.storage.location(step.node));
-                if self.is_observed() {
-                    self.note_reparented(step.node, step.parent, step.new_parent);
-                }
+            for Undo { reparent, .. } in undo.drain(..) {
+                self.storage
+                    .mark_moved(self.storage.location(reparent.node));
+                self.changes
+                    .reparented(&self.storage, &self.tables.listeners, [reparent]);
             }
         } else {
             for step in undo.drain(..).rev() {
                 self.take_back(step);
             }
-            if let (Some(removals), Some(noted)) = (&mut self.removals, noted) {
-                removals.roll_back(noted);
-            }
+            self.changes.roll_back(checkpoint);
             if was_clean {
                 self.run_update();
             }
@@ -153,10 +156,8 @@ impl Scene {
             if let Some(checked) = self.plan_reparent(node, parent)? {
                 let (storage, at) = (&self.storage, checked.subtree.first);
                 undo.push(Undo {
-                    node: node.slot(),
-                    parent: storage.parent(at),
+                    reparent: checked.reparent(storage),
                     after: storage.slot(storage.previous(at)),
-                    new_parent: storage.slot(checked.to.parent),
                 });
                 self.relocate(&checked);
             }
@@ -167,7 +168,7 @@ impl Scene {
     fn take_back(&mut self, step: Undo) {
         let storage = &mut self.storage;
         let [node, parent, after] =
-            [step.node, step.parent, step.after].map(|s| storage.location(s));
+            [step.reparent.node, step.reparent.from, step.after].map(|s| storage.location(s));
         storage.relocate(storage.subtree(node), Destination { parent, after });
     }
 
@@ -182,7 +183,7 @@ impl Scene {
         self.check_alive(writes.iter().map(|(node, _)| *node))?;
         let storage = &mut self.storage;
         for (index, (node, value)) in writes.iter().enumerate() {
-            if let Some((coming, _)) = writes.get(index + WRITES_AHEAD) {
+            if let Some((coming, _)) = writes.get(index + lookahead::WRITE_ROWS) {
                 let at = storage.location(coming.slot());
                 prefetch(&storage[at.page()]);
                 prefetch(storage.local(at));
@@ -190,14 +191,10 @@ impl Scene {
             let at = storage.location(node.slot());
             write(value, storage, at);
         }
-        if !writes.is_empty() {
-            self.versions.advance();
-        }
-        if self.is_observed() {
-            for (node, _) in writes {
-                self.note_written(self.storage.location(node.slot()), writer);
-            }
-        }
+        let written = writes
+            .iter()
+            .map(|(node, _)| PageRows::only(storage.location(node.slot())));
+        self.changes.transforms_written(storage, written, writer);
         Ok(())
     }
 
@@ -213,10 +210,11 @@ impl Scene {
         prefetch_row: fn(&Storage, Location),
         node_ahead: impl Fn(usize) -> Option<NodeId>,
     ) {
-        if let Some(node) = node_ahead(2 * EDITS_AHEAD) {
+        if let Some(node) = node_ahead(lookahead::EDIT_SLOTS) {
             self.storage.prefetch_slot(node.slot());
         }
-        if let Some(Ok(at)) = node_ahead(EDITS_AHEAD).map(|node| self.storage.locate(node)) {
+        if let Some(Ok(at)) = node_ahead(lookahead::EDIT_ROWS).map(|node| self.storage.locate(node))
+        {
             prefetch_row(&self.storage, at);
         }
     }
@@ -261,35 +259,18 @@ impl Scene {
 
         impl Drop for NoteOnDrop<'_> {
             fn drop(&mut self) {
-                self.0.note_all_written(self.1);
+                let Self(
+                    Scene {
+                        storage, changes, ..
+                    },
+                    writer,
+                ) = self;
+                changes.transforms_written(storage, storage.written_rows(), *writer);
             }
         }
 
         let guard = NoteOnDrop(self, owner.unwrap_or_default());
         let task_rows = guard.0.tuning.task_rows;
         guard.0.storage.edit_transforms(task_rows, owner, edit);
-    }
-
-    fn note_all_written(&mut self, writer: Authority) {
-        let Some(first) = self.storage.next_written(None) else {
-            return;
-        };
-        self.versions.advance();
-        let mut next = self.is_observed().then_some(first);
-        while let Some(PageRows { page, rows }) = next {
-            let owned = self.storage[page]
-                .optional
-                .as_ref()
-                .map(|all| all.authority.present());
-            let noted = if self.versions.is_watched() {
-                rows
-            } else {
-                rows & owned.unwrap_or_default()
-            };
-            for row in noted {
-                self.note_written(Location::new(page, row), writer);
-            }
-            next = self.storage.next_written(Some(page));
-        }
     }
 }

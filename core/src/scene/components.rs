@@ -2,10 +2,9 @@
 
 use std::any::{Any, TypeId};
 
-use crate::base::memory::release_excess;
 use crate::storage::Flag;
-use crate::tables::{DynComponent, Hook};
-use crate::{Cause, Component, Error, HierarchyChange, NodeId, NodeMap, Scene};
+use crate::tables::{DynComponent, Hook, SideTable};
+use crate::{Cause, Component, Error, NodeId, NodeMap, Scene};
 
 /// # Components
 impl Scene {
@@ -22,7 +21,10 @@ impl Scene {
     ) -> Result<Option<C>, Error> {
         self.storage.locate(node)?;
         let old = self.detach_component(node, Cause::Insert);
-        let index = self.side.components.push(node.slot(), Box::new(component));
+        let index = self
+            .tables
+            .components
+            .push(node.slot(), Box::new(component));
         self.run_hook(node, index, Hook::Attach, Cause::Insert);
         self.finish();
         Ok(old)
@@ -45,38 +47,38 @@ impl Scene {
     ///
     /// It takes time by the number of behaviours, whatever the number of nodes.
     pub fn tick(&mut self, seconds: f32) {
-        if self.side.components.is_empty() {
+        if self.tables.components.is_empty() {
             return;
         }
-        let order = self.side.components.take_order(&self.storage);
+        let order = self.tables.components.take_order(&self.storage);
         let is_detached =
             |node: &NodeId| !self.storage.is_attached(self.storage.location(node.slot()));
         for &node in &order[order.partition_point(is_detached)..] {
             let at = self.storage.location(node.slot());
-            for index in 0..self.side.components.count(node.slot()) {
-                if self.side.components.ticks(node.slot(), index)
+            for index in 0..self.tables.components.count(node.slot()) {
+                if self.tables.components.ticks(node.slot(), index)
                     && !self.storage.has_flag(at, Flag::DisabledInTree)
                 {
                     self.run_hook(node, index, Hook::Tick(seconds), Cause::Tick);
                 }
             }
         }
-        self.side.components.keep_order(order);
+        self.tables.components.keep_order(order);
         self.finish();
     }
 
     fn detach_component<C: Component>(&mut self, node: NodeId, cause: Cause) -> Option<C> {
-        let components = &self.side.components;
+        let components = &self.tables.components;
         let index = components.position(node.slot(), TypeId::of::<C>())?;
         self.run_hook(node, index, Hook::Detach, cause);
-        let old: Box<dyn Any> = self.side.components.remove(node.slot(), index);
+        let old: Box<dyn Any> = self.tables.components.remove_at(node.slot(), index);
         old.downcast().ok().map(|old| *old)
     }
 
     pub(super) fn remap_components(&mut self, node: NodeId, map: &NodeMap) {
-        for index in 0..self.side.components.count(node.slot()) {
+        for index in 0..self.tables.components.count(node.slot()) {
             self.catching_panics(|scene| {
-                let place = scene.side.components.place(node.slot(), index);
+                let place = scene.tables.components.place(node.slot(), index);
                 place.as_mut().expect("no hook is running").remap(map);
             });
         }
@@ -84,32 +86,39 @@ impl Scene {
 
     /// Runs the attach hooks of components that came with their node, first to last.
     pub(super) fn run_attach_hooks(&mut self, node: NodeId, cause: Cause) {
-        for index in 0..self.side.components.count(node.slot()) {
+        for index in 0..self.tables.components.count(node.slot()) {
             self.run_hook(node, index, Hook::Attach, cause);
         }
     }
 
     /// Runs the detach hooks of components that are to go with their node, last to first.
     pub(super) fn run_detach_hooks(&mut self, node: NodeId, cause: Cause) {
-        for index in (0..self.side.components.count(node.slot())).rev() {
+        for index in (0..self.tables.components.count(node.slot())).rev() {
             self.run_hook(node, index, Hook::Detach, cause);
         }
     }
 
     /// Runs all detach hooks, descendants before ancestors.
     pub(super) fn run_all_detach_hooks(&mut self, cause: Cause) {
-        for node in self.side.components.nodes(&self.storage).into_iter().rev() {
+        for node in self
+            .tables
+            .components
+            .nodes(&self.storage)
+            .into_iter()
+            .rev()
+        {
             self.run_detach_hooks(node, cause);
         }
     }
 
     /// Takes a component out for as long as its hook runs, so that the hook can have the scene.
     fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
-        let lent = self.side.components.place(node.slot(), index).take();
+        let lent = self.tables.components.place(node.slot(), index).take();
         let mut component: Box<dyn DynComponent> = lent.expect("hooks do not nest");
         self.call(node, cause, |context| component.run(hook, context));
-        self.note_component_changed(node, (&*component as &dyn Any).type_id());
-        *self.side.components.place(node.slot(), index) = Some(component);
+        self.changes
+            .component_changed(node, (&*component as &dyn Any).type_id());
+        *self.tables.components.place(node.slot(), index) = Some(component);
     }
 }
 
@@ -122,60 +131,31 @@ impl Scene {
     /// [`Error::DeadNode`].
     pub fn emit<E: Any>(&mut self, node: NodeId, event: &E) -> Result<(), Error> {
         self.storage.locate(node)?;
-        if self.side.events.of(node.slot()).len() > 0 {
+        if self.tables.listeners.has_any(node.slot()) {
             self.dispatch(node, event);
             self.finish();
         }
         Ok(())
     }
 
-    /// Whether the changes of the hierarchy are logged.
-    pub fn tracks_hierarchy_changes(&self) -> bool {
-        self.side.events.log.is_some()
-    }
-
-    /// Starts or stops logging the changes of the hierarchy. It is off at first, and stopping
-    /// empties the log.
-    pub fn track_hierarchy_changes(&mut self, track: bool) {
-        let log = &mut self.side.events.log;
-        *log = track.then(|| log.take().unwrap_or_default());
-    }
-
-    /// Replaces `changes` with those since the last drain, in order.
-    ///
-    /// A reparent is a removal and then an addition, of the one node that moved. Each spawned node
-    /// is added, and each despawned one removed. A change of order among siblings is not logged.
-    pub fn drain_hierarchy_changes(&mut self, changes: &mut Vec<HierarchyChange>) {
-        changes.clear();
-        if self.side.is_used()
-            && let Some(log) = &mut self.side.events.log
-        {
-            changes.append(log);
-            release_excess(log, changes.len() + self.storage.len() / 64);
-        }
-    }
-
     /// Calls a live node's listeners for the type of `event`, less those that they add or remove.
     fn dispatch(&mut self, node: NodeId, event: &dyn Any) {
-        let mut audience = self.side.events.audience(node.slot(), event.type_id());
-        while let Some((id, mut callback)) = self.side.events.lend(&mut audience) {
+        let mut audience = self.tables.listeners.audience(node.slot(), event.type_id());
+        while let Some((id, mut callback)) = self.tables.listeners.lend(&mut audience) {
             self.call(node, Cause::Event, |context| callback(context, event));
-            self.side.events.give_back(node.slot(), id, callback);
+            self.tables.listeners.give_back(node.slot(), id, callback);
         }
     }
 
     pub(crate) fn fire_hierarchy_events(&mut self) {
-        let changes = self.side.events.take_unfired();
+        let changes = self.changes.take_unfired_events();
         for change in &changes {
-            let (node, event): (NodeId, &dyn Any) = match change {
-                HierarchyChange::Added(event) => (event.node, event),
-                HierarchyChange::Removed(event) => (event.node, event),
-            };
+            let (node, event) = change.event();
             if self.contains(node) {
                 self.dispatch(node, event);
             }
         }
-        self.side.events.keep_room(changes);
+        self.changes.recycle_events(changes, &self.tables.listeners);
     }
 }
 
@@ -214,13 +194,13 @@ impl Scene {
         &mut self,
         compose: impl Fn(Option<&W>, &L) -> W + Send + Sync + 'static,
     ) {
-        self.side.propagations.add(compose);
+        self.changes.edit_propagations(|all| all.add(compose));
     }
 
     /// Stops deriving values of a type and drops them, in time linear in their number. Returns
     /// whether any propagation did.
     pub fn remove_propagation<W: Any>(&mut self) -> bool {
-        self.side.is_used() && self.side.propagations.remove::<W>()
+        self.changes.edit_propagations(|all| all.remove::<W>())
     }
 
     /// Brings every propagation up to date.
@@ -228,16 +208,15 @@ impl Scene {
     /// It visits the nodes whose component or parent has changed, and the children of those whose
     /// value then does. If a `compose` panics, the next call catches up.
     pub fn propagate(&mut self) {
-        if self.side.is_used() {
-            let side = &mut *self.side;
-            side.propagations.run(&self.storage, &side.components);
-        }
+        let (storage, components) = (&self.storage, &self.tables.components);
+        self.changes
+            .edit_propagations(|all| all.run(storage, components));
     }
 
     /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped, parents
     /// before children.
     pub fn derived_changes<W: Any>(&self) -> &[NodeId] {
-        let derived = self.side.propagations.get::<W>();
+        let derived = self.changes.propagations().get::<W>();
         derived.map_or(&[], |derived| &derived.changed)
     }
 }

@@ -1,6 +1,8 @@
 //! Copying a subtree, and moving in the nodes of another scene.
 
+use crate::changes::Watchers;
 use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage};
+use crate::tables::SideTable;
 use crate::{Cause, Error, NodeId, NodeMap, Scene};
 
 /// # Copying
@@ -21,8 +23,8 @@ impl Scene {
         self.check_room(count)?;
         let mut map = NodeMap::default();
         map.old.extend(self.storage.ids(subtree));
-        // The caller's code may panic, so it runs before anything changes.
-        let components = self.side.components.copies_for(&map.old);
+        // Cloning a component runs the caller's code, which may panic. So it comes before any change.
+        let copies = self.tables.copy(&map.old);
         // By handle, because adding rows may move those of the source.
         let top = self.storage.depth(subtree.first);
         let describe = |storage: &Storage, index: usize| forest_node(storage, map.old[index], top);
@@ -36,19 +38,7 @@ impl Scene {
                 self.storage.copy_extras_to(new, extras);
             }
         }
-        if self.side.is_used() {
-            for (old, new) in map.iter() {
-                let data = self.side.data.copy(old.slot());
-                self.side.data.put(new.slot(), data);
-                if let Some(skin) = self.side.skins.get(old.slot()) {
-                    let skin = skin.retargeted(|joint| map.resolve(joint));
-                    self.side.skins.replace(&mut self.storage, new, Some(skin));
-                }
-            }
-            for (index, component) in components {
-                self.side.components.push(map.new[index].slot(), component);
-            }
-        }
+        self.tables.paste(copies, &map, &mut self.storage);
         self.announce_copies(&map, Cause::Clone);
         self.finish();
         Ok(map)
@@ -77,7 +67,7 @@ impl Scene {
         let parent = self.storage.slot(self.locate_parent(under)?);
         self.check_room(other.len())?;
         self.check_geometry_room(other.geometry_count())?;
-        let layer_names = self.side.layer_names.joined_with(&other.side.layer_names)?;
+        let layer_names = self.layer_names.joined_with(&other.layer_names)?;
         let source = &other.storage;
         let forests = [(ATTACHED, parent), (DETACHED, DETACHED)]
             .map(|(from, to)| Some((source.all_under(from)?, to)));
@@ -88,7 +78,7 @@ impl Scene {
 
         other.run_all_detach_hooks(Cause::Graft);
         let source = &other.storage;
-        let translate = layer_names.translator(&other.side.layer_names);
+        let translate = layer_names.translator(&other.layer_names);
         let mut map = NodeMap::default();
         map.is_graft = true;
         let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
@@ -117,7 +107,7 @@ impl Scene {
             |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
         map.roots = map.iter().filter(is_root).map(|(_, new)| new).collect();
         if !map.geometries.is_empty() {
-            self.versions.advance();
+            self.changes.edited();
         }
         self.register_copies(&map);
         for (old, new) in map.iter() {
@@ -129,15 +119,15 @@ impl Scene {
                 self.storage.copy_extras_to(at, extras);
             }
         }
-        if other.side.is_used() {
-            self.side.layer_names = layer_names;
-            for (old, new) in map.iter() {
-                if let Some(skin) = other.side.skins.get(old.slot()) {
-                    let skin = skin.retargeted(|joint| map.resolve(joint));
-                    self.side.skins.replace(&mut self.storage, new, Some(skin));
-                }
-                self.side.adopt(new, &mut other.side, old);
-            }
+        self.layer_names = layer_names;
+        self.tables.graft(
+            &mut self.storage,
+            &mut other.tables,
+            &mut other.storage,
+            &map,
+        );
+        if other.changes.is_watched_by(Watchers::OWNERSHIP) {
+            self.changes.watch_ownership();
         }
         other.remove_all();
         self.announce_copies(&map, Cause::Graft);
@@ -155,9 +145,10 @@ impl Scene {
     /// Announces the nodes that a clone or a graft brought, and runs their attach hooks.
     fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
-            self.announce(node);
+            self.changes
+                .spawned(&self.storage, &self.tables.listeners, node);
         }
-        if !self.side.components.is_empty() {
+        if !self.tables.components.is_empty() {
             for &node in &map.new {
                 self.remap_components(node, map);
             }

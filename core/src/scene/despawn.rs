@@ -1,7 +1,9 @@
 //! Removing nodes.
 
+use crate::changes::Reparent;
 use crate::storage::{ATTACHED, DETACHED, Location, Span};
-use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
+use crate::tables::SideTable;
+use crate::{Cause, Error, NodeId, Scene};
 
 /// # Despawning
 ///
@@ -17,7 +19,7 @@ impl Scene {
     pub fn despawn(&mut self, node: NodeId) -> Result<(), Error> {
         let at = self.storage.locate(node)?;
         self.storage.prefetch_removal(at);
-        if self.side.is_used() {
+        if !self.tables.components.is_empty() {
             self.run_detach_hooks(node, Cause::Despawn);
         }
         if let Some(descendants) = self.storage.descendants(at) {
@@ -67,13 +69,15 @@ impl Scene {
     fn orphan(&mut self, parent: Location, descendants: Span) {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
-        self.versions.advance();
         self.storage.mark_children_moved(parent);
-        let mut next = self.is_observed().then_some(descendants.first);
-        while let Some(child) = next {
-            self.note_reparented(self.storage.slot(child), self.storage.slot(parent), root);
-            next = self.storage.next_sibling(child);
-        }
+        let storage = &self.storage;
+        let moves = storage.children(parent).map(|child| Reparent {
+            node: storage.slot(child),
+            from: storage.slot(parent),
+            to: root,
+        });
+        self.changes
+            .reparented(storage, &self.tables.listeners, moves);
         let to = self.storage.end_of(self.storage.location(root));
         self.storage.relocate(descendants, to);
     }
@@ -81,7 +85,7 @@ impl Scene {
     #[inline]
     pub(super) fn remove_tree(&mut self, root: Location) {
         let subtree = self.storage.subtree(root);
-        if !self.side.components.is_empty() {
+        if !self.tables.components.is_empty() {
             self.backwards(subtree, |scene, at| {
                 scene.run_detach_hooks(scene.storage.id(at), Cause::Despawn)
             });
@@ -95,29 +99,26 @@ impl Scene {
         let mut next = Some(span.last);
         while let Some(at) = next {
             visit(self, at);
-            next = (at != span.first).then(|| self.storage.previous(at));
+            next = self.storage.previous_in(span, at);
         }
     }
 
     /// Despawns a span of whole subtrees, whose hooks have run.
     fn remove(&mut self, span: Span) {
-        self.versions.advance();
-        if self.side.is_used() {
-            self.backwards(span, |Self { storage, side, .. }, at| {
-                let node = storage.id(at);
-                side.forget(storage, node);
-                let change = HierarchyChange::removed(storage, node, storage.parent(at));
-                side.events.note(change);
-            });
+        if !self.tables.is_empty() {
+            self.backwards(
+                span,
+                |Self {
+                     storage, tables, ..
+                 },
+                 at| tables.remove(storage.slot(at), storage),
+            );
         }
+        self.changes.removed(&self.storage, span);
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());
             self.stable_ids.despawned(node.slot());
-            self.stamps.touch(node.slot());
-            if let Some(removals) = &mut self.removals {
-                removals.note_left(node);
-            }
         });
         if self.storage.pages.in_use() < pages {
             self.release_excess();

@@ -38,7 +38,7 @@ impl Scene {
     /// The node with a uuid, attached or not. Of several, it is the one with the least stable id,
     /// found in time linear in their number.
     pub fn find_by_uuid(&self, uuid: &str) -> Option<NodeId> {
-        let holders = self.side.data.uuids.holders(uuid).iter();
+        let holders = self.tables.uuids.holders(uuid).iter();
         let oldest = holders.min_by_key(|&node| self.stable_ids.of(node))?;
         self.storage.handle(oldest)
     }
@@ -155,22 +155,25 @@ impl<'a> Match<'a> {
     }
 
     fn takes(&self, scene: &Scene, at: Location) -> bool {
-        let (node, side) = (scene.storage.slot(at), &scene.side);
-        let own_name = || side.data.names.of(node).unwrap_or("");
+        let (node, tables) = (scene.storage.slot(at), &scene.tables);
+        let own_name = || tables.names.of(node).unwrap_or("");
         (!self.needs_geometry || scene.storage.geometry(at) != NO_GEOMETRY)
             && self.name.is_none_or(|name| name == own_name())
-            && self.tags.all(|tag| side.data.tags.has(node, tag))
-            && self.components.all(|id| side.components.has(node, id))
+            && self.tags.all(|tag| tables.tags.has(node, tag))
+            && self.components.all(|id| tables.components.has(node, id))
     }
 
     /// The fewest nodes that an index narrows the search to.
     fn shortest_list<'s>(&self, scene: &'s Scene) -> Option<&'s NodeSet> {
-        let side = &scene.side;
+        let tables = &scene.tables;
         // The nodes without a name are in no index.
         let name = self.name.filter(|name| !name.is_empty());
-        let named = name.map(|name| side.data.names.holders(name));
-        let tagged = self.tags.iter().map(|tag| side.data.tags.holders(tag));
-        let holding = self.components.iter().map(|id| side.components.holders(id));
+        let named = name.map(|name| tables.names.holders(name));
+        let tagged = self.tags.iter().map(|tag| tables.tags.holders(tag));
+        let holding = self
+            .components
+            .iter()
+            .map(|id| tables.components.holders(id));
         let lists = named.into_iter().chain(tagged).chain(holding);
         lists.min_by_key(|list| list.len())
     }

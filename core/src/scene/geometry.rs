@@ -13,7 +13,7 @@ impl Scene {
     pub fn add_geometry(&mut self, bounds: impl Into<Shape>) -> Result<GeometryId, Error> {
         let shape = bounds.into().checked()?;
         self.check_geometry_room(1)?;
-        self.versions.advance();
+        self.changes.edited();
         Ok(self.geometries.add(shape))
     }
 
@@ -76,7 +76,7 @@ impl Scene {
     ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         let shape = bounds.into().checked()?;
-        self.versions.advance();
+        self.changes.edited();
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
     }
@@ -132,7 +132,7 @@ impl Scene {
 
     fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
-        self.versions.advance();
+        self.changes.edited();
         Ok(self.geometries.surface_mut(slot))
     }
 
@@ -145,7 +145,7 @@ impl Scene {
         if self.geometries.is_used(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
-        self.versions.advance();
+        self.changes.edited();
         self.geometries.remove(slot);
         Ok(())
     }
@@ -158,7 +158,7 @@ impl Scene {
         let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
         let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();
         for geometry in &unused {
-            self.versions.advance();
+            self.changes.edited();
             self.geometries.remove(geometry.0.slot());
         }
         unused

@@ -1,22 +1,25 @@
 //! Moving nodes within the hierarchy.
 
-use crate::storage::{DETACHED, Destination, Location, Span};
-use crate::types::Slot;
+use crate::changes::Reparent;
+use crate::storage::{DETACHED, Destination, Location, Span, Storage};
 use crate::{Error, NodeId, NodeRef, Scene, update};
-
-/// Where a node was before a reparent that may have to be taken back.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Undo {
-    pub(super) node: Slot,
-    pub(super) parent: Slot,
-    pub(super) after: Slot,
-    pub(super) new_parent: Slot,
-}
 
 /// A move that has been checked.
 pub(super) struct Move {
     pub(super) subtree: Span,
     pub(super) to: Destination,
+}
+
+impl Move {
+    /// The subtree's root with its present parent and its new one, which may be the same.
+    #[inline]
+    pub(super) fn reparent(&self, storage: &Storage) -> Reparent {
+        Reparent {
+            node: storage.slot(self.subtree.first),
+            from: storage.parent(self.subtree.first),
+            to: storage.slot(self.to.parent),
+        }
+    }
 }
 
 /// # Hierarchy
@@ -203,16 +206,13 @@ impl Scene {
     #[inline]
     fn apply(&mut self, checked: &Move) {
         let root = checked.subtree.first;
-        let (old, new) = (
-            self.storage.parent(root),
-            self.storage.slot(checked.to.parent),
-        );
-        self.versions.advance();
-        if old != new {
+        let reparent = checked.reparent(&self.storage);
+        if reparent.from == reparent.to {
+            self.changes.edited();
+        } else {
             self.storage.mark_moved(root);
-            if self.is_observed() {
-                self.note_reparented(self.storage.slot(root), old, new);
-            }
+            self.changes
+                .reparented(&self.storage, &self.tables.listeners, [reparent]);
         }
         self.relocate(checked);
     }
@@ -220,9 +220,7 @@ impl Scene {
     /// Makes a move, all but marking its root as moved.
     #[inline]
     pub(super) fn relocate(&mut self, &Move { subtree, to }: &Move) {
-        if let Some(removals) = &mut self.removals {
-            removals.note_move(&self.storage, subtree, to.parent);
-        }
+        self.changes.relocating(&self.storage, subtree, to.parent);
         self.storage.relocate(subtree, to);
     }
 }

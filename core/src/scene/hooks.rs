@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
             node: self.node,
             error,
         };
-        self.scene.side.diagnostics.record(failure);
+        self.scene.changes.report(failure);
     }
 
     /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an attach
@@ -112,7 +112,7 @@ impl<'a> Context<'a> {
         &mut self,
         edit: impl FnOnce(&mut Scene) -> Result<(), Error> + Send + Sync + 'static,
     ) {
-        self.scene.side.deferred.defer(self.node, Box::new(edit));
+        self.scene.deferred.defer(self.node, Box::new(edit));
     }
 
     /// [Emits](Scene::emit) an event in its turn among the deferred edits, if `node` is alive then.
@@ -154,6 +154,12 @@ impl DeferredEdits {
         self.edits.push_back(Deferred { asker, edit });
     }
 
+    /// Whether an edit or a panic is waiting.
+    #[inline]
+    fn has_work(&self) -> bool {
+        !self.edits.is_empty() | self.panic.is_some()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.edits.len()
     }
@@ -177,14 +183,14 @@ impl Scene {
     /// Keeps a panic for [`Scene::run_deferred`], so that no call is left half done.
     pub(crate) fn catching_panics(&mut self, code: impl FnOnce(&mut Self)) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| code(self))) {
-            self.side.deferred.panic.get_or_insert(Mutex::new(payload));
+            self.deferred.panic.get_or_insert(Mutex::new(payload));
         }
     }
 
     /// Ends every call that may have changed the hierarchy or run a hook.
     #[inline]
     pub(crate) fn finish(&mut self) {
-        if self.side.is_used() {
+        if self.changes.has_unfired_events() | self.deferred.has_work() {
             self.run_deferred();
         }
     }
@@ -198,21 +204,21 @@ impl Scene {
     #[cold]
     fn run_deferred(&mut self) {
         self.fire_hierarchy_events();
-        if self.side.deferred.runner.strong_count() > 0 {
+        if self.deferred.runner.strong_count() > 0 {
             return;
         }
-        let running = (self.side.deferred.len() > 0).then(|| Arc::new(()));
-        self.side.deferred.runner = running.as_ref().map(Arc::downgrade).unwrap_or_default();
-        while let Some(Deferred { asker: node, edit }) = self.side.deferred.edits.pop_front() {
+        let running = (self.deferred.len() > 0).then(|| Arc::new(()));
+        self.deferred.runner = running.as_ref().map(Arc::downgrade).unwrap_or_default();
+        while let Some(Deferred { asker: node, edit }) = self.deferred.edits.pop_front() {
             self.catching_panics(|scene| {
                 if let Err(error) = edit(scene) {
                     let failure = Diagnostic::DeferredEditFailed { node, error };
-                    scene.side.diagnostics.record(failure);
+                    scene.changes.report(failure);
                 }
             });
         }
-        self.side.deferred.runner = Weak::new();
-        if let Some(payload) = self.side.deferred.panic.take() {
+        self.deferred.runner = Weak::new();
+        if let Some(payload) = self.deferred.panic.take() {
             panic::resume_unwind(payload.into_inner().unwrap_or_else(PoisonError::into_inner));
         }
     }

@@ -29,11 +29,9 @@ impl Scene {
         let detached = self.storage.location(DETACHED);
         self.check_levels(detached, arrivals.detached_height.into_iter())?;
         self.check_geometry_room(arrivals.geometries)?;
-        let names = self.side.layer_names.joined_with(arrivals.layer_names)?;
+        let names = self.layer_names.joined_with(arrivals.layer_names)?;
         let translate = names.translator(arrivals.layer_names);
-        if names != self.side.layer_names {
-            self.side.layer_names = names;
-        }
+        self.layer_names = names;
         Ok(translate)
     }
 
@@ -65,7 +63,9 @@ impl Scene {
 
     /// Gives a node a skin, which may have dead joints.
     pub(crate) fn put_skin(&mut self, node: NodeId, skin: Skin) {
-        self.side.skins.replace(&mut self.storage, node, Some(skin));
+        self.tables
+            .skins
+            .replace(&mut self.storage, node.slot(), Some(skin));
     }
 
     /// Gives new nodes their components, which come node by node, and then runs the attach hooks.
@@ -73,7 +73,7 @@ impl Scene {
         let mut nodes: Vec<NodeId> = components.iter().map(|(node, _)| *node).collect();
         nodes.dedup();
         for (node, component) in components {
-            self.side.components.push(node.slot(), component);
+            self.tables.components.push(node.slot(), component);
         }
         for node in nodes {
             self.run_attach_hooks(node, Cause::Load);

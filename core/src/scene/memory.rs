@@ -1,7 +1,6 @@
 //! Measuring, reserving and freeing memory.
 
 use crate::base::memory::{heap_bytes, release_excess};
-use crate::changes::{Motion, Removals};
 use crate::spatial::ScratchPool;
 use crate::update::Updater;
 use crate::{Error, Scene};
@@ -16,11 +15,10 @@ impl Scene {
         self.storage.heap_bytes()
             + self.geometries.heap_bytes()
             + self.stable_ids.heap_bytes()
-            + self.versions.heap_bytes()
-            + self.stamps.heap_bytes()
-            + self.motion.as_ref().map_or(0, Motion::heap_bytes)
-            + self.side.heap_bytes()
-            + self.removals.as_ref().map_or(0, Removals::heap_bytes)
+            + self.layer_names.heap_bytes()
+            + self.tables.heap_bytes()
+            + self.changes.heap_bytes()
+            + self.deferred.heap_bytes()
             + self.updater.heap_bytes()
             + self.query_scratch.heap_bytes()
             + heap_bytes(&self.undo)
@@ -52,9 +50,7 @@ impl Scene {
         }
         self.geometries.drop_index();
         self.stable_ids.shrink_to_fit();
-        if self.side.is_used() {
-            self.side.data.shrink_to_fit();
-        }
+        self.tables.shrink_to_fit();
         self.updater = Updater::default();
         self.query_scratch = ScratchPool::default();
         self.undo = Vec::new();

@@ -18,29 +18,28 @@ mod memory;
 mod hooks;
 #[cfg(feature = "gltf")]
 mod import;
-mod observe;
-mod side;
+
 mod update;
 
 use std::fmt;
 
 use pleach_simd::Kernels;
 
+use self::batch::Undo;
 pub use self::find::Match;
-use self::hierarchy::Undo;
+use self::hooks::DeferredEdits;
 pub use self::hooks::{Cause, Context};
 #[cfg(feature = "gltf")]
 pub(crate) use self::import::Arrivals;
-use self::side::Side;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 use crate::base::tuning::Tuning;
 use crate::base::validate::Validity;
-use crate::changes::{Motion, Removals, Stamps, Versions};
+use crate::changes::Changes;
 use crate::node::write_tree;
-use crate::spatial::{Boxes, ScratchPool};
+use crate::spatial::{ScratchPool, Source};
 use crate::storage::{ATTACHED, DETACHED, Location, Storage};
-use crate::tables::{Geometries, StableIds};
+use crate::tables::{Geometries, LayerNames, SideTables, StableIds};
 use crate::types::SceneKey;
 use crate::update::Updater;
 use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
@@ -55,19 +54,16 @@ pub struct Scene {
     pub(crate) storage: Storage,
     pub(crate) geometries: Geometries,
     pub(crate) stable_ids: StableIds,
-    pub(crate) versions: Versions,
-    pub(crate) stamps: Stamps,
-    /// `None` unless motion is tracked.
-    pub(crate) motion: Option<Motion>,
-    pub(crate) side: Side,
-    /// `None` unless removals are tracked.
-    removals: Option<Removals>,
+    pub(crate) layer_names: LayerNames,
+    pub(crate) tables: SideTables,
+    pub(crate) changes: Changes,
+    deferred: DeferredEdits,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
     pub(crate) key: SceneKey,
     updater: Updater,
     pub(crate) last_update: UpdateStats,
-    pub(crate) query_scratch: ScratchPool,
+    query_scratch: ScratchPool,
     /// Scratch for batches of reparents.
     undo: Vec<Undo>,
 }
@@ -78,11 +74,10 @@ impl Scene {
             storage: Storage::new(&tuning),
             geometries: Geometries::new(tuning.max_generation),
             stable_ids: StableIds::default(),
-            versions: Versions::default(),
-            stamps: Stamps::default(),
-            motion: None,
-            side: Side::default(),
-            removals: None,
+            layer_names: LayerNames::default(),
+            tables: SideTables::default(),
+            changes: Changes::default(),
+            deferred: DeferredEdits::default(),
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
             tuning,
             key: SceneKey::unique(),
@@ -95,13 +90,15 @@ impl Scene {
         scene
     }
 
-    /// The world boxes of the rows that are up to date.
+    /// What searches read. It is right for the rows that are up to date.
     #[inline]
-    pub(crate) fn boxes(&self) -> Boxes<'_> {
-        Boxes {
+    pub(crate) fn spatial(&self) -> Source<'_> {
+        Source {
             storage: &self.storage,
-            kernels: self.kernels,
             local_boxes: self.geometries.bounds(),
+            kernels: self.kernels,
+            scratch: &self.query_scratch,
+            task_rows: self.tuning.task_rows,
         }
     }
 
@@ -118,7 +115,7 @@ impl Scene {
         self.storage.validate()?;
         self.geometries.validate(&self.storage)?;
         self.stable_ids.validate(&self.storage)?;
-        self.side.validate(&self.storage)?;
+        self.tables.validate(&self.storage)?;
         crate::update::validate(&self.storage, self.geometries.bounds())
     }
 }

@@ -1,7 +1,7 @@
 //! The settings and state of a whole scene that a renderer needs.
 
-use crate::changes::Motion;
-use crate::storage::Flag;
+use crate::changes::Watchers;
+use crate::storage::{Flag, attributes};
 use crate::types::{HIDDEN_ROOTS, Slot};
 use crate::{Error, Layers, NodeId, Scene};
 
@@ -22,8 +22,8 @@ impl Scene {
     /// It takes time at most linear in the scene.
     pub fn clear_occlusion(&mut self) {
         self.storage.clear_flag(Flag::Occluded, |page, rows| {
-            self.versions.advance();
-            self.stamps.touch_rows(page, rows);
+            self.changes
+                .attribute_changed(page, rows, attributes::OCCLUDED.is_fed);
         });
     }
 
@@ -45,23 +45,14 @@ impl Scene {
 
     /// Whether previous world matrices are kept.
     pub fn tracks_motion(&self) -> bool {
-        self.motion.is_some()
+        self.changes.is_watched_by(Watchers::MOTION)
     }
 
     /// Starts or stops keeping each node's [previous world
     /// matrix](crate::NodeRef::previous_world_matrix), which takes 60 bytes a node. It is off at
     /// first, and starting visits every node.
     pub fn track_motion(&mut self, track: bool) {
-        if track == self.tracks_motion() {
-            return;
-        }
-        self.stamps.touch_all();
-        self.motion = track.then(Motion::default);
-        if let Some(motion) = &mut self.motion {
-            self.storage
-                .slots()
-                .for_each(|node| motion.note_moved(node));
-        }
+        self.changes.track_motion(&self.storage, track);
     }
 
     /// Makes the present world matrices the previous ones. Call it once for each rendered frame,
@@ -69,11 +60,9 @@ impl Scene {
     ///
     /// It updates the scene if need be, and takes time by the nodes that moved in the frame.
     pub fn end_frame(&mut self) {
-        if self.motion.is_some() {
+        if self.tracks_motion() {
             self.run_update();
-        }
-        if let Some(motion) = &mut self.motion {
-            motion.end_frame(&self.storage, &mut self.stamps);
+            self.changes.frame_ended(&self.storage);
         }
     }
 }
@@ -88,12 +77,12 @@ impl Scene {
     /// # Errors
     /// [`Error::EmptyLayerName`] and [`Error::Limit`].
     pub fn define_layer(&mut self, name: &str) -> Result<Layers, Error> {
-        self.side.layer_names.define(name)
+        self.layer_names.define(name)
     }
 
     /// The layer with a name, if it has been defined.
     pub fn layer(&self, name: &str) -> Option<Layers> {
-        self.side.layer_names.get(name)
+        self.layer_names.get(name)
     }
 
     /// The layers with these names, if all have been defined.
@@ -104,7 +93,7 @@ impl Scene {
 
     /// Each name and its layer, from "default" up.
     pub fn layer_names(&self) -> impl Iterator<Item = (&str, Layers)> + Clone {
-        self.side.layer_names.iter()
+        self.layer_names.iter()
     }
 }
 
@@ -136,8 +125,7 @@ impl Scene {
         }
         if origin != self.origin() {
             self.storage.set_origin(origin);
-            self.versions.advance();
-            self.versions.note_all_moved();
+            self.changes.origin_changed();
         }
         Ok(())
     }

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use crate::changes::Removals;
-use crate::storage::{ATTACHED, DETACHED, Storage};
-use crate::tables::{Components, Geometries, NodeData, Skins, StableIds};
-use crate::types::{SceneKey, Slot};
-use crate::{Cause, Error, HierarchyChange, NodeId, Scene};
+use crate::storage::Storage;
+use crate::tables::{Geometries, SideTables, StableIds};
+use crate::types::SceneKey;
+use crate::{Cause, Error, Scene};
 
 /// A scene's nodes and geometry at one time, from [`Scene::snapshot`]. A clone of it costs as much
 /// as taking it did.
@@ -16,9 +15,16 @@ pub struct Snapshot {
     storage: Storage,
     geometries: Geometries,
     stable_ids: StableIds,
-    data: NodeData,
-    components: Components,
-    skins: Skins,
+    tables: SavedTables,
+}
+
+/// What a snapshot keeps of the side tables.
+struct SavedTables(SideTables);
+
+impl Clone for SavedTables {
+    fn clone(&self) -> Self {
+        Self(self.0.snapshot())
+    }
 }
 
 impl fmt::Debug for Snapshot {
@@ -39,9 +45,7 @@ impl Scene {
             storage: self.storage.clone(),
             geometries: self.geometries.clone(),
             stable_ids: self.stable_ids.clone(),
-            data: self.side.data.clone(),
-            components: self.side.components.clone(),
-            skins: self.side.skins.clone(),
+            tables: SavedTables(self.tables.snapshot()),
         }
     }
 
@@ -64,84 +68,28 @@ impl Scene {
         if snapshot.scene != self.key {
             return Err(Error::ForeignSnapshot);
         }
-        let components = snapshot.components.clone();
-        if self.side.is_used() {
-            let waiting = self.side.deferred.len();
-            self.run_all_detach_hooks(Cause::Restore);
-            self.side.deferred.truncate(waiting);
-            self.note_restore_of(&snapshot.storage);
-            self.side.data.clone_from(&snapshot.data);
-            self.side.components = components;
-            self.side.skins.clone_from(&snapshot.skins);
-        }
-        if let Some(removals) = &mut self.removals {
-            note_differences(removals, &self.storage, &snapshot.storage);
-        }
-        if let Some(motion) = &mut self.motion {
-            for slot in snapshot.storage.slots() {
-                motion.note_moved(slot);
-                if self.storage.occupant(slot) != snapshot.storage.occupant(slot) {
-                    motion.forget_past(slot);
-                }
+        // Cloning a component runs the caller's code, which may panic. So it comes before any change.
+        let SavedTables(tables) = snapshot.tables.clone();
+        let waiting = self.deferred.len();
+        self.run_all_detach_hooks(Cause::Restore);
+        self.deferred.truncate(waiting);
+        if !self.tables.is_empty() {
+            for node in Vec::from_iter(self.storage.nodes_missing_from(&snapshot.storage)) {
+                self.tables.remove(node.slot(), &mut self.storage);
             }
         }
-        self.stamps.touch_all();
+        self.tables.restore(tables);
+        self.changes
+            .restoring(&self.storage, &snapshot.storage, &self.tables.listeners);
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.stable_ids.restore(&snapshot.stable_ids);
-        self.versions.advance();
-        self.versions.note_restored();
+
         self.release_excess();
-        for node in self.side.components.nodes(&self.storage) {
+        for node in self.tables.components.nodes(&self.storage) {
             self.run_attach_hooks(node, Cause::Restore);
         }
         self.finish();
         Ok(())
-    }
-
-    /// Tells the side tables of the nodes that are about to die, come back or change parent.
-    fn note_restore_of(&mut self, new: &Storage) {
-        let (old, side) = (&self.storage, &mut *self.side);
-        let all = |storage| under(storage, DETACHED).chain(under(storage, ATTACHED));
-        let addition = |storage: &Storage, node| {
-            let at = storage.locate(node).ok()?;
-            HierarchyChange::added(storage, node, storage.parent(at))
-        };
-        let differs = |&node: &NodeId| addition(old, node) != addition(new, node);
-        for node in all(old).filter(|&node| new.locate(node).is_err()) {
-            side.forget_all_but_skins(node);
-        }
-        side.propagations.note_restored();
-        if side.events.is_heard() {
-            for node in Vec::from_iter(all(old).filter(differs)).into_iter().rev() {
-                let parent = old.parent(old.location(node.slot()));
-                side.events
-                    .note(HierarchyChange::removed(old, node, parent));
-            }
-            for node in all(new).filter(differs) {
-                side.events.note(addition(new, node));
-            }
-        }
-    }
-}
-
-fn under(storage: &Storage, root: Slot) -> impl Iterator<Item = NodeId> {
-    let span = storage.all_under(root);
-    span.into_iter().flat_map(|span| storage.ids(span))
-}
-
-fn note_differences(removals: &mut Removals, old: &Storage, new: &Storage) {
-    let is_attached =
-        |storage: &Storage, node| storage.locate(node).is_ok_and(|at| storage.is_attached(at));
-    let leaving = under(old, ATTACHED).filter(|&node| !is_attached(new, node));
-    let dying = under(old, DETACHED).filter(|&node| new.locate(node).is_err());
-    for node in leaving.chain(dying) {
-        removals.note_left(node);
-    }
-    for node in under(new, ATTACHED).filter(|&node| !is_attached(old, node)) {
-        removals.note_returned(node);
-    }
-    for node in under(new, DETACHED).filter(|&node| old.locate(node).is_err()) {
-        removals.note_revived(node);
     }
 }

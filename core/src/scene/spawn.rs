@@ -61,17 +61,9 @@ impl Scene {
             Some(id) => self.stable_ids.revive(node.slot(), id),
             None => self.stable_ids.issue(node.slot()),
         }
-        self.announce(node);
+        self.changes
+            .spawned(&self.storage, &self.tables.listeners, node);
         node
-    }
-
-    /// Tells of a new node. It has no listener or component, so no hook runs.
-    #[inline]
-    pub(super) fn announce(&mut self, node: NodeId) {
-        self.versions.advance();
-        if self.side.is_used() {
-            self.note_spawned(node);
-        }
     }
 
     /// Tells the parts beside the storage of a node that a forest brought.
@@ -167,7 +159,8 @@ impl Scene {
             self.register(*id, geometry);
         }
         for id in planted {
-            self.announce(id);
+            self.changes
+                .spawned(&self.storage, &self.tables.listeners, id);
         }
         Ok(ids)
     }

@@ -3,7 +3,7 @@
 use pleach_simd::RowMask;
 
 use super::planes::Planes;
-use crate::storage::{Flag, Flags, OptionalColumns, Page};
+use crate::storage::{ColumnAttribute, Flag, Flags, Header, Page, attributes};
 use crate::{Collision, Layers};
 
 /// Which nodes a query may return.
@@ -114,10 +114,7 @@ impl AttributeFilter {
 
     /// The rows of a page that pass, and perhaps dead ones.
     pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
-        let valued = match &page.optional {
-            Some(optional) => self.rows_by_value(optional),
-            None => self.rows_by_default(),
-        };
+        let valued = self.rows_by_value(&page);
         let occluded = page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
         let seen = match self.occlusion {
             Occlusion::Ignored => RowMask::ALL,
@@ -140,24 +137,20 @@ impl AttributeFilter {
         if self.occlusion == Occlusion::Occluded {
             return RowMask::NONE;
         }
-        self.rows_by_default()
+        self.rows_by_value(&Header::EMPTY)
     }
 
-    fn rows_by_default(&self) -> RowMask {
-        let collides = |own: Collision| own.interacts_with(Collision::DEFAULT);
-        if self.layers.intersects(Layers::DEFAULT) && self.collision.is_none_or(collides) {
-            RowMask::ALL
-        } else {
-            RowMask::NONE
-        }
-    }
-
-    fn rows_by_value(&self, columns: &OptionalColumns) -> RowMask {
-        let on_layer = |layers: Layers| layers.intersects(self.layers);
-        let colliding = self.collision.map_or(RowMask::ALL, |own| {
-            let interacts = |other| own.interacts_with(other);
-            columns.collision.passing(Collision::DEFAULT, interacts)
+    /// The rows whose layers and collision groups pass.
+    #[inline]
+    fn rows_by_value(&self, page: &Header) -> RowMask {
+        let meeting = |attribute: ColumnAttribute<Layers>, wanted: Layers| {
+            attribute.rows_where(page, |own| own.intersects(wanted))
+        };
+        // This is `Collision::interacts_with`, a column at a time.
+        let colliding = self.collision.map_or(RowMask::ALL, |other| {
+            meeting(attributes::COLLISION_LAYER, other.mask.into())
+                & meeting(attributes::COLLISION_MASK, other.layer.into())
         });
-        columns.layers.passing(Layers::DEFAULT, on_layer) & colliding
+        meeting(attributes::LAYERS, self.layers) & colliding
     }
 }

@@ -1,4 +1,7 @@
 //! Finds nodes by where they are.
+//!
+//! A [`View`], a [`Filter`] or a [`Ray`] says what a caller looks for. The [`Source`] gives the
+//! candidates, which [`search`] tests against regions and [`raycast`] against a ray.
 
 mod planes;
 mod projection;
@@ -7,9 +10,9 @@ mod ray;
 mod view;
 mod region;
 mod source;
-mod descend;
-mod scratch;
 mod search;
+mod scratch;
+mod raycast;
 
 pub use self::filter::Filter;
 pub(crate) use self::filter::{AttributeFilter, Occlusion};
@@ -17,6 +20,6 @@ pub use self::ray::Ray;
 pub(crate) use self::ray::RaySegment;
 pub(crate) use self::region::{Query, QueryShape, Refiltered, Region};
 pub(crate) use self::scratch::ScratchPool;
-pub(crate) use self::search::{MAX_REGIONS, Search, SearchStats};
-pub(crate) use self::source::Boxes;
+pub(crate) use self::search::{MAX_REGIONS, SearchStats};
+pub(crate) use self::source::Source;
 pub use self::view::{Depth, View};

@@ -1,8 +1,9 @@
 //! What a search looks for: a shape, and a sieve for attributes.
 
-use pleach_simd::{Bounds, BoxBlock, Kernels, RowMask, Verdict};
+use pleach_simd::{Bounds, BoxBlock, BoxColumn, Kernels, RowMask, Verdict};
 
 use super::AttributeFilter;
+use crate::storage::Page;
 use crate::{Filter, Sphere, View};
 
 /// It touches every box that holds a box that it touches.
@@ -15,6 +16,18 @@ pub(crate) trait Region: Sync {
     #[inline]
     fn touching(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> RowMask {
         self.classify(kernels, boxes, rows).touching
+    }
+
+    /// Those of a page's `rows`, which all have a box, that pass both the attributes and the shape.
+    fn select(
+        &self,
+        kernels: Kernels,
+        page: Page<'_>,
+        boxes: &BoxColumn,
+        rows: RowMask,
+    ) -> RowMask {
+        let wanted = rows & self.attributes().rows(page);
+        self.touching(kernels, &boxes.0, wanted) | (wanted & self.attributes().exempt_rows(page))
     }
 }
 

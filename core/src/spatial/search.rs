@@ -1,43 +1,67 @@
-//! Finds the rows whose world boxes touch some regions.
+//! Lists the nodes whose world boxes touch some regions: the search behind culls and overlap queries.
 //!
-//! A search [descends](descend) the directory to candidate pages, [sifts](sift) those by their
-//! attributes and segments, and [collects](collect) the rows that pass a test of their own boxes.
+//! The plain algorithm tests every node against every region:
+//!
+//! ```text
+//! for node in depth-first order:
+//!     for region in regions:
+//!         if region.attributes accept node and region touches box[node]:
+//!             list[region].push(node)
+//! ```
+//!
+//! The search gives the same lists, and decides as many nodes at once as it can. A box that lies
+//! wholly outside a region, or wholly inside it, decides every node below that box.
+//!
+//! 1. **Descend** the tree of boxes, to a [`Candidate`] for each page that may touch a region. All
+//!    regions go down together, so that each page is then fetched once.
+//! 2. **Narrow** each candidate by its page's attributes, and by the boxes of its segments.
+//! 3. **Collect:** test the rows that are still undecided by their own boxes, and copy the handles
+//!    out.
+//!
+//! The last two steps run on several threads if there are many candidates.
 
 use std::{array, mem};
 
-use pleach_simd::{BoxColumn, Column, Kernels, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, Verdict, prefetch};
 
-use super::Region;
-use super::descend::Descent;
 use super::scratch::SearchScratch;
+use super::source::{Group, Part};
+use super::{Region, Source};
 use crate::NodeId;
+use crate::base::lookahead;
 use crate::base::threads::{self, Partition, TaskState};
-use crate::storage::{PageId, Span, Storage, segment_rows};
+use crate::storage::{Location, PageId, PageRows, Span, segment_rows};
 
 /// How many regions one search can have.
 pub(crate) const MAX_REGIONS: usize = 8;
 
-/// Rows of a page that a search has not ruled out for a region. They may be dead, or have no box.
+/// What testing a page costs, in rows of an update. Copying handles out gains nothing from threads,
+/// and counts as no work.
+const PAGE_TEST_COST: usize = 8;
+
+/// The rows of a page that a search has not ruled out for one region. Until it is narrowed, they
+/// may include dead rows and rows without a box.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
-    pub(super) page: PageId,
-    pub(super) region: u32,
-    /// Rows whose boxes touch the region.
-    pub(super) accepted: RowMask,
+    page: PageId,
+    region: u32,
+    /// Rows whose boxes are known to touch the region.
+    accepted: RowMask,
     /// Rows whose boxes have yet to be tested.
-    pub(super) undecided: RowMask,
+    undecided: RowMask,
 }
 
 impl Candidate {
-    /// The index of its region. The remainder lets a search for one compile to no indexing.
+    /// The index of its region. Taking the remainder lets the compiler drop all indexing from a
+    /// search for one region.
     #[inline]
     fn region<const N: usize>(&self) -> usize {
         self.region as usize % N
     }
 
-    /// Whether an earlier candidate tests all the boxes that this one does.
+    /// Whether `earlier` tests all the boxes that this candidate does, and so fetches them.
     #[inline]
-    fn follows(&self, earlier: &Self) -> bool {
+    fn is_fetched_by(&self, earlier: &Self) -> bool {
         self.page == earlier.page && (self.undecided - earlier.undecided).is_empty()
     }
 }
@@ -45,7 +69,9 @@ impl Candidate {
 /// What a search did for one region.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SearchStats {
+    /// How many boxes it tested.
     pub(crate) tested: usize,
+    /// How many groups' entries and pages' segments it ruled out.
     pub(crate) pruned: usize,
     /// Whether it came to a page with a flag or an optional attribute.
     pub(crate) met_attributes: bool,
@@ -59,82 +85,242 @@ impl SearchStats {
     }
 }
 
-/// A search for up to `N` regions, in a storage that keeps its boxes.
-pub(crate) struct Search<'a, R, const N: usize> {
-    pub(crate) storage: &'a Storage,
-    pub(crate) kernels: Kernels,
-    pub(crate) regions: &'a [R],
+/// How a box lies against a region.
+#[derive(Clone, Copy)]
+enum Containment {
+    Outside,
+    Intersecting,
+    Inside,
 }
 
-impl<R: Region, const N: usize> Search<'_, R, N> {
-    /// Appends the nodes of a span that touch each region to that region's list, in order.
+impl Source<'_> {
+    /// Appends the nodes of a span that touch each of up to `N` regions to that region's list, in
+    /// depth-first order.
     #[inline]
-    pub(crate) fn list(
+    pub(crate) fn search<const N: usize>(
         self,
-        span: Option<Span>,
-        task_rows: usize,
-        scratch: &mut SearchScratch,
+        span: Span,
+        regions: &[impl Region],
         lists: &mut [Vec<NodeId>],
     ) -> [SearchStats; N] {
-        scratch.candidates.clear();
-        let mut descent = Descent {
-            search: self,
-            candidates: &mut scratch.candidates,
-            stats: [SearchStats::default(); N],
-        };
-        if let Some(span) = span {
-            descent.run(span);
+        let mut search = Search::new(self, regions);
+        if self.has_stored_boxes() {
+            self.scratch.with(|scratch| {
+                search.descend(span, &mut scratch.candidates);
+                search.finish(scratch, lists);
+            });
+        } else {
+            search.test_every_row(span, lists);
         }
-        let mut stats = descent.stats;
-        // Testing a page takes about as long as updating eight rows. Copying handles out gains
-        // nothing from threads.
-        let is_undecided = |candidate: &&Candidate| !candidate.undecided.is_empty();
-        let work = 8 * scratch.candidates.iter().filter(is_undecided).count();
-        let tasks = threads::task_count(work, task_rows);
-        self.collect(scratch, tasks, lists, &mut stats);
-        stats
+        search.stats
+    }
+
+    /// Whether a search for `region` would list a row.
+    pub(crate) fn is_in(self, region: &impl Region, at: Location) -> bool {
+        let page = self.storage.page(at.page());
+        let select = |boxes: &BoxColumn, rows| region.select(self.kernels, page, boxes, rows);
+        !self.with_boxes(PageRows::only(at), select).is_empty()
     }
 }
 
-// A derive would ask the same of `R`.
-impl<R, const N: usize> Copy for Search<'_, R, N> {}
+/// One search, or one task's share of it, for up to `N` regions.
+struct Search<'a, R, const N: usize> {
+    source: Source<'a>,
+    regions: &'a [R],
+    stats: [SearchStats; N],
+}
 
-impl<R, const N: usize> Clone for Search<'_, R, N> {
-    fn clone(&self) -> Self {
-        *self
+impl<'a, R: Region, const N: usize> Search<'a, R, N> {
+    #[inline]
+    fn new(source: Source<'a>, regions: &'a [R]) -> Self {
+        let stats = [SearchStats::default(); N];
+        Self {
+            source,
+            regions,
+            stats,
+        }
     }
-}
 
-/// How many pages ahead their segments are prefetched.
-const SEGMENTS_AHEAD: usize = 12;
+    /// The plain algorithm, for a scene that stores no boxes.
+    #[cold]
+    fn test_every_row(&mut self, span: Span, lists: &mut [Vec<NodeId>]) {
+        let (source, mut stats) = (self.source, SearchStats::default());
+        for part in source.storage.pages_of(span) {
+            let page = source.storage.page(part.page);
+            stats.met_attributes |= !page.is_plain();
+            source.with_boxes(part, |boxes, rows| {
+                stats.tested += rows.len();
+                for (region, list) in self.regions.iter().zip(&mut *lists) {
+                    push_rows(
+                        list,
+                        page.ids,
+                        region.select(source.kernels, page, boxes, rows),
+                    );
+                }
+            });
+        }
+        self.stats = [stats; N];
+    }
 
-pub(super) struct Sifter<'a, R, const N: usize> {
-    pub(super) search: Search<'a, R, N>,
-    pub(super) stats: [SearchStats; N],
-}
+    /// Step 1: replaces `candidates` with the pages that may touch a region, in depth-first order.
+    fn descend(&mut self, span: Span, candidates: &mut Vec<Candidate>) {
+        candidates.clear();
+        let unknown = array::from_fn(|region| {
+            if region < self.regions.len() {
+                Containment::Intersecting
+            } else {
+                Containment::Outside
+            }
+        });
+        self.source
+            .roots(span, |part| self.enter(part, unknown, candidates));
+    }
 
-impl<R: Region, const N: usize> Sifter<'_, R, N> {
-    /// Decides whole segments, keeps only wanted rows with a box, and returns the pages with any left.
+    /// `containment` says how the box above `part` lies against each region.
     #[inline(always)]
-    pub(super) fn run<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
-        let plain_rows = |region: &R| region.attributes().plain_rows();
-        let plain_rows: [_; N] = array::from_fn(|i| {
-            self.search
-                .regions
-                .get(i)
-                .map(plain_rows)
-                .unwrap_or_default()
+    fn enter(
+        &mut self,
+        part: Part<'a>,
+        containment: [Containment; N],
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let PageRows { page, rows } = match part {
+            Part::Group(group) => return self.enter_group(group, containment, candidates),
+            Part::Rows(rows) => rows,
+        };
+        for (region, containment) in (0..).zip(containment) {
+            let (accepted, undecided) = match containment {
+                Containment::Outside => continue,
+                Containment::Intersecting => (RowMask::NONE, rows),
+                Containment::Inside => (rows, RowMask::NONE),
+            };
+            candidates.push(Candidate {
+                page,
+                region,
+                accepted,
+                undecided,
+            });
+        }
+    }
+
+    fn enter_group(
+        &mut self,
+        group: Group<'a>,
+        containment: [Containment; N],
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let verdicts: [Verdict; N] = array::from_fn(|region| match containment[region] {
+            Containment::Outside => Verdict::default(),
+            Containment::Intersecting => self.classify(region, group),
+            Containment::Inside => Verdict {
+                touching: group.entries,
+                inside: group.entries,
+            },
+        });
+        let touching_any = verdicts
+            .iter()
+            .fold(RowMask::NONE, |all, verdict| all | verdict.touching);
+        for entry in touching_any {
+            let containment = verdicts.map(|Verdict { touching, inside }| {
+                if inside.contains(entry) {
+                    Containment::Inside
+                } else if N == 1 || touching.contains(entry) {
+                    Containment::Intersecting
+                } else {
+                    Containment::Outside
+                }
+            });
+            self.enter(self.source.child(group, entry), containment, candidates);
+        }
+    }
+
+    #[inline]
+    fn classify(&mut self, index: usize, group: Group<'a>) -> Verdict {
+        let (region, stats) = (&self.regions[index], &mut self.stats[index]);
+        let mut verdict = region.classify(self.source.kernels, group.boxes(), group.entries);
+        if region.attributes().keeps_never_culled {
+            verdict.touching |= group.never_culled();
+        }
+        stats.tested += group.entries.len();
+        stats.pruned += (group.entries - verdict.touching).len();
+        verdict
+    }
+
+    /// Runs steps 2 and 3 on the candidates, as one task or as several.
+    fn finish(&mut self, scratch: &mut SearchScratch, lists: &mut [Vec<NodeId>]) {
+        let SearchScratch {
+            candidates, states, ..
+        } = scratch;
+        let (source, regions) = (self.source, self.regions);
+        let to_test = candidates.iter().filter(|page| !page.undecided.is_empty());
+        let tasks = threads::task_count(PAGE_TEST_COST * to_test.count(), source.task_rows);
+        if tasks <= 1 {
+            return Self::run_task(source, regions, candidates, lists, &mut self.stats);
+        }
+        states.resize_with(tasks.max(states.len()), TaskState::default);
+        let states = &mut states[..tasks];
+        for (index, state) in states.iter_mut().enumerate() {
+            state.start = index * candidates.len() / tasks;
+        }
+        let items = &mut candidates[..];
+        threads::run(Partition { items, states }, &|task| {
+            // The tasks' states lie side by side, so a list that grew in place would make their
+            // cache line bounce between cores.
+            let mut found = mem::take(&mut task.states[0].scratch);
+            Self::run_task(
+                source,
+                regions,
+                task.items,
+                &mut found.lists,
+                &mut found.stats,
+            );
+            task.states[0].scratch = found;
+        });
+        for (region, list) in lists.iter_mut().enumerate() {
+            for state in &mut *states {
+                list.append(&mut state.scratch.lists[region]);
+                self.stats[region].add(mem::take(&mut state.scratch.stats[region]));
+            }
+        }
+    }
+
+    fn run_task(
+        source: Source<'a>,
+        regions: &'a [R],
+        candidates: &mut [Candidate],
+        lists: &mut [Vec<NodeId>],
+        totals: &mut [SearchStats],
+    ) {
+        let mut task = Self::new(source, regions);
+        source.kernels.with_instructions(
+            #[inline(always)]
+            || {
+                let remaining = task.narrow(candidates);
+                task.collect(remaining, lists);
+            },
+        );
+        for (total, stats) in totals.iter_mut().zip(task.stats) {
+            total.add(stats);
+        }
+    }
+
+    /// Step 2: decides rows without reading their boxes, and returns the candidates with any left.
+    #[inline(always)]
+    fn narrow<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
+        let plain_rows: [RowMask; N] = array::from_fn(|region| {
+            let region = self.regions.get(region);
+            region.map_or(RowMask::NONE, |region| region.attributes().plain_rows())
         });
         for index in 0..candidates.len() {
-            if let Some(coming) = candidates.get(index + 2 * SEGMENTS_AHEAD) {
-                prefetch(&self.search.storage[coming.page].live);
+            if let Some(coming) = candidates.get(index + lookahead::SEARCH_HEADERS) {
+                prefetch(&self.source.storage[coming.page].live);
             }
-            self.sift(&mut candidates[index], &plain_rows);
+            self.narrow_by_attributes(&mut candidates[index], &plain_rows);
         }
-        for region in 0..self.search.regions.len().min(N) {
+        for region in 0..self.regions.len().min(N) {
             let mut rest = &mut *candidates;
             while !rest.is_empty() {
-                let done = self.narrow(region, rest);
+                let done = self.narrow_by_segments(region, rest);
                 rest = &mut rest[done..];
             }
         }
@@ -148,56 +334,59 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
         &mut candidates[..kept]
     }
 
+    /// Keeps the rows that have a box and the right attributes. `plain_rows` is, by region, the
+    /// answer for a page in which every attribute has its default.
     #[inline(always)]
-    fn sift(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
-        let (header, index) = (
-            &self.search.storage[candidate.page],
-            candidate.region::<N>(),
-        );
-        let mut wanted = plain_rows[index];
+    fn narrow_by_attributes(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
+        let (storage, region) = (self.source.storage, candidate.region::<N>());
+        let header = &storage[candidate.page];
+        let mut wanted = plain_rows[region];
         if !header.is_plain() {
             let (attributes, page) = (
-                self.search.regions[index].attributes(),
-                self.search.storage.page(candidate.page),
+                self.regions[region].attributes(),
+                storage.page(candidate.page),
             );
             let exempt = candidate.undecided & attributes.exempt_rows(page);
             candidate.accepted |= exempt;
             candidate.undecided -= exempt;
             wanted = attributes.rows(page);
-            self.stats[index].met_attributes = true;
+            self.stats[region].met_attributes = true;
         }
         candidate.accepted &= header.has_box & wanted;
         candidate.undecided &= header.has_box & wanted;
     }
 
-    /// Decides the segments of as many of the first candidates as fill one column, and returns how
-    /// many that is. A page has few, which would leave most lanes idle.
+    /// Decides whole segments by their boxes, for as many of the first candidates as fill one
+    /// column of boxes, and returns how many candidates that is. One page has too few segments to
+    /// keep the SIMD lanes busy.
     #[inline(always)]
-    fn narrow(&mut self, region: usize, candidates: &mut [Candidate]) -> usize {
+    fn narrow_by_segments(&mut self, region: usize, candidates: &mut [Candidate]) -> usize {
+        let storage = self.source.storage;
+        // `None` if the candidate has nothing to decide for this region, or is all one segment.
         let starts_of = |candidate: &Candidate| {
             let is_open = candidate.region::<N>() == region && !candidate.undecided.is_empty();
-            Some(self.search.storage[candidate.page].segment_starts)
-                .filter(|segment_starts| is_open && !segment_starts.is_empty())
+            Some(storage[candidate.page].segment_starts)
+                .filter(|starts| is_open && !starts.is_empty())
         };
-        let segments_of = |page| &self.search.storage.world(page).summary.segments;
+        let segments_of = |page| &storage.world(page).summary.segments;
+
+        // Gather the segments' boxes into one column. Each candidate adds at least two.
         let (mut column, mut filled) = (BoxColumn::EMPTY, 0);
-        // Each has at least two segments.
-        let (mut owners, mut owner_count) = ([(0, RowMask::NONE); ROWS / 2], 0);
+        let (mut gathered, mut gathered_count) = ([(0, RowMask::NONE); ROWS / 2], 0);
         let mut done = 0;
         while done < candidates.len() && filled + LANES <= ROWS {
-            if let Some(coming) = candidates
-                .get(done + SEGMENTS_AHEAD)
-                .filter(|c| starts_of(c).is_some())
-            {
+            let coming = candidates.get(done + lookahead::SEARCH_SEGMENTS);
+            if let Some(coming) = coming.filter(|coming| starts_of(coming).is_some()) {
                 prefetch(segments_of(coming.page));
             }
-            if let Some(segment_starts) = starts_of(&candidates[done]) {
+            if let Some(starts) = starts_of(&candidates[done]) {
                 let segments = segments_of(candidates[done].page);
-                for lane in 0..(segment_starts.len() + 1).min(LANES) {
+                for lane in 0..(starts.len() + 1).min(LANES) {
                     column.set(filled, segments.get(lane));
                     filled += 1;
                 }
-                (owners[owner_count], owner_count) = ((done, segment_starts), owner_count + 1);
+                gathered[gathered_count] = (done, starts);
+                gathered_count += 1;
             }
             done += 1;
         }
@@ -206,122 +395,78 @@ impl<R: Region, const N: usize> Sifter<'_, R, N> {
         }
 
         let all = RowMask::before(filled);
-        let verdict = self.search.regions[region].classify(self.search.kernels, &column.0, all);
+        let verdict = self.regions[region].classify(self.source.kernels, &column.0, all);
         self.stats[region].tested += filled;
         self.stats[region].pruned += (all - verdict.touching).len();
+
+        // Hand each candidate its segments' verdicts, which are the lowest bits in its turn.
         let (mut touching, mut inside) = (verdict.touching.0, verdict.inside.0);
-        for &(index, segment_starts) in &owners[..owner_count] {
-            let (candidate, count) = (&mut candidates[index], segment_starts.len() + 1);
-            let wanted = std::mem::take(&mut candidate.undecided);
-            if touching.trailing_zeros() < count as u32 {
-                for (lane, rows) in segment_rows(segment_starts).enumerate() {
-                    // Without branches, which would be hard to predict.
+        for &(index, starts) in &gathered[..gathered_count] {
+            let (candidate, segments) = (&mut candidates[index], starts.len() + 1);
+            let wanted = mem::take(&mut candidate.undecided);
+            if touching.trailing_zeros() < segments as u32 {
+                for (lane, rows) in segment_rows(starts).enumerate() {
+                    // A multiplication in place of a branch, which would be hard to predict.
                     let rows_if = |bits: u64| RowMask((rows & wanted).0 * (bits >> lane & 1));
                     candidate.accepted |= rows_if(inside);
                     candidate.undecided |= rows_if(touching & !inside);
                 }
             }
-            (touching, inside) = (touching >> count, inside >> count);
+            (touching, inside) = (touching >> segments, inside >> segments);
         }
         done
     }
-}
 
-/// How many pages ahead boxes are prefetched, and how many behind handles are copied out.
-const AHEAD: usize = 4;
-
-impl<R: Region, const N: usize> Search<'_, R, N> {
-    /// Appends the candidates that touch their regions to those regions' lists, in order.
-    pub(super) fn collect(
-        &self,
-        scratch: &mut SearchScratch,
-        tasks: usize,
-        lists: &mut [Vec<NodeId>],
-        stats: &mut [SearchStats; N],
-    ) {
-        let SearchScratch {
-            candidates, states, ..
-        } = scratch;
-        if tasks <= 1 {
-            return self.collect_share(candidates, lists, stats);
-        }
-        states.resize_with(tasks.max(states.len()), TaskState::default);
-        let states = &mut states[..tasks];
-        for (index, share) in states.iter_mut().enumerate() {
-            share.start = index * candidates.len() / tasks;
-        }
-        let items = &mut candidates[..];
-        threads::run(Partition { items, states }, &|task| {
-            let (candidates, share) = (task.items, &mut task.states[0]);
-            // Shares lie side by side, so a length that grew in place would bounce between cores.
-            let mut found = mem::take(&mut share.scratch);
-            self.collect_share(candidates, &mut found.lists, &mut found.stats);
-            share.scratch = found;
-        });
-        for (index, list) in lists.iter_mut().enumerate() {
-            for share in &mut *states {
-                list.append(&mut share.scratch.lists[index]);
-                stats[index].add(mem::take(&mut share.scratch.stats[index]));
-            }
-        }
-    }
-
-    fn collect_share(
-        &self,
-        candidates: &mut [Candidate],
-        lists: &mut [Vec<NodeId>],
-        stats: &mut [SearchStats],
-    ) {
-        let mut sifter = Sifter {
-            search: *self,
-            stats: [SearchStats::default(); N],
-        };
-        self.kernels.with_instructions(
-            #[inline(always)]
-            || self.scan(sifter.run(candidates), lists),
-        );
-        for (stats, more) in stats.iter_mut().zip(sifter.stats) {
-            stats.add(more);
-        }
-    }
-
-    /// Tests one page while the boxes of a later one, and the handles of an earlier one, arrive.
+    /// Step 3: tests one page while the boxes of a later page and the handles of an earlier one
+    /// are loading.
     #[inline(always)]
-    fn scan(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>]) {
-        // A page is a candidate once for each region, and needs fetching once.
-        let ahead = AHEAD * self.regions.len().min(N);
+    fn collect(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>]) {
+        // A page is a candidate once for each region, and needs fetching only once.
+        let ahead = lookahead::SEARCH_BOXES * self.regions.len().min(N);
         for index in 0..candidates.len() + ahead {
             if let Some(coming) = candidates.get(index + ahead)
-                && (N == 1 || !coming.follows(&candidates[index + ahead - 1]))
+                && (N == 1 || !coming.is_fetched_by(&candidates[index + ahead - 1]))
             {
-                let boxes = self.storage.world(coming.page).boxes;
-                // Rows at both ends mostly mean all rows, and then no loop is needed.
-                let ends = [RowMask::before(LANES), RowMask::after(ROWS - LANES - 1)];
-                if ends.iter().all(|&end| !(coming.undecided & end).is_empty()) {
-                    prefetch(boxes);
-                } else {
-                    for block in coming.undecided.blocks() {
-                        prefetch(&boxes.0[block]);
-                    }
-                }
+                self.prefetch_boxes(coming);
             }
             if let Some(candidate) = candidates.get_mut(index) {
-                self.decide(candidate);
+                self.test_rows(candidate);
             }
             if let Some(decided) = index.checked_sub(ahead).map(|i| &candidates[i]) {
-                let ids = self.storage.page(decided.page).ids;
+                let ids = self.source.storage.page(decided.page).ids;
                 push_rows(&mut lists[decided.region::<N>()], ids, decided.accepted);
             }
         }
     }
 
     #[inline(always)]
-    fn decide(&self, candidate: &mut Candidate) {
-        let page = self.storage.page(candidate.page);
+    fn prefetch_boxes(&self, candidate: &Candidate) {
+        let boxes = self.source.storage.world(candidate.page).boxes;
+        // Rows in both the first block and the last mostly mean all rows, which needs no loop.
+        let ends = [RowMask::before(LANES), RowMask::after(ROWS - LANES - 1)];
+        if ends
+            .iter()
+            .all(|&end| !(candidate.undecided & end).is_empty())
+        {
+            prefetch(boxes);
+        } else {
+            for block in candidate.undecided.blocks() {
+                prefetch(&boxes.0[block]);
+            }
+        }
+    }
+
+    /// Tests a candidate's undecided rows, and prefetches the handles of all that are accepted.
+    #[inline(always)]
+    fn test_rows(&self, candidate: &mut Candidate) {
+        let Source {
+            storage, kernels, ..
+        } = self.source;
+        let page = storage.page(candidate.page);
         if !candidate.undecided.is_empty() {
-            let boxes = &self.storage.world(candidate.page).boxes.0;
+            let boxes = &storage.world(candidate.page).boxes.0;
             let region = &self.regions[candidate.region::<N>()];
-            candidate.accepted |= region.touching(self.kernels, boxes, candidate.undecided);
+            candidate.accepted |= region.touching(kernels, boxes, candidate.undecided);
         }
         for block in candidate.accepted.blocks() {
             prefetch(&page.ids[block * LANES]);

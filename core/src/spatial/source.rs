@@ -1,34 +1,121 @@
-//! The world boxes of an updated storage, whether or not it keeps them.
+//! The one source of candidates for every cull, query, pick and bounds.
+//!
+//! A search sees the scene as a tree of boxes. [`Source::roots`] gives the [`Part`]s that cover
+//! a span, and [`Source::child`] what lies below one entry of a [`Group`]. The leaves are rows of
+//! pages.
+//!
+//! Only this file knows where that tree comes from. In a scene that tracks bounds, it is the
+//! directory over the stored boxes. In one that does not, there are no groups: every page is a
+//! candidate, and its boxes are worked out when a search reads them.
 
-use pleach_simd::{Ahead, Bounds, BoxColumn, Kernels, RowMask};
+use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
 
+use super::ScratchPool;
 use crate::Aabb;
-use crate::storage::{PageRows, Span, Storage};
+use crate::storage::{Branch, Child, Location, PageRows, Span, Storage};
 
+/// What searches read, of a scene whose rows are up to date.
 #[derive(Clone, Copy)]
-pub(crate) struct Boxes<'a> {
+pub(crate) struct Source<'a> {
     pub(crate) storage: &'a Storage,
-    pub(crate) kernels: Kernels,
     /// By geometry slot.
     pub(crate) local_boxes: &'a [Bounds],
+    pub(crate) kernels: Kernels,
+    pub(crate) scratch: &'a ScratchPool,
+    /// The least work that is worth a task of its own.
+    pub(crate) task_rows: usize,
 }
 
-impl Boxes<'_> {
-    /// Shows `read` a page's world boxes, and those of some rows that have one.
+/// A part of the tree of boxes.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    /// Some rows of a page. They may include dead rows, and rows without a box.
+    Rows(PageRows),
+    Group(Group<'a>),
+}
+
+/// Up to 64 entries in depth-first order, each with the box of all the nodes below it.
+#[derive(Clone, Copy)]
+pub(super) struct Group<'a> {
+    branch: &'a Branch,
+    /// The entries to search. Each has a box.
+    pub(super) entries: RowMask,
+}
+
+impl<'a> Group<'a> {
     #[inline]
-    pub(crate) fn with<T>(self, part: PageRows, read: impl FnOnce(&BoxColumn, RowMask) -> T) -> T {
-        let storage = self.storage;
-        if storage.keeps_boxes() {
-            let has_box = storage[part.page].has_box & part.rows;
-            return read(storage.world(part.page).boxes, has_box);
-        }
-        let mut boxes = BoxColumn::EMPTY;
-        let has_box = self.work_out(part, &mut boxes);
-        read(&boxes, has_box)
+    fn new(branch: &'a Branch, entries: RowMask) -> Self {
+        let entries = entries & branch.has_box;
+        Self { branch, entries }
     }
 
+    #[inline]
+    pub(super) fn boxes(self) -> &'a [BoxBlock] {
+        &self.branch.boxes.0
+    }
+
+    /// The entries with a node below them that views keep wherever it is.
+    #[inline]
+    pub(super) fn never_culled(self) -> RowMask {
+        self.branch.never_culled & self.entries
+    }
+}
+
+impl<'a> Source<'a> {
+    /// Visits, in depth-first order, the few parts that cover exactly the rows of a span: its two
+    /// end pages, and the groups between them.
+    #[inline]
+    pub(super) fn roots(self, span: Span, mut visit: impl FnMut(Part<'a>)) {
+        let storage = self.storage;
+        if !self.has_stored_boxes() {
+            return storage.pages_of(span).map(Part::Rows).for_each(visit);
+        }
+        let (first, last) = (span.first.page(), span.last.page());
+        visit(Part::Rows(storage.rows_of(span, first)));
+        if first != last {
+            let visit_group =
+                &mut |branch, entries| visit(Part::Group(Group::new(branch, entries)));
+            storage.directory.between(first, last, visit_group);
+            visit(Part::Rows(storage.rows_of(span, last)));
+        }
+    }
+
+    /// What lies below one entry of a group.
+    #[inline(always)]
+    pub(super) fn child(self, group: Group<'a>, entry: usize) -> Part<'a> {
+        let rows = RowMask::ALL;
+        match self.storage.directory.child(group.branch, entry) {
+            Child::Page(page) => Part::Rows(PageRows { page, rows }),
+            Child::Branch(below) => Part::Group(Group::new(below, rows)),
+        }
+    }
+
+    /// Whether the pages hold their rows' world boxes, and the boxes of their segments.
+    #[inline]
+    pub(super) fn has_stored_boxes(self) -> bool {
+        self.storage.keeps_boxes()
+    }
+
+    /// Shows `read` a page's column of world boxes, and those of `part`'s rows that have a box.
+    #[inline]
+    pub(crate) fn with_boxes<T>(
+        self,
+        part: PageRows,
+        read: impl FnOnce(&BoxColumn, RowMask) -> T,
+    ) -> T {
+        let storage = self.storage;
+        if self.has_stored_boxes() {
+            let rows = storage[part.page].has_box & part.rows;
+            return read(storage.world(part.page).boxes, rows);
+        }
+        let mut boxes = BoxColumn::EMPTY;
+        let rows = self.compute_boxes(part, &mut boxes);
+        read(&boxes, rows)
+    }
+
+    /// Works out the boxes that an update would have stored. Returns the rows that have one.
     #[cold]
-    fn work_out(self, part: PageRows, boxes: &mut BoxColumn) -> RowMask {
+    fn compute_boxes(self, part: PageRows, boxes: &mut BoxColumn) -> RowMask {
         let (page, world) = (self.storage.page(part.page), self.storage.world(part.page));
         let rows = part.rows & page.live;
         let finite = self.kernels.world_boxes(
@@ -42,24 +129,29 @@ impl Boxes<'_> {
         page.put_skin_boxes(boxes, finite) & rows
     }
 
-    /// The union of two partial pages and of the directory entries between them.
+    /// One row's world box.
+    #[inline]
+    pub(crate) fn own_box(self, at: Location) -> Option<Aabb> {
+        let bounds = if self.has_stored_boxes() {
+            self.storage.stored_box(at)
+        } else {
+            let world = &self.storage.world(at.page()).matrices[at.row()];
+            self.storage.box_under(at, world, self.local_boxes)
+        };
+        bounds.map(bytemuck::cast)
+    }
+
+    /// The union of the world boxes of a span.
     pub(crate) fn union(self, span: Span) -> Option<Aabb> {
-        let (storage, kernels) = (self.storage, self.kernels);
-        let of_part = |part| self.with(part, |boxes, has_box| kernels.union(&boxes.0, has_box));
-        if !storage.keeps_boxes() {
-            let parts = storage.pages_of(span).map(of_part);
-            return Aabb::from_bounds(parts.fold(Bounds::EMPTY, Bounds::union));
-        }
-        let (first, last) = (span.first.page(), span.last.page());
-        let mut union = of_part(storage.rows_of(span, first));
-        if first != last {
-            union = union.union(of_part(storage.rows_of(span, last)));
-            storage
-                .directory
-                .between(first, last, &mut |branch, entries| {
-                    union = union.union(kernels.union(&branch.boxes.0, branch.has_box & entries));
-                });
-        }
+        let (kernels, mut union) = (self.kernels, Bounds::EMPTY);
+        self.roots(span, |part| {
+            union = union.union(match part {
+                Part::Rows(rows) => {
+                    self.with_boxes(rows, |boxes, rows| kernels.union(&boxes.0, rows))
+                }
+                Part::Group(group) => kernels.union(group.boxes(), group.entries),
+            });
+        });
         Aabb::from_bounds(union)
     }
 }

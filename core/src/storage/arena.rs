@@ -25,6 +25,9 @@ pub(super) struct InputSlab {
     pub(super) depths: SlabColumn<Column<u32>>,
     pub(super) ids: SlabColumn<Column<NodeId>>,
     flags: SlabColumn<FlagColumns>,
+    /// A bit for each page that may hold an explicit matrix or an f64 position. A write of a
+    /// transform tests this bit, on a cache line that it needs anyway, and not the page's header.
+    overriding_pages: u16,
     pub(super) marks: DirtyMarks,
 }
 
@@ -42,6 +45,7 @@ impl InputSlab {
             depths: SlabColumn::try_from_fn(|_| [NO_DEPTH; ROWS])?,
             ids: SlabColumn::try_from_fn(|_| [NodeId(Key::new(Slot(0), 1)); ROWS])?,
             flags: SlabColumn::try_from_fn(|_| FlagColumns::default())?,
+            overriding_pages: 0,
             marks: DirtyMarks::default(),
         })
     }
@@ -99,6 +103,18 @@ impl Arena {
     #[inline]
     pub(super) fn local_mut(&mut self, at: Location) -> &mut Local {
         &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
+    }
+
+    /// Whether a row of the page may have an explicit matrix or an f64 position.
+    #[inline(always)]
+    pub(super) fn may_have_overrides(&self, page: PageId) -> bool {
+        self.slabs[page.slab()].overriding_pages >> page.in_slab() & 1 != 0
+    }
+
+    #[inline]
+    pub(super) fn set_may_have_overrides(&mut self, page: PageId, may: bool) {
+        let bits = &mut self.slabs[page.slab()].overriding_pages;
+        *bits = *bits & !(1 << page.in_slab()) | u16::from(may) << page.in_slab();
     }
 
     /// Hands out a row for a write, and marks it as moved.
@@ -209,6 +225,7 @@ impl Arena {
 
     /// Leaves `from` as a new page needs it.
     fn move_columns(&mut self, from: PageId, to: PageId) {
+        self.set_may_have_overrides(to, self.may_have_overrides(from));
         let old = self.get_mut(from);
         let depths = mem::replace(old.depths, [NO_DEPTH; ROWS]);
         let inputs = (*old.locals, depths, *old.ids, mem::take(old.flag_columns));

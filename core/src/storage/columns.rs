@@ -2,30 +2,10 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, SubAssign};
 
-use pleach_simd::{Bounds, Column, Matrix, ROWS, RowMask};
+use pleach_simd::{Column, ROWS, RowMask};
 
+use super::Flag;
 use super::shift::Shift;
-use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
-
-/// A way in which a node differs from a new one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flag {
-    Hidden,
-    Disabled,
-    /// It or an ancestor is hidden.
-    HiddenInTree,
-    /// It or an ancestor is disabled.
-    DisabledInTree,
-    Clip,
-    Blended,
-    CastsNoShadow,
-    ReceivesNoShadow,
-    NotCollidable,
-    Trigger,
-    NeverCull,
-    Occluded,
-    NotPickable,
-}
 
 impl Flag {
     /// The flags that reach descendants.
@@ -46,6 +26,8 @@ impl Flag {
 pub(crate) struct Flags(u16);
 
 impl Flags {
+    /// How many flags there is room for.
+    pub(super) const CAPACITY: usize = u16::BITS as usize;
     pub(crate) const NONE: Self = Self(0);
     pub(super) const ALL: Self = Self(u16::MAX);
     /// What a parent passes on. A node with either is not drawn.
@@ -127,7 +109,7 @@ impl SubAssign for Flags {
 
 /// The rows of a page that have each flag. A method reads only the columns that it is given.
 #[derive(Clone, Debug, Default)]
-pub(super) struct FlagColumns([RowMask; u16::BITS as usize]);
+pub(super) struct FlagColumns([RowMask; Flags::CAPACITY]);
 
 impl FlagColumns {
     /// Those of `flags` that a row has.
@@ -243,7 +225,7 @@ impl<T: Copy> OptionalColumn<T> {
         self.present -= rows;
     }
 
-    fn shift(&mut self, shift: &Shift) {
+    pub(super) fn shift(&mut self, shift: &Shift) {
         if let Some(values) = &mut self.values {
             shift.mask(&mut self.present);
             shift.column(values);
@@ -252,7 +234,7 @@ impl<T: Copy> OptionalColumn<T> {
 
     /// Frees the values if none is present. Edits leave this to the update, because a row that
     /// moves is cleared and set again at once.
-    fn release_if_unused(&mut self) -> bool {
+    pub(super) fn release_if_unused(&mut self) -> bool {
         if self.present.is_empty() {
             match self.grace {
                 0 => self.values = None,
@@ -262,13 +244,19 @@ impl<T: Copy> OptionalColumn<T> {
         self.values.is_none()
     }
 
-    fn heap_bytes(&self) -> usize {
+    /// Whether its memory is being kept although no row has a value.
+    #[inline]
+    pub(super) fn is_unused(&self) -> bool {
+        self.values.is_some() & self.present.is_empty()
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
         self.values.as_deref().map_or(0, size_of_val)
     }
 }
 
-/// Declares the optional attributes, so that each is listed once and all move with their rows.
-macro_rules! optional_attributes {
+/// Declares the set of a page's optional columns, with the operations that act on all of them.
+macro_rules! optional_columns {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         /// The optional columns of a page.
         #[derive(Clone, Debug, Default)]
@@ -315,7 +303,7 @@ macro_rules! optional_attributes {
 
             /// Whether a column is being kept without a value.
             pub(super) fn has_unused(&self) -> bool {
-                false $(| (self.$name.values.is_some() & self.$name.present.is_empty()))*
+                false $(| self.$name.is_unused())*
             }
 
             pub(super) fn heap_bytes(&self) -> usize {
@@ -325,21 +313,4 @@ macro_rules! optional_attributes {
     };
 }
 
-optional_attributes! {
-    /// A local matrix that overrides the transform and the pivot. The transform then holds the
-    /// parts that come nearest to it.
-    matrix: Matrix,
-    pivot: [f32; 3],
-    authority: Authority,
-    layers: Layers,
-    opacity: f32,
-    render_order: i32,
-    sub_order: i32,
-    collision: Collision,
-    hit_mode: HitMode,
-    asset_refs: AssetRefs,
-    /// See [`precise`](super::precise).
-    precise: [f64; 3],
-    /// The world box of a skinned node, which overrides that of its geometry.
-    skin_box: Bounds,
-}
+pub(super) use optional_columns;

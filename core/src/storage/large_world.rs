@@ -107,6 +107,7 @@ impl Storage {
     /// Adds the f64 position that a row's f32 one is the rounding of.
     pub(crate) fn refine_position(&mut self, at: Location, precise: Precise) {
         self.is_large_world = true;
+        self.pages.set_may_have_overrides(at.page(), true);
         self.set_optional(at, |all| &mut all.precise, Some(precise));
     }
 }

@@ -85,3 +85,22 @@ pub(crate) struct PageRows {
     pub(crate) page: PageId,
     pub(crate) rows: RowMask,
 }
+
+impl PageRows {
+    /// Just one row.
+    #[inline]
+    pub(crate) fn only(at: Location) -> Self {
+        let (page, rows) = (at.page(), RowMask::only(at.row()));
+        Self { page, rows }
+    }
+}
+
+/// The rows of one page that an update recomputes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StaleRows {
+    pub(crate) page: PageId,
+    /// The rows that get a new world matrix.
+    pub(crate) matrices: RowMask,
+    /// The rows that get a new world box, which include those that get a new matrix.
+    pub(crate) boxes: RowMask,
+}

@@ -12,6 +12,7 @@
 mod location;
 mod shift;
 mod columns;
+pub(crate) mod attributes;
 mod summary;
 mod page;
 mod slab;
@@ -30,14 +31,16 @@ mod validate;
 
 use std::ops::Index;
 
-use pleach_simd::{Bounds, Local, RowMask, prefetch};
+use pleach_simd::{Bounds, Local, Matrix, RowMask, prefetch, single};
 
 pub(crate) use self::arena::Arena;
-pub(crate) use self::columns::{Flag, Flags, OptionalColumn, OptionalColumns};
+pub(crate) use self::attributes::{ColumnAttribute, Flag, FlagAttribute, OptionalColumns};
+pub(crate) use self::columns::{Flags, OptionalColumn};
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
 pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
 use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
-pub(crate) use self::location::{Location, PageId, PageRows, Span};
+pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
+pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::summary::{PageGeometry, ParentLinks, segment_rows, segment_rows_between};
 pub(crate) use self::world::{PageAccess, PageWriter, WorldColumns, WorldColumnsMut};
@@ -65,8 +68,7 @@ pub(crate) struct Storage {
     flags_seen: Flags,
     origin: Precise,
     is_large_world: bool,
-    /// Whether any row may have an explicit matrix. If not, a write need not read its page's header.
-    has_matrices: bool,
+
     keeps_boxes: bool,
     pub(crate) counters: EditCounters,
     /// Scratch for the rows of a small subtree on the move.
@@ -90,7 +92,7 @@ impl Storage {
             flags_seen: Flags::NONE,
             origin: [0.0; 3],
             is_large_world: false,
-            has_matrices: false,
+
             keeps_boxes: true,
             counters: EditCounters::default(),
             in_transit: Vec::new(),
@@ -158,6 +160,21 @@ impl Storage {
     pub(crate) fn stored_box(&self, at: Location) -> Option<Bounds> {
         let has_box = self[at.page()].has_box.contains(at.row());
         has_box.then(|| self.world(at.page()).boxes.get(at.row()))
+    }
+
+    /// The box that an update would give a row whose world matrix is `world`, if that box is finite.
+    /// `local_boxes` are the geometries', by slot.
+    pub(crate) fn box_under(
+        &self,
+        at: Location,
+        world: &Matrix,
+        local_boxes: &[Bounds],
+    ) -> Option<Bounds> {
+        let of_geometry = || single::world_box(world, &local_boxes[self.geometry(at).index()]);
+        let bounds = self
+            .optional(at, |all| &all.skin_box)
+            .unwrap_or_else(of_geometry);
+        bounds.is_finite().then_some(bounds)
     }
 
     /// The row of a live slot.
@@ -257,7 +274,7 @@ impl Storage {
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
         self.flags_seen |= saved.flags_seen;
-        self.has_matrices |= saved.has_matrices;
+
         // These two stay as they are, and the world state has to catch up.
         if saved.origin != self.origin {
             self.set_origin(self.origin);

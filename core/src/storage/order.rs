@@ -5,8 +5,9 @@ use std::iter;
 
 use pleach_simd::RowMask;
 
-use super::{ATTACHED, Location, PageId, PageRows, Span, Storage};
+use super::{ATTACHED, DETACHED, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
+use crate::base::memory::{heap_bytes, release_excess};
 use crate::types::Slot;
 
 impl Storage {
@@ -103,6 +104,23 @@ impl Storage {
         self.descendants(self.location(slot))
     }
 
+    /// The nodes under a live slot, such as a hidden root's, in order.
+    pub(crate) fn nodes_under(&self, slot: Slot) -> impl Iterator<Item = NodeId> + use<'_> {
+        self.all_under(slot)
+            .into_iter()
+            .flat_map(|span| self.ids(span))
+    }
+
+    /// Every node in order, which puts the detached ones first.
+    pub(crate) fn all_nodes(&self) -> impl Iterator<Item = NodeId> + use<'_> {
+        self.nodes_under(DETACHED).chain(self.nodes_under(ATTACHED))
+    }
+
+    /// The nodes that are alive here but not in `other`, another state of the same scene, in order.
+    pub(crate) fn nodes_missing_from(&self, other: &Self) -> impl Iterator<Item = NodeId> {
+        self.all_nodes().filter(|&node| other.locate(node).is_err())
+    }
+
     #[inline]
     pub(crate) fn first_child(&self, parent: Location) -> Option<Location> {
         let next = self.next(parent)?;
@@ -161,6 +179,17 @@ impl Storage {
         self.directory.next(page)
     }
 
+    /// The rows of a span, last first, so that descendants come before their ancestors.
+    pub(crate) fn walk_backwards(&self, span: Span) -> impl Iterator<Item = Location> + use<'_> {
+        iter::successors(Some(span.last), move |&at| self.previous_in(span, at))
+    }
+
+    /// The row before one of a span's, unless that is the span's first.
+    #[inline]
+    pub(crate) fn previous_in(&self, span: Span, at: Location) -> Option<Location> {
+        (at != span.first).then(|| self.previous(at))
+    }
+
     /// The rows of a span, in order.
     #[inline]
     pub(crate) fn walk(&self, span: Span) -> impl Iterator<Item = Location> + Clone + use<'_> {
@@ -196,5 +225,68 @@ impl Storage {
 
     pub(crate) fn count(&self, span: Span) -> usize {
         self.pages_of(span).map(|part| part.rows.len()).sum()
+    }
+}
+
+/// A value for each row from a root down to the row that was visited last, each derived from its
+/// parent's value.
+///
+/// Consecutive rows in depth-first order share most of their ancestors, so visiting them in that
+/// order derives each value once. An edit of the hierarchy makes the path stale: clear it then.
+#[derive(Debug)]
+pub(crate) struct AncestorPath<T> {
+    rows: Vec<Option<Location>>,
+    values: Vec<T>,
+}
+
+impl<T> Default for AncestorPath<T> {
+    fn default() -> Self {
+        Self {
+            rows: Vec::new(),
+            values: Vec::new(),
+        }
+    }
+}
+
+impl<T> AncestorPath<T> {
+    /// The values from the root down to `at`, or none if `at` is a hidden root. `derive` is given
+    /// the parent's value and a row, from the top down, for each row that was not on the path yet.
+    #[inline]
+    pub(crate) fn visit(
+        &mut self,
+        storage: &Storage,
+        at: Location,
+        mut derive: impl FnMut(Option<&T>, Location) -> T,
+    ) -> &[T] {
+        let mut known = storage.depth(at) as usize;
+        self.rows.resize(known, None);
+        for row in storage.self_and_ancestors(at) {
+            if self.rows[known - 1].replace(row) == Some(row) {
+                break;
+            }
+            known -= 1;
+        }
+        self.values.truncate(known);
+        for &row in self.rows[known..].iter().flatten() {
+            self.values.push(derive(self.values.last(), row));
+        }
+        &self.values
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.rows.clear();
+        self.values.clear();
+    }
+
+    /// Frees memory that a path far longer than `depth` needed.
+    #[inline]
+    pub(crate) fn release_excess(&mut self, depth: usize) {
+        release_excess(&mut self.rows, depth);
+        release_excess(&mut self.values, depth);
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.rows) + heap_bytes(&self.values)
     }
 }

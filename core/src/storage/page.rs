@@ -47,7 +47,7 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    pub(super) const EMPTY: Self = Self {
+    pub(crate) const EMPTY: Self = Self {
         live: RowMask::NONE,
         bounds_dirty: RowMask::NONE,
         has_box: RowMask::NONE,

@@ -1,8 +1,9 @@
 //! Moving some rows of a page by one step, in every kind of column.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use pleach_simd::{BoxColumn, Column, RowMask};
+use pleach_simd::{BoxColumn, Column, ROWS, RowMask};
 
 /// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves `hole`
 /// dead instead.
@@ -16,8 +17,26 @@ pub(super) struct Shift {
 }
 
 impl Shift {
+    /// The shortest shift that leaves a dead row just after `row`, unless there are no `gaps`.
+    #[inline(always)]
+    pub(super) fn to_open_after(row: usize, gaps: RowMask) -> Option<Self> {
+        if gaps.is_empty() {
+            return None;
+        }
+        // How many rows would move in each direction. A side without a gap counts as 64 rows, and
+        // so loses.
+        let up = (gaps.0 >> row >> 1).trailing_zeros() as usize;
+        let down = (gaps.0 << (ROWS - 1 - row)).leading_zeros() as usize;
+        let (hole, gap) = select_unpredictable(
+            up <= down,
+            (row + 1, row + 1 + up),
+            (row, row.wrapping_sub(down)),
+        );
+        Some(Self::new(hole, gap))
+    }
+
     #[inline]
-    pub(super) fn new(hole: usize, gap: usize) -> Self {
+    fn new(hole: usize, gap: usize) -> Self {
         let (sources, target) = if hole < gap {
             (hole..gap, hole + 1)
         } else {

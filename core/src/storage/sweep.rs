@@ -4,18 +4,17 @@ use pleach_simd::{Ahead, RowMask, rows_no_deeper};
 
 use super::arena::InputSlab;
 use super::location::SLAB_PAGES;
-use super::{Header, OptionalColumn, PageId, PageRows, Storage};
+use super::{Header, PageId, PageRows, Storage, attributes};
+use crate::base::lookahead;
 use crate::base::threads::{self, Work};
 use crate::{Authority, NodeId, Transform};
 
 impl Storage {
-    /// Straight after [`Storage::edit_transforms`], the rows that it changed in the first page
-    /// that has any, by id.
-    pub(crate) fn next_written(&self, after: Option<PageId>) -> Option<PageRows> {
-        let start = after.map_or(0, |page| page.0 + 1);
-        let pages = (start..).map(PageId).zip(&self.written[start as usize..]);
-        let mut parts = pages.map(|(page, &rows)| PageRows { page, rows });
-        parts.find(|part| !part.rows.is_empty())
+    /// The rows that the last [`Storage::edit_transforms`] changed. Read it before any other edit.
+    pub(crate) fn written_rows(&self) -> impl Iterator<Item = PageRows> {
+        let pages = (0..).map(PageId).zip(&self.written);
+        let parts = pages.map(|(page, &rows)| PageRows { page, rows });
+        parts.filter(|part| !part.rows.is_empty())
     }
 
     /// Calls `edit` on the transform of every node, or of those that `owner` owns, in tasks of at
@@ -45,7 +44,11 @@ impl Storage {
         self.written.resize(self.pages.headers.len(), RowMask::NONE);
         // A light closure takes about a quarter of the time of an update.
         let tasks = threads::task_count(self.len() / 4, task_rows);
-        let is_large_world = self.is_large_world;
+        let sweep = Sweep {
+            owner,
+            is_large_world: self.is_large_world,
+            edit,
+        };
         let guard = MarkOnDrop(self);
         let pages = Pages {
             headers: &mut guard.0.pages.headers,
@@ -57,15 +60,7 @@ impl Storage {
             for (index, (header, noted)) in pages.headers.iter_mut().zip(pages.written).enumerate()
             {
                 let slab = &mut pages.slabs[index / SLAB_PAGES];
-                edit_page(
-                    header,
-                    noted,
-                    slab,
-                    index % SLAB_PAGES,
-                    owner,
-                    is_large_world,
-                    edit,
-                );
+                sweep.edit_page(header, noted, slab, index % SLAB_PAGES);
             }
         });
     }
@@ -101,68 +96,68 @@ impl Work for Pages<'_> {
     }
 }
 
-impl Header {
-    fn owned_by(&self, owner: Authority) -> RowMask {
-        let unused = OptionalColumn::default();
-        let optional = self.optional.as_ref();
-        let column = optional.map_or(&unused, |columns| &columns.authority);
-        column.passing(Authority::default(), |authority| authority == owner)
-    }
-}
-
-#[inline]
-fn edit_page(
-    header: &mut Header,
-    noted: &mut RowMask,
-    slab: &mut InputSlab,
-    index: usize,
+/// What is the same for every page of one pass.
+struct Sweep<'a, F> {
+    /// If set, only the nodes that this system owns are edited.
     owner: Option<Authority>,
     is_large_world: bool,
-    edit: &impl Fn(NodeId, &mut Transform),
-) {
-    /// Notes the rows that were written, even if `edit` panics on a later one.
-    struct NoteOnDrop<'a> {
-        header: &'a mut Header,
-        noted: &'a mut RowMask,
-        written: RowMask,
-    }
+    edit: &'a F,
+}
 
-    impl Drop for NoteOnDrop<'_> {
-        #[inline]
-        fn drop(&mut self) {
-            *self.noted = self.written;
-            self.header.drop_matrices(self.written);
+impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
+    /// Edits page `index` of a slab, and leaves the rows that changed in `noted`.
+    #[inline]
+    fn edit_page(
+        &self,
+        header: &mut Header,
+        noted: &mut RowMask,
+        slab: &mut InputSlab,
+        index: usize,
+    ) {
+        /// Notes the rows that were written, even if `edit` panics on a later one.
+        struct NoteOnDrop<'a> {
+            header: &'a mut Header,
+            noted: &'a mut RowMask,
+            written: RowMask,
         }
-    }
 
-    let mut nodes = header.live;
-    if header.min_depth == 0 {
-        nodes -= rows_no_deeper(&slab.depths[index], 0);
-    }
-    if let Some(owner) = owner {
-        nodes &= header.owned_by(owner);
-    }
-    if is_large_world && header.optional.is_some() {
-        header.drop_outdated_positions(nodes, &slab.locals[index]);
-    }
-    let written = RowMask::NONE;
-    let mut guard = NoteOnDrop {
-        header,
-        noted,
-        written,
-    };
-    let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
-    let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
-    for row in nodes {
-        ahead.step(1);
-        let local = &mut locals[row];
-        let mut new = Transform::of(local);
-        edit(ids[row], &mut new);
-        // Part by part, so that the compiler drops those that an inlined closure leaves alone.
-        let changed = replace_bits(&mut local.position, new.position.into())
-            | replace_bits(&mut local.rotation, new.rotation.into())
-            | replace_bits(&mut local.scale, new.scale.into());
-        guard.written.0 |= u64::from(changed) << row;
+        impl Drop for NoteOnDrop<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                *self.noted = self.written;
+                self.header.drop_matrices(self.written);
+            }
+        }
+
+        let mut nodes = header.live;
+        if header.min_depth == 0 {
+            nodes -= rows_no_deeper(&slab.depths[index], 0);
+        }
+        if let Some(owner) = self.owner {
+            nodes &= attributes::AUTHORITY.rows_where(header, |authority| authority == owner);
+        }
+        if self.is_large_world && header.optional.is_some() {
+            header.drop_outdated_positions(nodes, &slab.locals[index]);
+        }
+        let written = RowMask::NONE;
+        let mut guard = NoteOnDrop {
+            header,
+            noted,
+            written,
+        };
+        let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
+        let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
+        for row in nodes {
+            ahead.step(lookahead::SWEEP_LINES_PER_ROW);
+            let local = &mut locals[row];
+            let mut new = Transform::of(local);
+            (self.edit)(ids[row], &mut new);
+            // Part by part, so that the compiler drops those that an inlined closure leaves alone.
+            let changed = replace_bits(&mut local.position, new.position.into())
+                | replace_bits(&mut local.rotation, new.rotation.into())
+                | replace_bits(&mut local.scale, new.scale.into());
+            guard.written.0 |= u64::from(changed) << row;
+        }
     }
 }
 

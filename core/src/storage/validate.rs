@@ -15,8 +15,9 @@ impl Storage {
                 && self.extras_stack.0.is_empty()
         );
         ensure!(self.pages.worlds.has_no_jobs());
-        for id in 0..self.pages.headers.len() {
-            self.validate_page(self.page(PageId(id as u32)))?;
+        for id in (0..self.pages.headers.len() as u32).map(PageId) {
+            ensure!(self.pages.may_have_overrides(id) || !self[id].has_overrides());
+            self.validate_page(self.page(id))?;
         }
         let empty = self.pages.headers.iter().filter(|p| p.live.is_empty());
         ensure!(empty.count() == self.pages.spares.len());
@@ -32,8 +33,7 @@ impl Storage {
     fn validate_page(&self, page: Page<'_>) -> Validity {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
-        let explicit = page.optional.as_ref().map(|all| all.matrix.present());
-        ensure!(self.has_matrices || explicit.unwrap_or_default().is_empty());
+
         let flagged = page.moved | page.bounds_dirty;
         ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
         ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());

@@ -23,7 +23,7 @@ impl Storage {
     /// Hands out a row for a write to its transform. An explicit matrix gives way.
     #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
-        if self.has_matrices | self.is_large_world {
+        if self.pages.may_have_overrides(at.page()) {
             self.drop_matrix_override(at);
         }
         self.pages.moving(at)
@@ -32,7 +32,7 @@ impl Storage {
     /// The same for a write to its position. An f64 position gives way too.
     #[inline(always)]
     pub(crate) fn position_mut(&mut self, at: Location) -> &mut [f32; 3] {
-        if self.has_matrices | self.is_large_world {
+        if self.pages.may_have_overrides(at.page()) {
             self.drop_position_overrides(at);
         }
         &mut self.pages.moving(at).position
@@ -48,8 +48,8 @@ impl Storage {
 
     #[cold]
     fn drop_matrix_override(&mut self, at: Location) {
-        if self[at.page()].optional.is_none() {
-            return;
+        if !self[at.page()].has_overrides() {
+            return self.pages.set_may_have_overrides(at.page(), false);
         }
         let (page, only) = (self.pages.get_mut(at.page()), RowMask::only(at.row()));
         if self.is_large_world {
@@ -122,7 +122,7 @@ impl Storage {
 
     /// Gives an explicit matrix to a row whose parts have just been written.
     pub(crate) fn override_parts(&mut self, at: Location, matrix: Affine) {
-        self.has_matrices = true;
+        self.pages.set_may_have_overrides(at.page(), true);
         self.set_optional(at, |columns| &mut columns.matrix, Some(matrix.to_rows()));
     }
 
@@ -191,6 +191,15 @@ impl Storage {
 }
 
 impl Header {
+    /// Whether any row has an explicit matrix or an f64 position.
+    #[inline]
+    pub(super) fn has_overrides(&self) -> bool {
+        let rows = |all: &OptionalColumns| all.matrix.present() | all.precise.present();
+        self.optional
+            .as_deref()
+            .is_some_and(|all| !rows(all).is_empty())
+    }
+
     #[inline]
     pub(super) fn drop_matrices(&mut self, rows: RowMask) {
         if let Some(optional) = &mut self.optional {

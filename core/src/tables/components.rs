@@ -6,7 +6,7 @@ use std::fmt;
 
 use hashbrown::HashMap;
 
-use super::NodeSet;
+use super::{NodeSet, SideTable};
 use crate::base::memory::{ShrinkingMap, heap_bytes};
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
@@ -175,7 +175,7 @@ fn property<C: Component>(id: &str) -> Option<Property<C>> {
     C::properties().into_iter().find(|p| p.field.id() == own_id)
 }
 
-struct Entry {
+struct Attached {
     kind: TypeId,
     ticks: bool,
     /// `None` while its hook runs.
@@ -185,7 +185,7 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct Components {
     /// Each node's, in the order of attachment.
-    by_node: HashMap<Slot, Vec<Entry>>,
+    by_node: HashMap<Slot, Vec<Attached>>,
     by_kind: HashMap<TypeId, NodeSet>,
     /// The nodes that have a behaviour.
     ticking: NodeSet,
@@ -194,11 +194,7 @@ pub(crate) struct Components {
 }
 
 impl Components {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.by_node.is_empty()
-    }
-
-    fn entries(&self, node: Slot) -> &[Entry] {
+    fn entries(&self, node: Slot) -> &[Attached] {
         self.by_node.get(&node).map_or(&[], Vec::as_slice)
     }
 
@@ -258,13 +254,13 @@ impl Components {
         self.by_kind.entry(kind).or_default().insert(node);
         let value = Some(value);
         entries.reserve_exact(1);
-        entries.push(Entry { kind, ticks, value });
+        entries.push(Attached { kind, ticks, value });
         entries.len() - 1
     }
 
-    pub(crate) fn remove(&mut self, node: Slot, index: usize) -> Box<dyn DynComponent> {
+    pub(crate) fn remove_at(&mut self, node: Slot, index: usize) -> Box<dyn DynComponent> {
         let entries = self.by_node.get_mut(&node).expect("it has components");
-        let Entry { kind, ticks, value } = entries.remove(index);
+        let Attached { kind, ticks, value } = entries.remove(index);
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.remove(node);
             self.tick_order.clear();
@@ -274,24 +270,6 @@ impl Components {
         }
         self.by_kind.entry(kind).or_default().remove(node);
         value.expect("no hook is running")
-    }
-
-    /// Removes a node's components, and returns them in order.
-    pub(crate) fn take_all(&mut self, node: Slot) -> Vec<Box<dyn DynComponent>> {
-        let count = if self.is_empty() { 0 } else { self.count(node) };
-        (0..count).map(|_| self.remove(node, 0)).collect()
-    }
-
-    /// Copies of the components that follow clones, each with its node's index in `nodes`.
-    pub(crate) fn copies_for(&self, nodes: &[NodeId]) -> Vec<(usize, Box<dyn DynComponent>)> {
-        let mut copies = Vec::new();
-        if !self.is_empty() {
-            for (index, node) in nodes.iter().enumerate() {
-                let following = self.all(node.slot()).filter(|c| c.follows_clones());
-                copies.extend(following.map(|c| (index, c.boxed_clone())));
-            }
-        }
-        copies
     }
 
     /// The nodes that have any, in depth-first order.
@@ -315,9 +293,53 @@ impl Components {
     pub(crate) fn keep_order(&mut self, order: Vec<NodeId>) {
         self.tick_order = order;
     }
+}
+
+impl SideTable for Components {
+    /// A node's components, in the order of their attachment.
+    type Entry = Vec<Box<dyn DynComponent>>;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.by_node.is_empty()
+    }
+
+    fn copy(&self, node: Slot) -> Option<Self::Entry> {
+        let following = self
+            .all(node)
+            .filter(|component| component.follows_clones());
+        let copies: Self::Entry = following.map(DynComponent::boxed_clone).collect();
+        (!copies.is_empty()).then_some(copies)
+    }
+
+    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Self::Entry> {
+        let count = self.count(node);
+        (count > 0).then(|| (0..count).map(|_| self.remove_at(node, 0)).collect())
+    }
+
+    /// Remapping a component's handles runs the caller's code, so the scene does that afterwards.
+    fn put(&mut self, node: Slot, components: Self::Entry, _: &NodeMap, _: &mut Storage) {
+        for component in components {
+            self.push(node, component);
+        }
+    }
+
+    /// It leaves out a component whose hook is running.
+    fn snapshot(&self) -> Self {
+        let mut copy = Self::default();
+        // A hash map's order differs from run to run, and a caller's `clone` could observe it.
+        let mut nodes: Vec<Slot> = self.by_node.keys().copied().collect();
+        nodes.sort_unstable_by_key(|node| node.0);
+        for node in nodes {
+            for value in self.all(node) {
+                copy.push(node, value.boxed_clone());
+            }
+        }
+        copy
+    }
 
     /// What components own themselves is left out.
-    pub(crate) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         let values = self.by_node.keys().flat_map(|&node| self.all(node));
         let indexes = self.by_kind.values().chain([&self.ticking]);
         self.by_node.allocation_size()
@@ -328,8 +350,8 @@ impl Components {
             + heap_bytes(&self.tick_order)
     }
 
-    pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
-        ensure!(self.by_node.keys().all(|&node| is_alive(node)));
+    fn validate(&self, storage: &Storage) -> Validity {
+        ensure!(self.by_node.keys().all(|&node| storage.is_alive(node)));
         let count: usize = self.by_node.values().map(Vec::len).sum();
         ensure!(count == self.by_kind.values().map(NodeSet::len).sum::<usize>());
         for (&kind, holders) in &self.by_kind {
@@ -340,21 +362,5 @@ impl Components {
         ensure!(self.ticking.iter().all(ticks));
         ensure!([0, self.ticking.len()].contains(&self.tick_order.len()));
         Ok(())
-    }
-}
-
-/// A copy has no component that is lent out.
-impl Clone for Components {
-    fn clone(&self) -> Self {
-        let mut copy = Self::default();
-        // The table's order differs from run to run, and a caller's `clone` could tell.
-        let mut nodes: Vec<Slot> = self.by_node.keys().copied().collect();
-        nodes.sort_unstable_by_key(|node| node.0);
-        for node in nodes {
-            for value in self.all(node) {
-                copy.push(node, value.boxed_clone());
-            }
-        }
-        copy
     }
 }

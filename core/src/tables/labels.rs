@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 use pleach_simd::{ROWS, RowMask};
 
-use super::NodeSet;
+use super::{NodeSet, SideTable};
+use crate::NodeMap;
 use crate::base::memory::{ShrinkingMap, heap_bytes};
 use crate::base::validate::{Validity, ensure};
+use crate::storage::Storage;
 use crate::types::Slot;
 
 /// The names of [`ROWS`] consecutive slots, end to end.
@@ -62,14 +64,24 @@ impl NameBlock {
     }
 }
 
+pub(crate) type Names = SingleLabels<true>;
+/// A uuid stands for one node, so a clone gets none.
+pub(crate) type Uuids = SingleLabels<false>;
+
+/// Labels that a node has at most one of. `IS_CLONED` says whether a node's clone gets its label.
+///
+/// In an imported scene nearly every node has a name. So neighbouring slots share one string, which
+/// takes a third of the memory of a map of boxes, and no hashing.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Names {
-    /// One that becomes empty is freed.
+pub(crate) struct SingleLabels<const IS_CLONED: bool> {
+    /// How many nodes have a label.
+    len: usize,
+    /// By slot, over [`ROWS`]. A block that becomes empty is freed.
     blocks: Vec<Option<Box<NameBlock>>>,
     index: LabelIndex,
 }
 
-impl Names {
+impl<const IS_CLONED: bool> SingleLabels<IS_CLONED> {
     #[inline]
     pub(crate) fn of(&self, node: Slot) -> Option<&str> {
         name_in(&self.blocks, node)
@@ -85,6 +97,7 @@ impl Names {
         if old == name {
             return;
         }
+        self.len = self.len + usize::from(name.is_some()) - usize::from(old.is_some());
         self.index.relabel(node, old, name);
         let number = node.index() / ROWS;
         if number >= self.blocks.len() {
@@ -93,12 +106,6 @@ impl Names {
         let block = &mut self.blocks[number];
         block.get_or_insert_default().set(node.index() % ROWS, name);
         block.take_if(|block| block.named.is_empty());
-    }
-
-    pub(super) fn take(&mut self, node: Slot) -> Option<Box<str>> {
-        let name = self.of(node)?.into();
-        self.set(node, None);
-        Some(name)
     }
 
     fn all(&self) -> impl Iterator<Item = (Slot, &str)> {
@@ -111,8 +118,40 @@ impl Names {
             })
         })
     }
+}
 
-    pub(super) fn shrink_to_fit(&mut self) {
+impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
+    type Entry = Box<str>;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    fn copy(&self, node: Slot) -> Option<Self::Entry> {
+        self.of(node).filter(|_| IS_CLONED).map(Box::from)
+    }
+
+    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Self::Entry> {
+        let label = self.of(node)?.into();
+        self.set(node, None);
+        Some(label)
+    }
+
+    fn put(&mut self, node: Slot, label: Self::Entry, _: &NodeMap, _: &mut Storage) {
+        self.set(node, Some(&label));
+    }
+
+    /// Unlike `take`, it allocates nothing.
+    fn remove(&mut self, node: Slot, _: &mut Storage) {
+        self.set(node, None);
+    }
+
+    fn snapshot(&self) -> Self {
+        self.clone()
+    }
+
+    fn shrink_to_fit(&mut self) {
         for block in self.blocks.iter_mut().flatten() {
             block.ends.shrink_to_fit();
             block.text.shrink_to_fit();
@@ -122,18 +161,19 @@ impl Names {
         self.index = LabelIndex::default();
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         let blocks = self.blocks.iter().flatten();
         let own = blocks.map(|s| size_of::<NameBlock>() + heap_bytes(&s.ends) + s.text.capacity());
         heap_bytes(&self.blocks) + own.sum::<usize>() + self.index.heap_bytes()
     }
 
-    pub(super) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
+    fn validate(&self, storage: &Storage) -> Validity {
         for block in self.blocks.iter().flatten() {
             ensure!(block.ends.len() == block.named.len() && block.ends.is_sorted());
             ensure!(block.ends.last() == Some(&block.text.len()));
         }
-        ensure!(self.all().all(|(node, _)| is_alive(node)));
+        ensure!(self.all().count() == self.len);
+        ensure!(self.all().all(|(node, _)| storage.is_alive(node)));
         self.index.validate(self.all())
     }
 }
@@ -180,19 +220,44 @@ impl Tags {
         let nodes = self.by_node.iter();
         nodes.flat_map(|(&node, own)| each(own).map(move |tag| (node, tag)))
     }
+}
 
-    pub(super) fn shrink_to_fit(&mut self) {
+impl SideTable for Tags {
+    type Entry = OwnTags;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.by_node.is_empty()
+    }
+
+    fn copy(&self, node: Slot) -> Option<OwnTags> {
+        self.by_node.get(&node).cloned()
+    }
+
+    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<OwnTags> {
+        Some(self.replace(node, OwnTags::default())).filter(|tags| !tags.is_empty())
+    }
+
+    fn put(&mut self, node: Slot, tags: OwnTags, _: &NodeMap, _: &mut Storage) {
+        self.replace(node, tags);
+    }
+
+    fn snapshot(&self) -> Self {
+        self.clone()
+    }
+
+    fn shrink_to_fit(&mut self) {
         self.by_node.shrink_to_fit();
         self.index = LabelIndex::default();
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         let tags = self.all().map(|(_, tag)| size_of::<Box<str>>() + tag.len());
         self.by_node.allocation_size() + tags.sum::<usize>() + self.index.heap_bytes()
     }
 
-    pub(super) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
-        ensure!(self.by_node.keys().all(|&node| is_alive(node)));
+    fn validate(&self, storage: &Storage) -> Validity {
+        ensure!(self.by_node.keys().all(|&node| storage.is_alive(node)));
         self.index.validate(self.all())
     }
 }
@@ -205,15 +270,11 @@ type Entries = HashMap<Box<str>, NodeSet>;
 
 /// It is built by the first look-up, and kept current from then on.
 #[derive(Clone, Debug, Default)]
-pub(super) struct LabelIndex(OnceLock<Entries>);
+struct LabelIndex(OnceLock<Entries>);
 
 impl LabelIndex {
     /// `all` is every label there is, and is read only to build the index.
-    pub(super) fn holders<'l>(
-        &self,
-        label: &str,
-        all: impl Iterator<Item = (Slot, &'l str)>,
-    ) -> &NodeSet {
+    fn holders<'l>(&self, label: &str, all: impl Iterator<Item = (Slot, &'l str)>) -> &NodeSet {
         let entries = self.0.get_or_init(|| {
             let mut entries = Entries::new();
             all.for_each(|(node, label)| add(&mut entries, node, label));
@@ -224,7 +285,7 @@ impl LabelIndex {
 
     /// Notes that a node's labels have changed. Those of one node are distinct.
     #[inline]
-    pub(super) fn relabel<'l>(
+    fn relabel<'l>(
         &mut self,
         node: Slot,
         old: impl IntoIterator<Item = &'l str>,
@@ -243,7 +304,7 @@ impl LabelIndex {
         new.into_iter().for_each(|label| add(entries, node, label));
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         self.0.get().map_or(0, |entries| {
             let inner = entries
                 .iter()
@@ -252,7 +313,7 @@ impl LabelIndex {
         })
     }
 
-    pub(super) fn validate<'l>(&self, all: impl Iterator<Item = (Slot, &'l str)>) -> Validity {
+    fn validate<'l>(&self, all: impl Iterator<Item = (Slot, &'l str)>) -> Validity {
         let Some(entries) = self.0.get() else {
             return Ok(());
         };

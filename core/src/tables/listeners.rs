@@ -1,61 +1,17 @@
-//! Listeners, and the events that the hierarchy gives them.
+//! Callers' listeners for events on nodes. Nothing here runs one.
 
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 use std::hash::Hash;
-use std::mem;
 
 use hashbrown::HashMap;
 
-use crate::base::memory::{ShrinkingMap, heap_bytes, release_excess};
+use super::SideTable;
+use crate::base::memory::ShrinkingMap;
 use crate::base::validate::{Validity, ensure};
-use crate::storage::{DETACHED, Storage};
+use crate::storage::Storage;
 use crate::types::Slot;
-use crate::{Context, NodeId};
-
-/// The event of a node that has been given a parent, or a place among the roots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Added {
-    /// The node.
-    pub node: NodeId,
-    /// Its new parent, or `None` if it is now a root of the scene.
-    pub parent: Option<NodeId>,
-}
-
-/// The event of a node that has been taken from its parent, or from the roots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Removed {
-    /// The node.
-    pub node: NodeId,
-    /// Its old parent, which may be dead, or `None` if it was a root of the scene.
-    pub parent: Option<NodeId>,
-}
-
-/// An entry of [the log of the hierarchy](crate::Scene::drain_hierarchy_changes).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum HierarchyChange {
-    /// A node was spawned, or came from another parent or from being detached.
-    Added(Added),
-    /// A node was despawned, detached, or taken to another parent.
-    Removed(Removed),
-}
-
-impl HierarchyChange {
-    /// The change of a node that came to the parent in this slot. Being detached is none.
-    pub(crate) fn added(storage: &Storage, node: NodeId, parent: Slot) -> Option<Self> {
-        let parent = (parent != DETACHED).then(|| storage.handle(parent))?;
-        Some(Self::Added(Added { node, parent }))
-    }
-
-    /// The same for a node that left it.
-    pub(crate) fn removed(storage: &Storage, node: NodeId, parent: Slot) -> Option<Self> {
-        let parent = (parent != DETACHED).then(|| storage.handle(parent))?;
-        Some(Self::Removed(Removed { node, parent }))
-    }
-}
+use crate::{Context, NodeMap};
 
 /// Names a registration, to [end](crate::NodeMut::off) it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,37 +35,26 @@ pub(crate) struct Audience {
 }
 
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct Listeners {
     /// Each node's, by rising id. Those for one event leave from the front.
-    listeners: HashMap<Slot, VecDeque<Listener>>,
+    by_node: HashMap<Slot, VecDeque<Listener>>,
     next_id: u64,
-    /// The changes of the call in progress that may have a listener.
-    unfired: Vec<HierarchyChange>,
-    /// `None` unless changes are tracked.
-    pub(crate) log: Option<Vec<HierarchyChange>>,
 }
 
-impl Events {
-    /// Whether anyone would hear of a change.
+impl Listeners {
+    /// Whether a node has any listener.
     #[inline]
-    pub(crate) fn is_heard(&self) -> bool {
-        self.log.is_some() || !self.listeners.is_empty()
+    pub(crate) fn has_any(&self, node: Slot) -> bool {
+        self.by_node.contains_key(&node)
     }
 
-    pub(crate) fn note(&mut self, change: Option<HierarchyChange>) {
-        let Some(change) = change else { return };
-        let (HierarchyChange::Added(Added { node, .. })
-        | HierarchyChange::Removed(Removed { node, .. })) = change;
-        if self.listeners.contains_key(&node.slot()) {
-            self.unfired.push(change);
-        }
-        if let Some(log) = &mut self.log {
-            log.push(change);
-        }
+    /// How many nodes have a listener.
+    pub(crate) fn node_count(&self) -> usize {
+        self.by_node.len()
     }
 
     pub(crate) fn of(&self, node: Slot) -> impl ExactSizeIterator<Item = &Listener> {
-        let listeners = self.listeners.get(&node);
+        let listeners = self.by_node.get(&node);
         listeners.map(VecDeque::iter).unwrap_or_default()
     }
 
@@ -124,7 +69,7 @@ impl Events {
         });
         let id = ListenerId(self.next_id);
         self.next_id += 1;
-        self.listeners.entry(node).or_default().push_back(Listener {
+        self.by_node.entry(node).or_default().push_back(Listener {
             id,
             event: TypeId::of::<E>(),
             once,
@@ -134,7 +79,7 @@ impl Events {
     }
 
     /// Returns whether the node had that listener.
-    pub(crate) fn remove(&mut self, node: Slot, id: ListenerId) -> bool {
+    pub(crate) fn remove_one(&mut self, node: Slot, id: ListenerId) -> bool {
         let removed = self.edit(node, |all| {
             all.remove(all.binary_search_by_key(&id, |l| l.id).ok()?)
         });
@@ -150,24 +95,16 @@ impl Events {
         node: Slot,
         edit: impl FnOnce(&mut VecDeque<Listener>) -> T,
     ) -> Option<T> {
-        let listeners = self.listeners.get_mut(&node)?;
+        let listeners = self.by_node.get_mut(&node)?;
         let result = edit(listeners);
         if listeners.is_empty() {
-            self.listeners.remove_and_shrink(&node);
+            self.by_node.remove_and_shrink(&node);
         }
         Some(result)
     }
 
-    pub(crate) fn take_listeners(&mut self, node: Slot) -> Option<VecDeque<Listener>> {
-        self.listeners.remove_and_shrink(&node)
-    }
-
-    /// Moves a node's listeners here from another scene. They keep their ids.
-    pub(crate) fn adopt(&mut self, node: Slot, other: &mut Self, old: Slot) {
-        if let Some(listeners) = other.take_listeners(old) {
-            self.next_id = self.next_id.max(other.next_id);
-            self.listeners.insert(node, listeners);
-        }
+    pub(crate) fn remove_all(&mut self, node: Slot) {
+        self.by_node.remove_and_shrink(&node);
     }
 
     /// The listeners that an event is for: those there are now.
@@ -176,9 +113,9 @@ impl Events {
         Audience { node, event, ids }
     }
 
-    /// Takes out the next listener of an audience that is still there, until [`Events::give_back`].
+    /// Takes out the next listener of an audience that is still there, until [`Listeners::give_back`].
     pub(crate) fn lend(&mut self, audience: &mut Audience) -> Option<(ListenerId, Callback)> {
-        let all = self.listeners.get_mut(&audience.node)?;
+        let all = self.by_node.get_mut(&audience.node)?;
         let start = all.partition_point(|listener| listener.id.0 < audience.ids.start);
         let mut due = all
             .range_mut(start..)
@@ -186,7 +123,7 @@ impl Events {
         let listener = due.find(|listener| listener.event == audience.event)?;
         let (id, callback) = (listener.id, listener.callback.take()?);
         if listener.once {
-            self.remove(audience.node, id);
+            self.remove_one(audience.node, id);
         }
         audience.ids.start = id.0 + 1;
         Some((id, callback))
@@ -200,37 +137,57 @@ impl Events {
             }
         });
     }
+}
 
-    /// Lends out the changes that listeners have yet to hear of, until [`Events::keep_room`].
-    pub(crate) fn take_unfired(&mut self) -> Vec<HierarchyChange> {
-        mem::take(&mut self.unfired)
+/// A node's listeners on their way to another scene, where they keep their ids.
+pub(crate) struct MovedListeners {
+    listeners: VecDeque<Listener>,
+    /// The next id of the scene that they come from. The new scene must not issue a lower one.
+    next_id: u64,
+}
+
+/// A closure cannot be copied, so listeners are no part of a clone or of a snapshot.
+impl SideTable for Listeners {
+    type Entry = MovedListeners;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.by_node.is_empty()
     }
 
-    pub(crate) fn keep_room(&mut self, mut fired: Vec<HierarchyChange>) {
-        fired.clear();
-        release_excess(&mut fired, self.listeners.len());
-        self.unfired = fired;
+    fn copy(&self, _: Slot) -> Option<Self::Entry> {
+        None
     }
+
+    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Self::Entry> {
+        let (listeners, next_id) = (self.by_node.remove_and_shrink(&node)?, self.next_id);
+        Some(MovedListeners { listeners, next_id })
+    }
+
+    fn put(&mut self, node: Slot, moved: Self::Entry, _: &NodeMap, _: &mut Storage) {
+        self.next_id = self.next_id.max(moved.next_id);
+        self.by_node.insert(node, moved.listeners);
+    }
+
+    fn snapshot(&self) -> Self {
+        Self::default()
+    }
+
+    /// The nodes that stay alive keep their listeners.
+    fn restore(&mut self, _: Self) {}
 
     /// What closures own themselves is left out.
-    pub(crate) fn heap_bytes(&self) -> usize {
-        let all = self.listeners.values().flatten();
+    fn heap_bytes(&self) -> usize {
+        let all = self.by_node.values().flatten();
         let closures = all.filter_map(|listener| listener.callback.as_deref());
-        self.listeners.allocation_size()
-            + self
-                .listeners
-                .values()
-                .map(VecDeque::capacity)
-                .sum::<usize>()
-                * size_of::<Listener>()
+        self.by_node.allocation_size()
+            + self.by_node.values().map(VecDeque::capacity).sum::<usize>() * size_of::<Listener>()
             + closures.map(size_of_val).sum::<usize>()
-            + heap_bytes(&self.unfired)
-            + self.log.as_ref().map_or(0, heap_bytes)
     }
 
-    pub(crate) fn validate(&self, is_alive: impl Fn(Slot) -> bool) -> Validity {
-        for (&node, listeners) in &self.listeners {
-            ensure!(is_alive(node) && listeners.iter().is_sorted_by(|a, b| a.id < b.id));
+    fn validate(&self, storage: &Storage) -> Validity {
+        for (&node, listeners) in &self.by_node {
+            ensure!(storage.is_alive(node) && listeners.iter().is_sorted_by(|a, b| a.id < b.id));
             ensure!(
                 listeners
                     .back()

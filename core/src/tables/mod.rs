@@ -1,4 +1,8 @@
 //! What a scene keeps outside the pages.
+//!
+//! Every node has a [stable id](StableIds), and nodes share [geometries](Geometries) and
+//! [layer names](LayerNames). All other data here belongs to single nodes, and most nodes have
+//! none. Each kind lies in a [`SideTable`], and the list at the end of this file names them all.
 
 mod node_set;
 mod node_map;
@@ -6,6 +10,7 @@ mod stable_ids;
 mod layer_names;
 mod shape;
 mod geometries;
+mod side_table;
 mod labels;
 mod user_data;
 mod components;
@@ -16,14 +21,32 @@ mod skins;
 pub use self::components::{AnyComponent, Component, Tick};
 pub(crate) use self::components::{Components, DynComponent, Hook};
 pub(crate) use self::geometries::Geometries;
+use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;
-pub(crate) use self::listeners::Events;
-pub use self::listeners::{Added, HierarchyChange, ListenerId, Removed};
+pub use self::listeners::ListenerId;
+pub(crate) use self::listeners::Listeners;
 pub use self::node_map::NodeMap;
 pub(crate) use self::node_set::NodeSet;
 pub(crate) use self::shape::Surface;
 pub use self::shape::{AlphaMask, Shape, Triangles};
+pub(crate) use self::side_table::SideTable;
+use self::side_table::side_tables;
 pub use self::skin::{Joint, Skin};
 pub(crate) use self::skins::{Pose, PoseJob, Skins};
 pub(crate) use self::stable_ids::StableIds;
-pub(crate) use self::user_data::{NodeData, UserData};
+pub(crate) use self::user_data::UserData;
+use self::user_data::UserDataTable;
+use crate::NodeId;
+use crate::base::validate::Validity;
+use crate::storage::Storage;
+use crate::types::Slot;
+
+side_tables! {
+    skins: Skins,
+    names: Names,
+    uuids: Uuids,
+    tags: Tags,
+    user_data: UserDataTable,
+    components: Components,
+    listeners: Listeners,
+}

@@ -5,12 +5,13 @@ use std::mem;
 use hashbrown::{HashMap, HashSet};
 use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask};
 
-use super::NodeSet;
+use super::{NodeSet, SideTable};
+use crate::base::lookahead;
 use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes, release_excess};
 use crate::base::validate::{Validity, ensure};
-use crate::storage::{ATTACHED, DETACHED, Page, SkinBoxLink, Storage};
+use crate::storage::{ATTACHED, DETACHED, Page, SkinBoxLink, StaleRows, Storage};
 use crate::types::Slot;
-use crate::{Affine, NodeId, Skin};
+use crate::{Affine, NodeMap, Skin};
 
 #[derive(Clone)]
 struct Skinned {
@@ -42,11 +43,6 @@ pub(crate) struct Skins {
 }
 
 impl Skins {
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.all.is_empty()
-    }
-
     pub(crate) fn get(&self, mesh: Slot) -> Option<&Skin> {
         Some(&self.all[*self.indexes.get(&mesh)?].skin)
     }
@@ -58,10 +54,12 @@ impl Skins {
     }
 
     /// Sets a node's skin. The update that this calls for finds it stale.
-    pub(crate) fn replace(&mut self, storage: &mut Storage, mesh: NodeId, skin: Option<Skin>) {
-        let (mesh, at) = (mesh.slot(), storage.location(mesh.slot()));
-        self.remove(storage, mesh);
-        storage.set_skin_box(at, skin.as_ref().map(|_| Bounds::ABSENT));
+    pub(crate) fn replace(&mut self, storage: &mut Storage, mesh: Slot, skin: Option<Skin>) {
+        self.take(mesh, storage);
+        storage.set_skin_box(
+            storage.location(mesh),
+            skin.as_ref().map(|_| Bounds::ABSENT),
+        );
         let Some(skin) = skin else { return };
         for joint in living_joints(&skin, storage) {
             self.users.add(joint, mesh);
@@ -75,49 +73,37 @@ impl Skins {
         });
     }
 
-    fn remove(&mut self, storage: &Storage, mesh: Slot) {
-        let Some(index) = self.indexes.remove_and_shrink(&mesh) else {
-            return;
-        };
-        for joint in living_joints(&self.all.swap_remove(index).skin, storage) {
-            self.users.remove(joint, mesh);
-        }
-        if let Some(moved) = self.all.get(index) {
-            self.indexes.insert(moved.mesh, index);
-        }
-        let needed = self.all.len();
-        release_excess(&mut self.all, needed);
-        release_excess(&mut self.jobs, needed);
-    }
-
-    /// Drops a dying node's skin, and marks the meshes that it is a joint of.
-    pub(crate) fn forget(&mut self, storage: &mut Storage, node: Slot) {
-        if !self.is_empty() {
-            self.remove(storage, node);
-            let mark = |mesh| storage.mark_bounds_dirty(storage.location(mesh));
-            self.users.each(node, &mut { DETACHED }, mark);
-            self.users.clear(node);
+    /// Finds the skins whose joints or meshes an update is about to move.
+    pub(crate) fn find_stale(&mut self, storage: &Storage, stale: impl Iterator<Item = StaleRows>) {
+        for StaleRows {
+            page,
+            matrices,
+            boxes,
+        } in stale
+        {
+            self.find_stale_in(storage.page(page), matrices, boxes);
         }
     }
 
-    /// Notes rows whose world matrices, and whose boxes, an update replaces.
-    pub(crate) fn note_updated(&mut self, page: Page<'_>, matrices: RowMask, boxes: RowMask) {
+    fn find_stale_in(&mut self, page: Page<'_>, matrices: RowMask, boxes: RowMask) {
         let mut mark = |mesh: Slot| {
             if !mem::replace(&mut self.all[self.indexes[&mesh]].is_stale, true) {
                 self.stale.push(mesh);
             }
         };
-        let mut last = DETACHED;
+        let mut last = NONE;
         for row in page.skinned() & boxes {
             last = page.ids[row].slot();
             mark(last);
         }
         for row in matrices {
-            self.users.each(page.ids[row].slot(), &mut last, &mut mark);
+            self.users
+                .each_unless_repeated(page.ids[row].slot(), &mut last, &mut mark);
         }
     }
 
-    pub(crate) fn note_all_updated(&mut self) {
+    /// Stands in for [`Skins::find_stale`] when an update moves every node.
+    pub(crate) fn mark_all_stale(&mut self) {
         self.are_all_stale = true;
     }
 
@@ -153,7 +139,7 @@ impl Skins {
     pub(crate) fn store(&mut self, mut jobs: Vec<PoseJob>, storage: &mut Storage) {
         let mut coming = jobs.drain(..);
         while let Some(PoseJob { index, pose }) = coming.next() {
-            for (link, distance) in SkinBoxLink::ALL.into_iter().zip([16, 12, 8, 4]) {
+            for (link, distance) in SkinBoxLink::ALL.into_iter().zip(lookahead::SKIN_BOX_LINKS) {
                 if let Some(job) = coming.as_slice().get(distance) {
                     storage.prefetch_skin_box(self.all[job.index].mesh, link);
                 }
@@ -182,9 +168,54 @@ impl Skins {
             self.jobs.push(PoseJob { index, pose });
         }
     }
+}
+
+impl SideTable for Skins {
+    type Entry = Skin;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn copy(&self, mesh: Slot) -> Option<Skin> {
+        self.get(mesh).cloned()
+    }
+
+    fn take(&mut self, mesh: Slot, storage: &mut Storage) -> Option<Skin> {
+        let index = self.indexes.remove_and_shrink(&mesh)?;
+        let skin = self.all.swap_remove(index).skin;
+        for joint in living_joints(&skin, storage) {
+            self.users.remove(joint, mesh);
+        }
+        if let Some(moved) = self.all.get(index) {
+            self.indexes.insert(moved.mesh, index);
+        }
+        let needed = self.all.len();
+        release_excess(&mut self.all, needed);
+        release_excess(&mut self.jobs, needed);
+        Some(skin)
+    }
+
+    fn put(&mut self, mesh: Slot, skin: Skin, map: &NodeMap, storage: &mut Storage) {
+        let skin = skin.retargeted(|joint| map.resolve(joint));
+        self.replace(storage, mesh, Some(skin));
+    }
+
+    /// The node may also be a joint. The meshes that lose it have to be posed again.
+    fn remove(&mut self, node: Slot, storage: &mut Storage) {
+        self.take(node, storage);
+        let mark = |mesh| storage.mark_bounds_dirty(storage.location(mesh));
+        self.users.each(node, mark);
+        self.users.clear(node);
+    }
+
+    fn snapshot(&self) -> Self {
+        self.clone()
+    }
 
     /// A binding counts once, however many skins share it.
-    pub(crate) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         let mut counted = HashSet::new();
         let bytes = |Skinned { skin, pose, .. }: &Skinned| {
             let is_new = counted.insert(skin.binding_key());
@@ -199,7 +230,7 @@ impl Skins {
             + heap_bytes(&self.jobs)
     }
 
-    pub(crate) fn validate(&self, storage: &Storage) -> Validity {
+    fn validate(&self, storage: &Storage) -> Validity {
         let pages = storage.pages_of(storage.everything());
         let rows: usize = pages
             .map(|part| storage.page(part.page).skinned().len())
@@ -219,8 +250,7 @@ impl Skins {
             ensure!(!is_stale && self.stale.is_empty());
             for joint in living_joints(skin, storage) {
                 let mut is_listed = false;
-                self.users
-                    .each(joint, &mut { DETACHED }, |user| is_listed |= user == *mesh);
+                self.users.each(joint, |user| is_listed |= user == *mesh);
                 ensure!(is_listed, "{joint:?} of {mesh:?}");
             }
         }
@@ -248,9 +278,15 @@ pub(crate) struct JointUsers {
 }
 
 impl JointUsers {
-    /// Visits a joint's meshes, but not `last`, the only mesh of the joint before, and updates that.
+    /// Visits the meshes that a joint moves.
+    fn each(&self, joint: Slot, visit: impl FnMut(Slot)) {
+        self.each_unless_repeated(joint, &mut { NONE }, visit);
+    }
+
+    /// As [`JointUsers::each`], for a run of joints. Neighbouring joints mostly move the same one
+    /// mesh, which is visited for the first of them alone: `last` remembers it between calls.
     #[inline]
-    pub(crate) fn each(&self, joint: Slot, last: &mut Slot, mut visit: impl FnMut(Slot)) {
+    fn each_unless_repeated(&self, joint: Slot, last: &mut Slot, mut visit: impl FnMut(Slot)) {
         match self.single.get(joint.index()).copied().unwrap_or(NONE) {
             NONE => {}
             SEVERAL => self.several[&joint].iter().for_each(visit),

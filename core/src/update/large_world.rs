@@ -6,23 +6,15 @@
 use pleach_simd::{Matrix, single};
 
 use crate::Affine;
-use crate::base::memory::{heap_bytes, release_excess};
 use crate::math::{Precise, WideAffine, difference, narrow, widen};
-use crate::storage::{DETACHED, Location, Storage};
-use crate::types::Slot;
-
-#[derive(Clone, Copy, Debug)]
-struct Ancestor {
-    node: Slot,
-    world: WideAffine,
-}
+use crate::storage::{AncestorPath, Location, Storage};
 
 /// Remembers the last row's ancestors, so that rows in depth-first order take constant time each.
 /// It is good until the next edit.
 #[derive(Debug, Default)]
 pub(crate) struct AnchorResolver {
-    /// From the root down.
-    path: Vec<Ancestor>,
+    /// World matrices in f64, with the origin still in.
+    path: AncestorPath<WideAffine>,
 }
 
 impl AnchorResolver {
@@ -39,38 +31,27 @@ impl AnchorResolver {
     /// An anchor's world matrix, from the one that f32 gives.
     #[cold]
     pub(super) fn anchored(&mut self, storage: &Storage, at: Location, world: Matrix) -> Matrix {
-        anchored_under(&self.parent_matrix(storage, at), storage, at, world)
-    }
-
-    fn parent_matrix(&mut self, storage: &Storage, at: Location) -> WideAffine {
-        let blank = Ancestor {
-            node: DETACHED,
-            world: WideAffine::IDENTITY,
-        };
-        self.path.resize(storage.depth(at) as usize - 1, blank);
-        let mut known = self.path.len();
-        for at in storage.self_and_ancestors(at).skip(1) {
-            let (node, ancestor) = (storage.slot(at), &mut self.path[known - 1]);
-            if ancestor.node == node {
-                break;
-            }
-            let world = wide_local_matrix(storage, at);
-            (*ancestor, known) = (Ancestor { node, world }, known - 1);
-        }
-        for index in known.max(1)..self.path.len() {
-            self.path[index].world = self.path[index - 1].world * self.path[index].world;
-        }
-        self.path.last().unwrap_or(&blank).world
+        let parent = storage.location(storage.parent(at));
+        let ancestors = self.path.visit(storage, parent, |above, row| {
+            let local = wide_local_matrix(storage, row);
+            above.map_or(local, |&above| above * local)
+        });
+        anchored_under(
+            ancestors.last().unwrap_or(&WideAffine::IDENTITY),
+            storage,
+            at,
+            world,
+        )
     }
 
     #[inline]
     pub(super) fn forget(&mut self, room: usize) {
         self.path.clear();
-        release_excess(&mut self.path, room);
+        self.path.release_excess(room);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.path)
+        self.path.heap_bytes()
     }
 }
 

@@ -55,7 +55,7 @@ impl TaskRunner<'_, '_> {
         if job.path == UpdatePath::Whole && anchors.is_empty() {
             self.gather_parents(job, page);
             self.whole(job, page, ahead);
-            if !storage.keeps_boxes() {
+            if !self.inputs.writes_boxes {
                 return;
             }
             let segments = &mut self.writer.summary(job.page).segments;
@@ -67,7 +67,7 @@ impl TaskRunner<'_, '_> {
         } else {
             self.matrices_row_by_row(job);
         }
-        if !storage.keeps_boxes() {
+        if !self.inputs.writes_boxes {
             job.has_box = RowMask::NONE;
             return;
         }
@@ -117,7 +117,7 @@ impl TaskRunner<'_, '_> {
             .geometry
             .get_or_insert_with(|| find_page_geometry(page))
         {
-            _ if !self.inputs.storage.keeps_boxes() => LocalBoxes::Unwanted,
+            _ if !self.inputs.writes_boxes => LocalBoxes::Unwanted,
             PageGeometry::All(geometry) => LocalBoxes::Shared(&local_boxes[geometry.index()]),
             PageGeometry::Mixed => LocalBoxes::Indexed(local_boxes),
         };

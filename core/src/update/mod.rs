@@ -1,7 +1,24 @@
-//! Derives world state from what handles have written.
+//! Derives world matrices and boxes from what handles have written.
 //!
-//! An update [plans](plan) one job for each page with stale rows, cuts the jobs into
-//! [tasks](task), runs those, and carries the pages' new boxes up the directory.
+//! The plain algorithm is one pass over the nodes in depth-first order, in which a parent always
+//! comes before its children:
+//!
+//! ```text
+//! for node in depth-first order:
+//!     if node.moved or parent(node) was recomputed:
+//!         world[node] = world[parent(node)] * local_matrix(node)
+//!         box[node]   = transform(world[node], geometry(node).box)
+//! ```
+//!
+//! This module gives the same bits, a page at a time:
+//!
+//! 1. [`plan`] visits only the pages that edits have marked, and makes a [`PageJob`] of each page
+//!    with stale rows.
+//! 2. [`schedule`] cuts the jobs into tasks for the threads, and runs each task's jobs in order.
+//! 3. A job computes its page's [`matrices`], with the help of [`parents`], and then its [`bounds`].
+//! 4. The pages' new boxes are carried up the directory.
+//!
+//! `scene/update.rs` lists the stages around these, such as [`skins`].
 
 mod job;
 mod plan;
@@ -15,16 +32,17 @@ mod skins;
 mod current;
 mod validate;
 
-use pleach_simd::{Bounds, Kernels, RowMask, prefetch};
+use pleach_simd::{Bounds, Kernels, prefetch};
 
 pub(crate) use self::current::{subtree_box, wide_parent_matrix, world_matrix};
 use self::job::PageJob;
 pub(crate) use self::large_world::{AnchorResolver, position_under, wide_local_matrix};
 use self::schedule::{TaskScratch, Tasks};
 pub(crate) use self::validate::validate;
+use crate::base::lookahead;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::{self, Partition, TaskState};
-use crate::storage::{Flag, Page, PageId, PageRows, Storage};
+use crate::storage::{Flag, Location, PageId, PageRange, PageRows, StaleRows, Storage};
 
 /// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
 /// shared cache will keep until the rows are next read.
@@ -47,16 +65,12 @@ pub struct UpdateStats {
     pub tasks: usize,
 }
 
-/// Is told, page by page and in order, what an update replaces.
-type Witness<'a> = &'a mut dyn FnMut(Page<'_>, Stale);
-
-/// The rows of a page that an update works on.
+/// What an update brings up to date.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stale {
-    pub(crate) matrices: RowMask,
-    pub(crate) boxes: RowMask,
-    /// Whether every node's matrix is, in all pages.
-    pub(crate) is_all: bool,
+pub(crate) enum Scope {
+    Scene,
+    /// One node, with its ancestors and its descendants.
+    Subtree(Location),
 }
 
 /// What an update needs besides the storage.
@@ -73,6 +87,8 @@ struct TaskInputs<'a> {
     storage: &'a Storage,
     local_boxes: &'a [Bounds],
     kernels: Kernels,
+    /// False in a scene that does not track bounds.
+    writes_boxes: bool,
     /// Whether the update writes so much that it had better pass the cache by.
     streams: bool,
 }
@@ -87,91 +103,111 @@ pub(crate) struct Updater {
     states: Vec<TaskState<TaskScratch>>,
 }
 
-impl Updater {
-    pub(crate) fn run(
-        &mut self,
-        storage: &mut Storage,
-        params: UpdateParams<'_>,
-        witness: Option<Witness<'_>>,
-    ) -> UpdateStats {
-        let kernels = params.kernels;
-        let mut stats = kernels.with_instructions(
-            #[inline(always)]
-            || {
-                storage.mark_dirty_pages();
-                storage.directory.marked_pages(&mut self.marked);
-                plan::plan(storage, &self.marked, &mut self.jobs)
-            },
-        );
-        self.run_jobs(storage, params, witness, &mut stats);
-        storage.directory.refit(kernels);
-        self.fit_to(storage);
-        stats
+/// An update that has been planned. Planning clears the dirty marks, so it has to be run.
+#[must_use]
+pub(crate) struct Plan<'a> {
+    updater: &'a mut Updater,
+    /// The pages of the subtree, if the update is partial.
+    subtree: Option<PageRange>,
+    stats: UpdateStats,
+}
+
+impl Plan<'_> {
+    /// The rows that the update will recompute, in depth-first order.
+    #[inline]
+    pub(crate) fn stale_rows(&self) -> impl Iterator<Item = StaleRows> {
+        self.updater.jobs.iter().map(|job| StaleRows {
+            page: job.page,
+            matrices: job.matrices,
+            boxes: job.boxes,
+        })
     }
 
-    /// Does the planned jobs, and tells the directory their pages' boxes.
+    fn moves_every_node(&self, storage: &Storage) -> bool {
+        self.subtree.is_none() && self.stats.nodes_changed == storage.len()
+    }
+
+    /// Recomputes the stale rows, and the boxes above them in the directory.
+    pub(crate) fn run(self, storage: &mut Storage, params: UpdateParams<'_>) -> UpdateStats {
+        let Self {
+            updater,
+            subtree,
+            mut stats,
+        } = self;
+        stats.tasks = updater.run_jobs(storage, params, &stats);
+        updater.commit_jobs(storage);
+        match subtree {
+            None => storage.directory.refit(params.kernels),
+            Some(pages) => updater.refit_subtree(storage, pages, params.kernels),
+        }
+        updater.fit_to(storage);
+        stats
+    }
+}
+
+impl Updater {
+    /// Finds the stale rows in `scope`, and makes a job of each page that has any.
+    pub(crate) fn plan(
+        &mut self,
+        storage: &mut Storage,
+        scope: Scope,
+        kernels: Kernels,
+    ) -> Plan<'_> {
+        let (stats, subtree) = match scope {
+            Scope::Scene => {
+                let stats = kernels.with_instructions(
+                    #[inline(always)]
+                    || {
+                        storage.mark_dirty_pages();
+                        storage.directory.marked_pages(&mut self.marked);
+                        plan::plan(storage, &self.marked, &mut self.jobs)
+                    },
+                );
+                (stats, None)
+            }
+            Scope::Subtree(root) => {
+                let span = storage.subtree(root);
+                (self.plan_subtree(storage, span), Some(PageRange::of(span)))
+            }
+        };
+        self.marked.clear();
+        Plan {
+            updater: self,
+            subtree,
+            stats,
+        }
+    }
+
+    /// Does the jobs, on several threads if there are enough. Returns the number of tasks.
     #[inline(always)]
     fn run_jobs(
         &mut self,
         storage: &mut Storage,
         params: UpdateParams<'_>,
-        witness: Option<Witness<'_>>,
-        stats: &mut UpdateStats,
-    ) {
+        planned: &UpdateStats,
+    ) -> usize {
         let UpdateParams {
             local_boxes,
             kernels,
             task_rows,
         } = params;
-        if let Some(witness) = witness {
-            let is_all = stats.nodes_changed == storage.len();
-            for &PageJob {
-                page,
-                matrices,
-                boxes,
-                ..
-            } in &self.jobs
-            {
-                witness(
-                    storage.page(page),
-                    Stale {
-                        matrices,
-                        boxes,
-                        is_all,
-                    },
-                );
-            }
-        }
-        if storage.has_seen(Flag::NeverCull) {
-            for job in &self.jobs {
-                let has_never_culled = storage[job.page].flags.contains(Flag::NeverCull);
-                storage
-                    .directory
-                    .set_never_culled(job.page, has_never_culled);
-            }
-        }
-        self.marked.clear();
-        stats.tasks = schedule::divide(
-            storage,
-            &self.jobs,
-            stats.boxes_changed,
-            task_rows,
-            &mut self.states,
-        );
+        let rows = planned.boxes_changed;
+        let task_count = schedule::divide(storage, &self.jobs, rows, task_rows, &mut self.states);
 
-        // Out of the storage, so that tasks can write them while they read the rest.
+        // The world columns leave the storage, so that tasks can write them while they read the rest.
         let mut worlds = std::mem::take(&mut storage.pages.worlds);
         let inputs = TaskInputs {
             storage,
             local_boxes,
             kernels,
-            streams: kernels.can_stream() && stats.nodes_changed / STREAM_TASKS >= task_rows,
+            writes_boxes: storage.keeps_boxes(),
+            streams: kernels.can_stream() && planned.nodes_changed / STREAM_TASKS >= task_rows,
         };
         let tasks = Tasks {
             access: worlds.access(self.jobs.len()),
             jobs: Partition {
                 items: &mut self.jobs,
-                states: &mut self.states[..stats.tasks],
+                states: &mut self.states[..task_count],
             },
         };
         threads::run(tasks, &|task| {
@@ -180,19 +216,17 @@ impl Updater {
                 || task.run(inputs),
             );
         });
-
         storage.pages.worlds = worlds;
-        self.commit_jobs(storage);
+        task_count
     }
 
     /// Hands what the jobs have found to their pages' headers and to the directory.
     #[inline]
     fn commit_jobs(&mut self, storage: &mut Storage) {
-        const AHEAD: usize = 8;
         for (index, job) in self.jobs.iter().enumerate() {
             // Other cores have had all of these in their caches.
-            if let Some(far) = self.jobs.get(index + 2 * AHEAD) {
-                let near = self.jobs[index + AHEAD].page;
+            if let Some(far) = self.jobs.get(index + lookahead::COMMIT_JOBS) {
+                let near = self.jobs[index + lookahead::COMMIT_PAGES].page;
                 prefetch(far);
                 prefetch(&storage[near]);
                 storage.directory.prefetch_bounds(near);
@@ -202,6 +236,14 @@ impl Updater {
             (header.links_valid, header.has_box, header.segment_starts) =
                 (job.links_valid, job.has_box, job.segment_starts);
             storage.directory.set_bounds(job.page, job.bounds);
+        }
+        if storage.has_seen(Flag::NeverCull) {
+            for job in &self.jobs {
+                let has_never_culled = storage[job.page].flags.contains(Flag::NeverCull);
+                storage
+                    .directory
+                    .set_never_culled(job.page, has_never_culled);
+            }
         }
         self.jobs.clear();
     }

@@ -1,28 +1,18 @@
 //! Updates one subtree and its ancestors, and leaves the rest of the work marked.
 
-use pleach_simd::RowMask;
+use pleach_simd::{Kernels, RowMask};
 
+use super::Updater;
 use super::current::distance_to_highest_moved;
 use super::plan::{OpenSubtree, take_job};
-use super::{UpdateParams, Updater, Witness};
 use crate::UpdateStats;
 use crate::storage::{Location, PageId, PageRange, PageRows, Span, Storage};
 
 impl Updater {
-    pub(crate) fn run_under(
-        &mut self,
-        storage: &mut Storage,
-        root: Location,
-        params: UpdateParams<'_>,
-        witness: Option<Witness<'_>>,
-    ) -> UpdateStats {
-        let mut stats = UpdateStats::default();
-        let span = storage.subtree(root);
-        let range = PageRange {
-            first: span.first.page(),
-            last: span.last.page(),
-        };
-        self.list_stale_ancestors(storage, root);
+    /// Makes jobs of the stale rows of a subtree, and of its root's stale ancestors.
+    pub(super) fn plan_subtree(&mut self, storage: &mut Storage, span: Span) -> UpdateStats {
+        let (mut stats, range) = (UpdateStats::default(), PageRange::of(span));
+        self.list_stale_ancestors(storage, span.first);
         storage.mark_dirty_pages();
         storage.directory.marked_pages_in(range, &mut self.marked);
 
@@ -35,8 +25,17 @@ impl Updater {
         let beside_root = beside_root.map_or(RowMask::NONE, |part| part.rows);
         self.plan_span(storage, span, beside_root, &mut stats);
 
-        let kernels = params.kernels;
-        self.run_jobs(storage, params, witness, &mut stats);
+        stats
+    }
+
+    /// Refits the directory above a subtree's pages and its ancestors'. A page that also holds
+    /// dirty rows from outside the subtree stays marked.
+    pub(super) fn refit_subtree(
+        &mut self,
+        storage: &mut Storage,
+        range: PageRange,
+        kernels: Kernels,
+    ) {
         let single = |page| PageRange {
             first: page,
             last: page,
@@ -50,8 +49,6 @@ impl Updater {
                 }
             }
         }
-        self.fit_to(storage);
-        stats
     }
 
     /// Lists the stale ancestors by page, highest first. They will stop standing for their

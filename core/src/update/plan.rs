@@ -6,11 +6,9 @@ use pleach_simd::{RowMask, prefetch};
 
 use super::job::PageJob;
 use crate::UpdateStats;
+use crate::base::lookahead;
 use crate::base::memory::push_compact;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
-
-/// How many pages ahead it prefetches.
-const AHEAD: usize = 12;
 
 /// Makes a job for each marked page, and for each that a moved subtree reaches into, in order.
 #[inline(always)]
@@ -50,7 +48,10 @@ pub(super) fn plan(
 
 #[inline(always)]
 fn look_ahead(storage: &Storage, coming: &[PageId]) {
-    if let Some(page) = coming.get(AHEAD).map(|&id| storage.page(id)) {
+    if let Some(page) = coming
+        .get(lookahead::PLAN_PAGES)
+        .map(|&id| storage.page(id))
+    {
         prefetch(&*page);
         // Where most rows have moved, mostly all have, and then the depths are not read.
         if (1..storage.page_rows() / 2).contains(&page.moved.len()) {

@@ -1,4 +1,31 @@
-//! Cuts jobs into tasks, and runs each task's jobs in order while it prefetches for later ones.
+//! Cuts an update's jobs into tasks, and runs each task.
+//!
+//! The plain algorithm for a task is:
+//!
+//! ```text
+//! for job in this task's jobs, in depth-first order:
+//!     choose the job's path, by how many of its rows are stale
+//!     compute the page's world matrices, then its boxes, then its segments
+//! ```
+//!
+//! Two things make it fast.
+//!
+//! **Tasks never wait for each other.** The jobs are cut anywhere, even under a single root. A task
+//! that needs a parent from another task's page computes that parent's matrix again for itself: see
+//! [`AncestorCache`].
+//!
+//! **The loop is a pipeline.** Written plainly it would spend most of its time on cache misses, each
+//! of which needs the one before: the header says which rows are stale, a row names its parent's
+//! slot, and the slot leads to the parent's matrix. So each turn of the loop takes one step for each
+//! of several jobs, and a step reads only what an earlier step has prefetched:
+//!
+//! ```text
+//!  jobs ahead:      10           6             5           3              1          0
+//!  step:        prefetch    choose path,   prefetch    prefetch the   prefetch    compute
+//!               the header  prefetch rows  columns     parents' slots the parents
+//! ```
+//!
+//! The distances are in [`lookahead`].
 
 use pleach_simd::{Ahead, ColumnsAhead, KernelScratch, RowMask, prefetch};
 
@@ -6,6 +33,7 @@ use super::TaskInputs;
 use super::job::{PageJob, UpdatePath};
 use super::matrices::TaskRunner;
 use super::parents::{AncestorCache, Parents};
+use crate::base::lookahead;
 use crate::base::threads::{self, Partition, TaskState, Work};
 use crate::storage::{Location, PageAccess, Storage};
 
@@ -101,27 +129,30 @@ impl Tasks<'_> {
             scratch,
             explicit_ahead: Ahead::NONE,
         };
-        for front in 0..jobs.len() + ROWS_AHEAD {
-            // Before the start it wraps around, and is no index either.
-            let ahead_by = |distance: usize| (front + distance).wrapping_sub(ROWS_AHEAD);
-            if inputs.streams && front % TRANSLATED == 0 {
-                runner.translate(jobs.iter().skip(front).take(TRANSLATED));
+        // `newest` is the job whose rows are prefetched in this turn. The job that is computed
+        // trails it, so the first few turns only fill the pipeline.
+        for newest in 0..jobs.len() + lookahead::JOB_ROWS {
+            // The index of the job so far ahead of the one that is computed. Before the first job it
+            // wraps around, and is then out of bounds, as an index after the last job is.
+            let ahead_by = |distance: usize| (newest + distance).wrapping_sub(lookahead::JOB_ROWS);
+            if inputs.streams && newest % lookahead::TRANSLATED_PAGES == 0 {
+                runner.translate(jobs.iter().skip(newest).take(lookahead::TRANSLATED_PAGES));
             }
-            if let Some(job) = jobs.get(front + HEADERS_AHEAD) {
+            if let Some(job) = jobs.get(ahead_by(lookahead::JOB_HEADERS)) {
                 prefetch(&inputs.storage[job.page]);
             }
-            if let Some(job) = jobs.get_mut(front) {
+            if let Some(job) = jobs.get_mut(newest) {
                 job.prepare(&inputs.storage[job.page], inputs.storage.page_rows());
                 runner.prefetch_rows(job);
             }
-            if let Some(job) = jobs.get_mut(ahead_by(SLOTS_AHEAD)) {
+            if let Some(job) = jobs.get_mut(ahead_by(lookahead::JOB_PARENT_SLOTS)) {
                 runner.prefetch_slots(job);
                 runner.find_refit_rows(job);
             }
-            if let Some(job) = jobs.get(ahead_by(PARENTS_AHEAD)) {
+            if let Some(job) = jobs.get(ahead_by(lookahead::JOB_PARENTS)) {
                 runner.prefetch_parents(job);
             }
-            let mut columns = runner.columns_of(jobs.get(ahead_by(COLUMNS_AHEAD)));
+            let mut columns = runner.columns_of(jobs.get(ahead_by(lookahead::JOB_COLUMNS)));
             let job = jobs.get_mut(ahead_by(0));
             if job
                 .as_ref()
@@ -136,17 +167,6 @@ impl Tasks<'_> {
         }
     }
 }
-
-/// How many jobs ahead of its turn each takes those steps.
-pub(super) const ROWS_AHEAD: usize = 6;
-pub(super) const SLOTS_AHEAD: usize = 3;
-pub(super) const PARENTS_AHEAD: usize = 1;
-/// How many jobs ahead the kernels fetch whole columns.
-pub(super) const COLUMNS_AHEAD: usize = 5;
-/// How many jobs before the first step its header is fetched.
-pub(super) const HEADERS_AHEAD: usize = 4;
-/// How many pages are [translated](TaskRunner::translate) at once.
-pub(super) const TRANSLATED: usize = 16;
 
 impl TaskRunner<'_, '_> {
     /// Fetches the page's summary, and a sparse job's rows.
@@ -236,7 +256,7 @@ impl TaskRunner<'_, '_> {
             self.explicit_ahead = explicit.map_or(Ahead::NONE, |(all, _)| Ahead::of(all));
         }
         let [matrices, mut boxes] = self.writer.ahead(job.page);
-        if !self.inputs.storage.keeps_boxes() {
+        if !self.inputs.writes_boxes {
             boxes = Ahead::NONE;
         }
         ColumnsAhead {

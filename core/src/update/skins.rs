@@ -5,24 +5,34 @@ use pleach_simd::{
     Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, Kernels, LANES, PoseAhead, ROWS, prefetch,
 };
 
-use super::{UpdateParams, world_matrix};
+use super::{Plan, Scope, UpdateParams, world_matrix};
+use crate::base::lookahead;
 use crate::base::threads::{self, Chunks};
 use crate::storage::{Location, PageRows, Storage};
 use crate::tables::{Pose, PoseJob, Skins};
 use crate::{Aabb, Affine, Skin};
 
 impl Skins {
+    /// Finds the skins that a planned update makes stale.
+    pub(crate) fn find_stale_in_plan(&mut self, storage: &Storage, plan: &Plan<'_>) {
+        if plan.moves_every_node(storage) {
+            self.mark_all_stale();
+        } else {
+            self.find_stale(storage, plan.stale_rows());
+        }
+    }
+
     /// Poses the stale skins once all matrices are current, or after a partial update all skins
     /// under its root. Returns how many.
     pub(crate) fn pose(
         &mut self,
         storage: &mut Storage,
-        root: Option<Location>,
+        scope: Scope,
         params: UpdateParams<'_>,
     ) -> usize {
-        let mut jobs = match root {
-            None => self.take_stale_jobs(),
-            Some(root) => {
+        let mut jobs = match scope {
+            Scope::Scene => self.take_stale_jobs(),
+            Scope::Subtree(root) => {
                 let meshes = |PageRows { page, rows }| {
                     let page = storage.page(page);
                     (page.skinned() & rows)
@@ -41,6 +51,9 @@ impl Skins {
         });
         let count = jobs.len();
         self.store(jobs, storage);
+        // Before the round that takes the new boxes in, whose kernels may overwrite the box of any
+        // row that is marked, and of no other.
+        self.defer_stale(storage);
         count
     }
 
@@ -48,18 +61,18 @@ impl Skins {
     /// kernel is to prefetch for the very next.
     fn look_ahead(&self, storage: &Storage, jobs: &[PoseJob]) -> PoseAhead {
         let mesh_and_skin = |distance: usize| Some(self.mesh_and_skin(jobs.get(distance)?));
-        if let Some((mesh, skin)) = mesh_and_skin(3) {
+        if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_HANDLES) {
             storage.prefetch_slot(mesh);
             skin.prefetch_joints();
         }
-        if let Some((mesh, skin)) = mesh_and_skin(2) {
+        if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_SLOTS) {
             let at = storage.location(mesh);
             prefetch(storage.local(at));
             prefetch(&storage.world(at.page()).matrices[at.row()]);
             skin.prefetch_slots(storage);
         }
-        mesh_and_skin(1).map_or(PoseAhead::NONE, |(_, skin)| {
-            jobs[1].pose.ahead(skin, storage)
+        mesh_and_skin(lookahead::POSE_MATRICES).map_or(PoseAhead::NONE, |(_, skin)| {
+            jobs[lookahead::POSE_MATRICES].pose.ahead(skin, storage)
         })
     }
 

@@ -1,6 +1,6 @@
 //! Checks that whatever is not marked as stale equals a fresh computation.
 
-use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper, single};
+use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask, rows_no_deeper};
 
 use super::AnchorResolver;
 use super::parents::{find_page_geometry, find_parent_links};
@@ -15,6 +15,7 @@ struct Ancestor {
 
 pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
     let mut ancestors: Vec<Ancestor> = Vec::new();
+    let has_boxes = storage.keeps_boxes();
     let mut anchors = AnchorResolver::default();
     for PageRows {
         page: page_id,
@@ -36,17 +37,16 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
             }
             ensure!(same_bits(&world, &derived.matrices[row]), "{id:?}");
             if !page.bounds_dirty.contains(row) {
-                let local = &local_boxes[page.locals[row].geometry as usize];
-                let skinned = storage.optional(at, |all| &all.skin_box);
-                let fresh = skinned.unwrap_or_else(|| single::world_box(&world, local));
-                let fresh = Some(fresh).filter(|fresh| fresh.is_finite() && storage.keeps_boxes());
+                let fresh = storage
+                    .box_under(at, &world, local_boxes)
+                    .filter(|_| has_boxes);
                 let stored = storage.stored_box(at);
                 ensure!(fresh == stored, "{id:?}");
             }
         }
         ensure!(page.layout_dirty || !page.segments_dirty);
         if !page.segments_dirty {
-            validate_summary(page, derived, storage.keeps_boxes())?;
+            validate_summary(page, derived, has_boxes)?;
         }
     }
     Ok(())

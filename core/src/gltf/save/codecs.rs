@@ -119,7 +119,7 @@ impl Codecs {
         node: NodeRef<'_>,
         context: &SaveContext<'_>,
     ) -> Result<Vec<SavedComponent>, Error> {
-        if node.components().count() != node.scene().side.components.count(node.id().slot()) {
+        if node.components().count() != node.scene().tables.components.count(node.id().slot()) {
             let cause = "a component whose hook is running; save in a deferred edit";
             return Err(Error::unsavable(node, cause));
         }

@@ -1,8 +1,28 @@
-//! The order of the pages: a B-tree whose entries sum up what lies below them.
+//! The order of the pages.
 //!
-//! An entry's least depth finds the end of a subtree, its mark leads the update to dirty pages in
-//! order, and its box lets a query take or leave thousands of nodes at once. The tree is three
-//! levels high at a million nodes, so the functions that recurse here do so only a few times.
+//! The plain structure is a `Vec` of page ids in depth-first order, with a loop for each question:
+//!
+//! ```text
+//! where does a subtree end?   the first later page whose least depth <= the depth of its root
+//! what must an update visit?  every page that is dirty, in order
+//! what may a region touch?    every page whose box touches the region
+//! ```
+//!
+//! Each of those loops, and each insertion into the `Vec`, costs the size of the scene. So the list
+//! is a B-tree of up to 64 entries a [`Branch`], and each entry sums up the pages below it:
+//!
+//! | An entry holds | Which lets a loop skip it if |
+//! |---|---|
+//! | The least depth | every row below is deeper than the subtree's root ([`search`]) |
+//! | A mark | no page below is dirty ([`refit`]) |
+//! | The union of the boxes | the region misses the box (`spatial/source.rs`) |
+//!
+//! A branch keeps these as columns, so one SIMD pass or one mask tests all its entries. Least depths
+//! are always current. Boxes are current in the entries that are not marked, and the update refits
+//! the others.
+//!
+//! The tree is three levels high at a million nodes, so the functions that recurse here do so only
+//! a few times.
 
 mod branch;
 mod search;

@@ -4,13 +4,23 @@ use pleach_simd::{Bounds, Kernels, LANES, ROWS, RowMask, prefetch};
 
 use super::branch::{Branch, BranchId, EntryRef};
 use super::{Child, Directory};
-use crate::storage::PageId;
+use crate::storage::{PageId, Span};
 
 /// The pages from the first to the last in order, both included.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PageRange {
     pub(crate) first: PageId,
     pub(crate) last: PageId,
+}
+
+impl PageRange {
+    /// The pages that a span reaches into.
+    pub(crate) fn of(span: Span) -> Self {
+        Self {
+            first: span.first.page(),
+            last: span.last.page(),
+        }
+    }
 }
 
 impl Directory {

@@ -1,8 +1,6 @@
 //! Making room for rows.
 
-use std::hint::select_unpredictable;
-
-use pleach_simd::{LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{LANES, RowMask, prefetch};
 
 use super::row::{Row, RowContent};
 use crate::NodeId;
@@ -129,7 +127,8 @@ impl Storage {
     /// Brings the page's nearest gap, if it has one, to just after `before`.
     fn shift_to_gap(&mut self, before: Location) -> Option<Location> {
         let page = before.page();
-        let shift = self.shift_after(before)?;
+        let gaps = RowMask::before(self.layout.capacity) - self[page].live;
+        let shift = Shift::to_open_after(before.row(), gaps)?;
         if shift.hole != shift.gap {
             self.mark_layout_dirty(page);
             let mut rows = self.pages.get_mut(page);
@@ -141,25 +140,6 @@ impl Storage {
             self.counters.rows_moved += shift.hole.abs_diff(shift.gap);
         }
         Some(Location::new(page, shift.hole))
-    }
-
-    /// The shortest shift that opens a row just after `before`, if its page has a gap.
-    #[inline(always)]
-    fn shift_after(&self, before: Location) -> Option<Shift> {
-        let gaps = RowMask::before(self.layout.capacity) - self[before.page()].live;
-        if gaps.is_empty() {
-            return None;
-        }
-        // How many rows would move each way. Without a gap on a side, that is more than there are.
-        let row = before.row();
-        let up = (gaps.0 >> row >> 1).trailing_zeros() as usize;
-        let down = (gaps.0 << (ROWS - 1 - row)).leading_zeros() as usize;
-        let (hole, gap) = select_unpredictable(
-            up <= down,
-            (row + 1, row + 1 + up),
-            (row, row.wrapping_sub(down)),
-        );
-        Some(Shift::new(hole, gap))
     }
 
     /// Starts to load what an insertion after a row or a little later touches, so that the misses

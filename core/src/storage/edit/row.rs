@@ -2,7 +2,7 @@
 
 use pleach_simd::{Bounds, IDENTITY, Local, Matrix, RowMask};
 
-use crate::storage::columns::OptionalRow;
+use crate::storage::attributes::OptionalRow;
 use crate::storage::page::PageMut;
 use crate::storage::{Flag, Flags, Location, Page, Storage};
 use crate::types::Slot;
@@ -138,11 +138,11 @@ impl Storage {
     pub(crate) fn copy_extras_to(&mut self, at: Location, mut extras: RowExtras) {
         let inherited = self.inherited(self.location(self.parent(at)));
         extras.flags = extras.flags.under(inherited);
-        // That was found of another node.
+        // Occlusion is the result of a test of the original, which says nothing about the copy.
         extras.flags -= Flag::Occluded.into();
         self.flags_seen |= extras.flags;
         self.is_large_world |= extras.optional.is_some_and(|all| all.precise.is_some());
-        self.has_matrices |= extras.optional.is_some_and(|all| all.matrix.is_some());
+
         self.write_extras(at, &extras);
     }
 
@@ -169,6 +169,9 @@ impl Storage {
         if let Some(optional) = &extras.optional {
             let columns = page.header.optional.get_or_insert_default();
             columns.set(at.row(), optional);
+            if optional.matrix.is_some() || optional.precise.is_some() {
+                self.pages.set_may_have_overrides(at.page(), true);
+            }
         }
     }
 }

@@ -1,0 +1,62 @@
+//! How far ahead each loop prefetches.
+//!
+//! A cache miss takes as long as hundreds of instructions, and much of what a loop needs lies at the
+//! end of a chain of misses: a slot, then a header, then a column. So a loop asks for each link of
+//! the chain some items before its turn, the first link earliest. A distance has to cover one miss
+//! at the loop's pace, and so the quicker an item, the greater the distance. None of these changes
+//! a result.
+
+// Batches, in items of the batch.
+
+/// For the row of a write, which takes a few instructions.
+pub(crate) const WRITE_ROWS: usize = 8;
+/// For the rows of a spawn, a despawn or a reparent, which takes a few thousand.
+pub(crate) const EDIT_ROWS: usize = 2;
+/// For the slot that leads to those rows.
+pub(crate) const EDIT_SLOTS: usize = 2 * EDIT_ROWS;
+/// The cache lines of the next page that `edit_transforms` asks for with each row. A row is smaller
+/// than a line, so the whole page is asked for in time.
+pub(crate) const SWEEP_LINES_PER_ROW: usize = 1;
+
+// The update, in pages.
+
+/// For the header and the depths that planning reads.
+pub(crate) const PLAN_PAGES: usize = 12;
+/// For a job's header, which says what else the job needs.
+pub(crate) const JOB_HEADERS: usize = JOB_ROWS + 4;
+/// For a job's summary, and the rows of a sparse job.
+pub(crate) const JOB_ROWS: usize = 6;
+/// For the whole columns of a dense job, which the kernels fetch a little at a time as they work.
+pub(crate) const JOB_COLUMNS: usize = 5;
+/// For the slots of the parents that those rows name.
+pub(crate) const JOB_PARENT_SLOTS: usize = 3;
+/// For the world matrices that those slots lead to.
+pub(crate) const JOB_PARENTS: usize = 1;
+/// How many pages of a large update have their addresses translated together. A miss in the TLB
+/// stalls even a prefetch, but misses that come together share the wait.
+pub(crate) const TRANSLATED_PAGES: usize = 16;
+/// For the header and the directory entry that a finished job's results go to.
+pub(crate) const COMMIT_PAGES: usize = 8;
+/// For the finished job itself, which was last in another core's cache.
+pub(crate) const COMMIT_JOBS: usize = 2 * COMMIT_PAGES;
+
+// Skins, in skins.
+
+/// For the handles of the joints and the slot of the mesh. Posing a skin takes long enough to hide
+/// one link of the chain.
+pub(crate) const POSE_HANDLES: usize = 3;
+/// For the slots of the joints and the row of the mesh.
+pub(crate) const POSE_SLOTS: usize = 2;
+/// For the palette and the joints' matrices, which the kernel fetches as it works.
+pub(crate) const POSE_MATRICES: usize = 1;
+/// For each link on the way to the box of a posed skin: slot, header, column and value.
+pub(crate) const SKIN_BOX_LINKS: [usize; 4] = [16, 12, 8, 4];
+
+// Searches, in candidate pages.
+
+/// For the header, whose attributes are tested first.
+pub(crate) const SEARCH_HEADERS: usize = 2 * SEARCH_SEGMENTS;
+/// For the boxes of a page's segments.
+pub(crate) const SEARCH_SEGMENTS: usize = 12;
+/// For the boxes of a page's rows. Handles are copied out as many pages after their test.
+pub(crate) const SEARCH_BOXES: usize = 4;

@@ -1,0 +1,63 @@
+//! The bits that say who wants to hear of changes.
+
+use std::ops::BitOr;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+/// A set of the consumers of changes. Each constant says when its consumer starts to watch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Watchers(u8);
+
+impl Watchers {
+    /// From the first read of a node's local version.
+    pub(super) const LOCAL_VERSIONS: Self = Self(1);
+    /// From the first read of a node's world version.
+    pub(super) const WORLD_VERSIONS: Self = Self(1 << 1);
+    /// From the first read of the feed.
+    pub(super) const FEED: Self = Self(1 << 2);
+    /// While motion is tracked.
+    pub(crate) const MOTION: Self = Self(1 << 3);
+    /// While removals are tracked.
+    pub(crate) const REMOVALS: Self = Self(1 << 4);
+    /// While changes of the hierarchy are logged.
+    pub(crate) const HIERARCHY_LOG: Self = Self(1 << 5);
+    /// While there is a propagation.
+    pub(super) const PROPAGATIONS: Self = Self(1 << 6);
+    /// From the time that a system first owns a transform, or is refused one. Writes are then
+    /// checked against their nodes' owners.
+    pub(crate) const OWNERSHIP: Self = Self(1 << 7);
+}
+
+impl BitOr for Watchers {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// The consumers that are watching now. It is atomic because a read, which has only `&self`, can
+/// start one. Changes are reported through `&mut self`, so no stronger ordering is needed.
+#[derive(Debug, Default)]
+pub(super) struct Watching(AtomicU8);
+
+impl Watching {
+    /// Whether any of `watchers` is watching.
+    #[inline(always)]
+    pub(super) fn any(&self, watchers: Watchers) -> bool {
+        self.0.load(Ordering::Relaxed) & watchers.0 != 0
+    }
+
+    pub(super) fn start(&self, watcher: Watchers) {
+        // Testing first keeps reading threads from fighting over the cache line.
+        if !self.any(watcher) {
+            self.0.fetch_or(watcher.0, Ordering::Relaxed);
+        }
+    }
+
+    /// Starts or stops a watcher.
+    pub(super) fn set(&mut self, watcher: Watchers, is_watching: bool) {
+        let others = *self.0.get_mut() & !watcher.0;
+        *self.0.get_mut() = others | if is_watching { watcher.0 } else { 0 };
+    }
+}

@@ -1,0 +1,294 @@
+//! The table of plain attributes: the values that a caller sets on a node and reads back.
+//!
+//! Each entry of the table at the end of this file declares one attribute:
+//!
+//! | Part | Meaning |
+//! |---|---|
+//! | `NAME: type = default` | The constant that names it in code. A default is never stored. |
+//! | `flag` or `column` | Where a page keeps it: a `bool` as a [`Flag`], which is set while the value differs from the default, and any other type in an [`OptionalColumn`]. |
+//! | `accessors` | Its getter on `NodeRef` and its setter on `NodeMut`, in `node/attributes.rs`. They are written by hand, so that each has its own documentation. |
+//! | `field` | Its id and label in a property panel, with an optional `step` and `range`. |
+//! | `save` | Its key in a saved node's `state`. Keys are written in the order of this table. |
+//! | `is_fed` | Whether a write makes the feed report the node. |
+//!
+//! Moves, clones, grafts and snapshots copy every flag and column, so they need no entry.
+
+use pleach_simd::{Bounds, Matrix, RowMask};
+
+use super::columns::optional_columns;
+use super::shift::Shift;
+use super::{Flags, Header, Location, OptionalColumn, Storage};
+use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
+
+/// A `bool` attribute, which takes one bit of each row.
+#[derive(Clone, Copy)]
+pub(crate) struct FlagAttribute {
+    /// Set in the rows whose value is not the default.
+    pub(crate) flag: Flag,
+    pub(crate) default: bool,
+    pub(crate) is_fed: bool,
+}
+
+/// An attribute with a column of its own, in the pages where some row has a value.
+#[derive(Clone, Copy)]
+pub(crate) struct ColumnAttribute<T> {
+    pub(crate) column: fn(&OptionalColumns) -> &OptionalColumn<T>,
+    pub(crate) column_mut: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
+    pub(crate) default: T,
+    pub(crate) is_fed: bool,
+}
+
+impl<T: Copy + PartialEq> ColumnAttribute<T> {
+    /// A row's value.
+    #[inline(always)]
+    pub(crate) fn get(self, storage: &Storage, at: Location) -> T {
+        storage.optional(at, self.column).unwrap_or(self.default)
+    }
+
+    /// What the column holds for `value`: nothing, if that is the default.
+    #[inline(always)]
+    pub(crate) fn to_stored(self, value: T) -> Option<T> {
+        (value != self.default).then_some(value)
+    }
+
+    /// The rows of a page whose value is not the default.
+    #[inline]
+    pub(crate) fn rows_with_value(self, page: &Header) -> RowMask {
+        let columns = page.optional.as_deref();
+        columns.map_or(RowMask::NONE, |columns| (self.column)(columns).present())
+    }
+
+    /// The rows of a page whose value passes `test`. They may include dead rows.
+    #[inline(always)]
+    pub(crate) fn rows_where(self, page: &Header, test: impl Fn(T) -> bool) -> RowMask {
+        match page.optional.as_deref() {
+            Some(columns) => (self.column)(columns).passing(self.default, test),
+            None if test(self.default) => RowMask::ALL,
+            None => RowMask::NONE,
+        }
+    }
+}
+
+/// Turns the table into a constant for each attribute, the page's flags and columns, and two macros
+/// through which the property panel and the saved format list the attributes.
+macro_rules! attributes {
+    ($(
+        $name:ident: $type:ty = $default:expr, {
+            $(flag: $flag:ident,)?
+            $(column: $column:ident,)?
+            accessors: ($get:ident, $set:ident),
+            field: $(Some($id:literal, $label:literal $(, $option:ident: $value:expr)*))? $(None)?,
+            save: $(Key($key:literal))? $(Elsewhere)?,
+            is_fed: $is_fed:literal,
+        }
+    )*) => {
+        $($(
+            pub(crate) const $name: FlagAttribute = FlagAttribute {
+                flag: Flag::$flag,
+                default: $default,
+                is_fed: $is_fed,
+            };
+        )?)*
+
+        $($(
+            pub(crate) const $name: ColumnAttribute<$type> = ColumnAttribute {
+                column: |columns| &columns.$column,
+                column_mut: |columns| &mut columns.$column,
+                default: $default,
+                is_fed: $is_fed,
+            };
+        )?)*
+
+        /// One bit of a row, which a new node lacks unless it inherits it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Flag {
+            $($($flag,)?)*
+            /// The node or an ancestor is hidden.
+            HiddenInTree,
+            /// The node or an ancestor is disabled.
+            DisabledInTree,
+        }
+
+        optional_columns! {
+            /// A local matrix that overrides the transform and the pivot. The transform then holds
+            /// the parts that come nearest to the matrix.
+            matrix: Matrix,
+            /// The point that the node turns and scales about.
+            pivot: [f32; 3],
+            /// A position in f64: see [`large_world`](super::large_world).
+            precise: [f64; 3],
+            /// The world box of a skinned node, which overrides that of its geometry.
+            skin_box: Bounds,
+            $($($column: $type,)?)*
+        }
+
+        /// Calls the macro `consumer` with the attributes that have a field.
+        macro_rules! with_field_attributes {
+            ($consumer:ident) => {
+                $consumer! { $($(($id, $label, $get, $set $(, $option: $value)*))?)* }
+            };
+        }
+        pub(crate) use with_field_attributes;
+
+        /// Calls the macro `consumer` with the attributes that have a save key.
+        #[cfg(feature = "gltf")]
+        macro_rules! with_saved_attributes {
+            ($consumer:ident) => {
+                $consumer! { $($(($key, $name, $type, $get, $set))?)* }
+            };
+        }
+        #[cfg(feature = "gltf")]
+        pub(crate) use with_saved_attributes;
+    };
+}
+
+const _: () = assert!(
+    (Flag::DisabledInTree as usize) < Flags::CAPACITY,
+    "widen `Flags`"
+);
+
+// Types are written as full paths, because the two macros above name them in other modules.
+attributes! {
+    // Saved as `KHR_node_visibility`, which other programs read too.
+    VISIBLE: bool = true, {
+        flag: Hidden,
+        accessors: (is_visible, set_visible),
+        field: Some("visible", "Visible"),
+        save: Elsewhere,
+        is_fed: true,
+    }
+    ENABLED: bool = true, {
+        flag: Disabled,
+        accessors: (is_enabled, set_enabled),
+        field: Some("enabled", "Enabled"),
+        save: Key("enabled"),
+        is_fed: true,
+    }
+    AUTHORITY: crate::Authority = Authority::Manual, {
+        column: authority,
+        accessors: (authority, set_authority),
+        field: Some("authority", "Authority"),
+        save: Key("authority"),
+        is_fed: false,
+    }
+    LAYERS: crate::Layers = Layers::DEFAULT, {
+        column: layers,
+        accessors: (layers, set_layers),
+        field: Some("layers", "Layers"),
+        save: Key("layers"),
+        is_fed: true,
+    }
+    OPACITY: f32 = 1.0, {
+        column: opacity,
+        accessors: (opacity, set_opacity),
+        field: Some("opacity", "Opacity", step: 0.01, range: 0.0..=1.0),
+        save: Key("opacity"),
+        is_fed: true,
+    }
+    BLENDED: bool = false, {
+        flag: Blended,
+        accessors: (is_blended, set_blended),
+        field: Some("blended", "Blended"),
+        save: Key("blended"),
+        is_fed: true,
+    }
+    RENDER_ORDER: i32 = 0, {
+        column: render_order,
+        accessors: (render_order, set_render_order),
+        field: Some("render_order", "Render order", step: 1.0),
+        save: Key("renderOrder"),
+        is_fed: true,
+    }
+    SUB_ORDER: i32 = 0, {
+        column: sub_order,
+        accessors: (sub_order, set_sub_order),
+        field: Some("sub_order", "Sub-order", step: 1.0),
+        save: Key("subOrder"),
+        is_fed: true,
+    }
+    CLIPS: bool = false, {
+        flag: Clip,
+        accessors: (clips, set_clips),
+        field: Some("clips", "Clips descendants"),
+        save: Key("clip"),
+        is_fed: true,
+    }
+    CASTS_SHADOW: bool = true, {
+        flag: CastsNoShadow,
+        accessors: (casts_shadow, set_casts_shadow),
+        field: Some("casts_shadow", "Casts shadow"),
+        save: Key("castShadow"),
+        is_fed: true,
+    }
+    RECEIVES_SHADOW: bool = true, {
+        flag: ReceivesNoShadow,
+        accessors: (receives_shadow, set_receives_shadow),
+        field: Some("receives_shadow", "Receives shadow"),
+        save: Key("receiveShadow"),
+        is_fed: true,
+    }
+    NEVER_CULLED: bool = false, {
+        flag: NeverCull,
+        accessors: (is_never_culled, set_never_culled),
+        field: Some("never_culled", "Never culled"),
+        save: Key("neverCull"),
+        is_fed: true,
+    }
+    OCCLUDED: bool = false, {
+        flag: Occluded,
+        accessors: (is_occluded, set_occluded),
+        field: None,
+        save: Key("occluded"),
+        is_fed: true,
+    }
+    PICKABLE: bool = true, {
+        flag: NotPickable,
+        accessors: (is_pickable, set_pickable),
+        field: Some("pickable", "Pickable"),
+        save: Key("pickable"),
+        is_fed: true,
+    }
+    HIT_MODE: crate::HitMode = HitMode::Automatic, {
+        column: hit_mode,
+        accessors: (hit_mode, set_hit_mode),
+        field: Some("hit_mode", "Hit mode"),
+        save: Key("hitMode"),
+        is_fed: true,
+    }
+    COLLIDABLE: bool = true, {
+        flag: NotCollidable,
+        accessors: (is_collidable, set_collidable),
+        field: Some("collidable", "Collidable"),
+        save: Key("collidable"),
+        is_fed: true,
+    }
+    TRIGGER: bool = false, {
+        flag: Trigger,
+        accessors: (is_trigger, set_trigger),
+        field: Some("trigger", "Trigger"),
+        save: Key("trigger"),
+        is_fed: true,
+    }
+    COLLISION_LAYER: crate::Layers = Layers::from_bits(Collision::DEFAULT.layer), {
+        column: collision_layer,
+        accessors: (collision_layer, set_collision_layer),
+        field: Some("collision_layer", "Collision layer"),
+        save: Key("collisionLayer"),
+        is_fed: true,
+    }
+    COLLISION_MASK: crate::Layers = Layers::from_bits(Collision::DEFAULT.mask), {
+        column: collision_mask,
+        accessors: (collision_mask, set_collision_mask),
+        field: Some("collision_mask", "Collision mask"),
+        save: Key("collisionMask"),
+        is_fed: true,
+    }
+    // Saved as `refs`, beside `state`, because most imported nodes have these and nothing else.
+    ASSET_REFS: crate::AssetRefs = AssetRefs::NONE, {
+        column: asset_refs,
+        accessors: (asset_refs, set_asset_refs),
+        field: None,
+        save: Elsewhere,
+        is_fed: true,
+    }
+}

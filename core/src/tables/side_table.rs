@@ -1,0 +1,149 @@
+//! How data that lies outside the pages follows its node.
+
+use crate::base::validate::Validity;
+use crate::storage::Storage;
+use crate::types::Slot;
+use crate::{NodeId, NodeMap};
+
+/// One kind of data that some nodes have, kept by slot.
+///
+/// A table that implements this, and is listed in `tables/mod.rs`, follows its nodes through
+/// clones, grafts, despawns, snapshots and restores, and counts in the scene's memory.
+pub(crate) trait SideTable: Default {
+    /// What one node has, while it is on its way to another node.
+    type Entry;
+
+    /// Whether no node has anything. Edits skip an empty table, so this has to be quick.
+    fn is_empty(&self) -> bool;
+
+    /// What a clone of the node gets.
+    fn copy(&self, node: Slot) -> Option<Self::Entry>;
+
+    /// Takes out what the node has, for a graft to bring to another scene.
+    fn take(&mut self, node: Slot, storage: &mut Storage) -> Option<Self::Entry>;
+
+    /// Gives a new node what was copied or taken. `map` replaces any handles in the entry.
+    fn put(&mut self, node: Slot, entry: Self::Entry, map: &NodeMap, storage: &mut Storage);
+
+    /// Drops what a node has, just before the node dies.
+    fn remove(&mut self, node: Slot, storage: &mut Storage) {
+        self.take(node, storage);
+    }
+
+    /// What a snapshot keeps of the table.
+    fn snapshot(&self) -> Self;
+
+    /// Goes back to a [snapshot](Self::snapshot). The nodes that die of this have been
+    /// [removed](Self::remove) already.
+    fn restore(&mut self, snapshot: Self) {
+        *self = snapshot;
+    }
+
+    /// Frees spare memory, and any index that can be built again.
+    fn shrink_to_fit(&mut self) {}
+
+    fn heap_bytes(&self) -> usize;
+
+    /// Checks the table's invariants, such as that it names only live nodes.
+    fn validate(&self, storage: &Storage) -> Validity;
+}
+
+/// One table's entries for the clones of some nodes, each with the index of its node.
+pub(crate) struct Copies<T: SideTable>(Vec<(usize, T::Entry)>);
+
+impl<T: SideTable> Copies<T> {
+    pub(super) fn of(table: &T, nodes: &[NodeId]) -> Self {
+        if table.is_empty() {
+            return Self(Vec::new());
+        }
+        let copy = |(index, node): (usize, &NodeId)| Some((index, table.copy(node.slot())?));
+        Self(nodes.iter().enumerate().filter_map(copy).collect())
+    }
+
+    pub(super) fn paste(self, table: &mut T, map: &NodeMap, storage: &mut Storage) {
+        for (index, entry) in self.0 {
+            table.put(map.new[index].slot(), entry, map, storage);
+        }
+    }
+}
+
+/// Declares `SideTables`, the struct of all side tables, whose methods act on each in turn.
+macro_rules! side_tables {
+    ($($name:ident: $type:ty,)*) => {
+        /// Every side table of a scene.
+        #[derive(Default)]
+        pub(crate) struct SideTables {
+            $(pub(crate) $name: $type,)*
+        }
+
+        /// What the clones of some nodes get from every table.
+        pub(crate) struct SideCopies {
+            $($name: side_table::Copies<$type>,)*
+        }
+
+        impl SideTables {
+            /// Whether no node has anything in any table.
+            #[inline]
+            pub(crate) fn is_empty(&self) -> bool {
+                true $(& self.$name.is_empty())*
+            }
+
+            /// The first half of a clone. It changes nothing, so a panic in a caller's `Clone`
+            /// leaves the scene as it was.
+            pub(crate) fn copy(&self, nodes: &[NodeId]) -> SideCopies {
+                SideCopies { $($name: side_table::Copies::of(&self.$name, nodes),)* }
+            }
+
+            /// The second half of a clone: gives the copies to the new nodes of `map`.
+            pub(crate) fn paste(&mut self, copies: SideCopies, map: &NodeMap, storage: &mut Storage) {
+                $(copies.$name.paste(&mut self.$name, map, storage);)*
+            }
+
+            /// Moves what the old nodes of `map` have in another scene to the new nodes in this one.
+            pub(crate) fn graft(
+                &mut self,
+                storage: &mut Storage,
+                other: &mut Self,
+                other_storage: &mut Storage,
+                map: &NodeMap,
+            ) {
+                $(if !other.$name.is_empty() {
+                    for (old, new) in map.iter() {
+                        if let Some(entry) = other.$name.take(old.slot(), other_storage) {
+                            self.$name.put(new.slot(), entry, map, storage);
+                        }
+                    }
+                })*
+            }
+
+            /// Drops all that a dying node has. Its detach hooks have run.
+            pub(crate) fn remove(&mut self, node: Slot, storage: &mut Storage) {
+                $(if !self.$name.is_empty() {
+                    SideTable::remove(&mut self.$name, node, storage);
+                })*
+            }
+
+            pub(crate) fn snapshot(&self) -> Self {
+                Self { $($name: self.$name.snapshot(),)* }
+            }
+
+            pub(crate) fn restore(&mut self, snapshot: Self) {
+                $(self.$name.restore(snapshot.$name);)*
+            }
+
+            pub(crate) fn shrink_to_fit(&mut self) {
+                $(self.$name.shrink_to_fit();)*
+            }
+
+            pub(crate) fn heap_bytes(&self) -> usize {
+                0 $(+ self.$name.heap_bytes())*
+            }
+
+            pub(crate) fn validate(&self, storage: &Storage) -> Validity {
+                $(self.$name.validate(storage)?;)*
+                Ok(())
+            }
+        }
+    };
+}
+pub(super) use side_tables;
