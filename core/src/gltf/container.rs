@@ -1,6 +1,6 @@
 //! Finds the JSON and the binary chunk in a .gltf or .glb file, telling the two apart by content.
 
-use super::Error;
+use super::error::Error;
 
 const GLB_MAGIC: &[u8] = b"glTF";
 const GLB_HEADER_LEN: usize = 12;

@@ -26,32 +26,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// In the order that the data flows.
+// From the bottom up: each module uses only those declared before it, here and in each folder. A
+// test holds them to that.
+mod error;
+mod note;
 mod container;
 mod json;
-mod nodes;
-mod schema;
-
-mod data;
-mod hierarchy;
-mod shapes;
-mod transform;
-
-mod document;
-mod error;
-mod furnish;
+mod state;
+mod format;
+mod read;
+mod codecs;
 mod import;
-mod imported;
-mod note;
-mod plan;
-mod reader;
 mod save;
 
-pub use data::{Folder, Resolver};
-pub use document::Document;
-pub use error::Error;
-pub use import::Importer;
-pub use imported::Imported;
-pub use note::Note;
-pub use reader::Reader;
-pub use save::{Codecs, Format, LoadContext, SaveContext, SaveReport, Saver, UnknownComponents};
+pub use self::codecs::{Codecs, LoadContext, SaveContext, UnknownComponents};
+pub use self::error::Error;
+pub use self::import::{Imported, Importer};
+pub use self::note::Note;
+pub use self::read::{Document, Folder, Reader, Resolver};
+pub use self::save::{Format, SaveReport, Saver};

@@ -1,3 +1,5 @@
+//! [`Note`], which tells where an import is less exact than its file.
+
 use std::fmt;
 
 /// A place where an import is rougher than the file, from

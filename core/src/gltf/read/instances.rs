@@ -1,11 +1,11 @@
-//! `EXT_mesh_gpu_instancing`.
+//! `EXT_mesh_gpu_instancing`: the one box that holds all the instances of a node's mesh.
 
 use hashbrown::HashMap;
 
-use crate::gltf::Error;
-use crate::gltf::data::Data;
+use super::accessors::Data;
+use super::nodes::Instances;
+use crate::gltf::error::Error;
 use crate::gltf::json::Whole;
-use crate::gltf::schema::Instances;
 use crate::math::round_up;
 use crate::{Aabb, Affine, Transform};
 

@@ -1,24 +1,15 @@
-//! Version 1 of the extension `PLEACH_scene`, which holds what glTF lacks. A property that has its
-//! default is left out.
+//! The saved format: version 1 of the extension `PLEACH_scene`, which holds what glTF has no place
+//! for. A property that has its default is left out of the file.
+//!
+//! A node's `state` object is defined in [`super::state`].
 
-use crate::gltf::json::{Exact, Free, Id, Rare, Whole, objects, two_way_objects};
-use crate::{AssetRefs, Authority, HitMode};
+use super::error::Error;
+use super::json::{Exact, Free, Id, Rare, Whole, objects, two_way_objects};
+use super::state::SavedState;
+use crate::AssetRefs;
 
-pub(in crate::gltf) const NAME: &str = "PLEACH_scene";
-pub(in crate::gltf) const VERSION: u32 = 1;
-
-/// The names in a file of each variant, in order. Unlike those that users see, they never change.
-pub(super) const AUTHORITIES: [&str; Authority::ALL.len()] = [
-    "manual",
-    "animation",
-    "kinematic",
-    "physics",
-    "blended",
-    "constraint",
-    "network",
-];
-pub(super) const HIT_MODES: [&str; HitMode::ALL.len()] =
-    ["automatic", "bounds", "geometry", "pixel", "gpu"];
+pub(super) const NAME: &str = "PLEACH_scene";
+pub(super) const VERSION: u32 = 1;
 
 type Floats<const N: usize> = [Exact<f32>; N];
 
@@ -94,27 +85,6 @@ two_way_objects! {
         "precise" => precise: Option<[Exact<f64>; 3]>,
     }
 
-    struct SavedState {
-        "enabled" => is_enabled: bool = true,
-        "authority" => authority: Option<String>,
-        "layers" => layers: Whole = Whole::from(1),
-        "opacity" => opacity: Exact<f32> = Exact(1.0),
-        "blended" => is_blended: bool,
-        "renderOrder" => render_order: i32,
-        "subOrder" => sub_order: i32,
-        "clip" => clips: bool,
-        "castShadow" => casts_shadow: bool = true,
-        "receiveShadow" => receives_shadow: bool = true,
-        "neverCull" => is_never_culled: bool,
-        "occluded" => is_occluded: bool,
-        "pickable" => is_pickable: bool = true,
-        "hitMode" => hit_mode: Option<String>,
-        "collidable" => is_collidable: bool = true,
-        "trigger" => is_trigger: bool,
-        "collisionLayer" => collision_layer: Whole = Whole::from(1),
-        "collisionMask" => collision_mask: Whole = Whole::from(u32::MAX),
-    }
-
     struct SavedData {
         "uuid" => uuid: Option<String>,
         "tags" => tags: Vec<String>,
@@ -175,4 +145,27 @@ pub(super) fn floats<const N: usize>(value: impl bytemuck::Pod) -> Floats<N> {
 /// The inverse of [`floats`].
 pub(super) fn plain<T: bytemuck::Pod, const N: usize>(floats: Floats<N>) -> T {
     bytemuck::cast(floats.map(|float| float.0))
+}
+
+pub(super) fn check_version(version: Option<Whole>) -> Result<(), Error> {
+    match version.map(u32::from) {
+        Some(VERSION) => Ok(()),
+        Some(found @ VERSION..) => Err(Error::NewerFormat {
+            found,
+            newest: VERSION,
+        }),
+        _ => Err(Error::invalid(
+            format_args!("extensions.{NAME}.version"),
+            "missing, or zero",
+        )),
+    }
+}
+
+pub(super) fn repeated_name(components: &[SavedComponent]) -> Option<&str> {
+    let mut names: Vec<&str> = components.iter().map(|saved| saved.name.as_str()).collect();
+    names.sort_unstable();
+    names
+        .windows(2)
+        .find(|pair| pair[0] == pair[1])
+        .map(|pair| pair[0])
 }

@@ -1,13 +1,16 @@
-//! Spawns a document's nodes. All that can fail is checked before the first.
+//! [`Importer`], which plans what to spawn and then spawns it, and [`Imported`], its result.
+//!
+//! Everything that can fail is checked before the first node is spawned, so an error leaves the
+//! scene unchanged.
 
 use std::fmt;
 use std::ops::Deref;
 
-use super::hierarchy::Visit;
-use super::plan::Plan;
-use super::save::{Codecs, LoadContext};
-use super::shapes::{Geometry, Rig};
-use super::{Document, Error, Imported};
+use super::node::init_node;
+use crate::gltf::codecs::{Codecs, LoadContext};
+use crate::gltf::error::Error;
+use crate::gltf::format::SavedNode;
+use crate::gltf::read::{Document, Geometry, Rig, Visit, depth_first};
 use crate::handle::SceneKey;
 use crate::scene::Arrivals;
 use crate::{GeometryId, Layers, NodeId, Scene, StableId};
@@ -64,7 +67,7 @@ impl<'a> Importer<'a> {
         Self::of(Source::Lent(document))
     }
 
-    pub(super) fn using_up(document: Document) -> Self {
+    fn using_up(document: Document) -> Self {
         Self::of(Source::Owned(Box::new(document)))
     }
 
@@ -79,7 +82,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Reads saved components with these. Others are kept as
-    /// [`UnknownComponents`](super::UnknownComponents).
+    /// [`UnknownComponents`](crate::gltf::UnknownComponents).
     #[must_use]
     pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
         self.codecs = Some(codecs);
@@ -165,8 +168,14 @@ impl<'a> Importer<'a> {
                 scene.spawn_admitted(parent.or(under.filter(|_| !is_detached)), is_detached, id);
             let geometry = self.document.geometry_of(index);
             let geometry = geometry.and_then(|index| self.geometries[index]);
-            self.document
-                .furnish(&mut node, index, geometry, self.file, &translate);
+            init_node(
+                &self.document,
+                &mut node,
+                index,
+                geometry,
+                self.file,
+                &translate,
+            );
 
             let node = node.id();
             match (parent, is_detached) {
@@ -193,7 +202,7 @@ impl<'a> Importer<'a> {
             scene.put_skin(node, skin);
         }
         let geometries = &self.geometries[self.document.shapes.geometries.len()..];
-        let context = LoadContext::of(&self.document.saved, &imported, geometries);
+        let context = LoadContext::new(&self.document.saved, &imported.ids, geometries);
         let components = plan.saved_nodes(&self.document).flat_map(|(index, node)| {
             let id = imported.node(index).expect("it has been spawned");
             codecs
@@ -276,4 +285,132 @@ impl fmt::Debug for Importer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Importer").field(&*self.document).finish()
     }
+}
+
+// These are here, and not with the rest of `Document`, because reading knows nothing of importing.
+impl Document {
+    /// Does as [`Importer::load`] does with no options, and frees the document as the scene grows.
+    /// So the two never take their full memory at once.
+    ///
+    /// Saved components stay [unknown](crate::gltf::UnknownComponents). To get them back, use
+    /// [`into_scene_with`](Self::into_scene_with).
+    ///
+    /// # Errors
+    /// Those of `Importer::load`.
+    pub fn into_scene(self) -> Result<(Scene, Imported), Error> {
+        self.into_scene_with(&Codecs::new())
+    }
+
+    /// As [`into_scene`](Self::into_scene), and reads saved components with `codecs`.
+    ///
+    /// # Errors
+    /// Those of [`Importer::load`].
+    pub fn into_scene_with(self, codecs: &Codecs) -> Result<(Scene, Imported), Error> {
+        Importer::using_up(self).with_codecs(codecs).load()
+    }
+}
+
+/// What one import spawned.
+#[derive(Clone, Debug)]
+pub struct Imported {
+    /// By index in the file.
+    ids: Vec<Option<NodeId>>,
+    /// The nodes of the imported scene.
+    order: Vec<u32>,
+    roots: Vec<NodeId>,
+    detached_roots: Vec<NodeId>,
+}
+
+impl Imported {
+    /// What the file's `nodes[index]` became, or `None` if it was not spawned.
+    pub fn node(&self, index: usize) -> Option<NodeId> {
+        *self.ids.get(index)?
+    }
+
+    /// Each node of the imported scene, as its index in the file and its handle, in depth-first
+    /// order.
+    pub fn nodes(&self) -> impl Iterator<Item = (usize, NodeId)> + Clone {
+        let order = self.order.iter().map(|&index| index as usize);
+        order.filter_map(|index| Some((index, self.node(index)?)))
+    }
+
+    /// The top nodes, in the file's order.
+    pub fn roots(&self) -> &[NodeId] {
+        &self.roots
+    }
+
+    /// The roots of the trees that were spawned [detached](crate::Scene::detach): those that a scene
+    /// was saved with, and those outside the imported scene that hold joints of its skins.
+    pub fn detached_roots(&self) -> &[NodeId] {
+        &self.detached_roots
+    }
+}
+
+struct Plan {
+    visits: Vec<Visit>,
+    /// How many of them are attached. They come first.
+    attached: usize,
+}
+
+impl Plan {
+    /// The trees of one of the file's scenes, or with `None` all of them. Then come the detached
+    /// ones of a saved scene, and then any that hold a joint.
+    fn new(document: &Document, scene: Option<usize>) -> Result<Self, Error> {
+        let mut is_planned = vec![false; document.node_count()];
+        let mut visits = Vec::new();
+        let mut add_tree = |root: usize, visits: &mut Vec<Visit>| {
+            if !std::mem::replace(&mut is_planned[root], true) {
+                depth_first(&document.nodes, root, visits);
+            }
+        };
+        for root in roots_of(document, scene)? {
+            add_tree(root, &mut visits);
+        }
+        let attached = visits.len();
+        for &root in &document.saved.detached {
+            add_tree(root, &mut visits);
+        }
+        let mut turn = 0;
+        while let Some(visit) = visits.get(turn) {
+            let rig = document.rig(visit.node());
+            for joint in rig.iter().flat_map(|rig| rig.joints.iter().flatten()) {
+                add_tree(document.forest.root_of(joint.get()), &mut visits);
+            }
+            turn += 1;
+        }
+        Ok(Self { visits, attached })
+    }
+
+    fn visits(&self) -> &[Visit] {
+        &self.visits
+    }
+
+    fn attached(&self) -> &[Visit] {
+        &self.visits[..self.attached]
+    }
+
+    fn detached(&self) -> &[Visit] {
+        &self.visits[self.attached..]
+    }
+
+    /// The nodes that pleach saved, each with its index in the file.
+    fn saved_nodes<'a>(
+        &'a self,
+        document: &'a Document,
+    ) -> impl Iterator<Item = (usize, &'a SavedNode)> {
+        let nodes = self.visits.iter().map(Visit::node);
+        nodes.filter_map(|index| Some((index, document.nodes.saved(index)?)))
+    }
+}
+
+fn roots_of(document: &Document, scene: Option<usize>) -> Result<Vec<usize>, Error> {
+    let Some(index) = scene else {
+        let detached: hashbrown::HashSet<_> = document.saved.detached.iter().collect();
+        let roots = document.forest.roots();
+        return Ok(roots.filter(|root| !detached.contains(root)).collect());
+    };
+    let scenes = document.scene_count();
+    let source = document.scenes.get(index);
+    let source = source.ok_or(Error::NoSuchScene { index, scenes })?;
+    Ok(source.nodes.iter().map(|node| node.get()).collect())
 }

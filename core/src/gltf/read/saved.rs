@@ -1,50 +1,37 @@
-//! Checks the extension of a saved scene, and makes its tables ready for imports.
+//! Checks the `PLEACH_scene` extension of a saved scene, and decodes the parts that its nodes
+//! share, so that an import cannot fail on them.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
-use super::codecs::repeated_name;
-use super::format::{
-    AUTHORITIES, HIT_MODES, NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain,
-};
+use super::hierarchy::Forest;
+use super::meshes::Geometry;
+use super::schema::Root;
+use super::skins::Rig;
 use crate::data::LayerNames;
-use crate::gltf::Error;
-use crate::gltf::hierarchy::Forest;
+use crate::gltf::error::Error;
+use crate::gltf::format::{
+    NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, plain, repeated_name,
+};
 use crate::gltf::json::{Id, Whole};
-use crate::gltf::schema::Root;
-use crate::gltf::shapes::{Geometry, Rig};
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
-pub(in crate::gltf) fn check_version(version: Option<Whole>) -> Result<(), Error> {
-    match version.map(u32::from) {
-        Some(VERSION) => Ok(()),
-        Some(found @ VERSION..) => Err(Error::NewerFormat {
-            found,
-            newest: VERSION,
-        }),
-        _ => Err(Error::invalid(
-            format_args!("extensions.{NAME}.version"),
-            "missing, or zero",
-        )),
-    }
-}
-
 /// In a file that is no saved scene, it is all defaults.
-pub(in crate::gltf) struct Checked {
-    pub(in crate::gltf) next_id: StableId,
-    pub(in crate::gltf) origin: [f64; 3],
-    pub(in crate::gltf) layer_names: LayerNames,
-    pub(in crate::gltf) detached: Vec<usize>,
-    pub(in crate::gltf) geometries: Vec<Geometry>,
+pub(crate) struct Checked {
+    pub(crate) next_id: StableId,
+    pub(crate) origin: [f64; 3],
+    pub(crate) layer_names: LayerNames,
+    pub(crate) detached: Vec<usize>,
+    pub(crate) geometries: Vec<Geometry>,
     /// By node.
-    pub(in crate::gltf) rigs: HashMap<usize, Rig>,
+    pub(super) rigs: HashMap<usize, Rig>,
     /// Each id and its node, by id.
     ids: Vec<(u64, u32)>,
 }
 
 impl Checked {
-    pub(in crate::gltf) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
+    pub(super) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
         let blank = SavedScene::default();
         let saved = root.extensions.saved.as_ref().unwrap_or(&blank);
         let invalid = |key: std::fmt::Arguments<'_>, cause: &dyn std::fmt::Display| {
@@ -124,7 +111,7 @@ impl Checked {
         Ok(checked)
     }
 
-    pub(super) fn node_with(&self, id: Id) -> Option<usize> {
+    pub(crate) fn node_with(&self, id: Id) -> Option<usize> {
         let index = self.ids.binary_search_by_key(&id.0, |&(id, _)| id).ok()?;
         Some(self.ids[index].1 as usize)
     }
@@ -152,15 +139,7 @@ impl Checked {
             format_args!("{place}.geometry"),
         )?;
         if let Some(state) = &node.state {
-            let is_among = |name: &Option<String>, names: &[&str]| {
-                name.as_deref().is_none_or(|name| names.contains(&name))
-            };
-            if !is_among(&state.0.authority, &AUTHORITIES) {
-                return invalid("state.authority", "there is no such system");
-            }
-            if !is_among(&state.0.hit_mode, &HIT_MODES) {
-                return invalid("state.hitMode", "there is no such mode");
-            }
+            state.0.check(place)?;
         }
         let Some(data) = node.data() else {
             return Ok(());

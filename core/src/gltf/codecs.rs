@@ -1,18 +1,20 @@
-//! Components, to and from plain values.
+//! Saves and loads components: the [`Codecs`] that turn them into plain values and back, the
+//! contexts that do the same for the handles in them, and [`UnknownComponents`] for those without a
+//! codec.
 
 use std::any::{Any, TypeId};
 use std::fmt;
 
+use hashbrown::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::context::visit_handles;
-use super::format::{NAME, SavedComponent, SavedNode};
-use super::{LoadContext, SaveContext, UnknownComponents};
-use crate::gltf::Error;
-use crate::gltf::json::{self, AsJson, Free};
+use super::error::Error;
+use super::format::{NAME, SavedComponent, SavedNode, repeated_name};
+use super::json::{self, AsJson, Free, Id, Whole};
+use super::read::Checked;
 use crate::hooks::Erased;
-use crate::{Component, NodeRef, Value};
+use crate::{Component, GeometryId, NodeId, NodeMap, NodeRef, Scene, Value};
 
 /// Why a codec refuses a value.
 type Refusal = Box<dyn std::error::Error + Send + Sync>;
@@ -150,7 +152,7 @@ impl Codecs {
     }
 
     /// Finds the errors that [`Codecs::decode`] would meet.
-    pub(in crate::gltf) fn check(&self, index: usize, node: &SavedNode) -> Result<(), Error> {
+    pub(super) fn check(&self, index: usize, node: &SavedNode) -> Result<(), Error> {
         for (slot, saved) in node
             .data()
             .into_iter()
@@ -169,7 +171,7 @@ impl Codecs {
         Ok(())
     }
 
-    pub(in crate::gltf) fn decode(
+    pub(super) fn decode(
         &self,
         node: &SavedNode,
         context: &LoadContext<'_>,
@@ -189,19 +191,197 @@ impl Codecs {
     }
 }
 
-pub(super) fn repeated_name(components: &[SavedComponent]) -> Option<&str> {
-    let mut names: Vec<&str> = components.iter().map(|saved| saved.name.as_str()).collect();
-    names.sort_unstable();
-    names
-        .windows(2)
-        .find(|pair| pair[0] == pair[1])
-        .map(|pair| pair[0])
-}
-
 impl fmt::Debug for Codecs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set()
             .entries(self.0.iter().map(|codec| &codec.name))
             .finish()
+    }
+}
+
+/// The only key of the object that stands for a handle. It lets a program without the codec find
+/// the handles in a component, and keep them right.
+const NODE_KEY: &str = "PLEACH_node";
+const GEOMETRY_KEY: &str = "PLEACH_geometry";
+
+/// The number under `key`, if the value is an object with that alone.
+fn tagged(value: &Value, key: &str) -> Option<Id> {
+    Id::from_value(value.as_map().filter(|map| map.len() == 1)?.get(key)?)
+}
+
+/// Visits the handles in a value. The reader's limit on nesting bounds the recursion.
+fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    if tagged(value, NODE_KEY)
+        .or(tagged(value, GEOMETRY_KEY))
+        .is_some()
+    {
+        return visit(value);
+    }
+    match value {
+        Value::List(parts) => parts.iter_mut().for_each(|v| visit_handles(v, visit)),
+        Value::Map(parts) => parts.values_mut().for_each(|v| visit_handles(v, visit)),
+        _ => {}
+    }
+}
+
+fn tag(key: &str, id: Option<Id>) -> Value {
+    id.map_or(Value::Null, |id| Value::from_iter([(key, id.to_value())]))
+}
+
+/// What a [codec](Codecs) can ask while it saves a component.
+pub struct SaveContext<'a> {
+    pub(super) scene: &'a Scene,
+    /// The index of each geometry in the file.
+    pub(super) geometries: &'a HashMap<GeometryId, Whole>,
+}
+
+impl SaveContext<'_> {
+    /// The value that stands for a node: `{"PLEACH_node": id}` with its stable id, or null if it is
+    /// dead.
+    pub fn value_of_node(&self, node: NodeId) -> Value {
+        let node = self.scene.node(node).ok();
+        tag(NODE_KEY, node.map(|node| Id(node.stable_id().0)))
+    }
+
+    /// The value that stands for a geometry: `{"PLEACH_geometry": index}` with its place among the
+    /// [scene's](crate::Scene::geometries), or null if it is dead.
+    pub fn value_of_geometry(&self, geometry: GeometryId) -> Value {
+        let index = self.geometries.get(&geometry);
+        tag(GEOMETRY_KEY, index.map(|index| Id(index.get() as u64)))
+    }
+}
+
+/// What a [codec](Codecs) can ask while it loads a component.
+pub struct LoadContext<'a>(Option<Spawned<'a>>);
+
+struct Spawned<'a> {
+    saved: &'a Checked,
+    /// By index in the file.
+    nodes: &'a [Option<NodeId>],
+    /// By index into the saved ones.
+    geometries: &'a [Option<GeometryId>],
+}
+
+impl<'a> LoadContext<'a> {
+    /// For the check that comes before any node is spawned.
+    const EARLY: Self = Self(None);
+
+    pub(super) fn new(
+        saved: &'a Checked,
+        nodes: &'a [Option<NodeId>],
+        geometries: &'a [Option<GeometryId>],
+    ) -> Self {
+        Self(Some(Spawned {
+            saved,
+            nodes,
+            geometries,
+        }))
+    }
+
+    /// The node that a [value](SaveContext::value_of_node) stands for. If there is none, it is
+    /// [`NodeId::DEAD`].
+    pub fn node_of(&self, value: &Value) -> NodeId {
+        let find = |all: &Spawned<'_>| {
+            let id = tagged(value, NODE_KEY)?;
+            *all.nodes.get(all.saved.node_with(id)?)?
+        };
+        self.0.as_ref().and_then(find).unwrap_or(NodeId::DEAD)
+    }
+
+    /// The geometry that a [value](SaveContext::value_of_geometry) stands for. If there is none, it
+    /// is [`GeometryId::DEAD`].
+    pub fn geometry_of(&self, value: &Value) -> GeometryId {
+        let find = |all: &Spawned<'_>| {
+            let Id(index) = tagged(value, GEOMETRY_KEY)?;
+            *all.geometries.get(usize::try_from(index).ok()?)?
+        };
+        self.0.as_ref().and_then(find).unwrap_or(GeometryId::DEAD)
+    }
+}
+
+impl fmt::Debug for SaveContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SaveContext").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for LoadContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoadContext").finish_non_exhaustive()
+    }
+}
+
+/// The component that holds a node's saved components that had no codec. A save writes them back.
+///
+/// The [handles](SaveContext::value_of_node) in them follow an import, a clone and a graft, as if a
+/// [`remap`](Component::remap) resolved each.
+#[derive(Clone)]
+pub struct UnknownComponents {
+    components: Vec<SavedComponent>,
+    /// What each handle in those stands for now, in the order of [`visit_handles`].
+    handles: Vec<Handle>,
+}
+
+#[derive(Clone, Copy)]
+enum Handle {
+    Node(NodeId),
+    Geometry(GeometryId),
+}
+
+impl UnknownComponents {
+    fn new(mut components: Vec<SavedComponent>, context: &LoadContext<'_>) -> Self {
+        let mut handles = Vec::new();
+        for saved in &mut components {
+            visit_handles(&mut saved.value.0, &mut |value| {
+                handles.push(match tagged(value, NODE_KEY) {
+                    Some(_) => Handle::Node(context.node_of(value)),
+                    None => Handle::Geometry(context.geometry_of(value)),
+                });
+            });
+        }
+        Self {
+            components,
+            handles,
+        }
+    }
+
+    /// The name and the value of each, as the file had them.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> + Clone {
+        let all = self.components.iter();
+        all.map(|saved| (saved.name.as_str(), &saved.value.0))
+    }
+
+    fn encode(&self, context: &SaveContext<'_>) -> Vec<SavedComponent> {
+        let (mut components, mut handles) = (self.components.clone(), self.handles.iter());
+        for saved in &mut components {
+            visit_handles(&mut saved.value.0, &mut |value| {
+                *value = match *handles.next().expect("the load met as many") {
+                    Handle::Node(node) => context.value_of_node(node),
+                    Handle::Geometry(geometry) => context.value_of_geometry(geometry),
+                };
+            });
+        }
+        components
+    }
+}
+
+impl Component for UnknownComponents {
+    fn name() -> &'static str {
+        "UnknownComponents"
+    }
+
+    fn remap(&mut self, map: &NodeMap) {
+        for handle in &mut self.handles {
+            *handle = match *handle {
+                Handle::Node(node) => Handle::Node(map.resolve(node)),
+                Handle::Geometry(geometry) => Handle::Geometry(map.resolve_geometry(geometry)),
+            };
+        }
+    }
+}
+
+impl fmt::Debug for UnknownComponents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }

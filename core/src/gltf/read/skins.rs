@@ -1,14 +1,25 @@
-//! Skins, with the box of the vertices that each joint moves.
+//! Builds the skins of a file's nodes and, on request, the box of the vertices that each joint
+//! moves.
+
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::limits::Drift;
-use super::{Rig, Weights};
-use crate::gltf::data::Data;
+use super::accessors::Data;
+use super::bounds::{Drift, Weights};
+use super::schema::{Attributes, Mesh, Root};
+use crate::gltf::error::Error;
 use crate::gltf::json::Whole;
-use crate::gltf::schema::{Attributes, Mesh, Root};
-use crate::gltf::{Error, Note};
+use crate::gltf::note::Note;
 use crate::{Aabb, Affine, Joint, NodeId, Skin};
+
+/// A skin that waits for its joints' handles.
+#[derive(Clone)]
+pub(crate) struct Rig {
+    pub(crate) skin: Skin,
+    /// The nodes of the file. A saved skin may have lost one.
+    pub(crate) joints: Arc<[Option<Whole>]>,
+}
 
 /// By a joint's number in its skin, the box of the vertices that it moves, if it moves any.
 type Reaches = HashMap<usize, Aabb>;

@@ -1,10 +1,11 @@
-//! Checks that the nodes form a forest, and walks it. Linear in time, and without recursion.
+//! Checks that a file's nodes form a forest, and walks its trees. Both take linear time, and
+//! neither recurses.
 
 use std::iter;
 
-use super::Error;
 use super::nodes::Nodes;
 use super::schema::Root;
+use crate::gltf::error::Error;
 
 /// An entry of a `children` array: `nodes[parent].children[slot]`.
 #[derive(Clone, Copy)]
@@ -28,14 +29,14 @@ impl Link {
 struct Parents(Vec<Option<Link>>);
 
 /// By node, the root of its tree.
-pub(super) struct Forest(Vec<u32>);
+pub(crate) struct Forest(Vec<u32>);
 
 impl Forest {
-    pub(super) fn root_of(&self, node: usize) -> usize {
+    pub(crate) fn root_of(&self, node: usize) -> usize {
         self.0[node] as usize
     }
 
-    pub(super) fn roots(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn roots(&self) -> impl Iterator<Item = usize> {
         (0..self.0.len()).filter(|&node| self.root_of(node) == node)
     }
 }
@@ -137,21 +138,21 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
 
 /// A node met by [`depth_first`].
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(crate) struct Visit {
     node: u32,
     /// How many ancestors it has.
-    pub(super) level: u32,
+    pub(crate) level: u32,
 }
 
 impl Visit {
     /// Its index in the file.
-    pub(super) fn node(&self) -> usize {
+    pub(crate) fn node(&self) -> usize {
         self.node as usize
     }
 }
 
 /// Appends the tree under `root`. The nodes are known to form a forest.
-pub(super) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
+pub(crate) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
     let (node, level) = (root as u32, 0);
     visits.push(Visit { node, level });
     // For each ancestor of the next node, its children that are still to come.

@@ -1,23 +1,18 @@
-//! Works out the geometry and the skin of each node that has a mesh.
-
-mod instances;
-mod joints;
-mod limits;
-mod morph;
-mod triangles;
+//! What a file's meshes become: a geometry for each, with its triangles on request, and the skin or
+//! the instanced geometry of each node that deforms its mesh.
 
 use hashbrown::HashMap;
 
-use self::instances::Crowds;
-use self::joints::Rigs;
-use self::morph::Weights;
-use self::triangles::Vertices;
-use super::data::Data;
-use super::json::Whole;
-use super::nodes::Node;
-use super::schema::{Instances, Root};
-use super::{Error, Note};
-use crate::{Aabb, AlphaMask, Shape, Skin, Triangles};
+use super::accessors::Data;
+use super::bounds::{Weights, mesh_bounds};
+use super::instances::Crowds;
+use super::nodes::{Instances, Node};
+use super::schema::{Mesh, Root};
+use super::skins::{Rig, Rigs};
+use crate::gltf::error::Error;
+use crate::gltf::json::Whole;
+use crate::gltf::note::Note;
+use crate::{Aabb, AlphaMask, Shape, Triangles};
 
 /// What is read from the buffers on request.
 #[derive(Clone, Copy, Default)]
@@ -27,10 +22,10 @@ pub(super) struct Wants {
 }
 
 /// What becomes one geometry of a scene.
-pub(super) struct Geometry {
-    pub(super) shape: Shape,
-    pub(super) triangles: Option<Triangles>,
-    pub(super) mask: Option<AlphaMask>,
+pub(crate) struct Geometry {
+    pub(crate) shape: Shape,
+    pub(crate) triangles: Option<Triangles>,
+    pub(crate) mask: Option<AlphaMask>,
 }
 
 impl Geometry {
@@ -56,28 +51,20 @@ impl From<Aabb> for Geometry {
     }
 }
 
-/// A skin that waits for its joints' handles.
-#[derive(Clone)]
-pub(super) struct Rig {
-    pub(super) skin: Skin,
-    /// The nodes of the file. A saved skin may have lost one.
-    pub(super) joints: std::sync::Arc<[Option<Whole>]>,
-}
-
 /// What makes a node more than its mesh.
 #[derive(Clone)]
-pub(super) enum Deformation {
+pub(crate) enum Deformation {
     /// With the index of the geometry that holds all instances.
     Instanced(usize),
     Skinned(Rig),
     Unknown,
 }
 
-pub(super) struct Shapes {
+pub(crate) struct Shapes {
     /// One for each mesh, unless it has no positions, and then those of instanced nodes.
-    pub(super) geometries: Vec<Option<Geometry>>,
+    pub(crate) geometries: Vec<Option<Geometry>>,
     /// By node.
-    pub(super) deformations: HashMap<usize, Deformation>,
+    deformations: HashMap<usize, Deformation>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -91,8 +78,7 @@ impl Shapes {
         let weights = Weights::of_meshes(root, data, &mut shapes.notes)?;
         let mut vertices = Vertices::default();
         for (index, mesh) in root.meshes.iter().enumerate() {
-            let mut geometry =
-                limits::of_mesh(index, mesh, weights[index], data)?.map(Geometry::from);
+            let mut geometry = mesh_bounds(index, mesh, weights[index], data)?.map(Geometry::from);
             if let Some(geometry) = geometry.as_mut().filter(|_| wants.triangles) {
                 geometry.triangles = vertices.triangles(index, mesh, data, &mut shapes.notes)?;
                 geometry.hold_triangles();
@@ -154,7 +140,88 @@ impl Shapes {
     }
 
     /// Few nodes have one, and those have rarities, which saves the others a look-up.
-    pub(super) fn deformation(&self, index: usize, node: &Node) -> Option<&Deformation> {
+    pub(crate) fn deformation(&self, index: usize, node: &Node) -> Option<&Deformation> {
         node.rare().and_then(|_| self.deformations.get(&index))
+    }
+}
+
+const LIST: usize = 4;
+const STRIP: usize = 5;
+const FAN: usize = 6;
+
+/// The positions that have been decoded, since many primitives may each use a few of one accessor's.
+#[derive(Default)]
+struct Vertices(HashMap<Whole, Option<Vec<[f32; 3]>>>);
+
+impl Vertices {
+    /// A mesh's triangles, in the order of its primitives. A mesh of points or lines has none.
+    fn triangles(
+        &mut self,
+        index: usize,
+        mesh: &Mesh,
+        data: &mut Data<'_, '_>,
+        notes: &mut Vec<Note>,
+    ) -> Result<Option<Triangles>, Error> {
+        let (mut used, mut corners) = (Vec::new(), Vec::new());
+        let mut give_up = || {
+            notes.push(Note::NoTriangles { mesh: index });
+            Ok(None)
+        };
+        for (slot, primitive) in mesh.primitives.iter().enumerate() {
+            let mode = primitive.mode.map_or(LIST, Whole::get);
+            let (Some(position), LIST..=FAN) = (primitive.attributes.position, mode) else {
+                continue;
+            };
+            if primitive.targets.iter().any(|t| t.position.is_some())
+                || data.lacks_fallback(primitive, &[Some(position), primitive.indices])
+            {
+                return give_up();
+            }
+            let place = format!("meshes[{index}].primitives[{slot}]");
+            if !self.0.contains_key(&position) {
+                let read = data.floats(position, format_args!("{place}.attributes.POSITION"))?;
+                self.0.insert(position, read);
+            }
+            let Some(vertices) = &self.0[&position] else {
+                return give_up();
+            };
+            let order = match primitive.indices {
+                Some(indices) => data.indexes::<1>(indices, format_args!("{place}.indices"))?,
+                None => {
+                    data.spend(vertices.len(), &place)?;
+                    Some((0..vertices.len() as u32).map(|vertex| [vertex]).collect())
+                }
+            };
+            let Some(mut order) = order.map(Vec::into_flattened) else {
+                return give_up();
+            };
+
+            let mut renumbered: HashMap<u32, u32> = HashMap::new();
+            for vertex in &mut order {
+                let Some(&point) = vertices.get(*vertex as usize) else {
+                    let cause = format!("it names vertex {vertex} of {}", vertices.len());
+                    return Err(Error::invalid(format_args!("{place}.indices"), cause));
+                };
+                *vertex = *renumbered.entry(*vertex).or_insert_with(|| {
+                    used.push(point);
+                    used.len() as u32 - 1
+                });
+            }
+            assemble(mode, &order, &mut corners);
+        }
+        let triangles = (!corners.is_empty()).then(|| Triangles::new(used, corners));
+        Ok(triangles.transpose()?)
+    }
+}
+
+fn assemble(mode: usize, order: &[u32], corners: &mut Vec<[u32; 3]>) {
+    let steps = 0..order.len().saturating_sub(2);
+    match mode {
+        // Every other triangle of a strip is turned over, so that all face one way.
+        STRIP => {
+            corners.extend(steps.map(|i| [order[i], order[i + 1 + i % 2], order[i + 2 - i % 2]]))
+        }
+        FAN => corners.extend(steps.map(|i| [order[i + 1], order[i + 2], order[0]])),
+        _ => corners.extend(order.as_chunks().0),
     }
 }

@@ -1,10 +1,10 @@
-//! Steps through a JSON text.
+//! The JSON parser: a cursor that steps through a text one value at a time, and the errors that it
+//! reports.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{Display, Write};
 
-use super::fault::{Fault, Step};
-use super::number::leading_number;
+use crate::gltf::error::Error;
 
 /// How deep the values that are kept may nest, which bounds the recursion.
 pub(super) const DEEPEST: usize = 127;
@@ -173,7 +173,7 @@ impl<'a> Json<'a> {
     }
 
     #[cold]
-    pub(super) fn fault(&self, cause: impl fmt::Display) -> Fault {
+    pub(super) fn fault(&self, cause: impl Display) -> Fault {
         match self.byte() {
             Some(_) => Fault::new(cause, self.at),
             None => Fault::new("the text ends too early", self.at),
@@ -303,5 +303,108 @@ fn is_escape(text: &[u8]) -> bool {
         [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => true,
         [b'u', a, b, c, d, ..] => [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit),
         _ => false,
+    }
+}
+
+/// The powers of ten that an f64 holds exactly, as far as 15 digits need them.
+const POWERS: [f64; 16] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+];
+
+/// The number that `text` starts with, correctly rounded, and its length. `None` if JSON does not
+/// allow it.
+#[inline(always)]
+pub(super) fn leading_number(text: &[u8]) -> Option<(f64, usize)> {
+    let start = usize::from(text.first() == Some(&b'-'));
+    let mut digits = 0;
+    let point = take_digits(text, start, &mut digits)?;
+    if text[start] == b'0' && point > start + 1 {
+        return None;
+    }
+    let (mut end, mut decimals) = (point, 0);
+    if text.get(point) == Some(&b'.') {
+        end = take_digits(text, point + 1, &mut digits)?;
+        decimals = end - point - 1;
+    }
+    if let Some(b'e' | b'E') = text.get(end) {
+        let sign = usize::from(matches!(text.get(end + 1), Some(b'+' | b'-')));
+        end = take_digits(text, end + 1 + sign, &mut 0)?;
+    } else if point - start + decimals < POWERS.len() {
+        // Both operands are exact, so the division rounds only once.
+        let size = digits.cast_signed() as f64 / POWERS[decimals];
+        return Some((f64::from_bits(size.to_bits() | (start as u64) << 63), end));
+    }
+    Some((any_number(&text[..end])?, end))
+}
+
+/// Appends the digits from `start` on to `value`, and returns where they end. `None` without any.
+#[inline(always)]
+fn take_digits(text: &[u8], start: usize, value: &mut u64) -> Option<usize> {
+    let mut end = start;
+    while let Some(digit @ ..10) = text.get(end).map(|byte| byte.wrapping_sub(b'0')) {
+        *value = value.wrapping_mul(10).wrapping_add(digit.into());
+        end += 1;
+    }
+    (end > start).then_some(end)
+}
+
+#[inline(never)]
+fn any_number(text: &[u8]) -> Option<f64> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
+/// Boxed, so that a good file's results stay small.
+pub(crate) struct Fault(Box<Details>);
+
+struct Details {
+    cause: String,
+    byte: usize,
+    /// Innermost first. It is written as the fault returns, so a good file does not pay for it.
+    path: Vec<Step>,
+}
+
+pub(crate) enum Step {
+    Key(&'static str),
+    Element(usize),
+}
+
+impl Fault {
+    pub(super) fn new(cause: impl Display, byte: usize) -> Self {
+        Self(Box::new(Details {
+            cause: cause.to_string(),
+            byte,
+            path: Vec::new(),
+        }))
+    }
+
+    #[cold]
+    pub(super) fn under(mut self, step: Step) -> Self {
+        self.0.path.push(step);
+        self
+    }
+
+    /// Forgets the path so far, which in a free-form value may be as long as the nesting.
+    pub(super) fn without_path(mut self) -> Self {
+        self.0.path.clear();
+        self
+    }
+
+    pub(super) fn in_text(self, text: &[u8]) -> Error {
+        let Details { cause, byte, path } = *self.0;
+        let mut place = String::from(if path.is_empty() { "JSON" } else { "" });
+        for step in path.iter().rev() {
+            let dot = if place.is_empty() { "" } else { "." };
+            _ = match step {
+                Step::Key(key) => write!(place, "{dot}{key}"),
+                Step::Element(index) => write!(place, "[{index}]"),
+            };
+        }
+        let mut lines = text[..byte].rsplit(|&byte| byte == b'\n');
+        let column = lines.next().map_or(0, <[u8]>::len) + 1;
+        let line = lines.count() + 1;
+        Error::invalid(
+            place,
+            format_args!("{cause} at line {line} column {column}"),
+        )
     }
 }

@@ -1,12 +1,13 @@
-//! Values that have to come back bit for bit.
+//! The floats, ids and free-form values of a saved scene, which have to read back bit for bit as
+//! they were written.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::{Serialize, Serializer};
 
-use super::cursor::{DEEPEST, Kind};
-use super::{Fault, Json, Read};
+use super::parser::{DEEPEST, Fault, Json, Kind};
+use super::typed::Read;
 use crate::{StableId, Value};
 
 /// A float that may be -0, and may be one of the strings "NaN", "Infinity" and "-Infinity".

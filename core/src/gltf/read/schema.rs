@@ -1,9 +1,9 @@
-//! The properties of glTF that pleach reads, as the file states them. All others are skipped.
+//! The properties of glTF that pleach reads, as the file states them. All others are skipped. Those
+//! of a node are in [`super::nodes`].
 
-use super::json::{Ignored, Rare, Whole, objects};
 use super::nodes::Nodes;
-use super::save::format::{SavedNode, SavedScene, Version};
-use crate::Value;
+use crate::gltf::format::{SavedScene, Version};
+use crate::gltf::json::{Ignored, Rare, Whole, objects};
 
 objects! {
     struct Root {
@@ -52,53 +52,6 @@ objects! {
     struct Scene {
         "name" => name: String,
         "nodes" => nodes: Vec<Whole>,
-    }
-
-    struct Node {
-        "name" => name: String,
-        "children" => children: Vec<Whole>,
-        "translation" => translation: [f64; 3],
-        "rotation" => rotation: [f64; 4] = [0.0, 0.0, 0.0, 1.0],
-        "scale" => scale: [f64; 3] = [1.0; 3],
-        "matrix" => matrix: Option<Rare<[f64; 16]>>,
-        "mesh" => mesh: Option<Whole>,
-        "camera" => camera: Option<Whole>,
-        "skin" => skin: Option<Whole>,
-        "weights" => weights: Vec<f64>,
-        "extras" => extras: Option<Value>,
-        "extensions" => extensions: Option<Rare<NodeExtensions>>,
-    }
-
-    struct NodeExtensions {
-        "EXT_mesh_gpu_instancing" => instancing: Option<Instancing>,
-        "KHR_lights_punctual" => light: Light,
-        "KHR_node_visibility" => visibility: Visibility,
-        "SW_prefab_instance" => prefab: Prefab,
-        "SWM_prefab_instance" => other_prefab: Prefab,
-        "PLEACH_scene" => saved: Option<SavedNode>,
-    }
-
-    struct Instancing {
-        "attributes" => attributes: Instances,
-    }
-
-    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-    struct Instances {
-        "TRANSLATION" => translation: Option<Whole>,
-        "ROTATION" => rotation: Option<Whole>,
-        "SCALE" => scale: Option<Whole>,
-    }
-
-    struct Light {
-        "light" => light: Option<Whole>,
-    }
-
-    struct Visibility {
-        "visible" => visible: bool = true,
-    }
-
-    struct Prefab {
-        "source" => source: Option<String>,
     }
 
     struct Mesh {

@@ -1,16 +1,161 @@
-//! Turns bytes into a [`Document`].
+//! [`Document`], a file that has been read and checked, and [`Reader`], which runs the stages that
+//! make one.
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read as _};
 use std::path::Path;
 
-use super::container::{self, Container};
-use super::data::{Data, Folder, Resolver, tidy_uri};
-use super::json::{self, Whole};
-use super::schema::{AnySavedVersion, AnyVersion, Asset, Root};
-use super::shapes::{Shapes, Wants};
-use super::{Document, Error, hierarchy, save};
+use super::accessors::Data;
+use super::buffers::{Folder, Resolver, is_data_uri, tidy_uri};
+use super::hierarchy::{self, Forest};
+use super::meshes::{Deformation, Geometry, Shapes, Wants};
+use super::nodes::Nodes;
+use super::saved::Checked;
+use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
+use super::skins::Rig;
+use crate::AssetRefs;
+use crate::gltf::container::{self, Container};
+use crate::gltf::error::Error;
+use crate::gltf::format;
+use crate::gltf::json::{self, Whole};
+use crate::gltf::note::Note;
+
+/// A .gltf or .glb file, read and checked. Spawn its nodes with an
+/// [`Importer`](crate::gltf::Importer).
+///
+/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. It holds no buffer.
+pub struct Document {
+    pub(crate) nodes: Nodes,
+    pub(crate) scenes: Vec<Scene>,
+    scene: Option<Whole>,
+    required_extensions: Vec<String>,
+    buffer_uris: Vec<String>,
+    pub(crate) forest: Forest,
+    pub(crate) shapes: Shapes,
+    pub(crate) saved: Checked,
+}
+
+impl Document {
+    fn new(root: Root, forest: Forest, shapes: Shapes, saved: Checked) -> Self {
+        let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
+        Self {
+            nodes: root.nodes,
+            scenes: root.scenes,
+            scene: root.scene,
+            required_extensions: root.extensions_required,
+            buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
+            forest,
+            shapes,
+            saved,
+        }
+    }
+
+    /// Reads the file at `path`, and those buffers in its folder that it needs. Its content tells
+    /// its kind, not its name. A [`Reader`] has more options.
+    ///
+    /// # Errors
+    /// Those of [`Reader::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Reader::new().open(path)
+    }
+
+    /// Reads the bytes of a .gltf or .glb file, in time linear in their length. The buffers that
+    /// it needs have to lie in it.
+    ///
+    /// # Errors
+    /// Those of [`Reader::read_slice`].
+    pub fn from_slice(file: &[u8]) -> Result<Self, Error> {
+        Reader::new().read_slice(file)
+    }
+
+    /// The number of scenes in the file.
+    pub fn scene_count(&self) -> usize {
+        self.scenes.len()
+    }
+
+    /// The scene that the file asks to show, or else its first. `None` if it has no scenes.
+    pub fn default_scene(&self) -> Option<usize> {
+        let first = (self.scene_count() > 0).then_some(0);
+        self.scene.map(Whole::get).or(first)
+    }
+
+    /// The name of a scene, empty if it has none. `None` if there is no such scene.
+    pub fn scene_name(&self, scene: usize) -> Option<&str> {
+        Some(&self.scenes.get(scene)?.name)
+    }
+
+    /// The number of nodes in the file, in any scene or none.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The mesh, camera, light and skin of `nodes[node]`, if there is such a node. In a saved scene
+    /// they index the file that the node first came from.
+    pub fn asset_refs(&self, node: usize) -> Option<AssetRefs> {
+        let own = self.nodes.get(node)?;
+        if let Some(saved) = self.nodes.saved(node).filter(|_| own.mesh().is_none()) {
+            return Some(saved.refs.into());
+        }
+        let refs = AssetRefs::NONE.with_mesh(own.mesh().map(|mesh| mesh as u32));
+        Some(own.rare().map_or(refs, |rare| {
+            let [camera, light, skin] =
+                [rare.camera, rare.light, rare.skin].map(|i| i.map(u32::from));
+            refs.with_camera(camera).with_light(light).with_skin(skin)
+        }))
+    }
+
+    /// The extensions that the file requires of a renderer. None of them stops an import.
+    pub fn required_extensions(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.required_extensions.iter().map(String::as_str)
+    }
+
+    /// The URIs of the buffers that lie outside the file, read or not, as the file has them.
+    pub fn buffer_uris(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.buffer_uris.iter().map(String::as_str)
+    }
+
+    /// Where an import is rougher than the file, mostly for being compressed.
+    pub fn notes(&self) -> &[Note] {
+        &self.shapes.notes
+    }
+
+    /// Those of meshes and instances come first, and then the saved ones.
+    pub(crate) fn geometry(&self, index: usize) -> Option<&Geometry> {
+        match index.checked_sub(self.shapes.geometries.len()) {
+            Some(saved) => self.saved.geometries.get(saved),
+            None => self.shapes.geometries[index].as_ref(),
+        }
+    }
+
+    pub(crate) fn geometry_of(&self, index: usize) -> Option<usize> {
+        let node = &self.nodes[index];
+        if let Some(&Deformation::Instanced(crowd)) = self.shapes.deformation(index, node) {
+            return Some(crowd);
+        }
+        let saved = || self.nodes.saved(index)?.geometry.map(Whole::get);
+        node.mesh()
+            .or_else(|| Some(self.shapes.geometries.len() + saved()?))
+    }
+
+    pub(crate) fn rig(&self, index: usize) -> Option<&Rig> {
+        let Checked { rigs, .. } = &self.saved;
+        match self.shapes.deformation(index, &self.nodes[index]) {
+            Some(Deformation::Skinned(rig)) => Some(rig),
+            _ if rigs.is_empty() => None,
+            _ => rigs.get(&index),
+        }
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Document")
+            .field("scenes", &self.scene_count())
+            .field("nodes", &self.node_count())
+            .finish_non_exhaustive()
+    }
+}
 
 /// The longest file, which is also the longest that a GLB can be.
 const MOST_BYTES: u64 = u32::MAX as u64;
@@ -56,7 +201,7 @@ impl<'a> Reader<'a> {
     /// at first that is 2²², and 16 more for each byte of it and of the buffers read.
     ///
     /// As many again may go to instances that several meshes share, whose boxes are
-    /// [loose](super::Note::LooseInstanceBounds) from then on.
+    /// [loose](Note::LooseInstanceBounds) from then on.
     pub fn with_max_numbers(mut self, limit: usize) -> Self {
         self.max_numbers = Some(limit);
         self
@@ -99,7 +244,7 @@ impl<'a> Reader<'a> {
         uris.for_each(tidy_uri);
         check_indexes(&root)?;
         let forest = hierarchy::check(&root)?;
-        let saved = save::Checked::of(&root, &forest)?;
+        let saved = Checked::of(&root, &forest)?;
         let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
             Some(own) => Some(&mut **own),
             None => folder.as_mut().map(|folder| folder as _),
@@ -135,13 +280,13 @@ fn parse(text: &[u8]) -> Result<Root, Error> {
         if let Ok(AnySavedVersion { extensions }) = json::parse(text) {
             extensions
                 .saved
-                .map_or(Ok(()), |saved| save::check_version(saved.version))?;
+                .map_or(Ok(()), |saved| format::check_version(saved.version))?;
         }
         Err(error)
     })?;
     check_version(&root.asset)?;
     let saved = root.extensions.saved.as_ref();
-    saved.map_or(Ok(()), |saved| save::check_version(saved.version))?;
+    saved.map_or(Ok(()), |saved| format::check_version(saved.version))?;
     Ok(root)
 }
 

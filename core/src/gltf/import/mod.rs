@@ -1,0 +1,6 @@
+//! Spawns the nodes of a [`Document`](super::Document) in a scene.
+
+mod node;
+mod importer;
+
+pub use self::importer::{Imported, Importer};

@@ -1,0 +1,91 @@
+//! Gives a newly spawned node what its file holds for it.
+
+use crate::gltf::format::{SavedData, SavedNode, SavedTransform, plain};
+use crate::gltf::read::{Deformation, Document};
+use crate::{GeometryId, Layers, NodeMut, Transform, Value};
+
+/// Gives a new node all that `nodes[index]` has, but a skin and components.
+pub(super) fn init_node(
+    document: &Document,
+    node: &mut NodeMut<'_>,
+    index: usize,
+    geometry: Option<GeometryId>,
+    file: Option<u32>,
+    translate: &impl Fn(Layers) -> Layers,
+) {
+    let source = &document.nodes[index];
+    match document.nodes.matrix(index) {
+        Some(matrix) => node.set_local_matrix(matrix),
+        None => node.set_transform(source.transform),
+    };
+    node.set_geometry(geometry)
+        .expect("it has just been checked");
+    let name = document.nodes.name(index);
+    if !name.is_empty() {
+        node.set_name(name);
+    }
+    if let Some(refs) = document
+        .asset_refs(index)
+        .filter(|refs| *refs != Default::default())
+    {
+        node.set_asset_refs(refs.with_file(refs.file().or(file)));
+    }
+    if let Some(rare) = source.rare() {
+        if let Some(position) = rare.precise_position {
+            node.set_precise_position(position);
+        }
+        if rare.extras.is_some() || rare.prefab.is_some() {
+            node.set_extras(rare.extras.clone())
+                .set_prefab_source(rare.prefab.as_deref());
+        }
+        let is_lost = matches!(
+            document.shapes.deformation(index, source),
+            Some(Deformation::Unknown)
+        );
+        node.set_visible(!rare.is_hidden).set_never_culled(is_lost);
+    }
+    if let Some(saved) = document.nodes.saved(index) {
+        restore(saved, node, translate);
+    }
+}
+
+/// `translate` gives the meaning of the file's layers in the scene.
+fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, translate: &impl Fn(Layers) -> Layers) {
+    if let Some(transform) = &saved.transform {
+        restore_transform(&transform.0, node);
+    }
+    if let Some(data) = saved.data() {
+        restore_data(data, node);
+    }
+    // Last, so that no write above counts as one against the node's owner.
+    if let Some(state) = &saved.state {
+        state.0.restore(node, translate);
+    }
+}
+
+fn restore_transform(saved: &SavedTransform, node: &mut NodeMut<'_>) {
+    let parts = Transform {
+        position: plain(saved.position),
+        rotation: plain(saved.rotation),
+        scale: plain(saved.scale),
+    };
+    node.set_pivot(saved.pivot.map(|n| n.0));
+    node.restore_transform(
+        parts,
+        saved.matrix.map(plain),
+        saved.precise.map(|p| p.map(|n| n.0)),
+    );
+}
+
+fn restore_data(saved: &SavedData, node: &mut NodeMut<'_>) {
+    node.set_uuid(saved.uuid.as_deref());
+    node.set_tags(saved.tags.iter().map(String::as_str));
+    if let Value::Map(entries) = &saved.metadata.0 {
+        for (key, value) in entries {
+            node.set_metadata(key, value.clone());
+        }
+    }
+    if saved.has_null_extras && node.as_ref().extras().is_none() {
+        node.set_extras(Some(Value::Null));
+    }
+}

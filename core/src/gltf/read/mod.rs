@@ -1,0 +1,20 @@
+//! Turns the bytes of a file into a [`Document`], and checks all of it on the way.
+
+mod nodes;
+mod schema;
+mod hierarchy;
+mod buffers;
+mod accessors;
+mod bounds;
+mod instances;
+mod skins;
+mod meshes;
+mod saved;
+mod document;
+
+pub use self::buffers::{Folder, Resolver};
+pub use self::document::{Document, Reader};
+pub(super) use self::hierarchy::{Visit, depth_first};
+pub(super) use self::meshes::{Deformation, Geometry};
+pub(super) use self::saved::Checked;
+pub(super) use self::skins::Rig;

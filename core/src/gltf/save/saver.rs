@@ -1,0 +1,168 @@
+//! [`Saver`], which puts a scene's JSON in its container, and replaces a file atomically.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Cursor, ErrorKind, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use super::writer::{SaveReport, write_scene};
+use crate::Scene;
+use crate::gltf::codecs::Codecs;
+use crate::gltf::container;
+use crate::gltf::error::Error;
+
+/// The two forms of a glTF file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// JSON text, with a line for each node.
+    Gltf,
+    /// The same in the binary container.
+    Glb,
+}
+
+/// Saves scenes as glTF, so that [`Importer::load`](crate::gltf::Importer::load) gives them back without
+/// loss. The same scene gives the same bytes, in time linear in its size.
+///
+/// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
+/// meshes, materials and animations stay in the file that they came from. So do instance
+/// transforms, a node's morph weights, unknown node extensions, the scene's name and the asset's
+/// copyright. Listeners and propagations are code, and are not saved.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Saver<'a> {
+    codecs: Option<&'a Codecs>,
+}
+
+impl<'a> Saver<'a> {
+    /// A saver of scenes without components.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes components with these. One without a codec is an error, and is never dropped.
+    pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
+        self.codecs = Some(codecs);
+        self
+    }
+
+    /// Saves to a file: in the binary form if its name ends in `.glb`, and otherwise as text.
+    ///
+    /// It writes a temporary file beside it and renames that, so a failure leaves an old file whole.
+    ///
+    /// # Errors
+    /// [`Error::Io`], and those of [`write`](Self::write).
+    pub fn save(&self, scene: &Scene, path: impl AsRef<Path>) -> Result<SaveReport, Error> {
+        let path = path.as_ref();
+        let is_glb = path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("glb"));
+        let format = if is_glb { Format::Glb } else { Format::Gltf };
+        replace_file(path, |file| self.write_to(scene, format, file))
+    }
+
+    /// Replaces `bytes` with the file.
+    ///
+    /// # Errors
+    /// [`Error::NoCodec`], [`Error::Unsavable`] and [`Error::TooLarge`]. `bytes` is then as it was.
+    pub fn write(
+        &self,
+        scene: &Scene,
+        format: Format,
+        bytes: &mut Vec<u8>,
+    ) -> Result<SaveReport, Error> {
+        let mut file = Cursor::new(Vec::new());
+        let report = self.write_to(scene, format, &mut file)?;
+        *bytes = file.into_inner();
+        Ok(report)
+    }
+
+    fn write_to(
+        &self,
+        scene: &Scene,
+        format: Format,
+        file: &mut (impl Write + Seek),
+    ) -> Result<SaveReport, Error> {
+        let is_glb = format == Format::Glb;
+        if is_glb {
+            file.write_all(&container::glb_head(0))?;
+        }
+        let report = write_scene(scene, self.codecs.unwrap_or(&Codecs::new()), file)?;
+        if is_glb {
+            let padding = file.stream_position()?.wrapping_neg() % 4;
+            file.write_all(&b"   "[..padding as usize])?;
+        }
+        // A longer file could not be read again.
+        let length = u32::try_from(file.stream_position()?).map_err(|_| Error::TooLarge)?;
+        if is_glb {
+            file.seek(SeekFrom::Start(0))?;
+            file.write_all(&container::glb_head(length))?;
+        }
+        Ok(report)
+    }
+}
+
+impl fmt::Debug for Saver<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Saver")
+            .field("codecs", &self.codecs)
+            .finish()
+    }
+}
+
+/// Removes a file, unless it has been renamed by then.
+struct Temporary(PathBuf);
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.0);
+    }
+}
+
+fn replace_file<T>(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let path = follow_links(path)?;
+    let old = fs::metadata(&path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not an ordinary file").into());
+    }
+    let (temporary, file) = create_beside(&path)?;
+    if let Some(old) = old {
+        file.set_permissions(old.permissions())?;
+    }
+    let mut file = BufWriter::with_capacity(1 << 16, file);
+    let result = write(&mut file)?;
+    // Without this, a power cut could keep the rename and lose the bytes.
+    file.into_inner().map_err(io::Error::from)?.sync_all()?;
+    fs::rename(&temporary.0, &path)?;
+    // The name is free again, and may be another save's by now.
+    let mut renamed = std::mem::ManuallyDrop::new(temporary);
+    drop(std::mem::take(&mut renamed.0));
+    Ok(result)
+}
+
+/// Renaming over a link would replace the link, and not its file, which need not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..=MOST_LINKS {
+        match path.read_link() {
+            Ok(target) => path = path.parent().unwrap_or(Path::new("")).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its links form a loop"))
+}
+
+fn create_beside(path: &Path) -> io::Result<(Temporary, File)> {
+    let mut attempt = 0u32;
+    loop {
+        let name = path.with_file_name(format!(".pleach-{}-{attempt}.tmp", std::process::id()));
+        match File::create_new(&name) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
+            created => return created.map(|file| (Temporary(name), file)),
+        }
+    }
+}

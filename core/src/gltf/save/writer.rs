@@ -1,0 +1,438 @@
+//! Writes the JSON of a scene node by node, and counts what it holds in a [`SaveReport`].
+//!
+//! Each node is written as the standard properties that every program reads, followed by the
+//! extension that holds the rest.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hashbrown::HashMap;
+use serde::Serialize;
+
+use crate::gltf::codecs::{Codecs, SaveContext};
+use crate::gltf::error::Error;
+use crate::gltf::format::{
+    NAME, SavedData, SavedGeometry, SavedJoint, SavedMask, SavedNode, SavedScene, SavedSkin,
+    SavedTransform, SavedTriangles, VERSION, floats,
+};
+use crate::gltf::json::{AsJson, Exact, Free, Id, Rare, Whole, check_value};
+use crate::gltf::state::SavedState;
+use crate::math::length;
+use crate::{Affine, GeometryId, Joint, NodeId, NodeRef, Quat, Scene, Skin, Transform, Value};
+
+/// What a save holds, and what it does not. `Display` says so in a few lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SaveReport {
+    /// How many nodes, detached ones included.
+    pub nodes: usize,
+    /// How many geometries, used or not.
+    pub geometries: usize,
+    /// How many components, unknown ones included.
+    pub components: usize,
+    /// How many nodes refer to a mesh, which stays in its own file.
+    pub mesh_refs: usize,
+    /// The same for cameras.
+    pub camera_refs: usize,
+    /// The same for lights.
+    pub light_refs: usize,
+    /// How many nodes other programs will place only roughly, since their local matrices are sheared
+    /// or not finite.
+    pub approximated: usize,
+    /// How many listeners were left out.
+    pub listeners: usize,
+}
+
+impl fmt::Display for SaveReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Saved: nodes {}, geometry boxes {}, components {}.",
+            self.nodes, self.geometries, self.components
+        )?;
+        writeln!(
+            f,
+            "Kept as references: meshes {}, cameras {}, lights {}.",
+            self.mesh_refs, self.camera_refs, self.light_refs
+        )?;
+        f.write_str(
+            "Meshes, materials and animations are not saved: they stay in the source file.\n\
+             So do instance transforms, nodes' morph weights, unknown node extensions, \
+             the scene's name and the asset's copyright.",
+        )?;
+        if self.approximated > 0 {
+            write!(
+                f,
+                "\nSheared or not finite, so exact only for pleach: nodes {}.",
+                self.approximated
+            )?;
+        }
+        if self.listeners > 0 {
+            write!(f, "\nNot saved, being code: listeners {}.", self.listeners)?;
+        }
+        Ok(())
+    }
+}
+
+/// What stands for nodes, geometries and bindings in the file.
+struct Tables<'a> {
+    scene: &'a Scene,
+    /// By slot.
+    nodes: Vec<Whole>,
+    geometries: HashMap<GeometryId, Whole>,
+    bindings: HashMap<usize, Whole>,
+    saved_bindings: Vec<Vec<SavedJoint>>,
+}
+
+impl Tables<'_> {
+    /// A live node's index.
+    fn node(&self, node: NodeId) -> Whole {
+        self.nodes[node.gpu_slot() as usize]
+    }
+
+    fn geometry(&self, geometry: GeometryId) -> Option<Whole> {
+        self.geometries.get(&geometry).copied()
+    }
+
+    fn skin(&mut self, skin: &Skin) -> SavedSkin {
+        let binding = *self.bindings.entry(skin.binding_key()).or_insert_with(|| {
+            self.saved_bindings
+                .push(skin.joints().map(save_joint).collect());
+            Whole::from(self.saved_bindings.len() as u32 - 1)
+        });
+        let index = |node| self.scene.contains(node).then(|| self.node(node));
+        SavedSkin {
+            binding: Some(binding),
+            joints: skin.joints().map(|joint| index(joint.node())).collect(),
+        }
+    }
+}
+
+pub(super) fn write_scene(
+    scene: &Scene,
+    codecs: &Codecs,
+    file: &mut impl Write,
+) -> Result<SaveReport, Error> {
+    let trees = || scene.roots().chain(scene.detached_roots());
+    let nodes =
+        || trees().flat_map(|root| scene.node(root).into_iter().flat_map(|root| root.subtree()));
+    let mut tables = Tables {
+        scene,
+        nodes: vec![Whole::default(); scene.gpu_slot_count() as usize],
+        geometries: scene.geometries().zip((0..).map(Whole::from)).collect(),
+        bindings: HashMap::new(),
+        saved_bindings: Vec::new(),
+    };
+    for (node, index) in nodes().zip(0..) {
+        tables.nodes[node.gpu_slot() as usize] = Whole::from(index);
+    }
+
+    file.write_all(br#"{"asset":{"version":"2.0","generator":"pleach"},"scene":0,"scenes":[{"#)?;
+    // glTF allows no empty array.
+    let roots: Vec<Whole> = scene.roots().map(|root| tables.node(root)).collect();
+    if !roots.is_empty() {
+        put(file, r#""nodes":"#, &roots)?;
+    }
+    file.write_all(b"}]")?;
+
+    let (mut report, mut used) = (SaveReport::default(), ExtensionsUsed::default());
+    for id in nodes() {
+        let start = if report.nodes == 0 {
+            ",\"nodes\":[\n"
+        } else {
+            ",\n"
+        };
+        let node = describe(scene.node(id)?, &mut tables, codecs, &mut report)?;
+        used.note(&node);
+        put(file, start, &node)?;
+    }
+    if report.nodes > 0 {
+        file.write_all(b"\n]")?;
+    }
+    put(file, r#","extensionsUsed":"#, &used.names())?;
+
+    let geometries = scene.geometries().map(|id| save_geometry(scene, id));
+    let saved = SavedScene {
+        version: Some(VERSION.into()),
+        next_id: Id(scene.next_stable_id().0),
+        origin: scene.origin().map(Exact),
+        layers: scene
+            .layer_names()
+            .skip(1)
+            .map(|(name, _)| name.to_owned())
+            .collect(),
+        detached: scene
+            .detached_roots()
+            .map(|root| tables.node(root))
+            .collect(),
+        geometries: geometries.collect::<Result<_, _>>()?,
+        bindings: tables.saved_bindings,
+    };
+    report.geometries = saved.geometries.len();
+    put(file, &format!(r#","extensions":{{"{NAME}":"#), &saved)?;
+    file.write_all(b"}}\n")?;
+    Ok(report)
+}
+
+fn put(file: &mut impl Write, before: &str, value: &impl Serialize) -> io::Result<()> {
+    file.write_all(before.as_bytes())?;
+    Ok(serde_json::to_writer(file, value)?)
+}
+
+fn save_geometry(scene: &Scene, id: GeometryId) -> Result<SavedGeometry, Error> {
+    let shape = scene.geometry_shape(id)?;
+    Ok(SavedGeometry {
+        bounds: floats(shape.bounds()),
+        sphere: floats(shape.sphere()),
+        triangles: scene.geometry_triangles(id)?.map(|all| SavedTriangles {
+            vertices: all.vertices().iter().copied().map(floats).collect(),
+            corners: all.indices().iter().map(|c| c.map(Whole::from)).collect(),
+        }),
+        mask: scene.geometry_alpha_mask(id)?.map(|mask| SavedMask {
+            width: Whole::from(mask.width() as u32),
+            alphas: STANDARD.encode(mask.alphas()),
+            threshold: Exact(mask.threshold()),
+        }),
+    })
+}
+
+fn save_joint(joint: Joint) -> SavedJoint {
+    let matrix = floats(joint.inverse_bind());
+    SavedJoint {
+        inverse_bind: (matrix != floats(Affine::IDENTITY)).then_some(matrix),
+        bounds: joint.moved_vertices().flatten().map(floats),
+        is_idle: joint.moved_vertices() == Some(None),
+    }
+}
+
+/// How many objects and arrays enclose each kind of free-form value in a file.
+const EXTRAS_DEPTH: usize = 3;
+const METADATA_DEPTH: usize = 6;
+const COMPONENT_DEPTH: usize = 8;
+
+/// The validator refuses a rotation whose length is off by some more than this.
+const UNIT_TOLERANCE: f64 = 1e-6;
+
+#[derive(Serialize)]
+struct Node<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    children: Vec<Whole>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    translation: Option<Translation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rotation: Option<[Exact<f32>; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale: Option<[Exact<f32>; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extras: Option<AsJson<'a>>,
+    extensions: Extensions<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Translation {
+    Narrow([Exact<f32>; 3]),
+    Wide([f64; 3]),
+}
+
+#[derive(Serialize)]
+struct Extensions<'a> {
+    #[serde(
+        rename = "KHR_node_visibility",
+        skip_serializing_if = "Option::is_none"
+    )]
+    visibility: Option<Visibility>,
+    #[serde(rename = "SW_prefab_instance", skip_serializing_if = "Option::is_none")]
+    prefab: Option<Prefab<'a>>,
+    #[serde(rename = "PLEACH_scene")]
+    saved: SavedNode,
+}
+
+#[derive(Serialize)]
+struct Visibility {
+    visible: bool,
+}
+
+#[derive(Serialize)]
+struct Prefab<'a> {
+    source: &'a str,
+}
+
+#[derive(Default)]
+struct ExtensionsUsed {
+    visibility: bool,
+    prefab: bool,
+}
+
+impl ExtensionsUsed {
+    fn note(&mut self, node: &Node<'_>) {
+        self.visibility |= node.extensions.visibility.is_some();
+        self.prefab |= node.extensions.prefab.is_some();
+    }
+
+    fn names(&self) -> Vec<&'static str> {
+        let others = [
+            self.visibility.then_some("KHR_node_visibility"),
+            self.prefab.then_some("SW_prefab_instance"),
+        ];
+        others.into_iter().flatten().chain([NAME]).collect()
+    }
+}
+
+fn describe<'a>(
+    node: NodeRef<'a>,
+    tables: &mut Tables<'_>,
+    codecs: &Codecs,
+    report: &mut SaveReport,
+) -> Result<Node<'a>, Error> {
+    let (refs, data) = (node.asset_refs(), data_of(node, tables, codecs)?);
+    let local = node.local_matrix();
+    let is_rough =
+        !local.is_finite() || (node.has_explicit_matrix() && local.to_transform().is_none());
+    report.nodes += 1;
+    report.components += data.components.len();
+    report.mesh_refs += usize::from(refs.mesh().is_some());
+    report.camera_refs += usize::from(refs.camera().is_some());
+    report.light_refs += usize::from(refs.light().is_some());
+    report.approximated += usize::from(is_rough);
+    report.listeners += node.total_listener_count();
+
+    let (shown, exact) = (nearest_allowed(node), transform_of(node));
+    let [position, scale] = [shown.position, shown.scale].map(floats);
+    let (rotation, identity) = (floats(shown.rotation), SavedTransform::default());
+    let all_shown = SavedTransform {
+        position,
+        rotation,
+        scale,
+        ..SavedTransform::default()
+    };
+    let wide = node
+        .has_precise_position()
+        .then(|| node.precise_local_translation());
+    let translation = match wide.filter(|wide| wide.iter().all(|&n| (n as f32).is_finite())) {
+        Some(wide) => Some(Translation::Wide(wide)),
+        None => (position != identity.position).then_some(Translation::Narrow(position)),
+    };
+    Ok(Node {
+        name: node.name(),
+        children: node.children().map(|child| tables.node(child)).collect(),
+        translation,
+        rotation: (rotation != identity.rotation).then_some(rotation),
+        scale: (scale != identity.scale).then_some(scale),
+        extras: node
+            .extras()
+            .filter(|extras| **extras != Value::Null)
+            .map(AsJson),
+        extensions: Extensions {
+            visibility: (!node.is_visible()).then_some(Visibility { visible: false }),
+            prefab: node.prefab_source().map(|source| Prefab { source }),
+            saved: SavedNode {
+                id: Some(Id(node.stable_id().0)),
+                geometry: node
+                    .geometry()
+                    .and_then(|geometry| tables.geometry(geometry)),
+                refs: refs.into(),
+                transform: (exact != all_shown).then(|| Rare(Box::new(exact))),
+                state: Rare::unless_default(SavedState::from_node(node)),
+                data: Rare::unless_default(data),
+            },
+        },
+    })
+}
+
+/// glTF has no pivot, no shear and no infinity, and wants a unit rotation. It allows some matrices,
+/// but parts say the same and are never refused.
+fn nearest_allowed(node: NodeRef<'_>) -> Transform {
+    let finite_or = |other: f32| move |n: f32| if n.is_finite() { n } else { other };
+    let own = node.transform();
+    let is_plain = !node.has_explicit_matrix() && node.pivot() == Default::default();
+    let position = if is_plain {
+        own.position
+    } else {
+        node.local_matrix().translation()
+    };
+    let rotation @ [x, y, z, w] = <[f32; 4]>::from(own.rotation).map(f64::from);
+    let rotation = match length([length([x, y, z]), w, 0.0]) {
+        length
+            if (length - 1.0).abs() <= UNIT_TOLERANCE
+                && rotation.iter().all(|n| n.abs() <= 1.0) =>
+        {
+            own.rotation
+        }
+        length if length.is_normal() => rotation.map(|n| (n / length) as f32).into(),
+        _ => Quat::IDENTITY,
+    };
+    Transform {
+        position: position.map(finite_or(0.0)),
+        rotation,
+        scale: own.scale.map(finite_or(1.0)),
+    }
+}
+
+fn transform_of(node: NodeRef<'_>) -> SavedTransform {
+    SavedTransform {
+        position: floats(node.position()),
+        rotation: floats(node.rotation()),
+        scale: floats(node.scale()),
+        pivot: floats(node.pivot()),
+        matrix: node
+            .has_explicit_matrix()
+            .then(|| floats(node.local_matrix())),
+        precise: node
+            .has_precise_position()
+            .then(|| node.precise_position().map(Exact)),
+    }
+}
+
+fn data_of(
+    node: NodeRef<'_>,
+    tables: &mut Tables<'_>,
+    codecs: &Codecs,
+) -> Result<SavedData, Error> {
+    let check = |value: &Value, depth: usize, what: fmt::Arguments<'_>| {
+        check_value(value, depth)
+            .map_err(|cause| Error::unsavable(node, format_args!("{what}: {cause}")))
+    };
+    if let Some(extras) = node.extras() {
+        check(extras, EXTRAS_DEPTH, format_args!("its extras"))?;
+    }
+    for (key, value) in node.metadata_entries() {
+        check(
+            value,
+            METADATA_DEPTH + 1,
+            format_args!("its metadata {key:?}"),
+        )?;
+    }
+    let context = SaveContext {
+        scene: tables.scene,
+        geometries: &tables.geometries,
+    };
+    let components = codecs.encode(node, &context)?;
+    for saved in &components {
+        check(
+            &saved.value.0,
+            COMPONENT_DEPTH,
+            format_args!("its component {:?}", saved.name),
+        )?;
+    }
+    let mut metadata = node
+        .metadata_entries()
+        .map(|(key, value)| (key, value.clone()))
+        .peekable();
+    Ok(SavedData {
+        uuid: node.uuid().map(str::to_owned),
+        tags: node.tags().map(str::to_owned).collect(),
+        metadata: Free(if metadata.peek().is_some() {
+            metadata.collect()
+        } else {
+            Value::Null
+        }),
+        has_null_extras: node.extras() == Some(&Value::Null),
+        skin: node.skin().map(|skin| tables.skin(skin)),
+        components,
+    })
+}
