@@ -10,20 +10,20 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::error::Error;
-use super::format::{NAME, SavedComponent, SavedNode, repeated_name};
-use super::json::{self, AsJson, Free, Id, Whole};
-use super::read::Checked;
+use super::format::{EXTENSION, SavedComponent, SavedNode, repeated_name};
+use super::json::{self, AsJson, Id, JsonValue, Uint};
+use super::read::DecodedSave;
 use crate::hooks::Erased;
 use crate::{Component, GeometryId, NodeId, NodeMap, NodeRef, Scene, Value};
 
 /// Why a codec refuses a value.
-type Refusal = Box<dyn std::error::Error + Send + Sync>;
-type Encode = dyn Fn(&dyn Any, &SaveContext<'_>) -> Result<Value, Refusal> + Send + Sync;
-type Decode = dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn Erased>, Refusal> + Send + Sync;
+type CodecError = Box<dyn std::error::Error + Send + Sync>;
+type Encode = dyn Fn(&dyn Any, &SaveContext<'_>) -> Result<Value, CodecError> + Send + Sync;
+type Decode = dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn Erased>, CodecError> + Send + Sync;
 
 struct Codec {
     name: String,
-    kind: TypeId,
+    type_id: TypeId,
     encode: Box<Encode>,
     decode: Box<Decode>,
 }
@@ -70,15 +70,15 @@ impl Codecs {
     pub fn register<C: Component>(
         &mut self,
         name: &str,
-        encode: impl Fn(&C, &SaveContext<'_>) -> Result<Value, Refusal> + Send + Sync + 'static,
-        decode: impl Fn(&Value, &LoadContext<'_>) -> Result<C, Refusal> + Send + Sync + 'static,
+        encode: impl Fn(&C, &SaveContext<'_>) -> Result<Value, CodecError> + Send + Sync + 'static,
+        decode: impl Fn(&Value, &LoadContext<'_>) -> Result<C, CodecError> + Send + Sync + 'static,
     ) -> &mut Self {
-        let kind = TypeId::of::<C>();
+        let type_id = TypeId::of::<C>();
         self.0
-            .retain(|codec| codec.name != name && codec.kind != kind);
+            .retain(|codec| codec.name != name && codec.type_id != type_id);
         self.0.push(Codec {
             name: name.to_owned(),
-            kind,
+            type_id,
             encode: Box::new(move |any, context| {
                 encode(any.downcast_ref().expect("it was found by type"), context)
             }),
@@ -93,7 +93,7 @@ impl Codecs {
         &mut self,
         name: &str,
     ) -> &mut Self {
-        let decode = |value: &Value| -> Result<C, Refusal> {
+        let decode = |value: &Value| -> Result<C, CodecError> {
             let text = serde_json::to_vec(&AsJson(value))?;
             Ok(serde_json::from_slice(&text)?)
         };
@@ -111,7 +111,7 @@ impl Codecs {
         self.register(name, encode, move |value, _| decode(value))
     }
 
-    fn named(&self, name: &str) -> Option<&Codec> {
+    fn by_name(&self, name: &str) -> Option<&Codec> {
         self.0.iter().find(|codec| codec.name == name)
     }
 
@@ -131,7 +131,7 @@ impl Codecs {
                 continue;
             }
             let (any, name) = (component.0 as &dyn Any, component.name());
-            let codec = self.0.iter().find(|codec| codec.kind == any.type_id());
+            let codec = self.0.iter().find(|codec| codec.type_id == any.type_id());
             let codec = codec.ok_or(Error::NoCodec {
                 node: node.stable_id(),
                 component: name,
@@ -140,7 +140,7 @@ impl Codecs {
                 |cause| Error::unsavable(node, format_args!("its component {name}: {cause}"));
             saved.push(SavedComponent {
                 name: codec.name.clone(),
-                value: Free((codec.encode)(any, context).map_err(unsavable)?),
+                value: JsonValue((codec.encode)(any, context).map_err(unsavable)?),
             });
         }
         if let Some(name) = repeated_name(&saved) {
@@ -158,9 +158,10 @@ impl Codecs {
             .into_iter()
             .flat_map(|data| data.components.iter().enumerate())
         {
-            if let Some(codec) = self.named(&saved.name) {
-                (codec.decode)(&saved.value.0, &LoadContext::EARLY).map_err(|cause| {
-                    let place = format!("nodes[{index}].extensions.{NAME}.data.components[{slot}]");
+            if let Some(codec) = self.by_name(&saved.name) {
+                (codec.decode)(&saved.value.0, &LoadContext::DRY_RUN).map_err(|cause| {
+                    let place =
+                        format!("nodes[{index}].extensions.{EXTENSION}.data.components[{slot}]");
                     Error::invalid(
                         place,
                         format_args!("{:?}: {}", saved.name, cause.to_string().escape_debug()),
@@ -179,7 +180,7 @@ impl Codecs {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for saved in node.data().into_iter().flat_map(|data| &data.components) {
             // A codec that fails only the second time loses nothing either.
-            let codec = self.named(&saved.name);
+            let codec = self.by_name(&saved.name);
             match codec.and_then(|codec| (codec.decode)(&saved.value.0, context).ok()) {
                 Some(component) => known.push(component),
                 None => unknown.push(saved.clone()),
@@ -205,14 +206,14 @@ const NODE_KEY: &str = "PLEACH_node";
 const GEOMETRY_KEY: &str = "PLEACH_geometry";
 
 /// The number under `key`, if the value is an object with that alone.
-fn tagged(value: &Value, key: &str) -> Option<Id> {
+fn handle_id(value: &Value, key: &str) -> Option<Id> {
     Id::from_value(value.as_map().filter(|map| map.len() == 1)?.get(key)?)
 }
 
 /// Visits the handles in a value. The reader's limit on nesting bounds the recursion.
 fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    if tagged(value, NODE_KEY)
-        .or(tagged(value, GEOMETRY_KEY))
+    if handle_id(value, NODE_KEY)
+        .or(handle_id(value, GEOMETRY_KEY))
         .is_some()
     {
         return visit(value);
@@ -224,7 +225,7 @@ fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     }
 }
 
-fn tag(key: &str, id: Option<Id>) -> Value {
+fn handle_value(key: &str, id: Option<Id>) -> Value {
     id.map_or(Value::Null, |id| Value::from_iter([(key, id.to_value())]))
 }
 
@@ -232,7 +233,7 @@ fn tag(key: &str, id: Option<Id>) -> Value {
 pub struct SaveContext<'a> {
     pub(super) scene: &'a Scene,
     /// The index of each geometry in the file.
-    pub(super) geometries: &'a HashMap<GeometryId, Whole>,
+    pub(super) geometries: &'a HashMap<GeometryId, Uint>,
 }
 
 impl SaveContext<'_> {
@@ -240,14 +241,14 @@ impl SaveContext<'_> {
     /// dead.
     pub fn value_of_node(&self, node: NodeId) -> Value {
         let node = self.scene.node(node).ok();
-        tag(NODE_KEY, node.map(|node| Id(node.stable_id().0)))
+        handle_value(NODE_KEY, node.map(|node| Id(node.stable_id().0)))
     }
 
     /// The value that stands for a geometry: `{"PLEACH_geometry": index}` with its place among the
     /// [scene's](crate::Scene::geometries), or null if it is dead.
     pub fn value_of_geometry(&self, geometry: GeometryId) -> Value {
         let index = self.geometries.get(&geometry);
-        tag(GEOMETRY_KEY, index.map(|index| Id(index.get() as u64)))
+        handle_value(GEOMETRY_KEY, index.map(|index| Id(index.get() as u64)))
     }
 }
 
@@ -255,7 +256,7 @@ impl SaveContext<'_> {
 pub struct LoadContext<'a>(Option<Spawned<'a>>);
 
 struct Spawned<'a> {
-    saved: &'a Checked,
+    saved: &'a DecodedSave,
     /// By index in the file.
     nodes: &'a [Option<NodeId>],
     /// By index into the saved ones.
@@ -264,10 +265,10 @@ struct Spawned<'a> {
 
 impl<'a> LoadContext<'a> {
     /// For the check that comes before any node is spawned.
-    const EARLY: Self = Self(None);
+    const DRY_RUN: Self = Self(None);
 
     pub(super) fn new(
-        saved: &'a Checked,
+        saved: &'a DecodedSave,
         nodes: &'a [Option<NodeId>],
         geometries: &'a [Option<GeometryId>],
     ) -> Self {
@@ -282,8 +283,8 @@ impl<'a> LoadContext<'a> {
     /// [`NodeId::DEAD`].
     pub fn node_of(&self, value: &Value) -> NodeId {
         let find = |all: &Spawned<'_>| {
-            let id = tagged(value, NODE_KEY)?;
-            *all.nodes.get(all.saved.node_with(id)?)?
+            let id = handle_id(value, NODE_KEY)?;
+            *all.nodes.get(all.saved.node_with_id(id)?)?
         };
         self.0.as_ref().and_then(find).unwrap_or(NodeId::DEAD)
     }
@@ -292,7 +293,7 @@ impl<'a> LoadContext<'a> {
     /// is [`GeometryId::DEAD`].
     pub fn geometry_of(&self, value: &Value) -> GeometryId {
         let find = |all: &Spawned<'_>| {
-            let Id(index) = tagged(value, GEOMETRY_KEY)?;
+            let Id(index) = handle_id(value, GEOMETRY_KEY)?;
             *all.geometries.get(usize::try_from(index).ok()?)?
         };
         self.0.as_ref().and_then(find).unwrap_or(GeometryId::DEAD)
@@ -333,7 +334,7 @@ impl UnknownComponents {
         let mut handles = Vec::new();
         for saved in &mut components {
             visit_handles(&mut saved.value.0, &mut |value| {
-                handles.push(match tagged(value, NODE_KEY) {
+                handles.push(match handle_id(value, NODE_KEY) {
                     Some(_) => Handle::Node(context.node_of(value)),
                     None => Handle::Geometry(context.geometry_of(value)),
                 });

@@ -21,7 +21,7 @@ pub(super) struct Container<'a> {
 }
 
 /// The header of a GLB of this length that is all JSON, and that of its chunk.
-pub(super) fn glb_head(length: u32) -> Vec<u8> {
+pub(super) fn glb_header(length: u32) -> Vec<u8> {
     let json_length = length.saturating_sub((GLB_HEADER_LEN + CHUNK_HEADER_LEN) as u32);
     let words = [2, length, json_length, JSON_CHUNK].map(u32::to_le_bytes);
     [GLB_MAGIC, words.as_flattened()].concat()
@@ -82,7 +82,7 @@ fn open_glb(file: &[u8]) -> Result<Container<'_>, Error> {
 /// The bytes from the end of the header to the length that it declares.
 fn glb_body(file: &[u8]) -> Result<&[u8], Error> {
     let actual = file.len();
-    let cause = match (word(file, 4), word(file, 8).map(|len| len as usize)) {
+    let cause = match (u32_at(file, 4), u32_at(file, 8).map(|len| len as usize)) {
         (Some(2), Some(len)) => match file.get(GLB_HEADER_LEN..len) {
             Some(body) => return Ok(body),
             None if len > actual => {
@@ -98,7 +98,7 @@ fn glb_body(file: &[u8]) -> Result<&[u8], Error> {
 
 fn take_chunk<'a>(rest: &mut &'a [u8], index: usize) -> Result<Chunk<'a>, Error> {
     let invalid = |cause: &str| Error::invalid(format_args!("GLB chunk {index}"), cause);
-    let (Some(len), Some(kind)) = (word(rest, 0), word(rest, 4)) else {
+    let (Some(len), Some(kind)) = (u32_at(rest, 0), u32_at(rest, 4)) else {
         return Err(invalid("the file ends before its header"));
     };
     let body = &rest[CHUNK_HEADER_LEN..];
@@ -112,7 +112,7 @@ fn take_chunk<'a>(rest: &mut &'a [u8], index: usize) -> Result<Chunk<'a>, Error>
     Ok(Chunk { kind, data })
 }
 
-fn word(bytes: &[u8], offset: usize) -> Option<u32> {
+fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
     let word = bytes.get(offset..)?.first_chunk()?;
     Some(u32::from_le_bytes(*word))
 }

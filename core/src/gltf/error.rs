@@ -115,11 +115,11 @@ impl Error {
         index: usize,
         len: usize,
     ) -> Self {
-        Self::invalid(place, missing(array, index, len))
+        Self::invalid(place, describe_missing(array, index, len))
     }
 }
 
-fn missing(array: &str, index: usize, len: usize) -> String {
+fn describe_missing(array: &str, index: usize, len: usize) -> String {
     match len {
         0 => format!("{array}[{index}] does not exist: the file has no {array}"),
         _ => format!(
@@ -163,7 +163,9 @@ impl fmt::Display for Error {
                 "{place}: the file asks for over {limit} numbers, which Reader::with_max_numbers can raise"
             ),
             Self::TooLarge => f.write_str("a file cannot be 4 GiB or longer"),
-            Self::NoSuchScene { index, scenes } => f.write_str(&missing("scenes", *index, *scenes)),
+            Self::NoSuchScene { index, scenes } => {
+                f.write_str(&describe_missing("scenes", *index, *scenes))
+            }
             Self::Scene(error) => error.fmt(f),
         }
     }

@@ -4,30 +4,30 @@
 //! A node's `state` object is defined in [`super::state`].
 
 use super::error::Error;
-use super::json::{Exact, Free, Id, Rare, Whole, objects, two_way_objects};
+use super::json::{Id, JsonValue, Lossless, Uint, objects, serializable_objects};
 use super::state::SavedState;
 use crate::AssetRefs;
 
-pub(super) const NAME: &str = "PLEACH_scene";
+pub(super) const EXTENSION: &str = "PLEACH_scene";
 pub(super) const VERSION: u32 = 1;
 
-type Floats<const N: usize> = [Exact<f32>; N];
+type Floats<const N: usize> = [Lossless<f32>; N];
 
 objects! {
     /// What every version has.
     struct Version {
-        "version" => version: Option<Whole>,
+        "version" => version: Option<Uint>,
     }
 }
 
-two_way_objects! {
+serializable_objects! {
     /// On the root.
     struct SavedScene {
-        "version" => version: Option<Whole>,
+        "version" => version: Option<Uint>,
         "nextId" => next_id: Id,
-        "origin" => origin: [Exact<f64>; 3],
+        "origin" => origin: [Lossless<f64>; 3],
         "layers" => layers: Vec<String>,
-        "detached" => detached: Vec<Whole>,
+        "detached" => detached: Vec<Uint>,
         "geometries" => geometries: Vec<SavedGeometry>,
         "bindings" => bindings: Vec<Vec<SavedJoint>>,
     }
@@ -41,13 +41,13 @@ two_way_objects! {
 
     struct SavedTriangles {
         "vertices" => vertices: Vec<Floats<3>>,
-        "corners" => corners: Vec<[Whole; 3]>,
+        "corners" => corners: Vec<[Uint; 3]>,
     }
 
     struct SavedMask {
-        "width" => width: Whole,
+        "width" => width: Uint,
         "alphas" => alphas: String,
-        "threshold" => threshold: Exact<f32>,
+        "threshold" => threshold: Lossless<f32>,
     }
 
     struct SavedJoint {
@@ -59,62 +59,62 @@ two_way_objects! {
     /// On each node. What few nodes have is out of line.
     struct SavedNode {
         "id" => id: Option<Id>,
-        "geometry" => geometry: Option<Whole>,
+        "geometry" => geometry: Option<Uint>,
         "refs" => refs: SavedRefs,
-        "transform" => transform: Option<Rare<SavedTransform>>,
-        "state" => state: Option<Rare<SavedState>>,
-        "data" => data: Option<Rare<SavedData>>,
+        "transform" => transform: Option<Box<SavedTransform>>,
+        "state" => state: Option<Box<SavedState>>,
+        "data" => data: Option<Box<SavedData>>,
     }
 
     #[derive(Clone, Copy)]
     struct SavedRefs {
-        "file" => file: Option<Whole>,
-        "mesh" => mesh: Option<Whole>,
-        "camera" => camera: Option<Whole>,
-        "light" => light: Option<Whole>,
-        "skin" => skin: Option<Whole>,
+        "file" => file: Option<Uint>,
+        "mesh" => mesh: Option<Uint>,
+        "camera" => camera: Option<Uint>,
+        "light" => light: Option<Uint>,
+        "skin" => skin: Option<Uint>,
     }
 
     /// It overrides the node's own, which is then the nearest that glTF allows.
     struct SavedTransform {
         "position" => position: Floats<3>,
-        "rotation" => rotation: Floats<4> = [0.0, 0.0, 0.0, 1.0].map(Exact),
-        "scale" => scale: Floats<3> = [Exact(1.0); 3],
+        "rotation" => rotation: Floats<4> = [0.0, 0.0, 0.0, 1.0].map(Lossless),
+        "scale" => scale: Floats<3> = [Lossless(1.0); 3],
         "pivot" => pivot: Floats<3>,
         "matrix" => matrix: Option<Floats<12>>,
-        "precise" => precise: Option<[Exact<f64>; 3]>,
+        "precise" => precise: Option<[Lossless<f64>; 3]>,
     }
 
     struct SavedData {
         "uuid" => uuid: Option<String>,
         "tags" => tags: Vec<String>,
-        "metadata" => metadata: Free,
+        "metadata" => metadata: JsonValue,
         "nullExtras" => has_null_extras: bool,
         "skin" => skin: Option<SavedSkin>,
         "components" => components: Vec<SavedComponent>,
     }
 
     struct SavedSkin {
-        "binding" => binding: Option<Whole>,
-        "joints" => joints: Vec<Option<Whole>>,
+        "binding" => binding: Option<Uint>,
+        "joints" => joints: Vec<Option<Uint>>,
     }
 
     #[derive(Clone)]
     struct SavedComponent {
         "type" => name: String,
-        "value" => value: Free,
+        "value" => value: JsonValue,
     }
 }
 
 impl SavedNode {
     pub(super) fn data(&self) -> Option<&SavedData> {
-        Some(&self.data.as_ref()?.0)
+        self.data.as_deref()
     }
 }
 
 impl From<SavedRefs> for AssetRefs {
     fn from(refs: SavedRefs) -> Self {
-        let index = |index: Option<Whole>| index.map(u32::from);
+        let index = |index: Option<Uint>| index.map(u32::from);
         Self::NONE
             .with_file(index(refs.file))
             .with_mesh(index(refs.mesh))
@@ -126,7 +126,7 @@ impl From<SavedRefs> for AssetRefs {
 
 impl From<AssetRefs> for SavedRefs {
     fn from(refs: AssetRefs) -> Self {
-        let index = |index: Option<u32>| index.map(Whole::from);
+        let index = |index: Option<u32>| index.map(Uint::from);
         Self {
             file: index(refs.file()),
             mesh: index(refs.mesh()),
@@ -138,16 +138,16 @@ impl From<AssetRefs> for SavedRefs {
 }
 
 /// Any plain floats as the format has them.
-pub(super) fn floats<const N: usize>(value: impl bytemuck::Pod) -> Floats<N> {
-    bytemuck::cast::<_, [f32; N]>(value).map(Exact)
+pub(super) fn to_floats<const N: usize>(value: impl bytemuck::Pod) -> Floats<N> {
+    bytemuck::cast::<_, [f32; N]>(value).map(Lossless)
 }
 
-/// The inverse of [`floats`].
-pub(super) fn plain<T: bytemuck::Pod, const N: usize>(floats: Floats<N>) -> T {
-    bytemuck::cast(floats.map(|float| float.0))
+/// The inverse of [`to_floats`].
+pub(super) fn from_floats<T: bytemuck::Pod, const N: usize>(to_floats: Floats<N>) -> T {
+    bytemuck::cast(to_floats.map(|float| float.0))
 }
 
-pub(super) fn check_version(version: Option<Whole>) -> Result<(), Error> {
+pub(super) fn check_version(version: Option<Uint>) -> Result<(), Error> {
     match version.map(u32::from) {
         Some(VERSION) => Ok(()),
         Some(found @ VERSION..) => Err(Error::NewerFormat {
@@ -155,7 +155,7 @@ pub(super) fn check_version(version: Option<Whole>) -> Result<(), Error> {
             newest: VERSION,
         }),
         _ => Err(Error::invalid(
-            format_args!("extensions.{NAME}.version"),
+            format_args!("extensions.{EXTENSION}.version"),
             "missing, or zero",
         )),
     }

@@ -4,7 +4,7 @@
 use std::fmt::Display;
 
 use super::error::Error;
-use super::json::{Exact, Whole, objects, two_way_objects};
+use super::json::{Lossless, Uint, objects, serializable_objects};
 use crate::{Authority, Collision, HitMode, Layers, NodeMut, NodeRef};
 
 /// The names in a file of each variant, in order. Unlike those that users see, they never change.
@@ -19,12 +19,12 @@ const AUTHORITIES: [&str; Authority::ALL.len()] = [
 ];
 const HIT_MODES: [&str; HitMode::ALL.len()] = ["automatic", "bounds", "geometry", "pixel", "gpu"];
 
-two_way_objects! {
+serializable_objects! {
     struct SavedState {
         "enabled" => is_enabled: bool = true,
         "authority" => authority: Option<String>,
-        "layers" => layers: Whole = Whole::from(1),
-        "opacity" => opacity: Exact<f32> = Exact(1.0),
+        "layers" => layers: Uint = Uint::from(1),
+        "opacity" => opacity: Lossless<f32> = Lossless(1.0),
         "blended" => is_blended: bool,
         "renderOrder" => render_order: i32,
         "subOrder" => sub_order: i32,
@@ -37,8 +37,8 @@ two_way_objects! {
         "hitMode" => hit_mode: Option<String>,
         "collidable" => is_collidable: bool = true,
         "trigger" => is_trigger: bool,
-        "collisionLayer" => collision_layer: Whole = Whole::from(1),
-        "collisionMask" => collision_mask: Whole = Whole::from(u32::MAX),
+        "collisionLayer" => collision_layer: Uint = Uint::from(1),
+        "collisionMask" => collision_mask: Uint = Uint::from(u32::MAX),
     }
 }
 
@@ -50,7 +50,7 @@ impl SavedState {
             is_enabled: node.is_enabled(),
             authority: name(&AUTHORITIES, node.authority() as usize),
             layers: node.layers().bits().into(),
-            opacity: Exact(node.opacity()),
+            opacity: Lossless(node.opacity()),
             is_blended: node.is_blended(),
             render_order: node.render_order(),
             sub_order: node.sub_order(),
@@ -84,7 +84,7 @@ impl SavedState {
         Ok(())
     }
 
-    pub(super) fn restore(&self, node: &mut NodeMut<'_>, translate: &impl Fn(Layers) -> Layers) {
+    pub(super) fn restore(&self, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layers) -> Layers) {
         let index = |name: &Option<String>, names: &[&str]| {
             let index = names
                 .iter()
@@ -93,7 +93,7 @@ impl SavedState {
         };
         node.set_enabled(self.is_enabled)
             .set_authority(Authority::ALL[index(&self.authority, &AUTHORITIES)])
-            .set_layers(translate(Layers::from_bits(self.layers.into())))
+            .set_layers(map_layers(Layers::from_bits(self.layers.into())))
             .set_opacity(self.opacity.0)
             .set_blended(self.is_blended)
             .set_render_order(self.render_order)

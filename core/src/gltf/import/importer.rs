@@ -10,7 +10,7 @@ use super::node::init_node;
 use crate::gltf::codecs::{Codecs, LoadContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::read::{Document, Geometry, Rig, Visit, depth_first};
+use crate::gltf::read::{Document, GeometryData, PendingSkin, Visit, depth_first};
 use crate::handle::SceneKey;
 use crate::scene::Arrivals;
 use crate::{GeometryId, Layers, NodeId, Scene, StableId};
@@ -32,7 +32,7 @@ pub struct Importer<'a> {
 }
 
 enum Source<'a> {
-    Lent(&'a Document),
+    Borrowed(&'a Document),
     /// It lasts for one import.
     Owned(Box<Document>),
 }
@@ -42,7 +42,7 @@ impl Deref for Source<'_> {
 
     fn deref(&self) -> &Document {
         match self {
-            Self::Lent(document) => document,
+            Self::Borrowed(document) => document,
             Self::Owned(document) => document,
         }
     }
@@ -50,28 +50,28 @@ impl Deref for Source<'_> {
 
 /// Whether saved nodes get their stable ids back.
 #[derive(Clone, Copy, PartialEq)]
-enum Ids {
+enum StableIds {
     Saved,
     New,
 }
 
 /// A spawned node that waits for its skin.
-struct Rigged {
+struct SkinnedNode {
     node: NodeId,
-    rig: Rig,
+    pending: PendingSkin,
 }
 
 impl<'a> Importer<'a> {
     /// An importer that has added no geometry yet.
     pub fn new(document: &'a Document) -> Self {
-        Self::of(Source::Lent(document))
+        Self::from_source(Source::Borrowed(document))
     }
 
-    fn using_up(document: Document) -> Self {
-        Self::of(Source::Owned(Box::new(document)))
+    fn from_owned(document: Document) -> Self {
+        Self::from_source(Source::Owned(Box::new(document)))
     }
 
-    fn of(document: Source<'a>) -> Self {
+    fn from_source(document: Source<'a>) -> Self {
         Self {
             document,
             codecs: None,
@@ -107,7 +107,7 @@ impl<'a> Importer<'a> {
         scene.set_origin(self.document.saved.origin)?;
         scene.skip_stable_ids_to(self.document.saved.next_id);
         let plan = Plan::new(&self.document, self.document.default_scene())?;
-        let imported = self.carry_out(&plan, &mut scene, None, Ids::Saved)?;
+        let imported = self.spawn(&plan, &mut scene, None, StableIds::Saved)?;
         Ok((scene, imported))
     }
 
@@ -118,7 +118,7 @@ impl<'a> Importer<'a> {
     /// Those of [`load`](Self::load), and [`Error::Scene`] if `under` is dead.
     pub fn import(&mut self, scene: &mut Scene, under: Option<NodeId>) -> Result<Imported, Error> {
         let plan = Plan::new(&self.document, self.document.default_scene())?;
-        self.carry_out(&plan, scene, under, Ids::New)
+        self.spawn(&plan, scene, under, StableIds::New)
     }
 
     /// Like [`import`](Self::import), for the file's `scenes[index]`.
@@ -132,22 +132,22 @@ impl<'a> Importer<'a> {
         index: usize,
     ) -> Result<Imported, Error> {
         let plan = Plan::new(&self.document, Some(index))?;
-        self.carry_out(&plan, scene, under, Ids::New)
+        self.spawn(&plan, scene, under, StableIds::New)
     }
 
-    fn carry_out(
+    fn spawn(
         &mut self,
         plan: &Plan,
         scene: &mut Scene,
         under: Option<NodeId>,
-        ids: Ids,
+        ids: StableIds,
     ) -> Result<Imported, Error> {
         let no_codecs = Codecs::new();
         let codecs = self.codecs.unwrap_or(&no_codecs);
         for (index, node) in plan.saved_nodes(&self.document) {
             codecs.check(index, node)?;
         }
-        let translate = self.admit(plan, scene, under, ids)?;
+        let map_layers = self.admit(plan, scene, under, ids)?;
 
         let mut imported = Imported {
             ids: vec![None; self.document.node_count()],
@@ -155,18 +155,18 @@ impl<'a> Importer<'a> {
             roots: Vec::new(),
             detached_roots: Vec::new(),
         };
-        let mut rigged = Vec::new();
+        let mut skinned = Vec::new();
         let mut previous: Option<(NodeId, u32)> = None;
-        for (turn, visit) in plan.visits().iter().enumerate() {
-            let (index, is_detached) = (visit.node(), turn >= plan.attached().len());
+        for (step, visit) in plan.visits().iter().enumerate() {
+            let (index, is_detached) = (visit.node(), step >= plan.attached().len());
             // Climbing takes as many steps in all as descending did, and needs no stack.
             let parent = previous
-                .filter(|_| visit.level > 0)
-                .map(|(node, level)| scene.nth_ancestor(node, level + 1 - visit.level));
+                .filter(|_| visit.depth > 0)
+                .map(|(node, depth)| scene.nth_ancestor(node, depth + 1 - visit.depth));
             let id = self.saved_id(visit, ids);
             let mut node =
                 scene.spawn_admitted(parent.or(under.filter(|_| !is_detached)), is_detached, id);
-            let geometry = self.document.geometry_of(index);
+            let geometry = self.document.geometry_index(index);
             let geometry = geometry.and_then(|index| self.geometries[index]);
             init_node(
                 &self.document,
@@ -174,7 +174,7 @@ impl<'a> Importer<'a> {
                 index,
                 geometry,
                 self.file,
-                &translate,
+                &map_layers,
             );
 
             let node = node.id();
@@ -184,24 +184,24 @@ impl<'a> Importer<'a> {
                 _ => {}
             }
             imported.ids[index] = Some(node);
-            previous = Some((node, visit.level));
-            let rig = self.document.rig(index).cloned();
-            rigged.extend(rig.map(|rig| Rigged { node, rig }));
+            previous = Some((node, visit.depth));
+            let pending = self.document.skin(index).cloned();
+            skinned.extend(pending.map(|pending| SkinnedNode { node, pending }));
             if let Source::Owned(document) = &mut self.document {
-                document.nodes.give_up(index);
+                document.nodes.release(index);
             }
         }
 
         // Skins and components may name any node, so they wait for all.
-        for Rigged { node, rig } in rigged {
-            let joints = rig.joints.iter();
+        for SkinnedNode { node, pending } in skinned {
+            let joints = pending.joints.iter();
             let mut joints = joints.map(|joint| imported.node(joint.as_ref()?.get()));
-            let skin = rig
+            let skin = pending
                 .skin
                 .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
             scene.put_skin(node, skin);
         }
-        let geometries = &self.geometries[self.document.shapes.geometries.len()..];
+        let geometries = &self.geometries[self.document.meshes.geometries.len()..];
         let context = LoadContext::new(&self.document.saved, &imported.ids, geometries);
         let components = plan.saved_nodes(&self.document).flat_map(|(index, node)| {
             let id = imported.node(index).expect("it has been spawned");
@@ -220,36 +220,39 @@ impl<'a> Importer<'a> {
         plan: &Plan,
         scene: &mut Scene,
         under: Option<NodeId>,
-        ids: Ids,
+        ids: StableIds,
     ) -> Result<impl Fn(Layers) -> Layers + use<>, Error> {
-        let wanted = self.missing_geometries(scene, plan);
-        let height = |visits: &[Visit]| visits.iter().map(|visit| visit.level).max();
+        let missing = self.missing_geometries(scene, plan);
+        let height = |visits: &[Visit]| visits.iter().map(|visit| visit.depth).max();
         let is_new = |visit: &&Visit| self.saved_id(visit, ids).is_none();
-        let translate = scene.admit(&Arrivals {
+        let map_layers = scene.admit(&Arrivals {
             under,
             nodes: plan.visits().len(),
             new_ids: plan.visits().iter().filter(is_new).count(),
             attached_height: height(plan.attached()),
             detached_height: height(plan.detached()),
-            geometries: wanted.len(),
+            geometries: missing.len(),
             layer_names: &self.document.saved.layer_names,
         })?;
-        for index in wanted {
+        for index in missing {
             let geometry = self.document.geometry(index).expect("it was found wanting");
             self.geometries[index] = Some(add_geometry(scene, geometry));
         }
-        Ok(translate)
+        Ok(map_layers)
     }
 
-    fn saved_id(&self, visit: &Visit, ids: Ids) -> Option<StableId> {
+    fn saved_id(&self, visit: &Visit, ids: StableIds) -> Option<StableId> {
         let saved = self.document.nodes.saved(visit.node());
-        saved.filter(|_| ids == Ids::Saved)?.id.map(Into::into)
+        saved
+            .filter(|_| ids == StableIds::Saved)?
+            .id
+            .map(Into::into)
     }
 
     /// The geometries that an import needs and the scene lacks. A saved scene needs all its own.
     fn missing_geometries(&mut self, scene: &Scene, plan: &Plan) -> Vec<usize> {
         let document = &*self.document;
-        let count = document.shapes.geometries.len() + document.saved.geometries.len();
+        let count = document.meshes.geometries.len() + document.saved.geometries.len();
         if self.scene.replace(scene.key) != Some(scene.key) {
             self.geometries = vec![None; count];
         }
@@ -257,8 +260,8 @@ impl<'a> Importer<'a> {
         let used = plan
             .visits()
             .iter()
-            .filter_map(|visit| document.geometry_of(visit.node()));
-        let all = (document.shapes.geometries.len()..count).chain(used);
+            .filter_map(|visit| document.geometry_index(visit.node()));
+        let all = (document.meshes.geometries.len()..count).chain(used);
         let is_missing = |&index: &usize| {
             let present = self.geometries[index].and_then(|id| scene.geometry_shape(id).ok());
             document
@@ -270,7 +273,7 @@ impl<'a> Importer<'a> {
     }
 }
 
-fn add_geometry(scene: &mut Scene, geometry: &Geometry) -> GeometryId {
+fn add_geometry(scene: &mut Scene, geometry: &GeometryData) -> GeometryId {
     let added = scene.add_geometry(geometry.shape).and_then(|id| {
         if geometry.triangles.is_some() || geometry.mask.is_some() {
             scene.set_geometry_triangles(id, geometry.triangles.clone())?;
@@ -306,7 +309,7 @@ impl Document {
     /// # Errors
     /// Those of [`Importer::load`].
     pub fn into_scene_with(self, codecs: &Codecs) -> Result<(Scene, Imported), Error> {
-        Importer::using_up(self).with_codecs(codecs).load()
+        Importer::from_owned(self).with_codecs(codecs).load()
     }
 }
 
@@ -370,13 +373,16 @@ impl Plan {
         for &root in &document.saved.detached {
             add_tree(root, &mut visits);
         }
-        let mut turn = 0;
-        while let Some(visit) = visits.get(turn) {
-            let rig = document.rig(visit.node());
-            for joint in rig.iter().flat_map(|rig| rig.joints.iter().flatten()) {
+        let mut step = 0;
+        while let Some(visit) = visits.get(step) {
+            let pending = document.skin(visit.node());
+            for joint in pending
+                .iter()
+                .flat_map(|pending| pending.joints.iter().flatten())
+            {
                 add_tree(document.forest.root_of(joint.get()), &mut visits);
             }
-            turn += 1;
+            step += 1;
         }
         Ok(Self { visits, attached })
     }

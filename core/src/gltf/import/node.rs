@@ -1,6 +1,6 @@
 //! Gives a newly spawned node what its file holds for it.
 
-use crate::gltf::format::{SavedData, SavedNode, SavedTransform, plain};
+use crate::gltf::format::{SavedData, SavedNode, SavedTransform, from_floats};
 use crate::gltf::read::{Deformation, Document};
 use crate::{GeometryId, Layers, NodeMut, Transform, Value};
 
@@ -11,7 +11,7 @@ pub(super) fn init_node(
     index: usize,
     geometry: Option<GeometryId>,
     file: Option<u32>,
-    translate: &impl Fn(Layers) -> Layers,
+    map_layers: &impl Fn(Layers) -> Layers,
 ) {
     let source = &document.nodes[index];
     match document.nodes.matrix(index) {
@@ -38,41 +38,42 @@ pub(super) fn init_node(
             node.set_extras(rare.extras.clone())
                 .set_prefab_source(rare.prefab.as_deref());
         }
-        let is_lost = matches!(
-            document.shapes.deformation(index, source),
+        let is_placement_unknown = matches!(
+            document.meshes.deformation(index, source),
             Some(Deformation::Unknown)
         );
-        node.set_visible(!rare.is_hidden).set_never_culled(is_lost);
+        node.set_visible(!rare.is_hidden)
+            .set_never_culled(is_placement_unknown);
     }
     if let Some(saved) = document.nodes.saved(index) {
-        restore(saved, node, translate);
+        restore(saved, node, map_layers);
     }
 }
 
 /// `translate` gives the meaning of the file's layers in the scene.
-fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, translate: &impl Fn(Layers) -> Layers) {
+fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layers) -> Layers) {
     if let Some(transform) = &saved.transform {
-        restore_transform(&transform.0, node);
+        restore_transform(transform, node);
     }
     if let Some(data) = saved.data() {
         restore_data(data, node);
     }
     // Last, so that no write above counts as one against the node's owner.
     if let Some(state) = &saved.state {
-        state.0.restore(node, translate);
+        state.restore(node, map_layers);
     }
 }
 
 fn restore_transform(saved: &SavedTransform, node: &mut NodeMut<'_>) {
     let parts = Transform {
-        position: plain(saved.position),
-        rotation: plain(saved.rotation),
-        scale: plain(saved.scale),
+        position: from_floats(saved.position),
+        rotation: from_floats(saved.rotation),
+        scale: from_floats(saved.scale),
     };
     node.set_pivot(saved.pivot.map(|n| n.0));
     node.restore_transform(
         parts,
-        saved.matrix.map(plain),
+        saved.matrix.map(from_floats),
         saved.precise.map(|p| p.map(|n| n.0)),
     );
 }

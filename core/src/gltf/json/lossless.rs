@@ -6,60 +6,60 @@ use std::ops::RangeInclusive;
 
 use serde::{Serialize, Serializer};
 
-use super::parser::{DEEPEST, Fault, Json, Kind};
-use super::typed::Read;
+use super::parser::{Kind, MAX_DEPTH, ParseError, Parser};
+use super::typed::FromJson;
 use crate::{StableId, Value};
 
 /// A float that may be -0, and may be one of the strings "NaN", "Infinity" and "-Infinity".
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Exact<T>(pub(crate) T);
+pub(crate) struct Lossless<T>(pub(crate) T);
 
 /// The one f32 whose shortest decimal, read as an f64, rounds to its neighbour.
 const ROUNDS_TWICE: u32 = 0x15ae_43fd;
 
-impl<T: Copy + Into<f64>> PartialEq for Exact<T> {
+impl<T: Copy + Into<f64>> PartialEq for Lossless<T> {
     fn eq(&self, other: &Self) -> bool {
         self.0.into().to_bits() == other.0.into().to_bits()
     }
 }
 
-impl Serialize for Exact<f64> {
-    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+impl Serialize for Lossless<f64> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            f64::INFINITY => json.serialize_str("Infinity"),
-            f64::NEG_INFINITY => json.serialize_str("-Infinity"),
-            number if number.is_nan() => json.serialize_str("NaN"),
-            number => json.serialize_f64(number),
+            f64::INFINITY => serializer.serialize_str("Infinity"),
+            f64::NEG_INFINITY => serializer.serialize_str("-Infinity"),
+            number if number.is_nan() => serializer.serialize_str("NaN"),
+            number => serializer.serialize_f64(number),
         }
     }
 }
 
-impl Serialize for Exact<f32> {
-    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+impl Serialize for Lossless<f32> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if self.0.is_finite() && self.0.abs().to_bits() != ROUNDS_TWICE {
-            return json.serialize_f32(self.0);
+            return serializer.serialize_f32(self.0);
         }
-        Exact(f64::from(self.0)).serialize(json)
+        Lossless(f64::from(self.0)).serialize(serializer)
     }
 }
 
-impl Read for Exact<f64> {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        if json.kind() != Kind::Text {
-            return json.number().map(Self);
+impl FromJson for Lossless<f64> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        if parser.kind() != Kind::String {
+            return parser.number().map(Self);
         }
-        match &*json.text()? {
+        match &*parser.string()? {
             "NaN" => Ok(Self(f64::NAN)),
             "Infinity" => Ok(Self(f64::INFINITY)),
             "-Infinity" => Ok(Self(f64::NEG_INFINITY)),
-            _ => Err(json.fault("expected a number")),
+            _ => Err(parser.error("expected a number")),
         }
     }
 }
 
-impl Read for Exact<f32> {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        Exact::<f64>::read(json).map(|wide| Self(wide.0 as f32))
+impl FromJson for Lossless<f32> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        Lossless::<f64>::from_json(parser).map(|wide| Self(wide.0 as f32))
     }
 }
 
@@ -67,21 +67,21 @@ impl Read for Exact<f32> {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Id(pub(crate) u64);
 
-const JAVASCRIPT_INTEGERS: u64 = 1 << 53;
+const SAFE_INTEGER_END: u64 = 1 << 53;
 
 impl Id {
     pub(crate) fn to_value(self) -> Value {
         match self.0 {
-            small @ ..JAVASCRIPT_INTEGERS => small.into(),
+            small @ ..SAFE_INTEGER_END => small.into(),
             large => large.to_string().into(),
         }
     }
 
     pub(crate) fn from_value(value: &Value) -> Option<Self> {
         let id = match *value {
-            Value::Integer(whole) => whole.try_into().ok(),
+            Value::Integer(integer) => integer.try_into().ok(),
             Value::Number(n) => {
-                Some(n as u64).filter(|&id| id < JAVASCRIPT_INTEGERS && id as f64 == n)
+                Some(n as u64).filter(|&id| id < SAFE_INTEGER_END && id as f64 == n)
             }
             Value::Text(ref digits) => digits.parse().ok(),
             _ => None,
@@ -97,43 +97,46 @@ impl From<Id> for StableId {
 }
 
 impl Serialize for Id {
-    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
-        AsJson(&self.to_value()).serialize(json)
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        AsJson(&self.to_value()).serialize(serializer)
     }
 }
 
-impl Read for Id {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        let id = Self::from_value(&Value::read(json)?);
-        id.ok_or_else(|| json.fault("expected a whole number below 2^64"))
+impl FromJson for Id {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        let id = Self::from_value(&Value::from_json(parser)?);
+        id.ok_or_else(|| parser.error("expected a whole number below 2^64"))
     }
 }
 
 /// The integers that are kept as such.
 const INTEGERS: RangeInclusive<i128> = i64::MIN as i128..=u64::MAX as i128;
 
-/// This recurses, but no deeper than [`DEEPEST`].
-impl Read for Value {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        match json.kind() {
-            Kind::Null => json.skip().map(|()| Self::Null),
-            Kind::Bool => json.bool().map(Self::Bool),
-            Kind::Text => String::read(json).map(Self::Text),
-            Kind::Array => Vec::read(json).map(Self::List).map_err(Fault::without_path),
+/// This recurses, but no deeper than [`MAX_DEPTH`].
+impl FromJson for Value {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        match parser.kind() {
+            Kind::Null => parser.skip().map(|()| Self::Null),
+            Kind::Bool => parser.bool().map(Self::Bool),
+            Kind::String => String::from_json(parser).map(Self::Text),
+            Kind::Array => Vec::from_json(parser)
+                .map(Self::List)
+                .map_err(ParseError::without_path),
             Kind::Object => {
                 let mut entries = BTreeMap::new();
-                json.object(String::read, |json, key| {
-                    Self::read(json).map(|value| _ = entries.insert(key, value))
+                parser.object(String::from_json, |parser, key| {
+                    Self::from_json(parser).map(|value| _ = entries.insert(key, value))
                 })?;
                 Ok(Self::Map(entries))
             }
             Kind::Number => {
-                let (number, written) = json.number_as_written()?;
-                let whole = str::from_utf8(written)
+                let (number, written) = parser.number_as_written()?;
+                let integer = str::from_utf8(written)
                     .ok()
                     .and_then(|text| text.parse().ok());
-                let whole = whole.filter(|whole| INTEGERS.contains(whole) && written != b"-0");
-                Ok(whole.map_or(Self::Number(number), Self::Integer))
+                let integer =
+                    integer.filter(|integer| INTEGERS.contains(integer) && written != b"-0");
+                Ok(integer.map_or(Self::Number(number), Self::Integer))
             }
         }
     }
@@ -143,41 +146,43 @@ impl Read for Value {
 pub(crate) struct AsJson<'a>(pub(crate) &'a Value);
 
 impl Serialize for AsJson<'_> {
-    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::Null => json.serialize_unit(),
-            Value::Bool(value) => json.serialize_bool(*value),
-            Value::Integer(value) => json.serialize_i128(*value),
-            Value::Number(value) => json.serialize_f64(*value),
-            Value::Text(text) => json.serialize_str(text),
-            Value::List(values) => json.collect_seq(values.iter().map(AsJson)),
-            Value::Map(entries) => json.collect_map(entries.iter().map(|(k, v)| (k, AsJson(v)))),
+            Value::Null => serializer.serialize_unit(),
+            Value::Bool(value) => serializer.serialize_bool(*value),
+            Value::Integer(value) => serializer.serialize_i128(*value),
+            Value::Number(value) => serializer.serialize_f64(*value),
+            Value::Text(text) => serializer.serialize_str(text),
+            Value::List(values) => serializer.collect_seq(values.iter().map(AsJson)),
+            Value::Map(entries) => {
+                serializer.collect_map(entries.iter().map(|(k, v)| (k, AsJson(v))))
+            }
         }
     }
 }
 
 /// A free-form value as a property of an object that is both read and written.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Free(pub(crate) Value);
+pub(crate) struct JsonValue(pub(crate) Value);
 
-impl Read for Free {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        Value::read(json).map(Self)
+impl FromJson for JsonValue {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        Value::from_json(parser).map(Self)
     }
 }
 
-impl Serialize for Free {
-    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
-        AsJson(&self.0).serialize(json)
+impl Serialize for JsonValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        AsJson(&self.0).serialize(serializer)
     }
 }
 
 /// Checks that a value would be read back as it is, at `depth` levels into a file.
 pub(crate) fn check_value(value: &Value, depth: usize) -> Result<(), &'static str> {
     match value {
-        Value::Integer(whole) if !INTEGERS.contains(whole) => Err("an integer of over 64 bits"),
+        Value::Integer(integer) if !INTEGERS.contains(integer) => Err("an integer of over 64 bits"),
         Value::Number(number) if !number.is_finite() => Err("a number that is not finite"),
-        Value::List(_) | Value::Map(_) if depth >= DEEPEST => {
+        Value::List(_) | Value::Map(_) if depth >= MAX_DEPTH => {
             Err("values nested over 127 deep in the file")
         }
         Value::List(all) => all

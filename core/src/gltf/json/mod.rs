@@ -10,9 +10,9 @@ mod parser;
 mod typed;
 mod lossless;
 
-pub(super) use self::lossless::{AsJson, Exact, Free, Id, check_value};
-pub(super) use self::parser::{Fault, Json};
+pub(super) use self::lossless::{AsJson, Id, JsonValue, Lossless, check_value};
+pub(super) use self::parser::{ParseError, Parser};
 pub(super) use self::typed::{
-    Ignored, Object, Property, Rare, Read, Whole, objects, parse, read_each, read_property,
-    two_way_objects,
+    FromJson, Ignored, Object, PropertyReader, Uint, objects, parse, read_each, read_object,
+    read_property, serializable_objects,
 };

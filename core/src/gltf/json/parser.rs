@@ -7,12 +7,12 @@ use std::fmt::{Display, Write};
 use crate::gltf::error::Error;
 
 /// How deep the values that are kept may nest, which bounds the recursion.
-pub(super) const DEEPEST: usize = 127;
+pub(super) const MAX_DEPTH: usize = 127;
 
 /// A place in a JSON text. Between calls it is never at white space.
-pub(crate) struct Json<'a> {
+pub(crate) struct Parser<'a> {
     text: &'a [u8],
-    at: usize,
+    position: usize,
     depth: usize,
 }
 
@@ -22,22 +22,26 @@ pub(super) enum Kind {
     Null,
     Bool,
     Number,
-    Text,
+    String,
     Array,
     Object,
 }
 
-impl<'a> Json<'a> {
+impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        let (at, depth) = (0, 0);
-        let mut json = Self { text, at, depth };
-        json.advance(0);
-        json
+        let (position, depth) = (0, 0);
+        let mut parser = Self {
+            text,
+            position,
+            depth,
+        };
+        parser.advance(0);
+        parser
     }
 
-    pub(super) fn finish(&self) -> Result<(), Fault> {
+    pub(super) fn finish(&self) -> Result<(), ParseError> {
         match self.byte() {
-            Some(_) => Err(self.fault("trailing characters")),
+            Some(_) => Err(self.error("trailing characters")),
             None => Ok(()),
         }
     }
@@ -48,14 +52,14 @@ impl<'a> Json<'a> {
         match self.byte() {
             Some(b'n') => Kind::Null,
             Some(b't' | b'f') => Kind::Bool,
-            Some(b'"') => Kind::Text,
+            Some(b'"') => Kind::String,
             Some(b'[') => Kind::Array,
             Some(b'{') => Kind::Object,
             _ => Kind::Number,
         }
     }
 
-    pub(super) fn bool(&mut self) -> Result<bool, Fault> {
+    pub(super) fn bool(&mut self) -> Result<bool, ParseError> {
         if self.eat_word("true") {
             return Ok(true);
         }
@@ -66,44 +70,44 @@ impl<'a> Json<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn number(&mut self) -> Result<f64, Fault> {
+    pub(super) fn number(&mut self) -> Result<f64, ParseError> {
         self.number_as_written().map(|(number, _)| number)
     }
 
     #[inline(always)]
-    pub(super) fn number_as_written(&mut self) -> Result<(f64, &'a [u8]), Fault> {
-        let rest = &self.text[self.at..];
-        match leading_number(rest) {
+    pub(super) fn number_as_written(&mut self) -> Result<(f64, &'a [u8]), ParseError> {
+        let rest = &self.text[self.position..];
+        match scan_number(rest) {
             Some((number, len)) if number.is_finite() => {
                 self.advance(len);
                 Ok((number, &rest[..len]))
             }
-            Some(_) => Err(self.fault("number out of range")),
+            Some(_) => Err(self.error("number out of range")),
             None => Err(self.mismatch("a number")),
         }
     }
 
     #[inline]
-    pub(super) fn text(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let start = self.at;
-        let text = match self.bytes()? {
+    pub(super) fn string(&mut self) -> Result<Cow<'a, str>, ParseError> {
+        let start = self.position;
+        let text = match self.string_bytes()? {
             Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::from),
             Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::from),
         };
-        text.ok_or_else(|| Fault::new("invalid unicode in a string", start))
+        text.ok_or_else(|| ParseError::new("invalid unicode in a string", start))
     }
 
     /// A string, which need not be UTF-8.
     #[inline(always)]
-    pub(super) fn bytes(&mut self) -> Result<Cow<'a, [u8]>, Fault> {
-        let start = self.at;
+    pub(super) fn string_bytes(&mut self) -> Result<Cow<'a, [u8]>, ParseError> {
+        let start = self.position;
         let (quoted, has_escapes) = self.quoted()?;
         if has_escapes {
             let unescaped = serde_json::from_slice::<String>(quoted);
-            let fault = |_| Fault::new("invalid unicode in a string", start);
+            let error = |_| ParseError::new("invalid unicode in a string", start);
             return unescaped
                 .map(|text| text.into_bytes().into())
-                .map_err(fault);
+                .map_err(error);
         }
         Ok(quoted[1..quoted.len() - 1].into())
     }
@@ -112,13 +116,13 @@ impl<'a> Json<'a> {
     #[inline(always)]
     pub(super) fn array(
         &mut self,
-        mut element: impl FnMut(&mut Self, usize) -> Result<(), Fault>,
-    ) -> Result<usize, Fault> {
+        mut element: impl FnMut(&mut Self, usize) -> Result<(), ParseError>,
+    ) -> Result<usize, ParseError> {
         self.enter(b'[', "an array")?;
         let (mut has_more, mut len) = (!self.eat(b']'), 0);
         while has_more {
-            element(self, len).map_err(|fault| fault.under(Step::Element(len)))?;
-            (has_more, len) = (self.goes_on(b']')?, len + 1);
+            element(self, len).map_err(|error| error.within(PathStep::Element(len)))?;
+            (has_more, len) = (self.has_next_entry(b']')?, len + 1);
         }
         self.depth -= 1;
         Ok(len)
@@ -128,23 +132,23 @@ impl<'a> Json<'a> {
     #[inline(always)]
     pub(super) fn object<K>(
         &mut self,
-        key: impl Fn(&mut Self) -> Result<K, Fault>,
-        mut value: impl FnMut(&mut Self, K) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        key: impl Fn(&mut Self) -> Result<K, ParseError>,
+        mut value: impl FnMut(&mut Self, K) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
         self.enter(b'{', "an object")?;
         let mut has_more = !self.eat(b'}');
         while has_more {
             let found = key(self)?;
             self.colon()?;
             value(self, found)?;
-            has_more = self.goes_on(b'}')?;
+            has_more = self.has_next_entry(b'}')?;
         }
         self.depth -= 1;
         Ok(())
     }
 
     /// Passes over a value, however deep it nests and whatever its strings and numbers stand for.
-    pub(super) fn skip(&mut self) -> Result<(), Fault> {
+    pub(super) fn skip(&mut self) -> Result<(), ParseError> {
         let mut closers = Vec::new();
         loop {
             let closer = match self.kind() {
@@ -162,7 +166,7 @@ impl<'a> Json<'a> {
                 let Some(&closer) = closers.last() else {
                     return Ok(());
                 };
-                is_at_entry = self.goes_on(closer)?;
+                is_at_entry = self.has_next_entry(closer)?;
                 closers.pop_if(|_| !is_at_entry);
             }
             if closers.last() == Some(&b'}') {
@@ -173,40 +177,40 @@ impl<'a> Json<'a> {
     }
 
     #[cold]
-    pub(super) fn fault(&self, cause: impl Display) -> Fault {
+    pub(super) fn error(&self, cause: impl Display) -> ParseError {
         match self.byte() {
-            Some(_) => Fault::new(cause, self.at),
-            None => Fault::new("the text ends too early", self.at),
+            Some(_) => ParseError::new(cause, self.position),
+            None => ParseError::new("the text ends too early", self.position),
         }
     }
 
-    fn skip_scalar(&mut self) -> Result<(), Fault> {
-        if self.kind() == Kind::Text {
+    fn skip_scalar(&mut self) -> Result<(), ParseError> {
+        if self.kind() == Kind::String {
             return self.quoted().map(drop);
         }
-        if let Some((_, len)) = leading_number(&self.text[self.at..]) {
+        if let Some((_, len)) = scan_number(&self.text[self.position..]) {
             self.advance(len);
         } else if !["null", "true", "false"].iter().any(|w| self.eat_word(w)) {
-            return Err(self.fault("expected a JSON value"));
+            return Err(self.error("expected a JSON value"));
         }
         Ok(())
     }
 
     /// A string as it is written, and whether it has escapes.
     #[inline(always)]
-    fn quoted(&mut self) -> Result<(&'a [u8], bool), Fault> {
+    fn quoted(&mut self) -> Result<(&'a [u8], bool), ParseError> {
         if self.byte() != Some(b'"') {
             return Err(self.mismatch("a string"));
         }
-        let (rest, mut len, mut has_escapes) = (&self.text[self.at..], 1, false);
+        let (rest, mut len, mut has_escapes) = (&self.text[self.position..], 1, false);
         loop {
             match rest.get(len) {
                 Some(b'"') => break,
                 Some(b'\\') if is_escape(&rest[len + 1..]) => (len, has_escapes) = (len + 2, true),
                 Some(&byte @ b' '..) if byte != b'\\' => len += 1,
                 _ => {
-                    self.at += len;
-                    return Err(self.fault("a control character or a bad escape in a string"));
+                    self.position += len;
+                    return Err(self.error("a control character or a bad escape in a string"));
                 }
             }
         }
@@ -215,60 +219,60 @@ impl<'a> Json<'a> {
     }
 
     #[inline(always)]
-    fn enter(&mut self, opener: u8, name: &str) -> Result<(), Fault> {
+    fn enter(&mut self, opener: u8, name: &str) -> Result<(), ParseError> {
         if !self.eat(opener) {
             return Err(self.mismatch(name));
         }
         self.depth += 1;
-        if self.depth > DEEPEST {
-            return Err(self.fault("recursion limit exceeded"));
+        if self.depth > MAX_DEPTH {
+            return Err(self.error("recursion limit exceeded"));
         }
         Ok(())
     }
 
     /// Passes over what follows an entry, and says whether another comes.
     #[inline(always)]
-    fn goes_on(&mut self, closer: u8) -> Result<bool, Fault> {
+    fn has_next_entry(&mut self, closer: u8) -> Result<bool, ParseError> {
         match self.eat(b',') {
-            false if !self.eat(closer) => Err(self.lacks(closer)),
+            false if !self.eat(closer) => Err(self.missing_separator(closer)),
             has_more => Ok(has_more),
         }
     }
 
     #[cold]
-    fn lacks(&self, closer: u8) -> Fault {
-        self.fault(format_args!("expected `,` or `{}`", char::from(closer)))
+    fn missing_separator(&self, closer: u8) -> ParseError {
+        self.error(format_args!("expected `,` or `{}`", char::from(closer)))
     }
 
     #[inline(always)]
-    fn colon(&mut self) -> Result<(), Fault> {
+    fn colon(&mut self) -> Result<(), ParseError> {
         match self.eat(b':') {
             true => Ok(()),
-            false => Err(self.fault("expected `:`")),
+            false => Err(self.error("expected `:`")),
         }
     }
 
     #[cold]
-    fn mismatch(&mut self, expected: &str) -> Fault {
-        let start = self.at;
+    fn mismatch(&mut self, expected: &str) -> ParseError {
+        let start = self.position;
         let found = match self.kind() {
             Kind::Array => Ok("an array".into()),
             Kind::Object => Ok("an object".into()),
-            Kind::Text => self.text().map(|text| format!("string {text:?}")),
+            Kind::String => self.string().map(|text| format!("string {text:?}")),
             _ => self.skip_scalar().map(|()| {
-                let written = self.text[start..self.at].trim_ascii_end();
+                let written = self.text[start..self.position].trim_ascii_end();
                 String::from_utf8_lossy(written).into()
             }),
         };
         match found {
-            Ok(found) => Fault::new(format_args!("found {found}, expected {expected}"), start),
-            Err(fault) => fault,
+            Ok(found) => ParseError::new(format_args!("found {found}, expected {expected}"), start),
+            Err(error) => error,
         }
     }
 
     #[inline(always)]
     fn byte(&self) -> Option<u8> {
-        self.text.get(self.at).copied()
+        self.text.get(self.position).copied()
     }
 
     #[inline(always)]
@@ -281,7 +285,7 @@ impl<'a> Json<'a> {
     }
 
     fn eat_word(&mut self, word: &str) -> bool {
-        let is_next = self.text[self.at..].starts_with(word.as_bytes());
+        let is_next = self.text[self.position..].starts_with(word.as_bytes());
         if is_next {
             self.advance(word.len());
         }
@@ -290,9 +294,9 @@ impl<'a> Json<'a> {
 
     #[inline(always)]
     fn advance(&mut self, len: usize) {
-        self.at += len;
+        self.position += len;
         while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.byte() {
-            self.at += 1;
+            self.position += 1;
         }
     }
 }
@@ -307,14 +311,14 @@ fn is_escape(text: &[u8]) -> bool {
 }
 
 /// The powers of ten that an f64 holds exactly, as far as 15 digits need them.
-const POWERS: [f64; 16] = [
+const POWERS_OF_TEN: [f64; 16] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 ];
 
 /// The number that `text` starts with, correctly rounded, and its length. `None` if JSON does not
 /// allow it.
 #[inline(always)]
-pub(super) fn leading_number(text: &[u8]) -> Option<(f64, usize)> {
+pub(super) fn scan_number(text: &[u8]) -> Option<(f64, usize)> {
     let start = usize::from(text.first() == Some(&b'-'));
     let mut digits = 0;
     let point = take_digits(text, start, &mut digits)?;
@@ -329,12 +333,15 @@ pub(super) fn leading_number(text: &[u8]) -> Option<(f64, usize)> {
     if let Some(b'e' | b'E') = text.get(end) {
         let sign = usize::from(matches!(text.get(end + 1), Some(b'+' | b'-')));
         end = take_digits(text, end + 1 + sign, &mut 0)?;
-    } else if point - start + decimals < POWERS.len() {
+    } else if point - start + decimals < POWERS_OF_TEN.len() {
         // Both operands are exact, so the division rounds only once.
-        let size = digits.cast_signed() as f64 / POWERS[decimals];
-        return Some((f64::from_bits(size.to_bits() | (start as u64) << 63), end));
+        let magnitude = digits.cast_signed() as f64 / POWERS_OF_TEN[decimals];
+        return Some((
+            f64::from_bits(magnitude.to_bits() | (start as u64) << 63),
+            end,
+        ));
     }
-    Some((any_number(&text[..end])?, end))
+    Some((parse_slow(&text[..end])?, end))
 }
 
 /// Appends the digits from `start` on to `value`, and returns where they end. `None` without any.
@@ -349,26 +356,26 @@ fn take_digits(text: &[u8], start: usize, value: &mut u64) -> Option<usize> {
 }
 
 #[inline(never)]
-fn any_number(text: &[u8]) -> Option<f64> {
+fn parse_slow(text: &[u8]) -> Option<f64> {
     str::from_utf8(text).ok()?.parse().ok()
 }
 
 /// Boxed, so that a good file's results stay small.
-pub(crate) struct Fault(Box<Details>);
+pub(crate) struct ParseError(Box<Details>);
 
 struct Details {
     cause: String,
     byte: usize,
     /// Innermost first. It is written as the fault returns, so a good file does not pay for it.
-    path: Vec<Step>,
+    path: Vec<PathStep>,
 }
 
-pub(crate) enum Step {
+pub(crate) enum PathStep {
     Key(&'static str),
     Element(usize),
 }
 
-impl Fault {
+impl ParseError {
     pub(super) fn new(cause: impl Display, byte: usize) -> Self {
         Self(Box::new(Details {
             cause: cause.to_string(),
@@ -378,7 +385,7 @@ impl Fault {
     }
 
     #[cold]
-    pub(super) fn under(mut self, step: Step) -> Self {
+    pub(super) fn within(mut self, step: PathStep) -> Self {
         self.0.path.push(step);
         self
     }
@@ -389,14 +396,14 @@ impl Fault {
         self
     }
 
-    pub(super) fn in_text(self, text: &[u8]) -> Error {
+    pub(super) fn into_error(self, text: &[u8]) -> Error {
         let Details { cause, byte, path } = *self.0;
         let mut place = String::from(if path.is_empty() { "JSON" } else { "" });
         for step in path.iter().rev() {
             let dot = if place.is_empty() { "" } else { "." };
             _ = match step {
-                Step::Key(key) => write!(place, "{dot}{key}"),
-                Step::Element(index) => write!(place, "[{index}]"),
+                PathStep::Key(key) => write!(place, "{dot}{key}"),
+                PathStep::Element(index) => write!(place, "[{index}]"),
             };
         }
         let mut lines = text[..byte].rsplit(|&byte| byte == b'\n');

@@ -3,168 +3,163 @@
 
 use serde::Serialize;
 
-use super::parser::{Fault, Json, Kind, Step};
+use super::parser::{Kind, ParseError, Parser, PathStep};
 use crate::gltf::error::Error;
 
 /// Reads a whole JSON text.
-pub(crate) fn parse<T: Read>(text: &[u8]) -> Result<T, Error> {
+pub(crate) fn parse<T: FromJson>(text: &[u8]) -> Result<T, Error> {
     let read = || {
-        let mut json = Json::new(text);
-        let value = T::read(&mut json)?;
-        json.finish().map(|()| value)
+        let mut parser = Parser::new(text);
+        let value = T::from_json(&mut parser)?;
+        parser.finish().map(|()| value)
     };
-    read().map_err(|fault| fault.in_text(text))
+    read().map_err(|error| error.into_error(text))
 }
 
 /// What a JSON value can be read as.
-pub(crate) trait Read: Sized {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault>;
+pub(crate) trait FromJson: Sized {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError>;
 }
 
 /// Reads an array, and hands each element over as it comes.
 #[inline]
-pub(crate) fn read_each<T: Read>(json: &mut Json<'_>, mut add: impl FnMut(T)) -> Result<(), Fault> {
-    json.array(|json, _| T::read(json).map(&mut add)).map(drop)
+pub(crate) fn read_each<T: FromJson>(
+    parser: &mut Parser<'_>,
+    mut add: impl FnMut(T),
+) -> Result<(), ParseError> {
+    parser
+        .array(|parser, _| T::from_json(parser).map(&mut add))
+        .map(drop)
 }
 
-impl<T: Read> Read for Option<T> {
+impl<T: FromJson> FromJson for Option<T> {
     #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        match json.kind() {
-            Kind::Null => json.skip().map(|()| None),
-            _ => T::read(json).map(Some),
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        match parser.kind() {
+            Kind::Null => parser.skip().map(|()| None),
+            _ => T::from_json(parser).map(Some),
         }
     }
 }
 
-impl<T: Read> Read for Vec<T> {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+impl<T: FromJson> FromJson for Vec<T> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut all = Self::new();
-        read_each(json, |element| all.push(element))?;
+        read_each(parser, |element| all.push(element))?;
         Ok(all)
     }
 }
 
-impl<T: Read + Copy + Default, const N: usize> Read for [T; N] {
+impl<T: FromJson + Copy + Default, const N: usize> FromJson for [T; N] {
     #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut numbers = [T::default(); N];
-        let len = json.array(|json, index| {
+        let len = parser.array(|parser, index| {
             // Any surplus is read too, to be counted.
-            numbers[index % N] = T::read(json)?;
+            numbers[index % N] = T::from_json(parser)?;
             Ok(())
         })?;
         if len != N {
             let cause = format_args!("found length {len}, expected an array of {N} numbers");
-            return Err(json.fault(cause));
+            return Err(parser.error(cause));
         }
         Ok(numbers)
     }
 }
 
-/// A large and rare value, kept out of line.
-#[derive(PartialEq, Serialize)]
-pub(crate) struct Rare<T>(pub(crate) Box<T>);
-
-impl<T: Default + PartialEq> Rare<T> {
-    pub(crate) fn unless_default(value: T) -> Option<Self> {
-        (value != T::default()).then(|| Self(Box::new(value)))
-    }
-}
-
-impl<T: Read> Read for Rare<T> {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        T::read(json).map(|value| Self(Box::new(value)))
+impl<T: FromJson> FromJson for Box<T> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        T::from_json(parser).map(Self::new)
     }
 }
 
 /// An integer property. glTF lets 100 be written `100.0` or `1e2`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
-pub(crate) struct Whole(u32);
+pub(crate) struct Uint(u32);
 
-impl From<u32> for Whole {
+impl From<u32> for Uint {
     fn from(number: u32) -> Self {
         Self(number)
     }
 }
 
-impl From<Whole> for u32 {
-    fn from(whole: Whole) -> Self {
-        whole.0
+impl From<Uint> for u32 {
+    fn from(number: Uint) -> Self {
+        number.0
     }
 }
 
-impl Whole {
+impl Uint {
     pub(crate) fn get(self) -> usize {
         self.0 as usize
     }
 }
 
-impl Read for Whole {
+impl FromJson for Uint {
     #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        let number = json.number()?;
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        let number = parser.number()?;
         if f64::from(number as u32) != number {
-            return Err(not_whole(json, number, "from 0 to 4294967295"));
+            return Err(not_whole(parser, number, "from 0 to 4294967295"));
         }
         Ok(Self(number as u32))
     }
 }
 
-impl Read for i32 {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        let number = json.number()?;
+impl FromJson for i32 {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        let number = parser.number()?;
         if f64::from(number as i32) != number {
-            return Err(not_whole(json, number, "of 32 bits"));
+            return Err(not_whole(parser, number, "of 32 bits"));
         }
         Ok(number as i32)
     }
 }
 
 #[cold]
-fn not_whole(json: &Json<'_>, number: f64, range: &str) -> Fault {
+fn not_whole(parser: &Parser<'_>, number: f64, range: &str) -> ParseError {
     let found = format!("{number:?}");
     let found = found.trim_end_matches(".0");
-    json.fault(format_args!(
+    parser.error(format_args!(
         "found {found}, expected a whole number {range}"
     ))
 }
 
-impl Read for f64 {
+impl FromJson for f64 {
     #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        json.number()
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.number()
     }
 }
 
-impl Read for bool {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        json.bool()
+impl FromJson for bool {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.bool()
     }
 }
 
-impl Read for String {
+impl FromJson for String {
     #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        json.text().map(Self::from)
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.string().map(Self::from)
     }
 }
 
 /// A value of which only the presence matters.
 pub(crate) struct Ignored;
 
-impl Read for Ignored {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        json.skip().map(|()| Self)
+impl FromJson for Ignored {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.skip().map(|()| Self)
     }
 }
 
 /// Reads the value of one key into its field.
-pub(crate) type Property<T> = fn(&mut T, &mut Json<'_>) -> Result<(), Fault>;
+pub(crate) type PropertyReader<T> = fn(&mut T, &mut Parser<'_>) -> Result<(), ParseError>;
 
 /// A struct declared with [`objects!`].
 pub(crate) trait Object: Default {
-    fn property(key: &[u8]) -> Option<Property<Self>>;
+    fn property(key: &[u8]) -> Option<PropertyReader<Self>>;
 }
 
 /// Declares structs that read from JSON objects. Each line is `"key" => field: Type`, with
@@ -185,12 +180,21 @@ macro_rules! objects {
             }
         }
 
+        impl $crate::gltf::json::FromJson for $name {
+            #[inline]
+            fn from_json(
+                parser: &mut $crate::gltf::json::Parser<'_>,
+            ) -> Result<Self, $crate::gltf::json::ParseError> {
+                $crate::gltf::json::read_object(parser)
+            }
+        }
+
         impl $crate::gltf::json::Object for $name {
             #[inline]
-            fn property(key: &[u8]) -> Option<$crate::gltf::json::Property<Self>> {
+            fn property(key: &[u8]) -> Option<$crate::gltf::json::PropertyReader<Self>> {
                 $(if key == $key.as_bytes() {
-                    return Some(|object, json| {
-                        let value = $crate::gltf::json::read_property(json, $key)?;
+                    return Some(|object, parser| {
+                        let value = $crate::gltf::json::read_property(parser, $key)?;
                         object.$field = value.unwrap_or_else(|| objects!(@default $($default)?));
                         Ok(())
                     });
@@ -203,7 +207,7 @@ macro_rules! objects {
 pub(crate) use objects;
 
 /// As [`objects!`], for structs that are written too. A field that has its default is left out.
-macro_rules! two_way_objects {
+macro_rules! serializable_objects {
     ($(
         $(#[$meta:meta])*
         struct $name:ident { $($key:literal => $field:ident: $type:ty $(= $default:expr)?,)* }
@@ -215,9 +219,9 @@ macro_rules! two_way_objects {
         }
 
         impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 use serde::ser::SerializeMap;
-                let (mut map, default) = (json.serialize_map(None)?, Self::default());
+                let (mut map, default) = (serializer.serialize_map(None)?, Self::default());
                 $(if self.$field != default.$field {
                     map.serialize_entry($key, &self.$field)?;
                 })*
@@ -226,26 +230,25 @@ macro_rules! two_way_objects {
         }
     )*};
 }
-pub(crate) use two_way_objects;
+pub(crate) use serializable_objects;
 
-impl<T: Object> Read for T {
-    #[inline]
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
-        let mut object = T::default();
-        let key = |json: &mut Json<'_>| Ok(T::property(&json.bytes()?));
-        json.object(key, |json, property| match property {
-            Some(read) => read(&mut object, json),
-            None => json.skip(),
-        })?;
-        Ok(object)
-    }
+/// Reads an object, skipping unknown keys. Of a repeated key the last value wins.
+#[inline]
+pub(crate) fn read_object<T: Object>(parser: &mut Parser<'_>) -> Result<T, ParseError> {
+    let mut object = T::default();
+    let key = |parser: &mut Parser<'_>| Ok(T::property(&parser.string_bytes()?));
+    parser.object(key, |parser, property| match property {
+        Some(read) => read(&mut object, parser),
+        None => parser.skip(),
+    })?;
+    Ok(object)
 }
 
 /// The value of the property `key`, or `None` for `null`.
 #[inline]
-pub(crate) fn read_property<T: Read>(
-    json: &mut Json<'_>,
+pub(crate) fn read_property<T: FromJson>(
+    parser: &mut Parser<'_>,
     key: &'static str,
-) -> Result<Option<T>, Fault> {
-    Read::read(json).map_err(|fault| fault.under(Step::Key(key)))
+) -> Result<Option<T>, ParseError> {
+    FromJson::from_json(parser).map_err(|error| error.within(PathStep::Key(key)))
 }

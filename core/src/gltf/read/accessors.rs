@@ -7,11 +7,11 @@ use std::mem;
 use super::buffers::{Buffers, Resolver};
 use super::schema::{Accessor, Primitive, Root, SparsePart};
 use crate::gltf::error::Error;
-use crate::gltf::json::Whole;
+use crate::gltf::json::Uint;
 
 /// The type of one number.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scalar {
+pub(super) enum ComponentType {
     I8,
     U8,
     I16,
@@ -20,9 +20,9 @@ pub(super) enum Scalar {
     F32,
 }
 
-impl Scalar {
+impl ComponentType {
     /// `None` for a type that an extension may have added.
-    pub(super) fn of(code: Option<Whole>) -> Result<Option<Self>, String> {
+    pub(super) fn of(code: Option<Uint>) -> Result<Option<Self>, String> {
         Ok(match code.ok_or("missing")?.get() {
             5120 => Some(Self::I8),
             5121 => Some(Self::U8),
@@ -47,7 +47,7 @@ impl Scalar {
     }
 
     /// The stored integer that stands for 1 in a normalised accessor.
-    pub(super) fn one(self) -> Option<f64> {
+    pub(super) fn normalized_max(self) -> Option<f64> {
         match self {
             Self::I8 => Some(i8::MAX.into()),
             Self::U8 => Some(u8::MAX.into()),
@@ -59,9 +59,9 @@ impl Scalar {
 
     /// What a stored number stands for.
     #[inline]
-    pub(super) fn scaled(self, stored: f64, is_normalized: bool) -> f64 {
-        let one = self.one().filter(|_| is_normalized);
-        one.map_or(stored, |one| (stored / one).max(-1.0))
+    pub(super) fn normalize(self, stored: f64, is_normalized: bool) -> f64 {
+        let max = self.normalized_max().filter(|_| is_normalized);
+        max.map_or(stored, |max| (stored / max).max(-1.0))
     }
 
     /// The number at the start of `bytes`.
@@ -81,8 +81,8 @@ impl Scalar {
 }
 
 /// How many numbers an element has. `None` for a shape that an extension may have added.
-pub(super) fn components_of(shape: &str) -> Result<Option<usize>, String> {
-    Ok(match shape {
+pub(super) fn component_count(element_type: &str) -> Result<Option<usize>, String> {
+    Ok(match element_type {
         "" => return Err("missing".to_owned()),
         "SCALAR" => Some(1),
         "VEC2" => Some(2),
@@ -95,12 +95,12 @@ pub(super) fn components_of(shape: &str) -> Result<Option<usize>, String> {
 }
 
 /// Evenly spaced elements, which lie within the declared length of their buffer.
-struct Run {
+struct Span {
     buffer: usize,
     start: usize,
     stride: usize,
     count: usize,
-    scalar: Scalar,
+    component_type: ComponentType,
     /// The view is compressed elsewhere, and this is its plain copy, which need not exist.
     is_fallback: bool,
 }
@@ -108,17 +108,23 @@ struct Run {
 struct Layout {
     components: usize,
     /// Without it, the elements that `sparse` leaves are zeros.
-    dense: Option<Run>,
+    dense: Option<Span>,
     /// The positions to replace, and their values.
-    sparse: Option<[Run; 2]>,
+    sparse: Option<SparseSpans>,
+}
+
+/// The elements that a sparse accessor replaces.
+struct SparseSpans {
+    indices: Span,
+    values: Span,
 }
 
 /// A run as the file states it.
-struct Stated {
-    view: Whole,
-    offset: Whole,
-    count: Whole,
-    scalar: Scalar,
+struct DeclaredSpan {
+    view: Uint,
+    offset: Uint,
+    count: Uint,
+    component_type: ComponentType,
     components: usize,
 }
 
@@ -129,63 +135,63 @@ impl Layout {
         let invalid = |key: &str, cause: String| {
             Error::invalid(format_args!("accessors[{index}]{key}"), cause)
         };
-        let scalar = Scalar::of(accessor.component_type)
+        let component_type = ComponentType::of(accessor.component_type)
             .map_err(|cause| invalid(".componentType", cause))?;
-        let components = components_of(&accessor.shape).map_err(|cause| invalid(".type", cause))?;
-        let position = accessor.sparse.as_ref();
-        let position = position.map(|sparse| Scalar::of(sparse.0.indices.component_type));
-        let (Some(scalar), Some(components), false) =
-            (scalar, components, position == Some(Ok(None)))
+        let components =
+            component_count(&accessor.element_type).map_err(|cause| invalid(".type", cause))?;
+        let index_type = accessor.sparse.as_ref();
+        let index_type = index_type.map(|sparse| ComponentType::of(sparse.indices.component_type));
+        let (Some(component_type), Some(components), false) =
+            (component_type, components, index_type == Some(Ok(None)))
         else {
             return Ok(None);
         };
         let dense = accessor.view.map(|view| {
-            let stated = Stated {
+            let declared = DeclaredSpan {
                 view,
                 offset: accessor.offset,
                 count: accessor.count,
-                scalar,
+                component_type,
                 components,
             };
-            stated.locate(root, format_args!("accessors[{index}]"))
+            declared.locate(root, format_args!("accessors[{index}]"))
         });
         let sparse = accessor.sparse.as_ref().map(|sparse| {
-            let sparse = &*sparse.0;
             if sparse.count.get() > accessor.count.get() {
                 return Err(invalid(
                     ".sparse.count",
                     "it exceeds the accessor's count".to_owned(),
                 ));
             }
-            let locate = |part: &SparsePart, key: &str, scalar, components| {
-                let stated = Stated {
+            let locate = |part: &SparsePart, key: &str, component_type, components| {
+                let declared = DeclaredSpan {
                     view: part
                         .view
                         .ok_or_else(|| invalid(key, "its bufferView is missing".to_owned()))?,
                     offset: part.offset,
                     count: sparse.count,
-                    scalar,
+                    component_type,
                     components,
                 };
-                stated.locate(root, format_args!("accessors[{index}]{key}"))
+                declared.locate(root, format_args!("accessors[{index}]{key}"))
             };
-            let position = position.and_then(Result::ok).flatten();
-            let position = position.filter(|scalar| scalar.is_unsigned());
+            let index_type = index_type.and_then(Result::ok).flatten();
+            let index_type = index_type.filter(|component_type| component_type.is_unsigned());
             let unsigned = || {
                 invalid(
                     ".sparse.indices.componentType",
                     "it must be an unsigned integer".to_owned(),
                 )
             };
-            Ok([
-                locate(
+            Ok(SparseSpans {
+                indices: locate(
                     &sparse.indices,
                     ".sparse.indices",
-                    position.ok_or_else(unsigned)?,
+                    index_type.ok_or_else(unsigned)?,
                     1,
                 )?,
-                locate(&sparse.values, ".sparse.values", scalar, components)?,
-            ])
+                values: locate(&sparse.values, ".sparse.values", component_type, components)?,
+            })
         });
         Ok(Some(Self {
             components,
@@ -194,17 +200,23 @@ impl Layout {
         }))
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.dense.iter().chain(self.sparse.iter().flatten())
+    fn spans(&self) -> impl Iterator<Item = &Span> {
+        let sparse = self.sparse.iter();
+        self.dense
+            .iter()
+            .chain(sparse.flat_map(|sparse| [&sparse.indices, &sparse.values]))
     }
 }
 
-impl Stated {
-    fn locate(&self, root: &Root, place: std::fmt::Arguments<'_>) -> Result<Run, Error> {
+impl DeclaredSpan {
+    fn locate(&self, root: &Root, place: std::fmt::Arguments<'_>) -> Result<Span, Error> {
         let index = self.view.get();
         let key = format_args!("{place}.bufferView");
         Error::check_index(Some(index), "bufferViews", root.views.len(), key)?;
-        let (view, size) = (&root.views[index], self.components * self.scalar.size());
+        let (view, size) = (
+            &root.views[index],
+            self.components * self.component_type.size(),
+        );
         let stride = Some(view.stride.get()).filter(|&s| s > 0).unwrap_or(size);
         let wide = |number: usize| number as u128;
         let before_last = self
@@ -219,18 +231,18 @@ impl Stated {
                 format!("it ends at byte {end} of bufferViews[{index}], which has {length}");
             return Err(Error::invalid(place, cause));
         }
-        Ok(Run {
+        Ok(Span {
             buffer: view.buffer.get(),
             start: view.offset.get() + self.offset.get(),
             stride,
             count: self.count.get(),
-            scalar: self.scalar,
+            component_type: self.component_type,
             is_fallback: view.extensions.is_used(),
         })
     }
 }
 
-fn check_all(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
+fn check_ranges(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
     if let (Some(first), Some(chunk)) = (root.buffers.first(), binary)
         && first.uri.is_none()
         && first.length.get() > chunk.len()
@@ -259,21 +271,21 @@ fn check_all(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
     Ok(())
 }
 
-const FREE_NUMBERS: usize = 1 << 22;
-const NUMBERS_A_BYTE: usize = 16;
+const BASE_NUMBERS: usize = 1 << 22;
+const NUMBERS_PER_BYTE: usize = 16;
 
 /// Decodes accessors, within a limit on the work that a file can ask for.
-pub(super) struct Data<'a, 'r> {
+pub(super) struct Accessors<'a, 'r> {
     root: &'a Root,
     buffers: Buffers<'a, 'r>,
     file_bytes: usize,
     spent: usize,
     /// On work that only makes a result tighter.
-    spent_on_refining: usize,
+    spent_on_optional: usize,
     max_numbers: Option<usize>,
 }
 
-impl<'a, 'r> Data<'a, 'r> {
+impl<'a, 'r> Accessors<'a, 'r> {
     /// Checks that every range lies within what it is a range of. It reads no buffer.
     pub(super) fn new(
         root: &'a Root,
@@ -282,23 +294,23 @@ impl<'a, 'r> Data<'a, 'r> {
         file_bytes: usize,
         max_numbers: Option<usize>,
     ) -> Result<Self, Error> {
-        check_all(root, binary)?;
+        check_ranges(root, binary)?;
         Ok(Self {
             root,
             buffers: Buffers::new(&root.buffers, binary, resolver),
             file_bytes,
             spent: 0,
-            spent_on_refining: 0,
+            spent_on_optional: 0,
             max_numbers,
         })
     }
 
     fn limit(&self) -> usize {
         let bytes = self.file_bytes.saturating_add(self.buffers.bytes_fetched());
-        let earned = bytes
-            .saturating_mul(NUMBERS_A_BYTE)
-            .saturating_add(FREE_NUMBERS);
-        self.max_numbers.unwrap_or(earned)
+        let default = bytes
+            .saturating_mul(NUMBERS_PER_BYTE)
+            .saturating_add(BASE_NUMBERS);
+        self.max_numbers.unwrap_or(default)
     }
 
     /// Counts work that the size of the file does not bound.
@@ -314,47 +326,44 @@ impl<'a, 'r> Data<'a, 'r> {
 
     /// Does work that spends `numbers` and can be done without, if they can be spared. Such work
     /// is counted apart, so that it never starves what is needed.
-    pub(super) fn refine<T>(
+    pub(super) fn if_affordable<T>(
         &mut self,
         numbers: usize,
         work: impl FnOnce(&mut Self) -> T,
     ) -> Option<T> {
-        if self.spent_on_refining.saturating_add(numbers) > self.limit() {
+        if self.spent_on_optional.saturating_add(numbers) > self.limit() {
             return None;
         }
-        mem::swap(&mut self.spent, &mut self.spent_on_refining);
+        mem::swap(&mut self.spent, &mut self.spent_on_optional);
         let result = work(self);
-        mem::swap(&mut self.spent, &mut self.spent_on_refining);
+        mem::swap(&mut self.spent, &mut self.spent_on_optional);
         Some(result)
     }
 
     /// Whether a buffer of an accessor cannot be fetched. Other faults are left for a read to find.
-    pub(super) fn lacks_buffer(&mut self, index: Whole) -> bool {
+    pub(super) fn is_buffer_missing(&mut self, index: Uint) -> bool {
         index.get() < self.root.accessors.len()
             && matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
-                if layout.runs().any(|run| !self.buffers.try_fetch(run.buffer)))
+                if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer)))
     }
 
     /// Whether a primitive is compressed, with no plain copy at hand of one of these accessors.
-    pub(super) fn lacks_fallback(
+    pub(super) fn is_fallback_missing(
         &mut self,
         primitive: &Primitive,
-        accessors: &[Option<Whole>],
+        accessors: &[Option<Uint>],
     ) -> bool {
         primitive.extensions.is_used()
             && accessors.iter().flatten().any(|&index| {
                 // Even a sparse one, whose other elements are then compressed and not zeros.
                 let accessor = self.root.accessors.get(index.get());
-                accessor.is_some_and(|accessor| accessor.view.is_none()) || self.lacks_buffer(index)
+                accessor.is_some_and(|accessor| accessor.view.is_none())
+                    || self.is_buffer_missing(index)
             })
     }
 
     /// The accessor that the property at `place` names.
-    pub(super) fn accessor(
-        &self,
-        index: Whole,
-        place: impl Display,
-    ) -> Result<&'a Accessor, Error> {
+    pub(super) fn accessor(&self, index: Uint, place: impl Display) -> Result<&'a Accessor, Error> {
         let all = &self.root.accessors;
         let dangling = || Error::dangling(place, "accessors", index.get(), all.len());
         all.get(index.get()).ok_or_else(dangling)
@@ -364,7 +373,7 @@ impl<'a, 'r> Data<'a, 'r> {
     /// compressed with no fallback, are of an unknown type, or lie in no view.
     pub(super) fn floats<const N: usize>(
         &mut self,
-        index: Whole,
+        index: Uint,
         place: impl Display,
     ) -> Result<Option<Vec<[f32; N]>>, Error> {
         self.read(index, place, |number| number as f32)
@@ -373,12 +382,14 @@ impl<'a, 'r> Data<'a, 'r> {
     /// The same for one of indexes.
     pub(super) fn indexes<const N: usize>(
         &mut self,
-        index: Whole,
+        index: Uint,
         place: impl Display,
     ) -> Result<Option<Vec<[u32; N]>>, Error> {
         let accessor = self.accessor(index, &place)?;
-        let scalar = Scalar::of(accessor.component_type);
-        if accessor.normalized || !scalar.is_ok_and(|known| known.is_none_or(Scalar::is_unsigned)) {
+        let component_type = ComponentType::of(accessor.component_type);
+        if accessor.normalized
+            || !component_type.is_ok_and(|known| known.is_none_or(ComponentType::is_unsigned))
+        {
             let cause = format!("accessors[{}] must hold unsigned integers", index.get());
             return Err(Error::invalid(place, cause));
         }
@@ -387,7 +398,7 @@ impl<'a, 'r> Data<'a, 'r> {
 
     fn read<const N: usize, T: Copy>(
         &mut self,
-        index: Whole,
+        index: Uint,
         place: impl Display,
         convert: fn(f64) -> T,
     ) -> Result<Option<Vec<[T; N]>>, Error> {
@@ -395,45 +406,54 @@ impl<'a, 'r> Data<'a, 'r> {
         let Some(layout) = Layout::of(self.root, index.get())? else {
             return Ok(None);
         };
-        if layout.components != N || accessor.shape == "MAT2" {
-            let (index, shape) = (index.get(), &accessor.shape);
+        if layout.components != N || accessor.element_type == "MAT2" {
+            let (index, element_type) = (index.get(), &accessor.element_type);
             let cause = format!(
-                "accessors[{index}] is {shape:?}, but {N} numbers are needed for each element"
+                "accessors[{index}] is {element_type:?}, but {N} numbers are needed for each element"
             );
             return Err(Error::invalid(place, cause));
         }
-        let is_absent = |run: &Run| run.is_fallback && !self.buffers.try_fetch(run.buffer);
-        if layout.runs().next().is_none() || layout.runs().any(is_absent) {
+        let is_absent = |span: &Span| span.is_fallback && !self.buffers.try_fetch(span.buffer);
+        if layout.spans().next().is_none() || layout.spans().any(is_absent) {
             return Ok(None);
         }
-        for run in layout.runs() {
-            self.buffers.fetch(run.buffer)?;
+        for span in layout.spans() {
+            self.buffers.fetch(span.buffer)?;
         }
         let (count, index) = (accessor.count.get(), index.get());
         let place = format_args!("accessors[{index}].count");
         self.spend(count.saturating_mul(N), place)?;
 
-        let element = |run: &Run, position: usize| {
-            let bytes = &self.buffers.bytes(run.buffer)[run.start + position * run.stride..];
-            let number = |i: usize| run.scalar.decode(&bytes[i * run.scalar.size()..]);
-            let scaled = |i| run.scalar.scaled(number(i), accessor.normalized);
-            std::array::from_fn(|i| convert(scaled(i)))
+        let element = |span: &Span, position: usize| {
+            let bytes = &self.buffers.bytes(span.buffer)[span.start + position * span.stride..];
+            let number = |i: usize| {
+                span.component_type
+                    .decode(&bytes[i * span.component_type.size()..])
+            };
+            let normalized = |i| {
+                span.component_type
+                    .normalize(number(i), accessor.normalized)
+            };
+            std::array::from_fn(|i| convert(normalized(i)))
         };
         let mut elements = match &layout.dense {
-            Some(run) => (0..count).map(|position| element(run, position)).collect(),
+            Some(span) => (0..count).map(|position| element(span, position)).collect(),
             None => vec![[convert(0.0); N]; count],
         };
-        if let Some([positions, values]) = &layout.sparse {
-            let bytes = &self.buffers.bytes(positions.buffer)[positions.start..];
-            for turn in 0..positions.count {
-                let position = positions.scalar.decode(&bytes[turn * positions.stride..]) as usize;
+        if let Some(SparseSpans { indices, values }) = &layout.sparse {
+            let bytes = &self.buffers.bytes(indices.buffer)[indices.start..];
+            for entry in 0..indices.count {
+                let position = indices
+                    .component_type
+                    .decode(&bytes[entry * indices.stride..])
+                    as usize;
                 *elements.get_mut(position).ok_or_else(|| {
                     let place = format!("accessors[{index}].sparse.indices");
                     Error::invalid(
                         place,
                         format_args!("{position} is beyond its {count} elements"),
                     )
-                })? = element(values, turn);
+                })? = element(values, entry);
             }
         }
         Ok(Some(elements))

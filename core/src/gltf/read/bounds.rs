@@ -5,12 +5,12 @@ use std::fmt::Display;
 
 use hashbrown::HashMap;
 
-use super::accessors::{Data, Scalar, components_of};
-use super::nodes::narrow;
+use super::accessors::{Accessors, ComponentType, component_count};
+use super::nodes::to_f32;
 use super::schema::{Accessor, ChannelTarget, Mesh, Primitive, Root, Sampler};
 use crate::Aabb;
 use crate::gltf::error::Error;
-use crate::gltf::json::Whole;
+use crate::gltf::json::Uint;
 use crate::gltf::note::Note;
 use crate::math::{Precise, round_up, widen};
 
@@ -18,8 +18,8 @@ use crate::math::{Precise, round_up, widen};
 pub(super) fn mesh_bounds(
     index: usize,
     mesh: &Mesh,
-    weights: Weights,
-    data: &Data<'_, '_>,
+    weights: WeightRange,
+    accessors: &Accessors<'_, '_>,
 ) -> Result<Option<Aabb>, Error> {
     let mut union: Option<Aabb> = None;
     for (slot, primitive) in mesh.primitives.iter().enumerate() {
@@ -28,8 +28,12 @@ pub(super) fn mesh_bounds(
             continue;
         };
         let place = format_args!("meshes[{index}].primitives[{slot}]");
-        let stored = declared(position, format_args!("{place}.attributes.POSITION"), data)?;
-        let morphed = Drift::of(primitive, weights, place, data)?.widen(stored);
+        let stored = declared_bounds(
+            position,
+            format_args!("{place}.attributes.POSITION"),
+            accessors,
+        )?;
+        let morphed = MorphOffsets::of(primitive, weights, place, accessors)?.grow(stored);
         if !morphed.is_valid() {
             return Err(Error::invalid(
                 place,
@@ -43,42 +47,41 @@ pub(super) fn mesh_bounds(
 
 /// How far a primitive's morph targets can move any vertex, down and up each axis.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Drift {
+pub(super) struct MorphOffsets {
     down: Precise,
     up: Precise,
 }
 
-impl Drift {
+impl MorphOffsets {
     /// A target's limits are those of its offsets, and all targets can act at once.
     pub(super) fn of(
         primitive: &Primitive,
-        weights: Weights,
+        weights: WeightRange,
         place: impl Display,
-        data: &Data<'_, '_>,
+        accessors: &Accessors<'_, '_>,
     ) -> Result<Self, Error> {
-        let mut drift = Self::default();
+        let mut total = Self::default();
         for (slot, target) in primitive.targets.iter().enumerate() {
             let Some(position) = target.position else {
                 continue;
             };
-            let offsets = declared(
+            let offsets = declared_bounds(
                 position,
                 format_args!("{place}.targets[{slot}].POSITION"),
-                data,
+                accessors,
             )?;
-            for corner in 0..3 {
-                let ends = [offsets.min[corner], offsets.max[corner]].map(f64::from);
-                let moves =
-                    [weights.least, weights.most].map(|weight| ends.map(|end| end * weight));
+            for axis in 0..3 {
+                let ends = [offsets.min[axis], offsets.max[axis]].map(f64::from);
+                let moves = [weights.min, weights.max].map(|weight| ends.map(|end| end * weight));
                 let moves = moves.as_flattened().iter().copied();
-                drift.down[corner] += moves.clone().fold(0.0, f64::min);
-                drift.up[corner] += moves.fold(0.0, f64::max);
+                total.down[axis] += moves.clone().fold(0.0, f64::min);
+                total.up[axis] += moves.fold(0.0, f64::max);
             }
         }
-        Ok(drift)
+        Ok(total)
     }
 
-    pub(super) fn widen(&self, bounds: Aabb) -> Aabb {
+    pub(super) fn grow(&self, bounds: Aabb) -> Aabb {
         let [min, max] = [bounds.min, bounds.max].map(|corner| widen(corner.into()));
         Aabb::new(
             [0, 1, 2].map(|i| -round_up(-min[i] - self.down[i])),
@@ -87,65 +90,83 @@ impl Drift {
     }
 }
 
-fn declared(index: Whole, place: impl Display, data: &Data<'_, '_>) -> Result<Aabb, Error> {
-    let (accessor, index) = (data.accessor(index, place)?, index.get());
+fn declared_bounds(
+    index: Uint,
+    place: impl Display,
+    accessors: &Accessors<'_, '_>,
+) -> Result<Aabb, Error> {
+    let (accessor, index) = (accessors.accessor(index, place)?, index.get());
     let invalid = |key, cause| Error::invalid(format_args!("accessors[{index}].{key}"), cause);
-    if !matches!(components_of(&accessor.shape), Ok(Some(3) | None)) {
-        let cause = format!("positions must be \"VEC3\", not {:?}", accessor.shape);
+    if !matches!(component_count(&accessor.element_type), Ok(Some(3) | None)) {
+        let cause = format!(
+            "positions must be \"VEC3\", not {:?}",
+            accessor.element_type
+        );
         return Err(invalid("type", cause));
     }
-    let scale = Scale::of(accessor).map_err(|cause| invalid("componentType", cause))?;
-    let min = corner(&accessor.min, scale).map_err(|cause| invalid("min", cause))?;
-    let max = corner(&accessor.max, scale).map_err(|cause| invalid("max", cause))?;
+    let normalization =
+        Normalization::of(accessor).map_err(|cause| invalid("componentType", cause))?;
+    let min = corner(&accessor.min, normalization).map_err(|cause| invalid("min", cause))?;
+    let max = corner(&accessor.max, normalization).map_err(|cause| invalid("max", cause))?;
     if min.iter().zip(&max).any(|(min, max)| min > max) {
         return Err(invalid("min", format!("{min:?} exceeds max {max:?}")));
     }
-    Ok(match scale {
-        Scale::Unknown => Aabb::new([-1.0; 3], [1.0; 3]),
+    Ok(match normalization {
+        Normalization::Unknown => Aabb::new([-1.0; 3], [1.0; 3]),
         _ => Aabb::new(min, max),
     })
 }
 
 /// The least and the greatest of an accessor's single numbers, if it declares them usably.
-fn of_scalars(accessor: &Accessor) -> Option<[f64; 2]> {
+fn declared_range(accessor: &Accessor) -> Option<[f64; 2]> {
     let (&[Some(min)], &[Some(max)]) = (&accessor.min[..], &accessor.max[..]) else {
         return None;
     };
-    match Scale::of(accessor).ok()? {
-        Scale::Unknown => Some([-1.0, 1.0]),
-        scale => Some([decode(min, scale).ok()?, decode(max, scale).ok()?].map(f64::from)),
+    match Normalization::of(accessor).ok()? {
+        Normalization::Unknown => Some([-1.0, 1.0]),
+        normalization => Some(
+            [
+                decode(min, normalization).ok()?,
+                decode(max, normalization).ok()?,
+            ]
+            .map(f64::from),
+        ),
     }
 }
 
 /// What an accessor's limits stand for.
 #[derive(Clone, Copy)]
-enum Scale {
-    Plain,
-    Normalized(Scalar),
+enum Normalization {
+    None,
+    Integer(ComponentType),
     /// Normalised, but of an unknown type. All that is known is that they lie from -1 to 1.
     Unknown,
 }
 
-impl Scale {
+impl Normalization {
     fn of(accessor: &Accessor) -> Result<Self, String> {
         if !accessor.normalized {
-            return Ok(Self::Plain);
+            return Ok(Self::None);
         }
-        match Scalar::of(accessor.component_type)? {
-            Some(Scalar::U32) => Err("components of type 5125 cannot be normalized".to_owned()),
+        match ComponentType::of(accessor.component_type)? {
+            Some(ComponentType::U32) => {
+                Err("components of type 5125 cannot be normalized".to_owned())
+            }
             // Forbidden, but harmless: GPUs ignore the flag on floats.
-            Some(Scalar::F32) => Ok(Self::Plain),
-            Some(integer) => Ok(Self::Normalized(integer)),
+            Some(ComponentType::F32) => Ok(Self::None),
+            Some(integer) => Ok(Self::Integer(integer)),
             None => Ok(Self::Unknown),
         }
     }
 }
 
-fn corner(stored: &[Option<f64>], scale: Scale) -> Result<[f32; 3], String> {
+fn corner(stored: &[Option<f64>], normalization: Normalization) -> Result<[f32; 3], String> {
     match *stored {
-        [Some(x), Some(y), Some(z)] => {
-            Ok([decode(x, scale)?, decode(y, scale)?, decode(z, scale)?])
-        }
+        [Some(x), Some(y), Some(z)] => Ok([
+            decode(x, normalization)?,
+            decode(y, normalization)?,
+            decode(z, normalization)?,
+        ]),
         [] => Err("missing, but an accessor of positions must declare min and max".to_owned()),
         [_, _, _] => Err("null is not a number".to_owned()),
         _ => Err(format!("expected 3 numbers, found {}", stored.len())),
@@ -153,75 +174,72 @@ fn corner(stored: &[Option<f64>], scale: Scale) -> Result<[f32; 3], String> {
 }
 
 /// The limits of a normalised accessor are its raw integers.
-fn decode(stored: f64, scale: Scale) -> Result<f32, String> {
-    match scale {
-        Scale::Plain | Scale::Unknown => narrow(stored),
+fn decode(stored: f64, normalization: Normalization) -> Result<f32, String> {
+    match normalization {
+        Normalization::None | Normalization::Unknown => to_f32(stored),
         // Such a value may be divided already, and dividing again would shrink the box.
-        Scale::Normalized(_) if stored != f64::from(stored as i32) => Err(format!(
+        Normalization::Integer(_) if stored != f64::from(stored as i32) => Err(format!(
             "the limits of a normalized accessor must be its stored integers, not {stored:?}"
         )),
-        Scale::Normalized(scalar) => Ok(scalar.scaled(stored, true) as f32),
+        Normalization::Integer(integer) => Ok(integer.normalize(stored, true) as f32),
     }
 }
 
 /// A range that holds every weight of a mesh.
 #[derive(Clone, Copy)]
-pub(super) struct Weights {
-    least: f64,
-    most: f64,
+pub(super) struct WeightRange {
+    min: f64,
+    max: f64,
 }
 
-impl Weights {
+impl WeightRange {
     /// What a program may be expected to set. Nothing in glTF keeps weights within it.
-    const USUAL: Self = Self {
-        least: 0.0,
-        most: 1.0,
-    };
+    const UNIT: Self = Self { min: 0.0, max: 1.0 };
 
-    fn with(self, weights: impl IntoIterator<Item = f64>) -> Self {
+    fn including(self, weights: impl IntoIterator<Item = f64>) -> Self {
         weights.into_iter().fold(self, |range, weight| Self {
-            least: range.least.min(weight),
-            most: range.most.max(weight),
+            min: range.min.min(weight),
+            max: range.max.max(weight),
         })
     }
 
     /// For each mesh, the usual range with its own weights, its nodes' and their keyframes.
     pub(super) fn of_meshes(
         root: &Root,
-        data: &mut Data<'_, '_>,
+        accessors: &mut Accessors<'_, '_>,
         notes: &mut Vec<Note>,
     ) -> Result<Vec<Self>, Error> {
         let at_rest = root
             .meshes
             .iter()
-            .map(|mesh| Self::USUAL.with(mesh.weights.iter().copied()));
+            .map(|mesh| Self::UNIT.including(mesh.weights.iter().copied()));
         let mut ranges: Vec<Self> = at_rest.collect();
         for node in root.nodes.iter() {
             if let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) {
-                ranges[mesh] = ranges[mesh].with(rare.weights.iter().copied());
+                ranges[mesh] = ranges[mesh].including(rare.weights.iter().copied());
             }
         }
 
         let morphs: Vec<bool> = root.meshes.iter().map(moves_vertices).collect();
-        let mut known: HashMap<Curve, Option<Self>> = HashMap::new();
+        let mut curve_ranges: HashMap<Curve, Option<Self>> = HashMap::new();
         let mut unread = Vec::new();
         for (index, animation) in root.animations.iter().enumerate() {
             for channel in &animation.channels {
                 // A channel that leads nowhere is its player's to refuse.
                 let mesh = weighted_mesh(root, &channel.target)
                     .filter(|&mesh| morphs.get(mesh) == Some(&true));
-                let (Some(mesh), Some(sampler)) = (mesh, channel.sampler.map(Whole::get)) else {
+                let (Some(mesh), Some(sampler)) = (mesh, channel.sampler.map(Uint::get)) else {
                     continue;
                 };
                 let Some(curve) = animation.samplers.get(sampler).and_then(Curve::of) else {
                     continue;
                 };
-                if !known.contains_key(&curve) {
+                if !curve_ranges.contains_key(&curve) {
                     let place = format!("animations[{index}].samplers[{sampler}]");
-                    known.insert(curve, curve.range(&place, data)?);
+                    curve_ranges.insert(curve, curve.range(&place, accessors)?);
                 }
-                match known[&curve] {
-                    Some(range) => ranges[mesh] = ranges[mesh].with([range.least, range.most]),
+                match curve_ranges[&curve] {
+                    Some(range) => ranges[mesh] = ranges[mesh].including([range.min, range.max]),
                     None => unread.push(mesh),
                 }
             }
@@ -262,9 +280,9 @@ fn weighted_mesh(root: &Root, target: &ChannelTarget) -> Option<usize> {
 /// The accessors of a sampler's keyframes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Curve {
-    values: Whole,
+    values: Uint,
     /// Only a cubic spline can pass its keyframes, by an amount that depends on their times.
-    spline_times: Option<Whole>,
+    spline_times: Option<Uint>,
 }
 
 impl Curve {
@@ -278,22 +296,28 @@ impl Curve {
     }
 
     /// `None` if the keyframes cannot be read, and their declared limits do not settle it.
-    fn range(self, place: &str, data: &mut Data<'_, '_>) -> Result<Option<Weights>, Error> {
+    fn range(
+        self,
+        place: &str,
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<Option<WeightRange>, Error> {
         let mut read = |accessor, key| {
-            if data.lacks_buffer(accessor) {
+            if accessors.is_buffer_missing(accessor) {
                 return Ok(None);
             }
-            let read = data.floats::<1>(accessor, format_args!("{place}.{key}"));
+            let read = accessors.floats::<1>(accessor, format_args!("{place}.{key}"));
             read.map(|all| all.map(Vec::into_flattened))
         };
         Ok(match (read(self.values, "output")?, self.spline_times) {
-            (Some(values), None) => Some(Weights::USUAL.with(values.into_iter().map(f64::from))),
+            (Some(values), None) => {
+                Some(WeightRange::UNIT.including(values.into_iter().map(f64::from)))
+            }
             (Some(values), Some(times)) => {
                 read(times, "input")?.and_then(|times| spline_range(&times, &values))
             }
             (None, None) => {
-                let declared = of_scalars(data.accessor(self.values, place)?);
-                declared.map(|ends| Weights::USUAL.with(ends))
+                let declared = declared_range(accessors.accessor(self.values, place)?);
+                declared.map(|ends| WeightRange::UNIT.including(ends))
             }
             (None, Some(_)) => None,
         })
@@ -301,21 +325,24 @@ impl Curve {
 }
 
 /// A spline stays between its Bézier control points, a third of a step along each tangent.
-fn spline_range(times: &[f32], values: &[f32]) -> Option<Weights> {
+fn spline_range(times: &[f32], values: &[f32]) -> Option<WeightRange> {
     // A keyframe has all its in-tangents, then all its weights, then all its out-tangents.
     let targets = values.len().checked_div(3 * times.len())?;
     if targets == 0 || values.len() != 3 * times.len() * targets {
         return None;
     }
-    let mut range = Weights::USUAL;
+    let mut range = WeightRange::UNIT;
     for (key, frame) in values.chunks(3 * targets).enumerate() {
         let neighbours = [key.saturating_sub(1), key, (key + 1).min(times.len() - 1)];
         let [before, now, after] = neighbours.map(|key| f64::from(times[key]));
         for target in 0..targets {
-            let [into, weight, out] =
+            let [in_tangent, weight, out_tangent] =
                 [0, 1, 2].map(|part| f64::from(frame[part * targets + target]));
-            let (back, on) = (into * (now - before) / 3.0, out * (after - now) / 3.0);
-            range = range.with([weight - back, weight, weight + on]);
+            let (behind, ahead) = (
+                in_tangent * (now - before) / 3.0,
+                out_tangent * (after - now) / 3.0,
+            );
+            range = range.including([weight - behind, weight, weight + ahead]);
         }
     }
     Some(range)

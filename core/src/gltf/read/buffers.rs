@@ -101,7 +101,7 @@ fn refusal(cause: &str) -> io::Error {
 }
 
 /// A file may name one large buffer many times over.
-const MOST_BYTES: u64 = 1 << 32;
+const MAX_FETCHED_BYTES: u64 = 1 << 32;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -111,7 +111,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 pub(super) struct Buffers<'a, 'r> {
-    stated: &'a [Buffer],
+    declared: &'a [Buffer],
     binary: Option<&'a [u8]>,
     resolver: Option<&'r mut dyn Resolver>,
     fetched: Vec<Option<Cow<'a, [u8]>>>,
@@ -123,16 +123,16 @@ pub(super) struct Buffers<'a, 'r> {
 
 impl<'a, 'r> Buffers<'a, 'r> {
     pub(super) fn new(
-        stated: &'a [Buffer],
+        declared: &'a [Buffer],
         binary: Option<&'a [u8]>,
         resolver: Option<&'r mut dyn Resolver>,
     ) -> Self {
         Self {
-            stated,
+            declared,
             binary,
             resolver,
-            fetched: vec![None; stated.len()],
-            has_failed: vec![false; stated.len()],
+            fetched: vec![None; declared.len()],
+            has_failed: vec![false; declared.len()],
             bytes_fetched: 0,
         }
     }
@@ -157,7 +157,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
         if self.fetched[index].is_some() {
             return Ok(());
         }
-        let (buffer, place) = (&self.stated[index], format!("buffers[{index}]"));
+        let (buffer, place) = (&self.declared[index], format!("buffers[{index}]"));
         let (length, uri_place) = (buffer.length.get(), format_args!("{place}.uri"));
         let bytes = match (&buffer.uri, self.binary.filter(|_| index == 0)) {
             (None, Some(chunk)) => chunk.into(),
@@ -167,7 +167,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
                     "missing, and it is no GLB's binary chunk",
                 ));
             }
-            (Some(uri), _) if is_data_uri(uri) => decode_data(uri)
+            (Some(uri), _) if is_data_uri(uri) => decode_data_uri(uri)
                 .map_err(|cause| Error::invalid(uri_place, cause))?
                 .into(),
             (Some(uri), _) => {
@@ -188,7 +188,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
     }
 
     fn resolve(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
-        if self.bytes_fetched as u64 + length as u64 > MOST_BYTES {
+        if self.bytes_fetched as u64 + length as u64 > MAX_FETCHED_BYTES {
             return Err(io::Error::other(
                 "the buffers that are needed take over 4 GiB",
             ));
@@ -205,10 +205,10 @@ impl<'a, 'r> Buffers<'a, 'r> {
 }
 
 /// Removes what a URL parser ignores: spaces and controls at the ends, and tabs and line breaks.
-pub(super) fn tidy_uri(uri: &mut String) {
+pub(super) fn clean_uri(uri: &mut String) {
     let trimmed = uri.trim_matches(|letter| letter <= ' ');
-    let is_broken = b"\t\n\r".iter().any(|byte| uri.as_bytes().contains(byte));
-    if is_broken || trimmed.len() < uri.len() {
+    let has_breaks = b"\t\n\r".iter().any(|byte| uri.as_bytes().contains(byte));
+    if has_breaks || trimmed.len() < uri.len() {
         *uri = trimmed.replace(['\t', '\n', '\r'], "");
     }
 }
@@ -218,7 +218,7 @@ pub(super) fn is_data_uri(uri: &str) -> bool {
         .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
 }
 
-fn decode_data(uri: &str) -> Result<Vec<u8>, String> {
+fn decode_data_uri(uri: &str) -> Result<Vec<u8>, String> {
     let (kind, text) = uri.split_once(',').ok_or("a data URI needs a comma")?;
     let text: Cow<'_, [u8]> = percent_decode_str(text).into();
     if !kind.to_ascii_lowercase().ends_with(";base64") {

@@ -6,19 +6,19 @@ use std::fs::File;
 use std::io::{self, Read as _};
 use std::path::Path;
 
-use super::accessors::Data;
-use super::buffers::{Folder, Resolver, is_data_uri, tidy_uri};
+use super::accessors::Accessors;
+use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
 use super::hierarchy::{self, Forest};
-use super::meshes::{Deformation, Geometry, Shapes, Wants};
+use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes};
 use super::nodes::Nodes;
-use super::saved::Checked;
+use super::saved::DecodedSave;
 use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
-use super::skins::Rig;
+use super::skins::PendingSkin;
 use crate::AssetRefs;
 use crate::gltf::container::{self, Container};
 use crate::gltf::error::Error;
 use crate::gltf::format;
-use crate::gltf::json::{self, Whole};
+use crate::gltf::json::{self, Uint};
 use crate::gltf::note::Note;
 
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an
@@ -28,16 +28,16 @@ use crate::gltf::note::Note;
 pub struct Document {
     pub(crate) nodes: Nodes,
     pub(crate) scenes: Vec<Scene>,
-    scene: Option<Whole>,
+    scene: Option<Uint>,
     required_extensions: Vec<String>,
     buffer_uris: Vec<String>,
     pub(crate) forest: Forest,
-    pub(crate) shapes: Shapes,
-    pub(crate) saved: Checked,
+    pub(crate) meshes: Meshes,
+    pub(crate) saved: DecodedSave,
 }
 
 impl Document {
-    fn new(root: Root, forest: Forest, shapes: Shapes, saved: Checked) -> Self {
+    fn new(root: Root, forest: Forest, meshes: Meshes, saved: DecodedSave) -> Self {
         let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
         Self {
             nodes: root.nodes,
@@ -46,7 +46,7 @@ impl Document {
             required_extensions: root.extensions_required,
             buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
             forest,
-            shapes,
+            meshes,
             saved,
         }
     }
@@ -77,7 +77,7 @@ impl Document {
     /// The scene that the file asks to show, or else its first. `None` if it has no scenes.
     pub fn default_scene(&self) -> Option<usize> {
         let first = (self.scene_count() > 0).then_some(0);
-        self.scene.map(Whole::get).or(first)
+        self.scene.map(Uint::get).or(first)
     }
 
     /// The name of a scene, empty if it has none. `None` if there is no such scene.
@@ -117,33 +117,33 @@ impl Document {
 
     /// Where an import is rougher than the file, mostly for being compressed.
     pub fn notes(&self) -> &[Note] {
-        &self.shapes.notes
+        &self.meshes.notes
     }
 
     /// Those of meshes and instances come first, and then the saved ones.
-    pub(crate) fn geometry(&self, index: usize) -> Option<&Geometry> {
-        match index.checked_sub(self.shapes.geometries.len()) {
+    pub(crate) fn geometry(&self, index: usize) -> Option<&GeometryData> {
+        match index.checked_sub(self.meshes.geometries.len()) {
             Some(saved) => self.saved.geometries.get(saved),
-            None => self.shapes.geometries[index].as_ref(),
+            None => self.meshes.geometries[index].as_ref(),
         }
     }
 
-    pub(crate) fn geometry_of(&self, index: usize) -> Option<usize> {
+    pub(crate) fn geometry_index(&self, index: usize) -> Option<usize> {
         let node = &self.nodes[index];
-        if let Some(&Deformation::Instanced(crowd)) = self.shapes.deformation(index, node) {
-            return Some(crowd);
+        if let Some(&Deformation::Instanced(geometry)) = self.meshes.deformation(index, node) {
+            return Some(geometry);
         }
-        let saved = || self.nodes.saved(index)?.geometry.map(Whole::get);
+        let saved = || self.nodes.saved(index)?.geometry.map(Uint::get);
         node.mesh()
-            .or_else(|| Some(self.shapes.geometries.len() + saved()?))
+            .or_else(|| Some(self.meshes.geometries.len() + saved()?))
     }
 
-    pub(crate) fn rig(&self, index: usize) -> Option<&Rig> {
-        let Checked { rigs, .. } = &self.saved;
-        match self.shapes.deformation(index, &self.nodes[index]) {
-            Some(Deformation::Skinned(rig)) => Some(rig),
-            _ if rigs.is_empty() => None,
-            _ => rigs.get(&index),
+    pub(crate) fn skin(&self, index: usize) -> Option<&PendingSkin> {
+        let DecodedSave { skins, .. } = &self.saved;
+        match self.meshes.deformation(index, &self.nodes[index]) {
+            Some(Deformation::Skinned(skin)) => Some(skin),
+            _ if skins.is_empty() => None,
+            _ => skins.get(&index),
         }
     }
 }
@@ -158,7 +158,7 @@ impl fmt::Debug for Document {
 }
 
 /// The longest file, which is also the longest that a GLB can be.
-const MOST_BYTES: u64 = u32::MAX as u64;
+const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 
 /// Reads [`Document`]s with other options than [`Document::open`] has.
 ///
@@ -167,7 +167,7 @@ const MOST_BYTES: u64 = u32::MAX as u64;
 #[derive(Default)]
 #[must_use]
 pub struct Reader<'a> {
-    wants: Wants,
+    options: MeshOptions,
     resolver: Option<Box<dyn Resolver + 'a>>,
     max_numbers: Option<usize>,
 }
@@ -181,13 +181,13 @@ impl<'a> Reader<'a> {
     /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows its
     /// box to hold them. Skinned and instanced nodes are still picked by their boxes.
     pub fn with_triangles(mut self, wanted: bool) -> Self {
-        self.wants.triangles = wanted;
+        self.options.triangles = wanted;
         self
     }
 
     /// Gives each joint the box of the vertices that it moves, which makes skinned boxes tight.
     pub fn with_joint_bounds(mut self, wanted: bool) -> Self {
-        self.wants.joint_bounds = wanted;
+        self.options.joint_bounds = wanted;
         self
     }
 
@@ -216,11 +216,11 @@ impl<'a> Reader<'a> {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
         check_length(length)?;
-        let room = bytes.try_reserve_exact((length as usize).saturating_add(1));
-        room.map_err(io::Error::from)?;
-        file.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+        let reserved = bytes.try_reserve_exact((length as usize).saturating_add(1));
+        reserved.map_err(io::Error::from)?;
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         let folder = path.parent().filter(|folder| *folder != Path::new(""));
-        self.read_in(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
+        self.read_with_folder(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
     }
 
     /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::with_resolver), the buffers
@@ -230,42 +230,46 @@ impl<'a> Reader<'a> {
     /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`], [`Error::TooManyNumbers`]
     /// and [`Error::TooLarge`].
     pub fn read_slice(&mut self, file: &[u8]) -> Result<Document, Error> {
-        self.read_in(file, None)
+        self.read_with_folder(file, None)
     }
 
-    fn read_in(&mut self, file: &[u8], mut folder: Option<Folder>) -> Result<Document, Error> {
+    fn read_with_folder(
+        &mut self,
+        file: &[u8],
+        mut folder: Option<Folder>,
+    ) -> Result<Document, Error> {
         check_length(file.len() as u64)?;
         let Container { json, binary } = container::open(file)?;
         let mut root = parse(json)?;
-        if let Some(fault) = root.nodes.fault.take() {
-            return Err(fault);
+        if let Some(error) = root.nodes.first_error.take() {
+            return Err(error);
         }
         let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
-        uris.for_each(tidy_uri);
+        uris.for_each(clean_uri);
         check_indexes(&root)?;
         let forest = hierarchy::check(&root)?;
-        let saved = Checked::of(&root, &forest)?;
+        let saved = DecodedSave::of(&root, &forest)?;
         let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
             Some(own) => Some(&mut **own),
             None => folder.as_mut().map(|folder| folder as _),
         };
-        let mut data = Data::new(&root, binary, resolver, file.len(), self.max_numbers)?;
-        let shapes = Shapes::of(&root, &mut data, self.wants)?;
-        Ok(Document::new(root, forest, shapes, saved))
+        let mut accessors = Accessors::new(&root, binary, resolver, file.len(), self.max_numbers)?;
+        let meshes = Meshes::of(&root, &mut accessors, self.options)?;
+        Ok(Document::new(root, forest, meshes, saved))
     }
 }
 
 impl fmt::Debug for Reader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader")
-            .field("triangles", &self.wants.triangles)
-            .field("joint_bounds", &self.wants.joint_bounds)
+            .field("triangles", &self.options.triangles)
+            .field("joint_bounds", &self.options.joint_bounds)
             .finish_non_exhaustive()
     }
 }
 
 fn check_length(bytes: u64) -> Result<(), Error> {
-    if bytes > MOST_BYTES {
+    if bytes > MAX_FILE_BYTES {
         return Err(Error::TooLarge);
     }
     Ok(())
@@ -306,8 +310,8 @@ fn check_version(asset: &Asset) -> Result<(), Error> {
         return unsupported("asset.version", version);
     }
     match &asset.min_version {
-        Some(least) if major_and_minor(least).is_none_or(|least| least > (2, 0)) => {
-            unsupported("asset.minVersion", least)
+        Some(min) if major_and_minor(min).is_none_or(|min| min > (2, 0)) => {
+            unsupported("asset.minVersion", min)
         }
         _ => Ok(()),
     }
@@ -320,7 +324,7 @@ fn major_and_minor(version: &str) -> Option<(u32, u32)> {
 
 fn check_indexes(root: &Root) -> Result<(), Error> {
     let scenes = root.scenes.len();
-    Error::check_index(root.scene.map(Whole::get), "scenes", scenes, "scene")?;
+    Error::check_index(root.scene.map(Uint::get), "scenes", scenes, "scene")?;
     let lights = root.extensions.lights.lights.len();
     for (index, node) in root.nodes.iter().enumerate() {
         let check = |found, array, len, key| {
@@ -330,13 +334,13 @@ fn check_indexes(root: &Root) -> Result<(), Error> {
         if let Some(rare) = node.rare() {
             check(node.skin(), "skins", root.skins.len(), "skin")?;
             check(
-                rare.camera.map(Whole::get),
+                rare.camera.map(Uint::get),
                 "cameras",
                 root.cameras.len(),
                 "camera",
             )?;
             let light = "extensions.KHR_lights_punctual.light";
-            check(rare.light.map(Whole::get), "lights", lights, light)?;
+            check(rare.light.map(Uint::get), "lights", lights, light)?;
         }
     }
     for (index, skin) in root.skins.iter().enumerate() {

@@ -9,24 +9,24 @@ use crate::gltf::error::Error;
 
 /// An entry of a `children` array: `nodes[parent].children[slot]`.
 #[derive(Clone, Copy)]
-struct Link {
+struct ChildEntry {
     parent: u32,
     slot: u32,
 }
 
-impl Link {
+impl ChildEntry {
     fn place(self) -> String {
         format!("nodes[{}].children[{}]", self.parent, self.slot)
     }
 
-    fn closes_cycle(self, child: usize) -> Error {
+    fn cycle_error(self, child: usize) -> Error {
         let cause = format!("a cycle: nodes[{child}] would be its own ancestor");
         Error::invalid(self.place(), cause)
     }
 }
 
 /// The link that leads to each node.
-struct Parents(Vec<Option<Link>>);
+struct Parents(Vec<Option<ChildEntry>>);
 
 /// By node, the root of its tree.
 pub(crate) struct Forest(Vec<u32>);
@@ -46,10 +46,10 @@ pub(super) fn check(root: &Root) -> Result<Forest, Error> {
     let parents = Parents::new(&root.nodes)?;
     check_scenes(root, &parents)?;
     let (mut roots, mut tree) = (vec![0; root.nodes.len()], Vec::new());
-    for top in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
-        depth_first(&root.nodes, top, &mut tree);
+    for tree_root in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
+        depth_first(&root.nodes, tree_root, &mut tree);
         tree.drain(..)
-            .for_each(|visit| roots[visit.node()] = top as u32);
+            .for_each(|visit| roots[visit.node()] = tree_root as u32);
     }
     Ok(Forest(roots))
 }
@@ -60,11 +60,13 @@ impl Parents {
         let mut conflict = None;
         for parent in 0..nodes.len() as u32 {
             for (slot, child) in (0..).zip(nodes.children(parent as usize)) {
-                let (link, child) = (Link { parent, slot }, child.get());
+                let (entry, child) = (ChildEntry { parent, slot }, child.get());
                 match parents.0.get_mut(child) {
-                    Some(vacant @ None) => *vacant = Some(link),
-                    Some(Some(first)) => conflict = conflict.or(Some((child, *first, link))),
-                    None => return Err(Error::dangling(link.place(), "nodes", child, nodes.len())),
+                    Some(vacant @ None) => *vacant = Some(entry),
+                    Some(Some(first)) => conflict = conflict.or(Some((child, *first, entry))),
+                    None => {
+                        return Err(Error::dangling(entry.place(), "nodes", child, nodes.len()));
+                    }
                 }
             }
         }
@@ -75,10 +77,10 @@ impl Parents {
         };
         // A cycle that hangs from a root shows up as a second parent.
         if parents
-            .chain(second.parent as usize)
+            .self_and_ancestors(second.parent as usize)
             .any(|node| node == child)
         {
-            return Err(second.closes_cycle(child));
+            return Err(second.cycle_error(child));
         }
         let cause = format!(
             "nodes[{child}] is already a child of nodes[{}], and a node has one parent",
@@ -88,9 +90,9 @@ impl Parents {
     }
 
     /// `node`, then its ancestors. Endless on a cycle.
-    fn chain(&self, node: usize) -> impl Iterator<Item = usize> {
+    fn self_and_ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
         iter::successors(Some(node), |&node| {
-            self.0[node].map(|link| link.parent as usize)
+            self.0[node].map(|entry| entry.parent as usize)
         })
     }
 
@@ -98,11 +100,11 @@ impl Parents {
         // Each climb stops where an earlier one passed. Meeting its own mark is a cycle.
         let mut climbed_from = vec![None; self.0.len()];
         for start in 0..self.0.len() {
-            for node in self.chain(start) {
+            for node in self.self_and_ancestors(start) {
                 match (climbed_from[node], self.0[node]) {
                     (None, _) => climbed_from[node] = Some(start as u32),
-                    (Some(mark), Some(link)) if mark as usize == start => {
-                        return Err(link.closes_cycle(node));
+                    (Some(mark), Some(entry)) if mark as usize == start => {
+                        return Err(entry.cycle_error(node));
                     }
                     (Some(_), _) => break,
                 }
@@ -120,7 +122,7 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
             let place = format_args!("scenes[{index}].nodes[{slot}]");
             let cause = match parents.0.get(node) {
                 None => return Err(Error::dangling(place, "nodes", node, root.nodes.len())),
-                Some(Some(Link { parent, .. })) => {
+                Some(Some(ChildEntry { parent, .. })) => {
                     format!(
                         "nodes[{node}] is a child of nodes[{parent}], but a scene lists only roots"
                     )
@@ -141,7 +143,7 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
 pub(crate) struct Visit {
     node: u32,
     /// How many ancestors it has.
-    pub(crate) level: u32,
+    pub(crate) depth: u32,
 }
 
 impl Visit {
@@ -153,15 +155,15 @@ impl Visit {
 
 /// Appends the tree under `root`. The nodes are known to form a forest.
 pub(crate) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
-    let (node, level) = (root as u32, 0);
-    visits.push(Visit { node, level });
+    let (node, depth) = (root as u32, 0);
+    visits.push(Visit { node, depth });
     // For each ancestor of the next node, its children that are still to come.
     let mut pending = Vec::new();
     let mut siblings = nodes.children(root).iter();
     loop {
         if let Some(&child) = siblings.next() {
-            let (node, level) = (child.into(), pending.len() as u32 + 1);
-            visits.push(Visit { node, level });
+            let (node, depth) = (child.into(), pending.len() as u32 + 1);
+            visits.push(Visit { node, depth });
             pending.push(std::mem::replace(
                 &mut siblings,
                 nodes.children(child.get()).iter(),

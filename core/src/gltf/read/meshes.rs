@@ -3,34 +3,34 @@
 
 use hashbrown::HashMap;
 
-use super::accessors::Data;
-use super::bounds::{Weights, mesh_bounds};
-use super::instances::Crowds;
+use super::accessors::Accessors;
+use super::bounds::{WeightRange, mesh_bounds};
+use super::instances::InstanceCache;
 use super::nodes::{Instances, Node};
 use super::schema::{Mesh, Root};
-use super::skins::{Rig, Rigs};
+use super::skins::{PendingSkin, SkinBuilder};
 use crate::gltf::error::Error;
-use crate::gltf::json::Whole;
+use crate::gltf::json::Uint;
 use crate::gltf::note::Note;
 use crate::{Aabb, AlphaMask, Shape, Triangles};
 
 /// What is read from the buffers on request.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Wants {
+pub(super) struct MeshOptions {
     pub(super) triangles: bool,
     pub(super) joint_bounds: bool,
 }
 
 /// What becomes one geometry of a scene.
-pub(crate) struct Geometry {
+pub(crate) struct GeometryData {
     pub(crate) shape: Shape,
     pub(crate) triangles: Option<Triangles>,
     pub(crate) mask: Option<AlphaMask>,
 }
 
-impl Geometry {
+impl GeometryData {
     /// Declared limits may be rounded or stale, and a ray that misses the box meets no triangle.
-    fn hold_triangles(&mut self) {
+    fn grow_to_triangles(&mut self) {
         let vertices = self.triangles.iter().flat_map(Triangles::vertices);
         let points = vertices
             .map(|&vertex| Aabb::new(vertex, vertex))
@@ -41,7 +41,7 @@ impl Geometry {
     }
 }
 
-impl From<Aabb> for Geometry {
+impl From<Aabb> for GeometryData {
     fn from(bounds: Aabb) -> Self {
         Self {
             shape: bounds.into(),
@@ -56,82 +56,102 @@ impl From<Aabb> for Geometry {
 pub(crate) enum Deformation {
     /// With the index of the geometry that holds all instances.
     Instanced(usize),
-    Skinned(Rig),
+    Skinned(PendingSkin),
     Unknown,
 }
 
-pub(crate) struct Shapes {
+/// The result for one mesh with one set of instances, which several nodes may share.
+struct InstancedMesh {
+    deformation: Deformation,
+    is_loose: bool,
+}
+
+pub(crate) struct Meshes {
     /// One for each mesh, unless it has no positions, and then those of instanced nodes.
-    pub(crate) geometries: Vec<Option<Geometry>>,
+    pub(crate) geometries: Vec<Option<GeometryData>>,
     /// By node.
     deformations: HashMap<usize, Deformation>,
     pub(super) notes: Vec<Note>,
 }
 
-impl Shapes {
-    pub(super) fn of(root: &Root, data: &mut Data<'_, '_>, wants: Wants) -> Result<Self, Error> {
-        let mut shapes = Self {
+impl Meshes {
+    pub(super) fn of(
+        root: &Root,
+        accessors: &mut Accessors<'_, '_>,
+        options: MeshOptions,
+    ) -> Result<Self, Error> {
+        let mut meshes = Self {
             geometries: Vec::with_capacity(root.meshes.len()),
             deformations: HashMap::new(),
             notes: Vec::new(),
         };
-        let weights = Weights::of_meshes(root, data, &mut shapes.notes)?;
-        let mut vertices = Vertices::default();
+        let weights = WeightRange::of_meshes(root, accessors, &mut meshes.notes)?;
+        let mut positions = PositionCache::default();
         for (index, mesh) in root.meshes.iter().enumerate() {
-            let mut geometry = mesh_bounds(index, mesh, weights[index], data)?.map(Geometry::from);
-            if let Some(geometry) = geometry.as_mut().filter(|_| wants.triangles) {
-                geometry.triangles = vertices.triangles(index, mesh, data, &mut shapes.notes)?;
-                geometry.hold_triangles();
+            let mut geometry =
+                mesh_bounds(index, mesh, weights[index], accessors)?.map(GeometryData::from);
+            if let Some(geometry) = geometry.as_mut().filter(|_| options.triangles) {
+                geometry.triangles =
+                    positions.triangles(index, mesh, accessors, &mut meshes.notes)?;
+                geometry.grow_to_triangles();
             }
-            shapes.geometries.push(geometry);
+            meshes.geometries.push(geometry);
         }
 
-        let mut rigs = Rigs::new(root, &weights, wants.joint_bounds);
-        let mut crowds = Crowds::default();
-        // With whether the box is loose.
-        let mut instanced: HashMap<(usize, Instances), (Deformation, bool)> = HashMap::new();
+        let mut skins = SkinBuilder::new(root, &weights, options.joint_bounds);
+        let mut instance_cache = InstanceCache::default();
+        let mut instanced: HashMap<(usize, Instances), InstancedMesh> = HashMap::new();
         for (index, node) in root.nodes.iter().enumerate() {
             let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) else {
                 continue;
             };
-            let Some(bounds) = shapes.geometries[mesh].as_ref().map(|g| g.shape.bounds()) else {
+            let Some(bounds) = meshes.geometries[mesh].as_ref().map(|g| g.shape.bounds()) else {
                 continue;
             };
-            let skin = node.skin().filter(|_| rigs.can_move(mesh));
+            let skin = node.skin().filter(|_| skins.has_joints(mesh));
             let deformation = match (skin, rare.instances) {
                 (None, None) => continue,
                 (Some(_), Some(_)) => Deformation::Unknown,
                 (Some(skin), None) => {
-                    let rig = rigs.get(index, mesh, skin, data, &mut shapes.notes)?;
-                    rig.map_or(Deformation::Unknown, Deformation::Skinned)
+                    let skin = skins.get(index, mesh, skin, accessors, &mut meshes.notes)?;
+                    skin.map_or(Deformation::Unknown, Deformation::Skinned)
                 }
                 (None, Some(instances)) => {
                     if !instanced.contains_key(&(mesh, instances)) {
-                        let crowd = crowds.get(index, instances, bounds, data)?;
-                        let added = shapes.add_crowd(crowd.map(|crowd| crowd.bounds));
-                        let is_loose = crowd.is_some_and(|crowd| crowd.is_loose);
-                        instanced.insert((mesh, instances), (added, is_loose));
+                        let found = instance_cache.get(index, instances, bounds, accessors)?;
+                        let deformation = meshes.add_instanced(found.map(|found| found.bounds));
+                        let is_loose = found.is_some_and(|found| found.is_loose);
+                        instanced.insert(
+                            (mesh, instances),
+                            InstancedMesh {
+                                deformation,
+                                is_loose,
+                            },
+                        );
                     }
-                    let (deformation, is_loose) = &instanced[&(mesh, instances)];
+                    let InstancedMesh {
+                        deformation,
+                        is_loose,
+                    } = &instanced[&(mesh, instances)];
                     let note = Note::LooseInstanceBounds { node: index };
-                    shapes.notes.extend(is_loose.then_some(note));
+                    meshes.notes.extend(is_loose.then_some(note));
                     deformation.clone()
                 }
             };
             if matches!(deformation, Deformation::Unknown) {
                 let is_both = skin.is_some() && rare.instances.is_some();
-                shapes.notes.push(if is_both {
+                meshes.notes.push(if is_both {
                     Note::InstancedSkin { node: index }
                 } else {
                     Note::UnreadPlacement { node: index }
                 });
             }
-            shapes.deformations.insert(index, deformation);
+            meshes.deformations.insert(index, deformation);
         }
-        Ok(shapes)
+        Ok(meshes)
     }
 
-    fn add_crowd(&mut self, bounds: Option<Aabb>) -> Deformation {
+    fn add_instanced(&mut self, bounds: Option<Aabb>) -> Deformation {
         let Some(bounds) = bounds else {
             return Deformation::Unknown;
         };
@@ -145,55 +165,59 @@ impl Shapes {
     }
 }
 
-const LIST: usize = 4;
-const STRIP: usize = 5;
-const FAN: usize = 6;
+const TRIANGLES: usize = 4;
+const TRIANGLE_STRIP: usize = 5;
+const TRIANGLE_FAN: usize = 6;
 
 /// The positions that have been decoded, since many primitives may each use a few of one accessor's.
 #[derive(Default)]
-struct Vertices(HashMap<Whole, Option<Vec<[f32; 3]>>>);
+struct PositionCache(HashMap<Uint, Option<Vec<[f32; 3]>>>);
 
-impl Vertices {
+impl PositionCache {
     /// A mesh's triangles, in the order of its primitives. A mesh of points or lines has none.
     fn triangles(
         &mut self,
         index: usize,
         mesh: &Mesh,
-        data: &mut Data<'_, '_>,
+        accessors: &mut Accessors<'_, '_>,
         notes: &mut Vec<Note>,
     ) -> Result<Option<Triangles>, Error> {
         let (mut used, mut corners) = (Vec::new(), Vec::new());
-        let mut give_up = || {
+        let mut no_triangles = || {
             notes.push(Note::NoTriangles { mesh: index });
             Ok(None)
         };
         for (slot, primitive) in mesh.primitives.iter().enumerate() {
-            let mode = primitive.mode.map_or(LIST, Whole::get);
-            let (Some(position), LIST..=FAN) = (primitive.attributes.position, mode) else {
+            let mode = primitive.mode.map_or(TRIANGLES, Uint::get);
+            let (Some(position), TRIANGLES..=TRIANGLE_FAN) = (primitive.attributes.position, mode)
+            else {
                 continue;
             };
             if primitive.targets.iter().any(|t| t.position.is_some())
-                || data.lacks_fallback(primitive, &[Some(position), primitive.indices])
+                || accessors.is_fallback_missing(primitive, &[Some(position), primitive.indices])
             {
-                return give_up();
+                return no_triangles();
             }
             let place = format!("meshes[{index}].primitives[{slot}]");
             if !self.0.contains_key(&position) {
-                let read = data.floats(position, format_args!("{place}.attributes.POSITION"))?;
+                let read =
+                    accessors.floats(position, format_args!("{place}.attributes.POSITION"))?;
                 self.0.insert(position, read);
             }
             let Some(vertices) = &self.0[&position] else {
-                return give_up();
+                return no_triangles();
             };
             let order = match primitive.indices {
-                Some(indices) => data.indexes::<1>(indices, format_args!("{place}.indices"))?,
+                Some(indices) => {
+                    accessors.indexes::<1>(indices, format_args!("{place}.indices"))?
+                }
                 None => {
-                    data.spend(vertices.len(), &place)?;
+                    accessors.spend(vertices.len(), &place)?;
                     Some((0..vertices.len() as u32).map(|vertex| [vertex]).collect())
                 }
             };
             let Some(mut order) = order.map(Vec::into_flattened) else {
-                return give_up();
+                return no_triangles();
             };
 
             let mut renumbered: HashMap<u32, u32> = HashMap::new();
@@ -218,10 +242,10 @@ fn assemble(mode: usize, order: &[u32], corners: &mut Vec<[u32; 3]>) {
     let steps = 0..order.len().saturating_sub(2);
     match mode {
         // Every other triangle of a strip is turned over, so that all face one way.
-        STRIP => {
+        TRIANGLE_STRIP => {
             corners.extend(steps.map(|i| [order[i], order[i + 1 + i % 2], order[i + 2 - i % 2]]))
         }
-        FAN => corners.extend(steps.map(|i| [order[i + 1], order[i + 2], order[0]])),
+        TRIANGLE_FAN => corners.extend(steps.map(|i| [order[i + 1], order[i + 2], order[0]])),
         _ => corners.extend(order.as_chunks().0),
     }
 }

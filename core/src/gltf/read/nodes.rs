@@ -7,29 +7,29 @@ use std::ops::{self, Range};
 
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::json::{Fault, Json, Rare, Read, Whole, objects, read_each};
+use crate::gltf::json::{FromJson, ParseError, Parser, Uint, objects, read_each};
 use crate::{Affine, Transform, Value};
 
 /// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
 const LAST_ROW_TOLERANCE: f64 = 1e-4;
 
 /// From here on the step of an f32 is about two millimetres, and a translation is kept in f64.
-const LARGE: f64 = 16_384.0;
+const LARGE_TRANSLATION: f64 = 16_384.0;
 
 objects! {
     struct RawNode {
         "name" => name: String,
-        "children" => children: Vec<Whole>,
+        "children" => children: Vec<Uint>,
         "translation" => translation: [f64; 3],
         "rotation" => rotation: [f64; 4] = [0.0, 0.0, 0.0, 1.0],
         "scale" => scale: [f64; 3] = [1.0; 3],
-        "matrix" => matrix: Option<Rare<[f64; 16]>>,
-        "mesh" => mesh: Option<Whole>,
-        "camera" => camera: Option<Whole>,
-        "skin" => skin: Option<Whole>,
+        "matrix" => matrix: Option<Box<[f64; 16]>>,
+        "mesh" => mesh: Option<Uint>,
+        "camera" => camera: Option<Uint>,
+        "skin" => skin: Option<Uint>,
         "weights" => weights: Vec<f64>,
         "extras" => extras: Option<Value>,
-        "extensions" => extensions: Option<Rare<NodeExtensions>>,
+        "extensions" => extensions: Option<Box<NodeExtensions>>,
     }
 
     struct NodeExtensions {
@@ -37,7 +37,7 @@ objects! {
         "KHR_lights_punctual" => light: Light,
         "KHR_node_visibility" => visibility: Visibility,
         "SW_prefab_instance" => prefab: Prefab,
-        "SWM_prefab_instance" => other_prefab: Prefab,
+        "SWM_prefab_instance" => swm_prefab: Prefab,
         "PLEACH_scene" => saved: Option<SavedNode>,
     }
 
@@ -47,13 +47,13 @@ objects! {
 
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     struct Instances {
-        "TRANSLATION" => translation: Option<Whole>,
-        "ROTATION" => rotation: Option<Whole>,
-        "SCALE" => scale: Option<Whole>,
+        "TRANSLATION" => translation: Option<Uint>,
+        "ROTATION" => rotation: Option<Uint>,
+        "SCALE" => scale: Option<Uint>,
     }
 
     struct Light {
-        "light" => light: Option<Whole>,
+        "light" => light: Option<Uint>,
     }
 
     struct Visibility {
@@ -67,13 +67,13 @@ objects! {
 
 impl RawNode {
     fn large_translation(&self) -> Option<[f64; 3]> {
-        let of_matrix = self.matrix.as_ref().map(|m| [m.0[12], m.0[13], m.0[14]]);
+        let of_matrix = self.matrix.as_ref().map(|m| [m[12], m[13], m[14]]);
         Some(of_matrix.unwrap_or(self.translation))
-            .filter(|all| all.iter().any(|n| n.abs() >= LARGE))
+            .filter(|all| all.iter().any(|n| n.abs() >= LARGE_TRANSLATION))
     }
 
     fn check_transform(&self, index: usize) -> Result<(), Error> {
-        let matrix = self.matrix.as_ref().map(|matrix| &*matrix.0);
+        let matrix = self.matrix.as_deref();
         let properties: [(&str, &[f64]); 4] = [
             ("translation", &self.translation),
             ("rotation", &self.rotation),
@@ -82,7 +82,7 @@ impl RawNode {
         ];
         for (key, numbers) in properties {
             for (slot, &number) in numbers.iter().enumerate() {
-                narrow(number).map_err(|cause| {
+                to_f32(number).map_err(|cause| {
                     Error::invalid(format_args!("nodes[{index}].{key}[{slot}]"), cause)
                 })?;
             }
@@ -113,13 +113,13 @@ impl RawNode {
     /// The node's matrix, which overrides its translation, rotation and scale.
     fn affine(&self) -> Option<Affine> {
         let matrix = self.matrix.as_ref()?;
-        Some(Affine::from_cols_array(round(*matrix.0)))
+        Some(Affine::from_cols_array(round(**matrix)))
     }
 }
 
-pub(super) fn narrow(number: f64) -> Result<f32, String> {
+pub(super) fn to_f32(number: f64) -> Result<f32, String> {
     Some(number as f32)
-        .filter(|narrow| narrow.is_finite())
+        .filter(|rounded| rounded.is_finite())
         .ok_or_else(|| format!("{number:e} is too large for a 32-bit float"))
 }
 
@@ -132,16 +132,16 @@ pub(crate) struct Node {
     /// Where its parts of its batch's arrays end. A file is under 4 GiB.
     name_end: u32,
     children_end: u32,
-    mesh: Index,
-    matrix: Index,
-    rare: Option<Box<Rarities>>,
+    mesh: OptionalIndex,
+    matrix: OptionalIndex,
+    rare: Option<Box<RareFields>>,
 }
 
 /// An optional index in four bytes.
 #[derive(Clone, Copy)]
-struct Index(u32);
+struct OptionalIndex(u32);
 
-impl Index {
+impl OptionalIndex {
     fn new(index: Option<usize>) -> Self {
         // An index of `u32::MAX` dangles, and so does the one that stands in for it.
         Self(index.map_or(u32::MAX, |index| index.min(u32::MAX as usize - 1) as u32))
@@ -153,11 +153,11 @@ impl Index {
 }
 
 #[derive(Default, PartialEq)]
-pub(crate) struct Rarities {
+pub(crate) struct RareFields {
     pub(crate) precise_position: Option<[f64; 3]>,
-    pub(super) camera: Option<Whole>,
-    pub(super) light: Option<Whole>,
-    pub(super) skin: Option<Whole>,
+    pub(super) camera: Option<Uint>,
+    pub(super) light: Option<Uint>,
+    pub(super) skin: Option<Uint>,
     pub(super) instances: Option<Instances>,
     pub(super) weights: Vec<f64>,
     pub(crate) is_hidden: bool,
@@ -170,43 +170,43 @@ impl Node {
         self.mesh.get()
     }
 
-    pub(crate) fn rare(&self) -> Option<&Rarities> {
+    pub(crate) fn rare(&self) -> Option<&RareFields> {
         self.rare.as_deref()
     }
 
     pub(super) fn skin(&self) -> Option<usize> {
-        self.rare()?.skin.map(Whole::get)
+        self.rare()?.skin.map(Uint::get)
     }
 }
 
 /// How many nodes share their arrays. An import that owns them frees each batch as it finishes it.
-const BATCH: usize = 1024;
+const BATCH_LEN: usize = 1024;
 
 #[derive(Default)]
 struct Batch {
     nodes: Vec<Node>,
     names: String,
-    children: Vec<Whole>,
+    children: Vec<Uint>,
     matrices: Vec<Affine>,
     /// How many of its nodes have been given up.
-    spent: usize,
+    released: usize,
 }
 
 impl Batch {
     /// With as much room as another has needed.
-    fn like(other: &Self) -> Self {
+    fn with_capacity_of(other: &Self) -> Self {
         Self {
             nodes: Vec::with_capacity(other.nodes.len()),
             names: String::with_capacity(other.names.len()),
             children: Vec::with_capacity(other.children.len()),
             matrices: Vec::with_capacity(other.matrices.len()),
-            spent: 0,
+            released: 0,
         }
     }
 
-    fn part(&self, place: usize, end: fn(&Node) -> u32) -> Range<usize> {
-        let before = place.checked_sub(1).map(|before| &self.nodes[before]);
-        before.map_or(0, end) as usize..end(&self.nodes[place]) as usize
+    fn range_of(&self, slot: usize, end: fn(&Node) -> u32) -> Range<usize> {
+        let before = slot.checked_sub(1).map(|before| &self.nodes[before]);
+        before.map_or(0, end) as usize..end(&self.nodes[slot]) as usize
     }
 }
 
@@ -217,7 +217,7 @@ pub(crate) struct Nodes {
     /// By node, up to the last that has one.
     saved: Vec<Option<SavedNode>>,
     /// The first transform that is refused.
-    pub(super) fault: Option<Error>,
+    pub(super) first_error: Option<Error>,
 }
 
 impl Nodes {
@@ -226,7 +226,10 @@ impl Nodes {
     }
 
     pub(super) fn get(&self, node: usize) -> Option<&Node> {
-        self.batches.get(node / BATCH)?.nodes.get(node % BATCH)
+        self.batches
+            .get(node / BATCH_LEN)?
+            .nodes
+            .get(node % BATCH_LEN)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
@@ -234,17 +237,17 @@ impl Nodes {
     }
 
     pub(crate) fn name(&self, node: usize) -> &str {
-        let batch = &self.batches[node / BATCH];
-        &batch.names[batch.part(node % BATCH, |node| node.name_end)]
+        let batch = &self.batches[node / BATCH_LEN];
+        &batch.names[batch.range_of(node % BATCH_LEN, |node| node.name_end)]
     }
 
-    pub(super) fn children(&self, node: usize) -> &[Whole] {
-        let batch = &self.batches[node / BATCH];
-        &batch.children[batch.part(node % BATCH, |node| node.children_end)]
+    pub(super) fn children(&self, node: usize) -> &[Uint] {
+        let batch = &self.batches[node / BATCH_LEN];
+        &batch.children[batch.range_of(node % BATCH_LEN, |node| node.children_end)]
     }
 
     pub(crate) fn matrix(&self, node: usize) -> Option<Affine> {
-        Some(self.batches[node / BATCH].matrices[self[node].matrix.get()?])
+        Some(self.batches[node / BATCH_LEN].matrices[self[node].matrix.get()?])
     }
 
     pub(crate) fn saved(&self, node: usize) -> Option<&SavedNode> {
@@ -252,10 +255,10 @@ impl Nodes {
     }
 
     /// Notes, once for a node, that only its [saved](Self::saved) part will be read again.
-    pub(crate) fn give_up(&mut self, node: usize) {
-        let batch = &mut self.batches[node / BATCH];
-        batch.spent += 1;
-        if batch.spent == batch.nodes.len() {
+    pub(crate) fn release(&mut self, node: usize) {
+        let batch = &mut self.batches[node / BATCH_LEN];
+        batch.released += 1;
+        if batch.released == batch.nodes.len() {
             *batch = Batch::default();
         }
     }
@@ -263,23 +266,23 @@ impl Nodes {
     fn add(&mut self, node: RawNode) {
         let index = self.len;
         self.len += 1;
-        if self.fault.is_none() {
-            self.fault = node.check_transform(index).err();
+        if self.first_error.is_none() {
+            self.first_error = node.check_transform(index).err();
         }
         let (transform, matrix) = (node.transform(), node.affine());
-        let mut rare = Rarities {
+        let mut rare = RareFields {
             precise_position: node.large_translation(),
             camera: node.camera,
             skin: node.skin,
             weights: node.weights,
             extras: node.extras,
-            ..Rarities::default()
+            ..RareFields::default()
         };
-        if let Some(extensions) = node.extensions.map(|extensions| *extensions.0) {
+        if let Some(extensions) = node.extensions.map(|extensions| *extensions) {
             rare.light = extensions.light.light;
             rare.instances = extensions.instancing.map(|all| all.attributes);
             rare.is_hidden = !extensions.visibility.visible;
-            rare.prefab = extensions.prefab.source.or(extensions.other_prefab.source);
+            rare.prefab = extensions.prefab.source.or(extensions.swm_prefab.source);
             if let Some(saved) = extensions.saved {
                 // It says itself whether it has an f64 position.
                 rare.precise_position = None;
@@ -287,20 +290,20 @@ impl Nodes {
                 self.saved.push(Some(saved));
             }
         }
-        if index.is_multiple_of(BATCH) {
-            let batch = self.batches.last().map(Batch::like);
+        if index.is_multiple_of(BATCH_LEN) {
+            let batch = self.batches.last().map(Batch::with_capacity_of);
             self.batches.push(batch.unwrap_or_default());
         }
-        let batch = &mut self.batches[index / BATCH];
+        let batch = &mut self.batches[index / BATCH_LEN];
         batch.names.push_str(&node.name);
         batch.children.extend(node.children);
         batch.nodes.push(Node {
             transform,
             name_end: batch.names.len() as u32,
             children_end: batch.children.len() as u32,
-            mesh: Index::new(node.mesh.map(Whole::get)),
-            matrix: Index::new(matrix.map(|_| batch.matrices.len())),
-            rare: (rare != Rarities::default()).then(|| Box::new(rare)),
+            mesh: OptionalIndex::new(node.mesh.map(Uint::get)),
+            matrix: OptionalIndex::new(matrix.map(|_| batch.matrices.len())),
+            rare: (rare != RareFields::default()).then(|| Box::new(rare)),
         });
         batch.matrices.extend(matrix);
     }
@@ -310,14 +313,14 @@ impl ops::Index<usize> for Nodes {
     type Output = Node;
 
     fn index(&self, node: usize) -> &Node {
-        &self.batches[node / BATCH].nodes[node % BATCH]
+        &self.batches[node / BATCH_LEN].nodes[node % BATCH_LEN]
     }
 }
 
-impl Read for Nodes {
-    fn read(json: &mut Json<'_>) -> Result<Self, Fault> {
+impl FromJson for Nodes {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut nodes = Self::default();
-        read_each(json, |node| nodes.add(node))?;
+        read_each(parser, |node| nodes.add(node))?;
         Ok(nodes)
     }
 }

@@ -6,47 +6,48 @@ use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
 use super::hierarchy::Forest;
-use super::meshes::Geometry;
+use super::meshes::GeometryData;
 use super::schema::Root;
-use super::skins::Rig;
+use super::skins::PendingSkin;
 use crate::data::LayerNames;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, plain, repeated_name,
+    EXTENSION, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, from_floats,
+    repeated_name,
 };
-use crate::gltf::json::{Id, Whole};
+use crate::gltf::json::{Id, Uint};
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
 /// In a file that is no saved scene, it is all defaults.
-pub(crate) struct Checked {
+pub(crate) struct DecodedSave {
     pub(crate) next_id: StableId,
     pub(crate) origin: [f64; 3],
     pub(crate) layer_names: LayerNames,
     pub(crate) detached: Vec<usize>,
-    pub(crate) geometries: Vec<Geometry>,
+    pub(crate) geometries: Vec<GeometryData>,
     /// By node.
-    pub(super) rigs: HashMap<usize, Rig>,
+    pub(super) skins: HashMap<usize, PendingSkin>,
     /// Each id and its node, by id.
     ids: Vec<(u64, u32)>,
 }
 
-impl Checked {
+impl DecodedSave {
     pub(super) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
         let blank = SavedScene::default();
         let saved = root.extensions.saved.as_ref().unwrap_or(&blank);
         let invalid = |key: std::fmt::Arguments<'_>, cause: &dyn std::fmt::Display| {
-            Error::invalid(format_args!("extensions.{NAME}.{key}"), cause)
+            Error::invalid(format_args!("extensions.{EXTENSION}.{key}"), cause)
         };
-        let mut checked = Self {
+        let mut decoded = Self {
             next_id: saved.next_id.into(),
             origin: saved.origin.map(|n| n.0),
             layer_names: LayerNames::default(),
             detached: saved.detached.iter().map(|root| root.get()).collect(),
             geometries: Vec::new(),
-            rigs: HashMap::new(),
+            skins: HashMap::new(),
             ids: Vec::new(),
         };
-        if !checked.origin.iter().all(|n| n.is_finite()) {
+        if !decoded.origin.iter().all(|n| n.is_finite()) {
             return Err(invalid(
                 format_args!("origin"),
                 &crate::Error::InvalidOrigin,
@@ -55,16 +56,16 @@ impl Checked {
         for (index, name) in saved.layers.iter().enumerate() {
             let refusal =
                 |cause: &dyn std::fmt::Display| invalid(format_args!("layers[{index}]"), cause);
-            if checked.layer_names.get(name).is_some() {
+            if decoded.layer_names.get(name).is_some() {
                 return Err(refusal(&"another layer has this name"));
             }
-            checked
+            decoded
                 .layer_names
                 .define(name)
                 .map_err(|error| refusal(&error))?;
         }
         let is_root = |&node: &usize| node < root.nodes.len() && forest.root_of(node) == node;
-        if let Some(index) = checked.detached.iter().position(|node| !is_root(node)) {
+        if let Some(index) = decoded.detached.iter().position(|node| !is_root(node)) {
             return Err(invalid(
                 format_args!("detached[{index}]"),
                 &"it is no node without a parent",
@@ -72,13 +73,13 @@ impl Checked {
         }
         for (index, geometry) in saved.geometries.iter().enumerate() {
             let refusal = |cause: String| invalid(format_args!("geometries[{index}]"), &cause);
-            checked
+            decoded
                 .geometries
-                .push(load_geometry(geometry).map_err(refusal)?);
+                .push(decode_geometry(geometry).map_err(refusal)?);
         }
         let mut bindings = Vec::new();
         for (index, joints) in saved.bindings.iter().enumerate() {
-            let joints: Option<Vec<Joint>> = joints.iter().map(load_joint).collect();
+            let joints: Option<Vec<Joint>> = joints.iter().map(decode_joint).collect();
             let refusal = || {
                 invalid(
                     format_args!("bindings[{index}]"),
@@ -93,25 +94,25 @@ impl Checked {
                 if root.extensions.saved.is_none() {
                     check_version(None)?;
                 }
-                checked.add_node(index, node, &bindings, root.nodes.len())?;
+                decoded.add_node(index, node, &bindings, root.nodes.len())?;
             }
         }
-        checked.ids.sort_unstable();
+        decoded.ids.sort_unstable();
         if let Some(&[(id, first), (_, second)]) =
-            checked.ids.windows(2).find(|pair| pair[0].0 == pair[1].0)
+            decoded.ids.windows(2).find(|pair| pair[0].0 == pair[1].0)
         {
-            let place = format!("nodes[{second}].extensions.{NAME}.id");
+            let place = format!("nodes[{second}].extensions.{EXTENSION}.id");
             return Err(Error::invalid(
                 place,
                 format_args!("nodes[{first}] has the id {id} too"),
             ));
         }
-        let after_last = checked.ids.last().map_or(0, |(id, _)| id + 1);
-        checked.next_id = checked.next_id.max(StableId(after_last));
-        Ok(checked)
+        let after_last = decoded.ids.last().map_or(0, |(id, _)| id + 1);
+        decoded.next_id = decoded.next_id.max(StableId(after_last));
+        Ok(decoded)
     }
 
-    pub(crate) fn node_with(&self, id: Id) -> Option<usize> {
+    pub(crate) fn node_with_id(&self, id: Id) -> Option<usize> {
         let index = self.ids.binary_search_by_key(&id.0, |&(id, _)| id).ok()?;
         Some(self.ids[index].1 as usize)
     }
@@ -121,9 +122,9 @@ impl Checked {
         index: usize,
         node: &SavedNode,
         bindings: &[Skin],
-        nodes: usize,
+        node_count: usize,
     ) -> Result<(), Error> {
-        let place = format_args!("nodes[{index}].extensions.{NAME}");
+        let place = format_args!("nodes[{index}].extensions.{EXTENSION}");
         let invalid =
             |key: &str, cause: &str| Err(Error::invalid(format_args!("{place}.{key}"), cause));
         match node.id {
@@ -131,7 +132,7 @@ impl Checked {
             Some(Id(id)) => self.ids.push((id, index as u32)),
             None => {}
         }
-        let (geometry, count) = (node.geometry.map(Whole::get), self.geometries.len());
+        let (geometry, count) = (node.geometry.map(Uint::get), self.geometries.len());
         Error::check_index(
             geometry,
             "geometries",
@@ -139,7 +140,7 @@ impl Checked {
             format_args!("{place}.geometry"),
         )?;
         if let Some(state) = &node.state {
-            state.0.check(place)?;
+            state.check(place)?;
         }
         let Some(data) = node.data() else {
             return Ok(());
@@ -160,26 +161,26 @@ impl Checked {
             };
             for joint in &skin.joints {
                 Error::check_index(
-                    joint.map(Whole::get),
+                    joint.map(Uint::get),
                     "nodes",
-                    nodes,
+                    node_count,
                     format_args!("{place}.data.skin.joints"),
                 )?;
             }
             let (skin, joints) = (binding.clone(), skin.joints.as_slice().into());
-            self.rigs.insert(index, Rig { skin, joints });
+            self.skins.insert(index, PendingSkin { skin, joints });
         }
         Ok(())
     }
 }
 
-fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
-    let shape = Shape::new(plain(saved.bounds), plain(saved.sphere));
+fn decode_geometry(saved: &SavedGeometry) -> Result<GeometryData, String> {
+    let shape = Shape::new(from_floats(saved.bounds), from_floats(saved.sphere));
     let triangles = saved.triangles.as_ref().map(|all| {
         let vertices = all
             .vertices
             .iter()
-            .map(|&vertex| plain::<[f32; 3], 3>(vertex));
+            .map(|&vertex| from_floats::<[f32; 3], 3>(vertex));
         Triangles::new(vertices, all.corners.iter().map(|c| c.map(u32::from)))
     });
     let mask = saved.mask.as_ref().map(|mask| {
@@ -191,17 +192,17 @@ fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
             .map_err(|e| e.to_string())?;
         Ok::<_, String>(mask.with_threshold(threshold))
     });
-    Ok(Geometry {
+    Ok(GeometryData {
         shape: shape.checked().map_err(|e| e.to_string())?,
         triangles: triangles.transpose().map_err(|e| e.to_string())?,
         mask: mask.transpose()?,
     })
 }
 
-fn load_joint(saved: &SavedJoint) -> Option<Joint> {
+fn decode_joint(saved: &SavedJoint) -> Option<Joint> {
     let joint = Joint::new(NodeId::DEAD)
-        .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, plain));
-    match saved.bounds.map(plain::<Aabb, 6>) {
+        .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, from_floats));
+    match saved.bounds.map(from_floats::<Aabb, 6>) {
         Some(bounds) => bounds.is_valid().then(|| joint.with_bounds(Some(bounds))),
         None if saved.is_idle => Some(joint.with_bounds(None)),
         None => Some(joint),

@@ -3,14 +3,14 @@
 
 use super::nodes::Nodes;
 use crate::gltf::format::{SavedScene, Version};
-use crate::gltf::json::{Ignored, Rare, Whole, objects};
+use crate::gltf::json::{Ignored, Uint, objects};
 
 objects! {
     struct Root {
         "asset" => asset: Asset,
         "extensionsRequired" => extensions_required: Vec<String>,
         "extensions" => extensions: RootExtensions,
-        "scene" => scene: Option<Whole>,
+        "scene" => scene: Option<Uint>,
         "scenes" => scenes: Vec<Scene>,
         "nodes" => nodes: Nodes,
         "meshes" => meshes: Vec<Mesh>,
@@ -51,7 +51,7 @@ objects! {
 
     struct Scene {
         "name" => name: String,
-        "nodes" => nodes: Vec<Whole>,
+        "nodes" => nodes: Vec<Uint>,
     }
 
     struct Mesh {
@@ -61,8 +61,8 @@ objects! {
 
     struct Primitive {
         "attributes" => attributes: Attributes,
-        "indices" => indices: Option<Whole>,
-        "mode" => mode: Option<Whole>,
+        "indices" => indices: Option<Uint>,
+        "mode" => mode: Option<Uint>,
         "targets" => targets: Vec<Target>,
         "extensions" => extensions: Compression,
     }
@@ -70,20 +70,20 @@ objects! {
     /// A fifth set of joints is read only to know that there is one.
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     struct Attributes {
-        "POSITION" => position: Option<Whole>,
-        "JOINTS_0" => joints_0: Option<Whole>,
-        "JOINTS_1" => joints_1: Option<Whole>,
-        "JOINTS_2" => joints_2: Option<Whole>,
-        "JOINTS_3" => joints_3: Option<Whole>,
-        "JOINTS_4" => joints_4: Option<Whole>,
-        "WEIGHTS_0" => weights_0: Option<Whole>,
-        "WEIGHTS_1" => weights_1: Option<Whole>,
-        "WEIGHTS_2" => weights_2: Option<Whole>,
-        "WEIGHTS_3" => weights_3: Option<Whole>,
+        "POSITION" => position: Option<Uint>,
+        "JOINTS_0" => joints_0: Option<Uint>,
+        "JOINTS_1" => joints_1: Option<Uint>,
+        "JOINTS_2" => joints_2: Option<Uint>,
+        "JOINTS_3" => joints_3: Option<Uint>,
+        "JOINTS_4" => joints_4: Option<Uint>,
+        "WEIGHTS_0" => weights_0: Option<Uint>,
+        "WEIGHTS_1" => weights_1: Option<Uint>,
+        "WEIGHTS_2" => weights_2: Option<Uint>,
+        "WEIGHTS_3" => weights_3: Option<Uint>,
     }
 
     struct Target {
-        "POSITION" => position: Option<Whole>,
+        "POSITION" => position: Option<Uint>,
     }
 
     struct Compression {
@@ -93,8 +93,8 @@ objects! {
     }
 
     struct Skin {
-        "joints" => joints: Vec<Whole>,
-        "inverseBindMatrices" => inverse_binds: Option<Whole>,
+        "joints" => joints: Vec<Uint>,
+        "inverseBindMatrices" => inverse_binds: Option<Uint>,
     }
 
     struct Animation {
@@ -103,12 +103,12 @@ objects! {
     }
 
     struct Channel {
-        "sampler" => sampler: Option<Whole>,
+        "sampler" => sampler: Option<Uint>,
         "target" => target: ChannelTarget,
     }
 
     struct ChannelTarget {
-        "node" => node: Option<Whole>,
+        "node" => node: Option<Uint>,
         "path" => path: String,
         "extensions" => extensions: TargetExtensions,
     }
@@ -122,47 +122,47 @@ objects! {
     }
 
     struct Sampler {
-        "input" => input: Option<Whole>,
+        "input" => input: Option<Uint>,
         "interpolation" => interpolation: String,
-        "output" => output: Option<Whole>,
+        "output" => output: Option<Uint>,
     }
 
     /// JavaScript writes an infinite limit as `null`, which matters only for positions.
     struct Accessor {
-        "type" => shape: String,
-        "componentType" => component_type: Option<Whole>,
+        "type" => element_type: String,
+        "componentType" => component_type: Option<Uint>,
         "normalized" => normalized: bool,
-        "count" => count: Whole,
-        "bufferView" => view: Option<Whole>,
-        "byteOffset" => offset: Whole,
+        "count" => count: Uint,
+        "bufferView" => view: Option<Uint>,
+        "byteOffset" => offset: Uint,
         "min" => min: Vec<Option<f64>>,
         "max" => max: Vec<Option<f64>>,
-        "sparse" => sparse: Option<Rare<Sparse>>,
+        "sparse" => sparse: Option<Box<Sparse>>,
     }
 
     struct Sparse {
-        "count" => count: Whole,
+        "count" => count: Uint,
         "indices" => indices: SparsePart,
         "values" => values: SparsePart,
     }
 
     struct SparsePart {
-        "bufferView" => view: Option<Whole>,
-        "byteOffset" => offset: Whole,
-        "componentType" => component_type: Option<Whole>,
+        "bufferView" => view: Option<Uint>,
+        "byteOffset" => offset: Uint,
+        "componentType" => component_type: Option<Uint>,
     }
 
     struct BufferView {
-        "buffer" => buffer: Whole,
-        "byteOffset" => offset: Whole,
-        "byteLength" => length: Whole,
-        "byteStride" => stride: Whole,
+        "buffer" => buffer: Uint,
+        "byteOffset" => offset: Uint,
+        "byteLength" => length: Uint,
+        "byteStride" => stride: Uint,
         "extensions" => extensions: Compression,
     }
 
     struct Buffer {
         "uri" => uri: Option<String>,
-        "byteLength" => length: Whole,
+        "byteLength" => length: Uint,
     }
 }
 

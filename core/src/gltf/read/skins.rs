@@ -5,37 +5,37 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::accessors::Data;
-use super::bounds::{Drift, Weights};
+use super::accessors::Accessors;
+use super::bounds::{MorphOffsets, WeightRange};
 use super::schema::{Attributes, Mesh, Root};
 use crate::gltf::error::Error;
-use crate::gltf::json::Whole;
+use crate::gltf::json::Uint;
 use crate::gltf::note::Note;
 use crate::{Aabb, Affine, Joint, NodeId, Skin};
 
 /// A skin that waits for its joints' handles.
 #[derive(Clone)]
-pub(crate) struct Rig {
+pub(crate) struct PendingSkin {
     pub(crate) skin: Skin,
     /// The nodes of the file. A saved skin may have lost one.
-    pub(crate) joints: Arc<[Option<Whole>]>,
+    pub(crate) joints: Arc<[Option<Uint>]>,
 }
 
 /// By a joint's number in its skin, the box of the vertices that it moves, if it moves any.
-type Reaches = HashMap<usize, Aabb>;
+type JointBounds = HashMap<usize, Aabb>;
 
 /// Stands for the mesh's own node, which moves the primitives that have no joints.
 const OWN_NODE: usize = usize::MAX;
 
 /// Which of a mesh's primitives have joints. The others are drawn as if the node had no skin.
 #[derive(Clone, Copy, PartialEq)]
-enum Skinned {
+enum SkinnedPrimitives {
     None,
     Some,
     All,
 }
 
-impl Skinned {
+impl SkinnedPrimitives {
     fn of(mesh: &Mesh) -> Self {
         let all = mesh.primitives.iter().map(|primitive| primitive.attributes);
         let drawn = all.filter(|attributes| attributes.position.is_some());
@@ -48,39 +48,45 @@ impl Skinned {
     }
 }
 
-fn extend(reaches: &mut Reaches, joint: usize, bounds: Aabb) {
-    let reach = reaches.entry(joint).or_insert(bounds);
-    *reach = reach.union(bounds);
+fn grow_joint(joint_bounds: &mut JointBounds, joint: usize, bounds: Aabb) {
+    let so_far = joint_bounds.entry(joint).or_insert(bounds);
+    *so_far = so_far.union(bounds);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct MeshAndSkin {
+    mesh: usize,
+    skin: usize,
 }
 
 /// Remembers what it has worked out, since meshes, skins and vertices are all shared.
-pub(super) struct Rigs<'a> {
+pub(super) struct SkinBuilder<'a> {
     root: &'a Root,
-    weights: &'a [Weights],
+    weights: &'a [WeightRange],
     wants_bounds: bool,
     /// By mesh.
-    skinned: Vec<Skinned>,
-    by_mesh_and_skin: HashMap<(usize, usize), Option<Rig>>,
-    by_mesh: HashMap<usize, Option<Reaches>>,
-    by_vertices: HashMap<Attributes, Option<Reaches>>,
+    skinned: Vec<SkinnedPrimitives>,
+    by_mesh_and_skin: HashMap<MeshAndSkin, Option<PendingSkin>>,
+    bounds_by_mesh: HashMap<usize, Option<JointBounds>>,
+    bounds_by_attributes: HashMap<Attributes, Option<JointBounds>>,
 }
 
-impl<'a> Rigs<'a> {
-    pub(super) fn new(root: &'a Root, weights: &'a [Weights], wants_bounds: bool) -> Self {
+impl<'a> SkinBuilder<'a> {
+    pub(super) fn new(root: &'a Root, weights: &'a [WeightRange], wants_bounds: bool) -> Self {
         Self {
             root,
             weights,
             wants_bounds,
-            skinned: root.meshes.iter().map(Skinned::of).collect(),
+            skinned: root.meshes.iter().map(SkinnedPrimitives::of).collect(),
             by_mesh_and_skin: HashMap::new(),
-            by_mesh: HashMap::new(),
-            by_vertices: HashMap::new(),
+            bounds_by_mesh: HashMap::new(),
+            bounds_by_attributes: HashMap::new(),
         }
     }
 
     /// Whether a skin would move any primitive of a mesh.
-    pub(super) fn can_move(&self, mesh: usize) -> bool {
-        self.skinned[mesh] != Skinned::None
+    pub(super) fn has_joints(&self, mesh: usize) -> bool {
+        self.skinned[mesh] != SkinnedPrimitives::None
     }
 
     /// The rig of one node, or `None` if its inverse bind matrices cannot be read.
@@ -89,45 +95,50 @@ impl<'a> Rigs<'a> {
         node: usize,
         mesh: usize,
         skin: usize,
-        data: &mut Data<'_, '_>,
+        accessors: &mut Accessors<'_, '_>,
         notes: &mut Vec<Note>,
-    ) -> Result<Option<Rig>, Error> {
+    ) -> Result<Option<PendingSkin>, Error> {
         // Each node that has the skin gets a palette of its own.
-        data.spend(
+        accessors.spend(
             self.root.skins[skin].joints.len(),
             format_args!("skins[{skin}].joints"),
         )?;
-        if !self.by_mesh_and_skin.contains_key(&(mesh, skin)) {
-            if self.wants_bounds && !self.by_mesh.contains_key(&mesh) {
-                let reaches = self.reaches_in_mesh(mesh, data)?;
-                notes.extend(reaches.is_none().then_some(Note::LooseJointBounds { mesh }));
-                self.by_mesh.insert(mesh, reaches);
+        let key = MeshAndSkin { mesh, skin };
+        if !self.by_mesh_and_skin.contains_key(&key) {
+            if self.wants_bounds && !self.bounds_by_mesh.contains_key(&mesh) {
+                let joint_bounds = self.mesh_joint_bounds(mesh, accessors)?;
+                notes.extend(
+                    joint_bounds
+                        .is_none()
+                        .then_some(Note::LooseJointBounds { mesh }),
+                );
+                self.bounds_by_mesh.insert(mesh, joint_bounds);
             }
-            let rig = self.bind(mesh, skin, data)?;
-            self.by_mesh_and_skin.insert((mesh, skin), rig);
+            let pending = self.build(mesh, skin, accessors)?;
+            self.by_mesh_and_skin.insert(key, pending);
         }
-        let mut rig = self.by_mesh_and_skin[&(mesh, skin)].clone();
-        if let (Some(rig), Skinned::Some) = (&mut rig, self.skinned[mesh]) {
-            let own = Some(Whole::from(node as u32));
-            rig.joints = rig.joints.iter().copied().chain([own]).collect();
+        let mut pending = self.by_mesh_and_skin[&key].clone();
+        if let (Some(pending), SkinnedPrimitives::Some) = (&mut pending, self.skinned[mesh]) {
+            let own = Some(Uint::from(node as u32));
+            pending.joints = pending.joints.iter().copied().chain([own]).collect();
         }
-        Ok(rig)
+        Ok(pending)
     }
 
     /// The joint that stands for the mesh's own node, if one is needed, is left without a node.
-    fn bind(
+    fn build(
         &self,
         mesh: usize,
         index: usize,
-        data: &mut Data<'_, '_>,
-    ) -> Result<Option<Rig>, Error> {
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<Option<PendingSkin>, Error> {
         let (skin, place) = (
             &self.root.skins[index],
             format!("skins[{index}].inverseBindMatrices"),
         );
         let count = skin.joints.len();
         let matrices = match skin.inverse_binds {
-            Some(accessor) => data.floats::<16>(accessor, &place)?,
+            Some(accessor) => accessors.floats::<16>(accessor, &place)?,
             None => Some(vec![Affine::IDENTITY.to_cols_array(); count]),
         };
         let Some(matrices) = matrices else {
@@ -137,9 +148,9 @@ impl<'a> Rigs<'a> {
             let cause = format!("there are {} for {count} joints", matrices.len());
             return Err(Error::invalid(place, cause));
         }
-        let reaches = self.by_mesh.get(&mesh).and_then(Option::as_ref);
-        data.spend(reaches.map_or(0, Reaches::len), &place)?;
-        if let Some(last) = reaches
+        let joint_bounds = self.bounds_by_mesh.get(&mesh).and_then(Option::as_ref);
+        accessors.spend(joint_bounds.map_or(0, JointBounds::len), &place)?;
+        if let Some(last) = joint_bounds
             .and_then(|all| all.keys().filter(|&&joint| joint != OWN_NODE).max())
             .filter(|&&last| last >= count)
         {
@@ -148,24 +159,24 @@ impl<'a> Rigs<'a> {
         }
         // It comes last, so that the file's joints keep their numbers.
         let own = (OWN_NODE, Affine::IDENTITY.to_cols_array());
-        let own = (self.skinned[mesh] == Skinned::Some).then_some(own);
+        let own = (self.skinned[mesh] == SkinnedPrimitives::Some).then_some(own);
         let numbered = matrices.into_iter().take(count).enumerate();
         let joints = numbered.chain(own).map(|(number, matrix)| {
             let joint = Joint::new(NodeId::DEAD).with_inverse_bind(matrix);
-            reaches.map_or(joint, |all| joint.with_bounds(all.get(&number).copied()))
+            joint_bounds.map_or(joint, |all| joint.with_bounds(all.get(&number).copied()))
         });
-        Ok(Some(Rig {
+        Ok(Some(PendingSkin {
             skin: Skin::new(joints),
             joints: skin.joints.iter().copied().map(Some).collect(),
         }))
     }
 
-    fn reaches_in_mesh(
+    fn mesh_joint_bounds(
         &mut self,
         mesh: usize,
-        data: &mut Data<'_, '_>,
-    ) -> Result<Option<Reaches>, Error> {
-        let mut reaches = Reaches::new();
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<Option<JointBounds>, Error> {
+        let mut joint_bounds = JointBounds::new();
         for (slot, primitive) in self.root.meshes[mesh].primitives.iter().enumerate() {
             let (attributes, place) = (
                 primitive.attributes,
@@ -174,35 +185,37 @@ impl<'a> Rigs<'a> {
             if attributes.position.is_none() {
                 continue;
             }
-            let sets = sets_of(attributes);
-            if data.lacks_fallback(primitive, &[attributes.position])
-                || data.lacks_fallback(primitive, sets.as_flattened())
+            let sets = joint_sets(attributes);
+            if accessors.is_fallback_missing(primitive, &[attributes.position])
+                || accessors.is_fallback_missing(primitive, sets.as_flattened())
             {
                 return Ok(None);
             }
-            if !self.by_vertices.contains_key(&attributes) {
-                self.by_vertices
-                    .insert(attributes, reaches_of(attributes, &place, data)?);
+            if !self.bounds_by_attributes.contains_key(&attributes) {
+                self.bounds_by_attributes.insert(
+                    attributes,
+                    primitive_joint_bounds(attributes, &place, accessors)?,
+                );
             }
-            let Some(own) = &self.by_vertices[&attributes] else {
+            let Some(own) = &self.bounds_by_attributes[&attributes] else {
                 return Ok(None);
             };
-            data.spend(own.len(), &place)?;
-            let drift = Drift::of(primitive, self.weights[mesh], &place, data)?;
+            accessors.spend(own.len(), &place)?;
+            let offsets = MorphOffsets::of(primitive, self.weights[mesh], &place, accessors)?;
             for (&joint, &bounds) in own {
-                let bounds = drift.widen(bounds);
+                let bounds = offsets.grow(bounds);
                 if !bounds.is_valid() {
                     return Ok(None);
                 }
-                extend(&mut reaches, joint, bounds);
+                grow_joint(&mut joint_bounds, joint, bounds);
             }
         }
-        Ok(Some(reaches))
+        Ok(Some(joint_bounds))
     }
 }
 
 /// The accessors of the joints and the weights of each set.
-fn sets_of(all: Attributes) -> [[Option<Whole>; 2]; 4] {
+fn joint_sets(all: Attributes) -> [[Option<Uint>; 2]; 4] {
     [
         [all.joints_0, all.weights_0],
         [all.joints_1, all.weights_1],
@@ -212,15 +225,15 @@ fn sets_of(all: Attributes) -> [[Option<Whole>; 2]; 4] {
 }
 
 /// `None` if the vertices cannot be read, are not all finite, or have too many joints.
-fn reaches_of(
+fn primitive_joint_bounds(
     all: Attributes,
     place: &str,
-    data: &mut Data<'_, '_>,
-) -> Result<Option<Reaches>, Error> {
+    accessors: &mut Accessors<'_, '_>,
+) -> Result<Option<JointBounds>, Error> {
     let (Some(position), None) = (all.position, all.joints_4) else {
         return Ok(None);
     };
-    let points = data.floats::<3>(position, format_args!("{place}.attributes.POSITION"))?;
+    let points = accessors.floats::<3>(position, format_args!("{place}.attributes.POSITION"))?;
     let Some(points) = points.filter(|all| all.as_flattened().iter().all(|n| n.is_finite())) else {
         return Ok(None);
     };
@@ -229,15 +242,15 @@ fn reaches_of(
         let whole = boxes.reduce(Aabb::union).map(|bounds| (OWN_NODE, bounds));
         return Ok(Some(whole.into_iter().collect()));
     }
-    let mut reaches = Reaches::new();
-    for (set, [joints, weights]) in sets_of(all).into_iter().enumerate() {
+    let mut joint_bounds = JointBounds::new();
+    for (set, [joints, weights]) in joint_sets(all).into_iter().enumerate() {
         let Some(joints) = joints else { continue };
         let [joints_place, weights_place] =
             ["JOINTS", "WEIGHTS"].map(|key| format!("{place}.attributes.{key}_{set}"));
         let weights = weights.ok_or_else(|| Error::invalid(&weights_place, "missing"))?;
         let read = (
-            data.indexes::<4>(joints, &joints_place)?,
-            data.floats::<4>(weights, &weights_place)?,
+            accessors.indexes::<4>(joints, &joints_place)?,
+            accessors.floats::<4>(weights, &weights_place)?,
         );
         let (Some(joints), Some(weights)) = read else {
             return Ok(None);
@@ -254,9 +267,9 @@ fn reaches_of(
                 .zip(weights)
                 .filter(|&(_, weight)| weight != 0.0)
             {
-                extend(&mut reaches, joint as usize, Aabb::new(point, point));
+                grow_joint(&mut joint_bounds, joint as usize, Aabb::new(point, point));
             }
         }
     }
-    Ok(Some(reaches))
+    Ok(Some(joint_bounds))
 }

@@ -85,7 +85,7 @@ impl<'a> Saver<'a> {
     ) -> Result<SaveReport, Error> {
         let is_glb = format == Format::Glb;
         if is_glb {
-            file.write_all(&container::glb_head(0))?;
+            file.write_all(&container::glb_header(0))?;
         }
         let report = write_scene(scene, self.codecs.unwrap_or(&Codecs::new()), file)?;
         if is_glb {
@@ -96,7 +96,7 @@ impl<'a> Saver<'a> {
         let length = u32::try_from(file.stream_position()?).map_err(|_| Error::TooLarge)?;
         if is_glb {
             file.seek(SeekFrom::Start(0))?;
-            file.write_all(&container::glb_head(length))?;
+            file.write_all(&container::glb_header(length))?;
         }
         Ok(report)
     }
@@ -111,9 +111,9 @@ impl fmt::Debug for Saver<'_> {
 }
 
 /// Removes a file, unless it has been renamed by then.
-struct Temporary(PathBuf);
+struct TemporaryFile(PathBuf);
 
-impl Drop for Temporary {
+impl Drop for TemporaryFile {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.0);
     }
@@ -145,9 +145,9 @@ fn replace_file<T>(
 
 /// Renaming over a link would replace the link, and not its file, which need not exist yet.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();
-    for _ in 0..=MOST_LINKS {
+    for _ in 0..=MAX_LINKS {
         match path.read_link() {
             Ok(target) => path = path.parent().unwrap_or(Path::new("")).join(target),
             Err(_) => return Ok(path),
@@ -156,13 +156,13 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its links form a loop"))
 }
 
-fn create_beside(path: &Path) -> io::Result<(Temporary, File)> {
+fn create_beside(path: &Path) -> io::Result<(TemporaryFile, File)> {
     let mut attempt = 0u32;
     loop {
         let name = path.with_file_name(format!(".pleach-{}-{attempt}.tmp", std::process::id()));
         match File::create_new(&name) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
-            created => return created.map(|file| (Temporary(name), file)),
+            created => return created.map(|file| (TemporaryFile(name), file)),
         }
     }
 }

@@ -14,10 +14,10 @@ use serde::Serialize;
 use crate::gltf::codecs::{Codecs, SaveContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    NAME, SavedData, SavedGeometry, SavedJoint, SavedMask, SavedNode, SavedScene, SavedSkin,
-    SavedTransform, SavedTriangles, VERSION, floats,
+    EXTENSION, SavedData, SavedGeometry, SavedJoint, SavedMask, SavedNode, SavedScene, SavedSkin,
+    SavedTransform, SavedTriangles, VERSION, to_floats,
 };
-use crate::gltf::json::{AsJson, Exact, Free, Id, Rare, Whole, check_value};
+use crate::gltf::json::{AsJson, Id, JsonValue, Lossless, Uint, check_value};
 use crate::gltf::state::SavedState;
 use crate::math::length;
 use crate::{Affine, GeometryId, Joint, NodeId, NodeRef, Quat, Scene, Skin, Transform, Value};
@@ -77,22 +77,22 @@ impl fmt::Display for SaveReport {
 }
 
 /// What stands for nodes, geometries and bindings in the file.
-struct Tables<'a> {
+struct FileIndexes<'a> {
     scene: &'a Scene,
     /// By slot.
-    nodes: Vec<Whole>,
-    geometries: HashMap<GeometryId, Whole>,
-    bindings: HashMap<usize, Whole>,
+    nodes: Vec<Uint>,
+    geometries: HashMap<GeometryId, Uint>,
+    bindings: HashMap<usize, Uint>,
     saved_bindings: Vec<Vec<SavedJoint>>,
 }
 
-impl Tables<'_> {
+impl FileIndexes<'_> {
     /// A live node's index.
-    fn node(&self, node: NodeId) -> Whole {
+    fn node(&self, node: NodeId) -> Uint {
         self.nodes[node.gpu_slot() as usize]
     }
 
-    fn geometry(&self, geometry: GeometryId) -> Option<Whole> {
+    fn geometry(&self, geometry: GeometryId) -> Option<Uint> {
         self.geometries.get(&geometry).copied()
     }
 
@@ -100,7 +100,7 @@ impl Tables<'_> {
         let binding = *self.bindings.entry(skin.binding_key()).or_insert_with(|| {
             self.saved_bindings
                 .push(skin.joints().map(save_joint).collect());
-            Whole::from(self.saved_bindings.len() as u32 - 1)
+            Uint::from(self.saved_bindings.len() as u32 - 1)
         });
         let index = |node| self.scene.contains(node).then(|| self.node(node));
         SavedSkin {
@@ -118,22 +118,22 @@ pub(super) fn write_scene(
     let trees = || scene.roots().chain(scene.detached_roots());
     let nodes =
         || trees().flat_map(|root| scene.node(root).into_iter().flat_map(|root| root.subtree()));
-    let mut tables = Tables {
+    let mut indexes = FileIndexes {
         scene,
-        nodes: vec![Whole::default(); scene.gpu_slot_count() as usize],
-        geometries: scene.geometries().zip((0..).map(Whole::from)).collect(),
+        nodes: vec![Uint::default(); scene.gpu_slot_count() as usize],
+        geometries: scene.geometries().zip((0..).map(Uint::from)).collect(),
         bindings: HashMap::new(),
         saved_bindings: Vec::new(),
     };
     for (node, index) in nodes().zip(0..) {
-        tables.nodes[node.gpu_slot() as usize] = Whole::from(index);
+        indexes.nodes[node.gpu_slot() as usize] = Uint::from(index);
     }
 
     file.write_all(br#"{"asset":{"version":"2.0","generator":"pleach"},"scene":0,"scenes":[{"#)?;
     // glTF allows no empty array.
-    let roots: Vec<Whole> = scene.roots().map(|root| tables.node(root)).collect();
+    let roots: Vec<Uint> = scene.roots().map(|root| indexes.node(root)).collect();
     if !roots.is_empty() {
-        put(file, r#""nodes":"#, &roots)?;
+        write_after(file, r#""nodes":"#, &roots)?;
     }
     file.write_all(b"}]")?;
 
@@ -144,20 +144,20 @@ pub(super) fn write_scene(
         } else {
             ",\n"
         };
-        let node = describe(scene.node(id)?, &mut tables, codecs, &mut report)?;
-        used.note(&node);
-        put(file, start, &node)?;
+        let node = save_node(scene.node(id)?, &mut indexes, codecs, &mut report)?;
+        used.record(&node);
+        write_after(file, start, &node)?;
     }
     if report.nodes > 0 {
         file.write_all(b"\n]")?;
     }
-    put(file, r#","extensionsUsed":"#, &used.names())?;
+    write_after(file, r#","extensionsUsed":"#, &used.names())?;
 
     let geometries = scene.geometries().map(|id| save_geometry(scene, id));
     let saved = SavedScene {
         version: Some(VERSION.into()),
         next_id: Id(scene.next_stable_id().0),
-        origin: scene.origin().map(Exact),
+        origin: scene.origin().map(Lossless),
         layers: scene
             .layer_names()
             .skip(1)
@@ -165,44 +165,44 @@ pub(super) fn write_scene(
             .collect(),
         detached: scene
             .detached_roots()
-            .map(|root| tables.node(root))
+            .map(|root| indexes.node(root))
             .collect(),
         geometries: geometries.collect::<Result<_, _>>()?,
-        bindings: tables.saved_bindings,
+        bindings: indexes.saved_bindings,
     };
     report.geometries = saved.geometries.len();
-    put(file, &format!(r#","extensions":{{"{NAME}":"#), &saved)?;
+    write_after(file, &format!(r#","extensions":{{"{EXTENSION}":"#), &saved)?;
     file.write_all(b"}}\n")?;
     Ok(report)
 }
 
-fn put(file: &mut impl Write, before: &str, value: &impl Serialize) -> io::Result<()> {
-    file.write_all(before.as_bytes())?;
+fn write_after(file: &mut impl Write, prefix: &str, value: &impl Serialize) -> io::Result<()> {
+    file.write_all(prefix.as_bytes())?;
     Ok(serde_json::to_writer(file, value)?)
 }
 
 fn save_geometry(scene: &Scene, id: GeometryId) -> Result<SavedGeometry, Error> {
     let shape = scene.geometry_shape(id)?;
     Ok(SavedGeometry {
-        bounds: floats(shape.bounds()),
-        sphere: floats(shape.sphere()),
+        bounds: to_floats(shape.bounds()),
+        sphere: to_floats(shape.sphere()),
         triangles: scene.geometry_triangles(id)?.map(|all| SavedTriangles {
-            vertices: all.vertices().iter().copied().map(floats).collect(),
-            corners: all.indices().iter().map(|c| c.map(Whole::from)).collect(),
+            vertices: all.vertices().iter().copied().map(to_floats).collect(),
+            corners: all.indices().iter().map(|c| c.map(Uint::from)).collect(),
         }),
         mask: scene.geometry_alpha_mask(id)?.map(|mask| SavedMask {
-            width: Whole::from(mask.width() as u32),
+            width: Uint::from(mask.width() as u32),
             alphas: STANDARD.encode(mask.alphas()),
-            threshold: Exact(mask.threshold()),
+            threshold: Lossless(mask.threshold()),
         }),
     })
 }
 
 fn save_joint(joint: Joint) -> SavedJoint {
-    let matrix = floats(joint.inverse_bind());
+    let matrix = to_floats(joint.inverse_bind());
     SavedJoint {
-        inverse_bind: (matrix != floats(Affine::IDENTITY)).then_some(matrix),
-        bounds: joint.moved_vertices().flatten().map(floats),
+        inverse_bind: (matrix != to_floats(Affine::IDENTITY)).then_some(matrix),
+        bounds: joint.moved_vertices().flatten().map(to_floats),
         is_idle: joint.moved_vertices() == Some(None),
     }
 }
@@ -220,13 +220,13 @@ struct Node<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     name: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    children: Vec<Whole>,
+    children: Vec<Uint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     translation: Option<Translation>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rotation: Option<[Exact<f32>; 4]>,
+    rotation: Option<[Lossless<f32>; 4]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    scale: Option<[Exact<f32>; 3]>,
+    scale: Option<[Lossless<f32>; 3]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     extras: Option<AsJson<'a>>,
     extensions: Extensions<'a>,
@@ -235,8 +235,8 @@ struct Node<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Translation {
-    Narrow([Exact<f32>; 3]),
-    Wide([f64; 3]),
+    F32([Lossless<f32>; 3]),
+    F64([f64; 3]),
 }
 
 #[derive(Serialize)]
@@ -269,7 +269,7 @@ struct ExtensionsUsed {
 }
 
 impl ExtensionsUsed {
-    fn note(&mut self, node: &Node<'_>) {
+    fn record(&mut self, node: &Node<'_>) {
         self.visibility |= node.extensions.visibility.is_some();
         self.prefab |= node.extensions.prefab.is_some();
     }
@@ -279,47 +279,48 @@ impl ExtensionsUsed {
             self.visibility.then_some("KHR_node_visibility"),
             self.prefab.then_some("SW_prefab_instance"),
         ];
-        others.into_iter().flatten().chain([NAME]).collect()
+        others.into_iter().flatten().chain([EXTENSION]).collect()
     }
 }
 
-fn describe<'a>(
+fn save_node<'a>(
     node: NodeRef<'a>,
-    tables: &mut Tables<'_>,
+    indexes: &mut FileIndexes<'_>,
     codecs: &Codecs,
     report: &mut SaveReport,
 ) -> Result<Node<'a>, Error> {
-    let (refs, data) = (node.asset_refs(), data_of(node, tables, codecs)?);
+    let (refs, data) = (node.asset_refs(), save_data(node, indexes, codecs)?);
     let local = node.local_matrix();
-    let is_rough =
+    let is_approximated =
         !local.is_finite() || (node.has_explicit_matrix() && local.to_transform().is_none());
     report.nodes += 1;
     report.components += data.components.len();
     report.mesh_refs += usize::from(refs.mesh().is_some());
     report.camera_refs += usize::from(refs.camera().is_some());
     report.light_refs += usize::from(refs.light().is_some());
-    report.approximated += usize::from(is_rough);
+    report.approximated += usize::from(is_approximated);
     report.listeners += node.total_listener_count();
 
-    let (shown, exact) = (nearest_allowed(node), transform_of(node));
-    let [position, scale] = [shown.position, shown.scale].map(floats);
-    let (rotation, identity) = (floats(shown.rotation), SavedTransform::default());
-    let all_shown = SavedTransform {
+    let (standard, exact) = (standard_transform(node), save_transform(node));
+    let [position, scale] = [standard.position, standard.scale].map(to_floats);
+    let (rotation, identity) = (to_floats(standard.rotation), SavedTransform::default());
+    let as_standard = SavedTransform {
         position,
         rotation,
         scale,
         ..SavedTransform::default()
     };
-    let wide = node
+    let precise = node
         .has_precise_position()
         .then(|| node.precise_local_translation());
-    let translation = match wide.filter(|wide| wide.iter().all(|&n| (n as f32).is_finite())) {
-        Some(wide) => Some(Translation::Wide(wide)),
-        None => (position != identity.position).then_some(Translation::Narrow(position)),
-    };
+    let translation =
+        match precise.filter(|precise| precise.iter().all(|&n| (n as f32).is_finite())) {
+            Some(precise) => Some(Translation::F64(precise)),
+            None => (position != identity.position).then_some(Translation::F32(position)),
+        };
     Ok(Node {
         name: node.name(),
-        children: node.children().map(|child| tables.node(child)).collect(),
+        children: node.children().map(|child| indexes.node(child)).collect(),
         translation,
         rotation: (rotation != identity.rotation).then_some(rotation),
         scale: (scale != identity.scale).then_some(scale),
@@ -334,19 +335,23 @@ fn describe<'a>(
                 id: Some(Id(node.stable_id().0)),
                 geometry: node
                     .geometry()
-                    .and_then(|geometry| tables.geometry(geometry)),
+                    .and_then(|geometry| indexes.geometry(geometry)),
                 refs: refs.into(),
-                transform: (exact != all_shown).then(|| Rare(Box::new(exact))),
-                state: Rare::unless_default(SavedState::from_node(node)),
-                data: Rare::unless_default(data),
+                transform: (exact != as_standard).then(|| Box::new(exact)),
+                state: boxed_unless_default(SavedState::from_node(node)),
+                data: boxed_unless_default(data),
             },
         },
     })
 }
 
+fn boxed_unless_default<T: Default + PartialEq>(value: T) -> Option<Box<T>> {
+    (value != T::default()).then(|| Box::new(value))
+}
+
 /// glTF has no pivot, no shear and no infinity, and wants a unit rotation. It allows some matrices,
 /// but parts say the same and are never refused.
-fn nearest_allowed(node: NodeRef<'_>) -> Transform {
+fn standard_transform(node: NodeRef<'_>) -> Transform {
     let finite_or = |other: f32| move |n: f32| if n.is_finite() { n } else { other };
     let own = node.transform();
     let is_plain = !node.has_explicit_matrix() && node.pivot() == Default::default();
@@ -373,24 +378,24 @@ fn nearest_allowed(node: NodeRef<'_>) -> Transform {
     }
 }
 
-fn transform_of(node: NodeRef<'_>) -> SavedTransform {
+fn save_transform(node: NodeRef<'_>) -> SavedTransform {
     SavedTransform {
-        position: floats(node.position()),
-        rotation: floats(node.rotation()),
-        scale: floats(node.scale()),
-        pivot: floats(node.pivot()),
+        position: to_floats(node.position()),
+        rotation: to_floats(node.rotation()),
+        scale: to_floats(node.scale()),
+        pivot: to_floats(node.pivot()),
         matrix: node
             .has_explicit_matrix()
-            .then(|| floats(node.local_matrix())),
+            .then(|| to_floats(node.local_matrix())),
         precise: node
             .has_precise_position()
-            .then(|| node.precise_position().map(Exact)),
+            .then(|| node.precise_position().map(Lossless)),
     }
 }
 
-fn data_of(
+fn save_data(
     node: NodeRef<'_>,
-    tables: &mut Tables<'_>,
+    indexes: &mut FileIndexes<'_>,
     codecs: &Codecs,
 ) -> Result<SavedData, Error> {
     let check = |value: &Value, depth: usize, what: fmt::Arguments<'_>| {
@@ -408,8 +413,8 @@ fn data_of(
         )?;
     }
     let context = SaveContext {
-        scene: tables.scene,
-        geometries: &tables.geometries,
+        scene: indexes.scene,
+        geometries: &indexes.geometries,
     };
     let components = codecs.encode(node, &context)?;
     for saved in &components {
@@ -426,13 +431,13 @@ fn data_of(
     Ok(SavedData {
         uuid: node.uuid().map(str::to_owned),
         tags: node.tags().map(str::to_owned).collect(),
-        metadata: Free(if metadata.peek().is_some() {
+        metadata: JsonValue(if metadata.peek().is_some() {
             metadata.collect()
         } else {
             Value::Null
         }),
         has_null_extras: node.extras() == Some(&Value::Null),
-        skin: node.skin().map(|skin| tables.skin(skin)),
+        skin: node.skin().map(|skin| indexes.skin(skin)),
         components,
     })
 }
