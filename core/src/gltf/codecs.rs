@@ -1,6 +1,5 @@
-//! Saves and loads components: the [`Codecs`] that turn them into plain values and back, the
-//! contexts that do the same for the handles in them, and [`UnknownComponents`] for those without a
-//! codec.
+//! Saves and loads components. [`Codecs`] turn them into plain values and back, two contexts do the
+//! same for the handles in them, and [`UnknownComponents`] keeps any that have no codec.
 
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -53,7 +52,7 @@ struct Codec {
 pub struct Codecs(Vec<Codec>);
 
 impl Codecs {
-    /// No codec.
+    /// An empty set of codecs.
     pub fn new() -> Self {
         Self::default()
     }
@@ -64,8 +63,8 @@ impl Codecs {
     /// Either function may return any error. `decode` may be called more than once for a component:
     /// first with dead handles, to find any error while the scene is still unchanged.
     ///
-    /// An object whose one key is `PLEACH_node` or `PLEACH_geometry` is reserved for the
-    /// [handles](SaveContext::value_of_node). A component that holds any also needs a
+    /// An object whose one key is `PLEACH_node` or `PLEACH_geometry` is reserved for
+    /// [handles](SaveContext::value_of_node). A component that holds handles also needs a
     /// [`remap`](Component::remap), for clones and grafts.
     pub fn register<C: Component>(
         &mut self,
@@ -87,8 +86,8 @@ impl Codecs {
         self
     }
 
-    /// [Registers](Self::register) a type through serde. It cannot hold handles, and a save
-    /// refuses what looks like one.
+    /// [Registers](Self::register) a type through serde. The type cannot hold handles, and a save
+    /// refuses a value that looks like a handle.
     pub fn register_serde<C: Component + Serialize + DeserializeOwned>(
         &mut self,
         name: &str,
@@ -104,7 +103,8 @@ impl Codecs {
             if has_handle {
                 return Err("it has an object in the form that is reserved for handles".into());
             }
-            // serde_json writes null for a float that is not finite, and then refuses that.
+            // Decode the value as a check: serde_json writes null for a float that is not finite,
+            // and then refuses to read null as a float.
             decode(&value).map_err(|cause| format!("it would not load again: {cause}"))?;
             Ok(value)
         };
@@ -151,7 +151,8 @@ impl Codecs {
         Ok(saved)
     }
 
-    /// Finds the errors that [`Codecs::decode`] would meet.
+    /// Decodes the components of `nodes[index]` with dead handles, to find the errors that
+    /// [`Codecs::decode`] would meet while the scene is still unchanged.
     pub(super) fn check(&self, index: usize, node: &SavedNode) -> Result<(), Error> {
         for (slot, saved) in node
             .data()
@@ -172,6 +173,7 @@ impl Codecs {
         Ok(())
     }
 
+    /// Decodes a node's components. Any without a codec come last, in one [`UnknownComponents`].
     pub(super) fn decode(
         &self,
         node: &SavedNode,
@@ -179,7 +181,8 @@ impl Codecs {
     ) -> impl Iterator<Item = Box<dyn Erased>> + use<> {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for saved in node.data().into_iter().flat_map(|data| &data.components) {
-            // A codec that fails only the second time loses nothing either.
+            // If a codec passed the check and fails now, its component is kept as unknown, so
+            // nothing is lost.
             let codec = self.by_name(&saved.name);
             match codec.and_then(|codec| (codec.decode)(&saved.value.0, context).ok()) {
                 Some(component) => known.push(component),
@@ -200,12 +203,12 @@ impl fmt::Debug for Codecs {
     }
 }
 
-/// The only key of the object that stands for a handle. It lets a program without the codec find
-/// the handles in a component, and keep them right.
+/// A handle is saved as an object whose only key is this or [`GEOMETRY_KEY`]. A program without the
+/// codec can then still find the handles in a component, and keep them up to date.
 const NODE_KEY: &str = "PLEACH_node";
 const GEOMETRY_KEY: &str = "PLEACH_geometry";
 
-/// The number under `key`, if the value is an object with that alone.
+/// The id under `key`, if `value` is an object with only that key.
 fn handle_id(value: &Value, key: &str) -> Option<Id> {
     Id::from_value(value.as_map().filter(|map| map.len() == 1)?.get(key)?)
 }
@@ -225,6 +228,7 @@ fn visit_handles(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     }
 }
 
+/// The saved form of a handle, which is null for a dead handle.
 fn handle_value(key: &str, id: Option<Id>) -> Value {
     id.map_or(Value::Null, |id| Value::from_iter([(key, id.to_value())]))
 }
@@ -255,16 +259,17 @@ impl SaveContext<'_> {
 /// What a [codec](Codecs) can ask while it loads a component.
 pub struct LoadContext<'a>(Option<Spawned<'a>>);
 
+/// What an import has added to the scene.
 struct Spawned<'a> {
     saved: &'a DecodedSave,
     /// By index in the file.
     nodes: &'a [Option<NodeId>],
-    /// By index into the saved ones.
+    /// By index among the saved geometries.
     geometries: &'a [Option<GeometryId>],
 }
 
 impl<'a> LoadContext<'a> {
-    /// For the check that comes before any node is spawned.
+    /// The context for [`Codecs::check`], before any node is spawned. Every handle is dead.
     const DRY_RUN: Self = Self(None);
 
     pub(super) fn new(
@@ -319,7 +324,7 @@ impl fmt::Debug for LoadContext<'_> {
 #[derive(Clone)]
 pub struct UnknownComponents {
     components: Vec<SavedComponent>,
-    /// What each handle in those stands for now, in the order of [`visit_handles`].
+    /// What each handle in `components` refers to now, in the order of [`visit_handles`].
     handles: Vec<Handle>,
 }
 
@@ -346,7 +351,7 @@ impl UnknownComponents {
         }
     }
 
-    /// The name and the value of each, as the file had them.
+    /// The name and the value of each component, as the file had them.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> + Clone {
         let all = self.components.iter();
         all.map(|saved| (saved.name.as_str(), &saved.value.0))

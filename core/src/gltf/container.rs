@@ -1,4 +1,5 @@
-//! Finds the JSON and the binary chunk in a .gltf or .glb file, telling the two apart by content.
+//! The container around the JSON: finds the JSON and the binary chunk in a .gltf or .glb file, and
+//! makes the header of a GLB to save.
 
 use super::error::Error;
 
@@ -20,13 +21,15 @@ pub(super) struct Container<'a> {
     pub(super) binary: Option<&'a [u8]>,
 }
 
-/// The header of a GLB of this length that is all JSON, and that of its chunk.
+/// The file header and the chunk header of a GLB that is `length` bytes long and has only a JSON
+/// chunk.
 pub(super) fn glb_header(length: u32) -> Vec<u8> {
     let json_length = length.saturating_sub((GLB_HEADER_LEN + CHUNK_HEADER_LEN) as u32);
     let words = [2, length, json_length, JSON_CHUNK].map(u32::to_le_bytes);
     [GLB_MAGIC, words.as_flattened()].concat()
 }
 
+/// Splits a file into its parts. The content tells a .gltf from a .glb.
 pub(super) fn open(file: &[u8]) -> Result<Container<'_>, Error> {
     if file.starts_with(GLB_MAGIC) {
         return open_glb(file);
@@ -48,6 +51,7 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>, Error> {
     Err(Error::invalid("file", cause))
 }
 
+/// Removes a byte-order mark and trailing padding.
 fn trim(text: &[u8]) -> &[u8] {
     let mut text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     // Some exporters pad with zeros where the specification asks for spaces.
@@ -68,7 +72,8 @@ fn open_glb(file: &[u8]) -> Result<Container<'_>, Error> {
         );
         return Err(Error::invalid("GLB chunk 0", cause));
     }
-    // Unknown chunks are not needed, but one that overruns the file shows damage.
+    // Unknown chunks are not needed, but are still checked: a chunk that overruns the file shows
+    // that the file is damaged.
     let (mut index, mut binary) = (1, None);
     while rest.len() >= CHUNK_HEADER_LEN {
         let chunk = take_chunk(&mut rest, index)?;
@@ -79,7 +84,7 @@ fn open_glb(file: &[u8]) -> Result<Container<'_>, Error> {
     Ok(Container { json, binary })
 }
 
-/// The bytes from the end of the header to the length that it declares.
+/// The bytes after a GLB's header, up to the length that the header declares.
 fn glb_body(file: &[u8]) -> Result<&[u8], Error> {
     let actual = file.len();
     let cause = match (u32_at(file, 4), u32_at(file, 8).map(|len| len as usize)) {

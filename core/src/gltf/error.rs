@@ -1,4 +1,4 @@
-//! What can go wrong with a file or an import.
+//! [`Error`]: what can go wrong in reading, importing or saving a file.
 
 use std::{fmt, io};
 
@@ -40,9 +40,9 @@ pub enum Error {
     /// A component has no [codec](super::Codecs).
     #[non_exhaustive]
     NoCodec {
-        /// A node that has it.
+        /// A node that has the component.
         node: StableId,
-        /// Its [name](crate::Component::name).
+        /// The component's [name](crate::Component::name).
         component: &'static str,
     },
     /// A node holds something that would not load again as it is.
@@ -50,14 +50,14 @@ pub enum Error {
     Unsavable {
         /// The node.
         node: StableId,
-        /// What it is.
+        /// What the node holds that cannot be saved.
         cause: String,
     },
     /// The file may be valid, but has more numbers to decode than the
     /// [limit](super::Reader::with_max_numbers) allows.
     #[non_exhaustive]
     TooManyNumbers {
-        /// What asked for those that passed it.
+        /// The part of the file whose numbers passed the limit.
         place: String,
         /// The limit.
         limit: usize,
@@ -94,7 +94,8 @@ impl Error {
         Self::Unsavable { node, cause }
     }
 
-    /// Checks an index, if there is one, into an array of `len` elements.
+    /// Checks that `index`, if there is one, lies within the array named `array`, which has `len`
+    /// elements.
     #[inline]
     pub(super) fn check_index(
         index: Option<usize>,
@@ -108,7 +109,8 @@ impl Error {
         }
     }
 
-    /// `index` points past the end of the top-level array `array`, which has `len` elements.
+    /// The error for an `index` past the end of the top-level array `array`, which has `len`
+    /// elements.
     pub(super) fn dangling(
         place: impl fmt::Display,
         array: &str,
@@ -172,7 +174,7 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {
-    // A wrapped error is already in the message, so the chain goes on from its source.
+    // A wrapped error's text is already in the message, so the chain skips to that error's source.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
             Self::Io(cause) | Self::Unavailable { cause, .. } => cause.source(),

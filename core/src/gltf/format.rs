@@ -14,14 +14,14 @@ pub(super) const VERSION: u32 = 1;
 type Floats<const N: usize> = [Lossless<f32>; N];
 
 objects! {
-    /// What every version has.
+    /// The part of the root's extension that every version of the format has.
     struct Version {
         "version" => version: Option<Uint>,
     }
 }
 
 serializable_objects! {
-    /// On the root.
+    /// The extension on the file's root.
     struct SavedScene {
         "version" => version: Option<Uint>,
         "nextId" => next_id: Id,
@@ -56,7 +56,7 @@ serializable_objects! {
         "idle" => is_idle: bool,
     }
 
-    /// On each node. What few nodes have is out of line.
+    /// The extension on each node. The parts that few nodes have are boxed to keep it small.
     struct SavedNode {
         "id" => id: Option<Id>,
         "geometry" => geometry: Option<Uint>,
@@ -75,7 +75,8 @@ serializable_objects! {
         "skin" => skin: Option<Uint>,
     }
 
-    /// It overrides the node's own, which is then the nearest that glTF allows.
+    /// A node's exact transform. It overrides the node's standard properties, which then hold the
+    /// nearest transform that glTF allows.
     struct SavedTransform {
         "position" => position: Floats<3>,
         "rotation" => rotation: Floats<4> = [0.0, 0.0, 0.0, 1.0].map(Lossless),
@@ -137,7 +138,8 @@ impl From<AssetRefs> for SavedRefs {
     }
 }
 
-/// Any plain floats as the format has them.
+/// Converts a value that consists of `N` f32s, such as a vector, a box or a matrix, to its saved
+/// form.
 pub(super) fn to_floats<const N: usize>(value: impl bytemuck::Pod) -> Floats<N> {
     bytemuck::cast::<_, [f32; N]>(value).map(Lossless)
 }
@@ -161,6 +163,8 @@ pub(super) fn check_version(version: Option<Uint>) -> Result<(), Error> {
     }
 }
 
+/// A name that two of `components` share, if there is any. The format allows each name once on a
+/// node.
 pub(super) fn repeated_name(components: &[SavedComponent]) -> Option<&str> {
     let mut names: Vec<&str> = components.iter().map(|saved| saved.name.as_str()).collect();
     names.sort_unstable();

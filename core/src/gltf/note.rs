@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A place where an import is rougher than the file, from
+/// A place where an import is less exact than the file, from
 /// [`Document::notes`](super::Document::notes). The numbers are indexes into the file's arrays.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -13,21 +13,23 @@ pub enum Note {
         /// The mesh.
         mesh: usize,
     },
-    /// A mesh's vertices or weights cannot be read, so each joint carries the box of the whole mesh.
+    /// A mesh's vertices or weights cannot be read, so each joint carries the box of the whole
+    /// mesh.
     #[non_exhaustive]
     LooseJointBounds {
         /// The mesh.
         mesh: usize,
     },
-    /// So many meshes share a node's instances that the [limit](super::Reader::with_max_numbers) leaves
-    /// no room to place each. Its box holds them all, but may be larger than they need.
+    /// So many meshes share a node's instances that placing each mesh would pass the
+    /// [limit](super::Reader::with_max_numbers) on numbers. The node's box holds all its instances,
+    /// but may be larger than they need.
     #[non_exhaustive]
     LooseInstanceBounds {
         /// The node.
         node: usize,
     },
-    /// The keyframes of a mesh's morph weights cannot be read, and are a spline or declare no
-    /// limits. Its box holds for weights from 0 to 1, and for those that it rests at.
+    /// The keyframes of a mesh's morph weights cannot be read, and are a spline or declare no `min`
+    /// and `max`. The mesh's box holds for weights from 0 to 1, and for its weights at rest.
     #[non_exhaustive]
     UnreadMorphWeights {
         /// The mesh.

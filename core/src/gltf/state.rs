@@ -7,7 +7,8 @@ use super::error::Error;
 use super::json::{Lossless, Uint, objects, serializable_objects};
 use crate::{Authority, Collision, HitMode, Layers, NodeMut, NodeRef};
 
-/// The names in a file of each variant, in order. Unlike those that users see, they never change.
+/// The name in a file of each variant, in the order of `Authority::ALL`. Unlike the names that
+/// users see, these and [`HIT_MODES`] never change.
 const AUTHORITIES: [&str; Authority::ALL.len()] = [
     "manual",
     "animation",
@@ -44,7 +45,7 @@ serializable_objects! {
 
 impl SavedState {
     pub(super) fn from_node(node: NodeRef<'_>) -> Self {
-        // The first of each is the default.
+        // The first variant of each enum is its default, and is left out.
         let name = |names: &[&str], index: usize| (index > 0).then(|| names[index].to_owned());
         Self {
             is_enabled: node.is_enabled(),
@@ -84,6 +85,8 @@ impl SavedState {
         Ok(())
     }
 
+    /// Writes a [checked](Self::check) state to `node`. `map_layers` turns a mask of the file's
+    /// layers into a mask of the scene's.
     pub(super) fn restore(&self, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layers) -> Layers) {
         let index = |name: &Option<String>, names: &[&str]| {
             let index = names

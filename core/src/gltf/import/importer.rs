@@ -18,22 +18,22 @@ use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 /// Each import takes time linear in the file's nodes.
 ///
-/// Each mesh in use becomes one geometry, which this importer's imports share for as long as they go
-/// to one scene. If that geometry has since been removed or given other bounds, the next import adds
-/// a fresh one.
+/// Each mesh in use becomes one geometry. This importer's imports share that geometry for as long
+/// as they go to the same scene. If it has since been removed or given other bounds, the next
+/// import adds a fresh geometry.
 pub struct Importer<'a> {
     document: Source<'a>,
     codecs: Option<&'a Codecs>,
     file: Option<u32>,
-    /// By index into the document's geometries.
+    /// The handle of each of the document's geometries that has been added to the scene.
     geometries: Vec<Option<GeometryId>>,
-    /// The scene that those belong to.
+    /// The scene that `geometries` belong to.
     scene: Option<SceneKey>,
 }
 
 enum Source<'a> {
     Borrowed(&'a Document),
-    /// It lasts for one import.
+    /// The import frees the nodes as it spawns them, so the document serves for one import only.
     Owned(Box<Document>),
 }
 
@@ -55,7 +55,7 @@ enum StableIds {
     New,
 }
 
-/// A spawned node that waits for its skin.
+/// A spawned node whose skin is set once all its joints have been spawned.
 struct SkinnedNode {
     node: NodeId,
     pending: PendingSkin,
@@ -81,7 +81,7 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// Reads saved components with these. Others are kept as
+    /// Reads saved components with `codecs`. A component without a codec is kept in
     /// [`UnknownComponents`](crate::gltf::UnknownComponents).
     #[must_use]
     pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
@@ -89,16 +89,17 @@ impl<'a> Importer<'a> {
         self
     }
 
-    /// Gives the nodes' [references](crate::AssetRefs) this number for the file, unless they were
-    /// saved with one.
+    /// Sets the file number of the nodes' [references](crate::AssetRefs), except where they were
+    /// saved with a number.
     #[must_use]
     pub fn with_file(mut self, number: u32) -> Self {
         self.file = Some(number);
         self
     }
 
-    /// Makes a new scene of the [default one](Document::default_scene). Of a saved scene, it also
-    /// restores the stable ids, their counter and the origin, which an import leaves out.
+    /// Makes a new [`Scene`] from the file's [default scene](Document::default_scene). For a saved
+    /// scene it also restores the stable ids, their counter and the origin, which an import leaves
+    /// out.
     ///
     /// # Errors
     /// [`Error::Invalid`] if a codec refuses a component, and [`Error::Scene`] at a limit.
@@ -159,7 +160,8 @@ impl<'a> Importer<'a> {
         let mut previous: Option<(NodeId, u32)> = None;
         for (step, visit) in plan.visits().iter().enumerate() {
             let (index, is_detached) = (visit.node(), step >= plan.attached().len());
-            // Climbing takes as many steps in all as descending did, and needs no stack.
+            // The parent is an ancestor of the previous node, or that node itself. Climbing to it
+            // needs no stack, and over a whole tree takes only as many steps as descending did.
             let parent = previous
                 .filter(|_| visit.depth > 0)
                 .map(|(node, depth)| scene.nth_ancestor(node, depth + 1 - visit.depth));
@@ -192,7 +194,7 @@ impl<'a> Importer<'a> {
             }
         }
 
-        // Skins and components may name any node, so they wait for all.
+        // Skins and components may refer to any node, so they are added once all nodes exist.
         for SkinnedNode { node, pending } in skinned {
             let joints = pending.joints.iter();
             let mut joints = joints.map(|joint| imported.node(joint.as_ref()?.get()));
@@ -213,8 +215,8 @@ impl<'a> Importer<'a> {
         Ok(imported)
     }
 
-    /// Checks that all fits, and then adds the layers and the geometries. Returns what the file's
-    /// layer masks mean in the scene.
+    /// Checks that the import fits the scene's limits, and then adds the layers and the geometries.
+    /// Returns the function that turns a mask of the file's layers into a mask of the scene's.
     fn admit(
         &mut self,
         plan: &Plan,
@@ -249,7 +251,8 @@ impl<'a> Importer<'a> {
             .map(Into::into)
     }
 
-    /// The geometries that an import needs and the scene lacks. A saved scene needs all its own.
+    /// The geometries that an import needs and the scene lacks. A saved scene needs all its
+    /// geometries, used or not.
     fn missing_geometries(&mut self, scene: &Scene, plan: &Plan) -> Vec<usize> {
         let document = &*self.document;
         let count = document.meshes.geometries.len() + document.saved.geometries.len();
@@ -292,8 +295,8 @@ impl fmt::Debug for Importer<'_> {
 
 // These are here, and not with the rest of `Document`, because reading knows nothing of importing.
 impl Document {
-    /// Does as [`Importer::load`] does with no options, and frees the document as the scene grows.
-    /// So the two never take their full memory at once.
+    /// Like [`Importer::load`] with no options, but frees the document as the scene grows, so the
+    /// two never take their full memory at once.
     ///
     /// Saved components stay [unknown](crate::gltf::UnknownComponents). To get them back, use
     /// [`into_scene_with`](Self::into_scene_with).
@@ -316,9 +319,10 @@ impl Document {
 /// What one import spawned.
 #[derive(Clone, Debug)]
 pub struct Imported {
-    /// By index in the file.
+    /// The handle of each node, by its index in the file.
     ids: Vec<Option<NodeId>>,
-    /// The nodes of the imported scene.
+    /// The indexes of the imported scene's nodes, in depth-first order. Detached trees are left
+    /// out.
     order: Vec<u32>,
     roots: Vec<NodeId>,
     detached_roots: Vec<NodeId>,
@@ -342,22 +346,24 @@ impl Imported {
         &self.roots
     }
 
-    /// The roots of the trees that were spawned [detached](crate::Scene::detach): those that a scene
-    /// was saved with, and those outside the imported scene that hold joints of its skins.
+    /// The roots of the trees that were spawned [detached](crate::Scene::detach): those that a
+    /// scene was saved with, and those outside the imported scene that hold joints of its skins.
     pub fn detached_roots(&self) -> &[NodeId] {
         &self.detached_roots
     }
 }
 
+/// Which nodes an import spawns, and in what order.
 struct Plan {
     visits: Vec<Visit>,
-    /// How many of them are attached. They come first.
+    /// How many of `visits` are attached. The attached nodes come first.
     attached: usize,
 }
 
 impl Plan {
-    /// The trees of one of the file's scenes, or with `None` all of them. Then come the detached
-    /// ones of a saved scene, and then any that hold a joint.
+    /// Plans the trees of `scenes[scene]`, or all attached trees if `scene` is `None`. After them
+    /// come the detached trees of a saved scene, and then any other tree that holds a joint of a
+    /// planned skin.
     fn new(document: &Document, scene: Option<usize>) -> Result<Self, Error> {
         let mut is_planned = vec![false; document.node_count()];
         let mut visits = Vec::new();
@@ -373,6 +379,7 @@ impl Plan {
         for &root in &document.saved.detached {
             add_tree(root, &mut visits);
         }
+        // `visits` grows during the loop, since a tree added for a joint may have skins of its own.
         let mut step = 0;
         while let Some(visit) = visits.get(step) {
             let pending = document.skin(visit.node());
@@ -399,7 +406,7 @@ impl Plan {
         &self.visits[self.attached..]
     }
 
-    /// The nodes that pleach saved, each with its index in the file.
+    /// The `PLEACH_scene` extension of each planned node that has it, with the index of the node.
     fn saved_nodes<'a>(
         &'a self,
         document: &'a Document,

@@ -4,7 +4,11 @@ use crate::gltf::format::{SavedData, SavedNode, SavedTransform, from_floats};
 use crate::gltf::read::{Deformation, Document};
 use crate::{GeometryId, Layers, NodeMut, Transform, Value};
 
-/// Gives a new node all that `nodes[index]` has, but a skin and components.
+/// Gives a new node everything that `nodes[index]` has, except its skin and its components, which
+/// may refer to nodes that are not spawned yet.
+///
+/// `file` is the number for asset references that were saved without one. `map_layers` turns a mask
+/// of the file's layers into a mask of the scene's.
 pub(super) fn init_node(
     document: &Document,
     node: &mut NodeMut<'_>,
@@ -50,7 +54,7 @@ pub(super) fn init_node(
     }
 }
 
-/// `translate` gives the meaning of the file's layers in the scene.
+/// Applies the node's `PLEACH_scene` extension, over its standard properties.
 fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layers) -> Layers) {
     if let Some(transform) = &saved.transform {
         restore_transform(transform, node);
@@ -58,7 +62,8 @@ fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layer
     if let Some(data) = saved.data() {
         restore_data(data, node);
     }
-    // Last, so that no write above counts as one against the node's owner.
+    // The state comes last because it sets the node's authority, and the writes above must not
+    // count as conflicting with that authority.
     if let Some(state) = &saved.state {
         state.restore(node, map_layers);
     }

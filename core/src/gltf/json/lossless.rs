@@ -10,13 +10,16 @@ use super::parser::{Kind, MAX_DEPTH, ParseError, Parser};
 use super::typed::FromJson;
 use crate::{StableId, Value};
 
-/// A float that may be -0, and may be one of the strings "NaN", "Infinity" and "-Infinity".
+/// A float that keeps its value through JSON. -0 keeps its sign, and a value that is not finite is
+/// written as the string "NaN", "Infinity" or "-Infinity".
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Lossless<T>(pub(crate) T);
 
-/// The one f32 whose shortest decimal, read as an f64, rounds to its neighbour.
+/// The bits of the only f32 magnitude whose shortest decimal does not read back: parsed as an f64
+/// and rounded again, it gives the neighbouring f32. It is written with the digits of an f64.
 const ROUNDS_TWICE: u32 = 0x15ae_43fd;
 
+/// Compares bits, so that -0 is not taken for a default of 0 and left out of the file.
 impl<T: Copy + Into<f64>> PartialEq for Lossless<T> {
     fn eq(&self, other: &Self) -> bool {
         self.0.into().to_bits() == other.0.into().to_bits()
@@ -63,10 +66,12 @@ impl FromJson for Lossless<f32> {
     }
 }
 
-/// A stable id: a number, or where JavaScript would round that, a string of its digits.
+/// A 64-bit id. It is written as a number, or as a string of its digits if JavaScript would round
+/// the number.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Id(pub(crate) u64);
 
+/// From here on, the numbers of JavaScript cannot tell all integers apart.
 const SAFE_INTEGER_END: u64 = 1 << 53;
 
 impl Id {
@@ -109,7 +114,7 @@ impl FromJson for Id {
     }
 }
 
-/// The integers that are kept as such.
+/// The integers that read back as integers. Any others become floats.
 const INTEGERS: RangeInclusive<i128> = i64::MIN as i128..=u64::MAX as i128;
 
 /// This recurses, but no deeper than [`MAX_DEPTH`].
@@ -161,7 +166,7 @@ impl Serialize for AsJson<'_> {
     }
 }
 
-/// A free-form value as a property of an object that is both read and written.
+/// An owned free-form value, for a field of a struct that is both read and written.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct JsonValue(pub(crate) Value);
 
@@ -177,7 +182,8 @@ impl Serialize for JsonValue {
     }
 }
 
-/// Checks that a value would be read back as it is, at `depth` levels into a file.
+/// Checks that `value` would read back unchanged from a file in which `depth` arrays and objects
+/// enclose it.
 pub(crate) fn check_value(value: &Value, depth: usize) -> Result<(), &'static str> {
     match value {
         Value::Integer(integer) if !INTEGERS.contains(integer) => Err("an integer of over 64 bits"),

@@ -6,17 +6,18 @@ use std::fmt::{Display, Write};
 
 use crate::gltf::error::Error;
 
-/// How deep the values that are kept may nest, which bounds the recursion.
+/// How deep arrays and objects may nest, which bounds the recursion. Skipped values are exempt.
 pub(super) const MAX_DEPTH: usize = 127;
 
-/// A place in a JSON text. Between calls it is never at white space.
+/// A position in a JSON text. White space is skipped after each token, so between calls the
+/// position is at a token or at the end.
 pub(crate) struct Parser<'a> {
     text: &'a [u8],
     position: usize,
     depth: usize,
 }
 
-/// The kinds of value.
+/// The kinds of JSON value.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Null,
@@ -39,6 +40,7 @@ impl<'a> Parser<'a> {
         parser
     }
 
+    /// Checks that nothing follows the value that has been read.
     pub(super) fn finish(&self) -> Result<(), ParseError> {
         match self.byte() {
             Some(_) => Err(self.error("trailing characters")),
@@ -46,7 +48,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// What is no value at all counts as a number, and fails when it is read.
+    /// The kind of the next value, judged by its first byte. Anything that is not JSON counts as a
+    /// number, and then fails when it is read.
     #[inline]
     pub(super) fn kind(&self) -> Kind {
         match self.byte() {
@@ -74,6 +77,7 @@ impl<'a> Parser<'a> {
         self.number_as_written().map(|(number, _)| number)
     }
 
+    /// A number, and the text that it was parsed from.
     #[inline(always)]
     pub(super) fn number_as_written(&mut self) -> Result<(f64, &'a [u8]), ParseError> {
         let rest = &self.text[self.position..];
@@ -97,7 +101,7 @@ impl<'a> Parser<'a> {
         text.ok_or_else(|| ParseError::new("invalid unicode in a string", start))
     }
 
-    /// A string, which need not be UTF-8.
+    /// The unescaped bytes of a string, not checked to be UTF-8.
     #[inline(always)]
     pub(super) fn string_bytes(&mut self) -> Result<Cow<'a, [u8]>, ParseError> {
         let start = self.position;
@@ -112,7 +116,8 @@ impl<'a> Parser<'a> {
         Ok(quoted[1..quoted.len() - 1].into())
     }
 
-    /// Calls `element`, which reads one value, for each index of an array. Returns the length.
+    /// Reads an array by calling `element` with each index in turn. Each call must read one value.
+    /// Returns the array's length.
     #[inline(always)]
     pub(super) fn array(
         &mut self,
@@ -147,8 +152,10 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Passes over a value, however deep it nests and whatever its strings and numbers stand for.
+    /// Skips a value, checking only its syntax. It may nest to any depth, and its strings and
+    /// numbers need not be representable.
     pub(super) fn skip(&mut self) -> Result<(), ParseError> {
+        // The closing bracket of each open array and object, in place of recursion.
         let mut closers = Vec::new();
         loop {
             let closer = match self.kind() {
@@ -196,7 +203,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// A string as it is written, and whether it has escapes.
+    /// Reads a string as it is written, quotes included. Also returns whether it has escapes.
     #[inline(always)]
     fn quoted(&mut self) -> Result<(&'a [u8], bool), ParseError> {
         if self.byte() != Some(b'"') {
@@ -230,7 +237,8 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Passes over what follows an entry, and says whether another comes.
+    /// Consumes the comma or the closing bracket after an entry, and returns whether it was a
+    /// comma.
     #[inline(always)]
     fn has_next_entry(&mut self, closer: u8) -> Result<bool, ParseError> {
         match self.eat(b',') {
@@ -252,6 +260,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The error for a value of the wrong kind, which says what was found instead.
     #[cold]
     fn mismatch(&mut self, expected: &str) -> ParseError {
         let start = self.position;
@@ -292,6 +301,7 @@ impl<'a> Parser<'a> {
         is_next
     }
 
+    /// Moves past `len` bytes and any white space after them.
     #[inline(always)]
     fn advance(&mut self, len: usize) {
         self.position += len;
@@ -301,7 +311,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Whether this may follow a backslash.
+/// Whether `text`, which follows a backslash, starts with a valid escape.
 fn is_escape(text: &[u8]) -> bool {
     match text {
         [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => true,
@@ -310,13 +320,16 @@ fn is_escape(text: &[u8]) -> bool {
     }
 }
 
-/// The powers of ten that an f64 holds exactly, as far as 15 digits need them.
+/// The powers of ten that a number of up to 15 digits can need. An f64 holds each exactly.
 const POWERS_OF_TEN: [f64; 16] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 ];
 
-/// The number that `text` starts with, correctly rounded, and its length. `None` if JSON does not
-/// allow it.
+/// Parses the number at the start of `text`, correctly rounded, and returns it with its length in
+/// bytes. `None` if `text` does not start with a JSON number.
+///
+/// Numbers are most of a large file, so those with at most 15 digits and no exponent take a fast
+/// path of one division. The rest go to the standard library.
 #[inline(always)]
 pub(super) fn scan_number(text: &[u8]) -> Option<(f64, usize)> {
     let start = usize::from(text.first() == Some(&b'-'));
@@ -344,7 +357,8 @@ pub(super) fn scan_number(text: &[u8]) -> Option<(f64, usize)> {
     Some((parse_slow(&text[..end])?, end))
 }
 
-/// Appends the digits from `start` on to `value`, and returns where they end. `None` without any.
+/// Appends the decimal digits from `start` on to `value`, and returns where they end. `None` if
+/// there are no digits.
 #[inline(always)]
 fn take_digits(text: &[u8], start: usize, value: &mut u64) -> Option<usize> {
     let mut end = start;
@@ -360,13 +374,15 @@ fn parse_slow(text: &[u8]) -> Option<f64> {
     str::from_utf8(text).ok()?.parse().ok()
 }
 
-/// Boxed, so that a good file's results stay small.
+/// What is wrong with a JSON text, and where. It is boxed to keep the `Result`s of a valid file
+/// small.
 pub(crate) struct ParseError(Box<Details>);
 
 struct Details {
     cause: String,
     byte: usize,
-    /// Innermost first. It is written as the fault returns, so a good file does not pay for it.
+    /// The path to the bad value, innermost step first. It is built while the error propagates, so
+    /// a valid file does not pay for it.
     path: Vec<PathStep>,
 }
 
@@ -384,18 +400,21 @@ impl ParseError {
         }))
     }
 
+    /// Records that the error lies within the property or element `step`.
     #[cold]
     pub(super) fn within(mut self, step: PathStep) -> Self {
         self.0.path.push(step);
         self
     }
 
-    /// Forgets the path so far, which in a free-form value may be as long as the nesting.
+    /// Drops the path so far. Inside a free-form value it could have a step for every level of
+    /// nesting.
     pub(super) fn without_path(mut self) -> Self {
         self.0.path.clear();
         self
     }
 
+    /// The public error, with the path spelt out and the line and column in `text`.
     pub(super) fn into_error(self, text: &[u8]) -> Error {
         let Details { cause, byte, path } = *self.0;
         let mut place = String::from(if path.is_empty() { "JSON" } else { "" });

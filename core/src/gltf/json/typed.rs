@@ -16,12 +16,12 @@ pub(crate) fn parse<T: FromJson>(text: &[u8]) -> Result<T, Error> {
     read().map_err(|error| error.into_error(text))
 }
 
-/// What a JSON value can be read as.
+/// A type that a JSON value can be read as.
 pub(crate) trait FromJson: Sized {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError>;
 }
 
-/// Reads an array, and hands each element over as it comes.
+/// Reads an array, and passes each element to `add` without collecting them.
 #[inline]
 pub(crate) fn read_each<T: FromJson>(
     parser: &mut Parser<'_>,
@@ -55,7 +55,7 @@ impl<T: FromJson + Copy + Default, const N: usize> FromJson for [T; N] {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut numbers = [T::default(); N];
         let len = parser.array(|parser, index| {
-            // Any surplus is read too, to be counted.
+            // Surplus elements wrap around, so that the error below can give the true length.
             numbers[index % N] = T::from_json(parser)?;
             Ok(())
         })?;
@@ -73,7 +73,7 @@ impl<T: FromJson> FromJson for Box<T> {
     }
 }
 
-/// An integer property. glTF lets 100 be written `100.0` or `1e2`.
+/// An index, count or other unsigned integer. glTF lets 100 be written `100.0` or `1e2`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct Uint(u32);
 
@@ -145,7 +145,7 @@ impl FromJson for String {
     }
 }
 
-/// A value of which only the presence matters.
+/// A value that is skipped, because only its presence matters.
 pub(crate) struct Ignored;
 
 impl FromJson for Ignored {
@@ -159,6 +159,7 @@ pub(crate) type PropertyReader<T> = fn(&mut T, &mut Parser<'_>) -> Result<(), Pa
 
 /// A struct declared with [`objects!`].
 pub(crate) trait Object: Default {
+    /// The reader of the property `key`, or `None` if the struct has no such property.
     fn property(key: &[u8]) -> Option<PropertyReader<Self>>;
 }
 
@@ -232,7 +233,7 @@ macro_rules! serializable_objects {
 }
 pub(crate) use serializable_objects;
 
-/// Reads an object, skipping unknown keys. Of a repeated key the last value wins.
+/// Reads an object, skipping unknown keys. If a key is repeated, its last value wins.
 #[inline]
 pub(crate) fn read_object<T: Object>(parser: &mut Parser<'_>) -> Result<T, ParseError> {
     let mut object = T::default();
@@ -244,7 +245,7 @@ pub(crate) fn read_object<T: Object>(parser: &mut Parser<'_>) -> Result<T, Parse
     Ok(object)
 }
 
-/// The value of the property `key`, or `None` for `null`.
+/// Reads the value of the property `key`, or `None` for `null`. An error gets `key` in its path.
 #[inline]
 pub(crate) fn read_property<T: FromJson>(
     parser: &mut Parser<'_>,

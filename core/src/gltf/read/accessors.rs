@@ -9,7 +9,7 @@ use super::schema::{Accessor, Primitive, Root, SparsePart};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
 
-/// The type of one number.
+/// The type of each number in an accessor.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ComponentType {
     I8,
@@ -21,7 +21,8 @@ pub(super) enum ComponentType {
 }
 
 impl ComponentType {
-    /// `None` for a type that an extension may have added.
+    /// The type that a `componentType` code names. `None` for an unknown code, which an extension
+    /// may have added.
     pub(super) fn of(code: Option<Uint>) -> Result<Option<Self>, String> {
         Ok(match code.ok_or("missing")?.get() {
             5120 => Some(Self::I8),
@@ -57,7 +58,8 @@ impl ComponentType {
         }
     }
 
-    /// What a stored number stands for.
+    /// The value of a stored number. The integers of a normalised accessor map to the range from -1
+    /// to 1.
     #[inline]
     pub(super) fn normalize(self, stored: f64, is_normalized: bool) -> f64 {
         let max = self.normalized_max().filter(|_| is_normalized);
@@ -80,7 +82,8 @@ impl ComponentType {
     }
 }
 
-/// How many numbers an element has. `None` for a shape that an extension may have added.
+/// How many numbers an element of an accessor has. `None` for an unknown `type`, which an extension
+/// may have added.
 pub(super) fn component_count(element_type: &str) -> Result<Option<usize>, String> {
     Ok(match element_type {
         "" => return Err("missing".to_owned()),
@@ -94,22 +97,24 @@ pub(super) fn component_count(element_type: &str) -> Result<Option<usize>, Strin
     })
 }
 
-/// Evenly spaced elements, which lie within the declared length of their buffer.
+/// Evenly spaced elements of a buffer, checked to lie within its declared length.
 struct Span {
     buffer: usize,
     start: usize,
     stride: usize,
     count: usize,
     component_type: ComponentType,
-    /// The view is compressed elsewhere, and this is its plain copy, which need not exist.
+    /// Whether the view is compressed, so that `buffer` is its uncompressed fallback, which need
+    /// not exist.
     is_fallback: bool,
 }
 
+/// Where an accessor's elements lie.
 struct Layout {
     components: usize,
-    /// Without it, the elements that `sparse` leaves are zeros.
+    /// All the elements. If there is no such span, the elements that `sparse` does not replace are
+    /// zeros.
     dense: Option<Span>,
-    /// The positions to replace, and their values.
     sparse: Option<SparseSpans>,
 }
 
@@ -119,7 +124,7 @@ struct SparseSpans {
     values: Span,
 }
 
-/// A run as the file states it.
+/// A [`Span`] as the file declares it, not yet checked.
 struct DeclaredSpan {
     view: Uint,
     offset: Uint,
@@ -129,7 +134,8 @@ struct DeclaredSpan {
 }
 
 impl Layout {
-    /// `None` if the accessor has a type that is not known. The views have been checked.
+    /// The layout of `accessors[index]`, or `None` if it has an unknown type. The buffer views must
+    /// have been checked.
     fn of(root: &Root, index: usize) -> Result<Option<Self>, Error> {
         let accessor = &root.accessors[index];
         let invalid = |key: &str, cause: String| {
@@ -176,7 +182,7 @@ impl Layout {
                 declared.locate(root, format_args!("accessors[{index}]{key}"))
             };
             let index_type = index_type.and_then(Result::ok).flatten();
-            let index_type = index_type.filter(|component_type| component_type.is_unsigned());
+            let index_type = index_type.filter(|known| known.is_unsigned());
             let unsigned = || {
                 invalid(
                     ".sparse.indices.componentType",
@@ -209,14 +215,13 @@ impl Layout {
 }
 
 impl DeclaredSpan {
+    /// Checks that the span lies within its view, and finds its place in the buffer.
     fn locate(&self, root: &Root, place: std::fmt::Arguments<'_>) -> Result<Span, Error> {
         let index = self.view.get();
         let key = format_args!("{place}.bufferView");
         Error::check_index(Some(index), "bufferViews", root.views.len(), key)?;
-        let (view, size) = (
-            &root.views[index],
-            self.components * self.component_type.size(),
-        );
+        let view = &root.views[index];
+        let size = self.components * self.component_type.size();
         let stride = Some(view.stride.get()).filter(|&s| s > 0).unwrap_or(size);
         let wide = |number: usize| number as u128;
         let before_last = self
@@ -242,6 +247,8 @@ impl DeclaredSpan {
     }
 }
 
+/// Checks that the first buffer fits the binary chunk, each view its buffer, and each accessor its
+/// views.
 fn check_ranges(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
     if let (Some(first), Some(chunk)) = (root.buffers.first(), binary)
         && first.uri.is_none()
@@ -271,6 +278,8 @@ fn check_ranges(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
     Ok(())
 }
 
+/// By default a file may have this many numbers decoded, and [`NUMBERS_PER_BYTE`] more for each
+/// byte of the file and of the buffers fetched.
 const BASE_NUMBERS: usize = 1 << 22;
 const NUMBERS_PER_BYTE: usize = 16;
 
@@ -279,14 +288,16 @@ pub(super) struct Accessors<'a, 'r> {
     root: &'a Root,
     buffers: Buffers<'a, 'r>,
     file_bytes: usize,
+    /// How many numbers have been counted against the limit.
     spent: usize,
-    /// On work that only makes a result tighter.
+    /// The separate count for [optional work](Self::if_affordable), which only makes a result
+    /// tighter.
     spent_on_optional: usize,
     max_numbers: Option<usize>,
 }
 
 impl<'a, 'r> Accessors<'a, 'r> {
-    /// Checks that every range lies within what it is a range of. It reads no buffer.
+    /// Checks the range of every buffer view and accessor, without reading any buffer.
     pub(super) fn new(
         root: &'a Root,
         binary: Option<&'a [u8]>,
@@ -313,7 +324,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         self.max_numbers.unwrap_or(default)
     }
 
-    /// Counts work that the size of the file does not bound.
+    /// Counts `numbers` against the limit. Any work that the size of the file does not bound has to
+    /// be counted.
     pub(super) fn spend(&mut self, numbers: usize, place: impl Display) -> Result<(), Error> {
         let limit = self.limit();
         self.spent = self.spent.saturating_add(numbers);
@@ -324,8 +336,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         Ok(())
     }
 
-    /// Does work that spends `numbers` and can be done without, if they can be spared. Such work
-    /// is counted apart, so that it never starves what is needed.
+    /// Runs optional `work`, which will spend `numbers`, or returns `None` if that would pass the
+    /// limit. Optional work has a count of its own, so it never starves required work.
     pub(super) fn if_affordable<T>(
         &mut self,
         numbers: usize,
@@ -340,14 +352,16 @@ impl<'a, 'r> Accessors<'a, 'r> {
         Some(result)
     }
 
-    /// Whether a buffer of an accessor cannot be fetched. Other faults are left for a read to find.
+    /// Whether one of an accessor's buffers cannot be fetched. Any other error is left for a read
+    /// of the accessor to report.
     pub(super) fn is_buffer_missing(&mut self, index: Uint) -> bool {
         index.get() < self.root.accessors.len()
             && matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
                 if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer)))
     }
 
-    /// Whether a primitive is compressed, with no plain copy at hand of one of these accessors.
+    /// Whether `primitive` is compressed, and one of `accessors` has no uncompressed fallback that
+    /// can be fetched.
     pub(super) fn is_fallback_missing(
         &mut self,
         primitive: &Primitive,
@@ -355,7 +369,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
     ) -> bool {
         primitive.extensions.is_used()
             && accessors.iter().flatten().any(|&index| {
-                // Even a sparse one, whose other elements are then compressed and not zeros.
+                // An accessor without a view has no fallback even if it is sparse: the elements
+                // that it does not replace are then compressed, not zeros.
                 let accessor = self.root.accessors.get(index.get());
                 accessor.is_some_and(|accessor| accessor.view.is_none())
                     || self.is_buffer_missing(index)
@@ -379,7 +394,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
         self.read(index, place, |number| number as f32)
     }
 
-    /// The same for one of indexes.
+    /// As [`Self::floats`], for an accessor that must hold unsigned integers.
     pub(super) fn indexes<const N: usize>(
         &mut self,
         index: Uint,
@@ -407,9 +422,9 @@ impl<'a, 'r> Accessors<'a, 'r> {
             return Ok(None);
         };
         if layout.components != N || accessor.element_type == "MAT2" {
-            let (index, element_type) = (index.get(), &accessor.element_type);
+            let (index, found) = (index.get(), &accessor.element_type);
             let cause = format!(
-                "accessors[{index}] is {element_type:?}, but {N} numbers are needed for each element"
+                "accessors[{index}] is {found:?}, but {N} numbers are needed for each element"
             );
             return Err(Error::invalid(place, cause));
         }
@@ -426,15 +441,9 @@ impl<'a, 'r> Accessors<'a, 'r> {
 
         let element = |span: &Span, position: usize| {
             let bytes = &self.buffers.bytes(span.buffer)[span.start + position * span.stride..];
-            let number = |i: usize| {
-                span.component_type
-                    .decode(&bytes[i * span.component_type.size()..])
-            };
-            let normalized = |i| {
-                span.component_type
-                    .normalize(number(i), accessor.normalized)
-            };
-            std::array::from_fn(|i| convert(normalized(i)))
+            let component = span.component_type;
+            let stored = |i: usize| component.decode(&bytes[i * component.size()..]);
+            std::array::from_fn(|i| convert(component.normalize(stored(i), accessor.normalized)))
         };
         let mut elements = match &layout.dense {
             Some(span) => (0..count).map(|position| element(span, position)).collect(),

@@ -53,7 +53,8 @@ pub(super) struct MorphOffsets {
 }
 
 impl MorphOffsets {
-    /// A target's limits are those of its offsets, and all targets can act at once.
+    /// The `min` and `max` of a target bound its offsets. All targets can act at once, so their
+    /// effects add up.
     pub(super) fn of(
         primitive: &Primitive,
         weights: WeightRange,
@@ -81,6 +82,7 @@ impl MorphOffsets {
         Ok(total)
     }
 
+    /// Grows `bounds` by the offsets, rounding outwards.
     pub(super) fn grow(&self, bounds: Aabb) -> Aabb {
         let [min, max] = [bounds.min, bounds.max].map(|corner| widen(corner.into()));
         Aabb::new(
@@ -90,6 +92,7 @@ impl MorphOffsets {
     }
 }
 
+/// The box that an accessor of positions or offsets declares with its `min` and `max`.
 fn declared_bounds(
     index: Uint,
     place: impl Display,
@@ -117,7 +120,7 @@ fn declared_bounds(
     })
 }
 
-/// The least and the greatest of an accessor's single numbers, if it declares them usably.
+/// The `min` and `max` of an accessor of scalars, if it declares valid ones.
 fn declared_range(accessor: &Accessor) -> Option<[f64; 2]> {
     let (&[Some(min)], &[Some(max)]) = (&accessor.min[..], &accessor.max[..]) else {
         return None;
@@ -134,12 +137,12 @@ fn declared_range(accessor: &Accessor) -> Option<[f64; 2]> {
     }
 }
 
-/// What an accessor's limits stand for.
+/// How the `min` and `max` of an accessor map to values.
 #[derive(Clone, Copy)]
 enum Normalization {
     None,
     Integer(ComponentType),
-    /// Normalised, but of an unknown type. All that is known is that they lie from -1 to 1.
+    /// Normalised, but of an unknown type. All that is known is that the values lie from -1 to 1.
     Unknown,
 }
 
@@ -173,11 +176,12 @@ fn corner(stored: &[Option<f64>], normalization: Normalization) -> Result<[f32; 
     }
 }
 
-/// The limits of a normalised accessor are its raw integers.
+/// The value of one number of a `min` or `max`. A normalised accessor declares those as raw
+/// integers.
 fn decode(stored: f64, normalization: Normalization) -> Result<f32, String> {
     match normalization {
         Normalization::None | Normalization::Unknown => to_f32(stored),
-        // Such a value may be divided already, and dividing again would shrink the box.
+        // A fraction may have been normalised already, and dividing it again would shrink the box.
         Normalization::Integer(_) if stored != f64::from(stored as i32) => Err(format!(
             "the limits of a normalized accessor must be its stored integers, not {stored:?}"
         )),
@@ -185,7 +189,7 @@ fn decode(stored: f64, normalization: Normalization) -> Result<f32, String> {
     }
 }
 
-/// A range that holds every weight of a mesh.
+/// A range that holds every morph weight of a mesh.
 #[derive(Clone, Copy)]
 pub(super) struct WeightRange {
     min: f64,
@@ -193,7 +197,8 @@ pub(super) struct WeightRange {
 }
 
 impl WeightRange {
-    /// What a program may be expected to set. Nothing in glTF keeps weights within it.
+    /// The weights that a program may be expected to set. Nothing in glTF keeps weights within this
+    /// range.
     const UNIT: Self = Self { min: 0.0, max: 1.0 };
 
     fn including(self, weights: impl IntoIterator<Item = f64>) -> Self {
@@ -203,7 +208,8 @@ impl WeightRange {
         })
     }
 
-    /// For each mesh, the usual range with its own weights, its nodes' and their keyframes.
+    /// For each mesh, [`Self::UNIT`] extended to hold the mesh's own weights, those of its nodes,
+    /// and the keyframes that animate either.
     pub(super) fn of_meshes(
         root: &Root,
         accessors: &mut Accessors<'_, '_>,
@@ -225,7 +231,8 @@ impl WeightRange {
         let mut unread = Vec::new();
         for (index, animation) in root.animations.iter().enumerate() {
             for channel in &animation.channels {
-                // A channel that leads nowhere is its player's to refuse.
+                // A channel with an invalid target or sampler is skipped. Refusing it is left to
+                // whatever plays the animation.
                 let mesh = weighted_mesh(root, &channel.target)
                     .filter(|&mesh| morphs.get(mesh) == Some(&true));
                 let (Some(mesh), Some(sampler)) = (mesh, channel.sampler.map(Uint::get)) else {
@@ -281,7 +288,8 @@ fn weighted_mesh(root: &Root, target: &ChannelTarget) -> Option<usize> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Curve {
     values: Uint,
-    /// Only a cubic spline can pass its keyframes, by an amount that depends on their times.
+    /// The keyframes' times, if the curve is a cubic spline. Only a spline can overshoot its
+    /// keyframes, by an amount that depends on their times.
     spline_times: Option<Uint>,
 }
 
@@ -295,7 +303,8 @@ impl Curve {
         })
     }
 
-    /// `None` if the keyframes cannot be read, and their declared limits do not settle it.
+    /// The range of the weights along the curve. `None` if the keyframes cannot be read, and their
+    /// declared `min` and `max` do not bound the curve.
     fn range(
         self,
         place: &str,
@@ -324,7 +333,8 @@ impl Curve {
     }
 }
 
-/// A spline stays between its Bézier control points, a third of a step along each tangent.
+/// The range of a cubic spline, or `None` if the counts of times and values do not match. A spline
+/// stays between its Bézier control points, which lie a third of a time step along each tangent.
 fn spline_range(times: &[f32], values: &[f32]) -> Option<WeightRange> {
     // A keyframe has all its in-tangents, then all its weights, then all its out-tangents.
     let targets = values.len().checked_div(3 * times.len())?;

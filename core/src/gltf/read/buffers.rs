@@ -13,12 +13,14 @@ use percent_encoding::percent_decode_str;
 use super::schema::Buffer;
 use crate::gltf::error::Error;
 
-/// Fetches the buffers that lie outside a file. A closure with the same arguments is one.
+/// Fetches the buffers that lie outside a file. Any closure with the arguments of
+/// [`fetch`](Self::fetch) is a resolver.
 pub trait Resolver {
     /// The bytes at a URI, of which the first `length` are needed.
     ///
-    /// The URI is as the file has it, but for tabs, line breaks, and spaces and controls at its
-    /// ends: perhaps percent-encoded, and perhaps hostile. It is never a data URI.
+    /// The URI is as the file has it, except that tabs and line breaks are removed, as are spaces
+    /// and controls at its ends. It may be percent-encoded, and may be hostile. It is never a data
+    /// URI.
     ///
     /// # Errors
     /// Any. The reader passes it on in [`Error::Unavailable`](crate::gltf::Error::Unavailable).
@@ -31,19 +33,20 @@ impl<F: FnMut(&str, usize) -> io::Result<Vec<u8>>> Resolver for F {
     }
 }
 
-/// Fetches ordinary files from one folder and those in it.
+/// Fetches ordinary files from one folder and its subfolders.
 ///
 /// It refuses a URL, an absolute path, and a path or a link that leads out of the folder.
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
 
 impl Folder {
-    /// The resolver of this folder.
+    /// A resolver for the folder at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self(path.into())
     }
 
-    /// The file that a URI names, with its links followed, as for watching it or not overwriting it.
+    /// The file that a URI names, with its links followed. Use it to watch that file, or to avoid
+    /// overwriting it.
     ///
     /// # Errors
     /// The file system's, or `PermissionDenied` for what a fetch would refuse.
@@ -54,7 +57,8 @@ impl Folder {
                 "it is a URL or an absolute path, and only the model's folder is read",
             ));
         }
-        // Some exporters leave a name with a percent sign as it is.
+        // Some exporters do not encode a percent sign in a name, so the URI is also tried
+        // undecoded.
         let path = match self.find(&percent_decode_str(uri).decode_utf8_lossy()) {
             Err(error) if error.kind() == ErrorKind::NotFound => self.find(uri),
             found => found,
@@ -67,10 +71,11 @@ impl Folder {
     }
 
     fn find(&self, relative: &str) -> io::Result<PathBuf> {
-        // Exporters on Windows write its separator.
+        // Exporters on Windows write backslashes.
         let relative = relative.replace('\\', "/");
         let outside = || refusal("it leads out of the model's folder");
-        // Before the file system is asked, so that no error tells what lies outside.
+        // `..` is resolved before the file system is asked, so that no error reveals what lies
+        // outside the folder.
         let mut path = PathBuf::new();
         for part in Path::new(&relative).components() {
             match part {
@@ -100,7 +105,8 @@ fn refusal(cause: &str) -> io::Error {
     io::Error::new(ErrorKind::PermissionDenied, cause)
 }
 
-/// A file may name one large buffer many times over.
+/// The limit on all fetched buffers together, since a small file may name one large buffer many
+/// times over.
 const MAX_FETCHED_BYTES: u64 = 1 << 32;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -115,9 +121,9 @@ pub(super) struct Buffers<'a, 'r> {
     binary: Option<&'a [u8]>,
     resolver: Option<&'r mut dyn Resolver>,
     fetched: Vec<Option<Cow<'a, [u8]>>>,
-    /// Those that could be done without, and failed. They are not tried again for that.
+    /// For each buffer, whether [`Self::try_fetch`] has failed on it, and so will not try again.
     has_failed: Vec<bool>,
-    /// Of those that lie outside the file.
+    /// The total size of the buffers that came from the resolver.
     bytes_fetched: usize,
 }
 
@@ -141,7 +147,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
         self.bytes_fetched
     }
 
-    /// A buffer that has been fetched. It has at least its declared length.
+    /// The bytes of a buffer that has been fetched. There are at least as many as it declares.
     #[inline]
     pub(super) fn bytes(&self, index: usize) -> &[u8] {
         self.fetched[index].as_deref().unwrap_or_default()

@@ -24,7 +24,8 @@ use crate::gltf::note::Note;
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an
 /// [`Importer`](crate::gltf::Importer).
 ///
-/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. It holds no buffer.
+/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. A document keeps no
+/// buffer in memory.
 pub struct Document {
     pub(crate) nodes: Nodes,
     pub(crate) scenes: Vec<Scene>,
@@ -51,8 +52,8 @@ impl Document {
         }
     }
 
-    /// Reads the file at `path`, and those buffers in its folder that it needs. Its content tells
-    /// its kind, not its name. A [`Reader`] has more options.
+    /// Reads the file at `path`, and the buffers that it needs from its folder. The content tells a
+    /// .gltf from a .glb, not the name. A [`Reader`] has more options.
     ///
     /// # Errors
     /// Those of [`Reader::open`].
@@ -60,8 +61,8 @@ impl Document {
         Reader::new().open(path)
     }
 
-    /// Reads the bytes of a .gltf or .glb file, in time linear in their length. The buffers that
-    /// it needs have to lie in it.
+    /// Reads the bytes of a .gltf or .glb file, in time linear in their length. Any buffer that is
+    /// needed has to be embedded in the file.
     ///
     /// # Errors
     /// Those of [`Reader::read_slice`].
@@ -115,12 +116,13 @@ impl Document {
         self.buffer_uris.iter().map(String::as_str)
     }
 
-    /// Where an import is rougher than the file, mostly for being compressed.
+    /// Where an import is less exact than the file, mostly because data is compressed.
     pub fn notes(&self) -> &[Note] {
         &self.meshes.notes
     }
 
-    /// Those of meshes and instances come first, and then the saved ones.
+    /// A geometry by index. The geometries of meshes and instances are numbered first, and then
+    /// those of a saved scene.
     pub(crate) fn geometry(&self, index: usize) -> Option<&GeometryData> {
         match index.checked_sub(self.meshes.geometries.len()) {
             Some(saved) => self.saved.geometries.get(saved),
@@ -128,6 +130,7 @@ impl Document {
         }
     }
 
+    /// The index of the [geometry](Self::geometry) of `nodes[index]`.
     pub(crate) fn geometry_index(&self, index: usize) -> Option<usize> {
         let node = &self.nodes[index];
         if let Some(&Deformation::Instanced(geometry)) = self.meshes.deformation(index, node) {
@@ -138,6 +141,7 @@ impl Document {
             .or_else(|| Some(self.meshes.geometries.len() + saved()?))
     }
 
+    /// The skin of `nodes[index]`, whether it is a standard glTF skin or a saved one.
     pub(crate) fn skin(&self, index: usize) -> Option<&PendingSkin> {
         let DecodedSave { skins, .. } = &self.saved;
         match self.meshes.deformation(index, &self.nodes[index]) {
@@ -160,7 +164,7 @@ impl fmt::Debug for Document {
 /// The longest file, which is also the longest that a GLB can be.
 const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 
-/// Reads [`Document`]s with other options than [`Document::open`] has.
+/// Reads [`Document`]s with options that [`Document::open`] does not have.
 ///
 /// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
 /// morph weights, and what is asked for here. Images never are.
@@ -178,8 +182,8 @@ impl<'a> Reader<'a> {
         Self::default()
     }
 
-    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows its
-    /// box to hold them. Skinned and instanced nodes are still picked by their boxes.
+    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows
+    /// its box to hold them. Skinned and instanced nodes are still picked by their boxes.
     pub fn with_triangles(mut self, wanted: bool) -> Self {
         self.options.triangles = wanted;
         self
@@ -191,23 +195,23 @@ impl<'a> Reader<'a> {
         self
     }
 
-    /// Fetches buffers with this, in place of a [`Folder`].
+    /// Fetches buffers with `resolver`, in place of a [`Folder`].
     pub fn with_resolver(mut self, resolver: impl Resolver + 'a) -> Self {
         self.resolver = Some(Box::new(resolver));
         self
     }
 
-    /// Sets how many numbers a file may have decoded in all. A small file can ask for billions, so
-    /// at first that is 2²², and 16 more for each byte of it and of the buffers read.
+    /// Sets how many numbers may be decoded for one file. A small file can ask for billions, so the
+    /// default is 2²², and 16 more for each byte of the file and of the buffers read.
     ///
-    /// As many again may go to instances that several meshes share, whose boxes are
-    /// [loose](Note::LooseInstanceBounds) from then on.
+    /// As many again may go to instances that several meshes share. Once that allowance is spent,
+    /// the boxes of such instances are [loose](Note::LooseInstanceBounds).
     pub fn with_max_numbers(mut self, limit: usize) -> Self {
         self.max_numbers = Some(limit);
         self
     }
 
-    /// Reads the file at `path`. Its content tells its kind, not its name.
+    /// Reads the file at `path`. The content tells a .gltf from a .glb, not the name.
     ///
     /// # Errors
     /// [`Error::Io`], and those of [`read_slice`](Self::read_slice).
@@ -223,12 +227,13 @@ impl<'a> Reader<'a> {
         self.read_with_folder(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
     }
 
-    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::with_resolver), the buffers
-    /// that it needs have to lie in it. It takes time linear in the bytes and the numbers read.
+    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::with_resolver), any
+    /// buffer that is needed has to be embedded in the file. It takes time linear in the bytes and
+    /// the numbers read.
     ///
     /// # Errors
-    /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`], [`Error::TooManyNumbers`]
-    /// and [`Error::TooLarge`].
+    /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`],
+    /// [`Error::TooManyNumbers`] and [`Error::TooLarge`].
     pub fn read_slice(&mut self, file: &[u8]) -> Result<Document, Error> {
         self.read_with_folder(file, None)
     }
@@ -277,7 +282,8 @@ fn check_length(bytes: u64) -> Result<(), Error> {
 
 fn parse(text: &[u8]) -> Result<Root, Error> {
     let root = json::parse::<Root>(text).or_else(|error| {
-        // Another version has other types everywhere, and that is the cause to report.
+        // A file of another version may fail to parse anywhere. If the version is unsupported,
+        // report that and not the parse error.
         if let Ok(AnyVersion { asset }) = json::parse(text) {
             check_version(&asset)?;
         }
@@ -322,6 +328,7 @@ fn major_and_minor(version: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
+/// Checks the indexes of the default scene, of each node's assets and of each skin's joints.
 fn check_indexes(root: &Root) -> Result<(), Error> {
     let scenes = root.scenes.len();
     Error::check_index(root.scene.map(Uint::get), "scenes", scenes, "scene")?;

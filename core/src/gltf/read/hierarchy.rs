@@ -25,10 +25,10 @@ impl ChildEntry {
     }
 }
 
-/// The link that leads to each node.
+/// For each node, the entry that lists it as a child. `None` for a root.
 struct Parents(Vec<Option<ChildEntry>>);
 
-/// By node, the root of its tree.
+/// For each node, the root of its tree.
 pub(crate) struct Forest(Vec<u32>);
 
 impl Forest {
@@ -41,7 +41,7 @@ impl Forest {
     }
 }
 
-/// Checks every node and every scene.
+/// Checks that the nodes form a forest, and that each scene lists only roots, each once.
 pub(super) fn check(root: &Root) -> Result<Forest, Error> {
     let parents = Parents::new(&root.nodes)?;
     check_scenes(root, &parents)?;
@@ -75,7 +75,7 @@ impl Parents {
         let Some((child, first, second)) = conflict else {
             return Ok(parents);
         };
-        // A cycle that hangs from a root shows up as a second parent.
+        // A cycle that can be reached from a root shows up as a node with a second parent.
         if parents
             .self_and_ancestors(second.parent as usize)
             .any(|node| node == child)
@@ -89,7 +89,7 @@ impl Parents {
         Err(Error::invalid(second.place(), cause))
     }
 
-    /// `node`, then its ancestors. Endless on a cycle.
+    /// `node`, then its ancestors. On a cycle the iterator never ends.
     fn self_and_ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
         iter::successors(Some(node), |&node| {
             self.0[node].map(|entry| entry.parent as usize)
@@ -97,7 +97,9 @@ impl Parents {
     }
 
     fn check_acyclic(&self) -> Result<(), Error> {
-        // Each climb stops where an earlier one passed. Meeting its own mark is a cycle.
+        // Climb from each node towards its root, marking the nodes passed with the start. The mark
+        // of an earlier climb ends this climb, which keeps the time linear. Its own mark means a
+        // cycle.
         let mut climbed_from = vec![None; self.0.len()];
         for start in 0..self.0.len() {
             for node in self.self_and_ancestors(start) {
@@ -153,7 +155,8 @@ impl Visit {
     }
 }
 
-/// Appends the tree under `root`. The nodes are known to form a forest.
+/// Appends the tree under `root` to `visits`, in depth-first order. The nodes must have passed
+/// [`check`].
 pub(crate) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
     let (node, depth) = (root as u32, 0);
     visits.push(Visit { node, depth });

@@ -13,15 +13,18 @@ use crate::{Aabb, Affine, Transform};
 #[derive(Clone, Copy)]
 pub(super) struct InstanceBounds {
     pub(super) bounds: Aabb,
+    /// Whether the box comes from a [`MatrixRange`], and not from placing each instance.
     pub(super) is_loose: bool,
 }
 
-/// Remembers each set of instances, since any number of meshes may share one.
+/// The [`MatrixRange`] of each set of instances met so far, or `None` if the set cannot be read.
+/// Any number of meshes may share a set, and the range bounds them cheaply once placing each
+/// instance would pass the limit on numbers.
 #[derive(Default)]
 pub(super) struct InstanceCache(HashMap<Instances, Option<MatrixRange>>);
 
 impl InstanceCache {
-    /// `None` if the instances cannot be read.
+    /// The box of all `instances` of a mesh whose box is `mesh`. `None` if they cannot be read.
     pub(super) fn get(
         &mut self,
         node: usize,
@@ -50,7 +53,7 @@ impl InstanceCache {
 struct MatrixRange {
     min: [[f32; 4]; 3],
     max: [[f32; 4]; 3],
-    /// What it takes to read the set.
+    /// How many numbers it takes to read the set.
     numbers: usize,
 }
 
@@ -64,7 +67,7 @@ impl MatrixRange {
         }
     }
 
-    /// The box of a mesh under every matrix within the ranges, if that is finite.
+    /// A box that holds `mesh` under every matrix within the ranges. `None` if it is not finite.
     fn loose_bounds(&self, mesh: Aabb) -> Option<InstanceBounds> {
         let corners = [mesh.min, mesh.max].map(|corner| [corner.x, corner.y, corner.z, 1.0]);
         let farthest = |row: usize, sign: f64| {
@@ -89,7 +92,8 @@ impl MatrixRange {
     }
 }
 
-/// The exact box, and what later meshes need of the instances. `None` if they cannot be read.
+/// Reads the instances. Returns the exact box of `mesh` under all of them, and the range of their
+/// matrices for later meshes. `None` if they cannot be read.
 fn read_bounds(
     node: usize,
     instances: Instances,
@@ -138,7 +142,7 @@ fn read_bounds(
     Ok(Some((union.unwrap_or(mesh), range)))
 }
 
-/// An attribute that is absent has no elements.
+/// The elements of one attribute, which are empty if it is absent. `None` if it cannot be read.
 fn read_attribute<const N: usize>(
     accessor: Option<Uint>,
     place: &str,

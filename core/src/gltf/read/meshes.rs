@@ -21,7 +21,7 @@ pub(super) struct MeshOptions {
     pub(super) joint_bounds: bool,
 }
 
-/// What becomes one geometry of a scene.
+/// The contents of one geometry, ready to be added to a scene.
 pub(crate) struct GeometryData {
     pub(crate) shape: Shape,
     pub(crate) triangles: Option<Triangles>,
@@ -29,7 +29,8 @@ pub(crate) struct GeometryData {
 }
 
 impl GeometryData {
-    /// Declared limits may be rounded or stale, and a ray that misses the box meets no triangle.
+    /// Grows the box to hold every vertex. A declared `min` and `max` may be rounded or stale, and
+    /// a ray that misses the box is tested against no triangle.
     fn grow_to_triangles(&mut self) {
         let vertices = self.triangles.iter().flat_map(Triangles::vertices);
         let points = vertices
@@ -51,12 +52,14 @@ impl From<Aabb> for GeometryData {
     }
 }
 
-/// What makes a node more than its mesh.
+/// What places a node's mesh, other than the node's own transform.
 #[derive(Clone)]
 pub(crate) enum Deformation {
-    /// With the index of the geometry that holds all instances.
+    /// The index of the geometry whose box holds all the instances.
     Instanced(usize),
     Skinned(PendingSkin),
+    /// The instances or the skin cannot be read, or the node has both. Where the mesh is drawn is
+    /// not known, so the node is never culled.
     Unknown,
 }
 
@@ -66,10 +69,12 @@ struct InstancedMesh {
     is_loose: bool,
 }
 
+/// The geometries of a file, and the deformations of its nodes.
 pub(crate) struct Meshes {
-    /// One for each mesh, unless it has no positions, and then those of instanced nodes.
+    /// First an entry for each mesh, which is `None` if the mesh has no positions. Then the
+    /// geometries of instanced nodes.
     pub(crate) geometries: Vec<Option<GeometryData>>,
-    /// By node.
+    /// By the index of the node.
     deformations: HashMap<usize, Deformation>,
     pub(super) notes: Vec<Note>,
 }
@@ -100,6 +105,7 @@ impl Meshes {
 
         let mut skins = SkinBuilder::new(root, &weights, options.joint_bounds);
         let mut instance_cache = InstanceCache::default();
+        // By the index of the mesh, and its instances.
         let mut instanced: HashMap<(usize, Instances), InstancedMesh> = HashMap::new();
         for (index, node) in root.nodes.iter().enumerate() {
             let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) else {
@@ -121,21 +127,16 @@ impl Meshes {
                         let found = instance_cache.get(index, instances, bounds, accessors)?;
                         let deformation = meshes.add_instanced(found.map(|found| found.bounds));
                         let is_loose = found.is_some_and(|found| found.is_loose);
-                        instanced.insert(
-                            (mesh, instances),
-                            InstancedMesh {
-                                deformation,
-                                is_loose,
-                            },
-                        );
+                        let result = InstancedMesh {
+                            deformation,
+                            is_loose,
+                        };
+                        instanced.insert((mesh, instances), result);
                     }
-                    let InstancedMesh {
-                        deformation,
-                        is_loose,
-                    } = &instanced[&(mesh, instances)];
+                    let result = &instanced[&(mesh, instances)];
                     let note = Note::LooseInstanceBounds { node: index };
-                    meshes.notes.extend(is_loose.then_some(note));
-                    deformation.clone()
+                    meshes.notes.extend(result.is_loose.then_some(note));
+                    result.deformation.clone()
                 }
             };
             if matches!(deformation, Deformation::Unknown) {
@@ -159,17 +160,20 @@ impl Meshes {
         Deformation::Instanced(self.geometries.len() - 1)
     }
 
-    /// Few nodes have one, and those have rarities, which saves the others a look-up.
+    /// The deformation of `node`, which is `nodes[index]`. Only a node with rare fields can have a
+    /// deformation, so testing for them first saves most nodes a hash look-up.
     pub(crate) fn deformation(&self, index: usize, node: &Node) -> Option<&Deformation> {
         node.rare().and_then(|_| self.deformations.get(&index))
     }
 }
 
+// The values of a primitive's `mode` that draw triangles.
 const TRIANGLES: usize = 4;
 const TRIANGLE_STRIP: usize = 5;
 const TRIANGLE_FAN: usize = 6;
 
-/// The positions that have been decoded, since many primitives may each use a few of one accessor's.
+/// The decoded positions of each accessor. They are cached because many primitives may each use a
+/// few vertices of one large accessor.
 #[derive(Default)]
 struct PositionCache(HashMap<Uint, Option<Vec<[f32; 3]>>>);
 
@@ -238,6 +242,7 @@ impl PositionCache {
     }
 }
 
+/// Appends the triangles that `mode` makes of the vertices in `order`.
 fn assemble(mode: usize, order: &[u32], corners: &mut Vec<[u32; 3]>) {
     let steps = 0..order.len().saturating_sub(2);
     match mode {

@@ -13,10 +13,12 @@ use crate::{Affine, Transform, Value};
 /// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
 const LAST_ROW_TOLERANCE: f64 = 1e-4;
 
-/// From here on the step of an f32 is about two millimetres, and a translation is kept in f64.
+/// From this magnitude on, the step of an f32 is about two millimetres, so a translation is also
+/// kept in f64.
 const LARGE_TRANSLATION: f64 = 16_384.0;
 
 objects! {
+    /// A node as the file states it.
     struct RawNode {
         "name" => name: String,
         "children" => children: Vec<Uint>,
@@ -45,6 +47,7 @@ objects! {
         "attributes" => attributes: Instances,
     }
 
+    /// The accessors of the transforms of a set of instances.
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     struct Instances {
         "TRANSLATION" => translation: Option<Uint>,
@@ -66,12 +69,14 @@ objects! {
 }
 
 impl RawNode {
+    /// The translation, if it is large enough to be kept in f64.
     fn large_translation(&self) -> Option<[f64; 3]> {
         let of_matrix = self.matrix.as_ref().map(|m| [m[12], m[13], m[14]]);
         Some(of_matrix.unwrap_or(self.translation))
             .filter(|all| all.iter().any(|n| n.abs() >= LARGE_TRANSLATION))
     }
 
+    /// Checks that every number fits an f32, and that the matrix is affine. `index` is the node's.
     fn check_transform(&self, index: usize) -> Result<(), Error> {
         let matrix = self.matrix.as_deref();
         let properties: [(&str, &[f64]); 4] = [
@@ -127,12 +132,15 @@ fn round<const N: usize>(numbers: [f64; N]) -> [f32; N] {
     numbers.map(|number| number as f32)
 }
 
+/// A packed node.
 pub(crate) struct Node {
     pub(crate) transform: Transform,
-    /// Where its parts of its batch's arrays end. A file is under 4 GiB.
+    /// Where the node's name and children end in its batch's arrays. They start where the previous
+    /// node's end. 32 bits are enough because a file is under 4 GiB.
     name_end: u32,
     children_end: u32,
     mesh: OptionalIndex,
+    /// An index into the batch's matrices.
     matrix: OptionalIndex,
     rare: Option<Box<RareFields>>,
 }
@@ -143,7 +151,8 @@ struct OptionalIndex(u32);
 
 impl OptionalIndex {
     fn new(index: Option<usize>) -> Self {
-        // An index of `u32::MAX` dangles, and so does the one that stands in for it.
+        // `u32::MAX` means none, so that index is stored as one less. No array is that long, so the
+        // index is still refused as out of range.
         Self(index.map_or(u32::MAX, |index| index.min(u32::MAX as usize - 1) as u32))
     }
 
@@ -152,6 +161,7 @@ impl OptionalIndex {
     }
 }
 
+/// The properties that few nodes have.
 #[derive(Default, PartialEq)]
 pub(crate) struct RareFields {
     pub(crate) precise_position: Option<[f64; 3]>,
@@ -179,7 +189,8 @@ impl Node {
     }
 }
 
-/// How many nodes share their arrays. An import that owns them frees each batch as it finishes it.
+/// How many nodes share one set of arrays. An import that owns the document frees each batch once
+/// it has spawned all its nodes.
 const BATCH_LEN: usize = 1024;
 
 #[derive(Default)]
@@ -188,12 +199,12 @@ struct Batch {
     names: String,
     children: Vec<Uint>,
     matrices: Vec<Affine>,
-    /// How many of its nodes have been given up.
+    /// How many of the nodes have been [released](Nodes::release).
     released: usize,
 }
 
 impl Batch {
-    /// With as much room as another has needed.
+    /// An empty batch with room for as much as `other` holds.
     fn with_capacity_of(other: &Self) -> Self {
         Self {
             nodes: Vec::with_capacity(other.nodes.len()),
@@ -204,19 +215,22 @@ impl Batch {
         }
     }
 
+    /// The range that the node at `slot` has in a shared array, given where each node's range ends.
     fn range_of(&self, slot: usize, end: fn(&Node) -> u32) -> Range<usize> {
         let before = slot.checked_sub(1).map(|before| &self.nodes[before]);
         before.map_or(0, end) as usize..end(&self.nodes[slot]) as usize
     }
 }
 
+/// All the nodes of a file, by index.
 #[derive(Default)]
 pub(crate) struct Nodes {
     batches: Vec<Batch>,
     len: usize,
-    /// By node, up to the last that has one.
+    /// Each node's `PLEACH_scene` extension, up to the last node that has the extension.
     saved: Vec<Option<SavedNode>>,
-    /// The first transform that is refused.
+    /// The error of the first invalid transform. It is reported once the whole text has been
+    /// parsed.
     pub(super) first_error: Option<Error>,
 }
 
@@ -254,7 +268,8 @@ impl Nodes {
         self.saved.get(node)?.as_ref()
     }
 
-    /// Notes, once for a node, that only its [saved](Self::saved) part will be read again.
+    /// Declares that only the [saved](Self::saved) part of `node` will be read again, and frees its
+    /// batch if that now holds for all the nodes there. Call it at most once for a node.
     pub(crate) fn release(&mut self, node: usize) {
         let batch = &mut self.batches[node / BATCH_LEN];
         batch.released += 1;
@@ -284,7 +299,8 @@ impl Nodes {
             rare.is_hidden = !extensions.visibility.visible;
             rare.prefab = extensions.prefab.source.or(extensions.swm_prefab.source);
             if let Some(saved) = extensions.saved {
-                // It says itself whether it has an f64 position.
+                // The extension states whether the node has an f64 position, however large the
+                // translation.
                 rare.precise_position = None;
                 self.saved.resize_with(index, || None);
                 self.saved.push(Some(saved));

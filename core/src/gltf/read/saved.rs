@@ -18,16 +18,18 @@ use crate::gltf::format::{
 use crate::gltf::json::{Id, Uint};
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
-/// In a file that is no saved scene, it is all defaults.
+/// The scene-wide parts of a saved scene, checked and decoded. For any other file, every field has
+/// its default.
 pub(crate) struct DecodedSave {
     pub(crate) next_id: StableId,
     pub(crate) origin: [f64; 3],
     pub(crate) layer_names: LayerNames,
+    /// The roots of the detached trees.
     pub(crate) detached: Vec<usize>,
     pub(crate) geometries: Vec<GeometryData>,
-    /// By node.
+    /// By the index of the node.
     pub(super) skins: HashMap<usize, PendingSkin>,
-    /// Each id and its node, by id.
+    /// Each stable id with the index of its node, sorted by id.
     ids: Vec<(u64, u32)>,
 }
 
@@ -117,6 +119,7 @@ impl DecodedSave {
         Some(self.ids[index].1 as usize)
     }
 
+    /// Checks the extension of `nodes[index]`, and records its id and its skin.
     fn add_node(
         &mut self,
         index: usize,
@@ -199,6 +202,7 @@ fn decode_geometry(saved: &SavedGeometry) -> Result<GeometryData, String> {
     })
 }
 
+/// `None` if the joint's box is invalid.
 fn decode_joint(saved: &SavedJoint) -> Option<Joint> {
     let joint = Joint::new(NodeId::DEAD)
         .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, from_floats));

@@ -1,5 +1,5 @@
-//! The properties of glTF that pleach reads, as the file states them. All others are skipped. Those
-//! of a node are in [`super::nodes`].
+//! The properties of glTF that pleach reads, as the file states them. All others are skipped. A
+//! node's properties are in [`super::nodes`].
 
 use super::nodes::Nodes;
 use crate::gltf::format::{SavedScene, Version};
@@ -31,11 +31,12 @@ objects! {
         "lights" => lights: Vec<Ignored>,
     }
 
-    /// The part of the root that every version of glTF, and of the saved format, has.
+    /// The part of the root that every version of glTF has.
     struct AnyVersion {
         "asset" => asset: Asset,
     }
 
+    /// The part of the root that every version of the saved format has.
     struct AnySavedVersion {
         "extensions" => extensions: AnySavedExtension,
     }
@@ -127,7 +128,8 @@ objects! {
         "output" => output: Option<Uint>,
     }
 
-    /// JavaScript writes an infinite limit as `null`, which matters only for positions.
+    /// `min` and `max` may hold `null`, which is how JavaScript writes an infinity. That is an
+    /// error only in an accessor of positions.
     struct Accessor {
         "type" => element_type: String,
         "componentType" => component_type: Option<Uint>,

@@ -13,18 +13,22 @@ use crate::gltf::json::Uint;
 use crate::gltf::note::Note;
 use crate::{Aabb, Affine, Joint, NodeId, Skin};
 
-/// A skin that waits for its joints' handles.
+/// A skin whose joints have no handles yet. An import gives them handles once all nodes are
+/// spawned.
 #[derive(Clone)]
 pub(crate) struct PendingSkin {
     pub(crate) skin: Skin,
-    /// The nodes of the file. A saved skin may have lost one.
+    /// Each joint's node, as an index in the file. `None` for a joint that was dead when its scene
+    /// was saved.
     pub(crate) joints: Arc<[Option<Uint>]>,
 }
 
-/// By a joint's number in its skin, the box of the vertices that it moves, if it moves any.
+/// The box of the vertices that each joint moves, by the joint's number in its skin. A joint that
+/// moves no vertex has no entry.
 type JointBounds = HashMap<usize, Aabb>;
 
-/// Stands for the mesh's own node, which moves the primitives that have no joints.
+/// The joint number that stands for the mesh's own node, which moves the primitives that have no
+/// joints.
 const OWN_NODE: usize = usize::MAX;
 
 /// Which of a mesh's primitives have joints. The others are drawn as if the node had no skin.
@@ -59,7 +63,8 @@ struct MeshAndSkin {
     skin: usize,
 }
 
-/// Remembers what it has worked out, since meshes, skins and vertices are all shared.
+/// Builds the skin of each node. Nodes share meshes and skins, and primitives share vertices, so
+/// each result is cached. A cached `None` is a result that the file could not give.
 pub(super) struct SkinBuilder<'a> {
     root: &'a Root,
     weights: &'a [WeightRange],
@@ -89,7 +94,7 @@ impl<'a> SkinBuilder<'a> {
         self.skinned[mesh] != SkinnedPrimitives::None
     }
 
-    /// The rig of one node, or `None` if its inverse bind matrices cannot be read.
+    /// The skin of `nodes[node]`, or `None` if its inverse bind matrices cannot be read.
     pub(super) fn get(
         &mut self,
         node: usize,
@@ -98,7 +103,7 @@ impl<'a> SkinBuilder<'a> {
         accessors: &mut Accessors<'_, '_>,
         notes: &mut Vec<Note>,
     ) -> Result<Option<PendingSkin>, Error> {
-        // Each node that has the skin gets a palette of its own.
+        // This counts for every node, cached or not, because each node gets a palette of its own.
         accessors.spend(
             self.root.skins[skin].joints.len(),
             format_args!("skins[{skin}].joints"),
@@ -125,7 +130,8 @@ impl<'a> SkinBuilder<'a> {
         Ok(pending)
     }
 
-    /// The joint that stands for the mesh's own node, if one is needed, is left without a node.
+    /// Builds `skins[index]` for `mesh`. If the mesh needs a joint for its own node, that joint is
+    /// added, but its node is left for [`Self::get`] to fill in.
     fn build(
         &self,
         mesh: usize,
@@ -157,7 +163,8 @@ impl<'a> SkinBuilder<'a> {
             let cause = format!("meshes[{mesh}] is moved by joint {last}, but there are {count}");
             return Err(Error::invalid(format_args!("skins[{index}].joints"), cause));
         }
-        // It comes last, so that the file's joints keep their numbers.
+        // The joint for the mesh's own node comes last, so that the file's joints keep their
+        // numbers.
         let own = (OWN_NODE, Affine::IDENTITY.to_cols_array());
         let own = (self.skinned[mesh] == SkinnedPrimitives::Some).then_some(own);
         let numbered = matrices.into_iter().take(count).enumerate();
@@ -171,6 +178,8 @@ impl<'a> SkinBuilder<'a> {
         }))
     }
 
+    /// The joint bounds over all primitives of a mesh, under all its morphs. `None` if those of any
+    /// primitive cannot be found.
     fn mesh_joint_bounds(
         &mut self,
         mesh: usize,
@@ -224,7 +233,8 @@ fn joint_sets(all: Attributes) -> [[Option<Uint>; 2]; 4] {
     ]
 }
 
-/// `None` if the vertices cannot be read, are not all finite, or have too many joints.
+/// The joint bounds of one primitive, without morphs. `None` if its vertices cannot be read, are
+/// not all finite, or have over four sets of joints.
 fn primitive_joint_bounds(
     all: Attributes,
     place: &str,

@@ -17,12 +17,12 @@ use crate::gltf::error::Error;
 pub enum Format {
     /// JSON text, with a line for each node.
     Gltf,
-    /// The same in the binary container.
+    /// The same JSON in the binary container.
     Glb,
 }
 
-/// Saves scenes as glTF, so that [`Importer::load`](crate::gltf::Importer::load) gives them back without
-/// loss. The same scene gives the same bytes, in time linear in its size.
+/// Saves scenes as glTF, so that [`Importer::load`](crate::gltf::Importer::load) gives them back
+/// without loss. The same scene gives the same bytes, in time linear in its size.
 ///
 /// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
 /// meshes, materials and animations stay in the file that they came from. So do instance
@@ -40,7 +40,8 @@ impl<'a> Saver<'a> {
         Self::default()
     }
 
-    /// Writes components with these. One without a codec is an error, and is never dropped.
+    /// Writes components with `codecs`. A component without a codec is an error, and is never
+    /// dropped.
     pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
         self.codecs = Some(codecs);
         self
@@ -48,7 +49,8 @@ impl<'a> Saver<'a> {
 
     /// Saves to a file: in the binary form if its name ends in `.glb`, and otherwise as text.
     ///
-    /// It writes a temporary file beside it and renames that, so a failure leaves an old file whole.
+    /// It writes a temporary file beside `path` and then renames it, so a failure leaves any old
+    /// file whole.
     ///
     /// # Errors
     /// [`Error::Io`], and those of [`write`](Self::write).
@@ -85,6 +87,7 @@ impl<'a> Saver<'a> {
     ) -> Result<SaveReport, Error> {
         let is_glb = format == Format::Glb;
         if is_glb {
+            // A placeholder, until the length is known.
             file.write_all(&container::glb_header(0))?;
         }
         let report = write_scene(scene, self.codecs.unwrap_or(&Codecs::new()), file)?;
@@ -92,7 +95,7 @@ impl<'a> Saver<'a> {
             let padding = file.stream_position()?.wrapping_neg() % 4;
             file.write_all(&b"   "[..padding as usize])?;
         }
-        // A longer file could not be read again.
+        // A file of 4 GiB or more could not be read again.
         let length = u32::try_from(file.stream_position()?).map_err(|_| Error::TooLarge)?;
         if is_glb {
             file.seek(SeekFrom::Start(0))?;
@@ -110,7 +113,7 @@ impl fmt::Debug for Saver<'_> {
     }
 }
 
-/// Removes a file, unless it has been renamed by then.
+/// Removes its file when dropped, so that a failed save leaves nothing behind.
 struct TemporaryFile(PathBuf);
 
 impl Drop for TemporaryFile {
@@ -119,6 +122,7 @@ impl Drop for TemporaryFile {
     }
 }
 
+/// Replaces the file at `path` atomically with what `write` writes, keeping its permissions.
 fn replace_file<T>(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<File>) -> Result<T, Error>,
@@ -134,16 +138,17 @@ fn replace_file<T>(
     }
     let mut file = BufWriter::with_capacity(1 << 16, file);
     let result = write(&mut file)?;
-    // Without this, a power cut could keep the rename and lose the bytes.
+    // Without the sync, a power cut could keep the rename and lose the bytes.
     file.into_inner().map_err(io::Error::from)?.sync_all()?;
     fs::rename(&temporary.0, &path)?;
-    // The name is free again, and may be another save's by now.
+    // Do not remove the temporary name now: it is free again, and another save may have taken it.
     let mut renamed = std::mem::ManuallyDrop::new(temporary);
     drop(std::mem::take(&mut renamed.0));
     Ok(result)
 }
 
-/// Renaming over a link would replace the link, and not its file, which need not exist yet.
+/// The path that `path` leads to through any links. Renaming over a link would replace the link and
+/// not its target. The target need not exist yet, so `canonicalize` cannot do this.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();

@@ -34,12 +34,12 @@ pub struct SaveReport {
     pub components: usize,
     /// How many nodes refer to a mesh, which stays in its own file.
     pub mesh_refs: usize,
-    /// The same for cameras.
+    /// How many nodes refer to a camera, which stays in its own file.
     pub camera_refs: usize,
-    /// The same for lights.
+    /// How many nodes refer to a light, which stays in its own file.
     pub light_refs: usize,
-    /// How many nodes other programs will place only roughly, since their local matrices are sheared
-    /// or not finite.
+    /// How many nodes other programs will place only roughly, since their local matrices are
+    /// sheared or not finite.
     pub approximated: usize,
     /// How many listeners were left out.
     pub listeners: usize,
@@ -76,12 +76,13 @@ impl fmt::Display for SaveReport {
     }
 }
 
-/// What stands for nodes, geometries and bindings in the file.
+/// The index in the file of each node, geometry and skin binding.
 struct FileIndexes<'a> {
     scene: &'a Scene,
-    /// By slot.
+    /// By the node's slot.
     nodes: Vec<Uint>,
     geometries: HashMap<GeometryId, Uint>,
+    /// By [`Skin::binding_key`], so that skins which share a binding also share it in the file.
     bindings: HashMap<usize, Uint>,
     saved_bindings: Vec<Vec<SavedJoint>>,
 }
@@ -96,6 +97,7 @@ impl FileIndexes<'_> {
         self.geometries.get(&geometry).copied()
     }
 
+    /// The saved form of a skin. Its binding is added to the file on first use.
     fn skin(&mut self, skin: &Skin) -> SavedSkin {
         let binding = *self.bindings.entry(skin.binding_key()).or_insert_with(|| {
             self.saved_bindings
@@ -212,9 +214,11 @@ const EXTRAS_DEPTH: usize = 3;
 const METADATA_DEPTH: usize = 6;
 const COMPONENT_DEPTH: usize = 8;
 
-/// The validator refuses a rotation whose length is off by some more than this.
+/// How far from 1 a rotation's length may be before it is normalised. The Khronos validator refuses
+/// a rotation that is off by somewhat more.
 const UNIT_TOLERANCE: f64 = 1e-6;
 
+/// A node as it is written to the file.
 #[derive(Serialize)]
 struct Node<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -262,6 +266,7 @@ struct Prefab<'a> {
     source: &'a str,
 }
 
+/// Which optional extensions the nodes have used, for the file's `extensionsUsed`.
 #[derive(Default)]
 struct ExtensionsUsed {
     visibility: bool,
@@ -283,6 +288,7 @@ impl ExtensionsUsed {
     }
 }
 
+/// The saved form of `node`, which is also counted in `report`.
 fn save_node<'a>(
     node: NodeRef<'a>,
     indexes: &mut FileIndexes<'_>,
@@ -349,8 +355,9 @@ fn boxed_unless_default<T: Default + PartialEq>(value: T) -> Option<Box<T>> {
     (value != T::default()).then(|| Box::new(value))
 }
 
-/// glTF has no pivot, no shear and no infinity, and wants a unit rotation. It allows some matrices,
-/// but parts say the same and are never refused.
+/// The nearest transform that the standard properties can hold. glTF has no pivot, no shear and no
+/// infinity, and requires a unit rotation. It allows some matrices, but a translation, rotation and
+/// scale can express each of those, and are never refused.
 fn standard_transform(node: NodeRef<'_>) -> Transform {
     let finite_or = |other: f32| move |n: f32| if n.is_finite() { n } else { other };
     let own = node.transform();
