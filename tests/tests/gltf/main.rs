@@ -9,6 +9,7 @@ mod files;
 mod import;
 mod instances;
 mod json;
+mod layers;
 mod model;
 mod morphs;
 mod seeds;
