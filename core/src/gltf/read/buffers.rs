@@ -23,7 +23,7 @@ pub trait Resolver {
     /// URI.
     ///
     /// # Errors
-    /// Any. The reader passes it on in [`Error::Unavailable`](crate::gltf::Error::Unavailable).
+    /// Any. The reader passes it on in [`Error::Unavailable`].
     fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>>;
 }
 
