@@ -1,54 +1,55 @@
-//! Checks that the nodes form a forest, and walks it. Linear in time, and without recursion.
+//! Checks that a file's nodes form a forest, and walks its trees. Both take linear time, and
+//! neither recurses.
 
 use std::iter;
 
-use super::Error;
 use super::nodes::Nodes;
 use super::schema::Root;
+use crate::gltf::error::Error;
 
 /// An entry of a `children` array: `nodes[parent].children[slot]`.
 #[derive(Clone, Copy)]
-struct Link {
+struct ChildEntry {
     parent: u32,
     slot: u32,
 }
 
-impl Link {
+impl ChildEntry {
     fn place(self) -> String {
         format!("nodes[{}].children[{}]", self.parent, self.slot)
     }
 
-    fn closes_cycle(self, child: usize) -> Error {
+    fn cycle_error(self, child: usize) -> Error {
         let cause = format!("a cycle: nodes[{child}] would be its own ancestor");
         Error::invalid(self.place(), cause)
     }
 }
 
-/// The link that leads to each node.
-struct Parents(Vec<Option<Link>>);
+/// For each node, the entry that lists it as a child. `None` for a root.
+struct Parents(Vec<Option<ChildEntry>>);
 
-/// By node, the root of its tree.
-pub(super) struct Forest(Vec<u32>);
+/// For each node, the root of its tree.
+pub(crate) struct Forest(Vec<u32>);
 
 impl Forest {
-    pub(super) fn root_of(&self, node: usize) -> usize {
+    pub(crate) fn root_of(&self, node: usize) -> usize {
         self.0[node] as usize
     }
 
-    pub(super) fn roots(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn roots(&self) -> impl Iterator<Item = usize> {
         (0..self.0.len()).filter(|&node| self.root_of(node) == node)
     }
 }
 
-/// Checks every node and every scene.
+/// Checks that the nodes form a forest, and that each scene lists only roots, each once.
 pub(super) fn check(root: &Root) -> Result<Forest, Error> {
     let parents = Parents::new(&root.nodes)?;
     check_scenes(root, &parents)?;
     let (mut roots, mut tree) = (vec![0; root.nodes.len()], Vec::new());
-    for top in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
-        depth_first(&root.nodes, top, &mut tree);
+    for tree_root in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
+        depth_first(&root.nodes, tree_root, &mut tree);
         tree.drain(..)
-            .for_each(|visit| roots[visit.node()] = top as u32);
+            .for_each(|visit| roots[visit.node()] = tree_root as u32);
     }
     Ok(Forest(roots))
 }
@@ -59,11 +60,13 @@ impl Parents {
         let mut conflict = None;
         for parent in 0..nodes.len() as u32 {
             for (slot, child) in (0..).zip(nodes.children(parent as usize)) {
-                let (link, child) = (Link { parent, slot }, child.get());
+                let (entry, child) = (ChildEntry { parent, slot }, child.get());
                 match parents.0.get_mut(child) {
-                    Some(vacant @ None) => *vacant = Some(link),
-                    Some(Some(first)) => conflict = conflict.or(Some((child, *first, link))),
-                    None => return Err(Error::dangling(link.place(), "nodes", child, nodes.len())),
+                    Some(vacant @ None) => *vacant = Some(entry),
+                    Some(Some(first)) => conflict = conflict.or(Some((child, *first, entry))),
+                    None => {
+                        return Err(Error::dangling(entry.place(), "nodes", child, nodes.len()));
+                    }
                 }
             }
         }
@@ -72,12 +75,12 @@ impl Parents {
         let Some((child, first, second)) = conflict else {
             return Ok(parents);
         };
-        // A cycle that hangs from a root shows up as a second parent.
+        // A cycle that can be reached from a root shows up as a node with a second parent.
         if parents
-            .chain(second.parent as usize)
+            .self_and_ancestors(second.parent as usize)
             .any(|node| node == child)
         {
-            return Err(second.closes_cycle(child));
+            return Err(second.cycle_error(child));
         }
         let cause = format!(
             "nodes[{child}] is already a child of nodes[{}], and a node has one parent",
@@ -86,22 +89,24 @@ impl Parents {
         Err(Error::invalid(second.place(), cause))
     }
 
-    /// `node`, then its ancestors. Endless on a cycle.
-    fn chain(&self, node: usize) -> impl Iterator<Item = usize> {
+    /// `node`, then its ancestors. On a cycle the iterator never ends.
+    fn self_and_ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
         iter::successors(Some(node), |&node| {
-            self.0[node].map(|link| link.parent as usize)
+            self.0[node].map(|entry| entry.parent as usize)
         })
     }
 
     fn check_acyclic(&self) -> Result<(), Error> {
-        // Each climb stops where an earlier one passed. Meeting its own mark is a cycle.
+        // Climb from each node towards its root, marking the nodes passed with the start. The mark
+        // of an earlier climb ends this climb, which keeps the time linear. Its own mark means a
+        // cycle.
         let mut climbed_from = vec![None; self.0.len()];
         for start in 0..self.0.len() {
-            for node in self.chain(start) {
+            for node in self.self_and_ancestors(start) {
                 match (climbed_from[node], self.0[node]) {
                     (None, _) => climbed_from[node] = Some(start as u32),
-                    (Some(mark), Some(link)) if mark as usize == start => {
-                        return Err(link.closes_cycle(node));
+                    (Some(mark), Some(entry)) if mark as usize == start => {
+                        return Err(entry.cycle_error(node));
                     }
                     (Some(_), _) => break,
                 }
@@ -119,7 +124,7 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
             let place = format_args!("scenes[{index}].nodes[{slot}]");
             let cause = match parents.0.get(node) {
                 None => return Err(Error::dangling(place, "nodes", node, root.nodes.len())),
-                Some(Some(Link { parent, .. })) => {
+                Some(Some(ChildEntry { parent, .. })) => {
                     format!(
                         "nodes[{node}] is a child of nodes[{parent}], but a scene lists only roots"
                     )
@@ -137,30 +142,31 @@ fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
 
 /// A node met by [`depth_first`].
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(crate) struct Visit {
     node: u32,
     /// How many ancestors it has.
-    pub(super) level: u32,
+    pub(crate) depth: u32,
 }
 
 impl Visit {
     /// Its index in the file.
-    pub(super) fn node(&self) -> usize {
+    pub(crate) fn node(&self) -> usize {
         self.node as usize
     }
 }
 
-/// Appends the tree under `root`. The nodes are known to form a forest.
-pub(super) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
-    let (node, level) = (root as u32, 0);
-    visits.push(Visit { node, level });
+/// Appends the tree under `root` to `visits`, in depth-first order. The nodes must have passed
+/// [`check`].
+pub(crate) fn depth_first(nodes: &Nodes, root: usize, visits: &mut Vec<Visit>) {
+    let (node, depth) = (root as u32, 0);
+    visits.push(Visit { node, depth });
     // For each ancestor of the next node, its children that are still to come.
     let mut pending = Vec::new();
     let mut siblings = nodes.children(root).iter();
     loop {
         if let Some(&child) = siblings.next() {
-            let (node, level) = (child.into(), pending.len() as u32 + 1);
-            visits.push(Visit { node, level });
+            let (node, depth) = (child.into(), pending.len() as u32 + 1);
+            visits.push(Visit { node, depth });
             pending.push(std::mem::replace(
                 &mut siblings,
                 nodes.children(child.get()).iter(),

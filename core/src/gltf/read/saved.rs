@@ -1,65 +1,55 @@
-//! Checks the extension of a saved scene, and makes its tables ready for imports.
+//! Checks the `PLEACH_scene` extension of a saved scene, and decodes the parts that its nodes
+//! share, so that an import cannot fail on them.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
-use super::codecs::repeated_name;
-use super::format::{
-    AUTHORITIES, HIT_MODES, NAME, SavedGeometry, SavedJoint, SavedNode, SavedScene, VERSION, plain,
-};
-use crate::gltf::Error;
-use crate::gltf::hierarchy::Forest;
-use crate::gltf::json::{Id, Whole};
-use crate::gltf::schema::Root;
-use crate::gltf::shapes::{Geometry, Rig};
+use super::hierarchy::Forest;
+use super::meshes::GeometryData;
+use super::schema::Root;
+use super::skins::PendingSkin;
 use crate::tables::LayerNames;
+use crate::gltf::error::Error;
+use crate::gltf::format::{
+    EXTENSION, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, from_floats,
+    repeated_name,
+};
+use crate::gltf::json::{Id, Uint};
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
-pub(in crate::gltf) fn check_version(version: Option<Whole>) -> Result<(), Error> {
-    match version.map(u32::from) {
-        Some(VERSION) => Ok(()),
-        Some(found @ VERSION..) => Err(Error::NewerFormat {
-            found,
-            newest: VERSION,
-        }),
-        _ => Err(Error::invalid(
-            format_args!("extensions.{NAME}.version"),
-            "missing, or zero",
-        )),
-    }
-}
-
-/// In a file that is no saved scene, it is all defaults.
-pub(in crate::gltf) struct Checked {
-    pub(in crate::gltf) next_id: StableId,
-    pub(in crate::gltf) origin: [f64; 3],
-    pub(in crate::gltf) layer_names: LayerNames,
-    pub(in crate::gltf) detached: Vec<usize>,
-    pub(in crate::gltf) geometries: Vec<Geometry>,
-    /// By node.
-    pub(in crate::gltf) rigs: HashMap<usize, Rig>,
-    /// Each id and its node, by id.
+/// The scene-wide parts of a saved scene, checked and decoded. For any other file, every field has
+/// its default.
+pub(crate) struct DecodedSave {
+    pub(crate) next_id: StableId,
+    pub(crate) origin: [f64; 3],
+    pub(crate) layer_names: LayerNames,
+    /// The roots of the detached trees.
+    pub(crate) detached: Vec<usize>,
+    pub(crate) geometries: Vec<GeometryData>,
+    /// By the index of the node.
+    pub(super) skins: HashMap<usize, PendingSkin>,
+    /// Each stable id with the index of its node, sorted by id.
     ids: Vec<(u64, u32)>,
 }
 
-impl Checked {
-    pub(in crate::gltf) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
+impl DecodedSave {
+    pub(super) fn of(root: &Root, forest: &Forest) -> Result<Self, Error> {
         let blank = SavedScene::default();
         let saved = root.extensions.saved.as_ref().unwrap_or(&blank);
         let invalid = |key: std::fmt::Arguments<'_>, cause: &dyn std::fmt::Display| {
-            Error::invalid(format_args!("extensions.{NAME}.{key}"), cause)
+            Error::invalid(format_args!("extensions.{EXTENSION}.{key}"), cause)
         };
-        let mut checked = Self {
+        let mut decoded = Self {
             next_id: saved.next_id.into(),
             origin: saved.origin.map(|n| n.0),
             layer_names: LayerNames::default(),
             detached: saved.detached.iter().map(|root| root.get()).collect(),
             geometries: Vec::new(),
-            rigs: HashMap::new(),
+            skins: HashMap::new(),
             ids: Vec::new(),
         };
-        if !checked.origin.iter().all(|n| n.is_finite()) {
+        if !decoded.origin.iter().all(|n| n.is_finite()) {
             return Err(invalid(
                 format_args!("origin"),
                 &crate::Error::InvalidOrigin,
@@ -68,16 +58,16 @@ impl Checked {
         for (index, name) in saved.layers.iter().enumerate() {
             let refusal =
                 |cause: &dyn std::fmt::Display| invalid(format_args!("layers[{index}]"), cause);
-            if checked.layer_names.get(name).is_some() {
+            if decoded.layer_names.get(name).is_some() {
                 return Err(refusal(&"another layer has this name"));
             }
-            checked
+            decoded
                 .layer_names
                 .define(name)
                 .map_err(|error| refusal(&error))?;
         }
         let is_root = |&node: &usize| node < root.nodes.len() && forest.root_of(node) == node;
-        if let Some(index) = checked.detached.iter().position(|node| !is_root(node)) {
+        if let Some(index) = decoded.detached.iter().position(|node| !is_root(node)) {
             return Err(invalid(
                 format_args!("detached[{index}]"),
                 &"it is no node without a parent",
@@ -85,13 +75,13 @@ impl Checked {
         }
         for (index, geometry) in saved.geometries.iter().enumerate() {
             let refusal = |cause: String| invalid(format_args!("geometries[{index}]"), &cause);
-            checked
+            decoded
                 .geometries
-                .push(load_geometry(geometry).map_err(refusal)?);
+                .push(decode_geometry(geometry).map_err(refusal)?);
         }
         let mut bindings = Vec::new();
         for (index, joints) in saved.bindings.iter().enumerate() {
-            let joints: Option<Vec<Joint>> = joints.iter().map(load_joint).collect();
+            let joints: Option<Vec<Joint>> = joints.iter().map(decode_joint).collect();
             let refusal = || {
                 invalid(
                     format_args!("bindings[{index}]"),
@@ -106,37 +96,38 @@ impl Checked {
                 if root.extensions.saved.is_none() {
                     check_version(None)?;
                 }
-                checked.add_node(index, node, &bindings, root.nodes.len())?;
+                decoded.add_node(index, node, &bindings, root.nodes.len())?;
             }
         }
-        checked.ids.sort_unstable();
+        decoded.ids.sort_unstable();
         if let Some(&[(id, first), (_, second)]) =
-            checked.ids.windows(2).find(|pair| pair[0].0 == pair[1].0)
+            decoded.ids.windows(2).find(|pair| pair[0].0 == pair[1].0)
         {
-            let place = format!("nodes[{second}].extensions.{NAME}.id");
+            let place = format!("nodes[{second}].extensions.{EXTENSION}.id");
             return Err(Error::invalid(
                 place,
                 format_args!("nodes[{first}] has the id {id} too"),
             ));
         }
-        let after_last = checked.ids.last().map_or(0, |(id, _)| id + 1);
-        checked.next_id = checked.next_id.max(StableId(after_last));
-        Ok(checked)
+        let after_last = decoded.ids.last().map_or(0, |(id, _)| id + 1);
+        decoded.next_id = decoded.next_id.max(StableId(after_last));
+        Ok(decoded)
     }
 
-    pub(super) fn node_with(&self, id: Id) -> Option<usize> {
+    pub(crate) fn node_with_id(&self, id: Id) -> Option<usize> {
         let index = self.ids.binary_search_by_key(&id.0, |&(id, _)| id).ok()?;
         Some(self.ids[index].1 as usize)
     }
 
+    /// Checks the extension of `nodes[index]`, and records its id and its skin.
     fn add_node(
         &mut self,
         index: usize,
         node: &SavedNode,
         bindings: &[Skin],
-        nodes: usize,
+        node_count: usize,
     ) -> Result<(), Error> {
-        let place = format_args!("nodes[{index}].extensions.{NAME}");
+        let place = format_args!("nodes[{index}].extensions.{EXTENSION}");
         let invalid =
             |key: &str, cause: &str| Err(Error::invalid(format_args!("{place}.{key}"), cause));
         match node.id {
@@ -144,7 +135,7 @@ impl Checked {
             Some(Id(id)) => self.ids.push((id, index as u32)),
             None => {}
         }
-        let (geometry, count) = (node.geometry.map(Whole::get), self.geometries.len());
+        let (geometry, count) = (node.geometry.map(Uint::get), self.geometries.len());
         Error::check_index(
             geometry,
             "geometries",
@@ -152,15 +143,7 @@ impl Checked {
             format_args!("{place}.geometry"),
         )?;
         if let Some(state) = &node.state {
-            let is_among = |name: &Option<String>, names: &[&str]| {
-                name.as_deref().is_none_or(|name| names.contains(&name))
-            };
-            if !is_among(&state.0.authority, &AUTHORITIES) {
-                return invalid("state.authority", "there is no such system");
-            }
-            if !is_among(&state.0.hit_mode, &HIT_MODES) {
-                return invalid("state.hitMode", "there is no such mode");
-            }
+            state.check(place)?;
         }
         let Some(data) = node.data() else {
             return Ok(());
@@ -181,26 +164,26 @@ impl Checked {
             };
             for joint in &skin.joints {
                 Error::check_index(
-                    joint.map(Whole::get),
+                    joint.map(Uint::get),
                     "nodes",
-                    nodes,
+                    node_count,
                     format_args!("{place}.data.skin.joints"),
                 )?;
             }
             let (skin, joints) = (binding.clone(), skin.joints.as_slice().into());
-            self.rigs.insert(index, Rig { skin, joints });
+            self.skins.insert(index, PendingSkin { skin, joints });
         }
         Ok(())
     }
 }
 
-fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
-    let shape = Shape::new(plain(saved.bounds), plain(saved.sphere));
+fn decode_geometry(saved: &SavedGeometry) -> Result<GeometryData, String> {
+    let shape = Shape::new(from_floats(saved.bounds), from_floats(saved.sphere));
     let triangles = saved.triangles.as_ref().map(|all| {
         let vertices = all
             .vertices
             .iter()
-            .map(|&vertex| plain::<[f32; 3], 3>(vertex));
+            .map(|&vertex| from_floats::<[f32; 3], 3>(vertex));
         Triangles::new(vertices, all.corners.iter().map(|c| c.map(u32::from)))
     });
     let mask = saved.mask.as_ref().map(|mask| {
@@ -212,17 +195,18 @@ fn load_geometry(saved: &SavedGeometry) -> Result<Geometry, String> {
             .map_err(|e| e.to_string())?;
         Ok::<_, String>(mask.with_threshold(threshold))
     });
-    Ok(Geometry {
+    Ok(GeometryData {
         shape: shape.checked().map_err(|e| e.to_string())?,
         triangles: triangles.transpose().map_err(|e| e.to_string())?,
         mask: mask.transpose()?,
     })
 }
 
-fn load_joint(saved: &SavedJoint) -> Option<Joint> {
+/// `None` if the joint's box is invalid.
+fn decode_joint(saved: &SavedJoint) -> Option<Joint> {
     let joint = Joint::new(NodeId::DEAD)
-        .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, plain));
-    match saved.bounds.map(plain::<Aabb, 6>) {
+        .with_inverse_bind(saved.inverse_bind.map_or(Affine::IDENTITY, from_floats));
+    match saved.bounds.map(from_floats::<Aabb, 6>) {
         Some(bounds) => bounds.is_valid().then(|| joint.with_bounds(Some(bounds))),
         None if saved.is_idle => Some(joint.with_bounds(None)),
         None => Some(joint),

@@ -1,0 +1,235 @@
+//! Fetches a file's buffers, each when it is first needed: from the binary chunk, from a data URI,
+//! or through a [`Resolver`].
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Component, Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+
+use super::schema::Buffer;
+use crate::gltf::error::Error;
+
+/// Fetches the buffers that lie outside a file. Any closure with the arguments of
+/// [`fetch`](Self::fetch) is a resolver.
+pub trait Resolver {
+    /// The bytes at a URI, of which the first `length` are needed.
+    ///
+    /// The URI is as the file has it, except that tabs and line breaks are removed, as are spaces
+    /// and controls at its ends. It may be percent-encoded, and may be hostile. It is never a data
+    /// URI.
+    ///
+    /// # Errors
+    /// Any. The reader passes it on in [`Error::Unavailable`].
+    fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>>;
+}
+
+impl<F: FnMut(&str, usize) -> io::Result<Vec<u8>>> Resolver for F {
+    fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
+        self(uri, length)
+    }
+}
+
+/// Fetches ordinary files from one folder and its subfolders.
+///
+/// It refuses a URL, an absolute path, and a path or a link that leads out of the folder.
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// A resolver for the folder at `path`.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// The file that a URI names, with its links followed. Use it to watch that file, or to avoid
+    /// overwriting it.
+    ///
+    /// # Errors
+    /// The file system's, or `PermissionDenied` for what a fetch would refuse.
+    pub fn locate(&self, uri: &str) -> io::Result<PathBuf> {
+        let first = uri.split(['/', '\\']).next();
+        if first.is_some_and(|first| first.contains(':')) {
+            return Err(refusal(
+                "it is a URL or an absolute path, and only the model's folder is read",
+            ));
+        }
+        // Some exporters do not encode a percent sign in a name, so the URI is also tried
+        // undecoded.
+        let path = match self.find(&percent_decode_str(uri).decode_utf8_lossy()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => self.find(uri),
+            found => found,
+        }?;
+        // Opening a pipe would wait for ever.
+        if !fs::metadata(&path)?.is_file() {
+            return Err(refusal("it is not an ordinary file"));
+        }
+        Ok(path)
+    }
+
+    fn find(&self, relative: &str) -> io::Result<PathBuf> {
+        // Exporters on Windows write backslashes.
+        let relative = relative.replace('\\', "/");
+        let outside = || refusal("it leads out of the model's folder");
+        // `..` is resolved before the file system is asked, so that no error reveals what lies
+        // outside the folder.
+        let mut path = PathBuf::new();
+        for part in Path::new(&relative).components() {
+            match part {
+                Component::Normal(name) => path.push(name),
+                Component::CurDir => {}
+                Component::ParentDir if path.pop() => {}
+                _ => return Err(outside()),
+            }
+        }
+        let folder = self.0.canonicalize()?;
+        let real = folder.join(path).canonicalize()?;
+        real.starts_with(folder).then_some(real).ok_or_else(outside)
+    }
+}
+
+impl Resolver for Folder {
+    fn fetch(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        File::open(self.locate(uri)?)?
+            .take(length as u64)
+            .read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+fn refusal(cause: &str) -> io::Error {
+    io::Error::new(ErrorKind::PermissionDenied, cause)
+}
+
+/// The limit on all fetched buffers together, since a small file may name one large buffer many
+/// times over.
+const MAX_FETCHED_BYTES: u64 = 1 << 32;
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
+
+pub(super) struct Buffers<'a, 'r> {
+    declared: &'a [Buffer],
+    binary: Option<&'a [u8]>,
+    resolver: Option<&'r mut dyn Resolver>,
+    fetched: Vec<Option<Cow<'a, [u8]>>>,
+    /// For each buffer, whether [`Self::try_fetch`] has failed on it, and so will not try again.
+    has_failed: Vec<bool>,
+    /// The total size of the buffers that came from the resolver.
+    bytes_fetched: usize,
+}
+
+impl<'a, 'r> Buffers<'a, 'r> {
+    pub(super) fn new(
+        declared: &'a [Buffer],
+        binary: Option<&'a [u8]>,
+        resolver: Option<&'r mut dyn Resolver>,
+    ) -> Self {
+        Self {
+            declared,
+            binary,
+            resolver,
+            fetched: vec![None; declared.len()],
+            has_failed: vec![false; declared.len()],
+            bytes_fetched: 0,
+        }
+    }
+
+    pub(super) fn bytes_fetched(&self) -> usize {
+        self.bytes_fetched
+    }
+
+    /// The bytes of a buffer that has been fetched. There are at least as many as it declares.
+    #[inline]
+    pub(super) fn bytes(&self, index: usize) -> &[u8] {
+        self.fetched[index].as_deref().unwrap_or_default()
+    }
+
+    /// Fetches a buffer that an import can do without, and says whether it is there.
+    pub(super) fn try_fetch(&mut self, index: usize) -> bool {
+        self.has_failed[index] = self.has_failed[index] || self.fetch(index).is_err();
+        !self.has_failed[index]
+    }
+
+    pub(super) fn fetch(&mut self, index: usize) -> Result<(), Error> {
+        if self.fetched[index].is_some() {
+            return Ok(());
+        }
+        let (buffer, place) = (&self.declared[index], format!("buffers[{index}]"));
+        let (length, uri_place) = (buffer.length.get(), format_args!("{place}.uri"));
+        let bytes = match (&buffer.uri, self.binary.filter(|_| index == 0)) {
+            (None, Some(chunk)) => chunk.into(),
+            (None, None) => {
+                return Err(Error::invalid(
+                    uri_place,
+                    "missing, and it is no GLB's binary chunk",
+                ));
+            }
+            (Some(uri), _) if is_data_uri(uri) => decode_data_uri(uri)
+                .map_err(|cause| Error::invalid(uri_place, cause))?
+                .into(),
+            (Some(uri), _) => {
+                let unavailable = |cause| Error::unavailable(uri_place, uri, cause);
+                self.resolve(uri, length).map_err(unavailable)?.into()
+            }
+        };
+        let bytes: &Cow<'_, [u8]> = self.fetched[index].insert(bytes);
+        if bytes.len() < length {
+            let cause = format!(
+                "it is cut short: it has {} of its {length} bytes",
+                bytes.len()
+            );
+            self.fetched[index] = None;
+            return Err(Error::invalid(place, cause));
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self, uri: &str, length: usize) -> io::Result<Vec<u8>> {
+        if self.bytes_fetched as u64 + length as u64 > MAX_FETCHED_BYTES {
+            return Err(io::Error::other(
+                "the buffers that are needed take over 4 GiB",
+            ));
+        }
+        let no_resolver = || io::Error::other("it lies outside the file, and there is no resolver");
+        let bytes = self
+            .resolver
+            .as_mut()
+            .ok_or_else(no_resolver)?
+            .fetch(uri, length)?;
+        self.bytes_fetched = self.bytes_fetched.saturating_add(bytes.len());
+        Ok(bytes)
+    }
+}
+
+/// Removes what a URL parser ignores: spaces and controls at the ends, and tabs and line breaks.
+pub(super) fn clean_uri(uri: &mut String) {
+    let trimmed = uri.trim_matches(|letter| letter <= ' ');
+    let has_breaks = b"\t\n\r".iter().any(|byte| uri.as_bytes().contains(byte));
+    if has_breaks || trimmed.len() < uri.len() {
+        *uri = trimmed.replace(['\t', '\n', '\r'], "");
+    }
+}
+
+pub(super) fn is_data_uri(uri: &str) -> bool {
+    uri.get(..5)
+        .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
+}
+
+fn decode_data_uri(uri: &str) -> Result<Vec<u8>, String> {
+    let (kind, text) = uri.split_once(',').ok_or("a data URI needs a comma")?;
+    let text: Cow<'_, [u8]> = percent_decode_str(text).into();
+    if !kind.to_ascii_lowercase().ends_with(";base64") {
+        return Ok(text.into_owned());
+    }
+    let cause = |error| format!("its base64 is damaged: {error}");
+    BASE64.decode(text.trim_ascii()).map_err(cause)
+}

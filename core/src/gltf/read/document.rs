@@ -1,0 +1,360 @@
+//! [`Document`], a file that has been read and checked, and [`Reader`], which runs the stages that
+//! make one.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read as _};
+use std::path::Path;
+
+use super::accessors::Accessors;
+use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
+use super::hierarchy::{self, Forest};
+use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes};
+use super::nodes::Nodes;
+use super::saved::DecodedSave;
+use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
+use super::skins::PendingSkin;
+use crate::AssetRefs;
+use crate::gltf::container::{self, Container};
+use crate::gltf::error::Error;
+use crate::gltf::format;
+use crate::gltf::json::{self, Uint};
+use crate::gltf::note::Note;
+
+/// A .gltf or .glb file, read and checked. Spawn its nodes with an
+/// [`Importer`](crate::gltf::Importer).
+///
+/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. A document keeps no
+/// buffer in memory.
+pub struct Document {
+    pub(crate) nodes: Nodes,
+    pub(crate) scenes: Vec<Scene>,
+    scene: Option<Uint>,
+    required_extensions: Vec<String>,
+    buffer_uris: Vec<String>,
+    pub(crate) forest: Forest,
+    pub(crate) meshes: Meshes,
+    pub(crate) saved: DecodedSave,
+}
+
+impl Document {
+    fn new(root: Root, forest: Forest, meshes: Meshes, saved: DecodedSave) -> Self {
+        let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
+        Self {
+            nodes: root.nodes,
+            scenes: root.scenes,
+            scene: root.scene,
+            required_extensions: root.extensions_required,
+            buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
+            forest,
+            meshes,
+            saved,
+        }
+    }
+
+    /// Reads the file at `path`, and the buffers that it needs from its folder. The content tells a
+    /// .gltf from a .glb, not the name. A [`Reader`] has more options.
+    ///
+    /// # Errors
+    /// Those of [`Reader::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Reader::new().open(path)
+    }
+
+    /// Reads the bytes of a .gltf or .glb file, in time linear in their length. Any buffer that is
+    /// needed has to be embedded in the file.
+    ///
+    /// # Errors
+    /// Those of [`Reader::read_slice`].
+    pub fn from_slice(file: &[u8]) -> Result<Self, Error> {
+        Reader::new().read_slice(file)
+    }
+
+    /// The number of scenes in the file.
+    pub fn scene_count(&self) -> usize {
+        self.scenes.len()
+    }
+
+    /// The scene that the file asks to show, or else its first. `None` if it has no scenes.
+    pub fn default_scene(&self) -> Option<usize> {
+        let first = (self.scene_count() > 0).then_some(0);
+        self.scene.map(Uint::get).or(first)
+    }
+
+    /// The name of a scene, empty if it has none. `None` if there is no such scene.
+    pub fn scene_name(&self, scene: usize) -> Option<&str> {
+        Some(&self.scenes.get(scene)?.name)
+    }
+
+    /// The number of nodes in the file, in any scene or none.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The mesh, camera, light and skin of `nodes[node]`, if there is such a node. In a saved scene
+    /// they index the file that the node first came from.
+    pub fn asset_refs(&self, node: usize) -> Option<AssetRefs> {
+        let own = self.nodes.get(node)?;
+        if let Some(saved) = self.nodes.saved(node).filter(|_| own.mesh().is_none()) {
+            return Some(saved.refs.into());
+        }
+        let refs = AssetRefs::NONE.with_mesh(own.mesh().map(|mesh| mesh as u32));
+        Some(own.rare().map_or(refs, |rare| {
+            let [camera, light, skin] =
+                [rare.camera, rare.light, rare.skin].map(|i| i.map(u32::from));
+            refs.with_camera(camera).with_light(light).with_skin(skin)
+        }))
+    }
+
+    /// The extensions that the file requires of a renderer. None of them stops an import.
+    pub fn required_extensions(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.required_extensions.iter().map(String::as_str)
+    }
+
+    /// The URIs of the buffers that lie outside the file, read or not, as the file has them.
+    pub fn buffer_uris(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.buffer_uris.iter().map(String::as_str)
+    }
+
+    /// Where an import is less exact than the file, mostly because data is compressed.
+    pub fn notes(&self) -> &[Note] {
+        &self.meshes.notes
+    }
+
+    /// A geometry by index. The geometries of meshes and instances are numbered first, and then
+    /// those of a saved scene.
+    pub(crate) fn geometry(&self, index: usize) -> Option<&GeometryData> {
+        match index.checked_sub(self.meshes.geometries.len()) {
+            Some(saved) => self.saved.geometries.get(saved),
+            None => self.meshes.geometries[index].as_ref(),
+        }
+    }
+
+    /// The index of the [geometry](Self::geometry) of `nodes[index]`.
+    pub(crate) fn geometry_index(&self, index: usize) -> Option<usize> {
+        let node = &self.nodes[index];
+        if let Some(&Deformation::Instanced(geometry)) = self.meshes.deformation(index, node) {
+            return Some(geometry);
+        }
+        let saved = || self.nodes.saved(index)?.geometry.map(Uint::get);
+        node.mesh()
+            .or_else(|| Some(self.meshes.geometries.len() + saved()?))
+    }
+
+    /// The skin of `nodes[index]`, whether it is a standard glTF skin or a saved one.
+    pub(crate) fn skin(&self, index: usize) -> Option<&PendingSkin> {
+        let DecodedSave { skins, .. } = &self.saved;
+        match self.meshes.deformation(index, &self.nodes[index]) {
+            Some(Deformation::Skinned(skin)) => Some(skin),
+            _ if skins.is_empty() => None,
+            _ => skins.get(&index),
+        }
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Document")
+            .field("scenes", &self.scene_count())
+            .field("nodes", &self.node_count())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The longest file, which is also the longest that a GLB can be.
+const MAX_FILE_BYTES: u64 = u32::MAX as u64;
+
+/// Reads [`Document`]s with options that [`Document::open`] does not have.
+///
+/// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
+/// morph weights, and what is asked for here. Images never are.
+#[derive(Default)]
+#[must_use]
+pub struct Reader<'a> {
+    options: MeshOptions,
+    resolver: Option<Box<dyn Resolver + 'a>>,
+    max_numbers: Option<usize>,
+}
+
+impl<'a> Reader<'a> {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows
+    /// its box to hold them. Skinned and instanced nodes are still picked by their boxes.
+    pub fn with_triangles(mut self, wanted: bool) -> Self {
+        self.options.triangles = wanted;
+        self
+    }
+
+    /// Gives each joint the box of the vertices that it moves, which makes skinned boxes tight.
+    pub fn with_joint_bounds(mut self, wanted: bool) -> Self {
+        self.options.joint_bounds = wanted;
+        self
+    }
+
+    /// Fetches buffers with `resolver`, in place of a [`Folder`].
+    pub fn with_resolver(mut self, resolver: impl Resolver + 'a) -> Self {
+        self.resolver = Some(Box::new(resolver));
+        self
+    }
+
+    /// Sets how many numbers may be decoded for one file. A small file can ask for billions, so the
+    /// default is 2²², and 16 more for each byte of the file and of the buffers read.
+    ///
+    /// As many again may go to instances that several meshes share. Once that allowance is spent,
+    /// the boxes of such instances are [loose](Note::LooseInstanceBounds).
+    pub fn with_max_numbers(mut self, limit: usize) -> Self {
+        self.max_numbers = Some(limit);
+        self
+    }
+
+    /// Reads the file at `path`. The content tells a .gltf from a .glb, not the name.
+    ///
+    /// # Errors
+    /// [`Error::Io`], and those of [`read_slice`](Self::read_slice).
+    pub fn open(&mut self, path: impl AsRef<Path>) -> Result<Document, Error> {
+        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        check_length(length)?;
+        let reserved = bytes.try_reserve_exact((length as usize).saturating_add(1));
+        reserved.map_err(io::Error::from)?;
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        let folder = path.parent().filter(|folder| *folder != Path::new(""));
+        self.read_with_folder(&bytes, Some(Folder::new(folder.unwrap_or(Path::new(".")))))
+    }
+
+    /// Reads the bytes of a .gltf or .glb file. Without a [resolver](Self::with_resolver), any
+    /// buffer that is needed has to be embedded in the file. It takes time linear in the bytes and
+    /// the numbers read.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`],
+    /// [`Error::TooManyNumbers`] and [`Error::TooLarge`].
+    pub fn read_slice(&mut self, file: &[u8]) -> Result<Document, Error> {
+        self.read_with_folder(file, None)
+    }
+
+    fn read_with_folder(
+        &mut self,
+        file: &[u8],
+        mut folder: Option<Folder>,
+    ) -> Result<Document, Error> {
+        check_length(file.len() as u64)?;
+        let Container { json, binary } = container::open(file)?;
+        let mut root = parse(json)?;
+        if let Some(error) = root.nodes.first_error.take() {
+            return Err(error);
+        }
+        let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
+        uris.for_each(clean_uri);
+        check_indexes(&root)?;
+        let forest = hierarchy::check(&root)?;
+        let saved = DecodedSave::of(&root, &forest)?;
+        let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
+            Some(own) => Some(&mut **own),
+            None => folder.as_mut().map(|folder| folder as _),
+        };
+        let mut accessors = Accessors::new(&root, binary, resolver, file.len(), self.max_numbers)?;
+        let meshes = Meshes::of(&root, &mut accessors, self.options)?;
+        Ok(Document::new(root, forest, meshes, saved))
+    }
+}
+
+impl fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("triangles", &self.options.triangles)
+            .field("joint_bounds", &self.options.joint_bounds)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check_length(bytes: u64) -> Result<(), Error> {
+    if bytes > MAX_FILE_BYTES {
+        return Err(Error::TooLarge);
+    }
+    Ok(())
+}
+
+fn parse(text: &[u8]) -> Result<Root, Error> {
+    let root = json::parse::<Root>(text).or_else(|error| {
+        // A file of another version may fail to parse anywhere. If the version is unsupported,
+        // report that and not the parse error.
+        if let Ok(AnyVersion { asset }) = json::parse(text) {
+            check_version(&asset)?;
+        }
+        if let Ok(AnySavedVersion { extensions }) = json::parse(text) {
+            extensions
+                .saved
+                .map_or(Ok(()), |saved| format::check_version(saved.version))?;
+        }
+        Err(error)
+    })?;
+    check_version(&root.asset)?;
+    let saved = root.extensions.saved.as_ref();
+    saved.map_or(Ok(()), |saved| format::check_version(saved.version))?;
+    Ok(root)
+}
+
+/// Minor versions are forward compatible, unless `minVersion` says otherwise.
+fn check_version(asset: &Asset) -> Result<(), Error> {
+    let Some(version) = &asset.version else {
+        return Err(Error::invalid(
+            "asset.version",
+            "missing, so this is not glTF 2.0",
+        ));
+    };
+    let unsupported = |place, version| {
+        let cause = format!("glTF {version:?} is not supported, only 2.0");
+        Err(Error::invalid(place, cause))
+    };
+    if version.split('.').next() != Some("2") {
+        return unsupported("asset.version", version);
+    }
+    match &asset.min_version {
+        Some(min) if major_and_minor(min).is_none_or(|min| min > (2, 0)) => {
+            unsupported("asset.minVersion", min)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn major_and_minor(version: &str) -> Option<(u32, u32)> {
+    let (major, minor) = version.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+/// Checks the indexes of the default scene, of each node's assets and of each skin's joints.
+fn check_indexes(root: &Root) -> Result<(), Error> {
+    let scenes = root.scenes.len();
+    Error::check_index(root.scene.map(Uint::get), "scenes", scenes, "scene")?;
+    let lights = root.extensions.lights.lights.len();
+    for (index, node) in root.nodes.iter().enumerate() {
+        let check = |found, array, len, key| {
+            Error::check_index(found, array, len, format_args!("nodes[{index}].{key}"))
+        };
+        check(node.mesh(), "meshes", root.meshes.len(), "mesh")?;
+        if let Some(rare) = node.rare() {
+            check(node.skin(), "skins", root.skins.len(), "skin")?;
+            check(
+                rare.camera.map(Uint::get),
+                "cameras",
+                root.cameras.len(),
+                "camera",
+            )?;
+            let light = "extensions.KHR_lights_punctual.light";
+            check(rare.light.map(Uint::get), "lights", lights, light)?;
+        }
+    }
+    for (index, skin) in root.skins.iter().enumerate() {
+        for (slot, joint) in skin.joints.iter().enumerate() {
+            let place = format_args!("skins[{index}].joints[{slot}]");
+            Error::check_index(Some(joint.get()), "nodes", root.nodes.len(), place)?;
+        }
+    }
+    Ok(())
+}

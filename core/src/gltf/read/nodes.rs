@@ -1,0 +1,342 @@
+//! A file's nodes: the JSON object of one node, and the packed form in which all are kept.
+//!
+//! There may be millions, so each is packed into 64 bytes as soon as it has been parsed. Names and
+//! children go into shared arrays, and the properties that few nodes have go out of line.
+
+use std::ops::{self, Range};
+
+use crate::gltf::error::Error;
+use crate::gltf::format::SavedNode;
+use crate::gltf::json::{FromJson, ParseError, Parser, Uint, objects, read_each};
+use crate::{Affine, Transform, Value};
+
+/// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
+const LAST_ROW_TOLERANCE: f64 = 1e-4;
+
+/// From this magnitude on, the step of an f32 is about two millimetres, so a translation is also
+/// kept in f64.
+const LARGE_TRANSLATION: f64 = 16_384.0;
+
+objects! {
+    /// A node as the file states it.
+    struct RawNode {
+        "name" => name: String,
+        "children" => children: Vec<Uint>,
+        "translation" => translation: [f64; 3],
+        "rotation" => rotation: [f64; 4] = [0.0, 0.0, 0.0, 1.0],
+        "scale" => scale: [f64; 3] = [1.0; 3],
+        "matrix" => matrix: Option<Box<[f64; 16]>>,
+        "mesh" => mesh: Option<Uint>,
+        "camera" => camera: Option<Uint>,
+        "skin" => skin: Option<Uint>,
+        "weights" => weights: Vec<f64>,
+        "extras" => extras: Option<Value>,
+        "extensions" => extensions: Option<Box<NodeExtensions>>,
+    }
+
+    struct NodeExtensions {
+        "EXT_mesh_gpu_instancing" => instancing: Option<Instancing>,
+        "KHR_lights_punctual" => light: Light,
+        "KHR_node_visibility" => visibility: Visibility,
+        "SW_prefab_instance" => prefab: Prefab,
+        "SWM_prefab_instance" => swm_prefab: Prefab,
+        "PLEACH_scene" => saved: Option<SavedNode>,
+    }
+
+    struct Instancing {
+        "attributes" => attributes: Instances,
+    }
+
+    /// The accessors of the transforms of a set of instances.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    struct Instances {
+        "TRANSLATION" => translation: Option<Uint>,
+        "ROTATION" => rotation: Option<Uint>,
+        "SCALE" => scale: Option<Uint>,
+    }
+
+    struct Light {
+        "light" => light: Option<Uint>,
+    }
+
+    struct Visibility {
+        "visible" => visible: bool = true,
+    }
+
+    struct Prefab {
+        "source" => source: Option<String>,
+    }
+}
+
+impl RawNode {
+    /// The translation, if it is large enough to be kept in f64.
+    fn large_translation(&self) -> Option<[f64; 3]> {
+        let of_matrix = self.matrix.as_ref().map(|m| [m[12], m[13], m[14]]);
+        Some(of_matrix.unwrap_or(self.translation))
+            .filter(|all| all.iter().any(|n| n.abs() >= LARGE_TRANSLATION))
+    }
+
+    /// Checks that every number fits an f32, and that the matrix is affine. `index` is the node's.
+    fn check_transform(&self, index: usize) -> Result<(), Error> {
+        let matrix = self.matrix.as_deref();
+        let properties: [(&str, &[f64]); 4] = [
+            ("translation", &self.translation),
+            ("rotation", &self.rotation),
+            ("scale", &self.scale),
+            ("matrix", matrix.map_or(&[], |matrix| matrix)),
+        ];
+        for (key, numbers) in properties {
+            for (slot, &number) in numbers.iter().enumerate() {
+                to_f32(number).map_err(|cause| {
+                    Error::invalid(format_args!("nodes[{index}].{key}[{slot}]"), cause)
+                })?;
+            }
+        }
+        if let Some(matrix) = matrix {
+            let row = [matrix[3], matrix[7], matrix[11], matrix[15]];
+            let mut pairs = row.iter().zip([0.0, 0.0, 0.0, 1.0]);
+            if pairs.any(|(found, affine)| (found - affine).abs() > LAST_ROW_TOLERANCE) {
+                return Err(Error::invalid(
+                    format_args!("nodes[{index}].matrix"),
+                    format_args!(
+                        "its last row is {row:?}, not [0, 0, 0, 1]; glTF lists columns first"
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn transform(&self) -> Transform {
+        Transform::new(
+            round(self.translation),
+            round(self.rotation),
+            round(self.scale),
+        )
+    }
+
+    /// The node's matrix, which overrides its translation, rotation and scale.
+    fn affine(&self) -> Option<Affine> {
+        let matrix = self.matrix.as_ref()?;
+        Some(Affine::from_cols_array(round(**matrix)))
+    }
+}
+
+pub(super) fn to_f32(number: f64) -> Result<f32, String> {
+    Some(number as f32)
+        .filter(|rounded| rounded.is_finite())
+        .ok_or_else(|| format!("{number:e} is too large for a 32-bit float"))
+}
+
+fn round<const N: usize>(numbers: [f64; N]) -> [f32; N] {
+    numbers.map(|number| number as f32)
+}
+
+/// A packed node.
+pub(crate) struct Node {
+    pub(crate) transform: Transform,
+    /// Where the node's name and children end in its batch's arrays. They start where the previous
+    /// node's end. 32 bits are enough because a file is under 4 GiB.
+    name_end: u32,
+    children_end: u32,
+    mesh: OptionalIndex,
+    /// An index into the batch's matrices.
+    matrix: OptionalIndex,
+    rare: Option<Box<RareFields>>,
+}
+
+/// An optional index in four bytes.
+#[derive(Clone, Copy)]
+struct OptionalIndex(u32);
+
+impl OptionalIndex {
+    fn new(index: Option<usize>) -> Self {
+        // `u32::MAX` means none, so that index is stored as one less. No array is that long, so the
+        // index is still refused as out of range.
+        Self(index.map_or(u32::MAX, |index| index.min(u32::MAX as usize - 1) as u32))
+    }
+
+    fn get(self) -> Option<usize> {
+        (self.0 != u32::MAX).then_some(self.0 as usize)
+    }
+}
+
+/// The properties that few nodes have.
+#[derive(Default, PartialEq)]
+pub(crate) struct RareFields {
+    pub(crate) precise_position: Option<[f64; 3]>,
+    pub(super) camera: Option<Uint>,
+    pub(super) light: Option<Uint>,
+    pub(super) skin: Option<Uint>,
+    pub(super) instances: Option<Instances>,
+    pub(super) weights: Vec<f64>,
+    pub(crate) is_hidden: bool,
+    pub(crate) prefab: Option<String>,
+    pub(crate) extras: Option<Value>,
+}
+
+impl Node {
+    pub(super) fn mesh(&self) -> Option<usize> {
+        self.mesh.get()
+    }
+
+    pub(crate) fn rare(&self) -> Option<&RareFields> {
+        self.rare.as_deref()
+    }
+
+    pub(super) fn skin(&self) -> Option<usize> {
+        self.rare()?.skin.map(Uint::get)
+    }
+}
+
+/// How many nodes share one set of arrays. An import that owns the document frees each batch once
+/// it has spawned all its nodes.
+const BATCH_LEN: usize = 1024;
+
+#[derive(Default)]
+struct Batch {
+    nodes: Vec<Node>,
+    names: String,
+    children: Vec<Uint>,
+    matrices: Vec<Affine>,
+    /// How many of the nodes have been [released](Nodes::release).
+    released: usize,
+}
+
+impl Batch {
+    /// An empty batch with room for as much as `other` holds.
+    fn with_capacity_of(other: &Self) -> Self {
+        Self {
+            nodes: Vec::with_capacity(other.nodes.len()),
+            names: String::with_capacity(other.names.len()),
+            children: Vec::with_capacity(other.children.len()),
+            matrices: Vec::with_capacity(other.matrices.len()),
+            released: 0,
+        }
+    }
+
+    /// The range that the node at `slot` has in a shared array, given where each node's range ends.
+    fn range_of(&self, slot: usize, end: fn(&Node) -> u32) -> Range<usize> {
+        let before = slot.checked_sub(1).map(|before| &self.nodes[before]);
+        before.map_or(0, end) as usize..end(&self.nodes[slot]) as usize
+    }
+}
+
+/// All the nodes of a file, by index.
+#[derive(Default)]
+pub(crate) struct Nodes {
+    batches: Vec<Batch>,
+    len: usize,
+    /// Each node's `PLEACH_scene` extension, up to the last node that has the extension.
+    saved: Vec<Option<SavedNode>>,
+    /// The error of the first invalid transform. It is reported once the whole text has been
+    /// parsed.
+    pub(super) first_error: Option<Error>,
+}
+
+impl Nodes {
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn get(&self, node: usize) -> Option<&Node> {
+        self.batches
+            .get(node / BATCH_LEN)?
+            .nodes
+            .get(node % BATCH_LEN)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.batches.iter().flat_map(|batch| &batch.nodes)
+    }
+
+    pub(crate) fn name(&self, node: usize) -> &str {
+        let batch = &self.batches[node / BATCH_LEN];
+        &batch.names[batch.range_of(node % BATCH_LEN, |node| node.name_end)]
+    }
+
+    pub(super) fn children(&self, node: usize) -> &[Uint] {
+        let batch = &self.batches[node / BATCH_LEN];
+        &batch.children[batch.range_of(node % BATCH_LEN, |node| node.children_end)]
+    }
+
+    pub(crate) fn matrix(&self, node: usize) -> Option<Affine> {
+        Some(self.batches[node / BATCH_LEN].matrices[self[node].matrix.get()?])
+    }
+
+    pub(crate) fn saved(&self, node: usize) -> Option<&SavedNode> {
+        self.saved.get(node)?.as_ref()
+    }
+
+    /// Declares that only the [saved](Self::saved) part of `node` will be read again, and frees its
+    /// batch if that now holds for all the nodes there. Call it at most once for a node.
+    pub(crate) fn release(&mut self, node: usize) {
+        let batch = &mut self.batches[node / BATCH_LEN];
+        batch.released += 1;
+        if batch.released == batch.nodes.len() {
+            *batch = Batch::default();
+        }
+    }
+
+    fn add(&mut self, node: RawNode) {
+        let index = self.len;
+        self.len += 1;
+        if self.first_error.is_none() {
+            self.first_error = node.check_transform(index).err();
+        }
+        let (transform, matrix) = (node.transform(), node.affine());
+        let mut rare = RareFields {
+            precise_position: node.large_translation(),
+            camera: node.camera,
+            skin: node.skin,
+            weights: node.weights,
+            extras: node.extras,
+            ..RareFields::default()
+        };
+        if let Some(extensions) = node.extensions.map(|extensions| *extensions) {
+            rare.light = extensions.light.light;
+            rare.instances = extensions.instancing.map(|all| all.attributes);
+            rare.is_hidden = !extensions.visibility.visible;
+            rare.prefab = extensions.prefab.source.or(extensions.swm_prefab.source);
+            if let Some(saved) = extensions.saved {
+                // The extension states whether the node has an f64 position, however large the
+                // translation.
+                rare.precise_position = None;
+                self.saved.resize_with(index, || None);
+                self.saved.push(Some(saved));
+            }
+        }
+        if index.is_multiple_of(BATCH_LEN) {
+            let batch = self.batches.last().map(Batch::with_capacity_of);
+            self.batches.push(batch.unwrap_or_default());
+        }
+        let batch = &mut self.batches[index / BATCH_LEN];
+        batch.names.push_str(&node.name);
+        batch.children.extend(node.children);
+        batch.nodes.push(Node {
+            transform,
+            name_end: batch.names.len() as u32,
+            children_end: batch.children.len() as u32,
+            mesh: OptionalIndex::new(node.mesh.map(Uint::get)),
+            matrix: OptionalIndex::new(matrix.map(|_| batch.matrices.len())),
+            rare: (rare != RareFields::default()).then(|| Box::new(rare)),
+        });
+        batch.matrices.extend(matrix);
+    }
+}
+
+impl ops::Index<usize> for Nodes {
+    type Output = Node;
+
+    fn index(&self, node: usize) -> &Node {
+        &self.batches[node / BATCH_LEN].nodes[node % BATCH_LEN]
+    }
+}
+
+impl FromJson for Nodes {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        let mut nodes = Self::default();
+        read_each(parser, |node| nodes.add(node))?;
+        Ok(nodes)
+    }
+}

@@ -1,0 +1,175 @@
+//! The properties of glTF that pleach reads, as the file states them. All others are skipped. A
+//! node's properties are in [`super::nodes`].
+
+use super::nodes::Nodes;
+use crate::gltf::format::{SavedScene, Version};
+use crate::gltf::json::{Ignored, Uint, objects};
+
+objects! {
+    struct Root {
+        "asset" => asset: Asset,
+        "extensionsRequired" => extensions_required: Vec<String>,
+        "extensions" => extensions: RootExtensions,
+        "scene" => scene: Option<Uint>,
+        "scenes" => scenes: Vec<Scene>,
+        "nodes" => nodes: Nodes,
+        "meshes" => meshes: Vec<Mesh>,
+        "skins" => skins: Vec<Skin>,
+        "cameras" => cameras: Vec<Ignored>,
+        "animations" => animations: Vec<Animation>,
+        "accessors" => accessors: Vec<Accessor>,
+        "bufferViews" => views: Vec<BufferView>,
+        "buffers" => buffers: Vec<Buffer>,
+    }
+
+    struct RootExtensions {
+        "KHR_lights_punctual" => lights: Lights,
+        "PLEACH_scene" => saved: Option<SavedScene>,
+    }
+
+    struct Lights {
+        "lights" => lights: Vec<Ignored>,
+    }
+
+    /// The part of the root that every version of glTF has.
+    struct AnyVersion {
+        "asset" => asset: Asset,
+    }
+
+    /// The part of the root that every version of the saved format has.
+    struct AnySavedVersion {
+        "extensions" => extensions: AnySavedExtension,
+    }
+
+    struct AnySavedExtension {
+        "PLEACH_scene" => saved: Option<Version>,
+    }
+
+    struct Asset {
+        "version" => version: Option<String>,
+        "minVersion" => min_version: Option<String>,
+    }
+
+    struct Scene {
+        "name" => name: String,
+        "nodes" => nodes: Vec<Uint>,
+    }
+
+    struct Mesh {
+        "primitives" => primitives: Vec<Primitive>,
+        "weights" => weights: Vec<f64>,
+    }
+
+    struct Primitive {
+        "attributes" => attributes: Attributes,
+        "indices" => indices: Option<Uint>,
+        "mode" => mode: Option<Uint>,
+        "targets" => targets: Vec<Target>,
+        "extensions" => extensions: Compression,
+    }
+
+    /// A fifth set of joints is read only to know that there is one.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    struct Attributes {
+        "POSITION" => position: Option<Uint>,
+        "JOINTS_0" => joints_0: Option<Uint>,
+        "JOINTS_1" => joints_1: Option<Uint>,
+        "JOINTS_2" => joints_2: Option<Uint>,
+        "JOINTS_3" => joints_3: Option<Uint>,
+        "JOINTS_4" => joints_4: Option<Uint>,
+        "WEIGHTS_0" => weights_0: Option<Uint>,
+        "WEIGHTS_1" => weights_1: Option<Uint>,
+        "WEIGHTS_2" => weights_2: Option<Uint>,
+        "WEIGHTS_3" => weights_3: Option<Uint>,
+    }
+
+    struct Target {
+        "POSITION" => position: Option<Uint>,
+    }
+
+    struct Compression {
+        "KHR_draco_mesh_compression" => draco: Option<Ignored>,
+        "EXT_meshopt_compression" => meshopt: Option<Ignored>,
+        "KHR_meshopt_compression" => ratified_meshopt: Option<Ignored>,
+    }
+
+    struct Skin {
+        "joints" => joints: Vec<Uint>,
+        "inverseBindMatrices" => inverse_binds: Option<Uint>,
+    }
+
+    struct Animation {
+        "channels" => channels: Vec<Channel>,
+        "samplers" => samplers: Vec<Sampler>,
+    }
+
+    struct Channel {
+        "sampler" => sampler: Option<Uint>,
+        "target" => target: ChannelTarget,
+    }
+
+    struct ChannelTarget {
+        "node" => node: Option<Uint>,
+        "path" => path: String,
+        "extensions" => extensions: TargetExtensions,
+    }
+
+    struct TargetExtensions {
+        "KHR_animation_pointer" => pointer: Pointer,
+    }
+
+    struct Pointer {
+        "pointer" => path: String,
+    }
+
+    struct Sampler {
+        "input" => input: Option<Uint>,
+        "interpolation" => interpolation: String,
+        "output" => output: Option<Uint>,
+    }
+
+    /// `min` and `max` may hold `null`, which is how JavaScript writes an infinity. That is an
+    /// error only in an accessor of positions.
+    struct Accessor {
+        "type" => element_type: String,
+        "componentType" => component_type: Option<Uint>,
+        "normalized" => normalized: bool,
+        "count" => count: Uint,
+        "bufferView" => view: Option<Uint>,
+        "byteOffset" => offset: Uint,
+        "min" => min: Vec<Option<f64>>,
+        "max" => max: Vec<Option<f64>>,
+        "sparse" => sparse: Option<Box<Sparse>>,
+    }
+
+    struct Sparse {
+        "count" => count: Uint,
+        "indices" => indices: SparsePart,
+        "values" => values: SparsePart,
+    }
+
+    struct SparsePart {
+        "bufferView" => view: Option<Uint>,
+        "byteOffset" => offset: Uint,
+        "componentType" => component_type: Option<Uint>,
+    }
+
+    struct BufferView {
+        "buffer" => buffer: Uint,
+        "byteOffset" => offset: Uint,
+        "byteLength" => length: Uint,
+        "byteStride" => stride: Uint,
+        "extensions" => extensions: Compression,
+    }
+
+    struct Buffer {
+        "uri" => uri: Option<String>,
+        "byteLength" => length: Uint,
+    }
+}
+
+impl Compression {
+    pub(super) fn is_used(&self) -> bool {
+        self.draco.is_some() || self.meshopt.is_some() || self.ratified_meshopt.is_some()
+    }
+}
