@@ -18,7 +18,8 @@ use crate::{Component, GeometryId, NodeId, NodeMap, NodeRef, Scene, Value};
 /// Why a codec refuses a value.
 type CodecError = Box<dyn std::error::Error + Send + Sync>;
 type Encode = dyn Fn(&dyn Any, &SaveContext<'_>) -> Result<Value, CodecError> + Send + Sync;
-type Decode = dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn DynComponent>, CodecError> + Send + Sync;
+type Decode =
+    dyn Fn(&Value, &LoadContext<'_>) -> Result<Box<dyn DynComponent>, CodecError> + Send + Sync;
 
 struct Codec {
     name: String,

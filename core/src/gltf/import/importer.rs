@@ -11,8 +11,8 @@ use crate::gltf::codecs::{Codecs, LoadContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
 use crate::gltf::read::{Document, GeometryData, PendingSkin, Visit, depth_first};
-use crate::types::SceneKey;
 use crate::scene::Arrivals;
+use crate::types::SceneKey;
 use crate::{GeometryId, Layers, NodeId, Scene, StableId};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.

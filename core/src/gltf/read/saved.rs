@@ -9,13 +9,13 @@ use super::hierarchy::Forest;
 use super::meshes::GeometryData;
 use super::schema::Root;
 use super::skins::PendingSkin;
-use crate::tables::LayerNames;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
     EXTENSION, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, from_floats,
     repeated_name,
 };
 use crate::gltf::json::{Id, Uint};
+use crate::tables::LayerNames;
 use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
 
 /// The scene-wide parts of a saved scene, checked and decoded. For any other file, every field has
