@@ -14,11 +14,11 @@ jobs:
   checks:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
         with:
-          # The performance gate builds an earlier commit.
+          # The API check and the performance gate build earlier commits.
           fetch-depth: 0
       - run: .ci/run
 
