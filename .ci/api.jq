@@ -42,5 +42,9 @@
 | .index |= map_values(
     # export_name is the one attribute whose text the tool prints. .ci/api makes a line of it.
     .attrs += [{export_name: closed_set}]
+    # Callers cannot tell whether private fields have names, or how many there are.
+    | if (.inner.struct.kind.tuple? // []) | unique == [null]
+      then .inner.struct.kind = {plain: {fields: [], has_stripped_fields: true}}
+      else . end
     # The trait fixes the methods' signatures, and callers cannot tell which ones an impl overrides.
     | if .inner.impl.trait then .inner.impl.items |= map(select(item.inner.function | not)) else . end)
