@@ -15,6 +15,7 @@ mod entrant;
 mod features;
 mod meter;
 mod model;
+mod plan;
 pub mod report;
 mod scenes;
 mod subject;

@@ -2,34 +2,20 @@
 //!
 //! They have the set-up and the checks of their timed rows, but only pleach's sides.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 use pleach::Scene;
 
-use super::{Bench, feed, load, pick, skins, views};
+use super::bench::Bench;
+use super::counter::{Counter, Stretch};
+use super::{feed, load, pick, skins, views};
 use crate::Shape;
-use crate::report::Plan;
+use crate::plan::Plan;
 
 /// Set-up and checks run under callgrind too, so this is as many as CI has time for.
 const NODES: usize = 50_000;
 
 /// Enough cameras and rays that a change of layout cannot move the mean by luck.
 const ROUNDS: usize = 5;
-
-/// What the measured function has done since the last stretch ended.
-#[derive(Clone, Copy, Debug)]
-pub enum Stretch<'a> {
-    /// Work that belongs to no figure.
-    SetUp,
-    /// The work of one figure.
-    Figure {
-        /// Its name within the scene.
-        name: &'a str,
-        /// How many steps it is the sum of.
-        steps: usize,
-    },
-}
 
 /// Plays the counted features of one scene, checks them, and calls `ended` after each stretch.
 pub fn count_features(shape: Shape, ended: fn(Stretch<'_>)) -> Result<()> {
@@ -57,34 +43,4 @@ pub fn count_features(shape: Shape, ended: fn(Stretch<'_>)) -> Result<()> {
         load::count(bench, counter).context("in load")?;
     }
     Ok(())
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Counter(fn(Stretch<'_>));
-
-impl Counter {
-    /// Makes a figure of the timed parts of these numbered steps, and of nothing before them.
-    pub(super) fn count(
-        self,
-        name: &str,
-        steps: usize,
-        mut play: impl FnMut(usize) -> Result<Duration>,
-    ) -> Result<()> {
-        self.0(Stretch::SetUp);
-        (0..steps).try_for_each(|step| play(step).map(drop))?;
-        self.0(Stretch::Figure { name, steps });
-        Ok(())
-    }
-
-    /// The same, after playing the steps once to grow their buffers. Whether growth copies is the
-    /// luck of the heap's layout, and would move a small figure by 2%.
-    pub(super) fn count_warm(
-        self,
-        name: &str,
-        steps: usize,
-        mut play: impl FnMut(usize) -> Result<Duration>,
-    ) -> Result<()> {
-        (0..steps).try_for_each(|step| play(step).map(drop))?;
-        self.count(name, steps, play)
-    }
 }

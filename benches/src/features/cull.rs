@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use pleach::{Depth, Layers, NodeId, View};
 use rand::seq::SliceRandom;
 
+use super::bench::Bench;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::meter::timed;
 use crate::{Camera, Contender};
 

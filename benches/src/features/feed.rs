@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use pleach::{Affine, FeedCursor, NodeId, Vec3};
 use rand::seq::SliceRandom;
 
-use super::counted::Counter;
+use super::bench::Bench;
+use super::counter::Counter;
+use super::row::{MOST_GROWTH, Row};
 use super::stage::Stage;
-use super::{Bench, MOST_GROWTH, Row};
 use crate::meter::timed;
 use crate::{Contender, Model, Random};
 

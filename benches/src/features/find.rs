@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use pleach::{NodeId, Scene};
 use rand::Rng;
 
+use super::bench::Bench;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::Model;
 use crate::meter::timed;
 use crate::subject::VALID;

@@ -5,8 +5,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use pleach::{Aabb, Filter};
 
+use super::bench::Bench;
+use super::row::{MOST_GROWTH, Row};
 use super::stage::Stage;
-use super::{Bench, MOST_GROWTH, Row};
 use crate::meter::timed;
 use crate::{Model, Node};
 

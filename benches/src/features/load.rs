@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use pleach::gltf::{Document, Format, Saver};
 use pleach::{Aabb, Scene};
 
-use super::counted::Counter;
-use super::{Bench, Row};
+use super::bench::Bench;
+use super::counter::Counter;
+use super::row::Row;
 use crate::meter::{peak_heap_bytes, timed_result};
 use crate::{BOX, Node, Shape};
 

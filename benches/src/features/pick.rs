@@ -5,10 +5,11 @@ use pleach::{Filter, Frame, PickHit, Ray};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::counted::Counter;
+use super::bench::Bench;
+use super::counter::Counter;
+use super::row::Row;
 use super::scan::{Scan, distance_to_box};
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::meter::{timed, timed_result};
 use crate::scenes::offset;
 use crate::subject::VALID;

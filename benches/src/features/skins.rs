@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, Mat4, Vec3};
 use pleach::{Aabb, Affine, Joint, NodeId, Skin};
 
-use super::counted::Counter;
+use super::bench::Bench;
+use super::counter::Counter;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::meter::timed;
 use crate::model::{Bounds, Walk};
 use crate::{Contender, Model};

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use pleach::{NodeId, NodeMut};
 
-use super::Bench;
+use super::bench::Bench;
 use crate::check::Reference;
 use crate::subject::VALID;
 use crate::{Camera, Contender, Model, Node, Pleach};

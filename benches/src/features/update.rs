@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use pleach::{Frame, NodeId, NodeMut, Transform, Vec3};
 
+use super::bench::Bench;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::Contender;
 use crate::meter::timed;
 use crate::subject::VALID;

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use glam::{DVec3, Vec3};
 use pleach::FeedCursor;
 
+use super::bench::Bench;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::Contender;
 use crate::meter::timed;
 

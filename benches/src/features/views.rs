@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 use pleach::{Depth, DrawBuffer, NodeId, View};
 use rand::Rng;
 
+use super::bench::Bench;
 use super::cascades::{CASCADES, Cascade};
-use super::counted::Counter;
+use super::counter::Counter;
+use super::row::Row;
 use super::stage::Stage;
-use super::{Bench, Row};
 use crate::check::Reference;
 use crate::meter::timed;
 use crate::subject::VALID;
