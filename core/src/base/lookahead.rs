@@ -1,24 +1,24 @@
 //! How far ahead each loop prefetches.
 //!
-//! A cache miss takes as long as hundreds of instructions, and much of what a loop needs lies at the
-//! end of a chain of misses: a slot, then a header, then a column. So a loop asks for each link of
-//! the chain some items before its turn, the first link earliest. A distance has to cover one miss
-//! at the loop's pace, and so the quicker an item, the greater the distance. None of these changes
-//! a result.
+//! A cache miss takes as long as hundreds of instructions, and much of what a loop needs lies at
+//! the end of a chain of dependent misses: a slot, then a header, then a column. So a loop
+//! prefetches each link of the chain several items before it processes the item, the first link
+//! earliest. A distance has to cover the time of one miss, so a loop that spends less time on each
+//! item needs a greater distance. None of these values changes a result.
 
-// Batches, in items of the batch.
+// Batch calls. Distances are in items of the batch.
 
 /// For the row of a write, which takes a few instructions.
 pub(crate) const WRITE_ROWS: usize = 8;
 /// For the rows of a spawn, a despawn or a reparent, which takes a few thousand.
 pub(crate) const EDIT_ROWS: usize = 2;
-/// For the slot that leads to those rows.
+/// For the slot that leads to the rows of a spawn, a despawn or a reparent.
 pub(crate) const EDIT_SLOTS: usize = 2 * EDIT_ROWS;
-/// The cache lines of the next page that `edit_transforms` asks for with each row. A row is smaller
-/// than a line, so the whole page is asked for in time.
+/// How many cache lines of the next page `edit_transforms` prefetches for each row that it edits. A
+/// row is smaller than a line, so this covers the whole page in time.
 pub(crate) const SWEEP_LINES_PER_ROW: usize = 1;
 
-// The update, in pages.
+// The update. Distances are in pages. A job is the update's work on one page.
 
 /// For the header and the depths that planning reads.
 pub(crate) const PLAN_PAGES: usize = 12;
@@ -28,9 +28,9 @@ pub(crate) const JOB_HEADERS: usize = JOB_ROWS + 4;
 pub(crate) const JOB_ROWS: usize = 6;
 /// For the whole columns of a dense job, which the kernels fetch a little at a time as they work.
 pub(crate) const JOB_COLUMNS: usize = 5;
-/// For the slots of the parents that those rows name.
+/// For the slots of the parents of a job's rows.
 pub(crate) const JOB_PARENT_SLOTS: usize = 3;
-/// For the world matrices that those slots lead to.
+/// For the world matrices of the parents of a job's rows.
 pub(crate) const JOB_PARENTS: usize = 1;
 /// How many pages of a large update have their addresses translated together. A miss in the TLB
 /// stalls even a prefetch, but misses that come together share the wait.
@@ -40,7 +40,7 @@ pub(crate) const COMMIT_PAGES: usize = 8;
 /// For the finished job itself, which was last in another core's cache.
 pub(crate) const COMMIT_JOBS: usize = 2 * COMMIT_PAGES;
 
-// Skins, in skins.
+// Posing skins. Distances are in skins.
 
 /// For the handles of the joints and the slot of the mesh. Posing a skin takes long enough to hide
 /// one link of the chain.
@@ -52,11 +52,12 @@ pub(crate) const POSE_MATRICES: usize = 1;
 /// For each link on the way to the box of a posed skin: slot, header, column and value.
 pub(crate) const SKIN_BOX_LINKS: [usize; 4] = [16, 12, 8, 4];
 
-// Searches, in candidate pages.
+// Searches. Distances are in candidate pages.
 
 /// For the header, whose attributes are tested first.
 pub(crate) const SEARCH_HEADERS: usize = 2 * SEARCH_SEGMENTS;
 /// For the boxes of a page's segments.
 pub(crate) const SEARCH_SEGMENTS: usize = 12;
-/// For the boxes of a page's rows. Handles are copied out as many pages after their test.
+/// For the boxes of a page's rows. The handles of the rows that pass are copied out this many pages
+/// after the test.
 pub(crate) const SEARCH_BOXES: usize = 4;

@@ -1,4 +1,5 @@
-//! Allocation: growth with little slack, failure as an error, and counting.
+//! Helpers for vectors and maps: growing with little slack, shrinking, reporting a failed
+//! allocation as an error, and counting bytes.
 
 use std::hash::Hash;
 
@@ -7,7 +8,8 @@ use hashbrown::{Equivalent, HashMap};
 use crate::Error;
 use crate::types::Result;
 
-/// Makes room, growing by at least a quarter if it can, so that a loop of reservations is linear.
+/// Makes room for `additional` items. It grows by at least a quarter if memory allows, so that a
+/// loop of small reservations takes linear time.
 pub(crate) fn try_reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()> {
     let has_room = items.capacity() - items.len() >= additional;
     if has_room
@@ -21,7 +23,8 @@ pub(crate) fn try_reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()
     reserved.map_err(|_| Error::OutOfMemory)
 }
 
-/// Pushes, growing by a quarter. Doubling would show in the bytes a node.
+/// Pushes an item, growing a full vector by a quarter. The doubling of `Vec::push` would noticeably
+/// raise the memory used per node.
 #[inline]
 pub(crate) fn push_compact<T>(items: &mut Vec<T>, item: T) {
     if items.len() == items.capacity() {
@@ -39,7 +42,7 @@ pub(crate) fn entry_at<T: Copy>(items: &mut Vec<T>, index: usize, filler: T) -> 
     &mut items[index]
 }
 
-/// Gives memory back if there is room for over four times `needed` items, and it is worth it.
+/// Shrinks `items` if its capacity is over four times `needed`. Small vectors are left alone.
 #[inline]
 pub(crate) fn release_excess<T>(items: &mut Vec<T>, needed: usize) {
     if items.capacity() > 4 * needed + 256 {
@@ -51,9 +54,10 @@ pub(crate) fn heap_bytes<T>(items: &Vec<T>) -> usize {
     items.capacity() * size_of::<T>()
 }
 
-/// A hash map beside the storage, which is usually empty and follows the scene when that shrinks.
+/// Removal for the hash maps of side tables, which are usually empty and should give memory back
+/// when the scene shrinks.
 pub(crate) trait ShrinkingMap<K, V> {
-    /// Removes an entry, and frees room that far more entries needed.
+    /// Removes an entry, and shrinks the map if it now has room for far more entries than it holds.
     fn remove_and_shrink<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V>;
 }
 

@@ -1,22 +1,25 @@
 //! The table behind generational handles.
+//!
+//! A [`Key`] is a *slot*, which is an index into the table, and a *generation*, which counts the
+//! uses of that slot. A key is alive while its slot is occupied and has the same generation.
 
 use std::marker::PhantomData;
 
 use super::memory::{heap_bytes, push_compact, try_reserve};
-use super::validate::Validity;
-use crate::base::validate::ensure;
+use super::validate::{Validity, ensure};
 use crate::types::{Key, Result, Slot};
 
-/// Set in the word of a vacant entry. The other bits link to the next vacant one.
+/// Set in the word of a vacant entry. The other bits hold the index of the next vacant entry.
 const VACANT: u32 = 1 << 31;
-/// The link that ends the list.
+/// The index that ends the list of vacant entries.
 const END: u32 = !VACANT;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(8))]
 struct Entry {
-    /// The owner's generation, or in a vacant entry the highest ever issued.
+    /// The generation of the live key, or in a vacant entry the highest generation ever issued.
     generation: u32,
+    /// The value, or [`VACANT`] and a link to the next vacant entry.
     word: u32,
 }
 
@@ -33,7 +36,8 @@ pub(crate) struct SlotTable<V> {
     entries: Vec<Entry>,
     first_vacant: u32,
     len: usize,
-    /// Each slot's highest generation before the last restore, which may have revived an older one.
+    /// Each slot's highest generation before the last restore. A restore may revive a key of an
+    /// older generation, and the slot's next key must still be new.
     issued: Vec<u32>,
     max_generation: u32,
     value: PhantomData<V>,
@@ -124,7 +128,7 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         Key::new(slot, self.entries[slot.index()].generation)
     }
 
-    /// The key of any slot, if it is alive.
+    /// The live key of a slot, or `None` if the slot is vacant or was never issued.
     #[inline]
     pub(crate) fn occupant(&self, slot: Slot) -> Option<Key> {
         let entry = self.entries.get(slot.index()).filter(|e| e.is_live())?;
@@ -158,7 +162,8 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         self.entries.shrink_to_fit();
     }
 
-    /// Takes the live keys of `saved`, a copy of this table from another time.
+    /// Makes the live keys and values equal those of `saved`, a copy of this table from another
+    /// time. Keys that were issued in between are never issued again.
     pub(crate) fn restore(&mut self, saved: &Self) {
         let slots = 0..self.entries.len();
         self.issued = slots.clone().map(|i| self.highest_generation(i)).collect();

@@ -15,13 +15,13 @@ pub struct Tuning {
     pub branch_width: usize,
     /// The least work, in rows of an update, that is worth a task of its own.
     pub task_rows: usize,
-    /// Stands for [`Limit::Nodes`].
+    /// The value to enforce for [`Limit::Nodes`].
     pub max_nodes: usize,
-    /// Stands for [`Limit::Depth`].
+    /// The value to enforce for [`Limit::Depth`].
     pub max_depth: usize,
-    /// Stands for [`Limit::Geometries`].
+    /// The value to enforce for [`Limit::Geometries`].
     pub max_geometries: usize,
-    /// The last generation of a slot.
+    /// The last generation of a slot. A slot that has reached it is never used again.
     pub max_generation: u32,
 }
 

@@ -1,4 +1,5 @@
-//! The pages' owner.
+//! The arena, which owns all pages: it allocates them a slab at a time, recycles them and frees
+//! them.
 
 use std::alloc::{Layout, handle_alloc_error};
 use std::mem;
@@ -17,7 +18,8 @@ use crate::NodeId;
 use crate::base::memory::{heap_bytes, push_compact, release_excess, try_reserve};
 use crate::types::{Key, Result, Slot};
 
-/// The columns that handles write, of several pages.
+/// The input columns, which handles write, of the [`SLAB_PAGES`] pages of one slab. The columns
+/// that the update writes are in the [`WorldStore`].
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub(super) struct InputSlab {
@@ -51,19 +53,21 @@ impl InputSlab {
     }
 }
 
-/// Every page, in no order. Spare ones are empty and not in the directory.
+/// Every page, in no particular order. A page is either in use, and listed in the directory, or an
+/// empty *spare*.
 ///
 /// Indexing gives a page's header.
 #[derive(Debug, Default)]
 pub(crate) struct Arena {
     pub(super) headers: Vec<Header>,
-    /// Enough for the headers, and after a reservation more.
+    /// Enough slabs for all headers, and more after a reservation.
     pub(super) slabs: Vec<InputSlab>,
     pub(crate) worlds: WorldStore,
     pub(super) spares: Vec<PageId>,
     /// The slabs whose [`DirtyMarks`] the directory has not been told of.
     pub(super) touched_slabs: Vec<u32>,
-    /// How many more pages a reservation has promised.
+    /// How many more page allocations [`Arena::reserve`] has guaranteed. Trimming keeps the slabs
+    /// that they need.
     promised: usize,
 }
 
@@ -119,20 +123,21 @@ impl Arena {
 
     /// Hands out a row for a write, and marks it as moved.
     #[inline(always)]
-    pub(super) fn moving(&mut self, at: Location) -> &mut Local {
+    pub(super) fn mark_moved_for_write(&mut self, at: Location) -> &mut Local {
         let (page, row) = (at.page(), at.row());
         let slab = &mut self.slabs[page.slab()];
         slab.marks
-            .note(page, RowMask::only(row), &mut self.touched_slabs);
+            .mark_moved(page, RowMask::only(row), &mut self.touched_slabs);
         &mut slab.locals[page.in_slab()][row]
     }
 
+    /// A page's mask of moved rows. A caller that adds rows has to mark the page as dirty itself.
     #[inline]
     pub(crate) fn moved_mut(&mut self, id: PageId) -> &mut RowMask {
         &mut self.slabs[id.slab()].marks.moved[id.in_slab()]
     }
 
-    /// An empty page.
+    /// Returns an empty page, which is a spare if there is one.
     pub(super) fn allocate(&mut self) -> PageId {
         self.promised = self.promised.saturating_sub(1);
         self.spares.pop().unwrap_or_else(|| {
@@ -157,15 +162,16 @@ impl Arena {
         self.spares.push(id);
     }
 
-    /// Makes sure of `count` more pages.
+    /// Makes sure that `count` more pages can be allocated without failure.
     pub(super) fn reserve(&mut self, count: usize) -> Result<()> {
         let old = self.slabs.len();
         let missing = (self.in_use() + count)
             .div_ceil(SLAB_PAGES)
             .saturating_sub(old);
-        // A system that overcommits grants small blocks until it kills the process, but it does
-        // refuse one block that it could never back. The extra quarter stands for the tables that
-        // grow with the pages, so that the refusal comes before anything is kept.
+        // Probe with one large allocation first. A system that overcommits grants small blocks
+        // until it kills the process, but it does refuse one block that it could never back. The
+        // extra quarter stands for the tables that grow with the pages, so that the refusal comes
+        // before anything is kept.
         let mut probe = Vec::<u8>::new();
         try_reserve(&mut probe, missing.saturating_mul(InputSlab::BYTES / 4 * 5))?;
         drop(std::hint::black_box(probe));
@@ -181,24 +187,26 @@ impl Arena {
         grown
     }
 
-    /// Whether there are more spares than churn needs.
+    /// Whether there are more spare pages than are worth keeping.
     #[inline]
     pub(super) fn has_surplus(&self) -> bool {
-        self.spares.len() > self.most_spares()
+        self.spares.len() > self.max_spares()
     }
 
-    /// Enough to stream tiles in and out without allocating. The cap keeps the cost of a trim
-    /// from growing with the scene.
+    /// The most spare pages to keep: enough to stream tiles of a world in and out without
+    /// allocating. The cap keeps the cost of a trim from growing with the scene.
     #[inline]
-    fn most_spares(&self) -> usize {
+    fn max_spares(&self) -> usize {
         (self.in_use() / 8).clamp(SLAB_PAGES, 16 * SLAB_PAGES)
     }
 
-    /// Frees the surplus. Only the last slab can go, so its pages move into the holes: `renamed`
-    /// is told each such page, its old id and its new one.
+    /// Frees surplus spare pages. Only slabs at the end can be freed, so the last pages in use move
+    /// into the places of spares. `renamed` is called with each page that moves, its old id and its
+    /// new id.
     pub(super) fn trim(&mut self, mut renamed: impl FnMut(Page<'_>, PageId, PageId)) {
-        let keep = self.most_spares() - SLAB_PAGES;
-        // With the highest spare gone first, the page that takes its place is never a spare.
+        let keep = self.max_spares() - SLAB_PAGES;
+        // The spare with the highest id goes first, so the last page is either that spare or in
+        // use.
         self.spares.sort_unstable();
         while self.spares.len() > keep
             && let Some(hole) = self.spares.pop()
@@ -211,7 +219,8 @@ impl Arena {
             }
             self.headers.pop();
         }
-        // Pages that are used in the order of their addresses stream best.
+        // Hand out the lowest ids first: pages stream best when used in the order of their
+        // addresses.
         self.spares.reverse();
         let pages = self.headers.len();
         self.truncate(
@@ -223,7 +232,8 @@ impl Arena {
         release_excess(&mut self.spares, keep + SLAB_PAGES);
     }
 
-    /// Leaves `from` as a new page needs it.
+    /// Moves a page's columns to another page, and leaves those of `from` as an empty page needs
+    /// them.
     fn move_columns(&mut self, from: PageId, to: PageId) {
         self.set_may_have_overrides(to, self.may_have_overrides(from));
         let old = self.get_mut(from);
@@ -256,7 +266,7 @@ impl Arena {
     }
 }
 
-/// A copy has no reservation.
+/// The copy leaves out reserved slabs.
 impl Clone for Arena {
     fn clone(&self) -> Self {
         let slabs = self.headers.len().div_ceil(SLAB_PAGES);

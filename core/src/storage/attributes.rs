@@ -1,15 +1,16 @@
 //! The table of plain attributes: the values that a caller sets on a node and reads back.
 //!
-//! Each entry of the table at the end of this file declares one attribute:
+//! Each entry of the table at the end of this file declares one attribute, in these parts:
 //!
-//! | Part | Meaning |
-//! |---|---|
-//! | `NAME: type = default` | The constant that names it in code. A default is never stored. |
-//! | `flag` or `column` | Where a page keeps it: a `bool` as a [`Flag`], which is set while the value differs from the default, and any other type in an [`OptionalColumn`]. |
-//! | `accessors` | Its getter on `NodeRef` and its setter on `NodeMut`, in `node/attributes.rs`. They are written by hand, so that each has its own documentation. |
-//! | `field` | Its id and label in a property panel, with an optional `step` and `range`. |
-//! | `save` | Its key in a saved node's `state`. Keys are written in the order of this table. |
-//! | `is_fed` | Whether a write makes the feed report the node. |
+//! - `NAME: type = default`: the constant that names it in code. A default is never stored.
+//! - `flag` or `column`: where a page keeps it. A `bool` is a [`Flag`], which is set while the
+//!   value differs from the default. Any other type goes in an [`OptionalColumn`].
+//! - `accessors`: its getter on `NodeRef` and its setter on `NodeMut`, in `node/attributes.rs`.
+//!   They are written by hand, so that each has its own documentation.
+//! - `field`: its id and label in a property panel, with an optional `step` and `range`.
+//! - `save`: its key in a saved node's `state`, or `Elsewhere` if it is saved in another way. Keys
+//!   are written in the order of this table.
+//! - `is_fed`: whether a write makes the change feed report the node.
 //!
 //! Moves, clones, grafts and snapshots copy every flag and column, so they need no entry.
 
@@ -26,6 +27,7 @@ pub(crate) struct FlagAttribute {
     /// Set in the rows whose value is not the default.
     pub(crate) flag: Flag,
     pub(crate) default: bool,
+    /// Whether a write makes the change feed report the node.
     pub(crate) is_fed: bool,
 }
 
@@ -35,6 +37,7 @@ pub(crate) struct ColumnAttribute<T> {
     pub(crate) column: fn(&OptionalColumns) -> &OptionalColumn<T>,
     pub(crate) column_mut: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
     pub(crate) default: T,
+    /// Whether a write makes the change feed report the node.
     pub(crate) is_fed: bool,
 }
 
@@ -99,7 +102,7 @@ macro_rules! attributes {
             };
         )?)*
 
-        /// One bit of a row, which a new node lacks unless it inherits it.
+        /// A one-bit property of a row. A new node has no flags but those that it inherits.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Flag {
             $($($flag,)?)*
@@ -147,7 +150,8 @@ const _: () = assert!(
     "widen `Flags`"
 );
 
-// Types are written as full paths, because the two macros above name them in other modules.
+// Types are written as full paths, because `with_field_attributes` and `with_saved_attributes`
+// expand to them in other modules.
 attributes! {
     // Saved as `KHR_node_visibility`, which other programs read too.
     VISIBLE: bool = true, {

@@ -11,7 +11,7 @@ impl Flag {
     /// The flags that reach descendants.
     pub(super) const HERITABLE: [Self; 2] = [Self::Hidden, Self::Disabled];
 
-    /// The flag that this one gives its node's whole subtree.
+    /// The flag that a node with this flag passes on to its whole subtree, itself included.
     pub(super) fn in_tree(self) -> Option<Self> {
         match self {
             Self::Hidden => Some(Self::HiddenInTree),
@@ -30,7 +30,7 @@ impl Flags {
     pub(super) const CAPACITY: usize = u16::BITS as usize;
     pub(crate) const NONE: Self = Self(0);
     pub(super) const ALL: Self = Self(u16::MAX);
-    /// What a parent passes on. A node with either is not drawn.
+    /// The flags that a parent passes on to its children. A node with either is not drawn.
     pub(crate) const INHERITED: Self = Self::of(Flag::HiddenInTree).with(Flag::DisabledInTree);
 
     #[inline]
@@ -53,7 +53,8 @@ impl Flags {
         !(self & flag.into()).is_empty()
     }
 
-    /// What a node with these flags has under a parent that passes on `inherited`.
+    /// The flags of a node that has these flags, once it is under a parent that passes on
+    /// `inherited`. The node's own flags are kept, and the inherited ones are worked out again.
     #[inline]
     pub(super) fn under(mut self, inherited: Self) -> Self {
         self -= Self::INHERITED;
@@ -107,7 +108,8 @@ impl SubAssign for Flags {
     }
 }
 
-/// The rows of a page that have each flag. A method reads only the columns that it is given.
+/// For each flag, the rows of a page that have it. Each method reads only the masks of the flags
+/// that it is given.
 #[derive(Clone, Debug, Default)]
 pub(super) struct FlagColumns([RowMask; Flags::CAPACITY]);
 
@@ -131,7 +133,7 @@ impl FlagColumns {
         }
     }
 
-    /// Returns those of `flags` that no row has any longer.
+    /// Clears `flags` on `rows`, and returns those of `flags` that no row has any longer.
     pub(super) fn remove(&mut self, rows: RowMask, flags: Flags) -> Flags {
         let mut gone = Flags::NONE;
         for index in flags.indexes() {
@@ -149,16 +151,17 @@ impl FlagColumns {
     }
 }
 
-/// For so many updates of its page, a column outlasts a value that a caller has reset. A blinking
-/// highlight would otherwise allocate each time that it comes on.
-const GRACE: u8 = u8::MAX;
+/// For how many updates of its page an empty column is kept after a caller has reset a value in it.
+/// A blinking highlight would otherwise allocate each time that it comes on.
+const GRACE_UPDATES: u8 = u8::MAX;
 
-/// A column that is allocated on first use and freed after its last value.
+/// A column in which only some rows have a value. It is allocated on first use, and freed after its
+/// last value has gone.
 #[derive(Clone, Debug)]
 pub(crate) struct OptionalColumn<T> {
     present: RowMask,
     values: Option<Box<Column<T>>>,
-    /// How many more updates it is kept for while it is empty.
+    /// For how many more updates the column is kept while it is empty.
     grace: u8,
 }
 
@@ -185,15 +188,15 @@ impl<T: Copy> OptionalColumn<T> {
         self.present.contains(row).then(|| &values[row])
     }
 
-    /// The whole column, and the rows in which it means something.
+    /// The whole column, if it is allocated, and the rows that have a value in it.
     #[inline]
     pub(crate) fn column(&self) -> Option<(&Column<T>, RowMask)> {
         Some((self.values.as_deref()?, self.present))
     }
 
-    /// The rows whose values pass a test, where those without one have `default`.
+    /// The rows whose values pass `test`. A row without a value is tested as if it had `default`.
     #[inline]
-    pub(crate) fn passing(&self, default: T, test: impl Fn(T) -> bool) -> RowMask {
+    pub(super) fn passing(&self, default: T, test: impl Fn(T) -> bool) -> RowMask {
         let mut rows = RowMask(if test(default) { !self.present.0 } else { 0 });
         if let Some(values) = &self.values {
             for row in self.present {
@@ -211,11 +214,12 @@ impl<T: Copy> OptionalColumn<T> {
         }
     }
 
-    /// As [`OptionalColumn::set`], for a caller's write, which may soon be undone.
+    /// As [`OptionalColumn::set`], but for a write through the API. Removing a value starts the
+    /// grace period, because the caller may soon set it again.
     #[inline]
     pub(super) fn write(&mut self, row: usize, value: Option<T>) {
         if value.is_none() && self.present.contains(row) {
-            self.grace = GRACE;
+            self.grace = GRACE_UPDATES;
         }
         self.set(row, value);
     }
@@ -232,8 +236,9 @@ impl<T: Copy> OptionalColumn<T> {
         }
     }
 
-    /// Frees the values if none is present. Edits leave this to the update, because a row that
-    /// moves is cleared and set again at once.
+    /// Frees the column if it is empty and its grace period is over, and returns whether it is now
+    /// unallocated. Edits leave this to the update, because a row that moves is cleared and set
+    /// again at once.
     pub(super) fn release_if_unused(&mut self) -> bool {
         if self.present.is_empty() {
             match self.grace {

@@ -1,41 +1,50 @@
-//! Which pages the next update has to visit.
+//! The dirty marks, which record the pages that the next update has to visit.
+//!
+//! A write marks its page in the page's slab, and adds the slab to a list if it was clean. The
+//! update later copies these marks to the directory, which returns the pages in depth-first order.
 
 use pleach_simd::RowMask;
 
 use super::location::SLAB_PAGES;
 use super::{Arena, Header, PageId, Storage};
 
-/// What a write notes in a slab.
+/// The dirty marks of the pages of one slab.
 ///
-/// Scattered writes wait for memory, and the fewer instructions each has, the more of them wait at
-/// once. So they touch neither a header nor the directory, which the update tells in bulk.
+/// Scattered writes are limited by cache misses, and the fewer instructions each write has, the
+/// more of those misses overlap. So a write touches neither the page's header nor the directory.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(super) struct DirtyMarks {
-    /// A bit for each page that may have become dirty. The slab is listed while it has any. It comes
-    /// first, to share a cache line with the slab's pointers.
+    /// A bit for each page that may have become dirty. While any is set, the slab is in
+    /// `Arena::touched_slabs`. This field comes first, to share a cache line with the slab's column
+    /// pointers.
     touched: u16,
-    /// By page.
+    /// For each page, the rows whose transform or parent has changed.
     pub(super) moved: [RowMask; SLAB_PAGES],
 }
 
 impl DirtyMarks {
     /// Notes that some of a page's rows have moved.
     #[inline(always)]
-    pub(super) fn note(&mut self, page: PageId, moved: RowMask, listed: &mut Vec<u32>) {
-        self.touch(page, listed);
+    pub(super) fn mark_moved(
+        &mut self,
+        page: PageId,
+        moved: RowMask,
+        touched_slabs: &mut Vec<u32>,
+    ) {
+        self.touch(page, touched_slabs);
         self.moved[page.in_slab()] |= moved;
     }
 
     #[inline(always)]
-    fn touch(&mut self, page: PageId, listed: &mut Vec<u32>) {
+    fn touch(&mut self, page: PageId, touched_slabs: &mut Vec<u32>) {
         #[cold]
-        fn list(page: PageId, listed: &mut Vec<u32>) {
-            listed.push(page.slab() as u32);
+        fn add_slab(page: PageId, touched_slabs: &mut Vec<u32>) {
+            touched_slabs.push(page.slab() as u32);
         }
 
         if self.touched == 0 {
-            list(page, listed);
+            add_slab(page, touched_slabs);
         }
         self.touched |= 1 << page.in_slab();
     }
@@ -63,9 +72,10 @@ impl Storage {
         self.pages.touched_slabs.is_empty() && self.directory.is_clean()
     }
 
-    /// The header of a page that the caller is about to make dirty.
+    /// Marks a page as possibly dirty, and returns its header for the caller to record what
+    /// changed.
     #[inline]
-    pub(super) fn dirty(&mut self, id: PageId) -> &mut Header {
+    pub(super) fn touch_page(&mut self, id: PageId) -> &mut Header {
         let marks = &mut self.pages.slabs[id.slab()].marks;
         marks.touch(id, &mut self.pages.touched_slabs);
         &mut self.pages[id]
@@ -74,7 +84,7 @@ impl Storage {
     #[inline(always)]
     pub(super) fn mark_rows_moved(&mut self, id: PageId, rows: RowMask) {
         let marks = &mut self.pages.slabs[id.slab()].marks;
-        marks.note(id, rows, &mut self.pages.touched_slabs);
+        marks.mark_moved(id, rows, &mut self.pages.touched_slabs);
     }
 
     /// Tells the directory of every dirty page.

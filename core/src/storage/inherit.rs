@@ -1,4 +1,5 @@
-//! Writes flags, and keeps those that descendants inherit current. No update is involved.
+//! Writes flags, and keeps the flags that descendants inherit current. Inherited flags are written
+//! over the subtree at once, and do not wait for an update.
 
 use pleach_simd::RowMask;
 
@@ -6,14 +7,17 @@ use super::{Flag, Flags, Location, Page, PageId, Span, Storage};
 use crate::NodeId;
 
 impl Storage {
-    /// What a row passes on to its children.
+    /// The flags that a row passes on to its children.
     #[inline]
     pub(super) fn inherited(&self, at: Location) -> Flags {
         self.page(at.page()).flags_of(at.row()) & Flags::INHERITED
     }
 
-    /// Gives a node a flag that it lacks, or takes away one that it has, in time linear in the
-    /// pages that this changes. `changed` is told of their rows.
+    /// Sets or clears a flag of a node, and updates what its descendants inherit. `present` must
+    /// differ from the flag's current state.
+    ///
+    /// It takes time linear in the pages that change, and calls `changed` with the affected rows of
+    /// each.
     pub(crate) fn set_flag(
         &mut self,
         at: Location,
@@ -23,14 +27,14 @@ impl Storage {
     ) {
         let only = RowMask::only(at.row());
         self.flags_seen |= Flags::of(flag).under(Flags::NONE);
-        // Off for now, since passing on stops at nodes that have the flag.
+        // Clear the flag for now, because `propagate_flag` skips the subtree of a node that has it.
         self.pages
             .get_mut(at.page())
             .set_flags(only, flag.into(), false);
         if let Some(in_tree) = flag.in_tree()
             && !self.has_flag(self.location(self.parent(at)), in_tree)
         {
-            self.pass_on(self.subtree(at), flag, present, &mut changed);
+            self.propagate_flag(self.subtree(at), flag, present, &mut changed);
         }
         self.pages
             .get_mut(at.page())
@@ -38,7 +42,8 @@ impl Storage {
         changed(self.page(at.page()), only);
     }
 
-    /// Takes a flag that is not inherited from every node.
+    /// Clears a flag on every node, and calls `changed` with the rows that had it. The flag must
+    /// not be one that descendants inherit.
     pub(crate) fn clear_flag(&mut self, flag: Flag, mut changed: impl FnMut(Page<'_>, RowMask)) {
         for id in (0..self.pages.headers.len() as u32).map(PageId) {
             if self[id].flags.contains(flag) {
@@ -51,7 +56,8 @@ impl Storage {
         self.flags_seen -= flag.into();
     }
 
-    /// Gives new nodes what their parents pass on. Parents come first.
+    /// Gives new nodes the flags that their parents pass on. `nodes` must list parents before their
+    /// children.
     #[cold]
     pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId]) {
         for node in nodes {
@@ -62,7 +68,8 @@ impl Storage {
         }
     }
 
-    /// Makes the subtrees of some consecutive siblings inherit as if `parent` were theirs.
+    /// Updates the inherited flags in the subtrees of some consecutive siblings that are about to
+    /// move under `parent`.
     #[cold]
     pub(super) fn inherit_from(&mut self, span: Span, parent: Location) {
         let old = self.inherited(self.location(self.parent(span.first)));
@@ -71,14 +78,15 @@ impl Storage {
             if let Some(in_tree) = flag.in_tree()
                 && old.contains(in_tree) != new.contains(in_tree)
             {
-                // The nodes move, and the update tells of that.
-                self.pass_on(span, flag, new.contains(in_tree), &mut |_, _| {});
+                // No callback is needed: the nodes are moving, so the update will report them.
+                self.propagate_flag(span, flag, new.contains(in_tree), &mut |_, _| {});
             }
         }
     }
 
-    /// Writes what `flag` passes on over a span, but not in the subtrees of nodes that have it.
-    fn pass_on(
+    /// Sets or clears the inherited form of `flag` over a span. It skips the subtrees of nodes that
+    /// have `flag` themselves, since those inherit it either way.
+    fn propagate_flag(
         &mut self,
         span: Span,
         flag: Flag,

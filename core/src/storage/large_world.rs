@@ -1,7 +1,12 @@
 //! The inputs of large worlds: the origin, and positions in f64.
 //!
-//! Each axis of an f64 position counts only while it rounds to the row's f32 one. So a write need
-//! not look at what it has done; the next write, or none, drops what has stopped counting.
+//! World matrices are relative to the origin. An *anchor* is a row whose world position the update
+//! works out in f64: a row with an f64 position, or a root while the origin is not zero.
+//!
+//! An f64 position refines the row's f32 position. Each of its axes is valid only while it rounds
+//! to the f32 value of that axis, and is *outdated* otherwise. So a write of the transform need not
+//! check afterwards whether it changed the position. Readers ignore outdated axes, and the next
+//! write, if there is one, drops them before it starts.
 
 use pleach_simd::{Local, RowMask, rows_no_deeper};
 
@@ -10,23 +15,26 @@ use crate::math::{Precise, narrow};
 use crate::{Affine, Transform};
 
 impl Header {
+    /// A row's f64 position, with the f32 value in place of each outdated axis. It is `None` if the
+    /// row has no f64 position, or if all three axes are outdated.
     #[inline]
     fn precise_position(&self, row: usize, local: &Local) -> Option<Precise> {
         let precise = *self.optional.as_ref()?.precise.get(row)?;
         let explicit = self.explicit_matrix(row);
         let coarse = explicit.map_or(local.position, |rows| rows.map(|row| row[3]));
-        let counts = |axis: usize| precise[axis] as f32 == coarse[axis];
+        let is_valid = |axis: usize| precise[axis] as f32 == coarse[axis];
         let current = |axis| {
-            if counts(axis) {
+            if is_valid(axis) {
                 precise[axis]
             } else {
                 coarse[axis].into()
             }
         };
-        (0..3).any(counts).then(|| [0, 1, 2].map(current))
+        (0..3).any(is_valid).then(|| [0, 1, 2].map(current))
     }
 
-    /// Drops what has stopped counting, before a write might revive it.
+    /// Drops the outdated axes of the f64 positions of `rows`. Call it before a write, which might
+    /// otherwise restore an old f32 value and so make an outdated axis valid again.
     #[cold]
     pub(super) fn drop_outdated_positions(&mut self, rows: RowMask, locals: &[Local]) {
         let present = self.optional.as_ref().map(|all| all.precise.present());
@@ -59,13 +67,13 @@ impl Storage {
         self.is_large_world
     }
 
-    /// Those of `rows` whose world positions are worked out in f64: the ones with an f64 position,
-    /// and the roots while there is an origin.
+    /// The anchors among `rows`: the rows with an f64 position, and the roots while the origin is
+    /// not zero.
     pub(crate) fn anchors(&self, page: Page<'_>, rows: RowMask) -> RowMask {
         let present = page.optional.as_ref().map(|all| all.precise.present());
-        let counts = |&row: &usize| page.precise_position(row).is_some();
+        let is_valid = |&row: &usize| page.precise_position(row).is_some();
         let candidates = rows & present.unwrap_or_default();
-        let precise: RowMask = candidates.into_iter().filter(counts).collect();
+        let precise: RowMask = candidates.into_iter().filter(is_valid).collect();
         if self.origin == [0.0; 3] || page.min_depth > 1 {
             return precise;
         }
@@ -78,6 +86,7 @@ impl Storage {
         self.is_large_world && !self.anchors(self.page(at.page()), only).is_empty()
     }
 
+    /// Sets the origin, and marks every root as moved.
     pub(crate) fn set_origin(&mut self, origin: Precise) {
         (self.origin, self.is_large_world) = (origin, true);
         for root in [DETACHED, ATTACHED] {
@@ -85,7 +94,8 @@ impl Storage {
         }
     }
 
-    /// Writes a row's position, or the translation of its explicit matrix.
+    /// Gives a row an f64 position, and writes the rounded value to its f32 position or to the
+    /// translation of its explicit matrix.
     pub(crate) fn set_precise_position(&mut self, at: Location, precise: Precise) {
         let position = narrow(precise);
         if let Some(&explicit) = self[at.page()].explicit_matrix(at.row()) {
@@ -104,7 +114,7 @@ impl Storage {
         self.refine_position(at, precise);
     }
 
-    /// Adds the f64 position that a row's f32 one is the rounding of.
+    /// Stores an f64 position for a row whose f32 position is already `precise` rounded.
     pub(crate) fn refine_position(&mut self, at: Location, precise: Precise) {
         self.is_large_world = true;
         self.pages.set_may_have_overrides(at.page(), true);

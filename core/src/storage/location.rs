@@ -2,8 +2,9 @@
 
 use pleach_simd::{ROWS, RowMask};
 
-/// How many pages share an allocation, in which each column is one run of memory. A processor
-/// streams such a run over twice as fast as the same bytes in page-sized pieces.
+/// How many pages make a *slab*: a group of pages that are allocated together, with each column in
+/// one run of memory. A processor streams such a run over twice as fast as the same bytes in
+/// page-sized pieces.
 pub(super) const SLAB_PAGES: usize = 16;
 
 /// The index of a page in the arena. It says nothing about the page's place in the order.
@@ -16,18 +17,20 @@ impl PageId {
         self.0 as usize
     }
 
+    /// The index of the page's slab.
     #[inline]
     pub(super) fn slab(self) -> usize {
         self.index() / SLAB_PAGES
     }
 
+    /// The page's index within its slab.
     #[inline]
     pub(super) fn in_slab(self) -> usize {
         self.index() % SLAB_PAGES
     }
 }
 
-/// A row of a page.
+/// A row of a page, packed into 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location(u32);
 
@@ -62,7 +65,8 @@ impl From<Location> for u32 {
     }
 }
 
-/// The live rows from `first` to `last` in depth-first order, both included.
+/// A range of the depth-first order, such as a subtree: the live rows from `first` to `last`, both
+/// included. It may cross pages.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     pub(crate) first: Location,
@@ -72,7 +76,7 @@ pub(crate) struct Span {
 impl Span {
     /// The rows that the span covers, live or not, in one of its pages.
     #[inline]
-    pub(crate) fn rows_in(self, page: PageId) -> RowMask {
+    pub(super) fn rows_in(self, page: PageId) -> RowMask {
         let end_in = |end: Location| (end.page() == page).then_some(end.row());
         let (first, last) = (end_in(self.first), end_in(self.last));
         RowMask::between(first.unwrap_or(0), last.unwrap_or(ROWS - 1))

@@ -1,14 +1,19 @@
 //! The nodes, as columns in depth-first order.
 //!
-//! The columns are cut into [pages](page) with gaps, and a [directory] keeps the pages in order.
-//! A row knows its depth and its parent's slot but no position, so moving it repairs only its own
-//! slot. A subtree ends before the next row that is no deeper.
+//! A node is a *row* of the columns. The columns are cut into [pages](mod@page) of up to 64 rows
+//! with gaps between them, and a [directory] keeps the pages in order. A node's *slot* is the index
+//! in its handle, which never changes, and the slot table maps it to the node's current row. A row
+//! stores its depth and its parent's slot, but not the position of any other row, so moving a row
+//! only has to repair its own entry in the slot table. A subtree ends before the next row that is
+//! no deeper than its root.
 //!
-//! Two hidden roots, [`DETACHED`] and then [`ATTACHED`], hold all nodes. So every node has a parent
-//! and a row before it, and the scene is one subtree.
+//! Two *hidden roots*, [`DETACHED`] and then [`ATTACHED`], are rows of depth 0 that callers never
+//! see. All nodes descend from them. So every node has a parent and a row before it, and the scene
+//! is one subtree.
 //!
 //! Nothing here checks its arguments: `scene` does that before it changes anything.
 
+// The data structures.
 mod location;
 mod shift;
 mod columns;
@@ -20,6 +25,7 @@ mod world;
 mod arena;
 mod directory;
 
+// The operations of `Storage`, by topic.
 mod order;
 mod dirty;
 mod write;
@@ -58,25 +64,28 @@ pub(crate) const DETACHED: Slot = Slot(0);
 /// row to push aside.
 pub(crate) const ATTACHED: Slot = Slot(1);
 
+/// The hierarchy, the transforms, the plain attributes and the world state of all nodes.
 #[derive(Clone, Debug)]
 pub(crate) struct Storage {
     pub(crate) pages: Arena,
     pub(crate) directory: Directory,
+    /// Maps each handle to its node's current row.
     slots: SlotTable<Location>,
     layout: PageLayout,
-    /// At least the flags that any node has, to skip the work for those that none has.
+    /// A superset of the flags that nodes have now. Work for any other flag can be skipped.
     flags_seen: Flags,
+    /// The f64 point that world matrices are relative to: see [`large_world`].
     origin: Precise,
+    /// Whether an origin or an f64 position has ever been set.
     is_large_world: bool,
-
     keeps_boxes: bool,
     pub(crate) counters: EditCounters,
-    /// Scratch for the rows of a small subtree on the move.
+    /// Scratch for the rows of a small subtree that is being moved.
     in_transit: Vec<Row>,
-    /// Scratch for the rows of a respread.
+    /// Scratch for the rows of a page split or a respread, which may happen during such a move.
     unplaced: Vec<Row>,
     extras_stack: ExtrasStack,
-    /// Scratch for a pass over all transforms: by page, the rows that it wrote.
+    /// By page id, the rows that the last [`Storage::edit_transforms`] changed.
     written: Vec<RowMask>,
 }
 
@@ -92,7 +101,6 @@ impl Storage {
             flags_seen: Flags::NONE,
             origin: [0.0; 3],
             is_large_world: false,
-
             keeps_boxes: true,
             counters: EditCounters::default(),
             in_transit: Vec::new(),
@@ -120,6 +128,7 @@ impl Storage {
         self.layout.capacity
     }
 
+    /// A node's row, or an error if its handle is dead.
     #[inline]
     pub(crate) fn locate(&self, node: NodeId) -> Result<Location> {
         self.slots.get(node.0).ok_or(Error::DeadNode(node))
@@ -134,7 +143,7 @@ impl Storage {
         self.occupant(slot).is_some()
     }
 
-    /// The node that has any slot now.
+    /// The node that has a slot now, or `None` if the slot is vacant or was never issued.
     #[inline]
     pub(crate) fn occupant(&self, slot: Slot) -> Option<NodeId> {
         self.slots.occupant(slot).map(NodeId)
@@ -145,25 +154,27 @@ impl Storage {
         self.slots.slot_count()
     }
 
+    /// Whether some node may have one of `flags`. If this is false, no node has any of them.
     #[inline]
     pub(crate) fn has_seen(&self, flags: impl Into<Flags>) -> bool {
         !(self.flags_seen & flags.into()).is_empty()
     }
 
-    /// Whether the update stores world boxes. If not, no row counts as boxed once it has run.
+    /// Whether the update stores world boxes. If not, no row has a box once an update has run.
     #[inline]
     pub(crate) fn keeps_boxes(&self) -> bool {
         self.keeps_boxes
     }
 
+    /// The world box that the last update stored for a row, if the row has one.
     #[inline]
     pub(crate) fn stored_box(&self, at: Location) -> Option<Bounds> {
         let has_box = self[at.page()].has_box.contains(at.row());
         has_box.then(|| self.world(at.page()).boxes.get(at.row()))
     }
 
-    /// The box that an update would give a row whose world matrix is `world`, if that box is finite.
-    /// `local_boxes` are the geometries', by slot.
+    /// The box that an update would give a row whose world matrix is `world`, if that box is
+    /// finite. `local_boxes` holds the local box of each geometry, indexed by the geometry's slot.
     pub(crate) fn box_under(
         &self,
         at: Location,
@@ -260,7 +271,7 @@ impl Storage {
         prefetch(&page.ids[at.row()]);
     }
 
-    /// Makes room for `nodes` more, if they are appended.
+    /// Makes room for appending `nodes` more nodes.
     pub(crate) fn reserve(&mut self, nodes: usize) -> Result<()> {
         let pages = nodes.div_ceil(self.layout.fill);
         self.pages.reserve(pages)?;
@@ -268,14 +279,16 @@ impl Storage {
         self.slots.reserve(nodes)
     }
 
-    /// Becomes `saved`, a copy of this storage from another time, without reviving later handles.
+    /// Takes on the contents of `saved`, a copy of this storage from another time. Handles that
+    /// were issued in between are never issued again.
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.slots.restore(&saved.slots);
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
         self.flags_seen |= saved.flags_seen;
 
-        // These two stay as they are, and the world state has to catch up.
+        // The origin and `keeps_boxes` are not restored. Where `saved` had other values, its world
+        // state has to be recomputed with the current ones.
         if saved.origin != self.origin {
             self.set_origin(self.origin);
         }

@@ -1,4 +1,4 @@
-//! Walking the depth-first order.
+//! Navigation in the depth-first order: neighbours, subtrees, ancestors, children and spans.
 
 use std::cmp::Ordering;
 use std::iter;
@@ -29,6 +29,7 @@ impl Storage {
         }
     }
 
+    /// The next live row in depth-first order.
     #[inline]
     pub(crate) fn next(&self, at: Location) -> Option<Location> {
         match (self[at.page()].live & RowMask::after(at.row())).first() {
@@ -37,7 +38,7 @@ impl Storage {
         }
     }
 
-    /// The row before a node's.
+    /// The live row before a node's row. There always is one, because a hidden root comes first.
     #[inline]
     pub(crate) fn previous(&self, at: Location) -> Location {
         if let Some(row) = (self[at.page()].live & RowMask::before(at.row())).last() {
@@ -49,7 +50,7 @@ impl Storage {
 
     /// The first row after the subtree at `root`.
     #[inline]
-    pub(crate) fn after_subtree(&self, root: Location) -> Option<Location> {
+    pub(super) fn after_subtree(&self, root: Location) -> Option<Location> {
         let (page, depth) = (self.page(root.page()), self.depth(root));
         if let Some(row) = page.first_no_deeper(page.live & RowMask::after(root.row()), depth) {
             return Some(Location::new(root.page(), row));
@@ -85,7 +86,7 @@ impl Storage {
         iter::successors(Some(at), parent).take(self.depth(at) as usize)
     }
 
-    /// Puts live nodes in depth-first order. It takes linear time if they are in it.
+    /// Sorts live nodes into depth-first order. It takes linear time if they are sorted already.
     pub(crate) fn sort(&self, nodes: &mut [NodeId]) {
         let row = |node: &NodeId| self.location(node.slot());
         nodes.sort_unstable_by(|a, b| self.compare(row(a), row(b)));
@@ -142,6 +143,7 @@ impl Storage {
         self.directory.compare(a.page(), b.page())
     }
 
+    /// Whether a row lies in a span.
     #[inline]
     pub(crate) fn covers(&self, span: Span, at: Location) -> bool {
         if span.first.page() == span.last.page() {
@@ -171,6 +173,7 @@ impl Storage {
         PageRows { page, rows }
     }
 
+    /// The page after `page`, unless `page` is the span's last.
     #[inline]
     pub(crate) fn next_page_of(&self, span: Span, page: PageId) -> Option<PageId> {
         if page == span.last.page() {
@@ -184,7 +187,7 @@ impl Storage {
         iter::successors(Some(span.last), move |&at| self.previous_in(span, at))
     }
 
-    /// The row before one of a span's, unless that is the span's first.
+    /// The row before `at`, unless `at` is the span's first.
     #[inline]
     pub(crate) fn previous_in(&self, span: Span, at: Location) -> Option<Location> {
         (at != span.first).then(|| self.previous(at))
@@ -235,7 +238,9 @@ impl Storage {
 /// order derives each value once. An edit of the hierarchy makes the path stale: clear it then.
 #[derive(Debug)]
 pub(crate) struct AncestorPath<T> {
+    /// The rows of the path, from the root down.
     rows: Vec<Option<Location>>,
+    /// The value of each row of the path.
     values: Vec<T>,
 }
 

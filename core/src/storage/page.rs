@@ -1,4 +1,7 @@
 //! A page: up to 64 nodes that are neighbours in depth-first order, with gaps between them.
+//!
+//! A row that holds a node is *live*, and any other is *dead*, or a *gap*. A page's data is spread
+//! over a [`Header`] and the columns of its slab, and [`Page`] and [`PageMut`] borrow the parts.
 
 use std::ops::Deref;
 
@@ -9,13 +12,17 @@ use super::shift::Shift;
 use super::{Flag, Flags, OptionalColumns, WorldColumnsMut};
 use crate::NodeId;
 
-/// The depth of a dead row. It is deeper than any other, so scans need no mask.
+/// The depth of a dead row. It is greater than any real depth, so a scan for shallow rows need not
+/// mask the dead rows out.
 pub(crate) const NO_DEPTH: u32 = i32::MAX as u32;
 
-/// Insertions that each came straight after the one before.
+/// A page's latest run of insertions, each of which came straight after the one before. A long run
+/// predicts more appends at the same place.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct AppendRun {
+    /// The row of the latest insertion.
     pub(super) last_row: u8,
+    /// How many insertions the run has had, saturating at 255.
     pub(super) length: u8,
 }
 
@@ -23,25 +30,32 @@ pub(super) struct AppendRun {
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 pub(crate) struct Header {
+    /// The rows that hold a node.
     pub(crate) live: RowMask,
-    /// The rows whose geometry has changed.
+    /// The rows that need a new world box even if they have not moved, such as after a change of
+    /// geometry.
     pub(crate) bounds_dirty: RowMask,
-    /// The rows whose world boxes are finite, and counted in the summary. Other rows' boxes mean
-    /// nothing. A row that dies keeps its bit until the update has taken its box out.
+    /// The rows whose world boxes are finite, and included in the summary's segments. The stored
+    /// boxes of other rows are meaningless. A row that dies keeps its bit until the update has
+    /// taken its box out of its segment.
     pub(crate) has_box: RowMask,
     /// The rows at which a segment of the summary starts, the first segment aside.
     pub(crate) segment_starts: RowMask,
+    /// The optional columns, if the page uses any.
     pub(crate) optional: Option<Box<OptionalColumns>>,
+    /// The least depth of any live row.
     pub(crate) min_depth: u32,
-    /// The flags that any row has, so that a page without one never reads their columns.
+    /// The flags that at least one row has, so that the columns of the other flags are never read.
     pub(crate) flags: Flags,
     /// Whether rows have come, gone or changed depth since the last update.
     pub(crate) layout_dirty: bool,
-    /// Whether `has_box` and `segment_starts` have stopped describing what the summary's segments hold.
+    /// Whether `has_box` and `segment_starts` no longer describe what the summary's segments hold,
+    /// so that the update has to rebuild the segments.
     pub(crate) segments_dirty: bool,
-    /// Whether the links of the summary are current.
+    /// Whether the summary's parent links are current, provided that `layout_dirty` is not set.
     pub(crate) links_valid: bool,
-    /// Whether an optional column may be empty. Looking takes several cache misses.
+    /// Whether an optional column may be allocated but empty. Checking the columns themselves takes
+    /// several cache misses.
     pub(super) may_have_empty_columns: bool,
     pub(super) run: AppendRun,
 }
@@ -65,7 +79,7 @@ impl Header {
         },
     };
 
-    /// Whether it has noted work for the next update.
+    /// Whether the header records work for the next update. Moved rows are recorded in the slab.
     #[inline]
     pub(super) fn is_edited(&self) -> bool {
         self.layout_dirty || !self.bounds_dirty.is_empty()
@@ -97,25 +111,29 @@ impl Header {
         self.optional.as_ref()?.pivot.get(row).copied()
     }
 
+    /// The rows that have a skin's box.
     #[inline]
     pub(crate) fn skinned(&self) -> RowMask {
         let skinned = self.optional.as_ref().map(|all| all.skin_box.present());
         skinned.unwrap_or_default()
     }
 
-    /// Writes the skinned rows' boxes over those of their geometry, and corrects the set of rows
-    /// whose boxes are finite.
+    /// Overwrites the boxes of the skinned rows in `boxes` with their skins' boxes. Returns
+    /// `finite`, the set of rows whose boxes are finite, corrected for the skinned rows.
     #[inline]
     pub(crate) fn put_skin_boxes(&self, boxes: &mut BoxColumn, mut finite: RowMask) -> RowMask {
-        if let Some((own, rows)) = self.optional.as_ref().and_then(|all| all.skin_box.column()) {
+        if let Some((skin_boxes, rows)) =
+            self.optional.as_ref().and_then(|all| all.skin_box.column())
+        {
             for row in rows {
-                boxes.set(row, own[row]);
-                finite.set(row, own[row].is_finite());
+                boxes.set(row, skin_boxes[row]);
+                finite.set(row, skin_boxes[row].is_finite());
             }
         }
         finite
     }
 
+    /// Frees the optional columns that are empty and whose grace period is over.
     #[inline]
     pub(crate) fn release_unused_columns(&mut self) {
         if self.may_have_empty_columns {
@@ -126,7 +144,7 @@ impl Header {
     }
 }
 
-/// A page's header, and the columns that handles write.
+/// A view of a page's header and of its input columns, which are the ones that handles write.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Page<'a> {
     pub(super) header: &'a Header,
@@ -149,13 +167,14 @@ impl Deref for Page<'_> {
 }
 
 impl Page<'_> {
-    /// Whether the next update has work to do here, ancestors' moves aside.
+    /// Whether the next update has work to do here, not counting rows that are stale only because
+    /// an ancestor in another page has moved.
     #[inline]
     pub(crate) fn is_dirty(&self) -> bool {
         !self.moved.is_empty() || self.is_edited()
     }
 
-    /// The first of `rows`, which are live, that is no deeper than `depth`.
+    /// The first of `rows` that is no deeper than `depth`. All of `rows` must be live.
     #[inline]
     pub(crate) fn first_no_deeper(&self, rows: RowMask, depth: u32) -> Option<usize> {
         let next = rows.first().filter(|_| self.min_depth <= depth)?;
@@ -166,6 +185,7 @@ impl Page<'_> {
         (rows_no_deeper(self.depths, depth) & rows).first()
     }
 
+    /// A row's explicit matrix if it has one, and otherwise its transform composed about its pivot.
     #[inline]
     pub(crate) fn local_matrix(&self, row: usize) -> Matrix {
         let local = &self.locals[row];
@@ -193,12 +213,12 @@ impl Page<'_> {
     }
 
     #[inline]
-    pub(crate) fn flags_of(&self, row: usize) -> Flags {
+    pub(super) fn flags_of(&self, row: usize) -> Flags {
         self.flag_columns.get(row, self.flags)
     }
 }
 
-/// All of a page, to rearrange its rows.
+/// A mutable view of all parts of a page, for rearranging its rows.
 #[derive(Debug)]
 pub(super) struct PageMut<'a> {
     pub(super) header: &'a mut Header,
@@ -211,9 +231,10 @@ pub(super) struct PageMut<'a> {
 }
 
 impl PageMut<'_> {
+    /// Applies a shift to every column and mask. The caller repairs the slot table.
     #[inline]
     pub(super) fn shift(&mut self, shift: &Shift) {
-        // All the misses at once, and not one after another as the copies would take them.
+        // Start all the cache misses at once. The copies below would take them one after another.
         for row in shift.touched {
             prefetch(&self.locals[row].position[0]);
             prefetch(&self.world.matrices[row][0][0]);
@@ -247,7 +268,7 @@ impl PageMut<'_> {
         }
     }
 
-    /// Gives rows some flags, or takes those away.
+    /// Sets `flags` on `rows` if `present` is true, and clears them otherwise.
     pub(super) fn set_flags(&mut self, rows: RowMask, flags: Flags, present: bool) {
         if !present {
             self.header.flags -= self.flag_columns.remove(rows, flags & self.header.flags);
@@ -257,7 +278,8 @@ impl PageMut<'_> {
         }
     }
 
-    /// Kills rows. It leaves `min_depth` to the caller, who may be about to put them back.
+    /// Makes rows dead. It does not update `min_depth`, because the caller may be about to put the
+    /// rows back.
     #[inline(always)]
     pub(super) fn clear(&mut self, rows: RowMask) {
         let header = &mut *self.header;

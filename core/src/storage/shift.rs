@@ -5,26 +5,31 @@ use std::ops::Range;
 
 use pleach_simd::{BoxColumn, Column, ROWS, RowMask};
 
-/// Moves the rows from `hole` up to `gap` one step toward `gap`, which is dead. That leaves `hole`
-/// dead instead.
+/// A move of the rows from `hole` to just short of `gap`, each by one step toward `gap`. Beforehand
+/// `gap` is dead, and afterwards `hole` is.
 pub(super) struct Shift {
+    /// The row that the shift frees.
     pub(super) hole: usize,
+    /// The dead row that the shift fills.
     pub(super) gap: usize,
-    /// The rows from one to the other, both included.
+    /// The rows from `hole` to `gap`, both included.
     pub(super) touched: RowMask,
+    /// The rows that move.
     sources: Range<usize>,
+    /// Where the first of `sources` goes.
     target: usize,
 }
 
 impl Shift {
-    /// The shortest shift that leaves a dead row just after `row`, unless there are no `gaps`.
+    /// The shortest shift that leaves a dead row just after the node that is now in `row`, or
+    /// `None` if there are no `gaps`.
     #[inline(always)]
     pub(super) fn to_open_after(row: usize, gaps: RowMask) -> Option<Self> {
         if gaps.is_empty() {
             return None;
         }
-        // How many rows would move in each direction. A side without a gap counts as 64 rows, and
-        // so loses.
+        // How many rows would move in each direction. A side without a gap counts as 64 rows, so
+        // the other side is chosen.
         let up = (gaps.0 >> row >> 1).trailing_zeros() as usize;
         let down = (gaps.0 << (ROWS - 1 - row)).leading_zeros() as usize;
         let (hole, gap) = select_unpredictable(
@@ -56,7 +61,8 @@ impl Shift {
         self.hole < self.gap
     }
 
-    /// Whether a row passes one of `segment_starts`, each of which lies just before its row.
+    /// Whether the shift moves a row from one segment to another. A boundary between segments lies
+    /// just before each row in `segment_starts`.
     #[inline]
     pub(super) fn crosses(&self, segment_starts: RowMask) -> bool {
         !(segment_starts & (self.touched - RowMask::only(self.hole.min(self.gap)))).is_empty()

@@ -1,4 +1,5 @@
-//! The unit of allocation.
+//! The memory of one column of a slab, which is a group of [`SLAB_PAGES`] pages that are allocated
+//! together.
 
 use std::ops::{Index, IndexMut};
 
@@ -6,13 +7,14 @@ use super::location::SLAB_PAGES;
 use crate::base::memory::try_reserve;
 use crate::types::Result;
 
+/// Aligns a value to a cache line.
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 struct LineAligned<T>(T);
 
 /// One column of each page of a slab, in one run of memory.
 ///
-/// It is built in place on the heap: a whole one is too large for a small stack.
+/// It is built in place on the heap: a whole slab column is too large for a small stack.
 #[derive(Debug)]
 pub(super) struct SlabColumn<T>(Box<[LineAligned<T>; SLAB_PAGES]>);
 
@@ -20,18 +22,18 @@ impl<T> SlabColumn<T> {
     pub(super) const BYTES: usize = SLAB_PAGES * size_of::<LineAligned<T>>();
 
     pub(super) fn try_from_fn(column: impl FnMut(usize) -> T) -> Result<Self> {
-        let mut room = Vec::new();
-        try_reserve(&mut room, SLAB_PAGES)?;
-        Ok(Self::fill(room, column))
+        let mut buffer = Vec::new();
+        try_reserve(&mut buffer, SLAB_PAGES)?;
+        Ok(Self::fill(buffer, column))
     }
 
     pub(super) fn from_fn(column: impl FnMut(usize) -> T) -> Self {
         Self::fill(Vec::with_capacity(SLAB_PAGES), column)
     }
 
-    fn fill(mut room: Vec<LineAligned<T>>, column: impl FnMut(usize) -> T) -> Self {
-        room.extend((0..SLAB_PAGES).map(column).map(LineAligned));
-        Self(room.try_into().ok().expect("it has that many columns"))
+    fn fill(mut buffer: Vec<LineAligned<T>>, column: impl FnMut(usize) -> T) -> Self {
+        buffer.extend((0..SLAB_PAGES).map(column).map(LineAligned));
+        Self(buffer.try_into().ok().expect("it has that many columns"))
     }
 }
 

@@ -1,10 +1,16 @@
-//! What the update works out about a page as a whole.
+//! A page's summary: what the update works out about the page as a whole.
+//!
+//! It has two parts. The *segments* are up to eight runs of consecutive rows, each with the union
+//! of its rows' world boxes, which let a search accept or reject many rows with one test. The
+//! *parent links* say where each row's parent is, which saves the update a look-up in the slot
+//! table.
 
 use pleach_simd::{BoxBlock, Column, ParentRow, ROWS, RowMask};
 
 use crate::types::Slot;
 
-/// Unlike a column, it does not follow the rows: it is stale once one has come or gone.
+/// A page's segment boxes and parent links. Unlike a column, it does not move with the rows, so it
+/// is stale once a row has come or gone.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Summary {
@@ -25,13 +31,15 @@ pub(crate) enum PageGeometry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub(crate) struct ParentLinks {
-    /// A parent in an earlier page goes by the first of its children in this one.
+    /// Each row's parent. A parent in this page is named by its row. A parent in an earlier page is
+    /// named by the row of its first child in this page.
     pub(crate) parents: Column<ParentRow>,
     /// The rows whose parent is in an earlier page.
     pub(crate) outside: RowMask,
-    /// The first child in this page of each such parent.
+    /// For each parent in an earlier page, its first child in this page.
     pub(crate) first_outside: RowMask,
-    /// Found out when a whole page is first updated with these links.
+    /// Whether the rows share a geometry. It is `None` until the first update that recomputes the
+    /// whole page with these links.
     pub(crate) geometry: Option<PageGeometry>,
 }
 
@@ -59,7 +67,8 @@ impl ParentLinks {
         are_siblings.then_some(ParentRow::outside(first_outside))
     }
 
-    /// Of `rows`, the first under each parent that is in an earlier page.
+    /// The rows among `rows` whose parents have to be fetched from earlier pages: one row for each
+    /// such parent.
     #[inline(always)]
     pub(crate) fn outside_lookups(&self, rows: RowMask) -> RowMask {
         if (self.first_outside - rows).is_empty() {
@@ -73,7 +82,8 @@ impl ParentLinks {
     }
 }
 
-/// The runs of rows that `segment_starts` divide a page into: one more than there are cuts.
+/// The rows of each segment of a page, in order. The first segment starts at row 0, and each row in
+/// `segment_starts` starts another.
 #[inline(always)]
 pub(crate) fn segment_rows(segment_starts: RowMask) -> impl Iterator<Item = RowMask> {
     let (mut ends, mut rest) = (segment_starts.into_iter(), RowMask::ALL);
@@ -86,7 +96,7 @@ pub(crate) fn segment_rows(segment_starts: RowMask) -> impl Iterator<Item = RowM
     })
 }
 
-/// The rows of those runs, from the one that holds `first` to the one that holds `last`.
+/// All rows of the segments from the one that holds row `first` to the one that holds row `last`.
 #[inline(always)]
 pub(crate) fn segment_rows_between(segment_starts: RowMask, first: usize, last: usize) -> RowMask {
     let start = (segment_starts - RowMask::after(first)).last().unwrap_or(0);

@@ -1,4 +1,21 @@
-//! A pass over every node's transform.
+//! A pass that lets a closure edit every node's transform.
+//!
+//! The plain algorithm is:
+//!
+//! ```text
+//! for node in all nodes:
+//!     new = edit(node, transform(node))
+//!     if new differs from transform(node): write it, and mark the node as moved
+//! ```
+//!
+//! These things make it fast:
+//!
+//! - **Pages are visited in the order of their addresses**, not in depth-first order, and the next
+//!   page is prefetched a little with each row.
+//! - **A task takes whole slabs**, so threads share nothing that they write.
+//! - **The row loop does not branch on the result.** It always stores the new values, and collects
+//!   the rows whose bits changed in a mask.
+//! - **Marks are written in bulk.** The masks become dirty marks once all tasks have finished.
 
 use pleach_simd::{Ahead, RowMask, rows_no_deeper};
 
@@ -17,8 +34,8 @@ impl Storage {
         parts.filter(|part| !part.rows.is_empty())
     }
 
-    /// Calls `edit` on the transform of every node, or of those that `owner` owns, in tasks of at
-    /// least `task_rows`.
+    /// Calls `edit` on the transform of every node, or only of the nodes whose authority is
+    /// `owner`. `task_rows` is the least work that is worth a task, in rows of an update.
     pub(crate) fn edit_transforms(
         &mut self,
         task_rows: usize,
@@ -42,7 +59,7 @@ impl Storage {
         self.written.clear();
         self.written.reserve_exact(self.pages.headers.capacity());
         self.written.resize(self.pages.headers.len(), RowMask::NONE);
-        // A light closure takes about a quarter of the time of an update.
+        // With a light closure, a row takes about a quarter of the time that it takes in an update.
         let tasks = threads::task_count(self.len() / 4, task_rows);
         let sweep = Sweep {
             owner,
@@ -50,31 +67,32 @@ impl Storage {
             edit,
         };
         let guard = MarkOnDrop(self);
-        let pages = Pages {
+        let pages = SlabRange {
             headers: &mut guard.0.pages.headers,
             written: &mut guard.0.written,
             slabs: &mut guard.0.pages.slabs,
             tasks,
         };
         threads::run(pages, &|pages| {
-            for (index, (header, noted)) in pages.headers.iter_mut().zip(pages.written).enumerate()
+            for (index, (header, written_out)) in
+                pages.headers.iter_mut().zip(pages.written).enumerate()
             {
                 let slab = &mut pages.slabs[index / SLAB_PAGES];
-                sweep.edit_page(header, noted, slab, index % SLAB_PAGES);
+                sweep.edit_page(header, written_out, slab, index % SLAB_PAGES);
             }
         });
     }
 }
 
 /// Whole slabs with their pages' headers, and how many tasks to make of them.
-struct Pages<'a> {
+struct SlabRange<'a> {
     headers: &'a mut [Header],
     written: &'a mut [RowMask],
     slabs: &'a mut [InputSlab],
     tasks: usize,
 }
 
-impl Work for Pages<'_> {
+impl Work for SlabRange<'_> {
     fn tasks(&self) -> usize {
         self.tasks.min(self.headers.len().div_ceil(SLAB_PAGES))
     }
@@ -105,32 +123,34 @@ struct Sweep<'a, F> {
 }
 
 impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
-    /// Edits page `index` of a slab, and leaves the rows that changed in `noted`.
+    /// Edits page `index` of a slab, and leaves the rows that changed in `written_out`.
     #[inline]
     fn edit_page(
         &self,
         header: &mut Header,
-        noted: &mut RowMask,
+        written_out: &mut RowMask,
         slab: &mut InputSlab,
         index: usize,
     ) {
-        /// Notes the rows that were written, even if `edit` panics on a later one.
-        struct NoteOnDrop<'a> {
+        /// Records the rows that were written and removes their explicit matrices, even if `edit`
+        /// panics on a later row.
+        struct RecordOnDrop<'a> {
             header: &'a mut Header,
-            noted: &'a mut RowMask,
+            written_out: &'a mut RowMask,
             written: RowMask,
         }
 
-        impl Drop for NoteOnDrop<'_> {
+        impl Drop for RecordOnDrop<'_> {
             #[inline]
             fn drop(&mut self) {
-                *self.noted = self.written;
+                *self.written_out = self.written;
                 self.header.drop_matrices(self.written);
             }
         }
 
         let mut nodes = header.live;
         if header.min_depth == 0 {
+            // Leave out the hidden roots.
             nodes -= rows_no_deeper(&slab.depths[index], 0);
         }
         if let Some(owner) = self.owner {
@@ -140,9 +160,9 @@ impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
             header.drop_outdated_positions(nodes, &slab.locals[index]);
         }
         let written = RowMask::NONE;
-        let mut guard = NoteOnDrop {
+        let mut guard = RecordOnDrop {
             header,
-            noted,
+            written_out,
             written,
         };
         let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
@@ -152,7 +172,8 @@ impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
             let local = &mut locals[row];
             let mut new = Transform::of(local);
             (self.edit)(ids[row], &mut new);
-            // Part by part, so that the compiler drops those that an inlined closure leaves alone.
+            // Each part is compared on its own, so that the compiler can drop the work for the
+            // parts that an inlined closure leaves alone.
             let changed = replace_bits(&mut local.position, new.position.into())
                 | replace_bits(&mut local.rotation, new.rotation.into())
                 | replace_bits(&mut local.scale, new.scale.into());

@@ -1,4 +1,4 @@
-//! The storage's invariants.
+//! Checks the storage's invariants, for tests and fuzz targets.
 
 use pleach_simd::RowMask;
 
@@ -33,10 +33,9 @@ impl Storage {
     fn validate_page(&self, page: Page<'_>) -> Validity {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
-
-        let flagged = page.moved | page.bounds_dirty;
+        let dirty = page.moved | page.bounds_dirty;
         ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
-        ensure!(((flagged | optional.unwrap_or_default()) - page.live).is_empty());
+        ensure!(((dirty | optional.unwrap_or_default()) - page.live).is_empty());
         let flags = (0..page.depths.len()).map(|row| page.flag_columns.get(row, Flags::ALL));
         ensure!(page.flags == flags.fold(Flags::NONE, |all, flags| all | flags));
         ensure!((page.flagged_any(Flags::ALL) - page.live).is_empty());

@@ -1,7 +1,9 @@
-//! The columns that the update writes and a frame reads.
+//! The world state: the columns that the update writes and a frame reads.
 //!
-//! This is the one module of the crate with unsafe code: it lends pages that lie in shared slabs
-//! to tasks on different threads.
+//! This is the one module of the crate with unsafe code. Tasks on different threads write different
+//! pages of the same slab, which the borrow checker cannot follow. So the update assigns each page
+//! that it will write to a numbered *job*, and gives each task a [`PageAccess`] for its own range
+//! of jobs. Every access to a page is checked against that range at run time.
 
 #![allow(unsafe_code)]
 
@@ -44,8 +46,8 @@ struct WorldSlab {
     summaries: SlabColumn<UnsafeCell<Summary>>,
 }
 
-// SAFETY: only a `PageWriter` writes through a shared slab, and then to pages that no other thread can
-// reach: see `PageAccess`.
+// SAFETY: the only writes through a shared `WorldSlab` are those of a `PageWriter`. It writes only
+// the pages of its own jobs, which no other thread can read or write: see `PageAccess`.
 unsafe impl Sync for WorldSlab {}
 
 impl WorldSlab {
@@ -61,7 +63,7 @@ impl WorldSlab {
     /// Nothing may write the page while the result lives.
     #[inline]
     unsafe fn page(&self, index: usize) -> WorldColumns<'_> {
-        // SAFETY: the caller's.
+        // SAFETY: the caller guarantees that nothing writes the page while these references live.
         unsafe {
             WorldColumns {
                 matrices: &*self.matrices[index].get(),
@@ -75,7 +77,7 @@ impl WorldSlab {
     /// Nothing else may read or write the page while the result lives.
     #[inline]
     unsafe fn page_mut(&self, index: usize) -> WorldColumnsMut<'_> {
-        // SAFETY: the caller's.
+        // SAFETY: the caller guarantees that these are the only references to the page.
         unsafe {
             WorldColumnsMut {
                 matrices: &mut *self.matrices[index].get(),
@@ -90,7 +92,7 @@ impl WorldSlab {
 #[derive(Debug, Default)]
 pub(crate) struct WorldStore {
     slabs: Vec<WorldSlab>,
-    /// By page, the number of the job that may write it.
+    /// By page id, the index of the job that may write the page, or [`NO_JOB`].
     jobs: Vec<u32>,
 }
 
@@ -103,23 +105,24 @@ impl WorldStore {
 
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> WorldColumns<'_> {
-        // SAFETY: a claim borrows `self` mutably, so there is none.
+        // SAFETY: every way to write a page, a `PageAccess` included, borrows `self` mutably. So
+        // nothing can write while the result borrows `self`.
         unsafe { self.slabs[page.slab()].page(page.in_slab()) }
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, page: PageId) -> WorldColumnsMut<'_> {
-        // SAFETY: the result borrows `self` mutably.
+        // SAFETY: the result borrows `self` mutably, so no other reference to the page can exist.
         unsafe { self.slabs[page.slab()].page_mut(page.in_slab()) }
     }
 
-    /// Gives a page to a job, or to none.
+    /// Assigns a page to a job, or to no job.
     #[inline]
     pub(crate) fn assign(&mut self, page: PageId, job: Option<usize>) {
         self.jobs[page.index()] = job.map_or(NO_JOB, |job| job as u32);
     }
 
-    /// Claims the pages of the first `jobs` jobs.
+    /// Returns the right to write the pages of the first `jobs` jobs.
     pub(crate) fn access(&mut self, jobs: usize) -> PageAccess<'_> {
         assert!(jobs < NO_JOB as usize);
         PageAccess {
@@ -156,9 +159,11 @@ impl WorldStore {
         heap_bytes(&self.slabs) + heap_bytes(&self.jobs)
     }
 
+    /// A copy of the first `slabs` slabs.
     pub(super) fn copy_of_first(&self, slabs: usize) -> Self {
         let copy = |slab: &WorldSlab| {
-            // SAFETY: a claim borrows `self` mutably, so there is none.
+            // SAFETY: every way to write a page borrows `self` mutably, and `self` is borrowed here
+            // for longer than these references live.
             let page = |index| unsafe { slab.page(index) };
             WorldSlab {
                 matrices: SlabColumn::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
@@ -175,19 +180,22 @@ impl WorldStore {
     }
 }
 
-/// The right to write the pages of a range of jobs, and to read those and the pages of no job.
+/// The right to write the pages of a range of jobs, and to read those pages and the pages that have
+/// no job.
 ///
-/// A page has at most one job, which cannot change while a claim lives, and the ranges of claims
-/// never overlap. So no page that one claim can write is within another's reach.
+/// A page has at most one job, which cannot change while a `PageAccess` borrows the store. The
+/// ranges of two `PageAccess` values never overlap, because the only way to get a second is
+/// [`PageAccess::split_at`]. So a page that one of them can write, no other can read or write.
 #[derive(Debug)]
 pub(crate) struct PageAccess<'a> {
     slabs: &'a [WorldSlab],
+    /// By page id, the index of the page's job.
     owners: &'a [u32],
     jobs: Range<usize>,
 }
 
 impl<'a> PageAccess<'a> {
-    /// The claims of the first `count` jobs and of the rest.
+    /// Splits this into the access for its first `count` jobs and the access for the rest.
     pub(crate) fn split_at(self, count: usize) -> [Self; 2] {
         assert!(count <= self.jobs.len());
         let middle = self.jobs.start + count;
@@ -203,40 +211,49 @@ impl<'a> PageAccess<'a> {
     }
 }
 
-/// A claim in use. It stays on one thread, because a fence covers only that thread's stores.
+/// A [`PageAccess`] in use by one task.
+///
+/// It can *stream* a page, which is to write it with stores that bypass the cache. Such stores must
+/// be followed by a fence before anything else accesses the memory. A fence covers only the stores
+/// of its own thread, so a writer cannot be sent to another.
 #[derive(Debug)]
 pub(crate) struct PageWriter<'a> {
     access: PageAccess<'a>,
-    /// The last job that streamed, unless there has been a fence since. A fence is slow, so it
-    /// waits until something may touch a matrix or a box.
+    /// The last job that streamed, unless there has been a fence since. A fence is slow, so it is
+    /// put off until something may access a matrix or a box.
     last_streamed: Cell<Option<u32>>,
+    /// Makes the writer neither `Send` nor `Sync`.
     one_thread: PhantomData<*const ()>,
 }
 
 impl PageWriter<'_> {
-    /// A page's world state, unless another claim has it.
+    /// A page's world state, or `None` if the page belongs to another task.
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> Option<WorldColumns<'_>> {
         self.fence();
         let job = self.access.owners[page.index()];
         let may_read = job == NO_JOB || self.access.jobs.contains(&(job as usize));
-        // SAFETY: no other claim can write the page, and the result keeps this one from doing so.
+        // SAFETY: the page has no job or one of this writer's jobs, so no other writer can write
+        // it. This writer cannot either while the result borrows it, since writing takes `&mut
+        // self`.
         may_read.then(|| unsafe { self.access.slabs[page.slab()].page(page.in_slab()) })
     }
 
-    /// The world state of one of this loan's pages.
+    /// The world state of one of this writer's pages.
     #[inline]
     pub(crate) fn get_mut(&mut self, page: PageId) -> WorldColumnsMut<'_> {
         self.fence();
-        // SAFETY: no other claim can reach the page, and the result borrows this one mutably.
-        unsafe { self.slab_of_own(page).page_mut(page.in_slab()) }
+        // SAFETY: `owned_slab` checks that the page is this writer's, so no other writer can reach
+        // it. The result borrows this writer mutably, so it hands out no second reference.
+        unsafe { self.owned_slab(page).page_mut(page.in_slab()) }
     }
 
-    /// The summary of one of this loan's pages. It is never streamed, so it needs no fence.
+    /// The summary of one of this writer's pages. It is never streamed, so it needs no fence.
     #[inline]
     pub(crate) fn summary(&mut self, page: PageId) -> &mut Summary {
-        // SAFETY: no other claim can reach the page, and the result borrows this one mutably.
-        unsafe { &mut *self.slab_of_own(page).summaries[page.in_slab()].get() }
+        // SAFETY: `owned_slab` checks that the page is this writer's, so no other writer can reach
+        // it. The result borrows this writer mutably, so it hands out no second reference.
+        unsafe { &mut *self.owned_slab(page).summaries[page.in_slab()].get() }
     }
 
     /// The matrices and the boxes of a page, to prefetch.
@@ -249,8 +266,8 @@ impl PageWriter<'_> {
         ]
     }
 
-    /// Streams out the matrices and boxes of one of this loan's pages, as [`Kernels::stream_whole`]
-    /// does.
+    /// Computes the matrices and boxes of one of this writer's pages with
+    /// [`Kernels::stream_whole`]. Returns the rows whose boxes are finite.
     #[inline]
     pub(crate) fn stream(
         &mut self,
@@ -259,28 +276,33 @@ impl PageWriter<'_> {
         input: &WholeInput<'_>,
         scratch: &mut KernelScratch,
     ) -> RowMask {
-        // Going forward through the jobs, this never stores where an unfenced store went.
+        // While the job index rises, each page is new, so no store lands where an unfenced store
+        // went. Otherwise the page may have been streamed already, which calls for a fence.
         let job = self.access.owners[page.index()];
         if self.last_streamed.replace(Some(job)) >= Some(job) {
             Kernels::fence();
         }
-        // SAFETY: no other claim can reach the page, and this borrows its own mutably. Every other
-        // way to the output fences first, as dropping the loan does.
+        // SAFETY: `owned_slab` checks that the page is this writer's, and `self` is borrowed
+        // mutably, so these references are unique. `stream_whole` needs a fence on this thread
+        // before the output is next accessed: `get`, `get_mut` and `drop` all fence, and so does
+        // the check above if the page is streamed again.
         unsafe {
             let WorldColumnsMut {
                 matrices, boxes, ..
-            } = self.slab_of_own(page).page_mut(page.in_slab());
+            } = self.owned_slab(page).page_mut(page.in_slab());
             kernels.stream_whole(input, scratch, WholeOutput { matrices, boxes })
         }
     }
 
+    /// The slab of a page. Panics unless the page belongs to one of this writer's jobs.
     #[inline]
-    fn slab_of_own(&self, page: PageId) -> &WorldSlab {
+    fn owned_slab(&self, page: PageId) -> &WorldSlab {
         let job = self.access.owners[page.index()];
         assert!(self.access.jobs.contains(&(job as usize)));
         &self.access.slabs[page.slab()]
     }
 
+    /// Waits for this writer's streamed stores, if any are outstanding.
     #[inline]
     fn fence(&self) {
         if self.last_streamed.take().is_some() {

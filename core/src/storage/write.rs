@@ -1,4 +1,7 @@
 //! Writes that leave the hierarchy as it is. Each marks what it makes stale.
+//!
+//! A row's *parts* are its position, rotation and scale. Two optional values *override* them: an
+//! explicit matrix, and an f64 position. A later write of the parts removes the override.
 
 use pleach_simd::{Bounds, Local, RowMask, prefetch, rows_no_deeper};
 
@@ -6,7 +9,8 @@ use super::{Header, Location, OptionalColumn, OptionalColumns, Span, Storage};
 use crate::types::Slot;
 use crate::{Affine, Transform};
 
-/// The cache misses on the way to a row's skin box. Each needs the one before.
+/// The chain of cache misses on the way to a row's skin box. The address of each link comes from
+/// the link before.
 #[derive(Clone, Copy)]
 pub(crate) enum SkinBoxLink {
     Slot,
@@ -20,22 +24,24 @@ impl SkinBoxLink {
 }
 
 impl Storage {
-    /// Hands out a row for a write to its transform. An explicit matrix gives way.
+    /// Hands out a row for a write to its transform. Marks the row as moved, and removes its
+    /// explicit matrix.
     #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         if self.pages.may_have_overrides(at.page()) {
             self.drop_matrix_override(at);
         }
-        self.pages.moving(at)
+        self.pages.mark_moved_for_write(at)
     }
 
-    /// The same for a write to its position. An f64 position gives way too.
+    /// As [`Storage::transform_mut`], for a write to the position alone. It also removes the row's
+    /// f64 position.
     #[inline(always)]
     pub(crate) fn position_mut(&mut self, at: Location) -> &mut [f32; 3] {
         if self.pages.may_have_overrides(at.page()) {
             self.drop_position_overrides(at);
         }
-        &mut self.pages.moving(at).position
+        &mut self.pages.mark_moved_for_write(at).position
     }
 
     #[cold]
@@ -46,6 +52,9 @@ impl Storage {
         self.drop_matrix_override(at);
     }
 
+    /// Removes a row's explicit matrix, and the outdated axes of its f64 position. If the page
+    /// turns out to have no overrides, it clears the page's bit, so that later writes skip this
+    /// call.
     #[cold]
     fn drop_matrix_override(&mut self, at: Location) {
         if !self[at.page()].has_overrides() {
@@ -74,13 +83,13 @@ impl Storage {
         }
     }
 
-    /// Gives a row a skin's box, or takes that away.
+    /// Sets or removes a row's skin box.
     pub(crate) fn set_skin_box(&mut self, at: Location, bounds: Option<Bounds>) {
         self.set_optional(at, |all| &mut all.skin_box, bounds);
         self.mark_bounds_dirty(at);
     }
 
-    /// Starts or stops the storing of boxes, which the next update does for every page.
+    /// Turns the storing of world boxes on or off, and marks every page for the next update.
     pub(crate) fn keep_boxes(&mut self, keep: bool) {
         self.keeps_boxes = keep;
         let mut next = Some(self.directory.first());
@@ -114,7 +123,8 @@ impl Storage {
         }
     }
 
-    /// Gives a row an explicit matrix, and the parts that stand for it if it has no pivot.
+    /// Gives a row an explicit matrix. `parts` is the decomposition of the matrix without a pivot,
+    /// and is adjusted for the row's pivot before it is stored.
     pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine, parts: Transform) {
         self.set_pose(at, parts);
         self.override_parts(at, matrix);
@@ -126,13 +136,16 @@ impl Storage {
         self.set_optional(at, |columns| &mut columns.matrix, Some(matrix.to_rows()));
     }
 
-    /// Gives a row the parts that, with its pivot, make the matrix that `pose` makes without one.
+    /// Writes a row's parts so that, together with its pivot, they make the same matrix as `pose`
+    /// makes without a pivot.
     pub(crate) fn set_pose(&mut self, at: Location, pose: Transform) {
         let pivot = self[at.page()].pivot(at.row());
         let parts = pivot.map_or(pose, |pivot| pose.offset_for(pivot));
         parts.write_to(self.transform_mut(at));
     }
 
+    /// Sets or removes a row's pivot. If the row has an explicit matrix, its parts are worked out
+    /// again for the new pivot.
     pub(crate) fn set_pivot(&mut self, at: Location, pivot: Option<[f32; 3]>) {
         self.set_optional(at, |columns| &mut columns.pivot, pivot);
         self.mark_moved(at);
@@ -186,7 +199,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn mark_bounds_dirty(&mut self, at: Location) {
-        self.dirty(at.page()).bounds_dirty |= RowMask::only(at.row());
+        self.touch_page(at.page()).bounds_dirty |= RowMask::only(at.row());
     }
 }
 
@@ -200,6 +213,7 @@ impl Header {
             .is_some_and(|all| !rows(all).is_empty())
     }
 
+    /// Removes the explicit matrices of `rows`.
     #[inline]
     pub(super) fn drop_matrices(&mut self, rows: RowMask) {
         if let Some(optional) = &mut self.optional {

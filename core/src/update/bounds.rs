@@ -1,4 +1,21 @@
-//! Keeps each segment's box the exact union of its rows' boxes.
+//! Keeps the box of each segment of a page the exact union of its rows' boxes.
+//!
+//! The plain algorithm *refits* every segment of a page in which a box has changed:
+//!
+//! ```text
+//! for segment in the page:
+//!     segment.box = union of box[row] for each row of the segment that has a box
+//! page.box = union of the segments' boxes
+//! ```
+//!
+//! That reads all the page's boxes. Two things save most of the reading when few have changed:
+//!
+//! - **Only the segments from the first changed row to the last are refitted.**
+//! - **With one or two changed boxes, a segment may only need to grow.** An old box that touched no
+//!   face of its segment's box did not determine that box. The new union is then the old union with
+//!   the new box added, and no other row is read.
+//!
+//! [`PageJob::prepare`] chooses between these.
 
 use pleach_simd::{Bounds, BoxBlock, BoxColumn, Kernels, LANES, RowMask, rows_no_deeper};
 
@@ -6,8 +23,9 @@ use super::job::PageJob;
 use crate::storage::{Page, segment_rows, segment_rows_between};
 
 impl PageJob {
-    /// Marks the segments whose faces an outdated box reaches. A union is the same without any
-    /// other. It reads the boxes of the last update.
+    /// Adds to `refit_rows` each segment in which an outdated box touches a face of the segment's
+    /// box. Removing any other box leaves the union as it is. This reads the boxes of the last
+    /// update, so it must come before the job overwrites them.
     #[inline(always)]
     pub(super) fn add_refit_rows(&mut self, boxes: &BoxColumn, segments: &BoxBlock) {
         for row in self.outdated {
@@ -22,16 +40,16 @@ impl PageJob {
         }
     }
 
-    /// Fits afresh the unsettled segments, grows the others to take their new
-    /// boxes, and finds the page's box.
+    /// Refits the segments in `refit_rows`, grows the others to include their new boxes, and
+    /// computes the page's box.
     #[inline(always)]
-    pub(super) fn summarise(
+    pub(super) fn fit_segments(
         &mut self,
         kernels: Kernels,
         boxes: &BoxColumn,
         segments: &mut BoxBlock,
     ) {
-        let mut whole = Bounds::EMPTY;
+        let mut page_box = Bounds::EMPTY;
         for (lane, rows) in (0..LANES).zip(segment_rows(self.segment_starts)) {
             let bounds = if (rows & self.refit_rows).is_empty() {
                 let new = (rows & self.boxes & self.has_box).into_iter();
@@ -40,9 +58,9 @@ impl PageJob {
                 kernels.union(&boxes.0, rows & self.has_box)
             };
             segments.set(lane, bounds);
-            whole = whole.union(bounds);
+            page_box = page_box.union(bounds);
         }
-        self.bounds = whole;
+        self.bounds = page_box;
     }
 }
 
@@ -50,7 +68,8 @@ impl PageJob {
 pub(super) fn find_segment_starts(page: Page<'_>) -> RowMask {
     let shallowest = rows_no_deeper(page.depths, page.min_depth);
     let starts = shallowest & RowMask::after(page.first_row());
-    // With this many, a segment would hold several objects, and rule out little more than the page.
+    // With this many objects, each segment would hold several, and its box would rule out little
+    // more than the page's box does.
     if starts.len() > 2 * LANES {
         return RowMask::NONE;
     }

@@ -1,4 +1,5 @@
-//! World state of single nodes, whether or not the scene has been updated.
+//! Reads of world state that are current whether or not the scene has been updated. They compute
+//! what is stale on the spot, and store nothing.
 
 use std::ops::Mul;
 
@@ -13,6 +14,7 @@ use crate::{Aabb, Affine};
 /// Paths up to this long need no allocation.
 const SHORT_PATH: usize = 64;
 
+/// A node's world matrix, with the same bits as the next update will give it.
 #[inline]
 pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Affine {
     Affine::from_rows(if storage.is_clean() {
@@ -35,7 +37,8 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
 
     with_path(storage, node, distance, |path| {
         let above = stored(storage, storage.location(storage.parent(path[0])));
-        // An anchor replaces the translation, so those above the last leave no trace.
+        // An anchor's translation is computed afresh in f64, so only the lowest anchor on the path
+        // affects the result.
         let anchor = path.iter().rfind(|&&at| storage.is_anchor(at));
         path.iter().fold(above, |parent, at| {
             let world = single::multiply(&parent, &storage.page(at.page()).local_matrix(at.row()));
@@ -47,8 +50,8 @@ fn recomputed(storage: &Storage, node: Location) -> Matrix {
     })
 }
 
-/// The world matrix of a node's parent in f64, with the origin still in, and with the bits that an
-/// update finds.
+/// The world matrix of a node's parent in f64, before the origin is subtracted. It has the same
+/// bits as the matrix that an update works with.
 #[cold]
 pub(crate) fn wide_parent_matrix(storage: &Storage, node: Location) -> WideAffine {
     let ancestors = storage.depth(node) as usize - 1;
@@ -60,7 +63,7 @@ pub(crate) fn wide_parent_matrix(storage: &Storage, node: Location) -> WideAffin
     })
 }
 
-/// Shows `read` the rows from so many steps above a node down to it.
+/// Calls `read` with the rows from the ancestor `steps` levels above `node` down to `node` itself.
 #[inline]
 fn with_path<T>(
     storage: &Storage,
@@ -79,7 +82,8 @@ fn with_path<T>(
     read(path)
 }
 
-/// How many steps above a node, or at it, the highest node that has moved is.
+/// How many levels above a node its highest moved ancestor is. It is 0 if only the node itself has
+/// moved, and `None` if neither has.
 pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Option<usize> {
     let has_moved = |(_, at): &(usize, Location)| storage.page(at.page()).moved.contains(at.row());
     let highest = storage
@@ -90,8 +94,8 @@ pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Op
     highest.map(|(distance, _)| distance)
 }
 
-/// The union of a subtree's boxes, in the space that `matrix` takes its root's to. `step` gives a
-/// row's matrix from its parent's, and `box_of` its box from that.
+/// The union of a subtree's boxes, in the space in which the root's matrix is `matrix`. `step`
+/// computes a row's matrix from its parent's, and `box_of` computes a row's box from its matrix.
 pub(crate) fn subtree_box(
     storage: &Storage,
     root: Location,

@@ -1,29 +1,36 @@
-//! The work on one page, and how to go about it.
+//! A *job* is the update's work on one page. This file holds what a job records, and the choice of
+//! how to run it.
 
 use pleach_simd::{Bounds, RowMask};
 
 use crate::storage::{Header, PageId, segment_rows_between};
 
-/// Up to this many stale rows find their parents through the slot table. More make it worth reading
-/// the page's links, and working those out again after an edit.
+/// A job with up to this many stale matrices finds their parents through the slot table. With more,
+/// it pays to read the page's parent links, and to work those out again after an edit.
 const MAX_ROW_BY_ROW: usize = 2;
 
-/// A job with up to this many changed boxes is slight, and checks one by one whether they matter to
-/// their segments. That reads three cache lines for each, where fitting a page afresh reads 24.
+/// A sparse job with up to this many changed boxes checks each old box to see whether its segment
+/// has to be refitted. That reads three cache lines for each box, where refitting a whole page
+/// reads 24.
 const FEW_BOXES: usize = 2;
 
 /// How a page is brought up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum UpdatePath {
-    /// Few rows are stale, and just those are fetched.
+    /// At most half of the rows are stale, and just those are fetched.
     Sparse,
-    /// Many are, and the columns are fetched whole.
+    /// More than half are stale, and the columns are fetched whole.
     Dense,
-    /// All are, and one kernel does them without looking at masks.
+    /// Every live row of a page that is over half full has a stale matrix. One kernel does all
+    /// stages without looking at masks.
     Whole,
 }
 
-/// The work on one page.
+/// The work on one page: what is stale, how to recompute it, and the results.
+///
+/// A task cannot write the page's header, which all tasks share. So [`PageJob::prepare`] copies
+/// `links_valid`, `has_box` and `segment_starts` from the header, the job updates the copies, and
+/// `Updater::commit_jobs` writes them back.
 #[derive(Debug)]
 pub(super) struct PageJob {
     pub(super) page: PageId,
@@ -32,25 +39,29 @@ pub(super) struct PageJob {
     /// The rows whose world boxes are stale.
     pub(super) boxes: RowMask,
     pub(super) path: UpdatePath,
-    /// Whether the segments have to be cut and fitted afresh.
+    /// Whether the page has to be cut into segments again, and all of them refitted.
     pub(super) segments_dirty: bool,
-    /// The rows whose stored boxes are in the segments and are now out of date, or dead.
+    /// The rows whose old boxes are included in the segments, but which are now stale or dead.
     pub(super) outdated: RowMask,
-    /// The rows of the segments that have to be fitted afresh. A slight job finds them out later.
+    /// The rows of the segments whose boxes have to be recomputed from all their rows. A job with
+    /// only a [few changed boxes](FEW_BOXES) starts with none, and finds them in
+    /// [`PageJob::add_refit_rows`].
     pub(super) refit_rows: RowMask,
-    /// Whether its rows find their parents by the page's links, and not through the slot table.
+    /// Whether rows find their parents by the page's parent links, and not through the slot table.
     pub(super) uses_links: bool,
-    /// Once it is prepared, these three start as in the page's header, and go back there.
+    /// Whether the page's parent links are current.
     pub(super) links_valid: bool,
+    /// The rows that have a finite world box.
     pub(super) has_box: RowMask,
+    /// The rows at which a segment starts, the first segment aside.
     pub(super) segment_starts: RowMask,
     /// The page's new box.
     pub(super) bounds: Bounds,
 }
 
 impl PageJob {
-    /// It has yet to be [prepared](Self::prepare), which is left to the tasks to keep the serial
-    /// part of an update short.
+    /// A job that has yet to be [prepared](Self::prepare). Preparing is left to the tasks, to keep
+    /// the serial part of an update short.
     #[inline(always)]
     pub(super) fn new(
         page: PageId,
@@ -74,6 +85,8 @@ impl PageJob {
         }
     }
 
+    /// Chooses the job's path and the segments to refit. `capacity` is how many rows a page can
+    /// hold.
     #[inline(always)]
     pub(super) fn prepare(&mut self, page: &Header, capacity: usize) {
         let (rows, half) = (self.matrices.len(), capacity / 2);
@@ -93,12 +106,14 @@ impl PageJob {
         self.uses_links = rows > MAX_ROW_BY_ROW;
         self.outdated = page.has_box & (self.boxes | !page.live);
         let changed = self.outdated | self.boxes;
-        let is_slight = self.path == UpdatePath::Sparse && changed.len() <= FEW_BOXES;
-        // The cuts are a guess at where objects start, which a slight change leaves good enough.
-        self.segments_dirty |= !(self.links_valid | is_slight);
+        let few_changed = self.path == UpdatePath::Sparse && changed.len() <= FEW_BOXES;
+        // Invalid links suggest that rows have come or gone, which calls for new segments. But the
+        // segment starts are only a guess at where objects start, and stay good enough if few boxes
+        // have changed.
+        self.segments_dirty |= !(self.links_valid | few_changed);
         self.refit_rows = match changed.first().zip(changed.last()) {
             _ if self.segments_dirty => RowMask::ALL,
-            Some((first, last)) if !is_slight => {
+            Some((first, last)) if !few_changed => {
                 segment_rows_between(self.segment_starts, first, last)
             }
             _ => RowMask::NONE,

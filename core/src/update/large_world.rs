@@ -1,7 +1,7 @@
-//! World positions in f64, for the rows that [anchor](Storage::anchors) a large world.
+//! World positions in f64, for the [anchors](Storage::anchors) of a large world.
 //!
-//! An anchor's position is worked out from the root down in f64, and rounded only once the origin
-//! is taken off. Its descendants carry on from there in f32.
+//! An anchor's position is worked out from the root down in f64, and rounded to f32 only after the
+//! origin has been subtracted. Its descendants carry on from there in f32.
 
 use pleach_simd::{Matrix, single};
 
@@ -9,11 +9,13 @@ use crate::Affine;
 use crate::math::{Precise, WideAffine, difference, narrow, widen};
 use crate::storage::{AncestorPath, Location, Storage};
 
-/// Remembers the last row's ancestors, so that rows in depth-first order take constant time each.
-/// It is good until the next edit.
+/// Computes world matrices row by row, correcting those of anchors.
+///
+/// It remembers the last anchor's ancestors, so that rows in depth-first order take constant time
+/// each. What it remembers is valid until the next edit.
 #[derive(Debug, Default)]
 pub(crate) struct AnchorResolver {
-    /// World matrices in f64, with the origin still in.
+    /// The ancestors' world matrices in f64, before the origin is subtracted.
     path: AncestorPath<WideAffine>,
 }
 
@@ -28,7 +30,8 @@ impl AnchorResolver {
         world
     }
 
-    /// An anchor's world matrix, from the one that f32 gives.
+    /// An anchor's world matrix: `world`, which was computed in f32, with its translation replaced
+    /// by the one computed in f64.
     #[cold]
     pub(super) fn anchored(&mut self, storage: &Storage, at: Location, world: Matrix) -> Matrix {
         let parent = storage.location(storage.parent(at));
@@ -44,10 +47,11 @@ impl AnchorResolver {
         )
     }
 
+    /// Forgets the ancestors, and frees memory that only paths far longer than `max_depth` needed.
     #[inline]
-    pub(super) fn forget(&mut self, room: usize) {
+    pub(super) fn reset(&mut self, max_depth: usize) {
         self.path.clear();
-        self.path.release_excess(room);
+        self.path.release_excess(max_depth);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
@@ -55,7 +59,7 @@ impl AnchorResolver {
     }
 }
 
-/// An anchor's world matrix, from its parent's in f64 and the one that f32 gives.
+/// As [`AnchorResolver::anchored`], given the world matrix of the anchor's parent in f64.
 #[inline]
 pub(super) fn anchored_under(
     parent: &WideAffine,
@@ -69,7 +73,8 @@ pub(super) fn anchored_under(
         .to_rows()
 }
 
-/// Where a node is, with the origin still in.
+/// A node's world position in f64, before the origin is subtracted, given its parent's world
+/// matrix.
 #[inline]
 pub(crate) fn position_under(parent: &WideAffine, storage: &Storage, at: Location) -> Precise {
     parent.point(match storage[at.page()].optional {

@@ -1,8 +1,27 @@
-//! The stages that each page goes through: matrices, boxes and summary.
+//! Runs one job: computes a page's world matrices, then its world boxes, then its segments.
+//!
+//! The plain algorithm is:
+//!
+//! ```text
+//! for row in the rows with stale matrices, in order:
+//!     world[row] = world[parent(row)] * local_matrix(row)
+//! for row in the rows with stale boxes:
+//!     box[row] = transform(world[row], geometry(row).box)
+//! ```
+//!
+//! A job takes one of three routes, which all give the same bits:
+//!
+//! - **Row by row**, as above, if only one or two matrices are stale.
+//! - **In SIMD lanes**, if more are. The parents from earlier pages are first copied to the
+//!   [`KernelScratch`], so that the kernels find every parent by the page's parent links. Local
+//!   matrices, world matrices and boxes then take one kernel each.
+//! - **Whole**, if every row is stale and none is an anchor of a large world. One kernel does all
+//!   three stages without masks, and in a large update it writes past the cache.
+//!
+//! As they work, the kernels prefetch the columns of a later job.
 
 use pleach_simd::{
     Ahead, ColumnsAhead, KernelScratch, LocalBoxes, Overrides, RowMask, WholeInput, WholeOutput,
-    prefetch,
 };
 
 use super::TaskInputs;
@@ -11,31 +30,18 @@ use super::job::{PageJob, UpdatePath};
 use super::parents::{Parents, find_page_geometry, find_parent_links};
 use crate::storage::{Location, Page, PageGeometry, PageWriter, WorldColumnsMut};
 
-/// What one task works with.
+/// Everything that one task needs to run its jobs.
 pub(super) struct TaskRunner<'a, 'b> {
     pub(super) inputs: TaskInputs<'a>,
     pub(super) writer: PageWriter<'b>,
     pub(super) parents: Parents<'b>,
     pub(super) scratch: &'a mut KernelScratch,
-    /// A later job's explicit matrices, for this one's kernel to prefetch.
+    /// A later job's explicit matrices, for the current job's kernel to prefetch.
     pub(super) explicit_ahead: Ahead,
 }
 
 impl TaskRunner<'_, '_> {
-    /// Finds out which segments a slight job has to fit afresh, in time to prefetch their boxes.
-    /// Every job needs this before it runs.
-    #[inline(always)]
-    pub(super) fn find_refit_rows(&mut self, job: &mut PageJob) {
-        if job.refit_rows.is_empty() && !job.outdated.is_empty() {
-            let world = self.writer.get_mut(job.page);
-            job.add_refit_rows(world.boxes, &world.summary.segments);
-            for block in job.refit_rows.blocks() {
-                prefetch(&world.boxes.0[block]);
-            }
-        }
-    }
-
-    /// Does a job, while its kernels prefetch a later one's locals, matrices and boxes.
+    /// Runs a job. Its kernels meanwhile prefetch `ahead`, which is the columns of a later job.
     #[inline(always)]
     pub(super) fn run(&mut self, job: &mut PageJob, ahead: ColumnsAhead) {
         let TaskInputs {
@@ -54,12 +60,12 @@ impl TaskRunner<'_, '_> {
         }
         if job.path == UpdatePath::Whole && anchors.is_empty() {
             self.gather_parents(job, page);
-            self.whole(job, page, ahead);
+            self.run_whole(job, page, ahead);
             if !self.inputs.writes_boxes {
                 return;
             }
             let segments = &mut self.writer.summary(job.page).segments;
-            return job.summarise(kernels, &self.scratch.boxes, segments);
+            return job.fit_segments(kernels, &self.scratch.boxes, segments);
         }
         if job.uses_links {
             self.gather_parents(job, page);
@@ -85,10 +91,11 @@ impl TaskRunner<'_, '_> {
             ahead.boxes,
         );
         job.has_box = (job.has_box - job.boxes) | (page.put_skin_boxes(boxes, finite) & job.boxes);
-        job.summarise(kernels, boxes, &mut summary.segments);
+        job.fit_segments(kernels, boxes, &mut summary.segments);
     }
 
-    /// Puts the parents that lie in earlier pages on the workbench.
+    /// Copies the world matrices of the parents that lie in earlier pages to the kernel scratch. It
+    /// first rebuilds the page's parent links if they are not valid.
     #[inline(always)]
     fn gather_parents(&mut self, job: &mut PageJob, page: Page<'_>) {
         let links = &mut self.writer.summary(job.page).links;
@@ -98,15 +105,16 @@ impl TaskRunner<'_, '_> {
         let parents = links.parents;
         for row in links.outside_lookups(job.matrices) {
             let child = Location::new(job.page, row);
-            let parent = self
-                .parents
-                .of(child, self.inputs.storage, &self.writer, self.scratch);
+            let parent =
+                self.parents
+                    .parent_matrix(child, self.inputs.storage, &self.writer, self.scratch);
             self.scratch.set_outside(parents[row].row(), parent);
         }
     }
 
+    /// Computes the matrices and boxes of all rows with one kernel.
     #[inline(always)]
-    fn whole(&mut self, job: &mut PageJob, page: Page<'_>, ahead: ColumnsAhead) {
+    fn run_whole(&mut self, job: &mut PageJob, page: Page<'_>, ahead: ColumnsAhead) {
         let TaskInputs {
             kernels,
             local_boxes,
@@ -143,15 +151,19 @@ impl TaskRunner<'_, '_> {
             } = self.writer.get_mut(job.page);
             kernels.update_whole(&input, self.scratch, WholeOutput { matrices, boxes })
         };
-        // A skin's box comes in the next round, which then only has to grow a segment.
+        // Leave the skinned rows out. Their boxes come in the update's second round, after posing,
+        // which then only has to grow a segment and not refit it.
         job.has_box = (finite & page.live) - page.skinned();
         if self.inputs.streams {
             let last = Location::new(job.page, page.last_row());
             let links = &self.writer.summary(job.page).links;
-            self.parents.note_whole(last, links, self.scratch);
+            self.parents
+                .remember_streamed_page(last, links, self.scratch);
         }
     }
 
+    /// Computes the stale matrices with the SIMD kernels. `anchors` are the stale rows whose
+    /// positions have to be worked out in f64.
     #[inline(always)]
     fn matrices_in_lanes(
         &mut self,
@@ -184,7 +196,8 @@ impl TaskRunner<'_, '_> {
                 ahead,
             );
         };
-        // An anchor's descendants need its corrected matrix.
+        // Stop at each anchor to correct its matrix, because its descendants need the corrected
+        // one.
         for row in anchors {
             multiply(rest - RowMask::after(row), matrices, Ahead::NONE);
             rest &= RowMask::after(row);
@@ -194,12 +207,15 @@ impl TaskRunner<'_, '_> {
         multiply(rest, matrices, ahead.matrices);
     }
 
+    /// Computes the stale matrices one at a time, finding each parent through the slot table.
     #[inline(always)]
     fn matrices_row_by_row(&mut self, job: &PageJob) {
         let storage = self.inputs.storage;
         for row in job.matrices {
             let child = Location::new(job.page, row);
-            let parent = self.parents.of(child, storage, &self.writer, self.scratch);
+            let parent = self
+                .parents
+                .parent_matrix(child, storage, &self.writer, self.scratch);
             let world = self.parents.anchors().step(storage, &parent, child);
             self.writer.get_mut(job.page).matrices[row] = world;
         }

@@ -12,10 +12,10 @@
 //!
 //! This module gives the same bits, a page at a time:
 //!
-//! 1. [`plan`] visits only the pages that edits have marked, and makes a [`PageJob`] of each page
-//!    with stale rows.
+//! 1. [`plan`](mod@plan) visits only the pages that edits have marked, and makes a [`PageJob`] of
+//!    each page with stale rows.
 //! 2. [`schedule`] cuts the jobs into tasks for the threads, and runs each task's jobs in order.
-//! 3. A job computes its page's [`matrices`], with the help of [`parents`], and then its [`bounds`].
+//! 3. A job computes its page's [`matrices`], with the help of [`parents`], then its [`bounds`].
 //! 4. The pages' new boxes are carried up the directory.
 //!
 //! `scene/update.rs` lists the stages around these, such as [`skins`].
@@ -44,9 +44,10 @@ use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::{self, Partition, TaskState};
 use crate::storage::{Flag, Location, PageId, PageRange, PageRows, StaleRows, Storage};
 
-/// From this many least tasks' worth of rows on, an update writes about 19 MB. That is more than a
-/// shared cache will keep until the rows are next read.
-const STREAM_TASKS: usize = 32;
+/// An update that recomputes at least this many times `task_rows` matrices *streams* its output: it
+/// writes with stores that bypass the cache. With the default tuning, such an update writes about
+/// 19 MB or more, which a shared cache will not keep until the rows are next read.
+const STREAM_THRESHOLD_TASKS: usize = 32;
 
 /// What an update did, to watch its cost without a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,13 +56,13 @@ pub struct UpdateStats {
     /// How many world matrices it recomputed: those of the nodes that were spawned, written or
     /// reparented, and of their descendants.
     pub nodes_changed: usize,
-    /// How many nodes it recomputed the world box of: those above, and those whose geometry or
-    /// its bounds changed.
+    /// How many world boxes it recomputed: those of the nodes counted in `nodes_changed`, and of
+    /// the nodes whose geometry or its bounds changed.
     pub boxes_changed: usize,
     /// How many skins it recomputed the palette and the box of.
     pub skins_changed: usize,
-    /// Into how many parts it cut the work for the thread pool. Zero if there was none. This
-    /// follows the pool's size, and may differ between releases.
+    /// How many tasks it cut the work into for the thread pool, or zero if there was no work. This
+    /// depends on the pool's size, and may differ between releases.
     pub tasks: usize,
 }
 
@@ -76,8 +77,10 @@ pub(crate) enum Scope {
 /// What an update needs besides the storage.
 #[derive(Clone, Copy)]
 pub(crate) struct UpdateParams<'a> {
+    /// The local box of each geometry, indexed by the geometry's slot.
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
+    /// The least work, in rows, that is worth a task of its own.
     pub(crate) task_rows: usize,
 }
 
@@ -89,17 +92,22 @@ struct TaskInputs<'a> {
     kernels: Kernels,
     /// False in a scene that does not track bounds.
     writes_boxes: bool,
-    /// Whether the update writes so much that it had better pass the cache by.
+    /// Whether whole pages are written with stores that bypass the cache: see
+    /// [`STREAM_THRESHOLD_TASKS`].
     streams: bool,
 }
 
-/// Scratch space that is kept, so that a steady frame allocates nothing.
+/// Plans and runs updates. It holds only scratch space, which is kept from one update to the next
+/// so that a steady frame allocates nothing.
 #[derive(Debug, Default)]
 pub(crate) struct Updater {
+    /// The pages that are marked in the directory, in depth-first order.
     marked: Vec<PageId>,
     /// The stale ancestors of a partial update's root.
     ancestors: Vec<PageRows>,
+    /// The planned jobs, in depth-first order.
     jobs: Vec<PageJob>,
+    /// Each task's first job and scratch space.
     states: Vec<TaskState<TaskScratch>>,
 }
 
@@ -178,7 +186,7 @@ impl Updater {
         }
     }
 
-    /// Does the jobs, on several threads if there are enough. Returns the number of tasks.
+    /// Runs the jobs, on several threads if there is enough work. Returns the number of tasks.
     #[inline(always)]
     fn run_jobs(
         &mut self,
@@ -194,14 +202,16 @@ impl Updater {
         let rows = planned.boxes_changed;
         let task_count = schedule::divide(storage, &self.jobs, rows, task_rows, &mut self.states);
 
-        // The world columns leave the storage, so that tasks can write them while they read the rest.
+        // Take the world columns out of the storage, so that tasks can write them while they share
+        // the rest of the storage.
         let mut worlds = std::mem::take(&mut storage.pages.worlds);
         let inputs = TaskInputs {
             storage,
             local_boxes,
             kernels,
             writes_boxes: storage.keeps_boxes(),
-            streams: kernels.can_stream() && planned.nodes_changed / STREAM_TASKS >= task_rows,
+            streams: kernels.can_stream()
+                && planned.nodes_changed / STREAM_THRESHOLD_TASKS >= task_rows,
         };
         let tasks = Tasks {
             access: worlds.access(self.jobs.len()),
@@ -220,11 +230,12 @@ impl Updater {
         task_count
     }
 
-    /// Hands what the jobs have found to their pages' headers and to the directory.
+    /// Copies the jobs' results to their pages' headers and to the directory, and clears the jobs.
     #[inline]
     fn commit_jobs(&mut self, storage: &mut Storage) {
         for (index, job) in self.jobs.iter().enumerate() {
-            // Other cores have had all of these in their caches.
+            // The jobs and the headers were last used by other cores, so reading them would miss
+            // this core's cache.
             if let Some(far) = self.jobs.get(index + lookahead::COMMIT_JOBS) {
                 let near = self.jobs[index + lookahead::COMMIT_PAGES].page;
                 prefetch(far);
@@ -248,18 +259,18 @@ impl Updater {
         self.jobs.clear();
     }
 
-    /// Frees scratch that a larger scene needed.
+    /// Clears the tasks' ancestor caches, and frees scratch space that only a larger scene needed.
     pub(crate) fn fit_to(&mut self, storage: &Storage) {
         release_excess(&mut self.marked, storage.pages.in_use());
         release_excess(&mut self.ancestors, storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
-        for share in &mut self.states {
-            share.scratch.ancestor_cache.fit_to(storage);
+        for state in &mut self.states {
+            state.scratch.ancestor_cache.fit_to(storage);
         }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let scratch = self.states.iter().map(|share| share.scratch.heap_bytes());
+        let scratch = self.states.iter().map(|state| state.scratch.heap_bytes());
         heap_bytes(&self.marked)
             + heap_bytes(&self.ancestors)
             + heap_bytes(&self.jobs)

@@ -1,4 +1,5 @@
-//! The world matrices of parents, wherever they lie.
+//! Finds the current world matrix of a row's parent, which may lie in the same page, in an earlier
+//! page, or in a page that another task is writing.
 
 use std::hint::select_unpredictable;
 
@@ -11,15 +12,17 @@ use crate::storage::{
 };
 use crate::types::Slot;
 
-/// The world matrices, by depth, of the ancestors of a task's first row whose parent is in another
-/// task's page.
+/// The world matrices of the ancestors that lie in other tasks' pages, which a task may not read.
 ///
-/// Any later row's parent in such a page is one of these too. The task computes them again for
-/// itself, with the same bits, and so waits for no other.
+/// The first time that a task needs such a parent, it computes the matrices of all ancestors of
+/// that row for itself, with the same bits, and so waits for no other task. In depth-first order,
+/// any later row whose parent lies before the task's pages has one of these ancestors as its
+/// parent.
 #[derive(Debug, Default)]
 pub(super) struct AncestorCache {
+    /// The ancestors' world matrices, by depth. It is empty until the first look-up of an update.
     worlds: Vec<Matrix>,
-    /// Scratch.
+    /// Scratch for the ancestors' rows.
     rows: Vec<Location>,
     anchors: AnchorResolver,
 }
@@ -44,14 +47,14 @@ impl AncestorCache {
         }
     }
 
-    /// Forgets what an update found.
+    /// Clears the cache after an update, and frees memory that is out of proportion to the scene.
     #[inline]
     pub(super) fn fit_to(&mut self, storage: &Storage) {
-        let room = storage.len() / 16;
+        let max_depth = storage.len() / 16;
         self.worlds.clear();
-        release_excess(&mut self.worlds, room);
-        release_excess(&mut self.rows, room);
-        self.anchors.forget(room);
+        release_excess(&mut self.worlds, max_depth);
+        release_excess(&mut self.rows, max_depth);
+        self.anchors.reset(max_depth);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
@@ -59,19 +62,20 @@ impl AncestorCache {
     }
 }
 
-/// How many ancestors a task remembers.
-const REMEMBERED: usize = 16;
-/// How many of those one page may add.
-const MAX_ADDED: usize = 8;
+/// How many ancestors [`Parents`] remembers.
+const PATH_CAPACITY: usize = 16;
+/// A streamed page adds its last row and that row's ancestors in the page to the remembered ones,
+/// but only if they are fewer than this.
+const PATH_ROWS_PER_PAGE: usize = 8;
 
 /// Finds parents' current world matrices for one task.
 pub(super) struct Parents<'a> {
     ancestor_cache: &'a mut AncestorCache,
-    /// Rows that later ones are likely to descend from, highest first. Reading one back from a streamed
-    /// page would take a fence and a cache miss.
-    path: [(Location, Matrix); REMEMBERED],
+    /// Rows that later rows are likely to descend from, with their world matrices, highest first.
+    /// Reading such a matrix back from a streamed page would take a fence and a cache miss.
+    path: [(Location, Matrix); PATH_CAPACITY],
     path_len: usize,
-    /// The page whose matrices the workbench has a copy of.
+    /// The last page that was streamed. The kernel scratch has a copy of its world matrices.
     page_in_scratch: Option<PageId>,
 }
 
@@ -79,7 +83,7 @@ impl<'a> Parents<'a> {
     pub(super) fn new(ancestor_cache: &'a mut AncestorCache) -> Self {
         Self {
             ancestor_cache,
-            path: [(Location::from(0), IDENTITY); REMEMBERED],
+            path: [(Location::from(0), IDENTITY); PATH_CAPACITY],
             path_len: 0,
             page_in_scratch: None,
         }
@@ -92,7 +96,7 @@ impl<'a> Parents<'a> {
 
     /// The current world matrix of the parent of `child`.
     #[inline(always)]
-    pub(super) fn of(
+    pub(super) fn parent_matrix(
         &mut self,
         child: Location,
         storage: &Storage,
@@ -116,19 +120,21 @@ impl<'a> Parents<'a> {
         world
     }
 
-    /// Notes that the workbench has the matrices of a whole page, which ends at `last`.
+    /// Records that the kernel scratch holds the matrices of a page that has just been streamed,
+    /// and whose last row is `last`. Adds that row and its ancestors in the page to the path, since
+    /// rows of later pages can descend from no other row of this page.
     #[inline(always)]
-    pub(super) fn note_whole(
+    pub(super) fn remember_streamed_page(
         &mut self,
         last: Location,
         links: &ParentLinks,
         scratch: &KernelScratch,
     ) {
         self.page_in_scratch = Some(last.page());
-        let (mut rows, mut link) = ([0; MAX_ADDED], ParentRow::inside(last.row()));
-        for count in 0..MAX_ADDED {
+        let (mut rows, mut link) = ([0; PATH_ROWS_PER_PAGE], ParentRow::inside(last.row()));
+        for count in 0..PATH_ROWS_PER_PAGE {
             if link.is_outside() {
-                if self.path_len + count > REMEMBERED {
+                if self.path_len + count > PATH_CAPACITY {
                     self.path_len = 0;
                 }
                 for &row in rows[..count].iter().rev() {
@@ -146,7 +152,8 @@ impl<'a> Parents<'a> {
 /// Finds each row's parent from the depths alone.
 pub(super) fn find_parent_links(page: Page<'_>) -> ParentLinks {
     let mut links = ParentLinks::BLANK;
-    // The ancestors of a row that are in its page, and the next one up, span at most `ROWS` depths.
+    // The latest row at each depth, indexed by depth modulo `ROWS`. That is enough, because a row's
+    // ancestors in its page, and the next one up, span at most `ROWS` depths.
     let mut last_at_depth = [ParentRow::inside(0); ROWS];
     let mut least = NO_DEPTH;
     for row in page.live {
@@ -162,6 +169,7 @@ pub(super) fn find_parent_links(page: Page<'_>) -> ParentLinks {
     links
 }
 
+/// Finds out whether all rows of a page have the same geometry.
 pub(super) fn find_page_geometry(page: Page<'_>) -> PageGeometry {
     let first = page.locals[page.first_row()].geometry;
     if page

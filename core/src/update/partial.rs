@@ -1,4 +1,5 @@
-//! Updates one subtree and its ancestors, and leaves the rest of the work marked.
+//! A *partial update* recomputes one subtree and its stale ancestors, and leaves the rest of the
+//! work marked for a later update.
 
 use pleach_simd::{Kernels, RowMask};
 
@@ -16,7 +17,8 @@ impl Updater {
         storage.mark_dirty_pages();
         storage.directory.marked_pages_in(range, &mut self.marked);
 
-        // The nearest ancestors may share the root's page, and a page has one job.
+        // The nearest ancestors may lie in the root's page. A page can have only one job, so they
+        // join the job of the subtree's first page.
         let beside_root = self.ancestors.pop_if(|part| part.page == range.first);
         for index in 0..self.ancestors.len() {
             let part = self.ancestors[index];
@@ -24,7 +26,6 @@ impl Updater {
         }
         let beside_root = beside_root.map_or(RowMask::NONE, |part| part.rows);
         self.plan_span(storage, span, beside_root, &mut stats);
-
         stats
     }
 
@@ -51,8 +52,11 @@ impl Updater {
         }
     }
 
-    /// Lists the stale ancestors by page, highest first. They will stop standing for their
-    /// subtrees, so their children are marked as moved instead.
+    /// Lists the stale ancestors of `root` by page, highest first, and marks their children as
+    /// moved.
+    ///
+    /// A row's moved mark stands for its whole subtree. This update clears the ancestors' marks
+    /// without recomputing their other descendants, so the children have to carry the marks on.
     fn list_stale_ancestors(&mut self, storage: &mut Storage, root: Location) {
         let mut at = root;
         for _ in 0..distance_to_highest_moved(storage, root).unwrap_or(0) {
@@ -67,7 +71,8 @@ impl Updater {
         self.ancestors.reverse();
     }
 
-    /// Makes a job for each marked page of the span, and each that a moved subtree reaches into.
+    /// Makes a job for each marked page of the span, and for each page that a moved subtree reaches
+    /// into. `ancestors` are the stale ancestors in the span's first page.
     fn plan_span(
         &mut self,
         storage: &mut Storage,
@@ -92,7 +97,8 @@ impl Updater {
         }
     }
 
-    /// Makes a job of some rows of a page, and leaves the marks of the others.
+    /// Makes a job for some `rows` of a page, of which `matrices` need a new matrix. The page's
+    /// other rows keep their dirty marks.
     fn add_job(
         &mut self,
         storage: &mut Storage,
@@ -104,8 +110,8 @@ impl Updater {
         let (moved, header) = (storage.page(page).moved, &mut storage.pages[page]);
         let bounds_dirty = header.bounds_dirty - rows;
         header.bounds_dirty &= rows;
-        // The kernels may overwrite the boxes of marked rows with anything, so those have none
-        // until their turn comes.
+        // The kernels may overwrite the boxes of the rows that stay marked with anything. So those
+        // rows count as having no box until a later update recomputes them.
         header.segments_dirty |= !(header.has_box & (moved | bounds_dirty)).is_empty();
         header.has_box -= moved | bounds_dirty;
         let job = take_job(page, header, matrices, stats);

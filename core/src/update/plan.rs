@@ -1,4 +1,24 @@
-//! Finds the stale rows: those that moved, and their descendants.
+//! Finds the stale rows: those that have moved, and their descendants.
+//!
+//! In depth-first order, a node's descendants are the deeper rows that follow it. So the plain
+//! algorithm is one pass that remembers the depth of the moved subtree that it is in:
+//!
+//! ```text
+//! open = none
+//! for row in depth-first order:
+//!     if open is not none and depth(row) <= open:  open = none
+//!     if open is none and row has moved:           open = depth(row)
+//!     if open is not none:                         row is stale
+//! ```
+//!
+//! This pass runs on one thread, so it is kept short:
+//!
+//! - **Clean pages are skipped.** While no subtree is open, the pass jumps to the next marked page.
+//! - **Whole pages are decided without their columns.** Every row is stale if the page lies within
+//!   the open subtree, or if all its rows have moved.
+//! - **Other pages are scanned by masks**, with one step for each moved subtree and not for each
+//!   row.
+//! - **Later marked pages are prefetched.**
 
 use std::mem::take;
 
@@ -10,7 +30,8 @@ use crate::base::lookahead;
 use crate::base::memory::push_compact;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
-/// Makes a job for each marked page, and for each that a moved subtree reaches into, in order.
+/// Makes a job for each marked page, and for each page that a moved subtree reaches into, in
+/// depth-first order.
 #[inline(always)]
 pub(super) fn plan(
     storage: &mut Storage,
@@ -25,7 +46,7 @@ pub(super) fn plan(
         let is_marked = marked.get(done) == Some(&id);
         if is_marked {
             done += 1;
-            look_ahead(storage, &marked[done..]);
+            prefetch_marked(storage, &marked[done..]);
         }
         let matrices = open.stale_rows(storage.page(id));
         if is_marked || !matrices.is_empty() {
@@ -46,21 +67,24 @@ pub(super) fn plan(
     stats
 }
 
+/// Prefetches what planning will read of one of the `coming` marked pages.
 #[inline(always)]
-fn look_ahead(storage: &Storage, coming: &[PageId]) {
+fn prefetch_marked(storage: &Storage, coming: &[PageId]) {
     if let Some(page) = coming
         .get(lookahead::PLAN_PAGES)
         .map(|&id| storage.page(id))
     {
         prefetch(&*page);
-        // Where most rows have moved, mostly all have, and then the depths are not read.
+        // If half of the rows or more have moved, usually all have, and then the depths are not
+        // read.
         if (1..storage.page_rows() / 2).contains(&page.moved.len()) {
             prefetch(page.depths);
         }
     }
 }
 
-/// Makes a job of what a header has noted, and clears that.
+/// Makes a page's job from its stale `matrices` and the dirty marks in its header, and clears those
+/// marks.
 #[inline(always)]
 pub(super) fn take_job(
     id: PageId,
@@ -76,18 +100,19 @@ pub(super) fn take_job(
     PageJob::new(id, matrices, boxes, take(&mut page.segments_dirty))
 }
 
-/// The moved subtree that the last row seen lies in: the depth of its root.
+/// The moved subtree that the pass is inside, given by the depth of its root. It ends at the next
+/// row that is no deeper.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct OpenSubtree(u32);
 
 impl OpenSubtree {
-    /// No row is deeper than this, so it takes in none.
+    /// No subtree is open. No row is deeper than this depth, so the subtree contains none.
     pub(super) const NONE: Self = Self(NO_DEPTH);
 
     /// Passes over a page, and returns its stale rows.
     #[inline(always)]
     fn stale_rows(&mut self, page: Page<'_>) -> RowMask {
-        // These two read no column, which keeps this serial pass short when much has moved.
+        // These two cases read no column, which keeps this serial pass short when much has moved.
         if page.min_depth > self.0 {
             return page.live;
         }

@@ -14,10 +14,10 @@
 //! that needs a parent from another task's page computes that parent's matrix again for itself: see
 //! [`AncestorCache`].
 //!
-//! **The loop is a pipeline.** Written plainly it would spend most of its time on cache misses, each
-//! of which needs the one before: the header says which rows are stale, a row names its parent's
-//! slot, and the slot leads to the parent's matrix. So each turn of the loop takes one step for each
-//! of several jobs, and a step reads only what an earlier step has prefetched:
+//! **The loop is a pipeline.** Written plainly it would spend most of its time on cache misses,
+//! each of which needs the one before: the header says which rows are stale, a row names its
+//! parent's slot, and the slot leads to the parent's matrix. So each turn of the loop takes one
+//! step for each of several jobs, and a step reads only what an earlier step has prefetched:
 //!
 //! ```text
 //!  jobs ahead:      10           6             5           3              1          0
@@ -46,18 +46,20 @@ const ANCESTOR_COST: usize = 4;
 #[derive(Debug, Default)]
 pub(super) struct TaskScratch {
     pub(super) ancestor_cache: AncestorCache,
-    /// Only the first task's. Setting one up would be a third of a small update, but one for each
-    /// task of a large update would be memory and cache misses for nothing.
-    scratch: Option<Box<KernelScratch>>,
+    /// Kept only for the first task. The others build theirs on the stack. Setting one up would
+    /// take a third of the time of a small update, but keeping one for each task of a large update
+    /// would cost memory and cache misses for no gain.
+    kernel_scratch: Option<Box<KernelScratch>>,
 }
 
 impl TaskScratch {
     pub(super) fn heap_bytes(&self) -> usize {
-        self.ancestor_cache.heap_bytes() + self.scratch.as_deref().map_or(0, size_of_val)
+        self.ancestor_cache.heap_bytes() + self.kernel_scratch.as_deref().map_or(0, size_of_val)
     }
 }
 
-/// Cuts `jobs`, which hold `rows` stale rows, into the first of `states`, and returns how many.
+/// Cuts `jobs`, which hold `rows` stale rows in all, into tasks, and returns the number of tasks.
+/// The index of each task's first job goes into `states`, which may be longer than that number.
 pub(super) fn divide(
     storage: &Storage,
     jobs: &[PageJob],
@@ -69,14 +71,15 @@ pub(super) fn divide(
     let wanted = threads::task_count(work, task_rows).min(jobs.len());
     let mut count = 0;
     for start in (0..wanted).map(|index| index * jobs.len() / wanted) {
-        // Deep in a chain, a task would spend longer on its ancestors than on its own rows.
+        // Do not cut deep in a chain, where the new task would spend longer on recomputing its
+        // ancestors than on its own rows.
         let page = storage.page(jobs[start].page);
         if start > 0 && page.depths[page.first_row()] as usize * ANCESTOR_COST > work / wanted {
             continue;
         }
         if count == states.len() {
             states.push(TaskState::default());
-            states[count].scratch.scratch = (count == 0).then(Box::default);
+            states[count].scratch.kernel_scratch = (count == 0).then(Box::default);
         }
         states[count].start = start;
         count += 1;
@@ -84,7 +87,7 @@ pub(super) fn divide(
     count
 }
 
-/// Consecutive jobs, with the right to write their pages.
+/// One or more tasks: consecutive jobs, with the right to write their pages.
 pub(super) struct Tasks<'a> {
     pub(super) jobs: Partition<'a, PageJob, TaskScratch>,
     pub(super) access: PageAccess<'a>,
@@ -97,8 +100,8 @@ impl Work for Tasks<'_> {
 
     fn split_first(self) -> [Self; 2] {
         let [front, back] = self.jobs.split_first();
-        let [early, late] = self.access.split_at(front.items.len());
-        [(front, early), (back, late)].map(|(jobs, access)| Self { jobs, access })
+        let [front_access, back_access] = self.access.split_at(front.items.len());
+        [(front, front_access), (back, back_access)].map(|(jobs, access)| Self { jobs, access })
     }
 }
 
@@ -112,14 +115,14 @@ impl Tasks<'_> {
         } = self.jobs;
         let TaskScratch {
             ancestor_cache,
-            scratch,
+            kernel_scratch,
         } = &mut states[0].scratch;
-        let mut own_scratch;
-        let scratch = match scratch {
+        let mut stack_scratch;
+        let scratch = match kernel_scratch {
             Some(kept) => &mut **kept,
             None => {
-                own_scratch = KernelScratch::new();
-                &mut own_scratch
+                stack_scratch = KernelScratch::new();
+                &mut stack_scratch
             }
         };
         let mut runner = TaskRunner {
@@ -132,11 +135,11 @@ impl Tasks<'_> {
         // `newest` is the job whose rows are prefetched in this turn. The job that is computed
         // trails it, so the first few turns only fill the pipeline.
         for newest in 0..jobs.len() + lookahead::JOB_ROWS {
-            // The index of the job so far ahead of the one that is computed. Before the first job it
-            // wraps around, and is then out of bounds, as an index after the last job is.
+            // The index of the job that is `distance` ahead of the one that is computed. An index
+            // before the first job wraps around, so `get` rejects it like one after the last job.
             let ahead_by = |distance: usize| (newest + distance).wrapping_sub(lookahead::JOB_ROWS);
             if inputs.streams && newest % lookahead::TRANSLATED_PAGES == 0 {
-                runner.translate(jobs.iter().skip(newest).take(lookahead::TRANSLATED_PAGES));
+                runner.warm_tlb(jobs.iter().skip(newest).take(lookahead::TRANSLATED_PAGES));
             }
             if let Some(job) = jobs.get(ahead_by(lookahead::JOB_HEADERS)) {
                 prefetch(&inputs.storage[job.page]);
@@ -146,19 +149,21 @@ impl Tasks<'_> {
                 runner.prefetch_rows(job);
             }
             if let Some(job) = jobs.get_mut(ahead_by(lookahead::JOB_PARENT_SLOTS)) {
-                runner.prefetch_slots(job);
+                runner.prefetch_parent_slots(job);
                 runner.find_refit_rows(job);
             }
             if let Some(job) = jobs.get(ahead_by(lookahead::JOB_PARENTS)) {
                 runner.prefetch_parents(job);
             }
-            let mut columns = runner.columns_of(jobs.get(ahead_by(lookahead::JOB_COLUMNS)));
+            let mut columns =
+                runner.columns_to_prefetch(jobs.get(ahead_by(lookahead::JOB_COLUMNS)));
             let job = jobs.get_mut(ahead_by(0));
             if job
                 .as_ref()
                 .is_none_or(|job| job.path == UpdatePath::Sparse)
             {
-                // No kernel will run long enough to fetch them little by little.
+                // No kernel will run long enough in this turn to prefetch the columns little by
+                // little, so prefetch them at once.
                 columns.finish();
             }
             if let Some(job) = job {
@@ -168,10 +173,11 @@ impl Tasks<'_> {
     }
 }
 
+/// The steps of the pipeline that come before a job is computed.
 impl TaskRunner<'_, '_> {
-    /// Fetches the page's summary, and a sparse job's rows.
+    /// Prefetches the page's summary, and a sparse job's rows.
     #[inline(always)]
-    pub(super) fn prefetch_rows(&mut self, job: &PageJob) {
+    fn prefetch_rows(&mut self, job: &PageJob) {
         let page = self.inputs.storage.page(job.page);
         let summary = self.writer.summary(job.page);
         prefetch(&summary.segments);
@@ -201,23 +207,37 @@ impl TaskRunner<'_, '_> {
         }
     }
 
-    /// Fetches the slots of parents.
+    /// Prefetches the slot table's entries for the parents that a job will look up.
     #[inline(always)]
-    pub(super) fn prefetch_slots(&mut self, job: &PageJob) {
+    fn prefetch_parent_slots(&mut self, job: &PageJob) {
         let storage = self.inputs.storage;
-        for row in self.looked_up(job) {
+        for row in self.slot_lookups(job) {
             storage.prefetch_slot(storage.parent(Location::new(job.page, row)));
         }
     }
 
-    /// Fetches the parents of a sparse job. In a dense run, they have just been computed.
+    /// Finds the segments that a job with few changed boxes has to refit, in time to prefetch their
+    /// boxes. Every job must pass through this step before it runs.
     #[inline(always)]
-    pub(super) fn prefetch_parents(&mut self, job: &PageJob) {
+    fn find_refit_rows(&mut self, job: &mut PageJob) {
+        if job.refit_rows.is_empty() && !job.outdated.is_empty() {
+            let world = self.writer.get_mut(job.page);
+            job.add_refit_rows(world.boxes, &world.summary.segments);
+            for block in job.refit_rows.blocks() {
+                prefetch(&world.boxes.0[block]);
+            }
+        }
+    }
+
+    /// Prefetches the world matrices of a sparse job's parents. The parents of a denser job have
+    /// usually just been computed, and are still in the cache.
+    #[inline(always)]
+    fn prefetch_parents(&mut self, job: &PageJob) {
         if job.path != UpdatePath::Sparse {
             return;
         }
         let storage = self.inputs.storage;
-        for row in self.looked_up(job) {
+        for row in self.slot_lookups(job) {
             let parent = storage.location(storage.parent(Location::new(job.page, row)));
             if let Some(world) = self.writer.get(parent.page()) {
                 prefetch(&world.matrices[parent.row()]);
@@ -231,10 +251,10 @@ impl TaskRunner<'_, '_> {
         }
     }
 
-    /// Has the addresses of some pages' columns translated. Each translation stalls the processor,
-    /// even for a prefetch, but those that come together share the wait.
+    /// Loads the addresses of some pages' columns into the TLB. Each miss in the TLB stalls the
+    /// processor, even for a prefetch, but misses that come together share the wait.
     #[inline(always)]
-    pub(super) fn translate<'j>(&mut self, jobs: impl Iterator<Item = &'j PageJob>) {
+    fn warm_tlb<'j>(&mut self, jobs: impl Iterator<Item = &'j PageJob>) {
         for job in jobs {
             Ahead::of(self.inputs.storage.page(job.page).locals).touch();
             self.writer
@@ -246,7 +266,7 @@ impl TaskRunner<'_, '_> {
 
     /// The locals, matrices and boxes of a later job, for the kernels to prefetch as they work.
     #[inline(always)]
-    pub(super) fn columns_of(&mut self, job: Option<&PageJob>) -> ColumnsAhead {
+    fn columns_to_prefetch(&mut self, job: Option<&PageJob>) -> ColumnsAhead {
         let Some(job) = job.filter(|job| job.path != UpdatePath::Sparse) else {
             return ColumnsAhead::NONE;
         };
@@ -266,9 +286,10 @@ impl TaskRunner<'_, '_> {
         }
     }
 
-    /// The rows whose parents a job finds through the slot table, as far as is known yet.
+    /// The rows whose parents a job will find through the slot table. If the job has yet to rebuild
+    /// its parent links, this guesses just its first stale row.
     #[inline(always)]
-    fn looked_up(&mut self, job: &PageJob) -> RowMask {
+    fn slot_lookups(&mut self, job: &PageJob) -> RowMask {
         match (job.uses_links, job.links_valid) {
             (false, _) => job.matrices,
             (true, true) => self

@@ -1,5 +1,7 @@
+//! *Poses* skins: computes each skin's palette of joint matrices, and its world box.
+//!
 //! A skin's box needs the matrices of joints anywhere in the tree. So an update poses the stale
-//! skins after all matrices, and then goes round again for just their boxes.
+//! skins after it has computed all matrices, and then runs a second round for just their boxes.
 
 use pleach_simd::{
     Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, Kernels, LANES, PoseAhead, ROWS, prefetch,
@@ -22,8 +24,8 @@ impl Skins {
         }
     }
 
-    /// Poses the stale skins once all matrices are current, or after a partial update all skins
-    /// under its root. Returns how many.
+    /// Poses the stale skins, or after a partial update all skins under its root, and returns how
+    /// many it posed. Call it after the update has computed the matrices.
     pub(crate) fn pose(
         &mut self,
         storage: &mut Storage,
@@ -51,15 +53,15 @@ impl Skins {
         });
         let count = jobs.len();
         self.store(jobs, storage);
-        // Before the round that takes the new boxes in, whose kernels may overwrite the box of any
-        // row that is marked, and of no other.
+        // This must come before the second round, which takes the new boxes in. That round's
+        // kernels may overwrite the box of any row that is marked, and of no other.
         self.defer_stale(storage);
         count
     }
 
-    /// Prefetches one link of the chain of misses for each of the next jobs. Returns what the
-    /// kernel is to prefetch for the very next.
-    fn look_ahead(&self, storage: &Storage, jobs: &[PoseJob]) -> PoseAhead {
+    /// Prefetches one link of the chain of cache misses for each of the few jobs after `jobs[0]`.
+    /// Returns what the kernel is to prefetch for the next job.
+    fn prefetch_jobs(&self, storage: &Storage, jobs: &[PoseJob]) -> PoseAhead {
         let mesh_and_skin = |distance: usize| Some(self.mesh_and_skin(jobs.get(distance)?));
         if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_HANDLES) {
             storage.prefetch_slot(mesh);
@@ -76,44 +78,35 @@ impl Skins {
         })
     }
 
+    /// Poses the skins of one task.
     fn pose_each(&self, storage: &Storage, params: UpdateParams<'_>, jobs: &mut [PoseJob]) {
         let mut boxes = BoxColumn::EMPTY;
         for index in 0..jobs.len() {
-            let (ahead, job) = (self.look_ahead(storage, &jobs[index..]), &mut jobs[index]);
+            let (ahead, job) = (
+                self.prefetch_jobs(storage, &jobs[index..]),
+                &mut jobs[index],
+            );
             let (mesh, skin) = self.mesh_and_skin(job);
             let at = storage.location(mesh);
-            let whole = &params.local_boxes[storage.geometry(at).index()];
+            let mesh_box = &params.local_boxes[storage.geometry(at).index()];
             // After a partial update, the stored matrix of a joint may be stale.
-            let is_quick = storage.is_clean() && world_matrix(storage, at).is_finite();
-            if !is_quick
+            let can_use_stored = storage.is_clean() && world_matrix(storage, at).is_finite();
+            if !can_use_stored
                 || job
                     .pose
-                    .compute(skin, whole, storage, params.kernels, &mut boxes, ahead)
+                    .compute_from_stored(skin, mesh_box, storage, params.kernels, &mut boxes, ahead)
                     .is_none()
             {
-                job.pose.compute_slowly(skin, whole, storage, at);
+                job.pose.compute_from_current(skin, mesh_box, storage, at);
             }
         }
     }
 }
 
-impl Skin {
-    /// Starts to load the handles of its joints.
-    pub(super) fn prefetch_joints(&self) {
-        self.nodes.iter().step_by(LANES).for_each(prefetch);
-    }
-
-    /// The same for their slots, of which neighbours share a cache line.
-    pub(super) fn prefetch_slots(&self, storage: &Storage) {
-        for node in self.nodes.iter().step_by(LANES) {
-            storage.prefetch_slot(node.slot());
-        }
-    }
-}
-
 impl Pose {
-    /// The palette and, if the joints lie together as they mostly do, their matrices.
-    pub(super) fn ahead(&self, skin: &Skin, storage: &Storage) -> PoseAhead {
+    /// What the kernel is to prefetch for this pose: the palette, and the joints' matrices on the
+    /// assumption that the joints lie in consecutive rows, as they mostly do.
+    fn ahead(&self, skin: &Skin, storage: &Storage) -> PoseAhead {
         let first = skin
             .nodes
             .first()
@@ -128,17 +121,21 @@ impl Pose {
         }
     }
 
-    /// From the stored world matrices. It gives up on a skin that has lost a joint or moves nothing.
-    pub(super) fn compute(
+    /// Computes the palette and the box from the stored world matrices, with the SIMD kernels.
+    /// `mesh_box` is the mesh's local box, which stands in for a joint without a box of its own.
+    ///
+    /// Returns `None` if a joint has been despawned, or if no joint moves a vertex. The caller then
+    /// falls back to [`Pose::compute_from_current`].
+    fn compute_from_stored(
         &mut self,
         skin: &Skin,
-        whole: &Bounds,
+        mesh_box: &Bounds,
         storage: &Storage,
         kernels: Kernels,
         boxes: &mut BoxColumn,
         mut ahead: PoseAhead,
     ) -> Option<()> {
-        let (mut union, mut is_finite) = (Bounds::EMPTY, whole.is_finite());
+        let (mut union, mut is_finite) = (Bounds::EMPTY, mesh_box.is_finite());
         let mut worlds = [&IDENTITY; ROWS];
         let columns = skin
             .nodes
@@ -150,8 +147,9 @@ impl Pose {
                 let at = storage.locate(node).ok()?;
                 *world = &storage.world(at.page()).matrices[at.row()];
             }
-            let unboxed = (whole, masks.any);
-            let finite = kernels.pose_joints(&worlds, binds, unboxed, palette, boxes, &mut ahead);
+            let fallback_box = (mesh_box, masks.any);
+            let finite =
+                kernels.pose_joints(&worlds, binds, fallback_box, palette, boxes, &mut ahead);
             let moving = masks.within | masks.any;
             is_finite &= (moving - finite).is_empty();
             union = union.union(kernels.union(&boxes.0, moving & finite));
@@ -160,27 +158,41 @@ impl Pose {
         (!self.bounds.is_empty()).then_some(())
     }
 
-    /// With the same bits, from reads that are current in any scene.
+    /// Gives the same bits as [`Pose::compute_from_stored`], more slowly. It handles every skin,
+    /// and works even if the stored matrices are stale.
     #[cold]
-    pub(super) fn compute_slowly(
+    fn compute_from_current(
         &mut self,
         skin: &Skin,
-        whole: &Bounds,
+        mesh_box: &Bounds,
         storage: &Storage,
         mesh: Location,
     ) {
-        let places = self.palette.as_flattened_mut().iter_mut();
-        for (place, matrix) in places.zip(skin.current_palette(storage, mesh)) {
-            *place = matrix.to_rows();
+        let palette = self.palette.as_flattened_mut().iter_mut();
+        for (entry, matrix) in palette.zip(skin.current_palette(storage, mesh)) {
+            *entry = matrix.to_rows();
         }
-        let whole = whole.is_finite().then(|| bytemuck::cast(*whole));
-        self.bounds = whole
-            .and_then(|whole| skin.current_bounds(storage, mesh, whole))
+        let mesh_box = mesh_box.is_finite().then(|| bytemuck::cast(*mesh_box));
+        self.bounds = mesh_box
+            .and_then(|mesh_box| skin.current_bounds(storage, mesh, mesh_box))
             .map_or(Bounds::ABSENT, Aabb::to_bounds);
     }
 }
 
 impl Skin {
+    /// Prefetches the handles of the skin's joints.
+    fn prefetch_joints(&self) {
+        self.nodes.iter().step_by(LANES).for_each(prefetch);
+    }
+
+    /// Prefetches the slots of the skin's joints. Neighbouring slots share a cache line, so it asks
+    /// for only one in eight.
+    fn prefetch_slots(&self, storage: &Storage) {
+        for node in self.nodes.iter().step_by(LANES) {
+            storage.prefetch_slot(node.slot());
+        }
+    }
+
     /// The palette that an update would give `mesh`.
     pub(crate) fn current_palette(
         &self,
@@ -194,20 +206,21 @@ impl Skin {
             })
     }
 
-    /// The box that an update would give `mesh`, whose local box is `whole`, if that is finite.
+    /// The world box that an update would give `mesh`, or `None` if that box is not finite.
+    /// `mesh_box` is the mesh's local box.
     pub(crate) fn current_bounds(
         &self,
         storage: &Storage,
         mesh: Location,
-        whole: Aabb,
+        mesh_box: Aabb,
     ) -> Option<Aabb> {
         let world = Some(world_matrix(storage, mesh)).filter(Affine::is_finite)?;
         let posed = self.joints().zip(self.current_palette(storage, mesh));
-        let boxes =
-            posed.filter_map(|(joint, matrix)| Some(joint.bounds.or(whole)?.transformed(&matrix)));
+        let boxes = posed
+            .filter_map(|(joint, matrix)| Some(joint.bounds.or(mesh_box)?.transformed(&matrix)));
         let mut finite = boxes.map(|bounds| bounds.is_valid().then_some(bounds));
         // With no joint that moves a vertex, it is as if there were no skin.
-        let unskinned = || Some(whole.transformed(&world)).filter(Aabb::is_valid);
+        let unskinned = || Some(mesh_box.transformed(&world)).filter(Aabb::is_valid);
         let first = finite.next().unwrap_or_else(unskinned)?;
         finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
     }

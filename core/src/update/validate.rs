@@ -15,14 +15,14 @@ struct Ancestor {
 
 pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
     let mut ancestors: Vec<Ancestor> = Vec::new();
-    let has_boxes = storage.keeps_boxes();
+    let keeps_boxes = storage.keeps_boxes();
     let mut anchors = AnchorResolver::default();
     for PageRows {
         page: page_id,
         rows,
     } in storage.pages_of(storage.everything())
     {
-        let (page, derived) = (storage.page(page_id), storage.world(page_id));
+        let (page, columns) = (storage.page(page_id), storage.world(page_id));
         for row in rows {
             let at = Location::new(page_id, row);
             let id = page.ids[row];
@@ -35,25 +35,25 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
             if stale {
                 continue;
             }
-            ensure!(same_bits(&world, &derived.matrices[row]), "{id:?}");
+            ensure!(same_bits(&world, &columns.matrices[row]), "{id:?}");
             if !page.bounds_dirty.contains(row) {
                 let fresh = storage
                     .box_under(at, &world, local_boxes)
-                    .filter(|_| has_boxes);
+                    .filter(|_| keeps_boxes);
                 let stored = storage.stored_box(at);
                 ensure!(fresh == stored, "{id:?}");
             }
         }
         ensure!(page.layout_dirty || !page.segments_dirty);
         if !page.segments_dirty {
-            validate_summary(page, derived, has_boxes)?;
+            validate_summary(page, columns, keeps_boxes)?;
         }
     }
     Ok(())
 }
 
-fn validate_summary(page: Page<'_>, derived: WorldColumns<'_>, has_boxes: bool) -> Validity {
-    let summary = derived.summary;
+fn validate_summary(page: Page<'_>, columns: WorldColumns<'_>, keeps_boxes: bool) -> Validity {
+    let summary = columns.summary;
     ensure!(page.segment_starts.len() < LANES);
     if page.links_valid && !page.layout_dirty {
         let geometry = summary.links.geometry.map(|_| find_page_geometry(page));
@@ -75,19 +75,20 @@ fn validate_summary(page: Page<'_>, derived: WorldColumns<'_>, has_boxes: bool) 
         }
     }
     let union = |rows: RowMask| {
-        let boxes = rows.into_iter().map(|row| derived.boxes.get(row));
+        let boxes = rows.into_iter().map(|row| columns.boxes.get(row));
         boxes.fold(Bounds::EMPTY, Bounds::union)
     };
     for (lane, rows) in segment_rows(page.segment_starts)
         .enumerate()
-        .filter(|_| has_boxes)
+        .filter(|_| keeps_boxes)
     {
         ensure!(summary.segments.get(lane) == union(rows & page.has_box));
     }
     Ok(())
 }
 
-/// The bits of a NaN are not promised.
+/// Whether two matrices have the same bits. Any two NaNs count as equal, because the bits of a NaN
+/// are not promised.
 fn same_bits(a: &Matrix, b: &Matrix) -> bool {
     let mut pairs = a.as_flattened().iter().zip(b.as_flattened());
     pairs.all(|(a, b)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()))

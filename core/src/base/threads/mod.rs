@@ -3,43 +3,45 @@
 #[cfg(feature = "parallel")]
 mod workers;
 
-/// Into how many tasks to cut `work`, when each should have at least `least` of it.
+/// How many tasks to cut `work` into, if each should get at least `min_per_task` of it.
 #[cfg_attr(not(feature = "parallel"), expect(unused_variables))]
-pub(crate) fn task_count(work: usize, least: usize) -> usize {
+pub(crate) fn task_count(work: usize, min_per_task: usize) -> usize {
     // Asking for the thread count starts the global pool, which a small scene never needs.
     #[cfg(feature = "parallel")]
-    if work / least > 1 && rayon::current_num_threads() > 1 {
-        // Several tasks a thread let the others take over from one that is slow to wake.
-        return (work / least).min(rayon::current_num_threads() * 16);
+    if work / min_per_task > 1 && rayon::current_num_threads() > 1 {
+        // With several tasks for each thread, the others can take over from a thread that is slow
+        // to wake.
+        return (work / min_per_task).min(rayon::current_num_threads() * 16);
     }
     1
 }
 
 /// Work that can be cut into independent tasks.
 pub(crate) trait Work: Send + Sized {
+    /// How many tasks this work consists of.
     fn tasks(&self) -> usize;
 
     /// Cuts work of two or more tasks into its first task and the rest.
     fn split_first(self) -> [Self; 2];
 }
 
-/// Calls `task` on each task of `work`.
+/// Calls `run_task` on each task of `work`, in parallel if there are several, and waits for all.
 #[inline]
-pub(crate) fn run<W: Work>(work: W, task: &(impl Fn(W) + Sync)) {
+pub(crate) fn run<W: Work>(work: W, run_task: &(impl Fn(W) + Sync)) {
     match work.tasks() {
         0 => {}
-        1 => task(work),
+        1 => run_task(work),
         #[cfg(feature = "parallel")]
-        _ => workers::share_out(work, task),
+        _ => workers::run_on_pool(work, run_task),
         #[cfg(not(feature = "parallel"))]
         _ => work
             .split_first()
             .into_iter()
-            .for_each(|part| run(part, task)),
+            .for_each(|part| run(part, run_task)),
     }
 }
 
-/// Items, and into how many equal tasks to cut them.
+/// A slice to be cut into tasks of about equal length.
 pub(crate) struct Chunks<'a, I> {
     pub(crate) items: &'a mut [I],
     tasks: usize,
@@ -63,15 +65,17 @@ impl<I: Send> Work for Chunks<'_, I> {
     }
 }
 
-/// One task's part of a slice, with scratch space that is kept from one run to the next.
+/// Where one task of a [`Partition`] starts, with scratch space that is kept from one run to the
+/// next.
 #[derive(Debug, Default)]
 pub(crate) struct TaskState<T> {
-    /// The index of its first item. It ends where the next share starts.
+    /// The index of the task's first item. The task ends where the next one starts.
     pub(crate) start: usize,
     pub(crate) scratch: T,
 }
 
-/// Items and the shares that they are cut into. The first share starts at the first item.
+/// A slice cut into tasks at chosen places, with one state for each task. The first task starts at
+/// the first item.
 pub(crate) struct Partition<'a, I, T> {
     pub(crate) items: &'a mut [I],
     pub(crate) states: &'a mut [TaskState<T>],
@@ -83,8 +87,10 @@ impl<I: Send, T: Send> Work for Partition<'_, I, T> {
     }
 
     fn split_first(self) -> [Self; 2] {
-        let (early, late) = self.states.split_at_mut(1);
-        let (front, back) = self.items.split_at_mut(late[0].start - early[0].start);
-        [(front, early), (back, late)].map(|(items, states)| Self { items, states })
+        let (first_state, later_states) = self.states.split_at_mut(1);
+        let (front, back) = self
+            .items
+            .split_at_mut(later_states[0].start - first_state[0].start);
+        [(front, first_state), (back, later_states)].map(|(items, states)| Self { items, states })
     }
 }

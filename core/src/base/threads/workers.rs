@@ -1,4 +1,4 @@
-//! Shares tasks out between the caller and the pool.
+//! Runs tasks on the calling thread and on helper threads from rayon's pool.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -7,23 +7,26 @@ use rayon::Scope;
 
 use super::Work;
 
-/// How often a caller from outside the pool yields to its helpers before it goes to sleep.
+/// How often a caller from outside the pool yields while it waits for its helpers to finish, before
+/// it lets rayon put it to sleep.
 const MAX_YIELDS: usize = 1000;
 
-/// The caller and its helpers from the pool, who take tasks in turn.
+/// What the caller and its helpers share. Each of them takes tasks until none is left.
 struct Workers<'a, W> {
+    /// The tasks that no thread has taken yet.
     rest: Mutex<Option<W>>,
-    task: &'a (dyn Fn(W) + Sync),
+    run_task: &'a (dyn Fn(W) + Sync),
+    /// How many helpers have been spawned and have not finished.
     helpers: AtomicUsize,
 }
 
-/// The caller works too. Handing all to the pool would cost three wake-ups in a row, which take
-/// as long as a small update does.
-pub(super) fn share_out<W: Work>(work: W, task: &(dyn Fn(W) + Sync)) {
+/// Runs all tasks of `work`. The calling thread takes tasks too: handing everything to the pool
+/// would cost three thread wake-ups in a row, which take as long as a small update does.
+pub(super) fn run_on_pool<W: Work>(work: W, run_task: &(dyn Fn(W) + Sync)) {
     let threads = work.tasks().min(rayon::current_num_threads());
     let workers = Workers {
         rest: Mutex::new(Some(work)),
-        task,
+        run_task,
         helpers: AtomicUsize::new(0),
     };
     rayon::in_place_scope(|scope| {
@@ -37,22 +40,27 @@ pub(super) fn share_out<W: Work>(work: W, task: &(dyn Fn(W) + Sync)) {
 }
 
 impl<W: Work> Workers<'_, W> {
-    /// Works as one of so many hands. Each that it calls in calls in half of the others.
+    /// Runs tasks until none is left, and first spawns helpers until `threads` threads, this one
+    /// included, are at work.
+    ///
+    /// Each new helper is made responsible for half of the remaining count, and spawns helpers in
+    /// the same way, so the wake-ups fan out as a tree. A helper that finds no task spawns none.
     fn work<'s>(&'s self, scope: &Scope<'s>, mut threads: usize) {
         while let Some(task) = self.take() {
             while threads > 1 {
-                let theirs = threads / 2;
-                threads -= theirs;
+                let delegated = threads / 2;
+                threads -= delegated;
                 self.helpers.fetch_add(1, Ordering::Relaxed);
                 scope.spawn(move |scope| {
-                    self.work(scope, theirs);
+                    self.work(scope, delegated);
                     self.helpers.fetch_sub(1, Ordering::Relaxed);
                 });
             }
-            (self.task)(task);
+            (self.run_task)(task);
         }
     }
 
+    /// Takes the next task, if any is left.
     fn take(&self) -> Option<W> {
         let mut rest = self.rest.lock().unwrap_or_else(PoisonError::into_inner);
         let work = rest.take()?;

@@ -11,7 +11,7 @@ use crate::storage::{NO_DEPTH, PageId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct BranchId(pub(super) u32);
 
-/// Where a page or a branch is listed.
+/// The *place* of a page or a branch: the entry that lists it in its parent branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct EntryRef {
     pub(super) branch: BranchId,
@@ -35,23 +35,26 @@ impl EntryRef {
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub(crate) struct Branch {
-    /// `None` for the root.
+    /// The entry that lists this branch in its parent, or `None` for the root.
     pub(super) place: Option<EntryRef>,
+    /// Whether the children are pages, and not branches.
     pub(super) lists_pages: bool,
     pub(super) len: usize,
     /// The entries below which the next update has work.
     pub(super) marked: RowMask,
     /// The entries that have a box.
     pub(crate) has_box: RowMask,
-    /// The entries below which a node is never culled.
+    /// The entries below which some node is never culled.
     pub(crate) never_culled: RowMask,
     /// Page ids or branch ids.
     pub(super) children: Column<u32>,
+    /// The least depth of any row below each entry.
     pub(super) min_depth: Column<u32>,
+    /// The union of the world boxes below each entry.
     pub(crate) boxes: BoxColumn,
 }
 
-/// One row of a branch.
+/// The values of one entry, taken out of a branch's columns.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     pub(super) child: u32,
@@ -62,7 +65,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// An entry of which nothing is known yet.
+    /// An entry for `child` with no depth, box or mark yet.
     pub(super) fn blank(child: u32) -> Self {
         Self {
             child,
@@ -75,6 +78,7 @@ impl Entry {
 }
 
 impl Branch {
+    /// The entries that are in use.
     #[inline]
     pub(super) fn used(&self) -> RowMask {
         RowMask::before(self.len)
@@ -126,20 +130,21 @@ impl Branch {
     }
 }
 
-/// The branches' owner.
+/// Owns all branches of a directory, and gives them ids.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Branches {
-    boxes: Vec<Option<Box<Branch>>>,
+    by_id: Vec<Option<Box<Branch>>>,
     vacant: Vec<BranchId>,
-    /// Kept so that splitting and merging by turns allocates nothing.
+    /// The allocations of removed branches, kept so that alternate splits and merges allocate
+    /// nothing.
     spares: [Option<Box<Branch>>; 8],
 }
 
 impl Branches {
     pub(super) fn add(&mut self, lists_pages: bool) -> BranchId {
         let id = self.vacant.pop().unwrap_or_else(|| {
-            self.boxes.push(None);
-            BranchId(self.boxes.len() as u32 - 1)
+            self.by_id.push(None);
+            BranchId(self.by_id.len() as u32 - 1)
         });
         let branch = Branch {
             place: None,
@@ -152,7 +157,7 @@ impl Branches {
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,
         };
-        self.boxes[id.0 as usize] = Some(match self.spares.iter_mut().find_map(Option::take) {
+        self.by_id[id.0 as usize] = Some(match self.spares.iter_mut().find_map(Option::take) {
             Some(mut spare) => {
                 *spare = branch;
                 spare
@@ -163,20 +168,20 @@ impl Branches {
     }
 
     pub(super) fn remove(&mut self, id: BranchId) {
-        let branch = self.boxes[id.0 as usize].take();
-        if let Some(room) = self.spares.iter_mut().find(|spare| spare.is_none()) {
-            *room = branch;
+        let branch = self.by_id[id.0 as usize].take();
+        if let Some(free) = self.spares.iter_mut().find(|spare| spare.is_none()) {
+            *free = branch;
         }
         self.vacant.push(id);
     }
 
     pub(super) fn len(&self) -> usize {
-        self.boxes.len() - self.vacant.len()
+        self.by_id.len() - self.vacant.len()
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         (self.len() + self.spares.iter().flatten().count()) * size_of::<Branch>()
-            + heap_bytes(&self.boxes)
+            + heap_bytes(&self.by_id)
             + heap_bytes(&self.vacant)
     }
 }
@@ -186,7 +191,7 @@ impl Index<BranchId> for Branches {
 
     #[inline]
     fn index(&self, id: BranchId) -> &Branch {
-        let branch = self.boxes[id.0 as usize].as_deref();
+        let branch = self.by_id[id.0 as usize].as_deref();
         branch.expect("a listed branch exists")
     }
 }
@@ -194,7 +199,7 @@ impl Index<BranchId> for Branches {
 impl IndexMut<BranchId> for Branches {
     #[inline]
     fn index_mut(&mut self, id: BranchId) -> &mut Branch {
-        let branch = self.boxes[id.0 as usize].as_deref_mut();
+        let branch = self.by_id[id.0 as usize].as_deref_mut();
         branch.expect("a listed branch exists")
     }
 }

@@ -15,6 +15,7 @@ impl Directory {
         }
     }
 
+    /// Takes a page out of the order, and lowers the tree while its root has a single child branch.
     pub(in crate::storage) fn remove(&mut self, page: PageId) {
         if self.last == page {
             self.last = self.previous(page).expect("the hidden roots stay");
@@ -28,7 +29,7 @@ impl Directory {
         }
     }
 
-    /// Follows a page to its new, lower id.
+    /// Records that the arena has moved a page to a new, lower id.
     pub(in crate::storage) fn rename(&mut self, old: PageId, new: PageId) {
         let place = self.places[old.index()];
         self.places[new.index()] = place;
@@ -38,7 +39,7 @@ impl Directory {
         self.branches[place.branch].children[place.index()] = new.0;
     }
 
-    /// Fits the table of places to an arena of `pages`.
+    /// Shrinks the table of places to fit an arena of `pages` pages.
     #[inline]
     pub(in crate::storage) fn forget_beyond(&mut self, pages: usize) {
         self.places.truncate(pages);
@@ -147,7 +148,8 @@ impl Directory {
         }
     }
 
-    /// Tells a branch's ancestors that its entries have changed.
+    /// Updates the least depths above a branch whose entries have changed, and marks the entries
+    /// above it so that the update refits their boxes.
     fn refresh(&mut self, id: BranchId) {
         let branch = &self.branches[id];
         let (place, depth) = (branch.place, branch.least_depth());

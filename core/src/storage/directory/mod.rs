@@ -1,4 +1,4 @@
-//! The order of the pages.
+//! The directory, which keeps the pages in depth-first order.
 //!
 //! The plain structure is a `Vec` of page ids in depth-first order, with a loop for each question:
 //!
@@ -17,9 +17,9 @@
 //! | A mark | no page below is dirty ([`refit`]) |
 //! | The union of the boxes | the region misses the box (`spatial/source.rs`) |
 //!
-//! A branch keeps these as columns, so one SIMD pass or one mask tests all its entries. Least depths
-//! are always current. Boxes are current in the entries that are not marked, and the update refits
-//! the others.
+//! A branch keeps these as columns, so one SIMD pass or one mask tests all its entries. Least
+//! depths are always current. Boxes are current in the entries that are not marked, and the update
+//! refits the others.
 //!
 //! The tree is three levels high at a million nodes, so the functions that recurse here do so only
 //! a few times.
@@ -38,7 +38,7 @@ use super::{Arena, Flag, NO_DEPTH, PageId};
 use crate::base::memory::heap_bytes;
 use crate::base::validate::{Validity, ensure};
 
-/// Lists at least one page.
+/// A B-tree of the pages in use, in depth-first order. It always lists at least one page.
 #[derive(Clone, Debug)]
 pub(crate) struct Directory {
     branches: Branches,
@@ -47,8 +47,11 @@ pub(crate) struct Directory {
     last: PageId,
     /// Where each page is listed, by page id.
     places: Vec<EntryRef>,
+    /// The most entries that a branch may have.
     width: usize,
+    /// How many branches have been split, for tests.
     pub(crate) splits: usize,
+    /// How many branches have been merged, for tests.
     pub(crate) merges: usize,
 }
 
@@ -88,6 +91,7 @@ impl Directory {
         self.set_min_depth_upward(Some(self.places[page.index()]), depth);
     }
 
+    /// Writes an entry's least depth, and updates the entries above it for as long as they change.
     fn set_min_depth_upward(&mut self, mut next: Option<EntryRef>, mut depth: u32) {
         while let Some(place) = next {
             let branch = &mut self.branches[place.branch];
@@ -101,17 +105,8 @@ impl Directory {
     pub(super) fn heap_bytes(&self) -> usize {
         self.branches.heap_bytes() + heap_bytes(&self.places)
     }
-}
 
-#[derive(Default)]
-struct Counts {
-    branches: usize,
-    pages: usize,
-    page_level: Option<usize>,
-}
-
-impl Directory {
-    pub(in crate::storage) fn validate(&self, pages: &Arena) -> Validity {
+    pub(super) fn validate(&self, pages: &Arena) -> Validity {
         let root = &self.branches[self.root];
         ensure!(root.place.is_none() && (root.lists_pages || root.len > 1));
         let mut counts = Counts::default();
@@ -163,4 +158,13 @@ impl Directory {
         }
         Ok(())
     }
+}
+
+/// What validation has found in the tree so far.
+#[derive(Default)]
+struct Counts {
+    branches: usize,
+    pages: usize,
+    /// The level of the branches that list pages, which must be the same for all.
+    page_level: Option<usize>,
 }

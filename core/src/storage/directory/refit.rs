@@ -1,4 +1,5 @@
-//! Marks that lead the update to dirty pages, and the boxes that it carries back up.
+//! The marks that lead the update to dirty pages, and the *refit*: recomputing the boxes of the
+//! marked entries, from the pages up to the root.
 
 use pleach_simd::{Bounds, Kernels, LANES, ROWS, RowMask, prefetch};
 
@@ -123,7 +124,8 @@ impl Directory {
         }
     }
 
-    /// As [`Directory::refit`], but leaves the marks that lead out of a range.
+    /// As [`Directory::refit`], but only above the pages of `range`. An entry stays marked if a
+    /// marked page outside the range lies below it.
     pub(crate) fn refit_range(&mut self, range: PageRange, kernels: Kernels) {
         self.refit_in(self.root, range, kernels);
     }
@@ -143,7 +145,8 @@ impl Directory {
         }
     }
 
-    /// The entries that reach into a range, of a branch that does.
+    /// The entries of a branch that have pages of `range` below them. The branch must have at least
+    /// one such entry.
     fn entries_in(&self, id: BranchId, range: PageRange) -> RowMask {
         let entry_above = |page: PageId| {
             let mut upward = std::iter::successors(Some(self.places[page.index()]), |place| {

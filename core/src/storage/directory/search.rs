@@ -8,7 +8,7 @@ use super::Directory;
 use super::branch::{Branch, EntryRef};
 use crate::storage::PageId;
 
-/// Which of several entries a search takes.
+/// The end of the order that a search moves toward.
 #[derive(Clone, Copy)]
 enum Toward {
     Start,
@@ -43,7 +43,7 @@ impl Directory {
 
     /// The first page after `page` with a row that is no deeper than `depth`.
     #[inline]
-    pub(crate) fn next_no_deeper(&self, page: PageId, depth: u32) -> Option<PageId> {
+    pub(in crate::storage) fn next_no_deeper(&self, page: PageId, depth: u32) -> Option<PageId> {
         if page == self.last {
             return None;
         }
@@ -79,6 +79,8 @@ impl Directory {
         }
     }
 
+    /// Goes down from entry `index` of `branch` to a page. `choose` picks the entry to follow in
+    /// each branch on the way.
     #[inline]
     fn descend<'a>(
         &'a self,
@@ -130,7 +132,8 @@ impl Directory {
         visit(right, before);
     }
 
-    /// The place of a place's branch, which has a peer and so is not the root.
+    /// The entry that lists the branch of `place`. Callers have another branch of the same height,
+    /// so this branch is not the root.
     #[inline]
     fn above(&self, place: EntryRef) -> EntryRef {
         let above = self.branches[place.branch].place;

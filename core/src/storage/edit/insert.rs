@@ -1,4 +1,4 @@
-//! Making room for rows.
+//! Adding nodes, and opening a dead row at a given place in the order.
 
 use pleach_simd::{LANES, RowMask, prefetch};
 
@@ -46,6 +46,7 @@ impl Storage {
         let mut cursor = self.subtree(parent_at).last;
         let is_large = count >= self.layout.capacity;
         if is_large {
+            // Start as a long run of appends at the end of a page, which fills whole pages in turn.
             self.split_after(cursor);
             self.set_run(cursor, u8::MAX);
         }
@@ -69,6 +70,7 @@ impl Storage {
         }
     }
 
+    /// Issues a handle, and writes the new node into the dead row `at`.
     #[inline(always)]
     fn create(&mut self, at: Location, parent: Slot, depth: u32, content: RowContent) -> NodeId {
         let id = NodeId(self.slots.insert(at));
@@ -76,7 +78,8 @@ impl Storage {
         id
     }
 
-    /// Returns a dead row that comes straight after the node at `before`, which may itself move.
+    /// Returns a dead row that comes straight after the node at `before`. That node may move to
+    /// another row in the process.
     #[inline(always)]
     pub(super) fn open_row_after(&mut self, before: Location) -> Location {
         let page = &self[before.page()];
@@ -95,13 +98,15 @@ impl Storage {
         opened
     }
 
+    /// Records that a page's run of appends has `length` insertions and ends at `last`.
     #[inline]
     fn set_run(&mut self, last: Location, length: u8) {
         let last_row = last.row() as u8;
         self.pages[last.page()].run = AppendRun { last_row, length };
     }
 
-    /// Opens a row after a page's last, leaving the usual gaps.
+    /// Opens a row after a page's last row, leaving the usual gaps. It starts a new page if need
+    /// be.
     #[inline]
     fn open_at_end(&mut self, last: Location) -> Location {
         if let Some(row) = (self.layout.filled & RowMask::after(last.row())).first() {
@@ -114,7 +119,8 @@ impl Storage {
     #[cold]
     fn open_in_full_page(&mut self, before: Location, in_long_run: bool) -> Location {
         if in_long_run {
-            // Cutting the rows that follow loose saves pushing them along for the rest of the run.
+            // Moving the later rows to a page of their own saves shifting them again for each
+            // further append of the run.
             self.split_after(before);
             return self.open_at_end(before);
         }
@@ -142,8 +148,7 @@ impl Storage {
         Some(Location::new(page, shift.hole))
     }
 
-    /// Starts to load what an insertion after a row or a little later touches, so that the misses
-    /// overlap.
+    /// Prefetches what an insertion at or shortly after a row touches, so that the misses overlap.
     #[inline]
     pub(crate) fn prefetch_insertion(&self, at: Location) {
         // A scene that is being built has its last page in the cache.

@@ -1,4 +1,27 @@
 //! The edits that add, remove and move rows.
+//!
+//! The plain algorithm keeps all rows in one array, in depth-first order:
+//!
+//! ```text
+//! insert:  shift every later row up by one, and write the new row
+//! remove:  shift every later row down over the subtree
+//! move:    remove the subtree's rows, adjust their depths, and insert them elsewhere
+//! ```
+//!
+//! Each of those costs the size of the scene. Pages with gaps keep the work local:
+//!
+//! - **An insertion shifts rows only as far as the page's nearest gap** ([`insert`]). A long run of
+//!   appends at one place cuts the page there once, and then fills new pages in turn.
+//! - **A removal only makes rows dead** ([`remove`]), which leaves gaps.
+//! - **A page that is full or under half full shares rows with its neighbours** ([`respread`]), so
+//!   there is no compaction pass.
+//! - **A large subtree moves as whole pages** ([`relocate`]). Its end pages are cut, its depths are
+//!   rewritten, and its pages are listed elsewhere in the directory.
+//! - **Flags and optional attributes move separately** ([`row`]), and only from pages that have
+//!   any.
+//!
+//! An edit may move rows other than those it is given, so a [`Location`] does not survive one. The
+//! code here holds a node's slot across such a step, and looks the row up again.
 
 mod row;
 mod insert;
@@ -21,13 +44,14 @@ use crate::base::memory::release_excess;
 /// Appends leave one row in this many empty. Gaps shorten insertions, and lengthen full updates.
 const GAP_EVERY: usize = 16;
 
-/// Which rows of a page are used.
+/// How many rows a page may use, and which of them appends leave empty.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PageLayout {
+    /// How many rows a page may use. Only tests make it less than 64.
     pub(super) capacity: usize,
     /// The rows that appends fill. The others are gaps for later insertions.
     filled: RowMask,
-    /// How many of those there are.
+    /// How many rows `filled` has.
     pub(super) fill: usize,
 }
 
@@ -43,10 +67,11 @@ impl PageLayout {
     }
 }
 
-/// How often each kind of rearrangement has happened.
+/// How often each kind of rearrangement has happened, for tests.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct EditCounters {
-    /// Nothing resets it in a running program, which could fill 32 bits.
+    /// Rows that were moved in memory. It wraps, because nothing resets it in a running program,
+    /// and it could overflow a 32-bit `usize`.
     pub(crate) rows_moved: Wrapping<usize>,
     pub(crate) splits: usize,
     pub(crate) respreads: usize,
@@ -69,10 +94,10 @@ impl Storage {
     /// Notes that a page's rows have come, gone or changed depth.
     #[inline]
     pub(super) fn mark_layout_dirty(&mut self, id: PageId) {
-        self.dirty(id).layout_dirty = true;
+        self.touch_page(id).layout_dirty = true;
     }
 
-    /// Notes that a page's least depth may have changed too.
+    /// Recomputes a page's least depth, tells the directory, and marks the page's layout as dirty.
     fn refresh_min_depth(&mut self, id: PageId) {
         self.pages[id].min_depth = least_depth(self.page(id).depths);
         self.directory.set_min_depth(id, self.pages[id].min_depth);
@@ -92,7 +117,7 @@ impl Storage {
         self.pages.recycle(id);
     }
 
-    /// Frees surplus pages. It renames others, so it comes last in an edit.
+    /// Frees surplus spare pages. That changes the ids of other pages, so it comes last in an edit.
     #[inline]
     fn release_pages(&mut self) {
         if !self.pages.has_surplus() {

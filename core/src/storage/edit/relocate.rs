@@ -11,8 +11,9 @@ use crate::types::Slot;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Destination {
     pub(crate) parent: Location,
-    /// The row that they are to follow: the parent's, or the last of one of its children's
-    /// subtrees. It may lie among the rows that move, which then keep their place in the order.
+    /// The row that the subtrees are to follow: the parent's row, or the last row of the subtree of
+    /// one of its children. It may lie among the rows that move, which then keep their place in the
+    /// order.
     pub(crate) after: Location,
 }
 
@@ -42,8 +43,8 @@ impl Storage {
 
     /// Moves the subtrees of some consecutive siblings, in time linear in their size.
     ///
-    /// The caller marks those that get a new parent as moved, before or after. Until it does,
-    /// moving them back leaves no trace.
+    /// This does not mark any row as moved. The caller marks the siblings if they get a new parent,
+    /// before or after the call. Until it does, moving them back leaves no trace.
     pub(crate) fn relocate(&mut self, span: Span, to: Destination) {
         let change = Reparenting {
             old_depth: self.depth(span.first),
@@ -66,6 +67,7 @@ impl Storage {
         self.release_pages();
     }
 
+    /// Rewrites the depths of a span and the parent of its top rows, without moving any row.
     fn reparent_in_place(&mut self, span: Span, change: &Reparenting) {
         if change.old_parent == change.new_parent {
             return;
@@ -82,9 +84,9 @@ impl Storage {
         }
     }
 
-    /// Moves a few rows one by one.
+    /// Moves a span of at most two pages, by removing its rows and inserting them one by one.
     fn move_rows(&mut self, span: Span, after: Location, change: &Reparenting) {
-        let anchor = self.slot(after);
+        let predecessor = self.slot(after);
         let mut rows = mem::take(&mut self.in_transit);
         let mark = self.extras_stack.mark();
         // The span lies in one page or two.
@@ -99,7 +101,7 @@ impl Storage {
             }
         }
         self.vacate(span, |page, row, _| rows.push(page.read(row)));
-        let mut cursor = self.location(anchor);
+        let mut cursor = self.location(predecessor);
         for row in rows.iter_mut().rev() {
             change.apply(&mut row.depth, &mut row.local);
             cursor = self.open_row_after(cursor);
@@ -111,11 +113,14 @@ impl Storage {
         self.in_transit = rows;
     }
 
-    /// Moves many rows by cutting their end pages and listing their pages elsewhere.
+    /// Moves a larger span, by cutting its end pages and listing its pages elsewhere in the
+    /// directory.
     fn splice(&mut self, span: Span, after: Location) {
         self.counters.splices += 1;
         let first = self.slot(span.first);
-        let seams @ [_, last, anchor] =
+        // A seam is a place where the order is cut: before the span, after it, and at the
+        // destination. Each is held as the slot of the row before it, since splits move rows.
+        let seams @ [_, last, predecessor] =
             [self.previous(span.first), span.last, after].map(|at| self.slot(at));
         for slot in seams {
             self.split_after(self.location(slot));
@@ -124,7 +129,7 @@ impl Storage {
             first: self.location(first),
             last: self.location(last),
         };
-        let (mut next, mut before) = (Some(span.first.page()), self.location(anchor).page());
+        let (mut next, mut before) = (Some(span.first.page()), self.location(predecessor).page());
         while let Some(page) = next {
             next = self.next_page_of(span, page);
             self.directory.remove(page);

@@ -1,4 +1,4 @@
-//! Taking rows out.
+//! Removing rows, for a despawn or as the first half of a move.
 
 use pleach_simd::rows_no_deeper;
 
@@ -9,8 +9,8 @@ use crate::storage::{Location, PageId, Span, Storage};
 use crate::types::Slot;
 
 impl Storage {
-    /// Despawns a span of whole subtrees, last row first, and tells `removed` of each node and its
-    /// geometry.
+    /// Despawns a span of whole subtrees, last row first. Calls `removed` with each node and the
+    /// slot of its geometry.
     #[inline]
     pub(crate) fn remove(&mut self, span: Span, mut removed: impl FnMut(NodeId, Slot)) {
         self.vacate(span, |page, row, slots| {
@@ -20,14 +20,15 @@ impl Storage {
         self.release_pages();
     }
 
-    /// Clears the rows of a span and closes the hole, after `leaving` has seen to each one's slot.
+    /// Clears the rows of a span, drops the pages that become empty, and merges those left thin.
+    /// `before_clear` is called with each row first. The rows' slots are left to the caller.
     ///
-    /// It goes backwards, so that slots and pages are used again in their old order.
+    /// It goes backwards, so that freed slots and pages are used again in their old order.
     #[inline]
     pub(super) fn vacate(
         &mut self,
         span: Span,
-        mut leaving: impl FnMut(&PageMut<'_>, usize, &mut SlotTable<Location>),
+        mut before_clear: impl FnMut(&PageMut<'_>, usize, &mut SlotTable<Location>),
     ) {
         let mut next = Some(span.last.page());
         while let Some(id) = next {
@@ -38,7 +39,7 @@ impl Storage {
             let mut page = self.pages.get_mut(id);
             let rows = page.header.live & span.rows_in(id);
             for row in rows.into_iter().rev() {
-                leaving(&page, row, &mut self.slots);
+                before_clear(&page, row, &mut self.slots);
             }
             let min_depth = page.header.min_depth;
             let had_shallowest = rows.into_iter().any(|row| page.depths[row] == min_depth);
@@ -53,6 +54,7 @@ impl Storage {
         }
     }
 
+    /// Drops a page that is now empty, or updates its least depth if its shallowest rows have gone.
     #[inline]
     fn after_clearing(&mut self, id: PageId, lost_shallowest: bool) {
         if self[id].live.is_empty() {

@@ -1,4 +1,7 @@
-//! Sharing rows out between neighbouring pages, so that none stays full or nearly empty.
+//! Splitting and merging pages, so that none stays full or nearly empty.
+//!
+//! A *respread* takes the rows of a few neighbouring pages, called a *window*, and spreads them
+//! evenly over as many pages as they need.
 
 use std::mem;
 
@@ -8,11 +11,12 @@ use super::row::Row;
 use crate::storage::{Arena, Directory, Location, PageId, Storage};
 use crate::types::Slot;
 
-/// How many neighbours share their rows. Splitting a full page alone would leave two half empty.
-/// Four make edits about 6% faster, and aged scenes 3% larger.
+/// How many neighbouring pages share their rows in a respread. Splitting a full page alone would
+/// leave two pages half empty. A window of four makes edits about 6% faster, but scenes that have
+/// been edited for a long time 3% larger.
 const WINDOW: usize = 6;
 
-/// Consecutive pages.
+/// Consecutive pages: the first, how many there are, and how many live rows they hold.
 struct PageWindow {
     first: PageId,
     pages: usize,
@@ -28,7 +32,8 @@ impl Storage {
         self.respread(&window, window.pages.max(window.rows.div_ceil(fullest)));
     }
 
-    /// Does without a page if this one is under half full, and its neighbours have room.
+    /// Merges a page with its neighbours if it is under half full, and their rows fit in fewer
+    /// pages.
     #[inline]
     pub(super) fn merge_if_thin(&mut self, page: PageId) {
         if (1..self.layout.capacity / 2).contains(&self[page].live.len()) {
@@ -40,7 +45,8 @@ impl Storage {
         }
     }
 
-    /// Merges whichever of a row's page and the next a split has left thin.
+    /// Tidies up after a split behind the node in `slot`: merges the node's page, or the next page,
+    /// if it was left under half full.
     pub(super) fn mend_seam_after(&mut self, slot: Slot) {
         if let Some(next) = self.directory.next(self.location(slot).page()) {
             self.merge_if_thin(next);
@@ -91,6 +97,7 @@ impl Storage {
         (self.extras_stack, self.written) = Default::default();
     }
 
+    /// Up to [`WINDOW`] consecutive pages around `page`.
     fn window_around(&self, page: PageId) -> PageWindow {
         let (mut first, mut last) = (page, page);
         let (mut pages, mut rows) = (1, self[page].live.len());
@@ -136,8 +143,8 @@ impl Storage {
             } else if index > 0 {
                 page = self.directory.next(page).expect("it was kept above");
             }
-            let share = index * rows.len() / pages..(index + 1) * rows.len() / pages;
-            self.spread(page, &rows[share]);
+            let part = index * rows.len() / pages..(index + 1) * rows.len() / pages;
+            self.spread(page, &rows[part]);
         }
         self.pop_extras(mark);
         rows.clear();

@@ -25,16 +25,18 @@ impl RowContent {
     };
 }
 
-/// Everything that moves when a row moves, but its [baggage](super::extras).
+/// Everything that moves when a row moves, except its [`RowExtras`].
 #[derive(Clone, Copy, Debug)]
 pub(in crate::storage) struct Row {
     pub(super) id: NodeId,
     pub(super) depth: u32,
     pub(super) local: Local,
-    /// `None` if the node has moved, since the next update replaces it then.
+    /// `None` if the row is marked as moved, since the next update recomputes its world state
+    /// anyway.
     pub(super) world: Option<RowWorld>,
 }
 
+/// The world state of a row, with its bits from the page's header.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct RowWorld {
     pub(super) matrix: Matrix,
@@ -75,17 +77,20 @@ impl Row {
     }
 }
 
+/// A row's flags and optional attributes. Most rows have none, so they are kept out of [`Row`],
+/// which then stays small and cheap to copy.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RowExtras {
     flags: Flags,
     pub(crate) optional: Option<OptionalRow>,
 }
 
-/// The baggage of rows on the move. It is a stack, since placing one row may move others.
+/// The extras of the rows that are being moved, each with its node's slot. It is a stack because
+/// placing one row may start another move, such as a respread.
 #[derive(Clone, Debug, Default)]
 pub(in crate::storage) struct ExtrasStack(pub(in crate::storage) Vec<(Slot, RowExtras)>);
 
-/// A height of the hold.
+/// A height of the [`ExtrasStack`] to pop back to.
 #[derive(Clone, Copy)]
 pub(super) struct StackMark(usize);
 
@@ -95,7 +100,7 @@ impl ExtrasStack {
         StackMark(self.0.len())
     }
 
-    /// Copies the baggage of rows that are about to be cleared.
+    /// Copies the extras of rows that are about to be cleared.
     #[inline]
     pub(super) fn push(&mut self, page: Page<'_>, rows: RowMask) {
         if !page.is_plain() {
@@ -105,8 +110,8 @@ impl ExtrasStack {
 
     #[cold]
     fn push_each(&mut self, page: Page<'_>, rows: RowMask) {
-        let labelled = |row: usize| Some((page.ids[row].slot(), page.extras(row)?));
-        self.0.extend(rows.into_iter().filter_map(labelled));
+        let with_slot = |row: usize| Some((page.ids[row].slot(), page.extras(row)?));
+        self.0.extend(rows.into_iter().filter_map(with_slot));
     }
 }
 
@@ -128,13 +133,14 @@ impl Page<'_> {
 }
 
 impl Storage {
-    /// A row's baggage, if it has any.
+    /// A row's flags and optional attributes, if it has any.
     #[inline]
     pub(crate) fn extras(&self, at: Location) -> Option<RowExtras> {
         self.page(at.page()).extras(at.row())
     }
 
-    /// Gives a new node another's baggage, but what its own parent passes on. Parents come first.
+    /// Gives a new node the extras of the node that it is a copy of. The inherited flags come from
+    /// the new node's own parent, so call this for parents before their children.
     pub(crate) fn copy_extras_to(&mut self, at: Location, mut extras: RowExtras) {
         let inherited = self.inherited(self.location(self.parent(at)));
         extras.flags = extras.flags.under(inherited);
@@ -146,7 +152,8 @@ impl Storage {
         self.write_extras(at, &extras);
     }
 
-    /// Gives the baggage that was packed since `mark` back to its rows, which have been placed.
+    /// Pops the extras that were pushed since `mark`, and writes them to their nodes' new rows. All
+    /// those nodes must have been placed.
     #[inline]
     pub(super) fn pop_extras(&mut self, mark: StackMark) {
         if self.extras_stack.0.len() > mark.0 {
@@ -177,6 +184,7 @@ impl Storage {
 }
 
 impl PageMut<'_> {
+    /// Copies a live row out of the columns.
     #[inline(always)]
     pub(super) fn read(&self, row: usize) -> Row {
         let header = &*self.header;
@@ -202,7 +210,8 @@ impl PageMut<'_> {
         self.ids[row] = values.id;
         self.depths[row] = values.depth;
         self.locals[row] = values.local;
-        // A moved row's box is recomputed, and the update takes out any that it finds there.
+        // The update recomputes a moved row's world state. If a dead row has left its `has_box` bit
+        // here, the bit stays, so that the update takes the old box out of its segment.
         let Some(world) = &values.world else {
             *self.moved |= only;
             return;
