@@ -6,7 +6,7 @@ use pleach::{
     StableId, Transform, Triangles, Value,
 };
 
-use crate::support::{Fires, Follows, Holds, all_nodes, load};
+use crate::support::{Fires, Follows, Holds, all_nodes, load, save};
 
 pub(crate) const FIXTURE: &str = include_str!("version-1.gltf");
 
@@ -97,6 +97,20 @@ fn the_fixture_has_its_state() {
     assert_eq!((ship.layers().bits(), ship.opacity()), (6, 0.25));
     assert_eq!((ship.render_order(), ship.sub_order()), (-3, 4));
     assert_eq!(ship.collision(), Collision::new(8, 9));
+}
+
+/// The table of attributes decides these bytes, so a reordering of it would change every save.
+#[test]
+fn a_state_is_saved_with_the_keys_of_version_1_in_their_order() {
+    let state = concat!(
+        r#""state":{"enabled":false,"authority":"physics","layers":6,"opacity":0.25,"#,
+        r#""blended":true,"renderOrder":-3,"subOrder":4,"clip":true,"castShadow":false,"#,
+        r#""receiveShadow":false,"neverCull":true,"occluded":true,"pickable":false,"#,
+        r#""hitMode":"pixel","collidable":false,"trigger":true,"collisionLayer":8,"#,
+        r#""collisionMask":9}"#,
+    );
+    let saved = String::from_utf8(save(&fixture())).unwrap();
+    assert!(saved.contains(state), "{saved}");
 }
 
 #[test]
