@@ -6,19 +6,21 @@ use crate::base::memory::{ShrinkingMap, heap_bytes};
 use crate::types::Slot;
 use crate::{Authority, Diagnostic, NodeId};
 
-/// So many wait for a drain at most, since a program may never make one.
+/// The most diagnostics that are kept between drains. A program may never drain them.
 const MAX_KEPT: usize = 1 << 16;
 
+/// The diagnostics that wait for the caller to drain them.
 #[derive(Debug, Default)]
-pub(crate) struct Diagnostics {
+pub(super) struct Diagnostics {
     waiting: Vec<Diagnostic>,
+    /// How many have been left out since the last drain because the queue was full.
     dropped: usize,
-    /// By node, one bit for each writer whose conflict has been recorded.
+    /// By node, one bit for each [`Authority`] whose conflicting write has been recorded.
     conflicts: HashMap<Slot, u8>,
 }
 
 impl Diagnostics {
-    pub(crate) fn record(&mut self, diagnostic: Diagnostic) {
+    pub(super) fn record(&mut self, diagnostic: Diagnostic) {
         if self.waiting.len() < MAX_KEPT {
             self.waiting.push(diagnostic);
         } else {
@@ -26,28 +28,34 @@ impl Diagnostics {
         }
     }
 
-    /// Records a conflict, unless this node and writer have had one.
-    pub(crate) fn record_conflict(&mut self, node: NodeId, writer: Authority, what: Diagnostic) {
+    /// Records a conflict of ownership, unless one has been recorded for this node and writer.
+    pub(super) fn record_conflict(
+        &mut self,
+        node: NodeId,
+        writer: Authority,
+        diagnostic: Diagnostic,
+    ) {
         let (seen, bit) = (
             self.conflicts.entry(node.slot()).or_default(),
             1 << writer as u8,
         );
         if std::mem::replace(seen, *seen | bit) & bit == 0 {
-            self.record(what);
+            self.record(diagnostic);
         }
     }
 
-    pub(crate) fn drain(&mut self, into: &mut Vec<Diagnostic>) {
+    pub(super) fn drain(&mut self, into: &mut Vec<Diagnostic>) {
         into.append(&mut self.waiting);
         let dropped = std::mem::take(&mut self.dropped);
         into.extend((dropped > 0).then_some(Diagnostic::Overflow { dropped }));
     }
 
-    pub(crate) fn forget(&mut self, node: Slot) {
+    /// Forgets the conflicts of a dying node, so that those of its slot's next node are recorded.
+    pub(super) fn forget(&mut self, node: Slot) {
         self.conflicts.remove_and_shrink(&node);
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.waiting) + self.conflicts.allocation_size()
     }
 }

@@ -1,7 +1,6 @@
 //! Changes of the hierarchy: the events that listeners hear, and the log that callers drain.
 
 use std::any::Any;
-use std::hash::Hash;
 
 use crate::NodeId;
 use crate::storage::{DETACHED, Storage};
@@ -38,13 +37,13 @@ pub enum HierarchyChange {
 }
 
 impl HierarchyChange {
-    /// The change of a node that has come to `parent`. Becoming detached is no such change.
+    /// The change for a node that has come under `parent`, or `None` if it has become detached.
     pub(super) fn added(storage: &Storage, node: NodeId, parent: Slot) -> Option<Self> {
         let parent = (parent != DETACHED).then(|| storage.handle(parent))?;
         Some(Self::Added(Added { node, parent }))
     }
 
-    /// The change of a node that has left `parent`. Ceasing to be detached is no such change.
+    /// The change for a node that has left `parent`, or `None` if it was detached until now.
     pub(super) fn removed(storage: &Storage, node: NodeId, parent: Slot) -> Option<Self> {
         let parent = (parent != DETACHED).then(|| storage.handle(parent))?;
         Some(Self::Removed(Removed { node, parent }))

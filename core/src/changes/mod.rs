@@ -1,9 +1,9 @@
 //! What a scene records of its own changes, for callers who ask later.
 //!
-//! Every edit tells [`Changes`] what it has done, and knows nothing of who cares. `Changes` passes
-//! the news on to the consumers that are [watching](Watchers):
+//! Every edit reports what it has done to [`Changes`], without knowing who needs it. `Changes`
+//! passes each report on to the consumers that are [watching](Watchers):
 //!
-//! | News | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
+//! | Report | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
 //! |---|---|---|---|---|---|---|---|
 //! | `transform_written` | ✓ | | | | | | ✓ |
 //! | `attribute_changed` | | ✓ | | | | | |
@@ -15,10 +15,10 @@
 //! | `restoring` | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ |
 //! | `rows_updated` | ✓ | ✓ | ✓ | | | | |
 //!
-//! The feed and motion hear nothing of a write, a spawn or a reparent. Those move a whole subtree,
-//! which only the update finds, so the news reaches them through `rows_updated`.
+//! Writes, spawns and reparents are not passed to the feed or to motion. They move a whole subtree,
+//! whose rows only the update finds, so those two consumers learn of them through `rows_updated`.
 //!
-//! With nobody watching, a piece of news costs one increment of the scene's version and one test.
+//! With nobody watching, a report costs one increment of the scene's version and one test.
 
 mod watchers;
 mod versions;
@@ -68,8 +68,8 @@ pub(crate) struct Changes {
 
 /// # What edits report
 impl Changes {
-    /// Something has changed that only the scene's version tells of, such as a name, a geometry's
-    /// triangles or the order of siblings.
+    /// Reports a change that only advances the scene's version, such as one to a name, to a
+    /// geometry's triangles or to the order of siblings.
     #[inline(always)]
     pub(crate) fn edited(&mut self) {
         self.versions.advance();
@@ -104,7 +104,9 @@ impl Changes {
             .any(Watchers::LOCAL_VERSIONS | Watchers::WORLD_VERSIONS);
         for PageRows { page, mut rows } in written {
             if !has_versions {
-                // A system writes only what it owns, so a conflict needs a row with an owner.
+                // Only conflicts of ownership are left to record. A system's writes have been
+                // checked against the owner, so a conflict is a plain write to a row with an owner
+                // other than the default.
                 rows &= attributes::AUTHORITY.rows_with_value(&storage[page]);
             }
             for row in rows {
@@ -113,11 +115,13 @@ impl Changes {
         }
     }
 
+    /// The consumers that need to know of each write to a transform.
     #[inline(always)]
     fn write_watchers() -> Watchers {
         Watchers::LOCAL_VERSIONS | Watchers::WORLD_VERSIONS | Watchers::OWNERSHIP
     }
 
+    /// Updates a written node's versions, and records a diagnostic if `writer` does not own it.
     #[cold]
     fn record_write(&mut self, storage: &Storage, at: Location, writer: Authority) {
         let node = storage.id(at);
@@ -125,7 +129,7 @@ impl Changes {
             self.versions.count_write(node.slot());
         }
         if self.watching.any(Watchers::WORLD_VERSIONS) {
-            self.versions.note_moved(node.slot());
+            self.versions.mark_moved(node.slot());
         }
         let owner = attributes::AUTHORITY.get(storage, at);
         if owner != writer {
@@ -145,7 +149,8 @@ impl Changes {
         self.diagnostics.record_conflict(node, writer, refusal);
     }
 
-    /// An attribute of some rows has been written. `is_fed` comes from the table of attributes.
+    /// An attribute of some rows has been written. `is_fed`, from the table of attributes, says
+    /// whether the feed reports such a write.
     #[inline]
     pub(crate) fn attribute_changed(&mut self, page: Page<'_>, rows: RowMask, is_fed: bool) {
         self.edited();
@@ -162,7 +167,7 @@ impl Changes {
         }
     }
 
-    /// A component of type `kind` has come or gone, or has been lent out to be changed.
+    /// A component of type `kind` has been attached, detached or borrowed mutably.
     pub(crate) fn component_changed(&mut self, node: NodeId, kind: TypeId) {
         self.edited();
         self.propagations.touch(node, kind);
@@ -172,7 +177,7 @@ impl Changes {
     #[inline(always)]
     pub(crate) fn spawned(&mut self, storage: &Storage, listeners: &Listeners, node: NodeId) {
         self.edited();
-        if self.is_hierarchy_heard(listeners) {
+        if self.is_hierarchy_watched(listeners) {
             self.record_spawn(storage, listeners, node);
         }
     }
@@ -184,11 +189,11 @@ impl Changes {
     }
 
     /// A subtree is about to go under `parent`, which may take it into the scene or out of it.
-    /// Unlike other news, this can be [rolled back](Self::roll_back).
+    /// Unlike the other reports, this one can be [rolled back](Self::roll_back).
     #[inline]
     pub(crate) fn relocating(&mut self, storage: &Storage, subtree: Span, parent: Location) {
         if self.watching.any(Watchers::REMOVALS) {
-            self.removals.note_move(storage, subtree, parent);
+            self.removals.record_move(storage, subtree, parent);
         }
     }
 
@@ -202,7 +207,8 @@ impl Changes {
         self.removals.roll_back(checkpoint);
     }
 
-    /// Some nodes have got another parent, or are about to. `moves` is read only if someone cares.
+    /// Some nodes have got another parent, or are about to. `moves` is iterated only if a consumer
+    /// is watching.
     #[inline]
     pub(crate) fn reparented(
         &mut self,
@@ -214,7 +220,7 @@ impl Changes {
         if self
             .watching
             .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS)
-            || self.is_hierarchy_heard(listeners)
+            || self.is_hierarchy_watched(listeners)
         {
             for reparent in moves {
                 self.record_reparent(storage, listeners, reparent);
@@ -225,10 +231,10 @@ impl Changes {
     #[cold]
     fn record_reparent(&mut self, storage: &Storage, listeners: &Listeners, reparent: Reparent) {
         if self.watching.any(Watchers::WORLD_VERSIONS) {
-            self.versions.note_moved(reparent.node);
+            self.versions.mark_moved(reparent.node);
         }
         let node = storage.id(storage.location(reparent.node));
-        self.propagations.note_reparented(node);
+        self.propagations.touch_reparented(node);
         self.record_hierarchy(
             listeners,
             HierarchyChange::removed(storage, node, reparent.from),
@@ -262,7 +268,7 @@ impl Changes {
                 self.stamps.touch(node.slot());
             }
             if self.watching.any(Watchers::REMOVALS) {
-                self.removals.note_left(node);
+                self.removals.record_left(node);
             }
             if self.watching.any(Watchers::HIERARCHY_LOG) {
                 let change = HierarchyChange::removed(storage, node, storage.parent(at));
@@ -271,7 +277,7 @@ impl Changes {
         }
     }
 
-    /// Drops what is kept by a dying node's slot, so that the slot's next node inherits nothing.
+    /// Drops what is recorded for a dying node, so that the next node in its slot inherits nothing.
     #[inline]
     fn forget(&mut self, node: NodeId) {
         self.propagations.forget(node);
@@ -281,9 +287,9 @@ impl Changes {
     /// The scene is about to go from the state `old` back to the snapshot `new`.
     pub(crate) fn restoring(&mut self, old: &Storage, new: &Storage, listeners: &Listeners) {
         self.edited();
-        self.versions.note_restored();
+        self.versions.count_restore();
         self.stamps.touch_all();
-        self.propagations.note_restored();
+        self.propagations.touch_all();
         if self
             .watching
             .any(Watchers::PROPAGATIONS | Watchers::OWNERSHIP)
@@ -292,12 +298,12 @@ impl Changes {
                 .for_each(|node| self.forget(node));
         }
         if self.watching.any(Watchers::MOTION) {
-            self.motion.note_restore(old, new);
+            self.motion.record_restore(old, new);
         }
         if self.watching.any(Watchers::REMOVALS) {
-            self.removals.note_restore(old, new);
+            self.removals.record_restore(old, new);
         }
-        if self.is_hierarchy_heard(listeners) {
+        if self.is_hierarchy_watched(listeners) {
             for change in HierarchyChange::between(old, new) {
                 self.record_hierarchy(listeners, Some(change));
             }
@@ -307,7 +313,7 @@ impl Changes {
     /// The scene's origin has changed, which moves every node.
     pub(crate) fn origin_changed(&mut self) {
         self.edited();
-        self.versions.note_all_moved();
+        self.versions.mark_all_moved();
     }
 
     /// The nodes of a span are to have no motion in this frame.
@@ -346,12 +352,12 @@ impl Changes {
             self.versions.pass_down(page, matrices);
             self.stamp_rows(page, boxes);
             if self.watching.any(Watchers::MOTION) {
-                self.motion.note_rows_moved(page, matrices);
+                self.motion.mark_rows_moved(page, matrices);
             }
         }
     }
 
-    /// A rendered frame is over, and the scene is updated. Motion has to be tracked.
+    /// A rendered frame is over. The scene must be up to date, and motion must be tracked.
     pub(crate) fn frame_ended(&mut self, storage: &Storage) {
         let is_fed = self.watching.any(Watchers::FEED);
         self.motion.end_frame(storage, |node| {
@@ -366,11 +372,13 @@ impl Changes {
         self.diagnostics.record(diagnostic);
     }
 
+    /// Whether changes of the hierarchy are logged, or any node has a listener that may need them.
     #[inline(always)]
-    fn is_hierarchy_heard(&self, listeners: &Listeners) -> bool {
+    fn is_hierarchy_watched(&self, listeners: &Listeners) -> bool {
         self.watching.any(Watchers::HIERARCHY_LOG) | !listeners.is_empty()
     }
 
+    /// Queues a change for its node's listeners, if it has any, and logs it, if the log is on.
     fn record_hierarchy(&mut self, listeners: &Listeners, change: Option<HierarchyChange>) {
         let Some(change) = change else { return };
         let (node, _) = change.event();
@@ -390,6 +398,7 @@ impl Changes {
         self.watching.any(watcher)
     }
 
+    /// Starts checking writes to transforms against their nodes' owners. It never stops.
     pub(crate) fn watch_ownership(&mut self) {
         self.watching.set(Watchers::OWNERSHIP, true);
     }
@@ -404,7 +413,7 @@ impl Changes {
         if track {
             storage
                 .slots()
-                .for_each(|node| self.motion.note_moved(node));
+                .for_each(|node| self.motion.mark_moved(node));
         }
     }
 
@@ -422,7 +431,7 @@ impl Changes {
         }
     }
 
-    /// Lends out the propagations, to add, remove or run them.
+    /// Calls `edit` to add, remove or run propagations, and then updates their watcher bit.
     pub(crate) fn edit_propagations<T>(&mut self, edit: impl FnOnce(&mut Propagations) -> T) -> T {
         let result = edit(&mut self.propagations);
         self.watching
@@ -448,7 +457,7 @@ impl Changes {
         self.versions.world(storage, at)
     }
 
-    /// The stamps, for a read of the feed.
+    /// The stamps, for a read of the feed. The first call starts the stamping.
     pub(crate) fn feed(&self) -> &Stamps {
         self.watching.start(Watchers::FEED);
         &self.stamps
@@ -492,6 +501,7 @@ impl Changes {
         mem::take(&mut self.unfired_events)
     }
 
+    /// Takes back the list from [`Changes::take_unfired_events`], to reuse its memory.
     pub(crate) fn recycle_events(
         &mut self,
         mut fired: Vec<HierarchyChange>,

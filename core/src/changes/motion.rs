@@ -8,41 +8,46 @@ use crate::storage::{Page, Storage};
 use crate::types::Slot;
 use crate::{Affine, NodeId};
 
+/// A slot's previous world matrix.
 #[derive(Clone, Copy, Debug)]
 struct Previous {
     world: Matrix,
-    /// The generation of the node that it is the past of, so that a new one inherits none.
+    /// The generation of the node that `world` belongs to, so that a new node in the slot does not
+    /// inherit it. It is `None` if there is no previous matrix.
     generation: Option<std::num::NonZeroU32>,
-    is_listed: bool,
+    /// Whether the slot is in [`Motion::moved`].
+    is_moved: bool,
 }
 
 const NO_PREVIOUS: Previous = Previous {
     world: IDENTITY,
     generation: None,
-    is_listed: false,
+    is_moved: false,
 };
 
+/// The previous world matrices, from which a renderer derives motion vectors.
 #[derive(Debug, Default)]
 pub(crate) struct Motion {
     /// By slot.
-    past: Vec<Previous>,
-    /// The slots whose past may differ from their present.
-    listed: Vec<Slot>,
+    previous: Vec<Previous>,
+    /// The slots whose world matrix may differ from their previous one, each listed once.
+    moved: Vec<Slot>,
     /// The scene's origin at the end of the last frame.
     origin: Option<Precise>,
 }
 
 impl Motion {
-    /// `None` for a node that is new or has teleported.
+    /// A node's previous world matrix, or `None` if the node is new or has teleported.
     #[inline]
     pub(crate) fn previous(&self, node: NodeId) -> Option<Matrix> {
-        let past = self.past.get(node.slot().index())?;
-        (past.generation?.get() == node.0.generation()).then_some(past.world)
+        let entry = self.previous.get(node.slot().index())?;
+        (entry.generation?.get() == node.0.generation()).then_some(entry.world)
     }
 
-    /// A world matrix, as the last frame would have had it with its own origin.
+    /// Converts a present world matrix to the origin that the last frame had. This is the previous
+    /// matrix of a node that has not moved.
     #[inline]
-    pub(crate) fn at_rest(&self, world: Affine, storage: &Storage) -> Affine {
+    pub(crate) fn relative_to_previous_origin(&self, world: Affine, storage: &Storage) -> Affine {
         let Some(old) = self.origin.filter(|&old| old != storage.origin()) else {
             return world;
         };
@@ -51,30 +56,32 @@ impl Motion {
         world.with_translation(narrow(position))
     }
 
+    /// Lists a node, so that the end of the frame refreshes its previous matrix.
     #[inline]
-    pub(crate) fn note_moved(&mut self, node: Slot) {
-        let past = entry_at(&mut self.past, node.index(), NO_PREVIOUS);
-        if !std::mem::replace(&mut past.is_listed, true) {
-            self.listed.push(node);
+    pub(super) fn mark_moved(&mut self, node: Slot) {
+        let entry = entry_at(&mut self.previous, node.index(), NO_PREVIOUS);
+        if !std::mem::replace(&mut entry.is_moved, true) {
+            self.moved.push(node);
         }
     }
 
-    pub(crate) fn note_rows_moved(&mut self, page: Page<'_>, rows: RowMask) {
+    pub(super) fn mark_rows_moved(&mut self, page: Page<'_>, rows: RowMask) {
         for row in rows {
-            self.note_moved(page.ids[row].slot());
+            self.mark_moved(page.ids[row].slot());
         }
     }
 
-    pub(crate) fn forget_previous(&mut self, node: Slot) {
-        self.note_moved(node);
-        self.past[node.index()].generation = None;
+    /// Leaves a node without a previous matrix until the end of the frame.
+    pub(super) fn forget_previous(&mut self, node: Slot) {
+        self.mark_moved(node);
+        self.previous[node.index()].generation = None;
     }
 
-    /// Notes that the scene goes from the state `old` back to the snapshot `new`. Any node may
+    /// Records that the scene goes from the state `old` back to the snapshot `new`. Any node may
     /// move, and one that comes back to life has no previous matrix.
-    pub(super) fn note_restore(&mut self, old: &Storage, new: &Storage) {
+    pub(super) fn record_restore(&mut self, old: &Storage, new: &Storage) {
         for slot in new.slots() {
-            self.note_moved(slot);
+            self.mark_moved(slot);
             if old.occupant(slot) != new.occupant(slot) {
                 self.forget_previous(slot);
             }
@@ -83,23 +90,23 @@ impl Motion {
 
     /// Makes the world matrices of an updated scene the previous ones, and tells `changed` of each
     /// node whose previous matrix it writes.
-    pub(crate) fn end_frame(&mut self, storage: &Storage, mut changed: impl FnMut(Slot)) {
-        for slot in self.listed.drain(..) {
-            self.past[slot.index()] = storage.occupant(slot).map_or(NO_PREVIOUS, |node| {
+    pub(super) fn end_frame(&mut self, storage: &Storage, mut changed: impl FnMut(Slot)) {
+        for slot in self.moved.drain(..) {
+            self.previous[slot.index()] = storage.occupant(slot).map_or(NO_PREVIOUS, |node| {
                 let at = storage.location(slot);
                 changed(slot);
                 Previous {
                     world: storage.world(at.page()).matrices[at.row()],
                     generation: node.0.generation().try_into().ok(),
-                    is_listed: false,
+                    is_moved: false,
                 }
             });
         }
         self.origin = Some(storage.origin());
-        release_excess(&mut self.listed, storage.len());
+        release_excess(&mut self.moved, storage.len());
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.past) + heap_bytes(&self.listed)
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.previous) + heap_bytes(&self.moved)
     }
 }

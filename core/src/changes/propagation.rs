@@ -12,32 +12,39 @@ use crate::tables::Components;
 use crate::types::Slot;
 use crate::{Component, NodeId};
 
-/// The results of a propagation, which can be read without knowing what they are made from.
+/// The results of a propagation. Reading them takes only their type `W`, and not the types of the
+/// component and the closure that made them.
 pub(crate) struct Derived<W> {
     pub(crate) values: HashMap<Slot, W>,
-    /// By the last run.
+    /// The nodes whose value the last run made, changed or dropped.
     pub(crate) changed: Vec<NodeId>,
 }
 
+/// A propagation's typed half: `compose` derives a node's `W` from its parent's `W` and its own
+/// component `L`.
 struct Rule<L, W, F> {
     derived: Derived<W>,
     compose: F,
     local: PhantomData<fn(&L)>,
 }
 
-/// A [`Rule`] without its types.
-trait Derive: Send + Sync {
+/// The object-safe form of a [`Rule`].
+trait DynRule: Send + Sync {
+    /// The rule's [`Derived`].
     fn derived(&self) -> &dyn Any;
+    /// Begins a run, by clearing the list of changed nodes.
     fn start(&mut self);
     /// Derives a node's value afresh, and returns whether it changed.
     fn derive(&mut self, node: NodeId, parent: Slot, components: &Components) -> bool;
+    /// Ends a run, by sorting the list of changed nodes into depth-first order.
     fn end(&mut self, storage: &Storage);
     fn has_value(&self, node: Slot) -> bool;
+    /// Drops the value of a dying node.
     fn forget(&mut self, node: Slot);
     fn heap_bytes(&self) -> usize;
 }
 
-impl<L, W, F> Derive for Rule<L, W, F>
+impl<L, W, F> DynRule for Rule<L, W, F>
 where
     L: Component,
     W: PartialEq + Send + Sync + 'static,
@@ -68,7 +75,7 @@ where
 
     fn end(&mut self, storage: &Storage) {
         let Derived { values, changed } = &mut self.derived;
-        // A run that panicked may have left some there.
+        // A run that panicked leaves its nodes in the list, and they may have died since.
         changed.retain(|&node| storage.locate(node).is_ok());
         storage.sort(changed);
         changed.dedup();
@@ -89,16 +96,18 @@ where
     }
 }
 
+/// A rule, and the nodes that its next run has to visit.
 struct Propagation {
+    /// The type of the component that the rule reads.
     local: TypeId,
-    rule: Box<dyn Derive>,
-    /// The nodes whose own value or parent may have changed.
+    rule: Box<dyn DynRule>,
+    /// The nodes whose component or parent may have changed since the last run.
     touched: HashMap<NodeId, ()>,
-    /// Whether any node may have, as at first and after a restore.
+    /// Whether every node counts as touched, as before the first run and after a restore.
     is_all_touched: bool,
     /// Whether `compose` panicked in the last run.
     is_unfinished: bool,
-    /// Scratch.
+    /// Scratch space for sorting `touched` into depth-first order.
     order: Vec<NodeId>,
 }
 
@@ -109,9 +118,9 @@ impl Propagation {
             self.rule.start();
         }
         if mem::take(&mut self.is_all_touched) | was_cut_short {
-            let matters =
+            let is_relevant =
                 |&node: &Slot| components.has(node, self.local) || self.rule.has_value(node);
-            let nodes = storage.slots().filter(matters);
+            let nodes = storage.slots().filter(is_relevant);
             let handles = nodes.filter_map(|node| storage.handle(node));
             self.touched.extend(handles.map(|node| (node, ())));
         }
@@ -122,7 +131,7 @@ impl Propagation {
             if !self.touched.contains_key(top) {
                 continue;
             }
-            // Down from here, past the subtree of each node whose value stays.
+            // Walk the subtree, and skip the descendants of each node whose value is unchanged.
             let span = storage.subtree(storage.location(top.slot()));
             let mut next = Some(span.first);
             while let Some(at) = next {
@@ -134,8 +143,9 @@ impl Propagation {
             }
         }
         self.rule.end(storage);
-        // Room for another run like this one is worth keeping. Listing `touched` takes time by its
-        // capacity, unless it is empty.
+        // Keep room for another run like this one, but not much more: iterating over `touched`
+        // takes time linear in its capacity. If it is empty that is free, so an idle run shrinks it
+        // only to fit the scene.
         let needed = match self.order.len() {
             0 => storage.len(),
             touched => touched,
@@ -149,7 +159,7 @@ impl Propagation {
     }
 }
 
-/// In the order in which they were added. No two derive the same type.
+/// A scene's propagations, in the order in which they were added. No two derive the same type.
 #[derive(Default)]
 pub(crate) struct Propagations(Vec<Propagation>);
 
@@ -181,6 +191,7 @@ impl Propagations {
         });
     }
 
+    /// Removes the propagation that derives a `W`, and returns whether there was one.
     pub(crate) fn remove<W: 'static>(&mut self) -> bool {
         let derives_it = |p: &mut Propagation| p.rule.derived().is::<Derived<W>>();
         self.0.extract_if(.., derives_it).count() > 0
@@ -196,33 +207,35 @@ impl Propagations {
         }
     }
 
-    /// Notes that a component of this type may have come, gone or changed.
-    pub(crate) fn touch(&mut self, node: NodeId, kind: TypeId) {
+    /// Marks a node for the propagations that read components of type `kind`.
+    pub(super) fn touch(&mut self, node: NodeId, kind: TypeId) {
         for propagation in self.0.iter_mut().filter(|p| p.local == kind) {
             propagation.touched.insert(node, ());
         }
     }
 
-    pub(crate) fn note_reparented(&mut self, node: NodeId) {
+    /// Marks a node with a new parent for every propagation.
+    pub(super) fn touch_reparented(&mut self, node: NodeId) {
         for propagation in &mut self.0 {
             propagation.touched.insert(node, ());
         }
     }
 
-    pub(crate) fn note_restored(&mut self) {
+    /// Marks every node for every propagation.
+    pub(super) fn touch_all(&mut self) {
         for propagation in &mut self.0 {
             propagation.is_all_touched = true;
         }
     }
 
-    pub(crate) fn forget(&mut self, node: NodeId) {
+    pub(super) fn forget(&mut self, node: NodeId) {
         for propagation in &mut self.0 {
             propagation.touched.remove_and_shrink(&node);
             propagation.rule.forget(node.slot());
         }
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         let bytes = |p: &Propagation| {
             p.rule.heap_bytes() + p.touched.allocation_size() + heap_bytes(&p.order)
         };

@@ -1,4 +1,4 @@
-//! The nodes that have left the scene.
+//! The removal queue: the nodes that have left the scene, by being despawned or detached.
 
 use hashbrown::HashMap;
 
@@ -6,41 +6,48 @@ use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::storage::{ATTACHED, DETACHED, Location, Span, Storage};
 
+/// An entry of the log.
 #[derive(Clone, Copy, Debug)]
 enum Transition {
+    /// The node was detached or despawned.
     Left(NodeId),
+    /// The node was attached again.
     Returned(NodeId),
-    /// A restore has brought it back to life but not into the scene, so it has been reported.
+    /// A restore brought the node back to life, but detached. Its despawn already counts as its
+    /// removal, so it must not be reported again when it next dies.
     Revived(NodeId),
 }
 
+/// Whether the caller has been told of a node that is out of the scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Absence {
-    /// The node left at this index of the log.
-    Since(usize),
+enum ReportState {
+    /// Not yet. The node left at this index of the log, which is its place in the drain's order.
+    Pending(usize),
     Reported,
 }
 
-/// Edits only append to a log, which is cheap and can be rolled back. A drain makes sense of it.
+/// The removal queue. Edits only append to a log, which is cheap and can be rolled back. A drain
+/// replays the log to find the nodes that are still out of the scene and not yet reported.
 #[derive(Debug, Default)]
-pub(crate) struct Removals {
+pub(super) struct Removals {
     log: Vec<Transition>,
-    /// Between drains, the living nodes that have been reported.
-    absent: HashMap<NodeId, Absence>,
+    /// The nodes that are out of the scene. Between drains it holds only those that are alive and
+    /// have been reported, so that despawning one does not report it again.
+    absent: HashMap<NodeId, ReportState>,
 }
 
-/// A length of the log.
+/// A length of the log, to roll back to.
 #[derive(Clone, Copy)]
 pub(crate) struct Checkpoint(usize);
 
 impl Removals {
     #[inline]
-    pub(crate) fn note_left(&mut self, node: NodeId) {
+    pub(super) fn record_left(&mut self, node: NodeId) {
         self.log.push(Transition::Left(node));
     }
 
-    /// Notes that the scene goes from the state `old` back to the snapshot `new`.
-    pub(super) fn note_restore(&mut self, old: &Storage, new: &Storage) {
+    /// Records that the scene goes from the state `old` back to the snapshot `new`.
+    pub(super) fn record_restore(&mut self, old: &Storage, new: &Storage) {
         let is_attached =
             |storage: &Storage, node| storage.locate(node).is_ok_and(|at| storage.is_attached(at));
         let leaving = old
@@ -60,8 +67,9 @@ impl Removals {
         self.log.extend(revived.map(Transition::Revived));
     }
 
-    /// Notes a subtree that is about to go under `parent`, if that takes it in or out.
-    pub(crate) fn note_move(&mut self, storage: &Storage, subtree: Span, parent: Location) {
+    /// Logs the nodes of a subtree that is about to go under `parent`, if that attaches or detaches
+    /// them.
+    pub(super) fn record_move(&mut self, storage: &Storage, subtree: Span, parent: Location) {
         let transition = match (
             storage.is_attached(subtree.first),
             storage.is_attached(parent),
@@ -73,37 +81,43 @@ impl Removals {
         self.log.extend(storage.ids(subtree).map(transition));
     }
 
-    pub(crate) fn checkpoint(&self) -> Checkpoint {
+    pub(super) fn checkpoint(&self) -> Checkpoint {
         Checkpoint(self.log.len())
     }
 
-    pub(crate) fn roll_back(&mut self, to: Checkpoint) {
+    pub(super) fn roll_back(&mut self, to: Checkpoint) {
         self.log.truncate(to.0);
     }
 
-    pub(crate) fn drain(&mut self, storage: &Storage, removed: &mut Vec<NodeId>) {
+    /// Appends the nodes to report to `removed`, in the order in which they left, and empties the
+    /// log.
+    pub(super) fn drain(&mut self, storage: &Storage, removed: &mut Vec<NodeId>) {
+        // First find which nodes are still out of the scene, and when each left.
         for (index, &transition) in self.log.iter().enumerate() {
             match transition {
                 Transition::Left(node) => {
-                    self.absent.entry(node).or_insert(Absence::Since(index));
+                    self.absent
+                        .entry(node)
+                        .or_insert(ReportState::Pending(index));
                 }
                 Transition::Revived(node) => {
-                    self.absent.entry(node).or_insert(Absence::Reported);
+                    self.absent.entry(node).or_insert(ReportState::Reported);
                 }
                 Transition::Returned(node) => {
                     self.absent.remove(&node);
                 }
             }
         }
+        // Then report each at the entry where it left, and forget those that are dead.
         for (index, &transition) in self.log.iter().enumerate() {
             if let Transition::Left(node) = transition
-                && let Some(absence) = self.absent.get_mut(&node)
+                && let Some(state) = self.absent.get_mut(&node)
             {
-                if *absence == Absence::Since(index) {
+                if *state == ReportState::Pending(index) {
                     removed.push(node);
-                    *absence = Absence::Reported;
+                    *state = ReportState::Reported;
                 }
-                if *absence == Absence::Reported && storage.locate(node).is_err() {
+                if *state == ReportState::Reported && storage.locate(node).is_err() {
                     self.absent.remove(&node);
                 }
             }
@@ -117,7 +131,7 @@ impl Removals {
         }
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.log) + self.absent.allocation_size()
     }
 }

@@ -9,6 +9,7 @@ use crate::base::memory::{entry_at, heap_bytes};
 use crate::storage::{Location, Page, Storage};
 use crate::types::Slot;
 
+/// The scene's version, and the local and world versions of its nodes.
 #[derive(Debug, Default)]
 pub(super) struct Versions {
     scene: u64,
@@ -17,7 +18,8 @@ pub(super) struct Versions {
     /// By slot, the scene's version when the node or an ancestor last moved. An edit writes the
     /// node's own entry, and the update passes that down to the descendants.
     moved_at: Vec<u64>,
-    /// How many restores there have been. One may change any node, so it counts as a write of all.
+    /// How many restores there have been. A restore may change any node, so it counts as a write to
+    /// every node.
     restores: u64,
     /// The scene's version when every node last moved at once.
     all_moved_at: u64,
@@ -39,7 +41,7 @@ impl Versions {
     }
 
     pub(super) fn world(&self, storage: &Storage, at: Location) -> u64 {
-        // Until the update has passed moves down, a later one may lie with any ancestor.
+        // Until the update has passed moves down, any ancestor may hold a later move than the node.
         let levels = if storage.is_clean() { 1 } else { usize::MAX };
         let path = storage.self_and_ancestors(at).take(levels);
         let moves = path.map(|at| by_slot(&self.moved_at, storage.slot(at)));
@@ -50,17 +52,17 @@ impl Versions {
         *entry_at(&mut self.writes, node.index(), 0) += 1;
     }
 
-    /// Notes a change of a node's world matrix. The scene's version must have advanced for it.
-    pub(super) fn note_moved(&mut self, node: Slot) {
+    /// Records a change of a node's world matrix. The scene's version must have advanced for it.
+    pub(super) fn mark_moved(&mut self, node: Slot) {
         *entry_at(&mut self.moved_at, node.index(), 0) = self.scene;
     }
 
-    pub(super) fn note_restored(&mut self) {
+    pub(super) fn count_restore(&mut self) {
         self.restores += 1;
-        self.note_all_moved();
+        self.mark_all_moved();
     }
 
-    pub(super) fn note_all_moved(&mut self) {
+    pub(super) fn mark_all_moved(&mut self) {
         self.all_moved_at = self.scene;
     }
 
@@ -82,6 +84,7 @@ impl Versions {
     }
 }
 
+/// A node's entry in a table by slot, or zero beyond the table's end.
 #[inline]
 fn by_slot(numbers: &[u64], node: Slot) -> u64 {
     numbers.get(node.index()).copied().unwrap_or(0)

@@ -37,7 +37,7 @@ impl BitOr for Watchers {
 }
 
 /// The consumers that are watching now. It is atomic because a read, which has only `&self`, can
-/// start one. Changes are reported through `&mut self`, so no stronger ordering is needed.
+/// start a watcher. Changes are reported through `&mut self`, so relaxed ordering is enough.
 #[derive(Debug, Default)]
 pub(super) struct Watching(AtomicU8);
 
@@ -48,6 +48,7 @@ impl Watching {
         self.0.load(Ordering::Relaxed) & watchers.0 != 0
     }
 
+    /// Starts a watcher from a read, which may run on several threads at once.
     pub(super) fn start(&self, watcher: Watchers) {
         // Testing first keeps reading threads from fighting over the cache line.
         if !self.any(watcher) {

@@ -9,13 +9,13 @@ const UP: [f32; 3] = [0.0, 1.0, 0.0];
 
 /// # Aiming
 ///
-/// These read the node's [world matrix](NodeRef::world_matrix), at the cost of that.
+/// These read the node's [world matrix](NodeRef::world_matrix), and cost what that does.
 impl NodeMut<'_> {
     /// Turns it so that its -Z axis points at a point of the world, and its +Y axis is as near the
     /// world's as it can be. It is exact under any parent that has an inverse, and about any pivot.
     ///
     /// Only the rotation is written. An explicit matrix keeps its scale and translation, unless it
-    /// is sheared: then it gives way, as it does to [`set_rotation`](Self::set_rotation).
+    /// is sheared: then it is dropped, as it is by [`set_rotation`](Self::set_rotation).
     ///
     /// # Errors
     /// [`Error::NoAimDirection`], [`Error::UpAlongAim`] and [`Error::SingularParent`].
@@ -39,8 +39,9 @@ impl NodeMut<'_> {
     /// first of -Z, +Y and +X that will.
     ///
     /// # Errors
-    /// [`Error::SingularParent`] and [`Error::NoAimDirection`]. That is also the error if none of
-    /// the four will do, as when the target is near a pivot or the parent is all but flat.
+    /// [`Error::SingularParent`] and [`Error::NoAimDirection`]. The latter is also the error if
+    /// none of the four up directions will do, as when the target is near a pivot or the parent is
+    /// all but flat.
     pub fn look_at_with_fallback(
         &mut self,
         target: impl Into<[f32; 3]>,
@@ -53,6 +54,7 @@ impl NodeMut<'_> {
         })
     }
 
+    /// Turns the node toward `target`, with the first of `ups` that decides the roll.
     fn aim<const N: usize>(
         &mut self,
         target: [f32; 3],
@@ -72,7 +74,8 @@ impl NodeMut<'_> {
             scale: node.scale(),
         };
         if stays_explicit {
-            self.writing().set_matrix(at, pose.to_matrix(), pose);
+            self.begin_transform_write()
+                .set_matrix(at, pose.to_matrix(), pose);
             return Ok(self);
         }
         Ok(self.set_rotation(pose.rotation))
@@ -80,30 +83,33 @@ impl NodeMut<'_> {
 }
 
 impl NodeRef<'_> {
-    /// The rotation about `pivot`, with the first of `ups` that is of use.
+    /// The local rotation about `pivot` that faces `target`, with the first of `ups` that decides
+    /// the roll.
     fn rotation_toward<const N: usize>(
         &self,
         target: [f32; 3],
         ups: [[f32; 3]; N],
         pivot: Vec3,
     ) -> Result<Quat, Error> {
-        // The scene's origin turns nothing, and may lie beyond the range of f32.
+        // Only directions go through this matrix. So a root's is the identity, without the shift by
+        // the scene's origin, which may lie beyond the range of f32.
         let parent = self
             .parent()
             .map_or(Affine::IDENTITY, |_| self.parent_world_matrix());
         let singular = || Error::SingularParent(self.parent().expect("a root's is the identity"));
         let to_parent = parent.undo_vectors().ok_or_else(singular)?;
-        // In the world, and with the bits that a caller reads. A target that is straight above the
-        // node, or at it, then stays so.
+        // Measure from the very world position that a caller reads. A target that the caller put at
+        // the node, or straight above it, is then exactly there, with no rounding error.
         let origin = self.world_position();
-        // Not a difference of positions, in which a large one would round the pivot away.
-        let arm = self.transform().to_matrix().transform_vector(pivot);
-        let hinge = origin + parent.transform_vector(arm);
+        // The pivot's offset from the node's origin is transformed as a vector. As a difference of
+        // two positions, it would be rounded away if the positions were large.
+        let pivot_offset = self.transform().to_matrix().transform_vector(pivot);
+        let world_pivot = origin + parent.transform_vector(pivot_offset);
         if origin == target.into() {
             return Err(Error::NoAimDirection);
         }
         let aim = Aim {
-            offset: to_parent(difference(widen(target), widen(hinge.into()))),
+            offset: to_parent(difference(widen(target), widen(world_pivot.into()))),
             scale: self.scale().into(),
             pivot: pivot.into(),
         };

@@ -89,13 +89,13 @@ impl NodeRef<'_> {
         self.flag(attributes::COLLIDABLE)
     }
 
-    /// Whether it senses overlaps and is not solid, which at first it does not.
+    /// Whether it is a trigger, which senses overlaps and is not solid. At first it is not.
     #[inline]
     pub fn is_trigger(&self) -> bool {
         self.flag(attributes::TRIGGER)
     }
 
-    /// Whether every view keeps it wherever it is, which at first they do not.
+    /// Whether every view keeps it wherever it is. At first this is off.
     #[inline]
     pub fn is_never_culled(&self) -> bool {
         self.flag(attributes::NEVER_CULLED)
@@ -135,6 +135,7 @@ impl NodeRef<'_> {
         self.value(attributes::COLLISION_MASK)
     }
 
+    /// Reads a boolean attribute. Its flag is set in the rows whose value is not the default.
     #[inline(always)]
     fn flag(&self, attribute: FlagAttribute) -> bool {
         self.storage().has_flag(self.at, attribute.flag) != attribute.default
@@ -239,7 +240,8 @@ impl NodeMut<'_> {
     /// Unlike the other flags, this one calls for an update.
     pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
         if self.as_ref().is_never_culled() != never {
-            // The directory notes which pages have such a node, and learns that from the update.
+            // The directory records which pages have a never-culled node, and only an update
+            // refreshes that.
             self.scene.storage.mark_bounds_dirty(self.at);
         }
         self.set_flag(attributes::NEVER_CULLED, never)
@@ -323,10 +325,12 @@ impl NodeMut<'_> {
         self.set_value(attributes::AUTHORITY, owner)
     }
 
-    /// Makes the writes that follow as a system, if that owns the transform.
+    /// Makes the writes that follow count as those of the system `writer`, which must own the
+    /// transform.
     ///
-    /// A plain write always lands, whoever the owner is. Both kinds of conflict are recorded as a
-    /// [`Diagnostic`], once for each node and writer.
+    /// A plain write always lands, whoever the owner is. A refusal here, and a plain write to a
+    /// transform that a system owns, are each recorded as a [`Diagnostic`](crate::Diagnostic), once
+    /// for each node and writer.
     ///
     /// # Errors
     /// [`Error::NotOwner`].

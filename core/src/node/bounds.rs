@@ -13,8 +13,8 @@ use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere};
 /// Bounds ignore visibility. A node without geometry, or with a box that is not finite, adds
 /// nothing to them, and where there is nothing they are `None`.
 ///
-/// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does, and those of its
-/// skin's joints too, unless the scene is updated.
+/// Its own bounds in the world cost what its [world matrix](Self::world_matrix) does. With a skin,
+/// they also cost the world matrices of the joints, unless the scene is updated.
 impl NodeRef<'_> {
     /// Its geometry.
     #[inline]
@@ -63,8 +63,8 @@ impl NodeRef<'_> {
 
     /// The box of it and its descendants, in the world.
     ///
-    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time logarithmic
-    /// in their number, and otherwise linear.
+    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time
+    /// logarithmic in their number, and otherwise linear.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
             return self.scene.spatial().union(self.storage().subtree(self.at));
@@ -74,8 +74,8 @@ impl NodeRef<'_> {
         self.subtree_box(self.world_matrix(), step, |world| world)
     }
 
-    /// The sphere around [`world_bounds`](Self::world_bounds), or its
-    /// [own](Self::own_world_sphere) if it has no children, at the cost of that.
+    /// The sphere around [`world_bounds`](Self::world_bounds), or its [own](Self::own_world_sphere)
+    /// if it has no children. It costs what the one that it uses does.
     pub fn world_sphere(&self) -> Option<Sphere> {
         if self.storage().first_child(self.at).is_none() {
             return self.own_world_sphere();
@@ -95,6 +95,10 @@ impl NodeRef<'_> {
         self.subtree_box(self.local_matrix(), step, from_world)
     }
 
+    /// The box of the node and its descendants in some space, without reading stored boxes.
+    ///
+    /// `matrix` takes the node's own space to that space, and `step` gives a row's matrix from its
+    /// parent's. `from_world` converts the box of a skin, which is in world space.
     fn subtree_box(
         &self,
         matrix: Affine,
@@ -107,7 +111,8 @@ impl NodeRef<'_> {
         update::subtree_box(self.storage(), self.at, matrix.to_rows(), step, box_of)
     }
 
-    /// Its box in a space, given its matrix to there and what takes a skin's box there.
+    /// The box of the node's geometry in some space. `matrix` takes the node's own space to that
+    /// space, and `from_world` converts the box of a skin, which is in world space.
     fn own_box(
         &self,
         matrix: &Affine,
@@ -141,7 +146,7 @@ impl NodeMut<'_> {
         let old = self.scene.storage.geometry(at);
         if old != new {
             let node = self.slot();
-            let scene = self.changing();
+            let scene = self.edit_scene();
             scene.geometries.remove_user(old, node);
             scene.geometries.add_user(new, node);
             scene.storage.set_geometry(at, new);

@@ -44,8 +44,9 @@ impl<'a> NodeMut<'a> {
         NodeMut::new(self.scene, self.at).into_component_mut()
     }
 
-    /// As [`component_mut`](Self::component_mut), for as long as the scene is borrowed. So the view
-    /// needs no name: `let health = scene.node_mut(orc)?.into_component_mut::<Health>();`
+    /// As [`component_mut`](Self::component_mut), for as long as the scene is borrowed. So the
+    /// `NodeMut` needs no variable: `let health =
+    /// scene.node_mut(orc)?.into_component_mut::<Health>();`
     pub fn into_component_mut<C: Component>(self) -> Option<&'a mut C> {
         let node = self.id();
         self.as_ref().component::<C>()?;
@@ -59,7 +60,8 @@ impl<'a> NodeMut<'a> {
     /// [`Removed`](crate::Removed), or any that is [emitted](crate::Scene::emit).
     ///
     /// Listeners run in the order of their registration. One that is added during an event waits
-    /// for the next, and one that is removed is skipped at once. A despawn drops them unheard.
+    /// for the next, and one that is removed is skipped at once. A despawn drops the node's
+    /// listeners without calling them.
     pub fn on<E: Any>(
         &mut self,
         listener: impl FnMut(&mut Context<'_>, &E) + Send + Sync + 'static,
@@ -73,12 +75,12 @@ impl<'a> NodeMut<'a> {
         &mut self,
         listener: impl FnOnce(&mut Context<'_>, &E) + Send + Sync + 'static,
     ) -> ListenerId {
-        let (node, mut unspent) = (self.slot(), Some(listener));
+        let (node, mut listener_once) = (self.slot(), Some(listener));
         self.scene
             .tables
             .listeners
             .listen(node, true, move |context, event| {
-                if let Some(listener) = unspent.take() {
+                if let Some(listener) = listener_once.take() {
                     listener(context, event);
                 }
             })

@@ -5,7 +5,8 @@ use crate::{NodeMut, NodeRef, StableId, Value};
 
 /// # Identity and data
 impl<'a> NodeRef<'a> {
-    /// Its number in the scene, which can be saved and [restored](crate::Scene::spawn_with_stable_id).
+    /// Its number in the scene, which can be saved and
+    /// [restored](crate::Scene::spawn_with_stable_id).
     #[inline]
     pub fn stable_id(&self) -> StableId {
         self.scene.stable_ids.of(self.slot())
@@ -38,26 +39,27 @@ impl<'a> NodeRef<'a> {
 
     /// An entry of its metadata.
     pub fn metadata(&self, key: &str) -> Option<&'a Value> {
-        self.user()?.metadata.get(key)
+        self.user_data()?.metadata.get(key)
     }
 
     /// Its metadata, by ascending key.
     pub fn metadata_entries(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + Clone + use<'a> {
-        let entries = self.user().into_iter().flat_map(|user| &user.metadata);
+        let entries = self.user_data().into_iter().flat_map(|user| &user.metadata);
         entries.map(|(key, value)| (key.as_str(), value))
     }
 
     /// What a glTF file calls its `extras`.
     pub fn extras(&self) -> Option<&'a Value> {
-        self.user()?.extras.as_ref()
+        self.user_data()?.extras.as_ref()
     }
 
-    /// The name of the prefab that it came from. It is a record, and no link.
+    /// The name of the prefab that it came from. This is only a record: the node does not follow
+    /// changes to the prefab.
     pub fn prefab_source(&self) -> Option<&'a str> {
-        self.user()?.prefab.as_deref()
+        self.user_data()?.prefab.as_deref()
     }
 
-    fn user(&self) -> Option<&'a UserData> {
+    fn user_data(&self) -> Option<&'a UserData> {
         self.scene.tables.user_data.get(self.slot())
     }
 }
@@ -67,7 +69,7 @@ impl NodeMut<'_> {
     /// Gives it a uuid, or takes that away. The text is not checked, and a clone gets none.
     pub fn set_uuid(&mut self, uuid: Option<&str>) -> &mut Self {
         let node = self.slot();
-        self.changing().tables.uuids.set(node, uuid);
+        self.edit_scene().tables.uuids.set(node, uuid);
         self
     }
 
@@ -75,7 +77,7 @@ impl NodeMut<'_> {
     pub fn set_name(&mut self, name: impl AsRef<str>) -> &mut Self {
         let (node, name) = (self.slot(), name.as_ref());
         let name = Some(name).filter(|name| !name.is_empty());
-        self.changing().tables.names.set(node, name);
+        self.edit_scene().tables.names.set(node, name);
         self
     }
 
@@ -85,7 +87,7 @@ impl NodeMut<'_> {
         let (node, mut tags) = (self.slot(), Vec::from_iter(tags));
         tags.sort_unstable();
         tags.dedup();
-        self.changing().tables.tags.replace(node, tags.into());
+        self.edit_scene().tables.tags.replace(node, tags.into());
         self
     }
 
@@ -116,35 +118,36 @@ impl NodeMut<'_> {
     /// Sets an entry of its metadata.
     pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) -> &mut Self {
         let (key, value) = (key.into(), value.into());
-        self.edit_user(|user| user.metadata.insert(key, value));
+        self.edit_user_data(|user| user.metadata.insert(key, value));
         self
     }
 
     /// Takes an entry out of its metadata.
     pub fn remove_metadata(&mut self, key: &str) -> Option<Value> {
-        self.edit_user(|user| user.metadata.remove(key))
+        self.edit_user_data(|user| user.metadata.remove(key))
     }
 
     /// Sets what a glTF file calls its `extras`.
     pub fn set_extras(&mut self, extras: Option<Value>) -> &mut Self {
-        self.edit_user(|user| user.extras = extras);
+        self.edit_user_data(|user| user.extras = extras);
         self
     }
 
     /// Records the name of the prefab that it came from.
     pub fn set_prefab_source(&mut self, prefab: Option<&str>) -> &mut Self {
-        self.edit_user(|user| user.prefab = prefab.map(str::to_owned));
+        self.edit_user_data(|user| user.prefab = prefab.map(str::to_owned));
         self
     }
 
-    /// `edit` is told where `tag` is in the list, or where it belongs.
+    /// Edits the node's sorted tags. `edit` is given the result of a binary search for `tag`: where
+    /// it is, or where it belongs.
     fn edit_tags(
         &mut self,
         tag: &str,
         edit: impl FnOnce(&mut Vec<Box<str>>, Result<usize, usize>),
     ) -> &mut Self {
         let node = self.slot();
-        let all = &mut self.changing().tables.tags;
+        let all = &mut self.edit_scene().tables.tags;
         let mut tags = all.replace(node, Box::default()).into_vec();
         let place = tags.binary_search_by(|own| (**own).cmp(tag));
         edit(&mut tags, place);
@@ -152,8 +155,8 @@ impl NodeMut<'_> {
         self
     }
 
-    fn edit_user<T>(&mut self, edit: impl FnOnce(&mut UserData) -> T) -> T {
+    fn edit_user_data<T>(&mut self, edit: impl FnOnce(&mut UserData) -> T) -> T {
         let node = self.slot();
-        self.changing().tables.user_data.edit(node, edit)
+        self.edit_scene().tables.user_data.edit(node, edit)
     }
 }

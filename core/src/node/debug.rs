@@ -7,18 +7,19 @@ use ultraviolet::Vec3;
 use crate::storage::Span;
 use crate::{Layers, NodeMut, NodeRef, Quat, Scene};
 
-/// So many nodes are listed, unless the format's precision says otherwise.
+/// How many nodes are listed, unless the format's precision says otherwise.
 const LINES: usize = 200;
-/// Indenting every level would make the text of a chain quadratic.
+/// The most levels that are indented. Without a limit, the text of a chain would grow with the
+/// square of its length.
 const DEEPEST_INDENT: usize = 32;
 
 /// Writes a line for each node of a span of whole subtrees, each after a line break.
 pub(crate) fn write_tree(f: &mut Formatter<'_>, scene: &Scene, span: Span) -> fmt::Result {
-    let (storage, most) = (&scene.storage, f.precision().unwrap_or(LINES));
+    let (storage, max_lines) = (&scene.storage, f.precision().unwrap_or(LINES));
     let top = storage.depth(span.first);
     // For each ancestor, whether a sibling of it is still to come.
     let mut open: Vec<bool> = Vec::new();
-    for at in storage.walk(span).take(most) {
+    for at in storage.walk(span).take(max_lines) {
         open.truncate((storage.depth(at) - top) as usize);
         f.write_str("\n")?;
         for &is_open in open.iter().take(DEEPEST_INDENT) {
@@ -32,7 +33,7 @@ pub(crate) fn write_tree(f: &mut Formatter<'_>, scene: &Scene, span: Span) -> fm
         NodeRef::new(scene, at).write_line(f)?;
         open.push(has_sibling);
     }
-    match storage.count(span).saturating_sub(most) {
+    match storage.count(span).saturating_sub(max_lines) {
         0 => Ok(()),
         rest => write!(f, "\n… and {rest} more"),
     }
@@ -46,7 +47,8 @@ impl NodeRef<'_> {
             write!(f, " {:?}", self.name())?;
         }
         let degrees = self.rotation().to_euler().to_degrees();
-        // Thousandths of a degree hide the rounding, and adding zero the sign of -0.
+        // Rounding to thousandths of a degree hides rounding errors, and adding zero turns -0 into
+        // 0.
         let degrees = degrees.map(|n| (n * 1e3).round() / 1e3 + 0.0);
         let is_turned = self.rotation() != Quat::IDENTITY;
         let vectors = [

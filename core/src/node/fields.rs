@@ -1,4 +1,4 @@
-//! The fields that every node has, and access to all of a node's by id.
+//! The fields that every node has, and access by id to those and to its components' fields.
 
 use std::any::Any;
 use std::ops::RangeInclusive;
@@ -12,6 +12,8 @@ use crate::{Error, Euler, Field, FieldKind, FieldType, FieldValue, NodeMut, Node
 type Getter = dyn Fn(&NodeRef<'_>) -> FieldValue + Send + Sync;
 type Setter = dyn Fn(&Field, &mut NodeMut<'_>, &FieldValue) -> Result<(), Error> + Send + Sync;
 
+/// A field that every node has, with its accessors. It is to a node what a
+/// [`Property`](crate::Property) is to a component.
 struct OwnField {
     field: Field,
     get: Box<Getter>,
@@ -28,7 +30,9 @@ impl OwnField {
         Self {
             field: Field::new::<T>(id, label),
             get: Box::new(move |node| get(node).into_value()),
-            set: Box::new(move |field, node, value| field.admit(value).map(|v| set(node, v))),
+            set: Box::new(move |field, node, value| {
+                field.check_and_convert(value).map(|v| set(node, v))
+            }),
         }
     }
 
@@ -47,9 +51,11 @@ impl OwnField {
     }
 }
 
-/// The fields of the entries of the table of attributes.
+/// Makes an array of [`OwnField`]s from the entries of the table of attributes that have a field.
 macro_rules! attribute_fields {
-    ($(($id:literal, $label:literal, $get:ident, $set:ident $(, $option:ident: $value:expr)*))*) => {
+    ($((
+        $id:literal, $label:literal, $get:ident, $set:ident $(, $option:ident: $value:expr)*
+    ))*) => {
         [$(
             OwnField::new($id, $label, |node| node.$get(), |node, value| _ = node.$set(value))
                 $(.$option($value))*,
@@ -57,8 +63,8 @@ macro_rules! attribute_fields {
     };
 }
 
-/// In the order in which a panel shows them: the name, the two switches at the head of the table of
-/// attributes, the transform, and the rest of that table.
+/// The fields of every node, in the order in which a panel shows them: the name, `visible` and
+/// `enabled` (which head the table of attributes), the transform, and the rest of that table.
 static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
     let name = OwnField::new(
         "name",
@@ -75,7 +81,7 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
             |node, to| _ = node.move_to(to.0),
         )
         .step(0.1),
-        OwnField::new("rotation", "Rotation", degrees, set_degrees).step(1.0),
+        OwnField::new("rotation", "Rotation", euler_degrees, set_euler_degrees).step(1.0),
         OwnField::new(
             "scale",
             "Scale",
@@ -95,7 +101,7 @@ static OWN_FIELDS: LazyLock<Vec<OwnField>> = LazyLock::new(|| {
     first.chain(transform).chain(other_attributes).collect()
 });
 
-/// In f64, but within what the node's f32 position can hold.
+/// The type of the `position` field. It is in f64, but refuses a value that overflows an f32.
 struct Position([f64; 3]);
 
 impl FieldType for Position {
@@ -110,13 +116,13 @@ impl FieldType for Position {
     }
 }
 
-/// The turns about X, Y and Z.
-fn degrees(node: &NodeRef<'_>) -> Vec3 {
+/// A node's Euler angles in degrees, in the order of their axes: pitch (X), yaw (Y) and roll (Z).
+fn euler_degrees(node: &NodeRef<'_>) -> Vec3 {
     let [yaw, pitch, roll] = node.rotation().to_euler().to_degrees();
     Vec3::new(pitch, yaw, roll)
 }
 
-fn set_degrees(node: &mut NodeMut<'_>, about: Vec3) {
+fn set_euler_degrees(node: &mut NodeMut<'_>, about: Vec3) {
     node.set_rotation(Euler::from_degrees(about.y, about.x, about.z));
 }
 
@@ -140,7 +146,8 @@ impl NodeRef<'_> {
     /// | Bool | `visible`, `enabled`, `blended`, `clips`, `casts_shadow`, `receives_shadow`, `never_culled`, `pickable`, `collidable`, `trigger` |
     ///
     /// `position` is the [f64 one](Self::precise_position), and so an explicit matrix's translation
-    /// while there is one. A write keeps what [`translate`](NodeMut::translate) does.
+    /// while there is one. Like [`translate`](NodeMut::translate), a write to it keeps the rest of
+    /// an explicit matrix, and the precision of an f64 position.
     ///
     /// `rotation` holds the [`Euler`] angles in degrees: pitch, yaw and roll, which are about X, Y
     /// and Z.

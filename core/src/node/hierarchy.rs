@@ -2,13 +2,13 @@
 
 use crate::{Match, NodeId, NodeRef};
 
-/// So many children are sorted without an allocation.
+/// How many children can be sorted without an allocation.
 const FEW_CHILDREN: usize = 64;
 
 /// # Hierarchy
 ///
-/// The iterators are lazy, and neither allocate nor recurse. A step takes time at most logarithmic in
-/// the size of the scene.
+/// The iterators are lazy, and neither allocate nor recurse. A step takes time at most logarithmic
+/// in the size of the scene.
 impl<'a> NodeRef<'a> {
     /// Its parent, unless it is a root.
     #[inline]
@@ -42,7 +42,8 @@ impl<'a> NodeRef<'a> {
 
     /// Its children, by rising [stable id](Self::stable_id).
     ///
-    /// It looks at all of them first. If over 64 are in another order, it allocates to sort them.
+    /// It looks at all of them first. If there are over 64 and they are not in that order, it
+    /// allocates to sort them.
     pub fn children_by_stable_id(&self) -> impl Iterator<Item = NodeId> + Clone + use<'a> {
         let key = |child: &NodeId| self.scene.stable_ids.of(child.slot());
         let is_sorted = self.children().is_sorted_by_key(|child| key(&child));
@@ -55,8 +56,12 @@ impl<'a> NodeRef<'a> {
             count = places.map(|(place, child)| *place = child).count();
             few[..count].sort_unstable_by_key(key);
         }
-        let as_they_are = is_sorted.then(|| self.children()).into_iter().flatten();
-        as_they_are.chain(few.into_iter().take(count)).chain(many)
+        // At most one of the three parts is not empty. Chaining them gives every case one iterator
+        // type.
+        let already_sorted = is_sorted.then(|| self.children()).into_iter().flatten();
+        already_sorted
+            .chain(few.into_iter().take(count))
+            .chain(many)
     }
 
     /// Its ancestors, nearest first.

@@ -5,8 +5,8 @@ use ultraviolet::Vec3;
 use crate::math::{Precise, add_scaled, difference, narrow, widen};
 use crate::{Error, NodeMut, NodeRef, update};
 
-/// In a large world, a move this far from the parent gives an f64 position. The step of an
-/// f32 is a tenth of a millimetre there.
+/// In a large world, a node that is moved this far from its parent gets an f64 position. At this
+/// distance, neighbouring f32 values are about a tenth of a millimetre apart.
 const FAR: f32 = 1024.0;
 
 /// # Large worlds
@@ -18,13 +18,13 @@ impl NodeRef<'_> {
 
     /// Its position in f64. With an explicit matrix, that is the matrix's translation.
     pub fn precise_position(&self) -> [f64; 3] {
-        let coarse = if self.has_explicit_matrix() {
+        let rounded = if self.has_explicit_matrix() {
             self.local_matrix().translation()
         } else {
             self.position()
         };
         let precise = self.page().precise_position(self.at.row());
-        precise.unwrap_or(widen(coarse.into()))
+        precise.unwrap_or(widen(rounded.into()))
     }
 
     /// Where its origin lies in the world, in f64 and not relative to the scene's
@@ -40,9 +40,9 @@ impl NodeRef<'_> {
         update::wide_local_matrix(self.storage(), self.at).translation
     }
 
-    /// If it needs an f64 position to be put at a point of the f32 world, that point with the
-    /// scene's origin put back in.
-    pub(super) fn anchor_for(&self, point: Vec3) -> Option<Precise> {
+    /// Decides whether the node needs an f64 position to be put at `point`, which is relative to
+    /// the scene's origin. If so, returns that point in absolute f64 coordinates.
+    pub(super) fn precise_target_for(&self, point: Vec3) -> Option<Precise> {
         let is_far = || {
             (point - self.parent_world_matrix().translation())
                 .abs()
@@ -60,12 +60,13 @@ impl NodeMut<'_> {
     /// Sets its position in f64. An explicit matrix stays, with this as its translation.
     ///
     /// Its place in the world is then worked out in f64 from the root down, and rounded only once
-    /// the scene's [origin](crate::Scene::set_origin) is taken off. The position gives way to
-    /// [`set_position`](Self::set_position), and each axis to any other write that changes it as
-    /// an f32.
+    /// the scene's [origin](crate::Scene::set_origin) is taken off.
+    /// [`set_position`](Self::set_position) replaces the f64 position. Any other write replaces
+    /// only the axes whose f32 value it changes.
     pub fn set_precise_position(&mut self, position: impl Into<[f64; 3]>) -> &mut Self {
         let (at, position) = (self.at, position.into());
-        self.writing().set_precise_position(at, position);
+        self.begin_transform_write()
+            .set_precise_position(at, position);
         self
     }
 
@@ -83,25 +84,27 @@ impl NodeMut<'_> {
             let undo = node.parent_world_matrix().undo_vectors();
             undo.map(drop).ok_or(Error::SingularParent(parent))?;
         }
-        self.writing();
-        Ok(self.anchor_at(Some(position)))
+        // This only reports the write, which the next line makes.
+        self.begin_transform_write();
+        Ok(self.place_precisely_at(Some(position)))
     }
 
-    /// Sets the position that is in force, in f64 only where a large world calls for that.
+    /// Sets the position, or the translation of an explicit matrix. It is stored in f64 only where
+    /// a large world calls for that.
     pub(super) fn move_to(&mut self, position: Precise) -> &mut Self {
-        let (node, coarse) = (self.as_ref(), narrow(position));
+        let (node, rounded) = (self.as_ref(), narrow(position));
         let is_far = || position.iter().any(|n| n.abs() >= f64::from(FAR));
         let storage = node.storage();
         if storage.is_large_world() && (storage.is_anchor(self.at) || is_far()) {
             self.set_precise_position(position)
         } else if node.has_explicit_matrix() {
-            self.set_local_matrix(node.local_matrix().with_translation(coarse))
+            self.set_local_matrix(node.local_matrix().with_translation(rounded))
         } else {
-            self.set_position(coarse)
+            self.set_position(rounded)
         }
     }
 
-    /// Writes all that a transform is stored as, bit for bit.
+    /// Writes every stored part of a saved transform, bit for bit.
     #[cfg(feature = "gltf")]
     pub(crate) fn restore_transform(
         &mut self,
@@ -110,7 +113,7 @@ impl NodeMut<'_> {
         precise: Option<Precise>,
     ) {
         let at = self.at;
-        let storage = self.writing();
+        let storage = self.begin_transform_write();
         parts.write_to(storage.transform_mut(at));
         if let Some(matrix) = matrix {
             storage.override_parts(at, matrix);
@@ -120,17 +123,19 @@ impl NodeMut<'_> {
         }
     }
 
-    /// Ends a write by moving the node's origin to a point of the world, in f64, if one is given.
-    pub(crate) fn anchor_at(&mut self, point: Option<Precise>) -> &mut Self {
+    /// If a point of the world is given, sets the f64 position that puts the node's origin there.
+    /// This ends a write that the caller has reported already.
+    pub(crate) fn place_precisely_at(&mut self, point: Option<Precise>) -> &mut Self {
         let Some(point) = point else { return self };
         let (storage, at) = (&self.scene.storage, self.at);
         let wanted = update::wide_parent_matrix(storage, at).undo_point(point);
-        let mut swing = [0.0; 3];
+        // How far turning and scaling about the pivot move the node's origin from its position.
+        let mut pivot_shift = [0.0; 3];
         if !self.as_ref().has_explicit_matrix() {
             let pivot = widen(self.as_ref().pivot().into());
-            swing = difference(pivot, update::wide_local_matrix(storage, at).vector(pivot));
+            pivot_shift = difference(pivot, update::wide_local_matrix(storage, at).vector(pivot));
         }
-        let position = difference(wanted, swing);
+        let position = difference(wanted, pivot_shift);
         self.scene.storage.set_precise_position(at, position);
         self
     }

@@ -1,4 +1,4 @@
-//! Views of one node, which compile down to accesses of its row.
+//! [`NodeRef`] and [`NodeMut`]: views of one node, which compile down to accesses of its row.
 //!
 //! Each file adds the reads and the writes of one topic.
 
@@ -69,6 +69,7 @@ impl<'a> NodeRef<'a> {
 pub struct NodeMut<'a> {
     pub(crate) scene: &'a mut Scene,
     at: Location,
+    /// The system that writes to the transform count as coming from. See [`NodeMut::write_as`].
     writer: Authority,
 }
 
@@ -96,9 +97,9 @@ impl<'a> NodeMut<'a> {
         self.id().slot()
     }
 
-    /// The scene, for a write that counts as a change.
+    /// Advances the scene's version, and returns the scene to make the change in.
     #[inline]
-    fn changing(&mut self) -> &mut Scene {
+    fn edit_scene(&mut self) -> &mut Scene {
         self.scene.changes.edited();
         self.scene
     }

@@ -27,7 +27,7 @@ impl<'a> NodeRef<'a> {
         let Some(motion) = self.scene.changes.motion() else {
             return self.world_matrix();
         };
-        let at_rest = || motion.at_rest(self.world_matrix(), self.storage());
+        let at_rest = || motion.relative_to_previous_origin(self.world_matrix(), self.storage());
         motion
             .previous(self.id())
             .map_or_else(at_rest, Affine::from_rows)
@@ -76,7 +76,7 @@ impl NodeMut<'_> {
             skin.check(&self.scene.storage)?;
         }
         let node = self.slot();
-        let scene = self.changing();
+        let scene = self.edit_scene();
         scene.tables.skins.replace(&mut scene.storage, node, skin);
         Ok(self)
     }

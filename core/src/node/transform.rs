@@ -101,7 +101,8 @@ impl NodeRef<'_> {
         self.scene.changes.world_version(self.storage(), self.at)
     }
 
-    /// At a root, it only takes the scene's origin off.
+    /// The world matrix of the node's parent. For a root, it is the translation that subtracts the
+    /// scene's origin.
     pub(super) fn parent_world_matrix(&self) -> Affine {
         if self.parent().is_none() {
             let shift = narrow(self.storage().origin().map(|n| 0.0 - n));
@@ -111,7 +112,7 @@ impl NodeRef<'_> {
         update::world_matrix(self.storage(), parent)
     }
 
-    /// The local matrix that gives it a world matrix.
+    /// The local matrix that would give the node this world matrix.
     fn local_for(&self, world: Affine) -> Result<Affine, Error> {
         let Some(parent) = self.parent() else {
             return Ok(world);
@@ -127,16 +128,17 @@ impl NodeRef<'_> {
 /// from that matrix's [decomposition](Affine::decompose). That loses any shear, which
 /// [`translate`](Self::translate) keeps.
 ///
-/// No write refuses a number that is not finite. That [spoils](crate::Frame::non_finite_nodes) the node.
+/// No write refuses a number that is not finite. Such a node is [left
+/// out](crate::Frame::non_finite_nodes) of bounds, culls and queries.
 ///
-/// A write in world space first reads the parent's world matrix, at the cost of that. One that gives
-/// an [f64 position](crate::Scene::set_origin) takes time linear in the node's depth.
+/// A write in world space first reads the parent's world matrix, and costs what that does. One that
+/// gives an [f64 position](crate::Scene::set_origin) takes time linear in the node's depth.
 impl NodeMut<'_> {
     /// Sets where its origin lies in its parent's space.
     #[inline]
     pub fn set_position(&mut self, position: impl Into<[f32; 3]>) -> &mut Self {
         let (at, position) = (self.at, position.into());
-        *self.writing().position_mut(at) = position;
+        *self.begin_transform_write().position_mut(at) = position;
         self
     }
 
@@ -164,11 +166,13 @@ impl NodeMut<'_> {
         self
     }
 
-    /// Moves it by an offset in its parent's space. An explicit matrix keeps all but its translation.
+    /// Moves it by an offset in its parent's space. An explicit matrix keeps all but its
+    /// translation.
     ///
-    /// An [f64 position](Self::set_precise_position) keeps its precision. A root gets one while the
-    /// scene has an [origin](crate::Scene::set_origin). Once the scene has had either, so does a node
-    /// that ends 1,024 or more along an axis.
+    /// An [f64 position](Self::set_precise_position) keeps its precision. A root gets an f64
+    /// position while the scene has an [origin](crate::Scene::set_origin). Once the scene has had
+    /// an origin or an f64 position, so does a node that ends 1,024 or more from its parent along
+    /// an axis.
     pub fn translate(&mut self, offset: impl Into<[f32; 3]>) -> &mut Self {
         let position = self.as_ref().precise_position();
         self.move_to(add_scaled(position, 1.0, widen(offset.into())))
@@ -179,7 +183,7 @@ impl NodeMut<'_> {
     /// Its origin then lies at `position + pivot - R·S·pivot`. An explicit matrix overrides this.
     pub fn set_pivot(&mut self, pivot: impl Into<[f32; 3]>) -> &mut Self {
         let (at, pivot) = (self.at, Some(pivot.into()).filter(|&p| p != [0.0; 3]));
-        self.writing().set_pivot(at, pivot);
+        self.begin_transform_write().set_pivot(at, pivot);
         self
     }
 
@@ -187,7 +191,8 @@ impl NodeMut<'_> {
     /// and may be sheared.
     pub fn set_local_matrix(&mut self, matrix: impl Into<Affine>) -> &mut Self {
         let (at, matrix) = (self.at, matrix.into());
-        self.writing().set_matrix(at, matrix, matrix.decompose());
+        self.begin_transform_write()
+            .set_matrix(at, matrix, matrix.decompose());
         self
     }
 
@@ -201,7 +206,7 @@ impl NodeMut<'_> {
     ) -> Result<&mut Self, Error> {
         let (node, at) = (self.as_ref(), self.at);
         let point = Affine::from_rows(position.into().map(|n| [0.0, 0.0, 0.0, n]));
-        let precisely = node.anchor_for(point.translation());
+        let precise_target = node.precise_target_for(point.translation());
         let position = node.local_for(point)?.translation();
         let pose = Transform {
             position,
@@ -209,11 +214,11 @@ impl NodeMut<'_> {
         };
         if node.has_explicit_matrix() {
             let matrix = node.local_matrix().with_translation(position);
-            self.writing().set_matrix(at, matrix, pose);
+            self.begin_transform_write().set_matrix(at, matrix, pose);
         } else {
-            self.writing().set_pose(at, pose);
+            self.begin_transform_write().set_pose(at, pose);
         }
-        Ok(self.anchor_at(precisely))
+        Ok(self.place_precisely_at(precise_target))
     }
 
     /// Gives it a world matrix, to within rounding.
@@ -225,28 +230,35 @@ impl NodeMut<'_> {
     /// [`Error::SingularParent`].
     pub fn set_world_matrix(&mut self, matrix: impl Into<Affine>) -> Result<&mut Self, Error> {
         let (node, world) = (self.as_ref(), matrix.into());
-        let (local, precisely) = (node.local_for(world)?, node.anchor_for(world.translation()));
-        Ok(self.set_local_plainly(local).anchor_at(precisely))
+        let (local, precise_target) = (
+            node.local_for(world)?,
+            node.precise_target_for(world.translation()),
+        );
+        Ok(self
+            .set_local_as_parts_or_matrix(local)
+            .place_precisely_at(precise_target))
     }
 
-    /// Gives it a local matrix, as parts if they can make it.
-    pub(crate) fn set_local_plainly(&mut self, local: Affine) -> &mut Self {
+    /// Gives the node a local matrix: as a position, rotation and scale if those can express it,
+    /// and otherwise as an explicit matrix.
+    pub(crate) fn set_local_as_parts_or_matrix(&mut self, local: Affine) -> &mut Self {
         let (at, Some(pose)) = (self.at, local.to_transform()) else {
             return self.set_local_matrix(local);
         };
-        self.writing().set_pose(at, pose);
+        self.begin_transform_write().set_pose(at, pose);
         self
     }
 
+    /// Reports one write of the transform, and returns the node's position, rotation and scale.
     #[inline(always)]
     fn local_mut(&mut self) -> &mut Local {
         let at = self.at;
-        self.writing().transform_mut(at)
+        self.begin_transform_write().transform_mut(at)
     }
 
     /// Reports one write of the transform, and returns the storage to make it in.
     #[inline(always)]
-    pub(super) fn writing(&mut self) -> &mut Storage {
+    pub(super) fn begin_transform_write(&mut self) -> &mut Storage {
         let Scene {
             storage, changes, ..
         } = &mut *self.scene;

@@ -1,6 +1,4 @@
-//! Gives out the eight stencil bits.
-
-use std::hash::Hash;
+//! Assigns the eight bits of the stencil buffer to the clips of a draw list.
 
 use super::draw::ListDetails;
 use crate::storage::{AncestorPath, Flag};
@@ -21,9 +19,9 @@ pub struct ClipMask {
 pub(super) type StencilBits = u8;
 
 impl ListDetails {
-    /// Finds the clips at and above `nodes`, which are in depth-first order. Each ancestor is
-    /// visited once.
-    pub(super) fn give_out_stencil_bits(
+    /// Assigns bits to the clips at and above `nodes`, which are in depth-first order, and records
+    /// the bits that each node has to test. Each ancestor is visited once.
+    pub(super) fn assign_stencil_bits(
         &mut self,
         scene: &Scene,
         view: &View,
@@ -39,6 +37,7 @@ impl ListDetails {
                 let own = clips.then(|| self.take_bit(NodeRef::new(scene, at), view));
                 above.unwrap_or(&0) | own.unwrap_or(0)
             });
+            // A clip never masks itself, so a node tests the bits that its parent passes on.
             let from_parent = passed_on.iter().nth_back(1);
             self.stencil_tests.push(from_parent.copied().unwrap_or(0));
         }
@@ -47,7 +46,8 @@ impl ListDetails {
         }
     }
 
-    /// The next bit, or none and a diagnostic.
+    /// Assigns the next free bit to a clip. If the clip cannot have one, it records a diagnostic
+    /// and returns 0.
     fn take_bit(&mut self, clip: NodeRef<'_>, view: &View) -> StencilBits {
         let node = clip.id();
         let refusal = match 1u8.checked_shl(self.masks.len() as u32) {

@@ -22,7 +22,7 @@ pub struct CullStats {
 }
 
 impl CullStats {
-    pub(crate) fn of(stats: SearchStats, emitted: usize, occluded: usize) -> Self {
+    pub(super) fn of(stats: SearchStats, emitted: usize, occluded: usize) -> Self {
         Self {
             boxes_tested: stats.tested,
             regions_pruned: stats.pruned,
@@ -68,8 +68,8 @@ impl Frame<'_> {
             .is_ok_and(|at| storage.covers(span, at) && self.scene.spatial().is_in(view, at))
     }
 
-    /// Culls a few views in one pass, each into its list.
-    pub(crate) fn cull_several(
+    /// Culls up to [`MAX_REGIONS`] views in one pass, each into its own list.
+    pub(super) fn cull_several(
         &self,
         views: &[View],
         lists: &mut [Vec<NodeId>],
@@ -81,7 +81,7 @@ impl Frame<'_> {
     }
 
     /// Replaces `occluded` with the nodes that only their occlusion keeps out of a view.
-    pub(crate) fn list_occluded(&self, view: &View, occluded: &mut Vec<NodeId>) {
+    pub(super) fn list_occluded(&self, view: &View, occluded: &mut Vec<NodeId>) {
         occluded.clear();
         if self.may_find_occluded(view) {
             let occlusion = Occlusion::Occluded;
@@ -98,15 +98,15 @@ impl Frame<'_> {
         }
     }
 
+    /// Whether the view leaves occluded nodes out, and the scene has ever had one.
     #[inline]
     fn may_find_occluded(&self, view: &View) -> bool {
         self.storage().has_seen(Flag::Occluded)
             && view.attributes.occlusion == Occlusion::Unoccluded
     }
-}
 
-impl Frame<'_> {
-    /// Lends out a list for a result that the caller gets in another form.
+    /// Calls `query` with a list from the scratch pool, for results that are converted or counted
+    /// before the caller gets them. The list may hold old contents.
     pub(super) fn with_spare_list<T>(&self, query: impl FnOnce(&mut Vec<NodeId>) -> T) -> T {
         let pool = self.scene.spatial().scratch;
         pool.with(|scratch| query(&mut scratch.nodes))
@@ -119,7 +119,8 @@ impl Frame<'_> {
         stats
     }
 
-    pub(super) fn list_each<const N: usize>(
+    /// Replaces each list with the nodes that touch its region, for up to `N` regions in one pass.
+    fn list_each<const N: usize>(
         &self,
         regions: &[impl Region],
         lists: &mut [Vec<NodeId>],

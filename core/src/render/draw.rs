@@ -14,17 +14,20 @@ use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View
 /// allocate nothing.
 #[derive(Default)]
 pub struct DrawBuffer {
-    /// By view, as are the details.
+    /// The nodes to draw, by view.
     nodes: Vec<Vec<NodeId>>,
+    /// The rest of each list, by view.
     details: Vec<ListDetails>,
+    /// Scratch space for sorting.
     keys: Vec<SortKey>,
+    /// Scratch space for assigning stencil bits.
     path: AncestorPath<StencilBits>,
 }
 
 /// What a list has besides its nodes.
 #[derive(Default)]
 pub(super) struct ListDetails {
-    /// For each node, the bits that it tests. Empty if there is no mask.
+    /// For each node, the stencil bits that it tests. It is empty if the list has no clip mask.
     pub(super) stencil_tests: Vec<u8>,
     pub(super) masks: Vec<ClipMask>,
     occluded: Vec<NodeId>,
@@ -47,13 +50,14 @@ impl fmt::Debug for DrawBuffer {
 
 /// # Draw lists
 impl<'a> Frame<'a> {
-    /// The nodes that [`cull`](Self::cull) gives, in the order to draw them and with all that takes.
+    /// The nodes that [`cull`](Self::cull) gives, in the order to draw them and with what is needed
+    /// to draw them.
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their origins; then by sub-order; and last depth first. [Unsorted](View::unsorted) and
-    /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked. Sorting
-    /// looks at each node, and sorts those that are blended or have an order. Clips take a visit
-    /// to each node and each of their ancestors.
+    /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked.
+    /// Sorting looks at each node, and sorts those that are blended or have an order. Clips take a
+    /// visit to each node and each of their ancestors.
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,
@@ -65,7 +69,8 @@ impl<'a> Frame<'a> {
     /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades.
     ///
     /// Up to eight views share one pass over the scene's boxes. Once any node has been
-    /// [occluded](crate::NodeMut::set_occluded), each view that heeds that makes one more of its own.
+    /// [occluded](crate::NodeMut::set_occluded), each view that leaves occluded nodes out makes one
+    /// more pass of its own.
     pub fn draw_lists<'b>(&self, views: &'b [View], buffer: &'b mut DrawBuffer) -> DrawLists<'b>
     where
         'a: 'b,
@@ -91,9 +96,10 @@ impl<'a> Frame<'a> {
                 details.masks.clear();
                 details.diagnostics.clear();
                 if scene.storage.has_seen(Flag::Clip) {
-                    details.give_out_stencil_bits(scene, view, nodes, path);
+                    details.assign_stencil_bits(scene, view, nodes, path);
                 }
-                // Nodes without attributes all sort alike.
+                // If the cull met only default attributes, all nodes sort alike and are in order
+                // already.
                 if view.is_sorted && stats.met_attributes {
                     sort_draws(scene, view, nodes, &mut details.stencil_tests, keys);
                 }

@@ -9,17 +9,17 @@ use crate::storage::{DETACHED, Location, Storage};
 use crate::types::{HIDDEN_ROOTS, Key, SceneKey, Slot};
 use crate::{Frame, NodeId};
 
-/// The generation of a slot that a cursor knows no node in.
+/// In [`FeedCursor::known`], a slot in which the cursor knows of no node. Generations start at one.
 const VACANT: u32 = 0;
 
 /// How much of a scene one of its readers has seen. See [`Frame::feed`].
 ///
-/// A scene can have any number, and knows of none: dropping one needs no notice. It keeps 4 bytes
-/// a slot and its last lists, which a clone copies.
+/// A scene can have any number of cursors and knows of none, so one can simply be dropped. A cursor
+/// keeps 4 bytes a slot and its last lists, which a clone copies.
 #[derive(Clone, Default)]
 pub struct FeedCursor {
-    last_look: Option<Look>,
-    /// By slot, the generation of the node that it last saw there.
+    last_read: Option<FeedRead>,
+    /// By slot, the generation of the node that the cursor last saw there, or [`VACANT`].
     known: Vec<u32>,
     added: Vec<NodeId>,
     removed: Vec<NodeId>,
@@ -27,11 +27,13 @@ pub struct FeedCursor {
     slots: Vec<u32>,
 }
 
+/// What a cursor remembers of a read of the feed.
 #[derive(Clone, Copy)]
-struct Look {
+struct FeedRead {
     scene: SceneKey,
-    time: Epoch,
-    /// Whether a partial update had left work.
+    /// Changes made after the read are stamped with this epoch or a later one.
+    epoch: Epoch,
+    /// Whether the frame came from a partial update that left stale rows.
     was_partial: bool,
 }
 
@@ -41,10 +43,20 @@ impl FeedCursor {
         Self::default()
     }
 
-    /// Lists a slot that has changed, unless it was vacant and still is. A partial frame has
-    /// records of nodes that the cursor has yet to hear of, so after one it lists those too.
+    /// Compares a changed slot's present node, `now`, with the one that the cursor knew, and adds
+    /// the slot to the right lists.
+    ///
+    /// A slot that was vacant and still is needs no upload, unless the previous read was partial. A
+    /// partial frame has records of nodes that the feed has not reported yet. The renderer may have
+    /// uploaded one, and the node may have gone since.
     #[inline]
-    fn see(&mut self, slot: Slot, now: Option<NodeId>, is_same_scene: bool, was_partial: bool) {
+    fn record_slot(
+        &mut self,
+        slot: Slot,
+        now: Option<NodeId>,
+        is_same_scene: bool,
+        was_partial: bool,
+    ) {
         let generation = now.map_or(VACANT, |node| node.0.generation());
         let known = std::mem::replace(entry_at(&mut self.known, slot.index(), VACANT), generation);
         let before = (known != VACANT).then(|| NodeId(Key::new(slot, known)));
@@ -68,8 +80,8 @@ impl fmt::Debug for FeedCursor {
     }
 }
 
-/// What has happened to a scene between two looks of a [`FeedCursor`]. Each list is in the order of
-/// the [slots](NodeId::gpu_slot).
+/// What has happened to a scene between two reads with a [`FeedCursor`]. Each list is in the order
+/// of the [slots](NodeId::gpu_slot).
 #[derive(Clone, Copy)]
 pub struct Feed<'a>(&'a FeedCursor);
 
@@ -80,7 +92,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The nodes that the cursor knew, and that are now dead or detached. An added node may have
-    /// taken one's slot, so see to these first.
+    /// taken the slot of one of them, so handle these first.
     pub fn removed(&self) -> &'a [NodeId] {
         &self.0.removed
     }
@@ -92,8 +104,9 @@ impl<'a> Feed<'a> {
 
     /// The slots of all three, each once: those to upload again.
     ///
-    /// If the look before was at a [partial](crate::Scene::update_subtree) frame, it also has the
-    /// slots of nodes that came and went unreported, since a range may have taken in their records.
+    /// If the previous read was of a [partial](crate::Scene::update_subtree) frame, it also has the
+    /// slots of nodes that came and went unreported, since an uploaded range may have included
+    /// their records.
     pub fn slots(&self) -> &'a [u32] {
         &self.0.slots
     }
@@ -122,47 +135,51 @@ impl fmt::Debug for Feed<'_> {
 
 /// # The GPU feed
 impl Frame<'_> {
-    /// What has been added, removed and changed in the whole scene since a cursor last looked,
-    /// however many updates ago. It takes time by how much that is.
+    /// What has been added, removed and changed in the whole scene since the last read with a
+    /// cursor, however many updates ago. It takes time by how much that is.
     ///
-    /// The first look adds every attached node. So does one at another scene than the last, after
-    /// removing all that the cursor knew. From the first look on, the scene keeps 9 bytes a node.
+    /// A cursor's first read adds every attached node. So does a read of another scene than the
+    /// last, after removing all that the cursor knew. From the first read on, the scene keeps 9
+    /// bytes a node.
     pub fn feed<'c>(&self, cursor: &'c mut FeedCursor) -> Feed<'c> {
         let scene = self.scene();
         let (storage, stamps) = (&scene.storage, scene.changes.feed());
-        let look = Look {
+        let read = FeedRead {
             scene: scene.key,
-            time: stamps.look(),
+            epoch: stamps.begin_read(),
             was_partial: !storage.is_clean(),
         };
-        let last = cursor.last_look.replace(look);
+        let last = cursor.last_read.replace(read);
         let since = last.filter(|last| last.scene == scene.key);
         for list in [&mut cursor.added, &mut cursor.removed, &mut cursor.changed] {
             list.clear();
         }
         cursor.slots.clear();
-        // The first look's long list is rarely needed again.
+        // The first read lists every node as added, and so long a list is rarely needed again.
         release_excess(&mut cursor.added, storage.len() / 16);
 
         let slots = cursor.known.len().max(storage.slot_count());
         let was_partial = last.is_some_and(|last| last.was_partial);
-        if look.was_partial {
+        if read.was_partial {
             cursor.known.resize(slots, VACANT);
         }
         let present = attached_row(storage);
-        let mut see = |slot: Slot| {
+        let mut visit = |slot: Slot| {
             let now = present(slot).and_then(|_| storage.occupant(slot));
-            cursor.see(slot, now, since.is_some(), was_partial);
+            cursor.record_slot(slot, now, since.is_some(), was_partial);
         };
-        match since.filter(|last| !stamps.has_all_changed_since(last.time)) {
-            Some(last) => stamps.changed_since(last.time, &mut see),
-            None => (HIDDEN_ROOTS as u32..slots as u32).map(Slot).for_each(see),
+        match since.filter(|last| !stamps.has_all_changed_since(last.epoch)) {
+            Some(last) => stamps.changed_since(last.epoch, &mut visit),
+            None => (HIDDEN_ROOTS as u32..slots as u32)
+                .map(Slot)
+                .for_each(visit),
         }
         Feed(cursor)
     }
 }
 
-/// Gives the row of any slot's node, if the feed counts it as present.
+/// Returns a function from a slot to the row of its node, if it has one and that is attached. Only
+/// such nodes count as present for the feed.
 #[inline]
 pub(super) fn attached_row(storage: &Storage) -> impl Fn(Slot) -> Option<Location> + Clone {
     let has_detached = storage.first_child(storage.location(DETACHED)).is_some();

@@ -82,13 +82,15 @@ impl<'a> Frame<'a> {
         &self.scene.storage
     }
 
+    /// Whether a row lies in the part of the scene that is known to be up to date.
     #[inline]
     fn is_updated(&self, at: Location) -> bool {
         let storage = self.storage();
-        let holds_it = |root| storage.covers(storage.subtree(storage.location(root)), at);
-        self.updated.is_none_or(holds_it)
+        let covers_row = |root| storage.covers(storage.subtree(storage.location(root)), at);
+        self.updated.is_none_or(covers_row)
     }
 
+    /// The rows that culls and queries search, or `None` if the frame's root is detached.
     pub(super) fn scope(&self) -> Option<Span> {
         let (storage, root) = (self.storage(), self.storage().location(self.root));
         storage.is_attached(root).then(|| storage.subtree(root))
@@ -115,7 +117,8 @@ impl Scene {
         Frame::new(self)
     }
 
-    /// Brings one node up to date with its ancestors and descendants, and leaves the rest for later.
+    /// Brings one node up to date with its ancestors and descendants, and leaves the rest for
+    /// later.
     ///
     /// The frame is [confined](Frame::under) to that subtree. Its cost follows what has changed
     /// there, the node's depth, and how many children the moved ancestors have. In a scene with
@@ -139,8 +142,8 @@ impl Scene {
 
 /// # Bounds
 impl<'a> Frame<'a> {
-    /// The world box of all attached nodes, or of those that it is [confined](Self::under) to, hidden
-    /// or not. It is `None` if none has one, and takes time logarithmic in their number.
+    /// The world box of all attached nodes, or of those that it is [confined](Self::under) to,
+    /// hidden or not. It is `None` if none has one, and takes time logarithmic in their number.
     pub fn bounds(&self) -> Option<Aabb> {
         self.scene.spatial().union(self.scope()?)
     }
@@ -196,12 +199,12 @@ impl<'a> Frame<'a> {
         let pages = self.scope().into_iter().flat_map(|s| storage.pages_of(s));
         pages.flat_map(move |part @ PageRows { page, rows }| {
             let has_box = frame.scene.spatial().with_boxes(part, |_, has_box| has_box);
-            let is_spoilt = move |at: &Location| {
+            let is_non_finite = move |at: &Location| {
                 let lost_box = storage.geometry(*at) != NO_GEOMETRY && !has_box.contains(at.row());
                 lost_box || !Affine::from_rows(storage.world(page).matrices[at.row()]).is_finite()
             };
             let rows = rows.into_iter().map(move |row| Location::new(page, row));
-            rows.filter(is_spoilt).map(|at| storage.id(at))
+            rows.filter(is_non_finite).map(|at| storage.id(at))
         })
     }
 }

@@ -3,7 +3,6 @@
 mod frame;
 mod cull;
 mod query;
-
 mod draw;
 mod sort;
 mod clips;

@@ -24,25 +24,35 @@ pub struct PickHit {
     pub triangle: Option<usize>,
 }
 
-/// A node that ends a pick, with a hit or with an error.
+/// The result of testing one node: a hit or an error. An error's distance is that of the node's
+/// box.
 struct Outcome {
     distance: f32,
     node: NodeId,
     result: Result<PickHit, Error>,
 }
 
+impl Outcome {
+    /// Leaves the nearer of `self` and `nearest` in `nearest`, and returns its distance. A tie goes
+    /// to the lesser handle.
+    fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
+        nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
+        nearest.get_or_insert(self).distance
+    }
+}
+
 /// # Picking
 ///
-/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those at
-/// one distance, the one with the least handle counts as nearest.
+/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those
+/// at one distance, the one with the least handle counts as nearest.
 ///
 /// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
 /// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
 /// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
 /// The test is in f64, so it places a corner to about 1e-15 of its distance from the ray's origin.
 ///
-/// A skinned node is tested by its world box: its triangles and its mask are those of the bind pose,
-/// and count as missing.
+/// A skinned node is tested by its world box: its triangles and its mask are those of the bind
+/// pose, and count as missing.
 impl Frame<'_> {
     /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
     ///
@@ -111,7 +121,8 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// If `report` returns a distance, nodes beyond it are left out from then on.
+    /// Runs `test` on each pickable node whose box the ray meets, and passes each hit or error to
+    /// `report`. If `report` returns a distance, nodes beyond it are left out from then on.
     fn probe_each(
         &self,
         ray: &Ray,
@@ -141,13 +152,5 @@ impl Frame<'_> {
                 result,
             })
         });
-    }
-}
-
-impl Outcome {
-    /// Returns the distance of the nearer.
-    fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
-        nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
-        nearest.get_or_insert(self).distance
     }
 }

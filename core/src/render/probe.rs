@@ -21,10 +21,12 @@ pub struct Probe<'a> {
     /// The rows of the matrix from the world to the ray's space.
     to_local: [Precise; 3],
     ray: LocalRay,
+    /// The node's box in the ray's space.
     bounds: Aabb,
     entry: BoxEntry,
-    /// Where the search took the node's world box to start. No hit counts as nearer, whatever the
-    /// rounding, so that stopping early changes no answer.
+    /// The distance at which the search found the ray to enter the node's world box. No hit is
+    /// reported as nearer, whatever the rounding, so that skipping the boxes beyond a hit changes
+    /// no answer.
     least_distance: f32,
     skips_back_faces: bool,
 }
@@ -70,6 +72,8 @@ impl SurfaceHit {
 }
 
 impl<'a> Probe<'a> {
+    /// Takes a ray into a node's space. It is `None` if the node has no box, its world matrix
+    /// cannot be inverted, or the ray misses the box there.
     pub(super) fn new(
         node: NodeRef<'a>,
         segment: RaySegment,
@@ -99,7 +103,7 @@ impl<'a> Probe<'a> {
             to_local,
             ray,
             bounds,
-            entry: ray.enter(&bounds)?,
+            entry: ray.enter_box(&bounds)?,
             least_distance,
             skips_back_faces,
         })
@@ -142,8 +146,8 @@ impl<'a> Probe<'a> {
             HitMode::AlphaMask => (None, Some(mask.ok_or(missing)?)),
             HitMode::Bounds | HitMode::Gpu => (None, None),
         };
-        let is_solid =
-            |hit: &SurfaceHit| mask.is_none_or(|mask| self.is_covered(mask, hit.distance));
+        let passes_mask =
+            |hit: &SurfaceHit| mask.is_none_or(|mask| self.is_mask_opaque_at(mask, hit.distance));
         let on_box = SurfaceHit {
             distance: self.entry.distance,
             normal: self.entry.normal,
@@ -152,19 +156,20 @@ impl<'a> Probe<'a> {
         Ok(match triangles {
             Some(triangles) => self
                 .crossings(triangles)
-                .filter(is_solid)
+                .filter(passes_mask)
                 .min_by(|a, b| a.distance.total_cmp(&b.distance)),
-            None => Some(on_box).filter(is_solid),
+            None => Some(on_box).filter(passes_mask),
         })
     }
 
+    /// A hit for each triangle that the ray crosses, less back faces if the filter skips them.
     fn crossings(&self, triangles: &Triangles) -> impl Iterator<Item = SurfaceHit> {
         let numbered = triangles.indices().iter().enumerate();
         numbered.filter_map(|(index, corners)| {
             let crossing = self
                 .ray
-                .cross(corners.map(|i| triangles.vertices()[i as usize]))?;
-            let is_skipped = self.skips_back_faces && !self.faces(crossing.normal);
+                .intersect_triangle(corners.map(|i| triangles.vertices()[i as usize]))?;
+            let is_skipped = self.skips_back_faces && !self.is_front_facing(crossing.normal);
             (!is_skipped).then_some(SurfaceHit {
                 distance: crossing.distance,
                 normal: Some(crossing.normal),
@@ -173,28 +178,32 @@ impl<'a> Probe<'a> {
         })
     }
 
-    fn faces(&self, normal: Precise) -> bool {
+    /// Whether the ray comes at the front of a surface with this normal.
+    fn is_front_facing(&self, normal: Precise) -> bool {
         dot(normal, self.ray.direction) <= 0.0
     }
 
-    fn is_covered(&self, mask: &AlphaMask, distance: f64) -> bool {
+    /// Whether the alpha mask is opaque at the point that lies at `distance` along the ray.
+    fn is_mask_opaque_at(&self, mask: &AlphaMask, distance: f64) -> bool {
         let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
         let point = self.ray.at(distance);
-        // Across a flat side, rounding alone would choose between the first texel and the last.
-        let share = |i: usize| match max[i] - min[i] {
+        // If the box has no extent along an axis, use the first texel. Otherwise rounding alone
+        // would choose between the first and the last.
+        let coordinate = |i: usize| match max[i] - min[i] {
             0.0 => 0.0,
             side => (point[i] - min[i]) / side,
         };
-        mask.covers([0, 1].map(share))
+        mask.is_opaque_at([0, 1].map(coordinate))
     }
 
+    /// Converts a hit to world space. It is `None` if the hit lies outside the ray segment.
     pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
         (self.ray.near..=self.ray.far)
             .contains(&hit.distance)
             .then_some(())?;
         let [origin, direction] = [self.segment.ray.origin, self.segment.ray.direction].map(widen);
-        // Normals go by the transpose of the inverse.
-        let turned =
+        // Normals are transformed by the transpose of the inverse.
+        let normal_to_world =
             |normal: Precise| [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0);
         let from_inside = self.segment.cut.unwrap_or(-narrow(direction));
         Some(PickHit {
@@ -203,31 +212,13 @@ impl<'a> Probe<'a> {
             point: narrow(add_scaled(origin, hit.distance, direction)),
             normal: hit
                 .normal
-                .map(turned)
+                .map(normal_to_world)
                 .and_then(unit)
                 .map_or(from_inside, narrow),
-            is_front_face: hit.normal.is_none_or(|normal| self.faces(normal)),
+            is_front_face: hit.normal.is_none_or(|normal| self.is_front_facing(normal)),
             triangle: hit.triangle,
         })
     }
-}
-
-/// A node that is scaled flat is still drawn, so it is given a hair's thickness to be hit by.
-fn thickened(mut world: WideAffine) -> WideAffine {
-    const HAIR: f64 = 1e-9;
-    let normals = cofactors(world.axes);
-    let flat = (0..3).fold(0, |best, i| {
-        if length(normals[i]) > length(normals[best]) {
-            i
-        } else {
-            best
-        }
-    });
-    let hair = HAIR * length(normals[flat]).sqrt();
-    if let Some(normal) = unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < hair) {
-        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * hair, normal);
-    }
-    world
 }
 
 impl fmt::Debug for Probe<'_> {
@@ -240,40 +231,64 @@ impl fmt::Debug for Probe<'_> {
     }
 }
 
-/// A ray in a node's own space. Its direction is as long as a unit of the world is there.
+/// Gives a world matrix that is flat along one axis a tiny thickness, so that it has an inverse. A
+/// node that is scaled flat is still drawn, so a pick has to be able to hit it.
+fn thickened(mut world: WideAffine) -> WideAffine {
+    const RELATIVE_THICKNESS: f64 = 1e-9;
+    let normals = cofactors(world.axes);
+    // If any axis is flat, it is the one across which the other two span the greatest area.
+    let flat = (0..3).fold(0, |best, i| {
+        if length(normals[i]) > length(normals[best]) {
+            i
+        } else {
+            best
+        }
+    });
+    let thickness = RELATIVE_THICKNESS * length(normals[flat]).sqrt();
+    if let Some(normal) =
+        unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < thickness)
+    {
+        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * thickness, normal);
+    }
+    world
+}
+
+/// A ray in a node's own space. Its direction is scaled so that distances along it are in world
+/// units.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct LocalRay {
-    pub(super) origin: Precise,
-    pub(super) direction: Precise,
-    pub(super) near: f64,
-    pub(super) far: f64,
+struct LocalRay {
+    origin: Precise,
+    direction: Precise,
+    near: f64,
+    far: f64,
 }
 
 /// Where a ray comes into a box.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct BoxEntry {
-    pub(super) distance: f64,
+struct BoxEntry {
+    distance: f64,
     /// `None` if the ray starts inside.
-    pub(super) normal: Option<Precise>,
+    normal: Option<Precise>,
 }
 
 /// Where a ray crosses a triangle.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Crossing {
-    pub(super) distance: f64,
-    /// Of the front, at any length.
-    pub(super) normal: Precise,
+struct Crossing {
+    distance: f64,
+    /// The normal of the triangle's front, at any length.
+    normal: Precise,
 }
 
 /// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
 const GRAZE: f64 = 1.0 + 1e-12;
 
 impl LocalRay {
-    pub(super) fn at(&self, distance: f64) -> Precise {
+    fn at(&self, distance: f64) -> Precise {
         add_scaled(self.origin, distance, self.direction)
     }
 
-    pub(super) fn enter(&self, bounds: &Aabb) -> Option<BoxEntry> {
+    /// Where the ray enters a box, by the slab method, or `None` if it misses.
+    fn enter_box(&self, bounds: &Aabb) -> Option<BoxEntry> {
         let [min, max] =
             [bounds.min, bounds.max].map(|corner| difference(widen(corner.into()), self.origin));
         let (mut distance, mut normal, mut leave) = (f64::NEG_INFINITY, [0.0; 3], self.far);
@@ -296,18 +311,28 @@ impl LocalRay {
         (entry.distance <= leave).then_some(entry)
     }
 
-    /// Edges belong to a triangle. Two that share one work out its side with the same sums, so no
-    /// ray slips between them.
-    pub(super) fn cross(&self, corners: [[f32; 3]; 3]) -> Option<Crossing> {
+    /// Where the ray crosses a triangle, edges included. Two triangles that share an edge use the
+    /// same arithmetic to find on which side of it the ray passes, so no ray slips between them.
+    fn intersect_triangle(&self, corners: [[f32; 3]; 3]) -> Option<Crossing> {
         let [a, b, c] = corners.map(|corner| difference(widen(corner), self.origin));
-        let sides = [(a, b), (b, c), (c, a)].map(|(from, to)| dot(cross(from, to), self.direction));
-        if !(sides.iter().all(|&side| side >= 0.0) || sides.iter().all(|&side| side <= 0.0)) {
+        let edge_sides =
+            [(a, b), (b, c), (c, a)].map(|(from, to)| dot(cross(from, to), self.direction));
+        if !(edge_sides.iter().all(|&side| side >= 0.0)
+            || edge_sides.iter().all(|&side| side <= 0.0))
+        {
             return None;
         }
-        // From the nearest corner, as a remote one would round the ray's origin away.
+        // Measure from the corner nearest to the ray's origin. In the offset to a remote corner,
+        // the origin would be lost to rounding.
         let offsets = [a, b, c];
-        let away = offsets.map(|offset| dot(offset, offset));
-        let nearest = (1..3).fold(0, |best, i| if away[i] < away[best] { i } else { best });
+        let squared_distances = offsets.map(|offset| dot(offset, offset));
+        let nearest = (1..3).fold(0, |best, i| {
+            if squared_distances[i] < squared_distances[best] {
+                i
+            } else {
+                best
+            }
+        });
         let [first, second, third] = [0, 1, 2].map(|i| widen(corners[(nearest + i) % 3]));
         let normal = cross(difference(second, first), difference(third, first));
         let distance = dot(offsets[nearest], normal) / dot(self.direction, normal);

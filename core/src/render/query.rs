@@ -1,7 +1,5 @@
 //! Finding the nodes whose boxes touch a box, a sphere, another node or a ray.
 
-use std::hash::Hash;
-
 use pleach_simd::UnitRay;
 
 use crate::spatial::{AttributeFilter, Query, QueryShape};
@@ -30,8 +28,8 @@ pub struct Overlap {
 
 /// # Queries
 ///
-/// These test world boxes, and [`Frame::node`] gives a result's world matrix. Each takes time by the
-/// nodes that it finds and those near them, and at most linear in the scene.
+/// These test world boxes, and [`Frame::node`] gives a result's world matrix. Each takes time by
+/// the nodes that it finds and those near them, and at most linear in the scene.
 impl Frame<'_> {
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///
@@ -116,8 +114,8 @@ impl Frame<'_> {
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
     }
 
-    /// Tells `visit` of each node whose world box the ray meets, and how far along the ray that is.
-    /// If `visit` returns a distance, the nodes beyond it are left out from then on.
+    /// Calls `visit` with each node whose world box the ray meets, and the distance at which it
+    /// does. If `visit` returns a distance, the nodes beyond it are left out from then on.
     pub(super) fn cast_ray(
         &self,
         ray: UnitRay,
@@ -130,6 +128,8 @@ impl Frame<'_> {
         }
     }
 
+    /// Replaces `found` with the nodes that pass `attributes` and touch what the filter's section
+    /// planes leave of `shape`.
     fn query(
         &self,
         shape: QueryShape,

@@ -1,4 +1,4 @@
-//! What a slot holds, as shaders read it.
+//! The records of a renderer's buffers: what each slot holds, laid out as shaders read it.
 
 use std::borrow::Borrow;
 
@@ -15,8 +15,8 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// in an HLSL structured buffer. A slot without an attached node is all zeros.
 ///
 /// Implement it for a struct of your own to fill one buffer with several. The feed reports changes
-/// to what the four hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when that
-/// changes.
+/// to what the four hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when
+/// that changes.
 ///
 /// ```
 /// use bytemuck::{Pod, Zeroable}; // with its `derive` feature
@@ -37,8 +37,8 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// }
 /// ```
 pub trait GpuRecord: Pod + Send + Sync {
-    /// A node's record. Those here cost what its [world matrix](NodeRef::world_matrix) or its
-    /// [own box](NodeRef::own_world_bounds) does.
+    /// A node's record. The library's own records cost what the node's [world
+    /// matrix](NodeRef::world_matrix) or its [own box](NodeRef::own_world_bounds) does.
     fn of(node: NodeRef<'_>) -> Self;
 }
 

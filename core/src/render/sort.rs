@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 
 use crate::{NodeId, NodeRef, Scene, View};
 
+/// What a draw is sorted by, and the draw itself.
 #[derive(Clone, Copy)]
 pub(super) struct SortKey {
     render_order: i32,
-    /// `None` for an opaque node.
+    /// A blended node's distance from the eye, or `None` for an opaque node.
     distance: Option<f32>,
     sub_order: i32,
     /// Its place in depth-first order.
@@ -29,7 +30,7 @@ impl SortKey {
             .then(self.index.cmp(&other.index))
     }
 
-    /// Whether it sorts as a node without attributes does.
+    /// Whether the node is opaque and has the default orders. Such nodes keep depth-first order.
     fn is_plain(&self) -> bool {
         self.render_order == 0 && self.distance.is_none() && self.sub_order == 0
     }
@@ -42,13 +43,14 @@ pub(super) fn sort_draws(
     scene: &Scene,
     view: &View,
     nodes: &mut [NodeId],
-    tests: &mut [u8],
+    stencil_tests: &mut [u8],
     keys: &mut Vec<SortKey>,
 ) {
     keys.clear();
     let mut plain = 0;
     for index in 0..nodes.len() {
         let node = NodeRef::new(scene, scene.storage.location(nodes[index].slot()));
+        // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
         let distance = || view.distance_to(node.world_position()) + 0.0;
         let key = SortKey {
             render_order: node.render_order(),
@@ -56,10 +58,10 @@ pub(super) fn sort_draws(
             sub_order: node.sub_order(),
             index: index as u32,
             node: nodes[index],
-            stencil_test: tests.get(index).copied().unwrap_or(0),
+            stencil_test: stencil_tests.get(index).copied().unwrap_or(0),
         };
         if key.is_plain() {
-            place(&key, plain, nodes, tests);
+            place(&key, plain, nodes, stencil_tests);
             plain += 1;
         } else {
             keys.push(key);
@@ -67,22 +69,25 @@ pub(super) fn sort_draws(
     }
     keys.sort_unstable_by(SortKey::compare);
 
+    // The plain nodes now lie at the front. Move them between the sorted nodes that come before
+    // them and those that come after.
     let is_early =
         |key: &SortKey| (key.render_order, key.distance.is_some(), key.sub_order) < (0, false, 0);
     let early = keys.partition_point(is_early);
     nodes.copy_within(..plain, early);
-    if !tests.is_empty() {
-        tests.copy_within(..plain, early);
+    if !stencil_tests.is_empty() {
+        stencil_tests.copy_within(..plain, early);
     }
     for (index, key) in (0..early).chain(early + plain..).zip(keys) {
-        place(key, index, nodes, tests);
+        place(key, index, nodes, stencil_tests);
     }
 }
 
+/// Writes a draw at `index` of the list.
 #[inline]
-fn place(key: &SortKey, index: usize, nodes: &mut [NodeId], tests: &mut [u8]) {
+fn place(key: &SortKey, index: usize, nodes: &mut [NodeId], stencil_tests: &mut [u8]) {
     nodes[index] = key.node;
-    if let Some(test) = tests.get_mut(index) {
+    if let Some(test) = stencil_tests.get_mut(index) {
         *test = key.stencil_test;
     }
 }

@@ -21,9 +21,9 @@ pub(super) struct Undo {
 
 /// # Batches
 ///
-/// A batch has the effect and the cost of its single calls in order, or, if one of them would fail,
-/// none. It fetches the memory for later items as it goes. Events, and edits that hooks defer, wait
-/// for its end.
+/// A batch has the effect and the cost of its single calls in order. If one of them would fail, it
+/// has no effect at all. It prefetches the memory for later items as it goes. Events, and edits
+/// that hooks defer, wait for its end.
 impl Scene {
     /// Sets the position of each node.
     ///
@@ -65,7 +65,8 @@ impl Scene {
     /// [Spawns](Self::spawn) a node under each parent, and replaces `spawned` with their handles.
     ///
     /// # Errors
-    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. `spawned` is then empty.
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. `spawned` is then
+    /// empty.
     pub fn spawn_batch(
         &mut self,
         parents: &[Option<NodeId>],
@@ -75,7 +76,8 @@ impl Scene {
         for (earlier, &parent) in parents.iter().enumerate() {
             let parent = self.locate_parent(parent)?;
             self.check_room(earlier + 1)?;
-            // Nothing in a scene this small is deep enough to fail, which saves a miss a parent.
+            // A scene with no more nodes than the depth limit cannot exceed it. Skipping the check
+            // there saves a cache miss for each parent.
             if self.len() > self.tuning.max_depth {
                 self.check_depth(parent, 0)?;
             }
@@ -104,7 +106,7 @@ impl Scene {
                 self.remove_tree(self.storage.location(node.slot()));
             }
         }
-        self.finish();
+        self.finish_edit();
         Ok(())
     }
 
@@ -128,19 +130,23 @@ impl Scene {
             }
         } else {
             for step in undo.drain(..).rev() {
-                self.take_back(step);
+                self.undo_reparent(step);
             }
             self.changes.roll_back(checkpoint);
+            // Moving rows has left the directory to be refitted. A failed call must not make an
+            // updated scene need an update.
             if was_clean {
                 self.run_update();
             }
         }
         release_excess(&mut undo, moves.len().max(self.len() / 16));
         self.undo = undo;
-        self.finish();
+        self.finish_edit();
         outcome
     }
 
+    /// Makes the moves in order until one fails, and logs each in `undo`. The caller marks the
+    /// nodes as moved and reports them, once all moves have succeeded.
     fn try_reparents(
         &mut self,
         moves: &[(NodeId, Option<NodeId>)],
@@ -165,13 +171,15 @@ impl Scene {
         Ok(())
     }
 
-    fn take_back(&mut self, step: Undo) {
+    /// Puts a node back where it was. Later moves of the batch must have been undone already.
+    fn undo_reparent(&mut self, step: Undo) {
         let storage = &mut self.storage;
         let [node, parent, after] =
             [step.reparent.node, step.reparent.from, step.after].map(|s| storage.location(s));
         storage.relocate(storage.subtree(node), Destination { parent, after });
     }
 
+    /// Checks that all nodes are alive, calls `write` on the row of each, and reports the writes.
     #[inline]
     fn write_batch<T>(
         &mut self,
@@ -203,7 +211,8 @@ impl Scene {
         nodes.try_for_each(|node| self.storage.locate(node).map(drop))
     }
 
-    /// Prefetches for a later edit with `prefetch_row`, and the slot of a still later one.
+    /// Prefetches for the later edits of a batch: the rows of one edit, through `prefetch_row`, and
+    /// the slot of a still later one. `node_ahead(n)` is the node of the edit `n` places ahead.
     #[inline]
     fn prefetch_edit(
         &self,
@@ -232,8 +241,8 @@ impl Scene {
     /// Calls `edit` on the transform of every node, detached ones included, in parallel and in no
     /// particular order.
     ///
-    /// Only a node whose bits change counts as written, and only then does its explicit matrix give
-    /// way. If `edit` panics, the calls that had returned keep their effect.
+    /// Only a node whose bits change counts as written, and only such a node loses its explicit
+    /// matrix. If `edit` panics, the calls that had returned keep their effect.
     pub fn edit_transforms(&mut self, edit: impl Fn(NodeId, &mut Transform) + Send + Sync) {
         self.edit_all(None, &edit);
     }
@@ -248,16 +257,17 @@ impl Scene {
         self.edit_all(Some(owner), &edit);
     }
 
+    /// Edits the transforms that `owner` owns, or all of them if it is `None`.
     #[inline]
     fn edit_all(
         &mut self,
         owner: Option<Authority>,
         edit: &(impl Fn(NodeId, &mut Transform) + Sync),
     ) {
-        /// Notes the writes, even if `edit` panics.
-        struct NoteOnDrop<'a>(&'a mut Scene, Authority);
+        /// Reports the written rows when it is dropped, so that this happens even if `edit` panics.
+        struct ReportOnDrop<'a>(&'a mut Scene, Authority);
 
-        impl Drop for NoteOnDrop<'_> {
+        impl Drop for ReportOnDrop<'_> {
             fn drop(&mut self) {
                 let Self(
                     Scene {
@@ -269,7 +279,7 @@ impl Scene {
             }
         }
 
-        let guard = NoteOnDrop(self, owner.unwrap_or_default());
+        let guard = ReportOnDrop(self, owner.unwrap_or_default());
         let task_rows = guard.0.tuning.task_rows;
         guard.0.storage.edit_transforms(task_rows, owner, edit);
     }

@@ -8,9 +8,10 @@ use crate::{Cause, Component, Error, NodeId, NodeMap, Scene};
 
 /// # Components
 impl Scene {
-    /// Gives a node a component, as its last, and runs that one's attach hook.
+    /// Gives a node a component, as its last, and runs the component's attach hook.
     ///
-    /// If the node had one of that type, that one's detach hook runs first, and it is returned.
+    /// If the node had a component of that type, the old one's detach hook runs first, and the old
+    /// one is returned.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -26,7 +27,7 @@ impl Scene {
             .components
             .push(node.slot(), Box::new(component));
         self.run_hook(node, index, Hook::Attach, Cause::Insert);
-        self.finish();
+        self.finish_edit();
         Ok(old)
     }
 
@@ -37,7 +38,7 @@ impl Scene {
     pub fn remove_component<C: Component>(&mut self, node: NodeId) -> Result<Option<C>, Error> {
         self.storage.locate(node)?;
         let old = self.detach_component(node, Cause::Remove);
-        self.finish();
+        self.finish_edit();
         Ok(old)
     }
 
@@ -50,9 +51,10 @@ impl Scene {
         if self.tables.components.is_empty() {
             return;
         }
-        let order = self.tables.components.take_order(&self.storage);
+        let order = self.tables.components.take_tick_order(&self.storage);
         let is_detached =
             |node: &NodeId| !self.storage.is_attached(self.storage.location(node.slot()));
+        // Detached nodes come first in depth-first order.
         for &node in &order[order.partition_point(is_detached)..] {
             let at = self.storage.location(node.slot());
             for index in 0..self.tables.components.count(node.slot()) {
@@ -63,10 +65,11 @@ impl Scene {
                 }
             }
         }
-        self.tables.components.keep_order(order);
-        self.finish();
+        self.tables.components.put_back_tick_order(order);
+        self.finish_edit();
     }
 
+    /// Runs the detach hook of a node's component of type `C`, if it has one, and removes it.
     fn detach_component<C: Component>(&mut self, node: NodeId, cause: Cause) -> Option<C> {
         let components = &self.tables.components;
         let index = components.position(node.slot(), TypeId::of::<C>())?;
@@ -75,11 +78,12 @@ impl Scene {
         old.downcast().ok().map(|old| *old)
     }
 
+    /// Has each component of a copied node replace the handles that it holds.
     pub(super) fn remap_components(&mut self, node: NodeId, map: &NodeMap) {
         for index in 0..self.tables.components.count(node.slot()) {
             self.catching_panics(|scene| {
-                let place = scene.tables.components.place(node.slot(), index);
-                place.as_mut().expect("no hook is running").remap(map);
+                let value = scene.tables.components.value_mut(node.slot(), index);
+                value.as_mut().expect("no hook is running").remap(map);
             });
         }
     }
@@ -111,21 +115,22 @@ impl Scene {
         }
     }
 
-    /// Takes a component out for as long as its hook runs, so that the hook can have the scene.
+    /// Runs a hook of a node's component at `index`. The component is taken out of the table
+    /// meanwhile, so that the hook can borrow both it and the scene mutably.
     fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
-        let lent = self.tables.components.place(node.slot(), index).take();
-        let mut component: Box<dyn DynComponent> = lent.expect("hooks do not nest");
-        self.call(node, cause, |context| component.run(hook, context));
+        let taken = self.tables.components.value_mut(node.slot(), index).take();
+        let mut component: Box<dyn DynComponent> = taken.expect("hooks do not nest");
+        self.with_context(node, cause, |context| component.run(hook, context));
         self.changes
             .component_changed(node, (&*component as &dyn Any).type_id());
-        *self.tables.components.place(node.slot(), index) = Some(component);
+        *self.tables.components.value_mut(node.slot(), index) = Some(component);
     }
 }
 
 /// # Events
 impl Scene {
-    /// Calls a node's [listeners](crate::NodeMut::on) for events of this type. Events do not bubble.
-    /// It takes time linear in all that node's listeners.
+    /// Calls a node's [listeners](crate::NodeMut::on) for events of this type. Events do not
+    /// bubble. It takes time linear in all that node's listeners.
     ///
     /// # Errors
     /// [`Error::DeadNode`].
@@ -133,21 +138,26 @@ impl Scene {
         self.storage.locate(node)?;
         if self.tables.listeners.has_any(node.slot()) {
             self.dispatch(node, event);
-            self.finish();
+            self.finish_edit();
         }
         Ok(())
     }
 
-    /// Calls a live node's listeners for the type of `event`, less those that they add or remove.
+    /// Calls a live node's listeners for the type of `event`. A listener that is added or removed
+    /// during the dispatch is not called.
     fn dispatch(&mut self, node: NodeId, event: &dyn Any) {
-        let mut audience = self.tables.listeners.audience(node.slot(), event.type_id());
-        while let Some((id, mut callback)) = self.tables.listeners.lend(&mut audience) {
-            self.call(node, Cause::Event, |context| callback(context, event));
-            self.tables.listeners.give_back(node.slot(), id, callback);
+        let mut pending = self.tables.listeners.pending(node.slot(), event.type_id());
+        while let Some((id, mut callback)) = self.tables.listeners.take_next_callback(&mut pending)
+        {
+            self.with_context(node, Cause::Event, |context| callback(context, event));
+            self.tables
+                .listeners
+                .put_back_callback(node.slot(), id, callback);
         }
     }
 
-    pub(crate) fn fire_hierarchy_events(&mut self) {
+    /// Dispatches the queued `Added` and `Removed` events of the nodes that are still alive.
+    pub(super) fn fire_hierarchy_events(&mut self) {
         let changes = self.changes.take_unfired_events();
         for change in &changes {
             let (node, event) = change.event();
@@ -162,8 +172,8 @@ impl Scene {
 /// # Propagation
 impl Scene {
     /// Derives a value of type `W` for each node that has a component of type `L`, parents first.
-    /// It replaces any propagation that derived a `W`. The next [`propagate`](Self::propagate) looks at
-    /// every node.
+    /// It replaces any propagation that derived a `W`. The next [`propagate`](Self::propagate)
+    /// looks at every node.
     ///
     /// `compose` gets the parent's value and the node's component. The first is `None` at a root,
     /// and where the parent has no `L`.
@@ -213,8 +223,8 @@ impl Scene {
             .edit_propagations(|all| all.run(storage, components));
     }
 
-    /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped, parents
-    /// before children.
+    /// The nodes whose `W` the last [`propagate`](Self::propagate) made, changed or dropped,
+    /// parents before children.
     pub fn derived_changes<W: Any>(&self) -> &[NodeId] {
         let derived = self.changes.propagations().get::<W>();
         derived.map_or(&[], |derived| &derived.changed)

@@ -11,9 +11,9 @@ impl Scene {
     /// root, keeps the local transform, and shares the geometry. To put it beside the original,
     /// [move](Self::move_after) the map's one [root](NodeMap::roots) there.
     ///
-    /// It gets new stable ids, and copies of all attributes and data but the uuids, the listeners
-    /// and occlusion. The components that [follow clones](crate::Component::follows_clones) are
-    /// copied, and then their attach hooks run. Skins use the copies of the joints that are copied.
+    /// The copies get new stable ids, and all attributes and data except uuids, listeners and
+    /// occlusion. The components that [follow clones](crate::Component::follows_clones) are copied,
+    /// and then their attach hooks run. Skins use the copies of the joints that are copied.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`].
@@ -23,9 +23,10 @@ impl Scene {
         self.check_room(count)?;
         let mut map = NodeMap::default();
         map.old.extend(self.storage.ids(subtree));
-        // Cloning a component runs the caller's code, which may panic. So it comes before any change.
+        // Cloning a component runs the caller's code, which may panic. So it comes before any
+        // change.
         let copies = self.tables.copy(&map.old);
-        // By handle, because adding rows may move those of the source.
+        // The originals are looked up by handle, because adding the copies may move their rows.
         let top = self.storage.depth(subtree.first);
         let describe = |storage: &Storage, index: usize| forest_node(storage, map.old[index], top);
         self.storage
@@ -40,7 +41,7 @@ impl Scene {
         }
         self.tables.paste(copies, &map, &mut self.storage);
         self.announce_copies(&map, Cause::Clone);
-        self.finish();
+        self.finish_edit();
         Ok(map)
     }
 
@@ -51,9 +52,9 @@ impl Scene {
     /// detached. They get new stable ids, and bring along all else but occlusion. Components are
     /// detached there and attached here.
     ///
-    /// Layers go by their names, which are defined here if need be. A bit without a name stays,
-    /// unless a named layer takes it, and then gets one that the named layers left. So name all the
-    /// layers that two scenes use, or none.
+    /// Layers are matched by name, and the names are defined here if need be. A bit without a name
+    /// stays where it is, unless a named layer moves there, and then it moves to a bit that the
+    /// named layers left. So name all the layers that two scenes use, or none.
     ///
     /// Listeners come along, and each node hears that it is [`Added`](crate::Added). A handle from
     /// `other` may name some unrelated node here, and one in a closure cannot be
@@ -61,14 +62,15 @@ impl Scene {
     /// context: as its own, by name, or in a component.
     ///
     /// # Errors
-    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. Both scenes are then as
-    /// they were.
+    /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. Both scenes are
+    /// then as they were.
     pub fn graft(&mut self, under: Option<NodeId>, other: &mut Self) -> Result<NodeMap, Error> {
         let parent = self.storage.slot(self.locate_parent(under)?);
         self.check_room(other.len())?;
         self.check_geometry_room(other.geometry_count())?;
         let layer_names = self.layer_names.joined_with(&other.layer_names)?;
         let source = &other.storage;
+        // The attached and the detached nodes of `other`, each with the slot of their new parent.
         let forests = [(ATTACHED, parent), (DETACHED, DETACHED)]
             .map(|(from, to)| Some((source.all_under(from)?, to)));
         for &(span, to) in forests.iter().flatten() {
@@ -76,12 +78,13 @@ impl Scene {
             self.check_levels(self.storage.location(to), levels)?;
         }
 
+        // All checks have passed, and nothing fails from here on.
         other.run_all_detach_hooks(Cause::Graft);
         let source = &other.storage;
         let translate = layer_names.translator(&other.layer_names);
         let mut map = NodeMap::default();
         map.is_graft = true;
-        let mut new_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
+        let mut new_geometry_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
         for old in other.geometries.handles() {
             let new = self.geometries.add(other.geometries.shape(old.0.slot()));
             if let Some(surface) = other.geometries.surface(old.0.slot()) {
@@ -89,16 +92,16 @@ impl Scene {
                     .surface_mut(new.0.slot())
                     .clone_from(surface);
             }
-            new_slots[old.0.slot().index()] = new.0.slot();
+            new_geometry_slots[old.0.slot().index()] = new.0.slot();
             map.geometries.insert(old, new);
         }
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();
             map.old.extend(source.ids(span));
             let describe = |_: &Storage, index: usize| {
-                let mut describe = forest_node(source, map.old[start + index], 1);
-                describe.content.geometry = new_slots[describe.content.geometry.index()];
-                describe
+                let mut copy = forest_node(source, map.old[start + index], 1);
+                copy.content.geometry = new_geometry_slots[copy.content.geometry.index()];
+                copy
             };
             self.storage
                 .append_forest(to, map.old.len() - start, describe, &mut map.new);
@@ -131,10 +134,12 @@ impl Scene {
         }
         other.remove_all();
         self.announce_copies(&map, Cause::Graft);
-        self.finish_with(other);
+        self.finish_edit_with(other);
         Ok(map)
     }
 
+    /// Gives the nodes that a clone or a graft brought their stable ids, and counts them as users
+    /// of their geometries.
     fn register_copies(&mut self, map: &NodeMap) {
         for &node in &map.new {
             let at = self.storage.location(node.slot());
@@ -142,7 +147,8 @@ impl Scene {
         }
     }
 
-    /// Announces the nodes that a clone or a graft brought, and runs their attach hooks.
+    /// Reports the nodes that a clone or a graft brought as spawned, remaps their components, and
+    /// runs the attach hooks.
     fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
             self.changes
@@ -152,7 +158,8 @@ impl Scene {
             for &node in &map.new {
                 self.remap_components(node, map);
             }
-            // Only now, since a hook may read any component's handles.
+            // A hook may read the handles in any component, so all are remapped before any hook
+            // runs.
             for &node in &map.new {
                 self.run_attach_hooks(node, cause);
             }
@@ -160,7 +167,8 @@ impl Scene {
     }
 }
 
-/// What it takes to grow a node again, in a forest whose roots were at depth `top`.
+/// Describes an existing node for [`Storage::append_forest`]. `top` is the depth of the roots of
+/// the forest that is being copied.
 fn forest_node(storage: &Storage, node: NodeId, top: u32) -> ForestNode {
     let at = storage.location(node.slot());
     ForestNode {

@@ -10,7 +10,8 @@ use crate::{Cause, Error, NodeId, Scene};
 /// The detach hooks of components run first, while their nodes are still alive.
 impl Scene {
     /// Despawns one node. Its children become the last roots, and keep their local transforms.
-    /// They stay detached if they were. To take them along, use [`despawn_tree`](Self::despawn_tree).
+    /// They stay detached if they were. To take them along, use
+    /// [`despawn_tree`](Self::despawn_tree).
     ///
     /// It takes time linear in the size of the node's subtree.
     ///
@@ -23,14 +24,14 @@ impl Scene {
             self.run_detach_hooks(node, Cause::Despawn);
         }
         if let Some(descendants) = self.storage.descendants(at) {
-            self.orphan(at, descendants);
+            self.orphan_children(at, descendants);
         }
         let at = self.storage.location(node.slot());
         self.remove(Span {
             first: at,
             last: at,
         });
-        self.finish();
+        self.finish_edit();
         Ok(())
     }
 
@@ -43,19 +44,19 @@ impl Scene {
         let at = self.storage.locate(node)?;
         self.storage.prefetch_removal(at);
         self.remove_tree(at);
-        self.finish();
+        self.finish_edit();
         Ok(())
     }
 
-    /// Despawns every node and removes every geometry, in time linear in their number. Their handles
-    /// stay dead.
+    /// Despawns every node and removes every geometry, in time linear in their number. Their
+    /// handles stay dead.
     pub fn clear(&mut self) {
         self.run_all_detach_hooks(Cause::Despawn);
         self.remove_all();
-        self.finish();
+        self.finish_edit();
     }
 
-    /// Despawns every node, whose hooks have run, and removes every geometry.
+    /// Despawns every node and removes every geometry. The detach hooks must have run.
     pub(super) fn remove_all(&mut self) {
         for root in [ATTACHED, DETACHED] {
             if let Some(nodes) = self.storage.all_under(root) {
@@ -66,7 +67,7 @@ impl Scene {
     }
 
     /// Makes roots of the children of the node at `parent`.
-    fn orphan(&mut self, parent: Location, descendants: Span) {
+    fn orphan_children(&mut self, parent: Location, descendants: Span) {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
         self.storage.mark_children_moved(parent);
@@ -82,20 +83,22 @@ impl Scene {
         self.storage.relocate(descendants, to);
     }
 
+    /// Runs the detach hooks of a subtree and despawns it. The caller then calls
+    /// [`Scene::finish_edit`].
     #[inline]
     pub(super) fn remove_tree(&mut self, root: Location) {
         let subtree = self.storage.subtree(root);
         if !self.tables.components.is_empty() {
-            self.backwards(subtree, |scene, at| {
+            self.visit_backwards(subtree, |scene, at| {
                 scene.run_detach_hooks(scene.storage.id(at), Cause::Despawn)
             });
         }
         self.remove(subtree);
     }
 
-    /// Visits the rows of a span, last first. `visit` leaves the hierarchy as it is.
+    /// Visits the rows of a span, last first. `visit` must not change the hierarchy.
     #[cold]
-    fn backwards(&mut self, span: Span, mut visit: impl FnMut(&mut Self, Location)) {
+    fn visit_backwards(&mut self, span: Span, mut visit: impl FnMut(&mut Self, Location)) {
         let mut next = Some(span.last);
         while let Some(at) = next {
             visit(self, at);
@@ -103,10 +106,10 @@ impl Scene {
         }
     }
 
-    /// Despawns a span of whole subtrees, whose hooks have run.
+    /// Despawns a span of whole subtrees. Their detach hooks must have run.
     fn remove(&mut self, span: Span) {
         if !self.tables.is_empty() {
-            self.backwards(
+            self.visit_backwards(
                 span,
                 |Self {
                      storage, tables, ..

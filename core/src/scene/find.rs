@@ -20,8 +20,8 @@ impl Scene {
         wanted.into().first_in(self, attached)
     }
 
-    /// Replaces `found` with all that [`find`](Self::find) might give, in depth-first order. It
-    /// sorts them if an index has found them.
+    /// Replaces `found` with every attached node that matches, in depth-first order. It searches as
+    /// [`find`](Self::find) does, and has to sort the nodes if they come from an index.
     pub fn find_all<'m>(&self, wanted: impl Into<Match<'m>>, found: &mut Vec<NodeId>) {
         found.clear();
         if let Some(attached) = self.storage.all_under(ATTACHED) {
@@ -38,8 +38,8 @@ impl Scene {
     /// The node with a uuid, attached or not. Of several, it is the one with the least stable id,
     /// found in time linear in their number.
     pub fn find_by_uuid(&self, uuid: &str) -> Option<NodeId> {
-        let holders = self.tables.uuids.holders(uuid).iter();
-        let oldest = holders.min_by_key(|&node| self.stable_ids.of(node))?;
+        let nodes = self.tables.uuids.nodes_with(uuid).iter();
+        let oldest = nodes.min_by_key(|&node| self.stable_ids.of(node))?;
         self.storage.handle(oldest)
     }
 }
@@ -57,19 +57,19 @@ impl Scene {
 #[must_use]
 pub struct Match<'a> {
     name: Option<&'a str>,
-    tags: Wanted<&'a str>,
-    components: Wanted<TypeId>,
+    tags: SmallList<&'a str>,
+    components: SmallList<TypeId>,
     needs_geometry: bool,
 }
 
-/// A list whose first item takes no allocation.
+/// A list whose first item takes no allocation. The order of the items is not kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Wanted<T> {
+struct SmallList<T> {
     first: Option<T>,
     rest: Vec<T>,
 }
 
-impl<T> Default for Wanted<T> {
+impl<T> Default for SmallList<T> {
     fn default() -> Self {
         Self {
             first: None,
@@ -78,7 +78,7 @@ impl<T> Default for Wanted<T> {
     }
 }
 
-impl<T: Copy> Wanted<T> {
+impl<T: Copy> SmallList<T> {
     fn push(&mut self, item: T) {
         self.rest.extend(self.first.replace(item));
     }
@@ -127,14 +127,17 @@ impl<'a> Match<'a> {
     /// The first match in a span.
     pub(crate) fn first_in(&self, scene: &Scene, span: Span) -> Option<NodeId> {
         let storage = &scene.storage;
-        let listed = self.shortest_list(scene);
-        // Many holders are common, as every rig has a "hand". Then a walk is soon over, in a
-        // small subtree or at an early match, and the list is the last resort.
+        let candidates = self.smallest_candidate_set(scene);
+        // An index may list many nodes, as when every rig has a "hand", while a walk ends soon in a
+        // small subtree or at an early match. So walk as many rows as the index lists, and only
+        // then fall back on the index.
         let mut rows = storage.walk(span);
-        let mut early = rows.by_ref().take(listed.map_or(usize::MAX, NodeSet::len));
-        let found = early.find(|&at| self.takes(scene, at)).or_else(|| {
+        let mut early = rows
+            .by_ref()
+            .take(candidates.map_or(usize::MAX, NodeSet::len));
+        let found = early.find(|&at| self.accepts(scene, at)).or_else(|| {
             rows.next()?;
-            let matches = self.matches_among(scene, span, listed?);
+            let matches = self.matches_among(scene, span, candidates?);
             matches.min_by(|&a, &b| storage.compare(a, b))
         });
         found.map(|at| storage.id(at))
@@ -143,18 +146,20 @@ impl<'a> Match<'a> {
     /// Appends the matches in a span, in order.
     pub(crate) fn all_in(&self, scene: &Scene, span: Span, found: &mut Vec<NodeId>) {
         let storage = &scene.storage;
-        let is_shorter = |listed: &&NodeSet| storage.walk(span).nth(listed.len()).is_some();
-        if let Some(listed) = self.shortest_list(scene).filter(is_shorter) {
-            let matches = self.matches_among(scene, span, listed);
+        // Use an index only if it lists fewer nodes than the span has.
+        let is_shorter = |candidates: &&NodeSet| storage.walk(span).nth(candidates.len()).is_some();
+        if let Some(candidates) = self.smallest_candidate_set(scene).filter(is_shorter) {
+            let matches = self.matches_among(scene, span, candidates);
             found.extend(matches.map(|at| storage.id(at)));
             storage.sort(found);
         } else {
-            let matches = storage.walk(span).filter(|&at| self.takes(scene, at));
+            let matches = storage.walk(span).filter(|&at| self.accepts(scene, at));
             found.extend(matches.map(|at| storage.id(at)));
         }
     }
 
-    fn takes(&self, scene: &Scene, at: Location) -> bool {
+    /// Whether the node in a row meets every condition.
+    fn accepts(&self, scene: &Scene, at: Location) -> bool {
         let (node, tables) = (scene.storage.slot(at), &scene.tables);
         let own_name = || tables.names.of(node).unwrap_or("");
         (!self.needs_geometry || scene.storage.geometry(at) != NO_GEOMETRY)
@@ -163,29 +168,31 @@ impl<'a> Match<'a> {
             && self.components.all(|id| tables.components.has(node, id))
     }
 
-    /// The fewest nodes that an index narrows the search to.
-    fn shortest_list<'s>(&self, scene: &'s Scene) -> Option<&'s NodeSet> {
+    /// The smallest of the sets that the indexes hold for the name, the tags and the components.
+    /// Every match is in it. It is `None` if no condition has an index.
+    fn smallest_candidate_set<'s>(&self, scene: &'s Scene) -> Option<&'s NodeSet> {
         let tables = &scene.tables;
         // The nodes without a name are in no index.
         let name = self.name.filter(|name| !name.is_empty());
-        let named = name.map(|name| tables.names.holders(name));
-        let tagged = self.tags.iter().map(|tag| tables.tags.holders(tag));
-        let holding = self
+        let named = name.map(|name| tables.names.nodes_with(name));
+        let tagged = self.tags.iter().map(|tag| tables.tags.nodes_with(tag));
+        let with_component = self
             .components
             .iter()
-            .map(|id| tables.components.holders(id));
-        let lists = named.into_iter().chain(tagged).chain(holding);
+            .map(|id| tables.components.nodes_with(id));
+        let lists = named.into_iter().chain(tagged).chain(with_component);
         lists.min_by_key(|list| list.len())
     }
 
+    /// The nodes of `candidates` that lie in the span and match, in no particular order.
     fn matches_among(
         &self,
         scene: &Scene,
         span: Span,
-        listed: &NodeSet,
+        candidates: &NodeSet,
     ) -> impl Iterator<Item = Location> {
-        let rows = listed.iter().map(|node| scene.storage.location(node));
-        rows.filter(move |&at| scene.storage.covers(span, at) && self.takes(scene, at))
+        let rows = candidates.iter().map(|node| scene.storage.location(node));
+        rows.filter(move |&at| scene.storage.covers(span, at) && self.accepts(scene, at))
     }
 }
 

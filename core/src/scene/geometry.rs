@@ -5,8 +5,8 @@ use crate::{Aabb, AlphaMask, Error, GeometryId, Scene, Shape, Triangles};
 
 /// # Geometry
 impl Scene {
-    /// Adds local bounds that any number of nodes can share: an [`Aabb`], a [`Sphere`](crate::Sphere)
-    /// or a [`Shape`].
+    /// Adds local bounds that any number of nodes can share: an [`Aabb`], a
+    /// [`Sphere`](crate::Sphere) or a [`Shape`].
     ///
     /// # Errors
     /// [`Error::InvalidBounds`] and [`Error::Limit`].
@@ -29,7 +29,7 @@ impl Scene {
     }
 
     /// The geometries that are alive, in the order of their [slots](GeometryId::gpu_slot), in time
-    /// linear in the count of those. A saved scene loads with its geometries in the same order.
+    /// linear in the number of slots. A saved scene loads with its geometries in the same order.
     ///
     /// ```
     /// # let mut scene = pleach::Scene::new();
@@ -130,6 +130,7 @@ impl Scene {
         Ok(())
     }
 
+    /// A geometry's picking data, for a write that counts as a change.
     fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         self.changes.edited();

@@ -4,7 +4,7 @@ use crate::changes::Reparent;
 use crate::storage::{DETACHED, Destination, Location, Span, Storage};
 use crate::{Error, NodeId, NodeRef, Scene, update};
 
-/// A move that has been checked.
+/// A move of a subtree that has been checked for cycles and against the depth limit.
 pub(super) struct Move {
     pub(super) subtree: Span,
     pub(super) to: Destination,
@@ -35,8 +35,8 @@ impl Scene {
     /// [`Error::DeadNode`], [`Error::Cycle`] and [`Error::Limit`].
     pub fn set_parent(&mut self, node: NodeId, parent: Option<NodeId>) -> Result<(), Error> {
         if let Some(checked) = self.plan_reparent(node, parent)? {
-            self.apply(&checked);
-            self.finish();
+            self.apply_move(&checked);
+            self.finish_edit();
         }
         Ok(())
     }
@@ -67,13 +67,13 @@ impl Scene {
             local = solved.ok_or(Error::SingularParent(parent))?;
         }
         let is_large = self.storage.is_large_world();
-        let precisely =
+        let precise_position =
             is_large.then(|| NodeRef::new(self, checked.subtree.first).precise_world_position());
-        self.apply(&checked);
+        self.apply_move(&checked);
         self.node_mut(node)?
-            .set_local_plainly(local)
-            .anchor_at(precisely);
-        self.finish();
+            .set_local_as_parts_or_matrix(local)
+            .place_precisely_at(precise_position);
+        self.finish_edit();
         Ok(())
     }
 
@@ -89,7 +89,7 @@ impl Scene {
         index: usize,
     ) -> Result<(), Error> {
         let (at, parent) = (self.storage.locate(node)?, self.locate_parent(parent)?);
-        let mut checked = self.plan(at, self.storage.end_of(parent))?;
+        let mut checked = self.plan_move(at, self.storage.end_of(parent))?;
         let mut others = self.storage.children(parent).filter(|&child| child != at);
         let children = others.by_ref().take(index).count();
         if children < index {
@@ -99,8 +99,8 @@ impl Scene {
             checked.to = self.storage.place_before(next);
         }
         drop(others);
-        self.apply(&checked);
-        self.finish();
+        self.apply_move(&checked);
+        self.finish_edit();
         Ok(())
     }
 
@@ -175,18 +175,20 @@ impl Scene {
         if self.storage.parent(at) == self.storage.slot(parent) {
             return Ok(None);
         }
-        self.plan(at, self.storage.end_of(parent)).map(Some)
+        self.plan_move(at, self.storage.end_of(parent)).map(Some)
     }
 
+    /// Checks a move of the subtree at `at`, for a cycle and against the depth limit.
     #[inline]
-    fn plan(&self, at: Location, to: Destination) -> Result<Move, Error> {
+    fn plan_move(&self, at: Location, to: Destination) -> Result<Move, Error> {
         let storage = &self.storage;
         let subtree = storage.subtree(at);
         if storage.covers(subtree, to.parent) {
             let (node, parent) = (storage.id(at), storage.id(to.parent));
             return Err(Error::Cycle { node, parent });
         }
-        // No subtree is as high as the scene is large, which nearly always saves measuring it.
+        // A subtree's height is less than the scene's number of nodes. If even that number fits, as
+        // it nearly always does, the subtree need not be measured.
         if self.check_depth(to.parent, self.len()).is_err() {
             let levels = storage
                 .walk(subtree)
@@ -196,15 +198,17 @@ impl Scene {
         Ok(Move { subtree, to })
     }
 
+    /// Checks a move, makes it, and fires its events.
     fn move_to(&mut self, at: Location, to: Destination) -> Result<(), Error> {
-        let checked = self.plan(at, to)?;
-        self.apply(&checked);
-        self.finish();
+        let checked = self.plan_move(at, to)?;
+        self.apply_move(&checked);
+        self.finish_edit();
         Ok(())
     }
 
+    /// Makes a checked move and reports it. If the parent changes, the root is marked as moved.
     #[inline]
-    fn apply(&mut self, checked: &Move) {
+    fn apply_move(&mut self, checked: &Move) {
         let root = checked.subtree.first;
         let reparent = checked.reparent(&self.storage);
         if reparent.from == reparent.to {
@@ -217,7 +221,8 @@ impl Scene {
         self.relocate(checked);
     }
 
-    /// Makes a move, all but marking its root as moved.
+    /// Moves the rows of a checked move. It neither marks the root as moved nor reports the new
+    /// parent, so that a batch can still undo it.
     #[inline]
     pub(super) fn relocate(&mut self, &Move { subtree, to }: &Move) {
         self.changes.relocating(&self.storage, subtree, to.parent);

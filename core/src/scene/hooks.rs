@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::fmt;
-use std::hash::Hash;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -36,11 +35,12 @@ pub enum Cause {
 /// What a hook or a listener may do: read the scene and write nodes at once, and anything else
 /// through [`defer`](Self::defer).
 ///
-/// It cannot update, and [`Scene::frame`] gives nothing once any hook has moved a node. So query
-/// after the call that ran it, for all nodes at once, or in a deferred edit.
+/// A hook cannot update the scene, and [`Scene::frame`] gives `None` once any hook has moved a
+/// node. So make queries in a deferred edit, or for all nodes at once after the call that ran the
+/// hooks.
 ///
-/// If one panics, the call that ran it still finishes, other hooks and deferred edits included.
-/// Then the panic carries on.
+/// If a hook or a listener panics, the call that ran it still finishes, other hooks and deferred
+/// edits included. Then the panic resumes.
 pub struct Context<'a> {
     scene: &'a mut Scene,
     node: NodeId,
@@ -48,7 +48,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
+    fn new(scene: &'a mut Scene, node: NodeId, cause: Cause) -> Self {
         Self { scene, node, cause }
     }
 
@@ -60,8 +60,8 @@ impl<'a> Context<'a> {
         self.scene.changes.report(failure);
     }
 
-    /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an attach
-    /// hook wrote to it the first time.
+    /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an
+    /// attach hook wrote to it the first time.
     #[inline]
     pub fn cause(&self) -> Cause {
         self.cause
@@ -97,8 +97,8 @@ impl<'a> Context<'a> {
 
     /// Reads the scene.
     ///
-    /// The component whose hook is running is `self` there, and is missing from its node meanwhile,
-    /// though a [search](Scene::find_all) for its type still finds that node. So take a
+    /// The component whose hook is running is the hook's `self`, and is missing from its node
+    /// meanwhile, though a [search](Scene::find_all) for its type still finds that node. So take a
     /// [snapshot](Scene::snapshot), or save, in a deferred edit and not through this.
     #[inline]
     pub fn scene(&self) -> &Scene {
@@ -134,24 +134,29 @@ impl fmt::Debug for Context<'_> {
 
 type Edit = Box<dyn FnOnce(&mut Scene) -> Result<(), Error> + Send + Sync>;
 
+/// An edit that waits for the end of the outermost call.
 struct Deferred {
-    asker: NodeId,
+    /// The node whose hook or listener deferred it, to name in a diagnostic if it fails.
+    node: NodeId,
     edit: Edit,
 }
 
+/// What hooks and listeners leave for the end of the call that ran them: edits, and any panic.
 #[derive(Default)]
-pub(crate) struct DeferredEdits {
+pub(super) struct DeferredEdits {
     edits: VecDeque<Deferred>,
-    /// Alive while a call further out is working through the edits, so that nothing recurses. A
-    /// flag would stay set if one of them swapped the scene for another.
+    /// Has a strong reference while an outer call is running the edits, so that the calls made by
+    /// an edit do not run the queue recursively. A plain flag would stay set if an edit swapped the
+    /// scene for another.
     runner: Weak<()>,
-    /// The first panic of a caller's code. The lock only makes it `Sync`.
+    /// The first panic caught in a caller's code. The mutex is never locked: it only makes the
+    /// payload `Sync`.
     panic: Option<Mutex<Box<dyn Any + Send>>>,
 }
 
 impl DeferredEdits {
-    pub(crate) fn defer(&mut self, asker: NodeId, edit: Edit) {
-        self.edits.push_back(Deferred { asker, edit });
+    fn defer(&mut self, node: NodeId, edit: Edit) {
+        self.edits.push_back(Deferred { node, edit });
     }
 
     /// Whether an edit or a panic is waiting.
@@ -160,47 +165,58 @@ impl DeferredEdits {
         !self.edits.is_empty() | self.panic.is_some()
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.edits.len()
     }
 
-    /// Drops the latest edits.
-    pub(crate) fn truncate(&mut self, len: usize) {
+    /// Drops all but the first `len` edits.
+    pub(super) fn truncate(&mut self, len: usize) {
         self.edits.truncate(len);
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         self.edits.capacity() * size_of::<Deferred>()
     }
 }
 
 impl Scene {
-    /// Runs a hook or a listener of a live node. The hierarchy is the same afterwards.
-    pub(crate) fn call(&mut self, node: NodeId, cause: Cause, hook: impl FnOnce(&mut Context<'_>)) {
+    /// Runs a hook or a listener of a live node, and catches any panic. A [`Context`] cannot change
+    /// the hierarchy, so locations stay valid.
+    pub(super) fn with_context(
+        &mut self,
+        node: NodeId,
+        cause: Cause,
+        hook: impl FnOnce(&mut Context<'_>),
+    ) {
         self.catching_panics(|scene| hook(&mut Context::new(scene, node, cause)));
     }
 
-    /// Keeps a panic for [`Scene::run_deferred`], so that no call is left half done.
-    pub(crate) fn catching_panics(&mut self, code: impl FnOnce(&mut Self)) {
+    /// Runs a caller's code. A panic is kept for [`Scene::run_deferred`] to resume, so that no call
+    /// is left half done.
+    pub(super) fn catching_panics(&mut self, code: impl FnOnce(&mut Self)) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| code(self))) {
             self.deferred.panic.get_or_insert(Mutex::new(payload));
         }
     }
 
-    /// Ends every call that may have changed the hierarchy or run a hook.
+    /// Fires the queued events, runs the deferred edits and resumes any panic. Every call that may
+    /// have changed the hierarchy or run a hook ends with this.
     #[inline]
-    pub(crate) fn finish(&mut self) {
+    pub(super) fn finish_edit(&mut self) {
         if self.changes.has_unfired_events() | self.deferred.has_work() {
             self.run_deferred();
         }
     }
 
-    /// Ends a call on two scenes. A panic in either waits for both.
-    pub(crate) fn finish_with(&mut self, other: &mut Self) {
-        self.catching_panics(|_| other.finish());
-        self.finish();
+    /// As [`Scene::finish_edit`], for a call on two scenes. A panic in either resumes only once
+    /// both have finished.
+    pub(super) fn finish_edit_with(&mut self, other: &mut Self) {
+        self.catching_panics(|_| other.finish_edit());
+        self.finish_edit();
     }
 
+    /// The slow path of [`Scene::finish_edit`]. Within a deferred edit it only fires the events,
+    /// and leaves the queue and any panic to the outermost call.
     #[cold]
     fn run_deferred(&mut self) {
         self.fire_hierarchy_events();
@@ -209,7 +225,7 @@ impl Scene {
         }
         let running = (self.deferred.len() > 0).then(|| Arc::new(()));
         self.deferred.runner = running.as_ref().map(Arc::downgrade).unwrap_or_default();
-        while let Some(Deferred { asker: node, edit }) = self.deferred.edits.pop_front() {
+        while let Some(Deferred { node, edit }) = self.deferred.edits.pop_front() {
             self.catching_panics(|scene| {
                 if let Err(error) = edit(scene) {
                     let failure = Diagnostic::DeferredEditFailed { node, error };

@@ -4,20 +4,25 @@ use crate::storage::{ATTACHED, DETACHED};
 use crate::tables::{DynComponent, LayerNames};
 use crate::{Cause, Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
 
-/// What an import is about to add.
+/// What an import is about to add, for [`Scene::admit`] to check against the scene's limits.
 pub(crate) struct Arrivals<'a> {
+    /// The parent of the imported roots, or `None` to make them roots of the scene.
     pub(crate) under: Option<NodeId>,
     pub(crate) nodes: usize,
+    /// How many stable ids the scene has to issue.
     pub(crate) new_ids: usize,
-    /// The greatest level in each forest, if it has any node.
+    /// The greatest level among the attached nodes, where a root's is 0, or `None` if there are
+    /// none.
     pub(crate) attached_height: Option<u32>,
+    /// The greatest level among the detached nodes, or `None` if there are none.
     pub(crate) detached_height: Option<u32>,
     pub(crate) geometries: usize,
     pub(crate) layer_names: &'a LayerNames,
 }
 
 impl Scene {
-    /// Checks every limit, and then defines the layers. Returns what their masks mean here.
+    /// Checks that an import is within every limit, and then defines its layers. Returns the
+    /// function that converts the import's layer masks to this scene's.
     pub(crate) fn admit(
         &mut self,
         arrivals: &Arrivals<'_>,
@@ -35,7 +40,8 @@ impl Scene {
         Ok(translate)
     }
 
-    /// Spawns a node that has been admitted. If it has a saved id, that is unique and below the next.
+    /// Spawns a node that [`Scene::admit`] has allowed for. A saved `id` must be unique, and below
+    /// the scene's next id. `is_detached` matters only without a parent.
     #[inline]
     pub(crate) fn spawn_admitted(
         &mut self,
@@ -49,7 +55,7 @@ impl Scene {
         NodeMut::new(self, self.storage.location(node.slot()))
     }
 
-    /// The node so many levels above a live one that is at least as deep.
+    /// The ancestor `levels` levels above a live node, which must be at least that deep.
     #[inline]
     pub(crate) fn nth_ancestor(&self, node: NodeId, levels: u32) -> NodeId {
         let mut self_and_ancestors = self
@@ -68,7 +74,8 @@ impl Scene {
             .replace(&mut self.storage, node.slot(), Some(skin));
     }
 
-    /// Gives new nodes their components, which come node by node, and then runs the attach hooks.
+    /// Gives new nodes their components, and then runs the attach hooks. The components of each
+    /// node must be consecutive in the list.
     pub(crate) fn attach_all(&mut self, components: Vec<(NodeId, Box<dyn DynComponent>)>) {
         let mut nodes: Vec<NodeId> = components.iter().map(|(node, _)| *node).collect();
         nodes.dedup();
@@ -78,6 +85,6 @@ impl Scene {
         for node in nodes {
             self.run_attach_hooks(node, Cause::Load);
         }
-        self.finish();
+        self.finish_edit();
     }
 }

@@ -40,11 +40,12 @@ impl Scene {
 
     /// Frees all spare memory, and leaves the scene as compact as a freshly built one.
     ///
-    /// No scene needs this: edits keep the spare memory within bounds as they go. It takes time linear in
-    /// the size of the scene, and twice the memory meanwhile. Handles stay valid.
+    /// No scene needs this: edits keep the spare memory within bounds as they go. It takes time
+    /// linear in the size of the scene, and twice the memory meanwhile. Handles stay valid.
     pub fn shrink_to_fit(&mut self) {
         let was_clean = self.storage.is_clean();
         self.storage.repack(self.tuning.branch_width);
+        // Repacking marks rows as stale. An updated scene must not come to need an update.
         if was_clean {
             self.run_update();
         }
@@ -56,7 +57,7 @@ impl Scene {
         self.undo = Vec::new();
     }
 
-    /// Frees what a larger scene needed.
+    /// Frees the scratch space and indexes that are too large for the scene now that it has shrunk.
     pub(super) fn release_excess(&mut self) {
         self.geometries.fit_to(&self.storage);
         release_excess(&mut self.undo, self.storage.len());

@@ -1,6 +1,8 @@
-//! The scene: it owns the parts, checks each call, and then hands it to them.
+//! The scene: it owns the storage and the tables, checks each call, and then hands it to them.
 //!
-//! Each file of the first group adds one family of public methods to [`Scene`].
+//! The files from `spawn` to `memory` each add one family of public methods to [`Scene`]. The last
+//! three serve those: `hooks` runs callers' code, `import` spawns for importers, and `update` lists
+//! the stages of an update.
 
 mod spawn;
 mod hierarchy;
@@ -18,7 +20,6 @@ mod memory;
 mod hooks;
 #[cfg(feature = "gltf")]
 mod import;
-
 mod update;
 
 use std::fmt;
@@ -46,8 +47,8 @@ use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
 
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
-/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame) that
-/// gives. An edit costs what it touches, and a call that returns an error has changed no node.
+/// Edit it through handles, call [`update`](Self::update), and read the [`Frame`](crate::Frame)
+/// that gives. An edit costs what it touches, and a call that returns an error has changed no node.
 ///
 /// `{:?}` prints a tree of its first 200 nodes, and as many detached ones. `{:.5000?}` prints more.
 pub struct Scene {
@@ -60,85 +61,14 @@ pub struct Scene {
     deferred: DeferredEdits,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
+    /// Identifies this scene to its snapshots and feed cursors.
     pub(crate) key: SceneKey,
     updater: Updater,
+    /// What the last update that a caller asked for did.
     pub(crate) last_update: UpdateStats,
     query_scratch: ScratchPool,
-    /// Scratch for batches of reparents.
+    /// Scratch space for the undo log of a batch of reparents.
     undo: Vec<Undo>,
-}
-
-impl Scene {
-    pub(crate) fn with_tuning(tuning: Tuning) -> Self {
-        let mut scene = Self {
-            storage: Storage::new(&tuning),
-            geometries: Geometries::new(tuning.max_generation),
-            stable_ids: StableIds::default(),
-            layer_names: LayerNames::default(),
-            tables: SideTables::default(),
-            changes: Changes::default(),
-            deferred: DeferredEdits::default(),
-            kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
-            tuning,
-            key: SceneKey::unique(),
-            updater: Updater::default(),
-            last_update: UpdateStats::default(),
-            query_scratch: ScratchPool::default(),
-            undo: Vec::new(),
-        };
-        scene.run_update();
-        scene
-    }
-
-    /// What searches read. It is right for the rows that are up to date.
-    #[inline]
-    pub(crate) fn spatial(&self) -> Source<'_> {
-        Source {
-            storage: &self.storage,
-            local_boxes: self.geometries.bounds(),
-            kernels: self.kernels,
-            scratch: &self.query_scratch,
-            task_rows: self.tuning.task_rows,
-        }
-    }
-
-    /// The row of a parent, where `None` is the hidden root of the scene.
-    #[inline]
-    fn locate_parent(&self, parent: Option<NodeId>) -> Result<Location, Error> {
-        match parent {
-            Some(parent) => self.storage.locate(parent),
-            None => Ok(self.storage.location(ATTACHED)),
-        }
-    }
-
-    pub(crate) fn validate(&self) -> Validity {
-        self.storage.validate()?;
-        self.geometries.validate(&self.storage)?;
-        self.stable_ids.validate(&self.storage)?;
-        self.tables.validate(&self.storage)?;
-        crate::update::validate(&self.storage, self.geometries.bounds())
-    }
-}
-
-impl Default for Scene {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl fmt::Debug for Scene {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = if self.len() == 1 { "" } else { "s" };
-        write!(f, "Scene of {} node{plural}", self.len())?;
-        if let Some(attached) = self.storage.all_under(ATTACHED) {
-            write_tree(f, self, attached)?;
-        }
-        if let Some(detached) = self.storage.all_under(DETACHED) {
-            f.write_str("\nDetached")?;
-            write_tree(f, self, detached)?;
-        }
-        Ok(())
-    }
 }
 
 impl Scene {
@@ -217,14 +147,65 @@ impl Scene {
 }
 
 impl Scene {
+    pub(crate) fn with_tuning(tuning: Tuning) -> Self {
+        let mut scene = Self {
+            storage: Storage::new(&tuning),
+            geometries: Geometries::new(tuning.max_generation),
+            stable_ids: StableIds::default(),
+            layer_names: LayerNames::default(),
+            tables: SideTables::default(),
+            changes: Changes::default(),
+            deferred: DeferredEdits::default(),
+            kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
+            tuning,
+            key: SceneKey::unique(),
+            updater: Updater::default(),
+            last_update: UpdateStats::default(),
+            query_scratch: ScratchPool::default(),
+            undo: Vec::new(),
+        };
+        scene.run_update();
+        scene
+    }
+
+    /// The source of candidates for searches. Its answers hold only for rows that are up to date.
     #[inline]
-    pub(super) fn check_room(&self, additional: usize) -> Result<(), Error> {
+    pub(crate) fn spatial(&self) -> Source<'_> {
+        Source {
+            storage: &self.storage,
+            local_boxes: self.geometries.bounds(),
+            kernels: self.kernels,
+            scratch: &self.query_scratch,
+            task_rows: self.tuning.task_rows,
+        }
+    }
+
+    /// The row of a parent, where `None` is the hidden root of the scene.
+    #[inline]
+    fn locate_parent(&self, parent: Option<NodeId>) -> Result<Location, Error> {
+        match parent {
+            Some(parent) => self.storage.locate(parent),
+            None => Ok(self.storage.location(ATTACHED)),
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Validity {
+        self.storage.validate()?;
+        self.geometries.validate(&self.storage)?;
+        self.stable_ids.validate(&self.storage)?;
+        self.tables.validate(&self.storage)?;
+        crate::update::validate(&self.storage, self.geometries.bounds())
+    }
+
+    /// Checks that there is room for `additional` more nodes, and a stable id for each.
+    #[inline]
+    fn check_room(&self, additional: usize) -> Result<(), Error> {
         self.check_node_room(additional)?;
         self.stable_ids.check_room(additional)
     }
 
     #[inline]
-    pub(super) fn check_node_room(&self, additional: usize) -> Result<(), Error> {
+    fn check_node_room(&self, additional: usize) -> Result<(), Error> {
         if additional > self.tuning.max_nodes - self.len() {
             return Err(Error::Limit(Limit::Nodes));
         }
@@ -233,16 +214,17 @@ impl Scene {
 
     /// Checks that `parent` may have a child with `height` generations below it.
     #[inline]
-    pub(super) fn check_depth(&self, parent: Location, height: usize) -> Result<(), Error> {
-        // A row's depth counts the hidden root, so it is the depth that users see in its children.
+    fn check_depth(&self, parent: Location, height: usize) -> Result<(), Error> {
+        // A row's depth counts the hidden root, so the parent's equals the depth that users see for
+        // its children.
         if self.storage.depth(parent) as usize + height > self.tuning.max_depth {
             return Err(Error::Limit(Limit::Depth));
         }
         Ok(())
     }
 
-    /// Checks that `parent` may take a forest with nodes at these levels.
-    pub(super) fn check_levels(
+    /// Checks that `parent` may take a forest with nodes at these levels, where a root's is 0.
+    fn check_levels(
         &self,
         parent: Location,
         levels: impl Iterator<Item = u32>,
@@ -251,9 +233,30 @@ impl Scene {
         levels.max().map_or(Ok(()), check)
     }
 
-    pub(super) fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
+    fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
         if additional > self.tuning.max_geometries - self.geometry_count() {
             return Err(Error::Limit(Limit::Geometries));
+        }
+        Ok(())
+    }
+}
+
+impl Default for Scene {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.len() == 1 { "" } else { "s" };
+        write!(f, "Scene of {} node{plural}", self.len())?;
+        if let Some(attached) = self.storage.all_under(ATTACHED) {
+            write_tree(f, self, attached)?;
+        }
+        if let Some(detached) = self.storage.all_under(DETACHED) {
+            f.write_str("\nDetached")?;
+            write_tree(f, self, detached)?;
         }
         Ok(())
     }

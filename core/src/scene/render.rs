@@ -72,7 +72,7 @@ impl Scene {
 /// A name keeps its layer for the life of the scene, through [`clear`](Self::clear) and
 /// [`restore`](Self::restore) too.
 impl Scene {
-    /// The layer with a name, which is the lowest without one if the name is new.
+    /// The layer with this name. A new name is given to the lowest layer that has none.
     ///
     /// # Errors
     /// [`Error::EmptyLayerName`] and [`Error::Limit`].
@@ -104,21 +104,22 @@ impl Scene {
         self.storage.origin()
     }
 
-    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays, planes and world
-    /// writes. Keep it near the camera, and give distant nodes an
-    /// [f64 position](crate::NodeMut::set_precise_position).
+    /// Makes all f32 world space relative to a point: matrices, bounds, views, rays, planes and
+    /// world writes. Keep it near the camera, and give distant nodes an [f64
+    /// position](crate::NodeMut::set_precise_position).
     ///
     /// A root's own position is not relative to it, so a root at zero lies at minus the origin. A
     /// world write gives an f64 position to a root, and to a node that it puts 1,024 or more from
     /// its parent.
     ///
-    /// A change moves every node, at the cost of that. So make one when the camera has gone some way,
+    /// A change costs as much as moving every node. So make one when the camera has gone some way,
     /// not every frame. A [restore](Self::restore) keeps the origin.
     ///
     /// # Errors
     /// [`Error::InvalidOrigin`].
     pub fn set_origin(&mut self, origin: impl Into<[f64; 3]>) -> Result<(), Error> {
-        // Adding zero makes one origin of 0 and -0, which give different bits.
+        // Adding zero turns -0 into 0. The two compare equal, but would give results with different
+        // bits.
         let origin = origin.into().map(|n| n + 0.0);
         if !origin.iter().all(|n| n.is_finite()) {
             return Err(Error::InvalidOrigin);

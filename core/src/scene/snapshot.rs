@@ -49,15 +49,15 @@ impl Scene {
         }
     }
 
-    /// Puts the nodes and the geometry back as they were in a snapshot of this scene, in time linear
-    /// in both. The [feed](crate::Frame::feed) then reports every node.
+    /// Puts the nodes and the geometry back as they were in a snapshot of this scene, in time
+    /// linear in both. The [feed](crate::Frame::feed) then reports every node.
     ///
     /// The handles that were alive then work again. All others are dead, and are never issued
     /// again. Snapshots can be restored many times and in any order, so they serve for redo too.
     ///
     /// Every component is detached, and the snapshot's are attached. What the detach hooks write or
-    /// defer goes with the state that they saw. The snapshot already holds what attach hooks once
-    /// wrote, so one that writes should look at its [cause](crate::Context::cause).
+    /// defer is discarded with the state that they saw. The snapshot already holds what attach
+    /// hooks once wrote, so a hook that writes should look at its [cause](crate::Context::cause).
     ///
     /// Listeners are no part of a snapshot: a node keeps its own if it stays alive, and hears if
     /// its parent changes.
@@ -68,8 +68,11 @@ impl Scene {
         if snapshot.scene != self.key {
             return Err(Error::ForeignSnapshot);
         }
-        // Cloning a component runs the caller's code, which may panic. So it comes before any change.
+        // Cloning a component runs the caller's code, which may panic. So it comes before any
+        // change.
         let SavedTables(tables) = snapshot.tables.clone();
+        // Edits that the detach hooks defer are meant for the state being replaced, so they are
+        // dropped.
         let waiting = self.deferred.len();
         self.run_all_detach_hooks(Cause::Restore);
         self.deferred.truncate(waiting);
@@ -89,7 +92,7 @@ impl Scene {
         for node in self.tables.components.nodes(&self.storage) {
             self.run_attach_hooks(node, Cause::Restore);
         }
-        self.finish();
+        self.finish_edit();
         Ok(())
     }
 }

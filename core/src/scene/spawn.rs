@@ -24,7 +24,8 @@ impl Scene {
 
     /// As [`spawn`](Self::spawn), but restores a saved stable id. Later nodes get greater ones.
     ///
-    /// An id below the [next](Self::next_stable_id) costs a [search](Self::find_by_stable_id) for it.
+    /// An id below the [next](Self::next_stable_id) costs a [search](Self::find_by_stable_id) for
+    /// it.
     ///
     /// # Errors
     /// Those of `spawn`, and [`Error::DuplicateStableId`].
@@ -53,12 +54,13 @@ impl Scene {
         self.stable_ids.skip_to(next);
     }
 
-    /// Adds a node that is known to fit, with a saved id that no other has, or else the next.
+    /// Adds a node that is known to be within the limits. It gets the saved `id`, which no other
+    /// node may have, or else the next stable id.
     #[inline(always)]
     pub(super) fn append(&mut self, parent: Location, id: Option<StableId>) -> NodeId {
         let node = self.storage.append_child(parent);
         match id {
-            Some(id) => self.stable_ids.revive(node.slot(), id),
+            Some(id) => self.stable_ids.assign(node.slot(), id),
             None => self.stable_ids.issue(node.slot()),
         }
         self.changes
@@ -66,7 +68,8 @@ impl Scene {
         node
     }
 
-    /// Tells the parts beside the storage of a node that a forest brought.
+    /// Gives a node that [`Storage::append_forest`] added its stable id, and counts it as a user of
+    /// its geometry.
     #[inline]
     pub(super) fn register(&mut self, node: NodeId, geometry: Slot) {
         self.stable_ids.issue(node.slot());
@@ -136,29 +139,29 @@ impl Scene {
         let order = depth_first(nodes)?;
         self.check_levels(parent, order.iter().map(|visit| visit.level))?;
 
-        let describe = |_: &Storage, turn: usize| {
-            let Visit { index, level } = order[turn];
+        let describe = |_: &Storage, position: usize| {
+            let Visit { index, level } = order[position];
             let content = RowContent {
                 transform: nodes[index as usize].transform,
                 geometry: geometries[index as usize],
             };
             ForestNode { level, content }
         };
-        let mut planted = Vec::new();
+        let mut depth_first_ids = Vec::new();
         self.storage.append_forest(
             self.storage.slot(parent),
             nodes.len(),
             describe,
-            &mut planted,
+            &mut depth_first_ids,
         );
-        let mut ids = planted.clone();
-        for (visit, &id) in order.iter().zip(&planted) {
+        let mut ids = depth_first_ids.clone();
+        for (visit, &id) in order.iter().zip(&depth_first_ids) {
             ids[visit.index as usize] = id;
         }
         for (id, geometry) in ids.iter().zip(geometries) {
             self.register(*id, geometry);
         }
-        for id in planted {
+        for id in depth_first_ids {
             self.changes
                 .spawned(&self.storage, &self.tables.listeners, id);
         }
@@ -166,14 +169,17 @@ impl Scene {
     }
 }
 
-/// An entry of a parent array, in its turn.
+/// One step of a depth-first walk over a parent array.
 #[derive(Clone, Copy)]
 struct Visit {
+    /// The entry's index in the array.
     index: u32,
+    /// How many ancestors it has in the array.
     level: u32,
 }
 
-/// Orders a parent array that is within the limit on nodes.
+/// Puts the entries of a parent array in depth-first order, and checks their parents. The array
+/// must be within the limit on nodes, so that its indexes fit a `u32`.
 fn depth_first(nodes: &[NewNode]) -> Result<Vec<Visit>, Error> {
     const NONE: u32 = u32::MAX;
     for (index, node) in nodes.iter().enumerate() {
@@ -181,7 +187,7 @@ fn depth_first(nodes: &[NewNode]) -> Result<Vec<Visit>, Error> {
             return Err(Error::ParentIndex { index, parent });
         }
     }
-    // The entry after the last stands for the parent of the roots.
+    // The extra entry at the end of `first_child` stands for the parent of the roots.
     let mut first_child = vec![NONE; nodes.len() + 1];
     let mut next_sibling = vec![NONE; nodes.len()];
     for (index, node) in nodes.iter().enumerate().rev() {
@@ -203,7 +209,8 @@ fn depth_first(nodes: &[NewNode]) -> Result<Vec<Visit>, Error> {
     }
 }
 
-/// An entry that no root reaches lies on a cycle or below one, so its ancestors come to repeat.
+/// Finds an entry on a cycle, if the walk from the roots has missed any entry. A missed entry lies
+/// on a cycle or below one, so the first of its ancestors to repeat is on the cycle.
 fn entry_on_a_cycle(nodes: &[NewNode], reached: &[Visit]) -> Option<usize> {
     if reached.len() == nodes.len() {
         return None;

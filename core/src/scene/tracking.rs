@@ -5,8 +5,9 @@ use crate::{Diagnostic, HierarchyChange, NodeId, Scene};
 
 /// # Versions and diagnostics
 impl Scene {
-    /// A number that rises with every change to the nodes or the geometry. An update is none. It may
-    /// also rise without one, as when a hook runs or a component is lent to be changed.
+    /// A number that rises with every change to the nodes or the geometry. An update does not count
+    /// as one. It may also rise without a change, as when a hook runs or a component is borrowed
+    /// mutably.
     #[inline]
     pub fn version(&self) -> u64 {
         self.changes.scene_version()

@@ -5,12 +5,14 @@ use crate::update::{Scope, UpdateParams};
 use crate::{Scene, UpdateStats};
 
 impl Scene {
-    /// Brings the whole scene up to date. The caller decides whether that counts as the last update.
+    /// Brings the whole scene up to date. It leaves [`Scene::last_update`] to the caller, since the
+    /// library also updates for its own purposes.
     #[inline]
     pub(crate) fn run_update(&mut self) -> UpdateStats {
         self.run_update_of(Scope::Scene)
     }
 
+    /// Brings the scene or one subtree up to date.
     #[inline]
     pub(crate) fn run_update_of(&mut self, scope: Scope) -> UpdateStats {
         if self.storage.is_clean() {

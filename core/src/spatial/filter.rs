@@ -15,7 +15,8 @@ use crate::{Collision, Layers};
 #[must_use]
 pub struct Filter {
     pub(crate) attributes: AttributeFilter,
-    pub(crate) sections: Planes,
+    /// The section planes, which cut away what lies behind them.
+    pub(super) sections: Planes,
     pub(crate) skips_back_faces: bool,
 }
 
@@ -55,8 +56,8 @@ impl Filter {
         self
     }
 
-    /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane. One
-    /// that is degenerate or not finite cuts nothing.
+    /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane.
+    /// One that is degenerate or not finite cuts nothing.
     ///
     /// A ray passes through what is cut away, and meets a cut box at the cut. Other queries leave
     /// out the boxes that one plane cuts away whole.
@@ -72,22 +73,28 @@ impl Filter {
     }
 }
 
-/// Which of the occluded nodes and the others a search takes.
+/// How a search treats the nodes that are marked as occluded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Occlusion {
+    /// It takes nodes whether they are occluded or not.
     Ignored,
+    /// It takes only the nodes that are not occluded, or are never culled.
     Unoccluded,
+    /// It takes only the nodes that `Unoccluded` leaves out.
     Occluded,
 }
 
 /// What a view or a filter asks of a node's attributes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct AttributeFilter {
+    /// A node with any of these flags fails.
     pub(crate) excluded: Flags,
+    /// A node must be on one of these layers.
     pub(crate) layers: Layers,
+    /// If present, a node's collision groups must interact with these.
     pub(crate) collision: Option<Collision>,
     pub(crate) occlusion: Occlusion,
-    /// Whether never-cull nodes are taken wherever they are.
+    /// Whether never-culled nodes are taken wherever they are.
     pub(crate) keeps_never_culled: bool,
 }
 
@@ -112,20 +119,20 @@ impl AttributeFilter {
         }
     }
 
-    /// The rows of a page that pass, and perhaps dead ones.
+    /// The rows of a page that pass. The result may include dead rows.
     pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
-        let valued = self.rows_by_value(&page);
+        let by_value = self.rows_by_value(&page);
         let occluded = page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
-        let seen = match self.occlusion {
+        let by_occlusion = match self.occlusion {
             Occlusion::Ignored => RowMask::ALL,
             Occlusion::Unoccluded => !occluded,
             Occlusion::Occluded => occluded,
         };
-        (valued & seen) - page.flagged_any(self.excluded)
+        (by_value & by_occlusion) - page.flagged_any(self.excluded)
     }
 
-    /// The rows that need no test of their boxes.
-    pub(crate) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
+    /// The rows that are taken without a test of their boxes, because they are never culled.
+    pub(super) fn exempt_rows(&self, page: Page<'_>) -> RowMask {
         if self.keeps_never_culled {
             return page.flagged(Flag::NeverCull);
         }
@@ -133,7 +140,7 @@ impl AttributeFilter {
     }
 
     /// The rows that pass in a page with no flag and no optional column: all or none.
-    pub(crate) fn plain_rows(&self) -> RowMask {
+    pub(super) fn plain_rows(&self) -> RowMask {
         if self.occlusion == Occlusion::Occluded {
             return RowMask::NONE;
         }
@@ -143,14 +150,14 @@ impl AttributeFilter {
     /// The rows whose layers and collision groups pass.
     #[inline]
     fn rows_by_value(&self, page: &Header) -> RowMask {
-        let meeting = |attribute: ColumnAttribute<Layers>, wanted: Layers| {
+        let intersecting = |attribute: ColumnAttribute<Layers>, wanted: Layers| {
             attribute.rows_where(page, |own| own.intersects(wanted))
         };
         // This is `Collision::interacts_with`, a column at a time.
         let colliding = self.collision.map_or(RowMask::ALL, |other| {
-            meeting(attributes::COLLISION_LAYER, other.mask.into())
-                & meeting(attributes::COLLISION_MASK, other.layer.into())
+            intersecting(attributes::COLLISION_LAYER, other.mask.into())
+                & intersecting(attributes::COLLISION_MASK, other.layer.into())
         });
-        meeting(attributes::LAYERS, self.layers) & colliding
+        intersecting(attributes::LAYERS, self.layers) & colliding
     }
 }

@@ -4,7 +4,7 @@ use pleach_simd::Plane;
 
 use crate::math::length;
 
-/// So many planes need no allocation.
+/// How many planes are stored inline, without an allocation.
 const FEW: usize = 8;
 
 /// Any number of planes with unit normals.
@@ -12,7 +12,7 @@ const FEW: usize = 8;
 pub(crate) struct Planes {
     few: [Plane; FEW],
     len: usize,
-    /// All of them, once there are more.
+    /// All the planes, if there are more than [`FEW`]. Otherwise it is empty.
     many: Vec<Plane>,
 }
 
@@ -22,14 +22,15 @@ impl Planes {
         self.few.get(..self.len).unwrap_or(&self.many)
     }
 
-    /// Adds a plane unless it is degenerate or not finite, and returns its index.
+    /// Normalises and adds a plane, and returns its index. It is `None`, and nothing is added, if
+    /// the plane is degenerate or not finite.
     pub(super) fn push(&mut self, plane @ [a, b, c, _]: [f64; 4]) -> Option<usize> {
         let plane = plane.map(|n| (n / length([a, b, c])) as f32);
         let is_finite = plane.iter().all(|n| n.is_finite());
         is_finite.then(|| self.push_unit(plane))
     }
 
-    /// Adds a plane bit for bit, and returns its index.
+    /// Adds a plane whose normal has length one already, bit for bit, and returns its index.
     pub(super) fn push_unit(&mut self, plane: Plane) -> usize {
         if self.len == FEW {
             self.many.extend(self.few);

@@ -58,7 +58,7 @@ impl Ray {
     /// The part of it that a filter's section planes leave, if there is any.
     pub(crate) fn segment(&self, filter: &Filter) -> Option<RaySegment> {
         let (origin, direction): ([f32; 3], _) = (self.origin.into(), self.direction.into());
-        let is_sound = self.direction != Vec3::zero() && origin.iter().all(|n| n.is_finite());
+        let is_valid = self.direction != Vec3::zero() && origin.iter().all(|n| n.is_finite());
         let (mut near, mut far, mut cut) = (0.0, self.max_distance.clamp(-1.0, f32::MAX), None);
         for &[x, y, z, offset] in filter.sections.as_slice() {
             let normal = widen([x, y, z]);
@@ -81,14 +81,15 @@ impl Ray {
             near,
             far,
         };
-        (is_sound && near <= far).then_some(RaySegment { ray, cut })
+        (is_valid && near <= far).then_some(RaySegment { ray, cut })
     }
 }
 
-/// The part of a ray that counts.
+/// The part of a ray that is within its maximum distance and that no section plane cuts away.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RaySegment {
     pub(crate) ray: UnitRay,
-    /// If it starts at a section plane, the normal of the face that is cut there.
+    /// If the segment starts at a section plane, the outward normal of the face that the cut
+    /// exposes.
     pub(crate) cut: Option<Vec3>,
 }

@@ -7,8 +7,8 @@ use super::{AttributeFilter, Source};
 use crate::storage::{Location, PageRows, Span};
 
 impl Source<'_> {
-    /// Tells `visit` of each row of a span whose world box the ray meets, and how far along the ray
-    /// that is. If `visit` returns a distance, the rows beyond it are left out from then on.
+    /// Calls `visit` with each row of a span whose world box the ray meets, and the distance at
+    /// which it does. If `visit` returns a distance, the rows beyond it are left out from then on.
     pub(crate) fn cast_ray(
         self,
         span: Span,
@@ -26,9 +26,10 @@ impl Source<'_> {
     }
 }
 
+/// The state of one ray's descent.
 struct RayCast<'a, V> {
     source: Source<'a>,
-    /// Its far end comes nearer with each hit.
+    /// The ray, which is shortened to each distance that `visit` returns.
     ray: UnitRay,
     attributes: AttributeFilter,
     visit: V,
@@ -44,7 +45,7 @@ struct BoxHits {
 impl BoxHits {
     /// Takes out the nearest box, unless it lies beyond the distance `far`.
     fn take_nearest(&mut self, far: f32) -> Option<usize> {
-        // Distances are not negative, so their bits sort as they do.
+        // Distances are not negative, so their bit patterns sort in the same order as their values.
         let key = |row: usize| u64::from(self.distances[row].to_bits()) << 32 | row as u64;
         let row = self.rows.into_iter().map(key).min()? as usize % ROWS;
         (self.distances[row] <= far).then(|| {
@@ -67,7 +68,7 @@ impl<'a, V: FnMut(Location, f32) -> Option<f32>> RayCast<'a, V> {
         let mut hits = self.test(group.boxes(), group.entries);
         let mut next = hits.take_nearest(self.ray.far);
         while let Some(entry) = next.filter(|&entry| hits.distances[entry] <= self.ray.far) {
-            // The entry after this one is chosen early, so that its page loads meanwhile.
+            // Choose the next entry early, so that its page loads while this one is searched.
             next = hits.take_nearest(self.ray.far);
             if let Some(Part::Rows(coming)) = next.map(|next| self.source.child(group, next)) {
                 prefetch(&self.source.storage[coming.page]);

@@ -1,4 +1,4 @@
-//! What a search looks for: a shape, and a sieve for attributes.
+//! What a search looks for: a shape in space, and a filter for attributes.
 
 use pleach_simd::{Bounds, BoxBlock, BoxColumn, Kernels, RowMask, Verdict};
 
@@ -6,10 +6,14 @@ use super::AttributeFilter;
 use crate::storage::Page;
 use crate::{Filter, Sphere, View};
 
-/// It touches every box that holds a box that it touches.
+/// A shape to search in, with the attributes that its nodes must have.
+///
+/// If a region touches a box, it must touch every box that contains that box. This is what lets a
+/// search rule out all the nodes below a box at once.
 pub(crate) trait Region: Sync {
     fn attributes(&self) -> &AttributeFilter;
 
+    /// Finds which of the boxes in `rows` touch the shape, and which lie wholly inside it.
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
     /// The `touching` half of [`Region::classify`], which is all that nodes' own boxes need.
@@ -42,7 +46,7 @@ impl Region for View {
         if self.size_test.is_none() {
             return kernels.classify_frustum(self.planes(), boxes, rows);
         }
-        // However large a box is, those in it may be too small.
+        // No box counts as inside: however large it is, the boxes within it may be too small.
         Verdict {
             touching: self.touching(kernels, boxes, rows),
             inside: RowMask::NONE,
@@ -57,7 +61,7 @@ impl Region for View {
     }
 }
 
-/// A view's shape with another sieve.
+/// A view's shape with a different attribute filter.
 pub(crate) struct Refiltered<'a>(pub(crate) &'a View, pub(crate) AttributeFilter);
 
 impl Region for Refiltered<'_> {
@@ -70,15 +74,18 @@ impl Region for Refiltered<'_> {
     }
 }
 
+/// The shape of an overlap query.
 pub(crate) enum QueryShape {
     Box(Bounds),
     Sphere(Sphere),
 }
 
-/// What a filter's section planes leave of a solid.
+/// The region of an overlap query: a shape, less what a filter's section planes cut away.
 pub(crate) struct Query<'a> {
     pub(crate) shape: QueryShape,
+    /// Only its section planes are used.
     pub(crate) filter: &'a Filter,
+    /// Used in place of the filter's attributes, since a query may add conditions to those.
     pub(crate) attributes: AttributeFilter,
 }
 
@@ -90,7 +97,7 @@ impl Region for Query<'_> {
 
     #[inline]
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
-        let whole = match self.shape {
+        let uncut = match self.shape {
             QueryShape::Box(ref bounds) => kernels.classify_box(bounds, boxes, rows),
             QueryShape::Sphere(Sphere { center, radius }) => {
                 kernels.classify_sphere(center.into(), radius, boxes, rows)
@@ -98,11 +105,11 @@ impl Region for Query<'_> {
         };
         let sections = self.filter.sections.as_slice();
         if sections.is_empty() {
-            return whole;
+            return uncut;
         }
         let Verdict { touching, inside } =
-            kernels.classify_frustum(sections, boxes, whole.touching);
-        let inside = inside & whole.inside;
+            kernels.classify_frustum(sections, boxes, uncut.touching);
+        let inside = inside & uncut.inside;
         Verdict { touching, inside }
     }
 }

@@ -13,8 +13,9 @@ use crate::storage::Storage;
 #[derive(Debug, Default)]
 pub(crate) struct SearchScratch {
     pub(super) candidates: Vec<Candidate>,
+    /// One for each task of a parallel search.
     pub(super) states: Vec<TaskState<TaskResults>>,
-    /// For results that the caller gets in another form.
+    /// A list for results that are converted or counted before the caller gets them.
     pub(crate) nodes: Vec<NodeId>,
 }
 
@@ -30,6 +31,7 @@ pub(super) struct TaskResults {
 pub(crate) struct ScratchPool(Mutex<Vec<SearchScratch>>);
 
 impl ScratchPool {
+    /// Runs a query with a set of buffers from the pool. The lock is not held meanwhile.
     pub(crate) fn with<T>(&self, query: impl FnOnce(&mut SearchScratch) -> T) -> T {
         let mut scratch = self.lock().pop().unwrap_or_default();
         let result = query(&mut scratch);
@@ -46,13 +48,13 @@ impl ScratchPool {
         for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
-            let share_size = storage.len() / scratch.states.len().max(1);
+            let nodes_per_task = storage.len() / scratch.states.len().max(1);
             for list in scratch
                 .states
                 .iter_mut()
-                .flat_map(|share| &mut share.scratch.lists)
+                .flat_map(|state| &mut state.scratch.lists)
             {
-                release_excess(list, 2 * share_size);
+                release_excess(list, 2 * nodes_per_task);
             }
             release_excess(&mut scratch.nodes, storage.len());
         }
@@ -60,7 +62,7 @@ impl ScratchPool {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let bytes = |scratch: &SearchScratch| {
-            let lists = scratch.states.iter().flat_map(|share| &share.scratch.lists);
+            let lists = scratch.states.iter().flat_map(|state| &state.scratch.lists);
             let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
             heap_bytes(&scratch.candidates) + heap_bytes(&scratch.states) + nodes
         };

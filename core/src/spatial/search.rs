@@ -1,4 +1,5 @@
-//! Lists the nodes whose world boxes touch some regions: the search behind culls and overlap queries.
+//! Lists the nodes whose world boxes touch some regions. This is the search behind culls and
+//! overlap queries.
 //!
 //! The plain algorithm tests every node against every region:
 //!
@@ -35,8 +36,8 @@ use crate::storage::{Location, PageId, PageRows, Span, segment_rows};
 /// How many regions one search can have.
 pub(crate) const MAX_REGIONS: usize = 8;
 
-/// What testing a page costs, in rows of an update. Copying handles out gains nothing from threads,
-/// and counts as no work.
+/// The cost of testing one page, in the unit that tasks are sized by: updating one row. Copying
+/// handles out gains nothing from threads, so it is not counted as work.
 const PAGE_TEST_COST: usize = 8;
 
 /// The rows of a page that a search has not ruled out for one region. Until it is narrowed, they
@@ -107,7 +108,7 @@ impl Source<'_> {
         if self.has_stored_boxes() {
             self.scratch.with(|scratch| {
                 search.descend(span, &mut scratch.candidates);
-                search.finish(scratch, lists);
+                search.narrow_and_collect(scratch, lists);
             });
         } else {
             search.test_every_row(span, lists);
@@ -176,7 +177,8 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             .roots(span, |part| self.enter(part, unknown, candidates));
     }
 
-    /// `containment` says how the box above `part` lies against each region.
+    /// Adds the candidates at or below `part`. `containment` says how the box of `part` lies
+    /// against each region.
     #[inline(always)]
     fn enter(
         &mut self,
@@ -203,6 +205,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
+    /// Classifies a group's entries against each region, and enters those that touch any.
     fn enter_group(
         &mut self,
         group: Group<'a>,
@@ -234,6 +237,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
+    /// Classifies a group's entries against the region at `index`, and counts the work.
     #[inline]
     fn classify(&mut self, index: usize, group: Group<'a>) -> Verdict {
         let (region, stats) = (&self.regions[index], &mut self.stats[index]);
@@ -247,7 +251,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Runs steps 2 and 3 on the candidates, as one task or as several.
-    fn finish(&mut self, scratch: &mut SearchScratch, lists: &mut [Vec<NodeId>]) {
+    fn narrow_and_collect(&mut self, scratch: &mut SearchScratch, lists: &mut [Vec<NodeId>]) {
         let SearchScratch {
             candidates, states, ..
         } = scratch;
@@ -264,8 +268,8 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
         let items = &mut candidates[..];
         threads::run(Partition { items, states }, &|task| {
-            // The tasks' states lie side by side, so a list that grew in place would make their
-            // cache line bounce between cores.
+            // The tasks' states lie side by side, so growing a list in place would make their cache
+            // lines bounce between cores. Each task moves its results onto its own stack meanwhile.
             let mut found = mem::take(&mut task.states[0].scratch);
             Self::run_task(
                 source,
@@ -284,6 +288,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
+    /// Runs steps 2 and 3 on one task's candidates, and adds its stats to `totals`.
     fn run_task(
         source: Source<'a>,
         regions: &'a [R],
@@ -304,7 +309,8 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
-    /// Step 2: decides rows without reading their boxes, and returns the candidates with any left.
+    /// Step 2: decides rows without reading their own boxes. Returns the candidates that still have
+    /// accepted or undecided rows.
     #[inline(always)]
     fn narrow<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
         let plain_rows: [RowMask; N] = array::from_fn(|region| {
@@ -399,7 +405,8 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         self.stats[region].tested += filled;
         self.stats[region].pruned += (all - verdict.touching).len();
 
-        // Hand each candidate its segments' verdicts, which are the lowest bits in its turn.
+        // Hand each candidate the verdicts on its segments. They are the lowest bits of the masks,
+        // which are shifted down after each candidate.
         let (mut touching, mut inside) = (verdict.touching.0, verdict.inside.0);
         for &(index, starts) in &gathered[..gathered_count] {
             let (candidate, segments) = (&mut candidates[index], starts.len() + 1);
@@ -439,10 +446,12 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
+    /// Prefetches the blocks of boxes that hold a candidate's undecided rows.
     #[inline(always)]
     fn prefetch_boxes(&self, candidate: &Candidate) {
         let boxes = self.source.storage.world(candidate.page).boxes;
-        // Rows in both the first block and the last mostly mean all rows, which needs no loop.
+        // If both the first and the last block have undecided rows, those between mostly do too.
+        // Fetching the whole column then saves the loop.
         let ends = [RowMask::before(LANES), RowMask::after(ROWS - LANES - 1)];
         if ends
             .iter()
@@ -474,6 +483,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 }
 
+/// Appends the handles of some rows of a page to a list.
 #[inline(always)]
 fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
     // Copying slices pays only if the runs are long.

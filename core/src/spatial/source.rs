@@ -18,11 +18,11 @@ use crate::storage::{Branch, Child, Location, PageRows, Span, Storage};
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
     pub(crate) storage: &'a Storage,
-    /// By geometry slot.
+    /// The geometries' local boxes, by geometry slot.
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
     pub(crate) scratch: &'a ScratchPool,
-    /// The least work that is worth a task of its own.
+    /// The least work that is worth a task of its own, in rows of an update.
     pub(crate) task_rows: usize,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Group<'a> {
         &self.branch.boxes.0
     }
 
-    /// The entries with a node below them that views keep wherever it is.
+    /// The entries that have a never-culled node below them.
     #[inline]
     pub(super) fn never_culled(self) -> RowMask {
         self.branch.never_culled & self.entries
@@ -96,7 +96,8 @@ impl<'a> Source<'a> {
         self.storage.keeps_boxes()
     }
 
-    /// Shows `read` a page's column of world boxes, and those of `part`'s rows that have a box.
+    /// Calls `read` with a page's column of world boxes, and with those of `part`'s rows that have
+    /// a box.
     #[inline]
     pub(crate) fn with_boxes<T>(
         self,

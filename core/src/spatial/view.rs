@@ -1,7 +1,5 @@
 //! What a camera sees.
 
-use std::hash::Hash;
-
 use pleach_simd::SizeTest;
 
 use super::planes::Planes;
@@ -30,13 +28,14 @@ pub enum Depth {
 #[must_use]
 pub struct View {
     planes: Planes,
-    /// How many of them are the frustum's, which come first.
-    sides: usize,
-    /// Which of them is the near one.
+    /// How many of `planes` belong to the frustum. They come first, and the section planes follow.
+    frustum_plane_count: usize,
+    /// The index of the near plane in `planes`, if it is there.
     near: Option<usize>,
+    /// `None` for a view that was made from planes alone.
     projection: Option<Projection>,
     eye: Eye,
-    pub(crate) size_test: Option<SizeTest>,
+    pub(super) size_test: Option<SizeTest>,
     pub(crate) attributes: AttributeFilter,
     pub(crate) is_sorted: bool,
     pub(crate) has_stencil: bool,
@@ -85,6 +84,7 @@ impl View {
         Self::from_rows(rows_of(projection).map(to_world), depth)
     }
 
+    /// Extracts the frustum from the rows of a matrix from world space to clip space.
     fn from_rows([x, y, z, w]: [Row; 4], depth: Depth) -> Self {
         let [near, far] = match depth {
             Depth::ZeroToOne => [z, combine(w, -1.0, z)],
@@ -97,7 +97,7 @@ impl View {
         }
         view.near = view.planes.push(near);
         view.planes.push(far);
-        view.sides = view.planes().len();
+        view.frustum_plane_count = view.planes().len();
         let projection = Projection::new(x, y, w, near);
         (view.eye, view.projection) = (projection.eye(), Some(projection));
         view
@@ -106,11 +106,12 @@ impl View {
     /// The region inside any number of planes, each as in [`planes`](Self::planes) but with a
     /// normal of any length. With none, it is all of space. More than eight take an allocation.
     ///
-    /// Such a view has no rays and no sizes, and no distances until it is given an [eye](Self::with_eye).
+    /// Such a view has no rays and no sizes, and no distances until it is given an
+    /// [eye](Self::with_eye).
     pub fn from_planes(planes: impl IntoIterator<Item = [f32; 4]>) -> Self {
-        let open = Self {
+        let unbounded = Self {
             planes: Planes::default(),
-            sides: 0,
+            frustum_plane_count: 0,
             near: None,
             projection: None,
             eye: Eye::Unknown,
@@ -119,7 +120,7 @@ impl View {
             is_sorted: true,
             has_stencil: true,
         };
-        planes.into_iter().fold(open, Self::with_plane)
+        planes.into_iter().fold(unbounded, Self::with_plane)
     }
 
     /// Adds a plane, such as a mirror's or a section's, unless it is degenerate or not finite. It
@@ -129,11 +130,12 @@ impl View {
         self
     }
 
-    /// Drops the near plane. A shadow cascade needs this to keep the casters between it and the light.
+    /// Drops the near plane. A shadow cascade needs this to keep the casters between it and the
+    /// light.
     pub fn without_near_plane(mut self) -> Self {
         if let Some(near) = self.near.take() {
             self.planes.remove(near);
-            self.sides -= 1;
+            self.frustum_plane_count -= 1;
         }
         self
     }
@@ -144,8 +146,9 @@ impl View {
         self
     }
 
-    /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow). What the camera cannot
-    /// see may still do that, so it also [includes occluded nodes](Self::include_occluded).
+    /// Takes only nodes that [cast a shadow](crate::NodeRef::casts_shadow). A node that the camera
+    /// cannot see may still cast one, so this also [includes occluded
+    /// nodes](Self::include_occluded).
     pub fn shadow_casters_only(mut self) -> Self {
         self.attributes.excluded |= Flag::CastsNoShadow.into();
         self.include_occluded()
@@ -157,8 +160,8 @@ impl View {
         self
     }
 
-    /// Drops the nodes whose [projected size](Self::projected_size) is under `pixels`, in a viewport
-    /// of this height in pixels.
+    /// Drops the nodes whose [projected size](Self::projected_size) is under `pixels`, in a
+    /// viewport of this height in pixels.
     pub fn with_min_size(mut self, pixels: f32, viewport_height: f32) -> Self {
         let least = f64::from(pixels) / f64::from(viewport_height);
         let projection = self.projection.filter(|_| least.is_finite());
@@ -178,20 +181,21 @@ impl View {
         self
     }
 
-    /// Says that its target has no stencil buffer, so that [clips](crate::NodeRef::clips) do nothing.
+    /// Says that its target has no stencil buffer, so that [clips](crate::NodeRef::clips) do
+    /// nothing.
     pub fn without_stencil(mut self) -> Self {
         self.has_stencil = false;
         self
     }
 
-    /// The filter with its layers, and with the planes that [`with_plane`](Self::with_plane) and
-    /// [`from_planes`](Self::from_planes) gave it. A pick through this passes by what a section has
-    /// cut away.
+    /// A filter with this view's layers, and with the planes that [`with_plane`](Self::with_plane)
+    /// and [`from_planes`](Self::from_planes) gave it. A pick with that filter ignores what a
+    /// section plane has cut away.
     ///
     /// It has none of the view's other tests. For those, ask [`Frame::sees`](crate::Frame::sees).
     pub fn filter(&self) -> Filter {
         let mut filter = Filter::new().with_layers(self.attributes.layers);
-        for &plane in &self.planes()[self.sides..] {
+        for &plane in &self.planes()[self.frustum_plane_count..] {
             filter.sections.push_unit(plane);
         }
         filter
@@ -231,7 +235,8 @@ impl View {
     /// How large a world box may look, as a share of the viewport's height: its diagonal, seen at
     /// the depth of its nearest corner.
     ///
-    /// It is infinite if the box reaches back to the eye, or the view has no matrix or a broken one.
+    /// It is infinite if the box reaches back to the eye, or the view has no matrix or a broken
+    /// one.
     pub fn projected_size(&self, bounds: &Aabb) -> f32 {
         let size = self.projection.as_ref().map(|p| p.size_of(bounds));
         size.unwrap_or(f32::INFINITY)

@@ -1,5 +1,6 @@
-//! Components: the trait, its type-erased form, and the table that holds them. Nothing here runs
-//! a hook.
+//! Components: the trait, its type-erased form [`DynComponent`], and the table that holds them.
+//!
+//! The table never runs a hook: `scene/components.rs` decides when hooks run.
 
 use std::any::{Any, TypeId, type_name};
 use std::fmt;
@@ -13,11 +14,13 @@ use crate::storage::Storage;
 use crate::types::{Result, Slot};
 use crate::{Context, Error, Field, FieldValue, NodeId, NodeMap, Property};
 
-/// A behaviour's work for one frame. It is given the seconds that [`Scene::tick`](crate::Scene::tick)
-/// was. An error becomes a [diagnostic](crate::Diagnostic::TickFailed).
+/// A behaviour's work for one frame. Its last argument is the seconds passed to
+/// [`Scene::tick`](crate::Scene::tick). An error becomes a
+/// [diagnostic](crate::Diagnostic::TickFailed).
 pub type Tick<C> = fn(&mut C, &mut Context<'_>, f32) -> std::result::Result<(), Error>;
 
-/// A value that a node can hold one of. Every item has a default.
+/// A value attached to a node, which holds at most one of each type. Every item of the trait has a
+/// default.
 ///
 /// It is `Clone` so that a [snapshot](crate::Scene::snapshot) loses nothing. One that stands for
 /// something outside the scene, such as a rigid body, makes that in `on_attach` and frees it in
@@ -51,9 +54,9 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// runs.
     const TICK: Option<Tick<Self>> = None;
 
-    /// Its name in listings, and the start of its fields' ids. The default is its type's, with the
-    /// path, which may differ between compilers. Where two of a node's have one name, an id reaches
-    /// only the first with that field.
+    /// Its name in listings, and the start of its fields' ids. The default is its type's name with
+    /// the path, which may differ between compilers. If two components of a node share a name, a
+    /// field's id reaches only the first of them that has the field.
     fn name() -> &'static str {
         type_name::<Self>()
     }
@@ -101,25 +104,28 @@ impl fmt::Debug for AnyComponent<'_> {
     }
 }
 
-/// An occasion for a component's code.
+/// Which of a component's hooks to run.
 #[derive(Clone, Copy)]
 pub(crate) enum Hook {
     Attach,
     Detach,
+    /// With the frame's time step, in seconds.
     Tick(f32),
 }
 
-/// [`Component`] without its type.
+/// The object-safe form of [`Component`], through which the table holds components of any type.
 pub(crate) trait DynComponent: Any + Send + Sync {
     fn name(&self) -> &'static str;
+    /// Whether the component is a behaviour: whether it has a [`Component::TICK`].
     fn ticks(&self) -> bool;
     fn follows_clones(&self) -> bool;
     fn boxed_clone(&self) -> Box<dyn DynComponent>;
     fn remap(&mut self, map: &NodeMap);
     fn run(&mut self, hook: Hook, context: &mut Context<'_>);
     fn fields(&self) -> Vec<Field>;
-    /// `None` if it has no such field, and likewise below.
+    /// Reads a field. It is `None` if the component has no field with this id.
     fn field(&self, id: &str) -> Option<FieldValue>;
+    /// Writes a field. It is `None` if the component has no field with this id.
     fn set_field(&mut self, id: &str, value: &FieldValue) -> Option<Result<()>>;
 }
 
@@ -158,7 +164,9 @@ impl<C: Component> DynComponent for C {
 
     fn fields(&self) -> Vec<Field> {
         let properties = C::properties().into_iter();
-        properties.map(|p| p.field.within(C::name())).collect()
+        properties
+            .map(|p| p.field.in_component(C::name()))
+            .collect()
     }
 
     fn field(&self, id: &str) -> Option<FieldValue> {
@@ -170,26 +178,31 @@ impl<C: Component> DynComponent for C {
     }
 }
 
+/// The property of `C` with a full id, which is of the form `component name.property id`.
 fn property<C: Component>(id: &str) -> Option<Property<C>> {
     let own_id = id.strip_prefix(C::name())?.strip_prefix('.')?;
     C::properties().into_iter().find(|p| p.field.id() == own_id)
 }
 
+/// One component on a node.
 struct Attached {
     kind: TypeId,
     ticks: bool,
-    /// `None` while its hook runs.
+    /// `None` while the component is taken out for one of its hooks to run.
     value: Option<Box<dyn DynComponent>>,
 }
 
+/// The components of all nodes, with indexes by type and of the behaviours.
 #[derive(Default)]
 pub(crate) struct Components {
-    /// Each node's, in the order of attachment.
+    /// Each node's components, in the order of attachment.
     by_node: HashMap<Slot, Vec<Attached>>,
+    /// For each component type, the nodes that have one.
     by_kind: HashMap<TypeId, NodeSet>,
     /// The nodes that have a behaviour.
     ticking: NodeSet,
-    /// Those in the order of the last tick, which mostly still holds. Empty if they have changed.
+    /// The nodes of `ticking` as the last tick sorted them, which mostly leaves the next tick
+    /// little to sort. It is emptied whenever `ticking` changes.
     tick_order: Vec<NodeId>,
 }
 
@@ -210,14 +223,17 @@ impl Components {
         self.entries(node).iter().position(|e| e.kind == kind)
     }
 
+    /// Whether a node's component at `index` is a behaviour.
     pub(crate) fn ticks(&self, node: Slot, index: usize) -> bool {
         self.entries(node)[index].ticks
     }
 
-    pub(crate) fn holders(&self, kind: TypeId) -> &NodeSet {
+    /// The nodes that have a component of this type.
+    pub(crate) fn nodes_with(&self, kind: TypeId) -> &NodeSet {
         self.by_kind.get(&kind).unwrap_or(&NodeSet::None)
     }
 
+    /// A node's components in the order of attachment, less any whose hook is running.
     pub(crate) fn all(&self, node: Slot) -> impl Iterator<Item = &dyn DynComponent> + Clone {
         let entries = self.entries(node).iter();
         entries.filter_map(|entry| entry.value.as_deref())
@@ -237,8 +253,13 @@ impl Components {
         all.find_map(|c| (c as &mut dyn Any).downcast_mut())
     }
 
-    /// Where a component is kept, to lend it to its own hook and put it back.
-    pub(crate) fn place(&mut self, node: Slot, index: usize) -> &mut Option<Box<dyn DynComponent>> {
+    /// Where a component is kept, so that the scene can take it out to run its hook and put it
+    /// back.
+    pub(crate) fn value_mut(
+        &mut self,
+        node: Slot,
+        index: usize,
+    ) -> &mut Option<Box<dyn DynComponent>> {
         let entries = self.by_node.get_mut(&node).expect("it has components");
         &mut entries[index].value
     }
@@ -272,7 +293,7 @@ impl Components {
         value.expect("no hook is running")
     }
 
-    /// The nodes that have any, in depth-first order.
+    /// The nodes that have any component, in depth-first order.
     pub(crate) fn nodes(&self, storage: &Storage) -> Vec<NodeId> {
         let handles = self.by_node.keys().filter_map(|&node| storage.handle(node));
         let mut nodes: Vec<NodeId> = handles.collect();
@@ -280,8 +301,9 @@ impl Components {
         nodes
     }
 
-    /// The nodes that have a behaviour, in depth-first order, until [`Components::keep_order`].
-    pub(crate) fn take_order(&mut self, storage: &Storage) -> Vec<NodeId> {
+    /// The nodes that have a behaviour, in depth-first order. Hand the list back through
+    /// [`Components::put_back_tick_order`], so that the next tick can reuse it.
+    pub(crate) fn take_tick_order(&mut self, storage: &Storage) -> Vec<NodeId> {
         let mut order = std::mem::take(&mut self.tick_order);
         if order.is_empty() {
             order.extend(self.ticking.iter().filter_map(|node| storage.handle(node)));
@@ -290,7 +312,7 @@ impl Components {
         order
     }
 
-    pub(crate) fn keep_order(&mut self, order: Vec<NodeId>) {
+    pub(crate) fn put_back_tick_order(&mut self, order: Vec<NodeId>) {
         self.tick_order = order;
     }
 }
@@ -324,7 +346,7 @@ impl SideTable for Components {
         }
     }
 
-    /// It leaves out a component whose hook is running.
+    /// A component whose hook is running is left out.
     fn snapshot(&self) -> Self {
         let mut copy = Self::default();
         // A hash map's order differs from run to run, and a caller's `clone` could observe it.
@@ -338,7 +360,7 @@ impl SideTable for Components {
         copy
     }
 
-    /// What components own themselves is left out.
+    /// Heap memory that the components themselves own is not counted.
     fn heap_bytes(&self) -> usize {
         let values = self.by_node.keys().flat_map(|&node| self.all(node));
         let indexes = self.by_kind.values().chain([&self.ticking]);
@@ -354,8 +376,8 @@ impl SideTable for Components {
         ensure!(self.by_node.keys().all(|&node| storage.is_alive(node)));
         let count: usize = self.by_node.values().map(Vec::len).sum();
         ensure!(count == self.by_kind.values().map(NodeSet::len).sum::<usize>());
-        for (&kind, holders) in &self.by_kind {
-            ensure!(holders.iter().all(|node| self.has(node, kind)));
+        for (&kind, nodes) in &self.by_kind {
+            ensure!(nodes.iter().all(|node| self.has(node, kind)));
         }
         let ticks = |node: Slot| self.entries(node).iter().any(|entry| entry.ticks);
         ensure!(self.ticking.len() == self.by_node.keys().filter(|&&n| ticks(n)).count());

@@ -16,15 +16,21 @@ use crate::{Error, GeometryId, Shape, Sphere};
 /// How many nodes have a geometry.
 type UserCount = u32;
 
+/// The geometries of a scene: their local bounds, their picking data, and the nodes that use them.
+///
+/// The first slot is [`NO_GEOMETRY`], which the rows of nodes without geometry hold.
 #[derive(Clone, Debug)]
 pub(crate) struct Geometries {
     slots: SlotTable<UserCount>,
-    /// By slot. It never shrinks, because the box kernel also looks up the slots left in dead rows.
+    /// The local boxes, by slot. The list never shrinks, because the box kernel also looks up the
+    /// geometry slots that are left behind in dead rows.
     bounds: Vec<Bounds>,
-    /// By slot.
+    /// The local spheres, by slot.
     spheres: Vec<Sphere>,
+    /// The picking data of the geometries that have any.
     surfaces: HashMap<Slot, Surface>,
-    /// Built when bounds that are in use first change.
+    /// Which nodes use each geometry. It is built the first time that the bounds of a geometry in
+    /// use change.
     index: Option<UserIndex>,
 }
 
@@ -119,6 +125,7 @@ impl Geometries {
         }
     }
 
+    /// Records that `node` now has `geometry`, which may be [`NO_GEOMETRY`].
     #[inline]
     pub(crate) fn add_user(&mut self, geometry: Slot, node: Slot) {
         if geometry != NO_GEOMETRY {
@@ -129,6 +136,7 @@ impl Geometries {
         }
     }
 
+    /// Records that `node` no longer has `geometry`, which may be [`NO_GEOMETRY`].
     #[inline]
     pub(crate) fn remove_user(&mut self, geometry: Slot, node: Slot) {
         if geometry != NO_GEOMETRY {
@@ -139,7 +147,7 @@ impl Geometries {
         }
     }
 
-    /// Frees the index, which is built again on need.
+    /// Frees the index of users. It is built again when it is next needed.
     pub(crate) fn drop_index(&mut self) {
         self.index = None;
     }
@@ -150,7 +158,8 @@ impl Geometries {
             .take_if(|index| index.heap_bytes() > 128 * storage.len() + 4096);
     }
 
-    /// Becomes `saved`, a copy from another time, without reviving later handles.
+    /// Goes back to `saved`, a snapshot of this table. Handles that were not alive in the snapshot
+    /// are dead afterwards, and are never issued again.
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.slots.restore(&saved.slots);
         self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
@@ -198,26 +207,28 @@ impl Geometries {
     }
 }
 
-/// Ends a list. A hidden root never has geometry.
+/// Ends a list of users. It is the slot of a hidden root, which never has geometry.
 const END: Slot = DETACHED;
 
+/// A node's links in the list of its geometry's users.
 #[derive(Clone, Copy, Debug)]
 struct Neighbours {
     previous: Slot,
     next: Slot,
 }
 
-/// A linked list of nodes for each geometry, which takes and loses a node in constant time.
+/// For each geometry, a doubly linked list of the nodes that use it. Adding or removing a node
+/// takes constant time.
 #[derive(Clone, Debug, Default)]
-pub(super) struct UserIndex {
-    /// By geometry slot.
+struct UserIndex {
+    /// The head of each list, by geometry slot.
     first: Vec<Slot>,
-    /// By node slot.
+    /// The links, by node slot. The entry of [`END`] is written to save a branch, and never read.
     neighbours: Vec<Neighbours>,
 }
 
 impl UserIndex {
-    pub(super) fn of(storage: &Storage) -> Self {
+    fn of(storage: &Storage) -> Self {
         let mut index = Self::default();
         for at in storage.walk(storage.everything()) {
             if storage.geometry(at) != NO_GEOMETRY {
@@ -227,7 +238,7 @@ impl UserIndex {
         index
     }
 
-    pub(super) fn users(&self, geometry: Slot) -> impl Iterator<Item = Slot> {
+    fn users(&self, geometry: Slot) -> impl Iterator<Item = Slot> {
         let listed = |&node: &Slot| node != END;
         let first = self.first.get(geometry.index()).copied().filter(listed);
         iter::successors(first, move |node| {
@@ -235,7 +246,7 @@ impl UserIndex {
         })
     }
 
-    pub(super) fn link(&mut self, geometry: Slot, node: Slot) {
+    fn link(&mut self, geometry: Slot, node: Slot) {
         let next = std::mem::replace(entry_at(&mut self.first, geometry.index(), END), node);
         let neighbours = Neighbours {
             previous: END,
@@ -245,7 +256,7 @@ impl UserIndex {
         self.neighbours[next.index()].previous = node;
     }
 
-    pub(super) fn unlink(&mut self, geometry: Slot, node: Slot) {
+    fn unlink(&mut self, geometry: Slot, node: Slot) {
         let Neighbours { previous, next } = self.neighbours[node.index()];
         self.neighbours[next.index()].previous = previous;
         if previous == END {
@@ -255,7 +266,7 @@ impl UserIndex {
         }
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         heap_bytes(&self.first) + heap_bytes(&self.neighbours)
     }
 }

@@ -13,11 +13,13 @@ use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
 
-/// The names of [`ROWS`] consecutive slots, end to end.
+/// The labels of [`ROWS`] consecutive slots, stored end to end in one string. A slot's *place* is
+/// its offset within the block.
 #[derive(Clone, Debug, Default)]
 struct NameBlock {
+    /// The places that have a label.
     named: RowMask,
-    /// Where each name ends.
+    /// For each place in `named`, in order, the byte of `text` at which its label ends.
     ends: Vec<usize>,
     text: String,
 }
@@ -28,7 +30,8 @@ impl NameBlock {
         (self.named & RowMask::before(place)).len()
     }
 
-    /// Where the name of a place is, or would go.
+    /// The bytes of `text` that hold a place's label. Without a label, it is the empty range where
+    /// one would go.
     fn range(&self, place: usize) -> Range<usize> {
         let rank = self.rank(place);
         let start = rank.checked_sub(1).map_or(0, |before| self.ends[before]);
@@ -64,19 +67,21 @@ impl NameBlock {
     }
 }
 
+/// The names of nodes. A clone gets the name of its original.
 pub(crate) type Names = SingleLabels<true>;
-/// A uuid stands for one node, so a clone gets none.
+
+/// The uuids of nodes. A uuid identifies one node, so a clone gets none.
 pub(crate) type Uuids = SingleLabels<false>;
 
 /// Labels that a node has at most one of. `IS_CLONED` says whether a node's clone gets its label.
 ///
 /// In an imported scene nearly every node has a name. So neighbouring slots share one string, which
-/// takes a third of the memory of a map of boxes, and no hashing.
+/// takes a third of the memory of a hash map of boxed strings, and needs no hashing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SingleLabels<const IS_CLONED: bool> {
     /// How many nodes have a label.
     len: usize,
-    /// By slot, over [`ROWS`]. A block that becomes empty is freed.
+    /// Indexed by slot divided by [`ROWS`]. A block that becomes empty is freed.
     blocks: Vec<Option<Box<NameBlock>>>,
     index: LabelIndex,
 }
@@ -87,8 +92,9 @@ impl<const IS_CLONED: bool> SingleLabels<IS_CLONED> {
         name_in(&self.blocks, node)
     }
 
-    pub(crate) fn holders(&self, name: &str) -> &NodeSet {
-        self.index.holders(name, self.all())
+    /// The nodes that have this label. The first call builds the index.
+    pub(crate) fn nodes_with(&self, name: &str) -> &NodeSet {
+        self.index.nodes_with(name, self.all())
     }
 
     #[inline]
@@ -163,7 +169,7 @@ impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
 
     fn heap_bytes(&self) -> usize {
         let blocks = self.blocks.iter().flatten();
-        let own = blocks.map(|s| size_of::<NameBlock>() + heap_bytes(&s.ends) + s.text.capacity());
+        let own = blocks.map(|b| size_of::<NameBlock>() + heap_bytes(&b.ends) + b.text.capacity());
         heap_bytes(&self.blocks) + own.sum::<usize>() + self.index.heap_bytes()
     }
 
@@ -178,6 +184,7 @@ impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
     }
 }
 
+/// A node's label. It borrows only the blocks, so that the caller can update the index meanwhile.
 #[inline]
 fn name_in(blocks: &[Option<Box<NameBlock>>], node: Slot) -> Option<&str> {
     let block = blocks.get(node.index() / ROWS)?.as_ref()?;
@@ -187,6 +194,7 @@ fn name_in(blocks: &[Option<Box<NameBlock>>], node: Slot) -> Option<&str> {
 /// One node's tags, distinct and in ascending order.
 pub(crate) type OwnTags = Box<[Box<str>]>;
 
+/// The tags of the nodes that have any.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tags {
     by_node: HashMap<Slot, OwnTags>,
@@ -202,14 +210,16 @@ impl Tags {
         self.of(node).iter().any(|own| **own == *tag)
     }
 
-    pub(crate) fn holders(&self, tag: &str) -> &NodeSet {
-        self.index.holders(tag, self.all())
+    /// The nodes that have this tag. The first call builds the index.
+    pub(crate) fn nodes_with(&self, tag: &str) -> &NodeSet {
+        self.index.nodes_with(tag, self.all())
     }
 
+    /// Gives a node a new set of tags, and returns the old one.
     #[inline]
     pub(crate) fn replace(&mut self, node: Slot, new: OwnTags) -> OwnTags {
         let old = self.by_node.remove_and_shrink(&node).unwrap_or_default();
-        self.index.relabel(node, each(&old), each(&new));
+        self.index.relabel(node, as_strs(&old), as_strs(&new));
         if !new.is_empty() {
             self.by_node.insert(node, new);
         }
@@ -218,7 +228,7 @@ impl Tags {
 
     fn all(&self) -> impl Iterator<Item = (Slot, &str)> {
         let nodes = self.by_node.iter();
-        nodes.flat_map(|(&node, own)| each(own).map(move |tag| (node, tag)))
+        nodes.flat_map(|(&node, own)| as_strs(own).map(move |tag| (node, tag)))
     }
 }
 
@@ -262,28 +272,31 @@ impl SideTable for Tags {
     }
 }
 
-fn each(tags: &[Box<str>]) -> impl Iterator<Item = &str> {
+fn as_strs(tags: &[Box<str>]) -> impl Iterator<Item = &str> {
     tags.iter().map(Box::as_ref)
 }
 
-type Entries = HashMap<Box<str>, NodeSet>;
+type NodesByLabel = HashMap<Box<str>, NodeSet>;
 
-/// It is built by the first look-up, and kept current from then on.
+/// Maps each label to the nodes that have it. It is built by the first look-up, and kept current
+/// from then on.
 #[derive(Clone, Debug, Default)]
-struct LabelIndex(OnceLock<Entries>);
+struct LabelIndex(OnceLock<NodesByLabel>);
 
 impl LabelIndex {
-    /// `all` is every label there is, and is read only to build the index.
-    fn holders<'l>(&self, label: &str, all: impl Iterator<Item = (Slot, &'l str)>) -> &NodeSet {
+    /// The nodes that have a label. `all` gives every node's labels, and is read only to build the
+    /// index.
+    fn nodes_with<'l>(&self, label: &str, all: impl Iterator<Item = (Slot, &'l str)>) -> &NodeSet {
         let entries = self.0.get_or_init(|| {
-            let mut entries = Entries::new();
-            all.for_each(|(node, label)| add(&mut entries, node, label));
+            let mut entries = NodesByLabel::new();
+            all.for_each(|(node, label)| add_to_index(&mut entries, node, label));
             entries
         });
         entries.get(label).unwrap_or(&NodeSet::None)
     }
 
-    /// Notes that a node's labels have changed. Those of one node are distinct.
+    /// Replaces a node's `old` labels with `new` ones, if the index has been built. Neither list
+    /// may repeat a label.
     #[inline]
     fn relabel<'l>(
         &mut self,
@@ -295,13 +308,14 @@ impl LabelIndex {
             return;
         };
         for label in old {
-            let holders = entries.get_mut(label).expect("the index is current");
-            holders.remove(node);
-            if holders.len() == 0 {
+            let nodes = entries.get_mut(label).expect("the index is current");
+            nodes.remove(node);
+            if nodes.len() == 0 {
                 entries.remove_and_shrink(label);
             }
         }
-        new.into_iter().for_each(|label| add(entries, node, label));
+        new.into_iter()
+            .for_each(|label| add_to_index(entries, node, label));
     }
 
     fn heap_bytes(&self) -> usize {
@@ -319,20 +333,20 @@ impl LabelIndex {
         };
         let pairs = entries
             .iter()
-            .flat_map(|(label, holders)| holders.iter().map(|node| (node.0, &**label)));
+            .flat_map(|(label, nodes)| nodes.iter().map(|node| (node.0, &**label)));
         let mut listed = Vec::from_iter(pairs);
         let mut real = Vec::from_iter(all.map(|(node, label)| (node.0, label)));
         listed.sort_unstable();
         real.sort_unstable();
         ensure!(listed == real);
-        ensure!(entries.values().all(|holders| holders.len() > 0));
+        ensure!(entries.values().all(|nodes| nodes.len() > 0));
         Ok(())
     }
 }
 
-fn add(entries: &mut Entries, node: Slot, label: &str) {
+fn add_to_index(entries: &mut NodesByLabel, node: Slot, label: &str) {
     match entries.get_mut(label) {
-        Some(holders) => holders.insert(node),
+        Some(nodes) => nodes.insert(node),
         None => _ = entries.insert(label.into(), NodeSet::One(node)),
     }
 }

@@ -7,7 +7,7 @@ use crate::{Error, Layers, Limit};
 /// The names of a scene's layers. It only grows, so a mask never comes to mean something else.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct LayerNames {
-    /// From the second layer on.
+    /// The names of the second and later layers. The first is always "default".
     defined: Vec<Box<str>>,
 }
 
@@ -37,7 +37,7 @@ impl LayerNames {
         Ok(Layers::from_bits(1 << self.defined.len()))
     }
 
-    /// These names and then those of `other`.
+    /// These names, followed by those of `other` that are not among them.
     pub(crate) fn joined_with(&self, other: &Self) -> Result<Self> {
         let mut joined = self.clone();
         for (name, _) in other.iter() {
@@ -46,23 +46,25 @@ impl LayerNames {
         Ok(joined)
     }
 
-    /// Gives masks under `other`'s names the same meaning under these, which include them.
+    /// Returns a function that converts a mask under `other`'s names to the mask with the same
+    /// meaning under these names, which must include all of `other`'s.
     ///
-    /// It permutes the bits, so "all but one" stays that. A bit without a name stays, unless a named
-    /// one takes its place. Then it takes one that is left free.
+    /// The function permutes the bits, so a mask of "all layers but one" remains such a mask. A bit
+    /// without a name stays where it is, unless a named layer moves there. It then moves to a bit
+    /// that a named layer has left.
     pub(crate) fn translator(&self, other: &Self) -> impl Fn(Layers) -> Layers + use<> {
         let mut targets: [Layers; 32] = std::array::from_fn(|bit| Layers::from_bits(1 << bit));
         for (bit, (name, _)) in other.iter().enumerate() {
-            let holder = targets
+            let current = targets
                 .iter()
                 .position(|&target| Some(target) == self.get(name));
-            targets.swap(bit, holder.unwrap_or(bit));
+            targets.swap(bit, current.unwrap_or(bit));
         }
         move |layers| {
-            let held = (0..)
+            let set_bits = (0..)
                 .zip(targets)
                 .filter(|(bit, _)| layers.bits() >> bit & 1 != 0);
-            held.fold(Layers::NONE, |all, (_, target)| all | target)
+            set_bits.fold(Layers::NONE, |all, (_, target)| all | target)
         }
     }
 

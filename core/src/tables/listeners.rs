@@ -1,8 +1,7 @@
-//! Callers' listeners for events on nodes. Nothing here runs one.
+//! The table of listeners for events on nodes. It never runs one: `scene/components.rs` does.
 
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
-use std::hash::Hash;
 
 use hashbrown::HashMap;
 
@@ -17,26 +16,34 @@ use crate::{Context, NodeMap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ListenerId(u64);
 
+/// A caller's listener, wrapped to take its event as `dyn Any`.
 type Callback = Box<dyn FnMut(&mut Context<'_>, &dyn Any) + Send + Sync>;
 
+/// One registration of a callback on a node.
 pub(crate) struct Listener {
     id: ListenerId,
+    /// The type of the events that it listens for.
     pub(crate) event: TypeId,
+    /// Whether it is removed when it first runs.
     once: bool,
-    /// `None` while it runs.
+    /// `None` while the callback is taken out to run.
     callback: Option<Callback>,
 }
 
-/// The listeners that have yet to hear an event.
-pub(crate) struct Audience {
+/// A cursor over the listeners that have yet to hear one event. It goes by id and not by position,
+/// because a running listener may add and remove others.
+pub(crate) struct PendingListeners {
     node: Slot,
     event: TypeId,
+    /// The ids that are still to be visited. Listeners added since the event began lie beyond.
     ids: std::ops::Range<u64>,
 }
 
+/// The listeners of all nodes.
 #[derive(Default)]
 pub(crate) struct Listeners {
-    /// Each node's, by rising id. Those for one event leave from the front.
+    /// Each node's listeners, by rising id. It is a deque because `once` listeners are removed as
+    /// they run, oldest first, and so mostly from the front.
     by_node: HashMap<Slot, VecDeque<Listener>>,
     next_id: u64,
 }
@@ -78,7 +85,7 @@ impl Listeners {
         id
     }
 
-    /// Returns whether the node had that listener.
+    /// Removes one listener, and returns whether the node had it.
     pub(crate) fn remove_one(&mut self, node: Slot, id: ListenerId) -> bool {
         let removed = self.edit(node, |all| {
             all.remove(all.binary_search_by_key(&id, |l| l.id).ok()?)
@@ -90,6 +97,7 @@ impl Listeners {
         self.edit(node, |all| all.retain(|listener| listener.event != event));
     }
 
+    /// Edits a node's list of listeners, if it has one, and frees the list if that leaves it empty.
     fn edit<T>(
         &mut self,
         node: Slot,
@@ -107,30 +115,34 @@ impl Listeners {
         self.by_node.remove_and_shrink(&node);
     }
 
-    /// The listeners that an event is for: those there are now.
-    pub(crate) fn audience(&self, node: Slot, event: TypeId) -> Audience {
+    /// Starts to dispatch an event, to the listeners that the node has at this moment.
+    pub(crate) fn pending(&self, node: Slot, event: TypeId) -> PendingListeners {
         let ids = 0..self.next_id;
-        Audience { node, event, ids }
+        PendingListeners { node, event, ids }
     }
 
-    /// Takes out the next listener of an audience that is still there, until [`Listeners::give_back`].
-    pub(crate) fn lend(&mut self, audience: &mut Audience) -> Option<(ListenerId, Callback)> {
-        let all = self.by_node.get_mut(&audience.node)?;
-        let start = all.partition_point(|listener| listener.id.0 < audience.ids.start);
+    /// Takes out the callback of the next pending listener that is still registered. Run it, and
+    /// then return it through [`Listeners::put_back_callback`].
+    pub(crate) fn take_next_callback(
+        &mut self,
+        pending: &mut PendingListeners,
+    ) -> Option<(ListenerId, Callback)> {
+        let all = self.by_node.get_mut(&pending.node)?;
+        let start = all.partition_point(|listener| listener.id.0 < pending.ids.start);
         let mut due = all
             .range_mut(start..)
-            .take_while(|l| l.id.0 < audience.ids.end);
-        let listener = due.find(|listener| listener.event == audience.event)?;
+            .take_while(|l| l.id.0 < pending.ids.end);
+        let listener = due.find(|listener| listener.event == pending.event)?;
         let (id, callback) = (listener.id, listener.callback.take()?);
         if listener.once {
-            self.remove_one(audience.node, id);
+            self.remove_one(pending.node, id);
         }
-        audience.ids.start = id.0 + 1;
+        pending.ids.start = id.0 + 1;
         Some((id, callback))
     }
 
-    /// Drops it instead, if it has been removed meanwhile.
-    pub(crate) fn give_back(&mut self, node: Slot, id: ListenerId, callback: Callback) {
+    /// Returns a callback to its listener, or drops it if the listener has been removed meanwhile.
+    pub(crate) fn put_back_callback(&mut self, node: Slot, id: ListenerId, callback: Callback) {
         self.edit(node, |all| {
             if let Ok(index) = all.binary_search_by_key(&id, |listener| listener.id) {
                 all[index].callback = Some(callback);
@@ -142,7 +154,8 @@ impl Listeners {
 /// A node's listeners on their way to another scene, where they keep their ids.
 pub(crate) struct MovedListeners {
     listeners: VecDeque<Listener>,
-    /// The next id of the scene that they come from. The new scene must not issue a lower one.
+    /// The next id of the scene that they come from. The new scene must not issue a lower id, or it
+    /// could repeat one of theirs.
     next_id: u64,
 }
 
@@ -176,7 +189,7 @@ impl SideTable for Listeners {
     /// The nodes that stay alive keep their listeners.
     fn restore(&mut self, _: Self) {}
 
-    /// What closures own themselves is left out.
+    /// Heap memory that the closures themselves own is not counted.
     fn heap_bytes(&self) -> usize {
         let all = self.by_node.values().flatten();
         let closures = all.filter_map(|listener| listener.callback.as_deref());

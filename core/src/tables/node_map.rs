@@ -10,12 +10,13 @@ use crate::{GeometryId, NodeId};
 /// [graft](crate::Scene::graft).
 #[derive(Clone, Debug, Default)]
 pub struct NodeMap {
+    /// The originals. `new` holds the copy of each at the same index.
     pub(crate) old: Vec<NodeId>,
     pub(crate) new: Vec<NodeId>,
     pub(crate) roots: Vec<NodeId>,
     /// Whether the old handles are another scene's.
     pub(crate) is_graft: bool,
-    /// Built by the first look-up, which many callers never make.
+    /// Maps old handles to new. It is built by the first look-up, which many callers never make.
     by_old: OnceLock<HashMap<NodeId, NodeId>>,
     pub(crate) geometries: HashMap<GeometryId, GeometryId>,
 }
@@ -26,15 +27,16 @@ impl NodeMap {
         &self.roots
     }
 
-    /// The new handle of a node. The first call builds an index, in time linear in their number.
+    /// The new handle of a node. The first call builds an index, in time linear in the nodes
+    /// mapped.
     pub fn get(&self, old: NodeId) -> Option<NodeId> {
         let by_old = self.by_old.get_or_init(|| self.iter().collect());
         by_old.get(&old).copied()
     }
 
-    /// What a handle that a copied node held should now be: the new one if there is one. Any other
-    /// stays as it is after a clone. After a graft it is [dead](NodeId::DEAD), since it might
-    /// otherwise name an unrelated node.
+    /// The replacement for a handle that a copied node held: the new handle, if the node that it
+    /// names was copied too. Any other handle stays as it is after a clone. After a graft it
+    /// becomes [dead](NodeId::DEAD), since it might otherwise name an unrelated node.
     pub fn resolve(&self, old: NodeId) -> NodeId {
         let unmapped = if self.is_graft { NodeId::DEAD } else { old };
         self.get(old).unwrap_or(unmapped)

@@ -4,7 +4,8 @@ use hashbrown::HashSet;
 
 use crate::types::Slot;
 
-/// The nodes that have something. Most names have one, which takes no allocation.
+/// A set of nodes, such as those with one name. Most names belong to a single node, so a set of one
+/// takes no allocation.
 #[derive(Clone, Debug, Default)]
 pub(crate) enum NodeSet {
     #[default]
@@ -22,7 +23,7 @@ impl NodeSet {
         }
     }
 
-    /// In an order that differs from run to run, and so must never reach a caller.
+    /// The nodes, in an order that differs from run to run, and so must never reach a caller.
     pub(crate) fn iter(&self) -> impl Iterator<Item = Slot> {
         let (one, many) = match self {
             Self::None => (None, None),
@@ -32,7 +33,7 @@ impl NodeSet {
         one.into_iter().chain(many.into_iter().flatten()).copied()
     }
 
-    /// Adds a node that is not among them.
+    /// Adds a node. It must not be in the set already, unless the set is `Many`.
     pub(crate) fn insert(&mut self, node: Slot) {
         match self {
             Self::None => *self = Self::One(node),
@@ -41,14 +42,14 @@ impl NodeSet {
         }
     }
 
-    /// Removes a node that is among them.
+    /// Removes a node. It must be in the set, unless the set is `Many`, which stays `Many`.
     pub(crate) fn remove(&mut self, node: Slot) {
         let Self::Many(nodes) = self else {
             *self = Self::None;
             return;
         };
         nodes.remove(&node);
-        // Iterating takes time by capacity.
+        // Iterating over a hash set takes time linear in its capacity, so keep that near its size.
         if nodes.capacity() > 8 * nodes.len() + 64 {
             nodes.shrink_to(2 * nodes.len());
         }

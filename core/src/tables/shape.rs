@@ -39,6 +39,7 @@ impl Shape {
         Self { bounds, sphere }
     }
 
+    /// Returns the shape, or [`Error::InvalidBounds`] if its box or its sphere is not valid.
     pub(crate) fn checked(self) -> Result<Self, Error> {
         let is_valid = self.bounds.is_valid() && self.sphere.is_valid();
         is_valid.then_some(self).ok_or(Error::InvalidBounds)
@@ -149,7 +150,8 @@ impl AlphaMask {
         })
     }
 
-    /// Hits only where alpha over 255 is above this. At first it is zero.
+    /// Makes a texel hit only if its alpha, divided by 255, is above `threshold`. The default is
+    /// zero.
     pub fn with_threshold(self, threshold: f32) -> Self {
         Self { threshold, ..self }
     }
@@ -169,14 +171,15 @@ impl AlphaMask {
         &self.alphas
     }
 
-    /// What alpha over 255 has to be above.
+    /// The value that a texel's alpha, divided by 255, must exceed for a hit.
     pub fn threshold(&self) -> f32 {
         self.threshold
     }
 
-    /// Whether it is solid at a place, which runs from 0 to 1 each way.
-    pub(crate) fn covers(&self, [u, v]: [f64; 2]) -> bool {
-        let texel = |share: f64, count: usize| ((share * count as f64) as usize).min(count - 1);
+    /// Whether the texel at these coordinates, which each run from 0 to 1, is above the threshold.
+    pub(crate) fn is_opaque_at(&self, [u, v]: [f64; 2]) -> bool {
+        let texel =
+            |coordinate: f64, count: usize| ((coordinate * count as f64) as usize).min(count - 1);
         let (column, row) = (texel(u, self.width), texel(v, self.height()));
         f32::from(self.alphas[row * self.width + column]) / 255.0 > self.threshold
     }
@@ -193,6 +196,7 @@ impl fmt::Debug for AlphaMask {
     }
 }
 
+/// A geometry's picking data.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Surface {
     pub(crate) triangles: Option<Triangles>,
@@ -200,7 +204,7 @@ pub(crate) struct Surface {
 }
 
 impl Surface {
-    /// Shared data counts for each that has it.
+    /// Data that several geometries share is counted for each of them.
     pub(super) fn heap_bytes(&self) -> usize {
         let triangles = |t: &Triangles| size_of_val(t.vertices()) + size_of_val(t.indices());
         self.triangles.as_ref().map_or(0, triangles)

@@ -33,7 +33,7 @@ pub(crate) trait SideTable: Default {
     /// What a snapshot keeps of the table.
     fn snapshot(&self) -> Self;
 
-    /// Goes back to a [snapshot](Self::snapshot). The nodes that die of this have been
+    /// Goes back to a [snapshot](Self::snapshot). The nodes that the restore despawns have been
     /// [removed](Self::remove) already.
     fn restore(&mut self, snapshot: Self) {
         *self = snapshot;
@@ -49,7 +49,7 @@ pub(crate) trait SideTable: Default {
 }
 
 /// One table's entries for the clones of some nodes, each with the index of its node.
-pub(crate) struct Copies<T: SideTable>(Vec<(usize, T::Entry)>);
+pub(super) struct Copies<T: SideTable>(Vec<(usize, T::Entry)>);
 
 impl<T: SideTable> Copies<T> {
     pub(super) fn of(table: &T, nodes: &[NodeId]) -> Self {
@@ -95,11 +95,17 @@ macro_rules! side_tables {
             }
 
             /// The second half of a clone: gives the copies to the new nodes of `map`.
-            pub(crate) fn paste(&mut self, copies: SideCopies, map: &NodeMap, storage: &mut Storage) {
+            pub(crate) fn paste(
+                &mut self,
+                copies: SideCopies,
+                map: &NodeMap,
+                storage: &mut Storage,
+            ) {
                 $(copies.$name.paste(&mut self.$name, map, storage);)*
             }
 
-            /// Moves what the old nodes of `map` have in another scene to the new nodes in this one.
+            /// Moves the entries of `map`'s old nodes out of `other`, the tables of another scene,
+            /// and gives them to its new nodes.
             pub(crate) fn graft(
                 &mut self,
                 storage: &mut Storage,
@@ -146,4 +152,5 @@ macro_rules! side_tables {
         }
     };
 }
+
 pub(super) use side_tables;

@@ -15,6 +15,7 @@ use crate::{Aabb, Affine, Error, NodeId};
 /// [retargeted](Self::retargeted) from one, which is faster for a crowd than each having its own.
 #[derive(Clone)]
 pub struct Skin {
+    /// The node of each joint.
     pub(crate) nodes: Box<[NodeId]>,
     pub(crate) binding: Arc<Binding>,
 }
@@ -45,11 +46,12 @@ impl Skin {
         nodes.map(|(index, &node)| self.binding.joint(index, node))
     }
 
-    /// The same for skins that share their inverse bind matrices and boxes.
+    /// A number that is equal for two skins exactly if they share one [`Binding`].
     pub(crate) fn binding_key(&self) -> usize {
         Arc::as_ptr(&self.binding).addr()
     }
 
+    /// Checks that every joint is alive, and that every box given for a joint is valid.
     pub(crate) fn check(&self, storage: &Storage) -> Result<()> {
         self.joints().try_for_each(|joint| match joint.bounds {
             JointBounds::Within(bounds) if !bounds.is_valid() => Err(Error::InvalidBounds),
@@ -70,16 +72,19 @@ impl fmt::Debug for Skin {
     }
 }
 
-/// Which vertices a joint moves.
+/// Where the vertices that a joint moves lie, in the mesh's space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum JointBounds {
+    /// No box was given, so the joint may move any vertex.
     Any,
+    /// They all lie in this box.
     Within(Aabb),
+    /// The joint moves no vertex.
     Nothing,
 }
 
 impl JointBounds {
-    /// Their box, in a mesh whose own is `whole`.
+    /// The box of the vertices that the joint moves, given the box `whole` of the entire mesh.
     pub(crate) fn or(self, whole: Aabb) -> Option<Aabb> {
         match self {
             Self::Any => Some(whole),
@@ -89,7 +94,7 @@ impl JointBounds {
     }
 }
 
-/// A node that moves some of a [`Skin`](crate::Skin)'s vertices.
+/// A node that moves some of a [`Skin`]'s vertices.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Joint {
@@ -142,17 +147,21 @@ impl Joint {
     }
 }
 
-/// What does not change about a skin's joints, as the kernel takes it.
+/// The inverse bind matrices and joint bounds of a skin, laid out for the posing kernel. They never
+/// change, so skins on different nodes can share them.
 pub(crate) struct Binding {
+    /// One block for every [`LANES`] joints.
     pub(crate) blocks: Box<[BindBlock]>,
-    /// For each column of joints.
+    /// One entry for every [`ROWS`] joints.
     pub(crate) masks: Box<[JointMasks]>,
 }
 
+/// The kind of [`JointBounds`] of up to [`ROWS`] joints. A joint in neither mask moves nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct JointMasks {
-    /// The joints with a box of their own, which is in their block.
+    /// The joints with a box of their own, which is stored in their [`BindBlock`].
     pub(crate) within: RowMask,
+    /// The joints that may move any vertex, and so take the box of the whole mesh.
     pub(crate) any: RowMask,
 }
 
@@ -178,6 +187,7 @@ impl Binding {
         Self { blocks, masks }
     }
 
+    /// Rebuilds the joint at `index`, on the given node.
     pub(crate) fn joint(&self, index: usize, node: NodeId) -> Joint {
         let (block, masks) = (&self.blocks[index / LANES], self.masks[index / ROWS]);
         let bounds = if masks.within.contains(index % ROWS) {
@@ -195,7 +205,7 @@ impl Binding {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let counts = 2 * size_of::<usize>();
-        counts + size_of::<Self>() + size_of_val(&*self.blocks) + size_of_val(&*self.masks)
+        let arc_counts = 2 * size_of::<usize>();
+        arc_counts + size_of::<Self>() + size_of_val(&*self.blocks) + size_of_val(&*self.masks)
     }
 }

@@ -1,4 +1,5 @@
-//! The skins of a scene, and which of them are stale.
+//! The skins of a scene, their poses, and which of them are stale. `update/skins.rs` computes the
+//! poses.
 
 use std::mem;
 
@@ -13,32 +14,38 @@ use crate::storage::{ATTACHED, DETACHED, Page, SkinBoxLink, StaleRows, Storage};
 use crate::types::Slot;
 use crate::{Affine, NodeMap, Skin};
 
+/// A node that has a skin. Such a node is called a *mesh* in this file.
 #[derive(Clone)]
 struct Skinned {
     mesh: Slot,
     skin: Skin,
-    /// `None` while it is being worked out.
+    /// `None` while an update has taken the pose out as a [`PoseJob`].
     pose: Option<Pose>,
+    /// Whether the mesh is listed in [`Skins::stale`] and has yet to be posed.
     is_stale: bool,
 }
 
-/// A pose on its way through an update.
+/// A pose that has been taken out of the table, so that an update can recompute it on any thread.
 #[derive(Clone)]
 pub(crate) struct PoseJob {
+    /// Where the pose belongs in [`Skins::all`].
     index: usize,
     pub(crate) pose: Pose,
 }
 
+/// The table of skins.
 #[derive(Clone, Default)]
 pub(crate) struct Skins {
     all: Vec<Skinned>,
-    /// Into `all`, by mesh.
+    /// Each mesh's index into `all`.
     indexes: HashMap<Slot, usize>,
     users: JointUsers,
-    /// During an update, the meshes whose skins are stale. Between updates, marked rows say so.
+    /// The meshes that the update in progress has to pose. It is empty between updates, when the
+    /// dirty marks on the rows of meshes and joints tell which skins are stale.
     stale: Vec<Slot>,
-    /// Whether all are, which saves finding each.
+    /// Whether the update in progress has to pose every skin, which saves listing each in `stale`.
     are_all_stale: bool,
+    /// The buffer for jobs, kept so that a steady frame allocates nothing.
     jobs: Vec<PoseJob>,
 }
 
@@ -47,13 +54,15 @@ impl Skins {
         Some(&self.all[*self.indexes.get(&mesh)?].skin)
     }
 
-    pub(crate) fn palette(&self, mesh: Slot) -> &[crate::Affine] {
+    /// A mesh's palette as of the last update. It is empty if the node has no skin.
+    pub(crate) fn palette(&self, mesh: Slot) -> &[Affine] {
         let skinned = self.indexes.get(&mesh).map(|&index| &self.all[index]);
         let palette = skinned.and_then(|s| Some(s.pose.as_ref()?.palette(&s.skin)));
         palette.unwrap_or_default()
     }
 
-    /// Sets a node's skin. The update that this calls for finds it stale.
+    /// Sets or removes a node's skin. This marks the node's box as dirty, so the next update poses
+    /// the skin.
     pub(crate) fn replace(&mut self, storage: &mut Storage, mesh: Slot, skin: Option<Skin>) {
         self.take(mesh, storage);
         storage.set_skin_box(
@@ -85,6 +94,7 @@ impl Skins {
         }
     }
 
+    /// Marks the skins of the meshes among `boxes`, and the skins with a joint among `matrices`.
     fn find_stale_in(&mut self, page: Page<'_>, matrices: RowMask, boxes: RowMask) {
         let mut mark = |mesh: Slot| {
             if !mem::replace(&mut self.all[self.indexes[&mesh]].is_stale, true) {
@@ -98,7 +108,7 @@ impl Skins {
         }
         for row in matrices {
             self.users
-                .each_unless_repeated(page.ids[row].slot(), &mut last, &mut mark);
+                .for_each_unless_repeated(page.ids[row].slot(), &mut last, &mut mark);
         }
     }
 
@@ -114,7 +124,7 @@ impl Skins {
         (*mesh, skin)
     }
 
-    /// Takes out the poses of the stale skins, until [`Skins::store`].
+    /// Takes out the poses of the stale skins, as jobs. [`Skins::store`] puts them back.
     pub(crate) fn take_stale_jobs(&mut self) -> Vec<PoseJob> {
         if mem::take(&mut self.are_all_stale) {
             for (index, skinned) in self.all.iter_mut().enumerate() {
@@ -123,24 +133,26 @@ impl Skins {
             }
         }
         let mut stale = mem::take(&mut self.stale);
-        // They were found in depth-first order, which is how their joints mostly lie in memory.
+        // The meshes were found in depth-first order, which is mostly the order of their joints in
+        // memory too.
         let jobs = self.take_jobs(stale.drain(..));
         self.stale = stale;
         jobs
     }
 
-    /// The same for those of some meshes.
+    /// Takes out the poses of the given meshes, stale or not, as jobs.
     pub(crate) fn take_jobs(&mut self, meshes: impl Iterator<Item = Slot>) -> Vec<PoseJob> {
         meshes.for_each(|mesh| self.take_job(mesh));
         mem::take(&mut self.jobs)
     }
 
-    /// Puts poses back, and marks their meshes for the round that takes their boxes in.
+    /// Puts recomputed poses back, and marks their meshes' boxes as dirty, so that the update's
+    /// second round brings the new boxes into the pages and the directory.
     pub(crate) fn store(&mut self, mut jobs: Vec<PoseJob>, storage: &mut Storage) {
-        let mut coming = jobs.drain(..);
-        while let Some(PoseJob { index, pose }) = coming.next() {
+        let mut remaining = jobs.drain(..);
+        while let Some(PoseJob { index, pose }) = remaining.next() {
             for (link, distance) in SkinBoxLink::ALL.into_iter().zip(lookahead::SKIN_BOX_LINKS) {
-                if let Some(job) = coming.as_slice().get(distance) {
+                if let Some(job) = remaining.as_slice().get(distance) {
                     storage.prefetch_skin_box(self.all[job.index].mesh, link);
                 }
             }
@@ -148,11 +160,12 @@ impl Skins {
             storage.set_skin_box(storage.location(skinned.mesh), Some(pose.bounds));
             (skinned.pose, skinned.is_stale) = (Some(pose), false);
         }
-        drop(coming);
+        drop(remaining);
         self.jobs = jobs;
     }
 
-    /// Leaves the skins that a partial update has not posed to a later one, by marking their rows.
+    /// Leaves the stale skins that a partial update has not posed to a later update, by marking
+    /// their meshes' boxes as dirty.
     pub(crate) fn defer_stale(&mut self, storage: &mut Storage) {
         for mesh in self.stale.drain(..) {
             if mem::take(&mut self.all[self.indexes[&mesh]].is_stale) {
@@ -206,7 +219,7 @@ impl SideTable for Skins {
     fn remove(&mut self, node: Slot, storage: &mut Storage) {
         self.take(node, storage);
         let mark = |mesh| storage.mark_bounds_dirty(storage.location(mesh));
-        self.users.each(node, mark);
+        self.users.for_each(node, mark);
         self.users.clear(node);
     }
 
@@ -250,7 +263,8 @@ impl SideTable for Skins {
             ensure!(!is_stale && self.stale.is_empty());
             for joint in living_joints(skin, storage) {
                 let mut is_listed = false;
-                self.users.each(joint, |user| is_listed |= user == *mesh);
+                self.users
+                    .for_each(joint, |user| is_listed |= user == *mesh);
                 ensure!(is_listed, "{joint:?} of {mesh:?}");
             }
         }
@@ -258,6 +272,7 @@ impl SideTable for Skins {
     }
 }
 
+/// The slots of a skin's joints that have not been despawned.
 fn living_joints(skin: &Skin, storage: &Storage) -> impl Iterator<Item = Slot> {
     let living = skin
         .nodes
@@ -266,48 +281,55 @@ fn living_joints(skin: &Skin, storage: &Storage) -> impl Iterator<Item = Slot> {
     living.map(|node| node.slot())
 }
 
-/// No mesh lies in the slot of a hidden root.
+/// In [`JointUsers::single`], a joint that moves no mesh. This and [`SEVERAL`] are the slots of the
+/// hidden roots, which no mesh can have.
 const NONE: Slot = DETACHED;
+/// In [`JointUsers::single`], a joint whose meshes are listed in [`JointUsers::several`].
 const SEVERAL: Slot = ATTACHED;
 
+/// For each joint, the meshes whose skins use it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct JointUsers {
-    /// By the joint's slot, the one mesh that it moves, as is usual.
+struct JointUsers {
+    /// By the joint's slot: the one mesh that it moves, as is usual, or [`NONE`] or [`SEVERAL`].
     single: Vec<Slot>,
+    /// The meshes of each joint that is marked [`SEVERAL`].
     several: HashMap<Slot, NodeSet>,
 }
 
 impl JointUsers {
     /// Visits the meshes that a joint moves.
-    fn each(&self, joint: Slot, visit: impl FnMut(Slot)) {
-        self.each_unless_repeated(joint, &mut { NONE }, visit);
+    fn for_each(&self, joint: Slot, visit: impl FnMut(Slot)) {
+        self.for_each_unless_repeated(joint, &mut { NONE }, visit);
     }
 
-    /// As [`JointUsers::each`], for a run of joints. Neighbouring joints mostly move the same one
-    /// mesh, which is visited for the first of them alone: `last` remembers it between calls.
+    /// As [`JointUsers::for_each`], for a run of joints. Neighbouring joints mostly move the same
+    /// single mesh, so a joint's only mesh is skipped if it equals `last`, which remembers the
+    /// previous such mesh between calls.
     #[inline]
-    fn each_unless_repeated(&self, joint: Slot, last: &mut Slot, mut visit: impl FnMut(Slot)) {
+    fn for_each_unless_repeated(&self, joint: Slot, last: &mut Slot, mut visit: impl FnMut(Slot)) {
         match self.single.get(joint.index()).copied().unwrap_or(NONE) {
             NONE => {}
             SEVERAL => self.several[&joint].iter().for_each(visit),
-            mesh if std::mem::replace(last, mesh) == mesh => {}
+            mesh if mem::replace(last, mesh) == mesh => {}
             mesh => visit(mesh),
         }
     }
 
-    /// It may be there already, since a skin can name a joint twice.
-    pub(crate) fn add(&mut self, joint: Slot, mesh: Slot) {
+    /// Records that `joint` moves `mesh`. Repeating this is harmless, as a skin can name a joint
+    /// twice.
+    fn add(&mut self, joint: Slot, mesh: Slot) {
         let single = entry_at(&mut self.single, joint.index(), NONE);
         if *single == NONE || *single == mesh {
             *single = mesh;
             return;
         }
-        let first = NodeSet::One(std::mem::replace(single, SEVERAL));
+        let first = NodeSet::One(mem::replace(single, SEVERAL));
         self.several.entry(joint).or_insert(first).insert(mesh);
     }
 
-    /// It may be gone already.
-    pub(crate) fn remove(&mut self, joint: Slot, mesh: Slot) {
+    /// Records that `joint` no longer moves `mesh`. The pair may be absent already: a skin can name
+    /// a joint twice, and a despawn may have cleared the joint before it reaches the mesh.
+    fn remove(&mut self, joint: Slot, mesh: Slot) {
         if let Some(meshes) = self.several.get_mut(&joint) {
             meshes.remove(mesh);
             if meshes.len() == 0 {
@@ -318,14 +340,15 @@ impl JointUsers {
         }
     }
 
-    pub(crate) fn clear(&mut self, joint: Slot) {
+    /// Forgets all meshes of a joint.
+    fn clear(&mut self, joint: Slot) {
         if let Some(single) = self.single.get_mut(joint.index()) {
             *single = NONE;
             self.several.remove_and_shrink(&joint);
         }
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         let sets: usize = self.several.values().map(NodeSet::heap_bytes).sum();
         heap_bytes(&self.single) + self.several.allocation_size() + sets
     }
@@ -334,13 +357,15 @@ impl JointUsers {
 /// What an update derives for a skin.
 #[derive(Clone)]
 pub(crate) struct Pose {
-    /// The last block is padded.
+    /// Each joint's world matrix times its inverse bind matrix. The last block is padded.
     pub(crate) palette: Box<[[Matrix; LANES]]>,
-    /// [`Bounds::ABSENT`] without geometry, or if it is not finite.
+    /// The mesh's world box. It is [`Bounds::ABSENT`] if the mesh has no geometry, or if the box is
+    /// not finite.
     pub(crate) bounds: Bounds,
 }
 
 impl Pose {
+    /// A pose of the right size for a skin, for the next update to fill.
     pub(crate) fn blank(skin: &Skin) -> Self {
         Self {
             palette: vec![[IDENTITY; LANES]; skin.binding.blocks.len()].into(),
@@ -348,11 +373,12 @@ impl Pose {
         }
     }
 
-    pub(crate) fn palette(&self, skin: &Skin) -> &[Affine] {
+    /// The palette without its padding.
+    fn palette(&self, skin: &Skin) -> &[Affine] {
         bytemuck::cast_slice(&self.palette.as_flattened()[..skin.nodes.len()])
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         size_of_val(&*self.palette)
     }
 }

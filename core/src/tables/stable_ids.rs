@@ -10,12 +10,13 @@ use crate::storage::Storage;
 use crate::types::{HIDDEN_ROOTS, Result, Slot};
 use crate::{Error, StableId};
 
+/// The stable id of each node, and the counter that issues them.
 #[derive(Clone, Debug)]
 pub(crate) struct StableIds {
-    /// By slot.
+    /// By node slot. The entries of dead nodes are left as they were.
     ids: Vec<StableId>,
     next: StableId,
-    /// Built by the first look-up, and kept current from then on.
+    /// Maps ids to nodes. It is built by the first look-up, and kept current from then on.
     index: OnceLock<HashMap<StableId, Slot>>,
 }
 
@@ -52,7 +53,8 @@ impl StableIds {
     }
 
     pub(crate) fn find(&self, id: StableId, storage: &Storage) -> Option<Slot> {
-        // Ids that are restored in order never need the index.
+        // No node has such an id. So a caller that restores ids in rising order never builds the
+        // index.
         if id >= self.next {
             return None;
         }
@@ -67,8 +69,8 @@ impl StableIds {
         self.next.0 += 1;
     }
 
-    /// Gives a new node an id that no other has, and that is not the last there is.
-    pub(crate) fn revive(&mut self, node: Slot, id: StableId) {
+    /// Gives a new node a saved id. No other node may have it, and it must be below `u64::MAX`.
+    pub(crate) fn assign(&mut self, node: Slot, id: StableId) {
         self.set(node, id);
         self.skip_to(StableId(id.0 + 1));
     }
@@ -81,6 +83,7 @@ impl StableIds {
         }
     }
 
+    /// Adds an id to the index, which must have been built, or removes it if `node` is `None`.
     #[cold]
     fn set_in_index(&mut self, id: StableId, node: Option<Slot>) {
         let index = self.index.get_mut().expect("it has been built");
@@ -97,6 +100,7 @@ impl StableIds {
         }
     }
 
+    /// Makes room for `additional` nodes in a scene that has `live` ones.
     pub(crate) fn reserve(&mut self, live: usize, additional: usize) -> Result<()> {
         let missing = (live + additional + HIDDEN_ROOTS).saturating_sub(self.ids.len());
         try_reserve(&mut self.ids, missing)
@@ -107,7 +111,8 @@ impl StableIds {
         self.index.take();
     }
 
-    /// Becomes `saved`, a copy from another time, without issuing an id again.
+    /// Goes back to `saved`, a snapshot of this table. The counter stays where it is, so that no id
+    /// is issued twice.
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.ids[..saved.ids.len()].copy_from_slice(&saved.ids);
         self.index.clone_from(&saved.index);

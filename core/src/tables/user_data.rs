@@ -67,7 +67,7 @@ impl SideTable for UserDataTable {
         self.0.shrink_to_fit();
     }
 
-    /// What lies inside metadata and extras is left out.
+    /// Heap memory inside metadata and extras is not counted.
     fn heap_bytes(&self) -> usize {
         let prefabs = self.0.values().flat_map(|data| &data.prefab);
         self.0.allocation_size()

@@ -1,7 +1,6 @@
 //! The value types of nodes' attributes.
 
 use std::fmt;
-use std::hash::Hash;
 use std::ops::{
     BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not, Sub, SubAssign,
 };
@@ -72,6 +71,7 @@ impl From<Layers> for u32 {
     }
 }
 
+/// Implements binary operators for [`Layers`], each with its assigning form.
 macro_rules! operators {
     ($($trait:ident $method:ident, $assign_trait:ident $assign:ident, $bits:expr;)*) => {$(
         impl $trait for Layers {
@@ -116,7 +116,7 @@ impl fmt::Debug for Layers {
 
 /// What a node is, and what it collides with, as two sets of 32 groups.
 ///
-/// These groups have nothing to do with [`Layers`](crate::Layers).
+/// These groups have nothing to do with [`Layers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Collision {
     /// The groups that it is in.
@@ -172,6 +172,7 @@ pub enum Authority {
 }
 
 impl Authority {
+    /// Every variant, indexed by discriminant.
     pub(crate) const ALL: [Self; 7] = [
         Self::Manual,
         Self::Animation,
@@ -181,7 +182,8 @@ impl Authority {
         Self::Constraint,
         Self::Network,
     ];
-    pub(crate) const NAMES: [&str; 7] = [
+    /// The variants' names, in the same order as [`Self::ALL`].
+    pub(super) const NAMES: [&str; 7] = [
         "manual",
         "animation",
         "kinematic",
@@ -216,6 +218,7 @@ pub enum HitMode {
 }
 
 impl HitMode {
+    /// Every variant, indexed by discriminant.
     pub(crate) const ALL: [Self; 5] = [
         Self::Automatic,
         Self::Bounds,
@@ -223,7 +226,8 @@ impl HitMode {
         Self::AlphaMask,
         Self::Gpu,
     ];
-    pub(crate) const NAMES: [&str; 5] = ["automatic", "bounds", "triangles", "alpha mask", "gpu"];
+    /// The variants' names, in the same order as [`Self::ALL`].
+    pub(super) const NAMES: [&str; 5] = ["automatic", "bounds", "triangles", "alpha mask", "gpu"];
 }
 
 impl fmt::Display for HitMode {
@@ -232,7 +236,8 @@ impl fmt::Display for HitMode {
     }
 }
 
-const NONE: u32 = u32::MAX;
+/// What [`AssetRefs`] stores for an absent index.
+const NO_INDEX: u32 = u32::MAX;
 
 /// What a node draws, sees with or shines with, as indexes into the file that it came from.
 ///
@@ -247,23 +252,27 @@ pub struct AssetRefs {
     skin: u32,
 }
 
-macro_rules! index {
+/// Gives [`AssetRefs`] a getter and a `with_` method for each index, and its `Debug`.
+macro_rules! asset_indexes {
     ($($(#[$doc:meta])* $name:ident, $with:ident;)*) => {
         impl AssetRefs {
             /// No index at all.
-            pub const NONE: Self = Self { $($name: NONE,)* };
+            pub const NONE: Self = Self { $($name: NO_INDEX,)* };
 
             $(
                 $(#[$doc])*
                 #[inline]
                 pub fn $name(&self) -> Option<u32> {
-                    (self.$name != NONE).then_some(self.$name)
+                    (self.$name != NO_INDEX).then_some(self.$name)
                 }
 
-                #[doc = concat!("These with another [`", stringify!($name), "`](Self::", stringify!($name), ").")]
+                #[doc = concat!(
+                    "A copy with [`", stringify!($name), "`](Self::", stringify!($name), ") ",
+                    "replaced."
+                )]
                 #[inline]
                 pub fn $with(self, index: Option<u32>) -> Self {
-                    let $name = index.unwrap_or(NONE);
+                    let $name = index.unwrap_or(NO_INDEX);
                     Self { $name, ..self }
                 }
             )*
@@ -271,13 +280,15 @@ macro_rules! index {
 
         impl fmt::Debug for AssetRefs {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct("AssetRefs")$(.field(stringify!($name), &self.$name()))*.finish()
+                f.debug_struct("AssetRefs")
+                    $(.field(stringify!($name), &self.$name()))*
+                    .finish()
             }
         }
     };
 }
 
-index! {
+asset_indexes! {
     /// The caller's number for the file, where a scene draws on several.
     file, with_file;
     /// The mesh.

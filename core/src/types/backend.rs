@@ -1,7 +1,6 @@
 //! The choice of instruction set.
 
 use std::fmt;
-use std::hash::Hash;
 
 use pleach_simd::Kernels;
 
@@ -30,6 +29,7 @@ impl Backend {
         self.kernels().is_some()
     }
 
+    /// The kernels of this back end, or `None` if the processor cannot run them.
     pub(crate) fn kernels(self) -> Option<Kernels> {
         match self {
             Self::Portable => Some(Kernels::PORTABLE),

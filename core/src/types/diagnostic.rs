@@ -58,13 +58,14 @@ pub enum Diagnostic {
         /// The clip.
         node: NodeId,
     },
-    /// Earlier clips have taken all eight stencil bits. This one's descendants test its ancestors'.
+    /// Earlier clips have taken all eight stencil bits. This clip's descendants test only the bits
+    /// of the clips above it.
     #[non_exhaustive]
     ClipWithoutBit {
         /// The clip.
         node: NodeId,
     },
-    /// More came than are kept between drains, which is 65,536.
+    /// More than 65,536 diagnostics were recorded between two drains, and the rest were dropped.
     #[non_exhaustive]
     Overflow {
         /// How many were left out.

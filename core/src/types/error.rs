@@ -1,7 +1,6 @@
 //! Why a call is refused, and the limits of a scene.
 
 use std::fmt;
-use std::hash::Hash;
 
 use crate::{Authority, Backend, GeometryId, HitMode, NodeId, StableId};
 
@@ -33,7 +32,7 @@ pub enum Error {
     /// or is so small that the answer overflows.
     SingularParent(NodeId),
     /// There is no direction to look in: the target is at the node or is not finite. With a pivot,
-    /// it may be too near that for any turn to face it.
+    /// the target may also be so near the pivot that no rotation faces it.
     NoAimDirection,
     /// The up direction does not decide the roll: it is along the aim, zero or not finite.
     UpAlongAim,
@@ -72,9 +71,9 @@ pub enum Error {
         /// How many vertices there are.
         vertices: usize,
     },
-    /// An alpha mask is empty, or has not as many alphas as its width times its height.
+    /// An alpha mask is empty, or its number of alphas is not its width times its height.
     AlphaMaskSize,
-    /// Staging memory has room for another number of records than there are slots to write.
+    /// The length of the staging memory, in records, differs from the number of slots to write.
     StagingLength {
         /// How many slots there are.
         needed: usize,

@@ -1,7 +1,6 @@
 //! The editable fields of nodes and components, for property panels.
 
 use std::fmt;
-use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use ultraviolet::Vec3;
@@ -29,7 +28,8 @@ pub enum FieldKind {
     Choice(&'static [&'static str]),
 }
 
-/// What a property panel needs to know of one value, from [`NodeRef::fields`](crate::NodeRef::fields).
+/// What a property panel needs to know of one value, from
+/// [`NodeRef::fields`](crate::NodeRef::fields).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     id: String,
@@ -52,8 +52,8 @@ impl Field {
         }
     }
 
-    /// This field as one of a component.
-    pub(crate) fn within(self, component: &'static str) -> Self {
+    /// Makes this a field of the named component, whose name then prefixes its id.
+    pub(crate) fn in_component(self, component: &'static str) -> Self {
         Self {
             id: format!("{component}.{}", self.id),
             component: Some(component),
@@ -61,7 +61,8 @@ impl Field {
         }
     }
 
-    /// What to read and write it by. A component's start with its name and a dot.
+    /// The id to read and write it by. The id of a component's field starts with the component's
+    /// name and a dot.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -91,13 +92,15 @@ impl Field {
         self.step
     }
 
-    /// Converts a value that is to be written to this field, which is a `T`.
-    pub(crate) fn admit<T: FieldType>(&self, value: &FieldValue) -> Result<T> {
+    /// Checks a value against this field's kind and range, and converts it to the field's type `T`.
+    pub(crate) fn check_and_convert<T: FieldType>(&self, value: &FieldValue) -> Result<T> {
         use {FieldKind as K, FieldValue as V};
         let is_in_range = match (self.kind, value) {
             (K::Bool, V::Bool(_)) | (K::Text, V::Text(_)) | (K::Mask, V::Mask(_)) => true,
             (K::Integer, &V::Integer(n)) => self.range().is_none_or(|r| r.contains(&(n as f64))),
-            (K::Number, V::Number(_)) | (K::Vector, V::Vector(_)) => self.holds::<T>(value.clone()),
+            (K::Number, V::Number(_)) | (K::Vector, V::Vector(_)) => {
+                self.are_numbers_in_range::<T>(value.clone())
+            }
             (K::Choice(choices), &V::Choice(index)) => index < choices.len(),
             _ => return Err(Error::WrongFieldKind),
         };
@@ -105,9 +108,12 @@ impl Field {
         converted.ok_or(Error::FieldOutOfRange)
     }
 
-    /// Whether each number is finite and in range. An end such as 0.1 lies outside the range once a
-    /// `T` has rounded it, and has to be taken back all the same.
-    fn holds<T: FieldType>(&self, mut value: FieldValue) -> bool {
+    /// Whether each number of `value` is finite and in range.
+    ///
+    /// An end of the range, such as 0.1, may lie just outside the range once it is rounded to a
+    /// `T`. That rounded end is accepted too, so that a value read from the field can be written
+    /// back.
+    fn are_numbers_in_range<T: FieldType>(&self, mut value: FieldValue) -> bool {
         let range = self.range().unwrap_or(f64::MIN..=f64::MAX);
         let mut nearest = value.clone();
         for n in nearest.numbers_mut() {
@@ -119,7 +125,8 @@ impl Field {
     }
 }
 
-/// The value of a field. Any [`FieldType`] converts to one, and a field of `f32`s rounds what it is given.
+/// The value of a field. Any [`FieldType`] converts to one, and a field of `f32`s rounds what it is
+/// given.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FieldValue {
@@ -150,8 +157,8 @@ impl FieldValue {
         }
     }
 
-    /// Those of a number or a vector.
-    pub(super) fn numbers_mut(&mut self) -> &mut [f64] {
+    /// The one number of a `Number` or the three of a `Vector`. Other kinds give an empty slice.
+    fn numbers_mut(&mut self) -> &mut [f64] {
         match self {
             Self::Number(number) => std::slice::from_mut(number),
             Self::Vector(numbers) => numbers,
@@ -160,12 +167,12 @@ impl FieldValue {
     }
 }
 
-/// A type that a [`Property`](crate::Property) can have. Implement it for an enum to offer a choice.
+/// A type that a [`Property`] can have. Implement it for an enum to offer a choice.
 pub trait FieldType: Sized + 'static {
     /// The kind of its values.
     const KIND: FieldKind;
 
-    /// It as a value of that kind.
+    /// Converts it to a value of that kind.
     fn into_value(self) -> FieldValue;
 
     /// The inverse of `into_value`. `None` refuses the value as out of range.
@@ -184,11 +191,12 @@ impl From<&str> for FieldValue {
     }
 }
 
-/// The nearest f32s, unless one is not finite.
-fn narrowed<const N: usize>(numbers: [f64; N]) -> Option<[f32; N]> {
+/// Rounds numbers to f32, or gives `None` if any result is not finite.
+fn to_finite_f32s<const N: usize>(numbers: [f64; N]) -> Option<[f32; N]> {
     Some(numbers.map(|n| n as f32)).filter(|all| all.iter().all(|n| n.is_finite()))
 }
 
+/// Implements [`FieldType`] from lines of `type: kind, conversion to a value, conversion back;`.
 macro_rules! field_types {
     ($($type:ty: $kind:ident, |$own:ident| $into:expr, |$held:ident| $from:expr;)*) => {$(
         impl FieldType for $type {
@@ -214,15 +222,18 @@ field_types! {
     i32: Integer, |own| own.into(), |held| (*held).try_into().ok();
     i64: Integer, |own| own, |held| Some(*held);
     u32: Integer, |own| own.into(), |held| (*held).try_into().ok();
-    f32: Number, |own| own.into(), |held| narrowed([*held]).map(|[n]| n);
+    f32: Number, |own| own.into(), |held| to_finite_f32s([*held]).map(|[n]| n);
     f64: Number, |own| own, |held| Some(*held);
-    Vec3: Vector, |own| <[f32; 3]>::from(own).map(f64::from), |held| narrowed(*held).map(Vec3::from);
-    [f32; 3]: Vector, |own| own.map(f64::from), |held| narrowed(*held);
+    Vec3: Vector,
+        |own| <[f32; 3]>::from(own).map(f64::from),
+        |held| to_finite_f32s(*held).map(Vec3::from);
+    [f32; 3]: Vector, |own| own.map(f64::from), |held| to_finite_f32s(*held);
     [f64; 3]: Vector, |own| own, |held| Some(*held);
     String: Text, |own| own, |held| Some(held.clone());
     Layers: Mask, |own| own.bits(), |held| Some(Layers::from_bits(*held));
 }
 
+/// Implements [`FieldType`] as a choice, for enums that have the constants `ALL` and `NAMES`.
 macro_rules! choices {
     ($($type:ty),*) => {$(
         impl FieldType for $type {
@@ -244,6 +255,7 @@ macro_rules! choices {
 
 choices!(Authority, HitMode);
 
+/// Checks a value against a field, and writes it to a component.
 type Setter<C> = Box<dyn Fn(&Field, &mut C, &FieldValue) -> Result<()> + Send + Sync>;
 
 /// A [`Field`] of a component of type `C`, with the way to read and write it.
@@ -280,7 +292,9 @@ impl<C: 'static> Property<C> {
             field: Field::new::<T>(id, label),
             get: Box::new(move |component| get(component).into_value()),
             set: Box::new(move |field, component, value| {
-                field.admit(value).map(|value| set(component, value))
+                field
+                    .check_and_convert(value)
+                    .map(|value| set(component, value))
             }),
         }
     }

@@ -1,12 +1,11 @@
 //! The names of nodes and geometries: generational handles, slots and stable ids.
 
 use std::fmt;
-use std::hash::Hash;
 use std::num::NonZeroU64;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The first node slots are those of the storage's hidden roots, which users never see.
+/// How many node slots, from slot 0, belong to the storage's hidden roots, which users never see.
 pub(crate) const HIDDEN_ROOTS: usize = 2;
 
 /// An index into a slot table. Unlike a row, it stays the same for as long as its owner lives.
@@ -19,7 +18,8 @@ impl Slot {
         self.0 as usize
     }
 
-    /// The inverse of [`NodeId::gpu_slot`]. No node has the slot of a number that is too great.
+    /// The inverse of [`NodeId::gpu_slot`]. A number that would overflow gives a slot that no node
+    /// has.
     #[inline]
     pub(crate) fn of_gpu_slot(number: u32) -> Self {
         Self(number.saturating_add(HIDDEN_ROOTS as u32))
@@ -48,7 +48,14 @@ impl Key {
     }
 }
 
-/// Tells one scene from all others, for the snapshots and the cursors that belong to one.
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.slot().0, self.generation())
+    }
+}
+
+/// A scene's identity within the process, by which snapshots and feed cursors recognise their
+/// scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SceneKey(usize);
 
@@ -64,7 +71,7 @@ impl SceneKey {
 /// It stays valid through every edit until the node is despawned, and then never names another
 /// node. It means something only to the scene that issued it: another scene may take it for one
 /// of its own nodes, and so may one that was loaded from a save of this one. To save or send a
-/// node, use its [`StableId`](crate::StableId).
+/// node, use its [`StableId`].
 ///
 /// Handles are ordered, but not by age or by place in the tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -74,10 +81,11 @@ impl NodeId {
     /// A handle that is dead in every scene, for a field that has no node yet.
     pub const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
 
-    /// Its index in a renderer's buffers, below [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
+    /// Its index in a renderer's buffers, below
+    /// [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
     ///
-    /// No edit changes it, and no other live node has it. A dead node's goes to a later one, and
-    /// that of [`DEAD`](Self::DEAD) lies beyond every buffer.
+    /// No edit changes it, and no other live node has it. A dead node's slot is reused by a later
+    /// node. The slot of [`DEAD`](Self::DEAD) lies beyond every buffer.
     #[inline]
     pub fn gpu_slot(self) -> u32 {
         self.slot().0 - HIDDEN_ROOTS as u32
@@ -97,18 +105,12 @@ impl GeometryId {
     /// A handle that is dead in every scene, as [`NodeId::DEAD`] is.
     pub const DEAD: Self = Self(NodeId::DEAD.0);
 
-    /// Its index in a renderer's table of meshes. Slots are used again as nodes' are, but start at 1,
-    /// and lie below [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count), but for
-    /// that of [`DEAD`](Self::DEAD).
+    /// Its index in a renderer's table of meshes. Slots start at 1, and are reused as those of
+    /// nodes are. Except for that of [`DEAD`](Self::DEAD), they lie below
+    /// [`Scene::geometry_slot_count`](crate::Scene::geometry_slot_count).
     #[inline]
     pub fn gpu_slot(self) -> u32 {
         self.0.slot().0
-    }
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}v{}", self.slot().0, self.generation())
     }
 }
 

@@ -54,7 +54,7 @@ impl Value {
         }
     }
 
-    /// The same for a `u64`.
+    /// The value, if it is a whole number that fits a `u64`.
     pub fn as_u64(&self) -> Option<u64> {
         match *self {
             Self::Integer(value) => value.try_into().ok(),
@@ -96,6 +96,7 @@ impl Value {
     }
 }
 
+/// Implements `From` for each type that is listed after a variant.
 macro_rules! from {
     ($($variant:ident: $($type:ty),*;)*) => {$($(
         impl From<$type> for Value {
