@@ -149,12 +149,12 @@ impl Changes {
         self.diagnostics.record_conflict(node, writer, refusal);
     }
 
-    /// An attribute of some rows has been written. `is_fed`, from the table of attributes, says
+    /// An attribute of some rows has been written. `in_feed`, from the table of attributes, says
     /// whether the feed reports such a write.
     #[inline]
-    pub(crate) fn attribute_changed(&mut self, page: Page<'_>, rows: RowMask, is_fed: bool) {
+    pub(crate) fn attribute_changed(&mut self, page: Page<'_>, rows: RowMask, in_feed: bool) {
         self.edited();
-        if is_fed {
+        if in_feed {
             self.stamp_rows(page, rows);
         }
     }
@@ -359,9 +359,9 @@ impl Changes {
 
     /// A rendered frame is over. The scene must be up to date, and motion must be tracked.
     pub(crate) fn frame_ended(&mut self, storage: &Storage) {
-        let is_fed = self.watching.any(Watchers::FEED);
+        let has_feed = self.watching.any(Watchers::FEED);
         self.motion.end_frame(storage, |node| {
-            if is_fed {
+            if has_feed {
                 self.stamps.touch(node);
             }
         });

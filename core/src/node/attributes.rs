@@ -176,7 +176,7 @@ impl NodeMut<'_> {
         } = &mut *self.scene;
         let subtree = storage.subtree(self.at);
         for PageRows { page, rows } in storage.pages_of(subtree) {
-            changes.attribute_changed(storage.page(page), rows, attribute.is_fed);
+            changes.attribute_changed(storage.page(page), rows, attribute.in_feed);
         }
         storage.fill_optional(subtree, attribute.column_mut, attribute.to_stored(layers));
         self
@@ -284,7 +284,7 @@ impl NodeMut<'_> {
             } = &mut *self.scene;
             let is_set = value != attribute.default;
             storage.set_flag(self.at, attribute.flag, is_set, |page, rows| {
-                changes.attribute_changed(page, rows, attribute.is_fed);
+                changes.attribute_changed(page, rows, attribute.in_feed);
             });
         }
         self
@@ -300,7 +300,7 @@ impl NodeMut<'_> {
             storage, changes, ..
         } = &mut *self.scene;
         let PageRows { page, rows } = PageRows::only(self.at);
-        changes.attribute_changed(storage.page(page), rows, attribute.is_fed);
+        changes.attribute_changed(storage.page(page), rows, attribute.in_feed);
         storage.set_optional(self.at, attribute.column_mut, attribute.to_stored(value));
         self
     }

@@ -116,7 +116,7 @@ impl NodeMut<'_> {
         let storage = self.begin_transform_write();
         parts.write_to(storage.transform_mut(at));
         if let Some(matrix) = matrix {
-            storage.override_parts(at, matrix);
+            storage.add_explicit_matrix(at, matrix);
         }
         if let Some(precise) = precise {
             storage.refine_position(at, precise);

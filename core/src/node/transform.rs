@@ -216,7 +216,7 @@ impl NodeMut<'_> {
             let matrix = node.local_matrix().with_translation(position);
             self.begin_transform_write().set_matrix(at, matrix, pose);
         } else {
-            self.begin_transform_write().set_pose(at, pose);
+            self.begin_transform_write().set_parts_for_pivot(at, pose);
         }
         Ok(self.place_precisely_at(precise_target))
     }
@@ -245,7 +245,7 @@ impl NodeMut<'_> {
         let (at, Some(pose)) = (self.at, local.to_transform()) else {
             return self.set_local_matrix(local);
         };
-        self.begin_transform_write().set_pose(at, pose);
+        self.begin_transform_write().set_parts_for_pivot(at, pose);
         self
     }
 

@@ -101,7 +101,7 @@ impl Frame<'_> {
     /// Whether the view leaves occluded nodes out, and the scene has ever had one.
     #[inline]
     fn may_find_occluded(&self, view: &View) -> bool {
-        self.storage().has_seen(Flag::Occluded)
+        self.storage().may_have_flag(Flag::Occluded)
             && view.attributes.occlusion == Occlusion::Unoccluded
     }
 

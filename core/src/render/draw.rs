@@ -95,7 +95,7 @@ impl<'a> Frame<'a> {
                 details.stencil_tests.clear();
                 details.masks.clear();
                 details.diagnostics.clear();
-                if scene.storage.has_seen(Flag::Clip) {
+                if scene.storage.may_have_flag(Flag::Clip) {
                     details.assign_stencil_bits(scene, view, nodes, path);
                 }
                 // If the cull met only default attributes, all nodes sort alike and are in order

@@ -23,7 +23,7 @@ impl Scene {
     pub fn clear_occlusion(&mut self) {
         self.storage.clear_flag(Flag::Occluded, |page, rows| {
             self.changes
-                .attribute_changed(page, rows, attributes::OCCLUDED.is_fed);
+                .attribute_changed(page, rows, attributes::OCCLUDED.in_feed);
         });
     }
 
@@ -39,7 +39,7 @@ impl Scene {
     /// update, with which it takes effect.
     pub fn track_bounds(&mut self, track: bool) {
         if track != self.tracks_bounds() {
-            self.storage.keep_boxes(track);
+            self.storage.set_keeps_boxes(track);
         }
     }
 

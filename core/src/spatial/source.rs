@@ -127,7 +127,7 @@ impl<'a> Source<'a> {
             boxes,
             Ahead::NONE,
         );
-        page.put_skin_boxes(boxes, finite) & rows
+        page.overlay_skin_boxes(boxes, finite) & rows
     }
 
     /// One row's world box.
@@ -137,7 +137,7 @@ impl<'a> Source<'a> {
             self.storage.stored_box(at)
         } else {
             let world = &self.storage.world(at.page()).matrices[at.row()];
-            self.storage.box_under(at, world, self.local_boxes)
+            self.storage.compute_world_box(at, world, self.local_boxes)
         };
         bounds.map(bytemuck::cast)
     }

@@ -10,7 +10,7 @@
 //! - `field`: its id and label in a property panel, with an optional `step` and `range`.
 //! - `save`: its key in a saved node's `state`, or `Elsewhere` if it is saved in another way. Keys
 //!   are written in the order of this table.
-//! - `is_fed`: whether a write makes the change feed report the node.
+//! - `in_feed`: whether a write makes the change feed report the node.
 //!
 //! Moves, clones, grafts and snapshots copy every flag and column, so they need no entry.
 
@@ -28,7 +28,7 @@ pub(crate) struct FlagAttribute {
     pub(crate) flag: Flag,
     pub(crate) default: bool,
     /// Whether a write makes the change feed report the node.
-    pub(crate) is_fed: bool,
+    pub(crate) in_feed: bool,
 }
 
 /// An attribute with a column of its own, in the pages where some row has a value.
@@ -38,7 +38,7 @@ pub(crate) struct ColumnAttribute<T> {
     pub(crate) column_mut: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
     pub(crate) default: T,
     /// Whether a write makes the change feed report the node.
-    pub(crate) is_fed: bool,
+    pub(crate) in_feed: bool,
 }
 
 impl<T: Copy + PartialEq> ColumnAttribute<T> {
@@ -82,14 +82,14 @@ macro_rules! attributes {
             accessors: ($get:ident, $set:ident),
             field: $(Some($id:literal, $label:literal $(, $option:ident: $value:expr)*))? $(None)?,
             save: $(Key($key:literal))? $(Elsewhere)?,
-            is_fed: $is_fed:literal,
+            in_feed: $in_feed:literal,
         }
     )*) => {
         $($(
             pub(crate) const $name: FlagAttribute = FlagAttribute {
                 flag: Flag::$flag,
                 default: $default,
-                is_fed: $is_fed,
+                in_feed: $in_feed,
             };
         )?)*
 
@@ -98,7 +98,7 @@ macro_rules! attributes {
                 column: |columns| &columns.$column,
                 column_mut: |columns| &mut columns.$column,
                 default: $default,
-                is_fed: $is_fed,
+                in_feed: $in_feed,
             };
         )?)*
 
@@ -159,133 +159,133 @@ attributes! {
         accessors: (is_visible, set_visible),
         field: Some("visible", "Visible"),
         save: Elsewhere,
-        is_fed: true,
+        in_feed: true,
     }
     ENABLED: bool = true, {
         flag: Disabled,
         accessors: (is_enabled, set_enabled),
         field: Some("enabled", "Enabled"),
         save: Key("enabled"),
-        is_fed: true,
+        in_feed: true,
     }
     AUTHORITY: crate::Authority = Authority::Manual, {
         column: authority,
         accessors: (authority, set_authority),
         field: Some("authority", "Authority"),
         save: Key("authority"),
-        is_fed: false,
+        in_feed: false,
     }
     LAYERS: crate::Layers = Layers::DEFAULT, {
         column: layers,
         accessors: (layers, set_layers),
         field: Some("layers", "Layers"),
         save: Key("layers"),
-        is_fed: true,
+        in_feed: true,
     }
     OPACITY: f32 = 1.0, {
         column: opacity,
         accessors: (opacity, set_opacity),
         field: Some("opacity", "Opacity", step: 0.01, range: 0.0..=1.0),
         save: Key("opacity"),
-        is_fed: true,
+        in_feed: true,
     }
     BLENDED: bool = false, {
         flag: Blended,
         accessors: (is_blended, set_blended),
         field: Some("blended", "Blended"),
         save: Key("blended"),
-        is_fed: true,
+        in_feed: true,
     }
     RENDER_ORDER: i32 = 0, {
         column: render_order,
         accessors: (render_order, set_render_order),
         field: Some("render_order", "Render order", step: 1.0),
         save: Key("renderOrder"),
-        is_fed: true,
+        in_feed: true,
     }
     SUB_ORDER: i32 = 0, {
         column: sub_order,
         accessors: (sub_order, set_sub_order),
         field: Some("sub_order", "Sub-order", step: 1.0),
         save: Key("subOrder"),
-        is_fed: true,
+        in_feed: true,
     }
     CLIPS: bool = false, {
         flag: Clip,
         accessors: (clips, set_clips),
         field: Some("clips", "Clips descendants"),
         save: Key("clip"),
-        is_fed: true,
+        in_feed: true,
     }
     CASTS_SHADOW: bool = true, {
         flag: CastsNoShadow,
         accessors: (casts_shadow, set_casts_shadow),
         field: Some("casts_shadow", "Casts shadow"),
         save: Key("castShadow"),
-        is_fed: true,
+        in_feed: true,
     }
     RECEIVES_SHADOW: bool = true, {
         flag: ReceivesNoShadow,
         accessors: (receives_shadow, set_receives_shadow),
         field: Some("receives_shadow", "Receives shadow"),
         save: Key("receiveShadow"),
-        is_fed: true,
+        in_feed: true,
     }
     NEVER_CULLED: bool = false, {
         flag: NeverCull,
         accessors: (is_never_culled, set_never_culled),
         field: Some("never_culled", "Never culled"),
         save: Key("neverCull"),
-        is_fed: true,
+        in_feed: true,
     }
     OCCLUDED: bool = false, {
         flag: Occluded,
         accessors: (is_occluded, set_occluded),
         field: None,
         save: Key("occluded"),
-        is_fed: true,
+        in_feed: true,
     }
     PICKABLE: bool = true, {
         flag: NotPickable,
         accessors: (is_pickable, set_pickable),
         field: Some("pickable", "Pickable"),
         save: Key("pickable"),
-        is_fed: true,
+        in_feed: true,
     }
     HIT_MODE: crate::HitMode = HitMode::Automatic, {
         column: hit_mode,
         accessors: (hit_mode, set_hit_mode),
         field: Some("hit_mode", "Hit mode"),
         save: Key("hitMode"),
-        is_fed: true,
+        in_feed: true,
     }
     COLLIDABLE: bool = true, {
         flag: NotCollidable,
         accessors: (is_collidable, set_collidable),
         field: Some("collidable", "Collidable"),
         save: Key("collidable"),
-        is_fed: true,
+        in_feed: true,
     }
     TRIGGER: bool = false, {
         flag: Trigger,
         accessors: (is_trigger, set_trigger),
         field: Some("trigger", "Trigger"),
         save: Key("trigger"),
-        is_fed: true,
+        in_feed: true,
     }
     COLLISION_LAYER: crate::Layers = Layers::from_bits(Collision::DEFAULT.layer), {
         column: collision_layer,
         accessors: (collision_layer, set_collision_layer),
         field: Some("collision_layer", "Collision layer"),
         save: Key("collisionLayer"),
-        is_fed: true,
+        in_feed: true,
     }
     COLLISION_MASK: crate::Layers = Layers::from_bits(Collision::DEFAULT.mask), {
         column: collision_mask,
         accessors: (collision_mask, set_collision_mask),
         field: Some("collision_mask", "Collision mask"),
         save: Key("collisionMask"),
-        is_fed: true,
+        in_feed: true,
     }
     // Saved as `refs`, beside `state`, because most imported nodes have these and nothing else.
     ASSET_REFS: crate::AssetRefs = AssetRefs::NONE, {
@@ -293,6 +293,6 @@ attributes! {
         accessors: (asset_refs, set_asset_refs),
         field: None,
         save: Elsewhere,
-        is_fed: true,
+        in_feed: true,
     }
 }

@@ -156,7 +156,7 @@ impl Storage {
 
     /// Whether some node may have one of `flags`. If this is false, no node has any of them.
     #[inline]
-    pub(crate) fn has_seen(&self, flags: impl Into<Flags>) -> bool {
+    pub(crate) fn may_have_flag(&self, flags: impl Into<Flags>) -> bool {
         !(self.flags_seen & flags.into()).is_empty()
     }
 
@@ -175,7 +175,7 @@ impl Storage {
 
     /// The box that an update would give a row whose world matrix is `world`, if that box is
     /// finite. `local_boxes` holds the local box of each geometry, indexed by the geometry's slot.
-    pub(crate) fn box_under(
+    pub(crate) fn compute_world_box(
         &self,
         at: Location,
         world: &Matrix,
@@ -293,7 +293,7 @@ impl Storage {
             self.set_origin(self.origin);
         }
         if saved.keeps_boxes != self.keeps_boxes {
-            self.keep_boxes(self.keeps_boxes);
+            self.set_keeps_boxes(self.keeps_boxes);
         }
     }
 

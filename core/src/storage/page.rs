@@ -121,7 +121,7 @@ impl Header {
     /// Overwrites the boxes of the skinned rows in `boxes` with their skins' boxes. Returns
     /// `finite`, the set of rows whose boxes are finite, corrected for the skinned rows.
     #[inline]
-    pub(crate) fn put_skin_boxes(&self, boxes: &mut BoxColumn, mut finite: RowMask) -> RowMask {
+    pub(crate) fn overlay_skin_boxes(&self, boxes: &mut BoxColumn, mut finite: RowMask) -> RowMask {
         if let Some((skin_boxes, rows)) =
             self.optional.as_ref().and_then(|all| all.skin_box.column())
         {

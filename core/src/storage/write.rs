@@ -90,7 +90,7 @@ impl Storage {
     }
 
     /// Turns the storing of world boxes on or off, and marks every page for the next update.
-    pub(crate) fn keep_boxes(&mut self, keep: bool) {
+    pub(crate) fn set_keeps_boxes(&mut self, keep: bool) {
         self.keeps_boxes = keep;
         let mut next = Some(self.directory.first());
         while let Some(id) = next {
@@ -126,19 +126,19 @@ impl Storage {
     /// Gives a row an explicit matrix. `parts` is the decomposition of the matrix without a pivot,
     /// and is adjusted for the row's pivot before it is stored.
     pub(crate) fn set_matrix(&mut self, at: Location, matrix: Affine, parts: Transform) {
-        self.set_pose(at, parts);
-        self.override_parts(at, matrix);
+        self.set_parts_for_pivot(at, parts);
+        self.add_explicit_matrix(at, matrix);
     }
 
     /// Gives an explicit matrix to a row whose parts have just been written.
-    pub(crate) fn override_parts(&mut self, at: Location, matrix: Affine) {
+    pub(crate) fn add_explicit_matrix(&mut self, at: Location, matrix: Affine) {
         self.pages.set_may_have_overrides(at.page(), true);
         self.set_optional(at, |columns| &mut columns.matrix, Some(matrix.to_rows()));
     }
 
     /// Writes a row's parts so that, together with its pivot, they make the same matrix as `pose`
     /// makes without a pivot.
-    pub(crate) fn set_pose(&mut self, at: Location, pose: Transform) {
+    pub(crate) fn set_parts_for_pivot(&mut self, at: Location, pose: Transform) {
         let pivot = self[at.page()].pivot(at.row());
         let parts = pivot.map_or(pose, |pivot| pose.offset_for(pivot));
         parts.write_to(self.transform_mut(at));

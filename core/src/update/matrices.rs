@@ -90,7 +90,8 @@ impl TaskRunner<'_, '_> {
             boxes,
             ahead.boxes,
         );
-        job.has_box = (job.has_box - job.boxes) | (page.put_skin_boxes(boxes, finite) & job.boxes);
+        job.has_box =
+            (job.has_box - job.boxes) | (page.overlay_skin_boxes(boxes, finite) & job.boxes);
         job.fit_segments(kernels, boxes, &mut summary.segments);
     }
 

@@ -248,7 +248,7 @@ impl Updater {
                 (job.links_valid, job.has_box, job.segment_starts);
             storage.directory.set_bounds(job.page, job.bounds);
         }
-        if storage.has_seen(Flag::NeverCull) {
+        if storage.may_have_flag(Flag::NeverCull) {
             for job in &self.jobs {
                 let has_never_culled = storage[job.page].flags.contains(Flag::NeverCull);
                 storage

@@ -53,8 +53,7 @@ impl Skins {
         });
         let count = jobs.len();
         self.store(jobs, storage);
-        // This must come before the second round, which takes the new boxes in. That round's
-        // kernels may overwrite the box of any row that is marked, and of no other.
+        // A partial update poses only the skins under its root. The others stay marked for later.
         self.defer_stale(storage);
         count
     }

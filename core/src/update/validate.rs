@@ -38,7 +38,7 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
             ensure!(same_bits(&world, &columns.matrices[row]), "{id:?}");
             if !page.bounds_dirty.contains(row) {
                 let fresh = storage
-                    .box_under(at, &world, local_boxes)
+                    .compute_world_box(at, &world, local_boxes)
                     .filter(|_| keeps_boxes);
                 let stored = storage.stored_box(at);
                 ensure!(fresh == stored, "{id:?}");

@@ -24,7 +24,7 @@ impl Storage {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
         let at = self.open_row_after(self.subtree(parent).last);
         let id = self.create(at, slot, depth, RowContent::BLANK);
-        if self.has_seen(Flags::INHERITED) {
+        if self.may_have_flag(Flags::INHERITED) {
             self.inherit_on_spawn(&[id]);
         }
         id
@@ -61,7 +61,7 @@ impl Storage {
             ancestors.push(id.slot());
             ids.push(id);
         }
-        if self.has_seen(Flags::INHERITED) {
+        if self.may_have_flag(Flags::INHERITED) {
             self.inherit_on_spawn(&ids[ids.len() - count..]);
         }
         if is_large {

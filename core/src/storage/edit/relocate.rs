@@ -52,7 +52,7 @@ impl Storage {
             old_parent: self.parent(span.first),
             new_parent: self.slot(to.parent),
         };
-        if self.has_seen(Flags::INHERITED) {
+        if self.may_have_flag(Flags::INHERITED) {
             self.inherit_from(span, to.parent);
         }
         let stays = self.covers(span, to.after) || self.previous(span.first) == to.after;
