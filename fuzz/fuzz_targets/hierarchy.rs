@@ -1,9 +1,9 @@
-//! Edits, writes, updates and dead handles, compared with the reference model after each step.
+//! Random programs, with only their structure, matrices and boxes compared with the reference model.
 
 #![no_main]
 
-use pleach_tests::{Numbers, Program};
+use pleach_tests::{Checks, Numbers, Program};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Program::decode(bytes, Numbers::Ordinary).run();
+    Program::decode(bytes, Numbers::Ordinary, Checks::Hierarchy).run();
 });

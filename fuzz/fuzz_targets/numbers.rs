@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use pleach_tests::{Numbers, Program};
+use pleach_tests::{Checks, Numbers, Program};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Program::decode(bytes, Numbers::Hostile).run();
+    Program::decode(bytes, Numbers::Hostile, Checks::All).run();
 });

@@ -1,7 +1,8 @@
 //! A reference model of a scene, and a driver that holds the library to it.
 //!
 //! Bytes decode to a [`Program`]; [`Program::run`] applies it to a real scene and to the model, and
-//! panics at the first difference. The property tests and both fuzz targets are that one call.
+//! panics at the first difference. The property tests, the `soak` binary and every fuzz target but
+//! `gltf` are that one call.
 
 mod driver;
 mod gltf;
@@ -11,7 +12,7 @@ mod model;
 pub use driver::{FirstUse, PartialReach, Reach, RenderReach};
 pub use gltf::exercise_gltf;
 pub use input::camera::{Camera, Lens};
-pub use input::{Numbers, Program};
+pub use input::{Checks, Numbers, Program};
 
 /// Whether pleach can split work: it is built with `parallel`, for a target that has threads.
 pub const HAS_THREADS: bool = cfg!(all(feature = "parallel", not(target_family = "wasm")));

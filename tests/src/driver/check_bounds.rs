@@ -3,6 +3,7 @@
 use pleach::{Aabb, Affine, NodeId, Sphere};
 
 use super::subject::Subject;
+use crate::input::Checks;
 use crate::model::matrix::{
     Bits, EPSILON, TINY, axes, length, minus, narrow, widen, with_translation,
 };
@@ -25,6 +26,9 @@ impl Subject {
         assert_eq!(node.own_world_bounds(), own, "the own box of {id:?}");
         assert_eq!(node.world_bounds(), subtree, "the bounds of {id:?}");
         assert_eq!(node.bounds_in_parent(), in_parent, "{id:?} in its parent");
+        if self.checks == Checks::Hierarchy {
+            return;
+        }
 
         assert_sphere(node.own_sphere(), local, Affine::IDENTITY, local);
         match tree[id].skin {

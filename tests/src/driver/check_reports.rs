@@ -20,7 +20,7 @@ impl Subject {
         self.reach.ticked += count(Hook::Tick);
 
         // Not every time, so that the entries of several calls pile up.
-        if self.checks.is_multiple_of(3) {
+        if self.check_count.is_multiple_of(3) {
             self.check_hierarchy_log();
             self.check_diagnostics();
         }

@@ -26,10 +26,15 @@ impl<'a> Scope<'a> {
         tree: &'a Tree,
         world: &'a World,
     ) -> Self {
-        let boxed = |&id: &NodeId| Some((id, world[&id].own_box?));
+        let mut boxes = Vec::with_capacity(nodes.len());
+        boxes.extend(
+            nodes
+                .iter()
+                .filter_map(|&id| Some((id, world[&id].own_box?))),
+        );
         Self {
             frame,
-            boxes: nodes.iter().filter_map(boxed).collect(),
+            boxes,
             nodes,
             tree,
             world,
@@ -42,13 +47,8 @@ impl<'a> Scope<'a> {
         Self::new(frame, tree.walk(roots.as_slice()), tree, world)
     }
 
-    /// Checks the bounds, a cull and each query, and gives the visible nodes.
-    pub(super) fn check(
-        &self,
-        lookout: &Lookout,
-        dice: &mut Dice,
-        reach: &mut Reach,
-    ) -> Vec<NodeId> {
+    /// Checks the frame's bounds, and the nodes that they leave out for not being finite.
+    pub(super) fn check_bounds(&self, reach: &mut Reach) {
         let nodes = self.nodes.iter().copied();
         let spoiled: Vec<_> = nodes.filter(|id| self.world[id].spoiled).collect();
         assert_eq!(
@@ -59,7 +59,15 @@ impl<'a> Scope<'a> {
         reach.spoiled += spoiled.len();
         let boxes = self.boxes.iter().map(|&(_, bounds)| Some(bounds));
         assert_eq!(self.frame.bounds(), union(boxes), "the bounds of a frame");
+    }
 
+    /// Checks filtered bounds, a cull and each query, and gives the visible nodes.
+    pub(super) fn check_queries(
+        &self,
+        lookout: &Lookout,
+        dice: &mut Dice,
+        reach: &mut Reach,
+    ) -> Vec<NodeId> {
         let net = Net::new(dice);
         self.check_filtered_bounds(&net);
         self.check_rays(&net, dice, reach);

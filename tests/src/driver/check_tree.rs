@@ -1,30 +1,25 @@
-//! The checks that follow every operation. They read the scene and never update it.
+//! The checks of structure and transforms that follow every operation.
 
-use pleach::{Error, Layers, NodeId, NodeRef, internals};
+use pleach::{Error, NodeId};
 
-use super::attributes::state_of;
-use super::components::parts_of;
-use super::data::TAGS;
 use super::subject::Subject;
 use crate::model::matrix::Bits;
 
 #[track_caller]
-fn assert_yields(actual: impl Iterator<Item = NodeId>, expected: &[NodeId], what: &str) {
-    // Bounded, so that an iterator that never ends is a failure and not a hang.
-    assert_eq!(
-        actual.take(expected.len() + 1).collect::<Vec<_>>(),
-        expected,
-        "{what}"
-    );
+fn assert_yields(mut actual: impl Iterator<Item = NodeId>, expected: &[NodeId], what: &str) {
+    // Item by item, so that an iterator that never ends is a failure and not a hang.
+    for index in 0..=expected.len() {
+        let wanted = expected.get(index).copied();
+        assert_eq!(
+            actual.next(),
+            wanted,
+            "{what}: item {index} of {expected:?}"
+        );
+    }
 }
 
 impl Subject {
-    pub(super) fn check_tree(&mut self) {
-        internals::validate(&self.scene).unwrap();
-        self.order = self.model.tree.order();
-        self.checks += 1;
-        self.adopt_anchors();
-
+    pub(super) fn check_tree(&self) {
         let (scene, tree) = (&self.scene, &self.model.tree);
         assert_eq!(
             (scene.len(), scene.is_empty()),
@@ -41,16 +36,6 @@ impl Subject {
             "depth-first order",
         );
 
-        for &id in &self.order {
-            self.check_attributes(id);
-            self.reach.inherited += usize::from(self.check_inherited(id));
-        }
-        if let Some(&id) = self.order.get(self.checks * 37 % self.order.len().max(1)) {
-            self.check_relatives(id);
-            self.check_reads(id);
-            self.check_bounds(id);
-            self.check_precise_position(id);
-        }
         assert_eq!(scene.geometry_count(), tree.geometries.len());
         for &id in self.geometries.issued() {
             let expected = tree
@@ -67,67 +52,32 @@ impl Subject {
             );
         }
         assert_eq!(
-            scene.next_stable_id().0,
-            self.model.next_id,
-            "the next stable id"
-        );
-        assert_eq!(
             (scene.origin(), scene.tracks_bounds()),
             (self.model.origin, self.model.tracks_bounds)
         );
-        let names = self.model.layer_names.0.iter().enumerate();
-        let layers = names.map(|(bit, name)| (name.as_str(), Layers::from_bits(1 << bit)));
-        assert!(scene.layer_names().eq(layers), "the names of layers");
-
-        self.check_reports();
-        self.check_versions();
-        self.reach
-            .side_tables
-            .count(|| self.model.needs_side_tables());
-        let (model, render) = (&self.model, &mut self.reach.render);
-        render.feed.count(|| self.readers.is_on);
-        render
-            .any
-            .count(|| self.readers.is_on || !model.tracks_bounds || model.is_rendered());
     }
 
-    fn check_attributes(&self, id: NodeId) {
+    /// The parent and the local of every node, and the slower reads of one.
+    pub(super) fn check_nodes(&self) {
+        for &id in &self.order {
+            self.check_node(id);
+        }
+        if let Some(id) = self.sampled_node() {
+            self.check_relatives(id);
+            self.check_matrices(id);
+            self.check_bounds(id);
+            self.check_precise_position(id);
+        }
+    }
+
+    fn check_node(&self, id: NodeId) {
         let (node, expected) = (self.scene.node(id).unwrap(), &self.model.tree[id]);
         assert_eq!(
             node.parent(),
             expected.place.parent(),
             "the parent of {id:?}"
         );
-        assert_eq!(node.name(), expected.name, "the name of {id:?}");
         assert_eq!(node.geometry(), expected.geometry, "the geometry of {id:?}");
-        assert_eq!(node.stable_id(), expected.stable_id, "the id of {id:?}");
-        assert_eq!(node.authority(), expected.owner, "the owner of {id:?}");
-        assert_eq!(state_of(node), expected.state, "the state of {id:?}");
-        assert!(
-            node.tags().eq(expected.tags.iter().copied()),
-            "the tags of {id:?}"
-        );
-        assert!(
-            parts_of(node).eq(expected.parts.iter().copied()),
-            "the components of {id:?}"
-        );
-        let total = self.model.totals.as_ref().and_then(|all| all.get(&id));
-        assert_eq!(node.derived(), total, "the total of {id:?}");
-
-        assert_eq!(
-            node.skin().map(|skin| skin.joints().len()),
-            expected.skin.as_ref().map(Vec::len),
-            "the skin of {id:?}"
-        );
-        let joints = node.skin().into_iter().flat_map(|skin| skin.joints());
-        for (joint, bone) in joints.zip(expected.skin.iter().flatten()) {
-            let living = Some(joint.node()).filter(|&joint| self.scene.contains(joint));
-            assert_eq!(
-                living,
-                self.model.tree.living_joint(bone),
-                "a joint of {id:?}"
-            );
-        }
 
         let local = expected.local;
         assert_eq!(
@@ -146,19 +96,7 @@ impl Subject {
         );
     }
 
-    /// Goes by the parent, which has been checked. Returns whether that takes anything away.
-    fn check_inherited(&self, id: NodeId) -> bool {
-        let in_tree = |node: NodeRef| [node.is_visible_in_tree(), node.is_enabled_in_tree()];
-        let read = |id| in_tree(self.scene.node(id).unwrap());
-        let node = &self.model.tree[id];
-        let own = [node.state.visible, node.state.enabled];
-        let above = node.place.parent().map_or([true; 2], read);
-        let expected = [own[0] && above[0], own[1] && above[1]];
-        assert_eq!(read(id), expected, "whether {id:?} is visible and enabled");
-        expected != own
-    }
-
-    /// Too slow for every node at every step, as is `check_reads`.
+    /// The depth of a node, and each iterator over its relatives.
     pub(super) fn check_relatives(&self, id: NodeId) {
         let (node, tree) = (self.scene.node(id).unwrap(), &self.model.tree);
         let (lineage, subtree): (Vec<_>, _) = (tree.lineage(id).collect(), tree.walk(&[id]));
@@ -179,7 +117,7 @@ impl Subject {
         assert_yields(node.children_by_stable_id(), &by_id, "children by id");
 
         let issued = self.nodes.issued();
-        let stranger = issued[self.checks * 29 % issued.len()];
+        let stranger = issued[self.check_count * 29 % issued.len()];
         for other in [
             id,
             stranger,
@@ -190,7 +128,7 @@ impl Subject {
         }
     }
 
-    fn check_reads(&self, id: NodeId) {
+    fn check_matrices(&self, id: NodeId) {
         let (node, tree) = (self.scene.node(id).unwrap(), &self.model.tree);
         let parts = pleach::Transform::new(node.position(), node.rotation(), node.scale());
         assert_eq!(
@@ -199,10 +137,6 @@ impl Subject {
             "the parts of {id:?}"
         );
         assert_eq!(node.local_matrix().bits(), tree[id].local.matrix().bits());
-        assert_eq!(
-            TAGS.map(|tag| node.has_tag(tag)),
-            TAGS.map(|tag| tree[id].tags.contains(tag))
-        );
         let world = tree.world(id);
         assert_eq!(
             node.world_matrix().bits(),

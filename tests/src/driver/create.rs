@@ -3,7 +3,7 @@
 use pleach::{GeometryId, NewNode, NodeId, NodeMap};
 
 use super::subject::Subject;
-use crate::input::{Dice, Pick, Seed};
+use crate::input::{Checks, Dice, Pick, Seed};
 use crate::model::Sprout;
 
 /// A parent array in which parents come first: flat, a chain, two parents by turns, or at random.
@@ -148,11 +148,12 @@ impl Subject {
         let mut dice = self.dice(seed);
         donor.add_geometry(seed);
         donor.spawn_forest(None, count / 4, seed);
-        donor.check_tree();
+        donor.check();
         if dice.one_in(2) {
             donor.set_attributes(count, dice.seed());
         }
-        if dice.one_in(2) {
+        let uses_data = self.checks == Checks::All;
+        if uses_data && dice.one_in(2) {
             donor.set_data(count / 2, dice.seed());
         }
         // Only once this scene has them, so that some programs never do.
@@ -163,18 +164,18 @@ impl Subject {
                 donor.set_precise_positions(count, dice.seed());
             }
         }
-        if !dice.one_in(3) {
+        if uses_data && !dice.one_in(3) {
             self.define_layers(dice.seed());
             donor.define_layers(dice.seed());
             for id in donor.order.clone() {
                 donor.apply_layers(id, dice.seed());
             }
         }
-        donor.check_tree();
+        donor.check();
         self.graft(under, donor);
         // First, as this model has the calls of both scenes' hooks.
-        self.check_tree();
-        donor.check_tree();
+        self.check();
+        donor.check();
     }
 
     fn graft(&mut self, under: Option<NodeId>, donor: &mut Self) {

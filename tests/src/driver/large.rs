@@ -8,7 +8,7 @@ use std::array::from_fn;
 use pleach::NodeId;
 
 use super::subject::Subject;
-use crate::input::Seed;
+use crate::input::{Checks, Seed};
 use crate::model::matrix::{EPSILON, HUGE, TINY, length, minus, widen};
 
 impl Subject {
@@ -62,17 +62,26 @@ impl Subject {
         }
     }
 
+    /// Gives the model the world position that the scene has for each anchor.
     pub(super) fn adopt_anchors(&mut self) {
         if !self.model.is_large {
             return;
         }
-        let (order, origin) = (self.model.tree.order(), self.model.origin);
-        let all = self.model.tree.all_wide(&order);
-        for id in order {
+        let order = self.model.tree.order();
+        for &id in &order {
             let read = || self.scene.node(id).unwrap().world_position();
-            let position = self.model.is_anchor(id).then(read);
-            self.model.tree[id].anchored = position;
-            let (Some(position), wide) = (position, all[&id]) else {
+            self.model.tree[id].anchored = self.model.is_anchor(id).then(read);
+        }
+        if self.checks == Checks::All {
+            self.measure_anchors(&order);
+        }
+    }
+
+    /// Each adopted position must be the f64 one less the origin, rounded once.
+    fn measure_anchors(&mut self, order: &[NodeId]) {
+        let (all, origin) = (self.model.tree.all_wide(order), self.model.origin);
+        for &id in order {
+            let (Some(position), wide) = (self.model.tree[id].anchored, all[&id]) else {
                 continue;
             };
             let distance = length(minus(wide.position, origin));

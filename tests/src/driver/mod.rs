@@ -7,6 +7,7 @@ mod check_frame;
 mod check_rays;
 mod check_reports;
 mod check_scope;
+mod check_state;
 mod check_tree;
 mod check_versions;
 mod check_views;
@@ -89,10 +90,15 @@ impl Driver {
                 "the version after {op:?}"
             );
         }
-        self.active.check_tree();
+        self.active.check();
     }
 
     fn finish(mut self) -> Reach {
+        // The last operations may have come after the last turn of the slow checks.
+        for subject in [&self.active, &self.other] {
+            internals::validate(&subject.scene).unwrap();
+            subject.check_nodes();
+        }
         for op in [
             Op::DrainRemovals,
             Op::Tick,
@@ -135,7 +141,7 @@ impl Driver {
                 s.grow_and_graft(s.parent(under), &mut self.other, count, seed);
             }
             Op::SwapScenes => {
-                if s.checks.is_multiple_of(2) {
+                if s.check_count.is_multiple_of(2) {
                     s.readers.swap_lazy(&mut self.other.readers);
                 }
                 std::mem::swap(s, &mut self.other);

@@ -6,7 +6,7 @@ use super::check_frame::check_derived;
 use super::check_scope::Scope;
 use super::lookout::Lookout;
 use super::subject::Subject;
-use crate::input::{Dice, Op, Seed};
+use crate::input::{Checks, Dice, Op, Seed};
 use crate::model::Tree;
 
 /// The edits that leave each kind of mark, with a partial update after most.
@@ -41,12 +41,7 @@ fn some_root(tree: &Tree, picked: NodeId, dice: &mut Dice) -> NodeId {
     if !dice.one_in(3) {
         return tree.lineage(picked).take(steps).last().unwrap();
     }
-    let heaviest = |nodes: &[NodeId]| {
-        nodes
-            .iter()
-            .copied()
-            .max_by_key(|&id| tree.walk(&[id]).len())
-    };
+    let heaviest = |nodes: &[NodeId]| nodes.iter().copied().max_by_key(|&id| tree.size(id));
     let path = std::iter::successors(heaviest(&tree.roots), |&id| heaviest(&tree[id].children));
     path.take(steps).last().unwrap_or(picked)
 }
@@ -67,6 +62,7 @@ impl Subject {
         let changed = tree.take_changes(&[&ancestors[..], &subtree].concat());
         let left_work = tree.is_any_certain(&self.order);
 
+        let reads_outside = self.are_slow_checks_due();
         let frame = self.scene.update_subtree(root).unwrap();
         let stats = frame.stats();
         assert!(
@@ -75,25 +71,37 @@ impl Subject {
         );
         let tree = &self.model.tree;
         let world = tree.derive();
-        // A read outside the subtree costs the size of the node's own, so only some are made.
-        let outside = self.nodes.issued().iter().skip(self.checks % 4).step_by(4);
-        let read = subtree.iter().chain(&ancestors).take(subtree.len() + 2);
-        check_derived(frame, tree, &world, read.chain(outside));
-
-        let lookout = Lookout::new(&mut dice);
-        let scope = Scope::under(frame, root, tree, &world);
-        scope.check(&lookout, &mut dice, &mut self.reach);
-        if dice.one_in(6) {
-            scope.check_draws(&mut self.draws, &mut dice, &mut self.reach);
-        }
-        if dice.one_in(2) {
-            self.readers.check(
-                frame,
-                (&self.model, &world),
-                &scope.nodes,
-                &mut dice,
-                &mut self.reach,
+        let mut read = subtree.clone();
+        if reads_outside {
+            // A read outside the subtree costs the size of the node's own, so only some are made.
+            read.extend(ancestors.iter().take(2));
+            read.extend(
+                self.nodes
+                    .issued()
+                    .iter()
+                    .skip(self.check_count % 4)
+                    .step_by(4),
             );
+        }
+        check_derived(frame, tree, &world, &read, self.checks);
+
+        let scope = Scope::under(frame, root, tree, &world);
+        scope.check_bounds(&mut self.reach);
+        let lookout = (self.checks == Checks::All).then(|| Lookout::new(&mut dice));
+        if let Some(lookout) = &lookout {
+            scope.check_queries(lookout, &mut dice, &mut self.reach);
+            if dice.one_in(6) {
+                scope.check_draws(&mut self.draws, &mut dice, &mut self.reach);
+            }
+            if dice.one_in(2) {
+                self.readers.check(
+                    frame,
+                    (&self.model, &world),
+                    &scope.nodes,
+                    &mut dice,
+                    &mut self.reach,
+                );
+            }
         }
         self.reach.render.partial_skins += stats.skins_changed;
         let is_clean = frame.scene().frame().is_some();
@@ -104,7 +112,10 @@ impl Subject {
         {
             if is_clean || subtree.contains(&other) {
                 let scope = Scope::under(frame.under(other).unwrap(), other, tree, &world);
-                scope.check(&lookout, &mut dice, &mut self.reach);
+                scope.check_bounds(&mut self.reach);
+                if let Some(lookout) = &lookout {
+                    scope.check_queries(lookout, &mut dice, &mut self.reach);
+                }
             } else {
                 assert_eq!(frame.under(other).err(), Some(Error::NotUpdated(other)));
                 self.reach.errors.push(Error::NotUpdated(other));

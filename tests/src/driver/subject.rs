@@ -9,8 +9,13 @@ use super::check_feed::Readers;
 use super::check_versions::Versions;
 use super::components::HookLog;
 use super::handles::Handles;
-use crate::input::{Dice, Numbers, Pick, Program, Seed};
+use crate::input::{Checks, Dice, Numbers, Pick, Program, Seed};
 use crate::model::{Model, Tree, Verdict};
+
+/// With [`Checks::Hierarchy`], the slow checks are made for one operation in this many: the
+/// validator, each node's parent and local, and reads that have to recompute stale values. What is
+/// broken mostly stays so until their next turn, or makes an update go wrong before that.
+const SLOW_CHECK_INTERVAL: usize = 8;
 
 pub(super) struct Subject {
     pub(super) scene: Scene,
@@ -19,8 +24,9 @@ pub(super) struct Subject {
     pub(super) geometries: Handles<GeometryId>,
     /// The live nodes in order, as of the last check.
     pub(super) order: Vec<NodeId>,
-    /// Counts the checks, so that each looks closely at other nodes.
-    pub(super) checks: usize,
+    pub(super) checks: Checks,
+    /// How often [`Subject::check`] has run. It varies the nodes that are sampled for slow checks.
+    pub(super) check_count: usize,
     pub(super) reach: Reach,
     pub(super) snapshots: Vec<(Snapshot, Tree)>,
     pub(super) versions: Versions,
@@ -49,7 +55,8 @@ impl Subject {
             nodes: Handles::new(node),
             geometries: Handles::new(geometry),
             order: Vec::new(),
-            checks: 0,
+            checks: program.checks,
+            check_count: 0,
             reach: Reach::default(),
             snapshots: Vec::new(),
             versions: Versions::default(),
@@ -64,6 +71,45 @@ impl Subject {
         subject.set_backend(program.backend);
         subject.track_removals(program.track_removals);
         subject
+    }
+
+    /// The checks that follow every operation. They never update the scene.
+    pub(super) fn check(&mut self) {
+        self.check_count += 1;
+        if self.are_slow_checks_due() {
+            internals::validate(&self.scene).unwrap();
+        }
+        self.order = self.model.tree.order();
+        self.adopt_anchors();
+
+        self.check_tree();
+        if self.are_slow_checks_due() {
+            self.check_nodes();
+        }
+        if self.checks == Checks::All {
+            self.check_state();
+            self.check_reports();
+            self.check_versions();
+            self.count_first_uses();
+        }
+    }
+
+    pub(super) fn are_slow_checks_due(&self) -> bool {
+        self.checks == Checks::All || self.check_count.is_multiple_of(SLOW_CHECK_INTERVAL)
+    }
+
+    fn count_first_uses(&mut self) {
+        let (model, reach, is_fed) = (&self.model, &mut self.reach, self.readers.is_on);
+        reach.side_tables.count(|| model.needs_side_tables());
+        reach.render.feed.count(|| is_fed);
+        let is_rendered = || is_fed || !model.tracks_bounds || model.is_rendered();
+        reach.render.any.count(is_rendered);
+    }
+
+    /// The node that gets the checks that are too slow to make of every node after every operation.
+    pub(super) fn sampled_node(&self) -> Option<NodeId> {
+        let index = self.check_count * 37 % self.order.len().max(1);
+        self.order.get(index).copied()
     }
 
     pub(super) fn set_backend(&mut self, backend: Backend) {

@@ -4,13 +4,17 @@
 //! which suits both the fuzzer's mutations and proptest's shrinking.
 
 pub(crate) mod camera;
+mod checks;
 mod dice;
 mod op;
 
 use arbitrary::{Arbitrary, Unstructured};
 use pleach::Backend;
 use pleach::internals::Tuning;
+use rand::{RngCore, SeedableRng};
+use rand_pcg::Pcg32;
 
+pub use checks::Checks;
 pub(crate) use dice::Dice;
 pub use dice::Numbers;
 pub(crate) use op::{Op, Pick, Seed};
@@ -22,14 +26,21 @@ pub(crate) struct Step {
     pub(crate) sequel: Option<Op>,
 }
 
+/// Which groups of operations a program has, besides those on structure, transforms and geometry.
+#[derive(Clone, Copy)]
+struct Uses {
+    renderer: bool,
+    data: bool,
+}
+
 impl Step {
-    fn decode(record: &[u8; Program::STEP_BYTES], is_rendered: bool) -> Self {
+    fn decode(record: &[u8; Program::STEP_BYTES], uses: Uses) -> Self {
         let [tag, operands @ .., last] = *record;
         // The derived decoder spends four bytes on choosing a variant, where one will do.
         let bytes = [&[tag; 4][..], &operands].concat();
         let mut op =
             Op::arbitrary(&mut Unstructured::new(&bytes)).expect("any bytes are an operation");
-        if op.is_for_renderer() && !is_rendered {
+        if (op.is_for_renderer() && !uses.renderer) || (op.is_about_data() && !uses.data) {
             op = Op::SetParent(Pick(operands[0]), Pick(operands[1]));
         }
         let seed = Seed(u32::from_le_bytes([tag, operands[0], operands[1], last]));
@@ -38,10 +49,10 @@ impl Step {
             sequel: match last % 4 {
                 1 => Some(Op::Update(Pick(last), seed)),
                 2 => Some(Op::UpdateSubtree(Pick(last), seed)),
-                3 if last >= 240 => Some(Op::Watch(tag)),
-                3 if last < 32 => Some(Op::Find(Pick(operands[0]), seed)),
-                3 if last < 112 && is_rendered => Some(Op::END_FRAME),
-                3 if last < 136 && is_rendered => Some(Op::READ_FEED),
+                3 if last >= 240 && uses.data => Some(Op::Watch(tag)),
+                3 if last < 32 && uses.data => Some(Op::Find(Pick(operands[0]), seed)),
+                3 if last < 112 && uses.renderer => Some(Op::END_FRAME),
+                3 if last < 136 && uses.renderer => Some(Op::READ_FEED),
                 _ => None,
             },
         }
@@ -52,6 +63,7 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) numbers: Numbers,
+    pub(crate) checks: Checks,
     pub(crate) tuning: Tuning,
     pub(crate) backend: Backend,
     pub(crate) track_removals: bool,
@@ -66,8 +78,15 @@ impl Program {
     /// Further records are ignored.
     pub const MAX_STEPS: usize = 48;
 
+    /// A random program of [`Program::MAX_STEPS`] steps.
+    pub fn from_seed(seed: u64, numbers: Numbers, checks: Checks) -> Self {
+        let mut bytes = [0; Self::HEADER_BYTES + Self::MAX_STEPS * Self::STEP_BYTES];
+        Pcg32::seed_from_u64(seed).fill_bytes(&mut bytes);
+        Self::decode(&bytes, numbers, checks)
+    }
+
     /// Reads any bytes as a program that draws on the given kind of numbers.
-    pub fn decode(bytes: &[u8], numbers: Numbers) -> Self {
+    pub fn decode(bytes: &[u8], numbers: Numbers, checks: Checks) -> Self {
         let (header, records) = bytes
             .split_first_chunk()
             .unwrap_or((&[0; Self::HEADER_BYTES], &[]));
@@ -91,6 +110,13 @@ impl Program {
             tuning.max_generation = 1 + u32::from(switches >> 6);
         }
 
+        // With every check, a fifth of the programs never use what is there for a renderer, and
+        // another fifth start without it.
+        let uses = Uses {
+            renderer: checks == Checks::All && renderer >= 48,
+            data: checks == Checks::All,
+        };
+
         // Every program starts from a populated scene, with a snapshot to go back to.
         let seed = Seed(seed.into());
         let mut start = vec![
@@ -101,7 +127,7 @@ impl Program {
         if switch(4) {
             start.push(Op::SetAttributes(u8::MAX, seed));
         }
-        if switch(5) {
+        if uses.data && switch(5) {
             start.extend([
                 Op::SetData(u8::MAX, seed),
                 Op::DefineLayers(seed),
@@ -109,12 +135,9 @@ impl Program {
                 Op::TrackHierarchy(1),
             ]);
         }
-        if limits & 7 < 3 {
+        if uses.data && limits & 7 < 3 {
             start.push(Op::Watch(limit));
         }
-        // A fifth never use what is there for a renderer, and edit the hierarchy instead. Another
-        // fifth start without it.
-        let is_rendered = renderer >= 48;
         let features: [&[Op]; 6] = [
             &[Op::SetOrigin(seed), Op::SetPrecisePositions(u8::MAX, seed)],
             &[Op::SetRenderState(u8::MAX, seed)],
@@ -128,7 +151,7 @@ impl Program {
             },
         ];
         for (bit, ops) in features.into_iter().enumerate() {
-            if renderer >= 96 && renderer >> bit & 1 == 1 {
+            if uses.renderer && renderer >= 96 && renderer >> bit & 1 == 1 {
                 start.extend(ops);
             }
         }
@@ -138,9 +161,10 @@ impl Program {
             .0
             .iter()
             .take(Self::MAX_STEPS)
-            .map(|record| Step::decode(record, is_rendered));
+            .map(|record| Step::decode(record, uses));
         Self {
             numbers,
+            checks,
             tuning,
             backend: if switch(0) {
                 Backend::Portable

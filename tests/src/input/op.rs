@@ -131,6 +131,21 @@ impl Op {
         )
     }
 
+    /// Whether it is only about data, layers, hooks or versions, none of which affects the
+    /// structure, a matrix or a box.
+    pub(crate) fn is_about_data(self) -> bool {
+        matches!(
+            self,
+            Self::DefineLayers(_)
+                | Self::SetData(..)
+                | Self::Find(..)
+                | Self::Tick
+                | Self::Propagate(_)
+                | Self::Watch(_)
+                | Self::TrackHierarchy(_)
+        )
+    }
+
     /// Whether it leaves the nodes and the geometry alone, and so the scene's version.
     pub(crate) fn changes_nothing(self) -> bool {
         matches!(

@@ -17,8 +17,6 @@ const SLACK: f64 = 4e-6;
 pub(crate) struct Derived {
     /// The product of the locals in f32, which the scene must match bit for bit.
     pub(crate) world: Affine,
-    /// The same in f64, with none of the library's arithmetic.
-    pub(crate) reference: Matrix,
     /// `None` without geometry, and when spoiled.
     pub(crate) own_box: Option<Aabb>,
     pub(crate) subtree_box: Option<Aabb>,
@@ -97,13 +95,27 @@ impl Tree {
         union(self[id].children.iter().map(of_child).chain([own()]))
     }
 
+    /// Every world matrix in f64, with none of the library's arithmetic.
+    pub(crate) fn reference_matrices(&self) -> FxHashMap<NodeId, Matrix> {
+        let (mut all, identity) = (FxHashMap::default(), Matrix::exact(Affine::IDENTITY));
+        for id in self.order() {
+            let node = &self[id];
+            let parent = node
+                .place
+                .parent()
+                .map_or(&identity, |parent| &all[&parent]);
+            let world = parent.times(&Matrix::of(node.local));
+            all.insert(id, node.anchored.map_or(world, |at| world.moved_to(at)));
+        }
+        all
+    }
+
     pub(crate) fn derive(&self) -> World {
         let order = self.order();
         let mut all = World::default();
         all.reserve(order.len());
         let root = Derived {
             world: Affine::IDENTITY,
-            reference: Matrix::exact(Affine::IDENTITY),
             own_box: None,
             subtree_box: None,
             spoiled: false,
@@ -112,10 +124,8 @@ impl Tree {
         for &id in &order {
             let node = &self[id];
             let parent = node.place.parent().map_or(&root, |parent| &all[&parent]);
-            let reference = parent.reference.times(&Matrix::of(node.local));
             let derived = Derived {
                 world: node.world_under(parent.world),
-                reference: node.anchored.map_or(reference, |at| reference.moved_to(at)),
                 is_shown: parent.is_shown && node.state.visible && node.state.enabled,
                 ..root
             };

@@ -41,7 +41,10 @@ impl Tree {
     /// A node's own world box, with or without a skin, if that is finite.
     pub(crate) fn own_box(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> Option<Aabb> {
         let whole = self.local_box(id).filter(|_| world(id).is_finite())?;
-        let posed = self[id].skin.iter().flatten().zip(self.palette(id, &world));
+        let Some(bones) = &self[id].skin else {
+            return placed(whole, world(id));
+        };
+        let posed = bones.iter().zip(self.palette(id, &world));
         let boxes = posed.filter_map(|(bone, matrix)| match bone.moves {
             Moves::Any => Some(placed(whole, matrix)),
             Moves::Within(part) => Some(placed(part, matrix)),

@@ -115,18 +115,30 @@ impl Tree {
 
     /// The subtrees of `tops`, depth first.
     pub(crate) fn walk(&self, tops: &[NodeId]) -> Vec<NodeId> {
-        let mut order = Vec::new();
-        let mut stack: Vec<NodeId> = tops.iter().rev().copied().collect();
-        while let Some(id) = stack.pop() {
-            order.push(id);
-            stack.extend(self[id].children.iter().rev());
-        }
+        // Sized once, because each allocation is slow under AddressSanitizer.
+        let mut order = Vec::with_capacity(self.len());
+        self.append_subtrees(tops, &mut order);
         order
+    }
+
+    fn append_subtrees(&self, tops: &[NodeId], order: &mut Vec<NodeId>) {
+        for &id in tops {
+            order.push(id);
+            self.append_subtrees(&self[id].children, order);
+        }
+    }
+
+    /// The number of nodes in a subtree.
+    pub(crate) fn size(&self, id: NodeId) -> usize {
+        let below = self[id].children.iter().map(|&child| self.size(child));
+        1 + below.sum::<usize>()
     }
 
     /// Every node depth first, the attached ones before the detached.
     pub(crate) fn order(&self) -> Vec<NodeId> {
-        self.walk(&[&self.roots[..], &self.detached].concat())
+        let mut order = self.walk(&self.roots);
+        self.append_subtrees(&self.detached, &mut order);
+        order
     }
 
     /// The same with the detached ones first, which is the order of hooks and of propagation.
@@ -157,15 +169,8 @@ impl Tree {
 
     /// The number of levels below a node.
     pub(crate) fn height(&self, id: NodeId) -> usize {
-        let below = |level: &Vec<NodeId>| {
-            let next: Vec<_> = level
-                .iter()
-                .flat_map(|&id| &self[id].children)
-                .copied()
-                .collect();
-            (!next.is_empty()).then_some(next)
-        };
-        std::iter::successors(Some(vec![id]), below).count() - 1
+        let through = |&child: &NodeId| 1 + self.height(child);
+        self[id].children.iter().map(through).max().unwrap_or(0)
     }
 
     pub(crate) fn is_any_certain(&self, nodes: &[NodeId]) -> bool {

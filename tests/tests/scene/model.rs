@@ -1,12 +1,13 @@
 //! Random programs and the fuzz seeds, run against the reference model.
 
 use std::collections::HashSet;
+use std::fs::{self, DirEntry};
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{fs, mem};
+use std::{io, mem};
 
 use pleach::{Error, Limit};
-use pleach_tests::{FirstUse, Numbers, Program, Reach};
+use pleach_tests::{Checks, FirstUse, Numbers, Program, Reach};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -14,7 +15,7 @@ use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg32;
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` lengthen and vary the run.
-fn check_random_programs(numbers: Numbers) {
+fn check_random_programs(numbers: Numbers, checks: Checks) {
     let mut config = Config {
         failure_persistence: None,
         ..Config::default()
@@ -25,7 +26,7 @@ fn check_random_programs(numbers: Numbers) {
     let header = any::<[u8; Program::HEADER_BYTES]>();
     let steps = vec(any::<[u8; Program::STEP_BYTES]>(), 0..=Program::MAX_STEPS);
     let programs = (header, steps).prop_map(move |(header, steps)| {
-        Program::decode(&[&header, steps.as_flattened()].concat(), numbers)
+        Program::decode(&[&header, steps.as_flattened()].concat(), numbers, checks)
     });
     let outcome = TestRunner::new(config).run(&programs, |program| {
         program.run();
@@ -38,48 +39,58 @@ fn check_random_programs(numbers: Numbers) {
 
 #[test]
 fn random_edits_agree_with_the_model() {
-    check_random_programs(Numbers::Ordinary);
+    check_random_programs(Numbers::Ordinary, Checks::All);
+}
+
+#[test]
+fn random_edits_of_the_hierarchy_alone_agree_with_the_model() {
+    check_random_programs(Numbers::Ordinary, Checks::Hierarchy);
 }
 
 #[test]
 fn hostile_numbers_spoil_only_what_the_model_says() {
-    check_random_programs(Numbers::Hostile);
+    check_random_programs(Numbers::Hostile, Checks::All);
+}
+
+fn replay_seeds(target: &str, numbers: Numbers, checks: Checks) -> Vec<Reach> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/seeds");
+    let replay = |file: io::Result<DirEntry>| {
+        let path = file.unwrap().path();
+        println!("{}", path.display());
+        Program::decode(&fs::read(path).unwrap(), numbers, checks).run()
+    };
+    let runs = Vec::from_iter(fs::read_dir(folder.join(target)).unwrap().map(replay));
+    assert!(!runs.is_empty(), "no seeds for {target}");
+    runs
 }
 
 #[test]
 #[cfg_attr(target_family = "wasm", ignore = "reads files")]
 fn fuzz_seeds_agree_with_the_model() {
-    for (target, numbers) in [
-        ("hierarchy", Numbers::Ordinary),
-        ("numbers", Numbers::Hostile),
-    ] {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../fuzz/seeds")
-            .join(target);
-        let seeds: Vec<_> = fs::read_dir(folder)
-            .unwrap()
-            .map(|file| file.unwrap().path())
-            .collect();
-        assert!(!seeds.is_empty(), "no seeds for {target}");
-        for seed in seeds {
-            println!("{}", seed.display());
-            Program::decode(&fs::read(seed).unwrap(), numbers).run();
-        }
-    }
+    replay_seeds("hierarchy", Numbers::Ordinary, Checks::Hierarchy);
+    replay_seeds("hierarchy", Numbers::Ordinary, Checks::All);
+    replay_seeds("numbers", Numbers::Hostile, Checks::All);
+
+    let render = replay_seeds("render", Numbers::Ordinary, Checks::All);
+    assert_common(&render, |run| run.render.sparse_looks);
+    assert_common(&render, |run| run.render.clipped);
+    assert_common(&render, |run| run.render.triangles);
+    assert_common(&render, |run| run.render.partial_skins);
 }
 
 /// What random programs of twelve steps reach.
-fn short_programs(count: usize, numbers: Numbers) -> Vec<Reach> {
+fn short_programs(count: usize, numbers: Numbers, checks: Checks) -> Vec<Reach> {
     let mut rng = Pcg32::seed_from_u64(1);
     let mut bytes = [0; Program::HEADER_BYTES + 12 * Program::STEP_BYTES];
     let run = |_| {
         rng.fill_bytes(&mut bytes);
-        Program::decode(&bytes, numbers).run()
+        Program::decode(&bytes, numbers, checks).run()
     };
     (0..count).map(run).collect()
 }
 
-static ORDINARY: LazyLock<Vec<Reach>> = LazyLock::new(|| short_programs(400, Numbers::Ordinary));
+static ORDINARY: LazyLock<Vec<Reach>> =
+    LazyLock::new(|| short_programs(400, Numbers::Ordinary, Checks::All));
 
 #[track_caller]
 fn assert_common(runs: &[Reach], count: impl Fn(&Reach) -> usize) {
@@ -110,6 +121,33 @@ fn short_inputs_reach_partial_updates_that_leave_work() {
     assert_common(&ORDINARY, |run| run.partial.stale_ancestors);
     assert_common(&ORDINARY, |run| run.partial.resumed);
     assert_common(&ORDINARY, |run| run.partial.across_branches);
+}
+
+#[test]
+fn programs_of_the_hierarchy_alone_reach_the_same_paths_and_make_no_query() {
+    let runs = short_programs(400, Numbers::Ordinary, Checks::Hierarchy);
+    let paths: [fn(&Reach) -> usize; 11] = [
+        |run| run.counters.splits,
+        |run| run.counters.respreads,
+        |run| run.counters.splices,
+        |run| run.counters.branch_splits,
+        |run| run.counters.branch_merges,
+        |run| run.tasks.saturating_sub(1),
+        |run| run.partial.left_work,
+        |run| run.partial.stale_ancestors,
+        |run| run.partial.resumed,
+        |run| run.partial.across_branches,
+        |run| run.pivoted_matrices,
+    ];
+    for (index, path) in paths.into_iter().enumerate() {
+        let reaching = |runs: &[Reach]| runs.iter().filter(|run| path(run) > 0).count();
+        let (alone, with_all) = (reaching(&runs), reaching(&ORDINARY));
+        println!("path {index}: {alone} programs, and {with_all} with every check");
+        // The programs differ in some steps, so chance accounts for a tenth.
+        assert!(alone * 10 >= with_all * 9, "path {index}");
+    }
+    let queried = |run: &Reach| run.kept + run.culled + run.hits + run.found;
+    assert_eq!(runs.iter().map(queried).sum::<usize>(), 0);
 }
 
 #[test]
@@ -190,7 +228,7 @@ fn short_inputs_use_lazy_features_never_or_from_midway() {
 
 #[test]
 fn short_inputs_reach_non_finite_nodes_and_every_error() {
-    let runs = short_programs(600, Numbers::Hostile);
+    let runs = short_programs(600, Numbers::Hostile, Checks::All);
     assert_common(&runs, |run| run.spoiled.min(run.kept));
 
     let errors: Vec<_> = runs.into_iter().flat_map(|run| run.errors).collect();
