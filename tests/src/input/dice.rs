@@ -11,6 +11,7 @@ use super::{Pick, Seed};
 
 /// The kind of numbers that a program writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "soak", derive(clap::ValueEnum))]
 pub enum Numbers {
     /// What a real scene holds, with the odd zero or negative scale.
     Ordinary,
