@@ -13,10 +13,10 @@
 //! | `reparented` | ✓ | | | | ✓ | ✓ | |
 //! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `restoring` | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ |
-//! | `rows_updated` | ✓ | ✓ | ✓ | | | | |
+//! | `updating` | ✓ | ✓ | ✓ | | | | |
 //!
-//! Writes, spawns and reparents are not passed to the feed or to motion. They move a whole subtree,
-//! whose rows only the update finds, so those two consumers learn of them through `rows_updated`.
+//! Writes of transforms, spawns and reparents are not passed to the feed or to motion. They move a
+//! whole subtree, whose rows only the update finds, so those two learn of them through `updating`.
 //!
 //! With nobody watching, a report costs one increment of the scene's version and one test.
 
@@ -149,13 +149,16 @@ impl Changes {
         self.diagnostics.record_conflict(node, writer, refusal);
     }
 
-    /// An attribute of some rows has been written. `in_feed`, from the table of attributes, says
-    /// whether the feed reports such a write.
+    /// An attribute is being written. Tell the returned closure of the rows that this changes, which
+    /// may be a whole subtree's. `in_feed`, from the table of attributes, says whether the feed
+    /// reports them.
     #[inline]
-    pub(crate) fn attribute_changed(&mut self, page: Page<'_>, rows: RowMask, in_feed: bool) {
+    pub(crate) fn attribute_changed(&mut self, in_feed: bool) -> impl FnMut(Page<'_>, RowMask) {
         self.edited();
-        if in_feed {
-            self.stamp_rows(page, rows);
+        move |page, rows| {
+            if in_feed {
+                self.stamp_rows(page, rows);
+            }
         }
     }
 
@@ -331,11 +334,7 @@ impl Changes {
 
     /// An update is about to recompute these rows. The pages come in depth-first order.
     #[inline]
-    pub(crate) fn rows_updated(
-        &mut self,
-        storage: &Storage,
-        stale: impl Iterator<Item = StaleRows>,
-    ) {
+    pub(crate) fn updating(&mut self, storage: &Storage, stale: impl Iterator<Item = StaleRows>) {
         if !self
             .watching
             .any(Watchers::WORLD_VERSIONS | Watchers::FEED | Watchers::MOTION)
@@ -368,7 +367,7 @@ impl Changes {
     }
 
     /// Queues something that went wrong where no caller could be given an error.
-    pub(crate) fn report(&mut self, diagnostic: Diagnostic) {
+    pub(crate) fn diagnose(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.record(diagnostic);
     }
 
@@ -458,7 +457,7 @@ impl Changes {
     }
 
     /// The stamps, for a read of the feed. The first call starts the stamping.
-    pub(crate) fn feed(&self) -> &Stamps {
+    pub(crate) fn watch_stamps(&self) -> &Stamps {
         self.watching.start(Watchers::FEED);
         &self.stamps
     }

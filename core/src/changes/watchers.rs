@@ -1,11 +1,11 @@
 //! The bits that say who wants to hear of changes.
 
 use std::ops::BitOr;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU16, Ordering};
 
 /// A set of the consumers of changes. Each constant says when its consumer starts to watch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Watchers(u8);
+pub(crate) struct Watchers(u16);
 
 impl Watchers {
     /// From the first read of a node's local version.
@@ -39,7 +39,7 @@ impl BitOr for Watchers {
 /// The consumers that are watching now. It is atomic because a read, which has only `&self`, can
 /// start a watcher. Changes are reported through `&mut self`, so relaxed ordering is enough.
 #[derive(Debug, Default)]
-pub(super) struct Watching(AtomicU8);
+pub(super) struct Watching(AtomicU16);
 
 impl Watching {
     /// Whether any of `watchers` is watching.

@@ -175,10 +175,13 @@ impl NodeMut<'_> {
             storage, changes, ..
         } = &mut *self.scene;
         let subtree = storage.subtree(self.at);
-        for PageRows { page, rows } in storage.pages_of(subtree) {
-            changes.attribute_changed(storage.page(page), rows, attribute.in_feed);
-        }
-        storage.fill_optional(subtree, attribute.column_mut, attribute.to_stored(layers));
+        let changed = changes.attribute_changed(attribute.in_feed);
+        storage.fill_optional(
+            subtree,
+            attribute.column_mut,
+            attribute.to_stored(layers),
+            changed,
+        );
         self
     }
 
@@ -220,8 +223,9 @@ impl NodeMut<'_> {
 
     /// Sets its collision layer and mask.
     pub fn set_collision(&mut self, collision: Collision) -> &mut Self {
-        self.set_collision_layer(collision.layer.into())
-            .set_collision_mask(collision.mask.into())
+        // The two columns count as one change, which the second write reports.
+        attributes::COLLISION_LAYER.set(&mut self.scene.storage, self.at, collision.layer.into());
+        self.set_collision_mask(collision.mask.into())
     }
 
     /// Sets whether it collides at all. Culling takes no notice.
@@ -283,9 +287,8 @@ impl NodeMut<'_> {
                 storage, changes, ..
             } = &mut *self.scene;
             let is_set = value != attribute.default;
-            storage.set_flag(self.at, attribute.flag, is_set, |page, rows| {
-                changes.attribute_changed(page, rows, attribute.in_feed);
-            });
+            let changed = changes.attribute_changed(attribute.in_feed);
+            storage.set_flag(self.at, attribute.flag, is_set, changed);
         }
         self
     }
@@ -300,8 +303,8 @@ impl NodeMut<'_> {
             storage, changes, ..
         } = &mut *self.scene;
         let PageRows { page, rows } = PageRows::only(self.at);
-        changes.attribute_changed(storage.page(page), rows, attribute.in_feed);
-        storage.set_optional(self.at, attribute.column_mut, attribute.to_stored(value));
+        changes.attribute_changed(attribute.in_feed)(storage.page(page), rows);
+        attribute.set(storage, self.at, value);
         self
     }
 }

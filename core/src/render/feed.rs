@@ -34,7 +34,7 @@ struct FeedRead {
     /// Changes made after the read are stamped with this epoch or a later one.
     epoch: Epoch,
     /// Whether the frame came from a partial update that left stale rows.
-    was_partial: bool,
+    is_partial: bool,
 }
 
 impl FeedCursor {
@@ -61,8 +61,8 @@ impl FeedCursor {
         let known = std::mem::replace(entry_at(&mut self.known, slot.index(), VACANT), generation);
         let before = (known != VACANT).then(|| NodeId(Key::new(slot, known)));
         let Some(either) = now.or(before) else {
-            let vacant = slot.0.checked_sub(HIDDEN_ROOTS as u32);
-            return self.slots.extend(vacant.filter(|_| was_partial));
+            let gpu_slot = slot.0.checked_sub(HIDDEN_ROOTS as u32);
+            return self.slots.extend(gpu_slot.filter(|_| was_partial));
         };
         self.slots.push(either.gpu_slot());
         if before == now && is_same_scene {
@@ -143,11 +143,11 @@ impl Frame<'_> {
     /// bytes a node.
     pub fn feed<'c>(&self, cursor: &'c mut FeedCursor) -> Feed<'c> {
         let scene = self.scene();
-        let (storage, stamps) = (&scene.storage, scene.changes.feed());
+        let (storage, stamps) = (&scene.storage, scene.changes.watch_stamps());
         let read = FeedRead {
             scene: scene.key,
             epoch: stamps.begin_read(),
-            was_partial: !storage.is_clean(),
+            is_partial: !storage.is_clean(),
         };
         let last = cursor.last_read.replace(read);
         let since = last.filter(|last| last.scene == scene.key);
@@ -158,10 +158,10 @@ impl Frame<'_> {
         // The first read lists every node as added, and so long a list is rarely needed again.
         release_excess(&mut cursor.added, storage.len() / 16);
 
-        let slots = cursor.known.len().max(storage.slot_count());
-        let was_partial = last.is_some_and(|last| last.was_partial);
-        if read.was_partial {
-            cursor.known.resize(slots, VACANT);
+        let slot_count = cursor.known.len().max(storage.slot_count());
+        let was_partial = last.is_some_and(|last| last.is_partial);
+        if read.is_partial {
+            cursor.known.resize(slot_count, VACANT);
         }
         let present = attached_row(storage);
         let mut visit = |slot: Slot| {
@@ -170,7 +170,7 @@ impl Frame<'_> {
         };
         match since.filter(|last| !stamps.has_all_changed_since(last.epoch)) {
             Some(last) => stamps.changed_since(last.epoch, &mut visit),
-            None => (HIDDEN_ROOTS as u32..slots as u32)
+            None => (HIDDEN_ROOTS as u32..slot_count as u32)
                 .map(Slot)
                 .for_each(visit),
         }

@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
             node: self.node,
             error,
         };
-        self.scene.changes.report(failure);
+        self.scene.changes.diagnose(failure);
     }
 
     /// Why it runs. After a clone, a graft, a restore or a load, the node already has whatever an
@@ -229,7 +229,7 @@ impl Scene {
             self.catching_panics(|scene| {
                 if let Err(error) = edit(scene) {
                     let failure = Diagnostic::DeferredEditFailed { node, error };
-                    scene.changes.report(failure);
+                    scene.changes.diagnose(failure);
                 }
             });
         }

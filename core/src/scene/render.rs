@@ -22,8 +22,7 @@ impl Scene {
     /// It takes time at most linear in the scene.
     pub fn clear_occlusion(&mut self) {
         self.storage.clear_flag(Flag::Occluded, |page, rows| {
-            self.changes
-                .attribute_changed(page, rows, attributes::OCCLUDED.in_feed);
+            self.changes.attribute_changed(attributes::OCCLUDED.in_feed)(page, rows);
         });
     }
 

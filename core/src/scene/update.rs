@@ -37,8 +37,8 @@ impl Scene {
 
         // 1. Plan: find the stale rows.
         let mut plan = updater.plan(storage, scope, params.kernels);
-        // 2. Report them, while the old matrices are still in place.
-        changes.rows_updated(storage, plan.stale_rows());
+        // 2. Report them now, since running the plan consumes it.
+        changes.updating(storage, plan.stale_rows());
         if !skins.is_empty() {
             skins.find_stale_in_plan(storage, &plan);
         }
@@ -52,7 +52,7 @@ impl Scene {
         // 5. Posing has marked the boxes of the skinned nodes. Take just those through 1 to 3.
         if stats.skins_changed > 0 {
             plan = updater.plan(storage, scope, params.kernels);
-            changes.rows_updated(storage, plan.stale_rows());
+            changes.updating(storage, plan.stale_rows());
             plan.run(storage, params);
         }
         stats

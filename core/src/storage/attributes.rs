@@ -48,6 +48,12 @@ impl<T: Copy + PartialEq> ColumnAttribute<T> {
         storage.optional(at, self.column).unwrap_or(self.default)
     }
 
+    /// Writes a row's value. The caller reports the change.
+    #[inline(always)]
+    pub(crate) fn set(self, storage: &mut Storage, at: Location, value: T) {
+        storage.set_optional(at, self.column_mut, self.to_stored(value));
+    }
+
     /// What the column holds for `value`: nothing, if that is the default.
     #[inline(always)]
     pub(crate) fn to_stored(self, value: T) -> Option<T> {

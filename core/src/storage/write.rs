@@ -1,11 +1,12 @@
 //! Writes that leave the hierarchy as it is. Each marks what it makes stale.
 //!
 //! A row's *parts* are its position, rotation and scale. Two optional values *override* them: an
-//! explicit matrix, and an f64 position. A later write of the parts removes the override.
+//! explicit matrix, and an f64 position. Any later write of the parts removes the matrix, and a
+//! write of the position removes the f64 position.
 
 use pleach_simd::{Bounds, Local, RowMask, prefetch, rows_no_deeper};
 
-use super::{Header, Location, OptionalColumn, OptionalColumns, Span, Storage};
+use super::{Header, Location, OptionalColumn, OptionalColumns, Page, Span, Storage};
 use crate::types::Slot;
 use crate::{Affine, Transform};
 
@@ -29,7 +30,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn transform_mut(&mut self, at: Location) -> &mut Local {
         if self.pages.may_have_overrides(at.page()) {
-            self.drop_matrix_override(at);
+            self.drop_overrides_for_write(at);
         }
         self.pages.mark_moved_for_write(at)
     }
@@ -49,14 +50,14 @@ impl Storage {
         if self.is_large_world {
             self.set_optional(at, |all| &mut all.precise, None);
         }
-        self.drop_matrix_override(at);
+        self.drop_overrides_for_write(at);
     }
 
     /// Removes a row's explicit matrix, and the outdated axes of its f64 position. If the page
     /// turns out to have no overrides, it clears the page's bit, so that later writes skip this
     /// call.
     #[cold]
-    fn drop_matrix_override(&mut self, at: Location) {
+    fn drop_overrides_for_write(&mut self, at: Location) {
         if !self[at.page()].has_overrides() {
             return self.pages.set_may_have_overrides(at.page(), false);
         }
@@ -174,17 +175,20 @@ impl Storage {
         }
     }
 
-    /// Writes one value in an optional column of every row of a span.
+    /// Writes one value in an optional column of every row of a span, and tells `changed` of them.
     pub(crate) fn fill_optional<T: Copy>(
         &mut self,
         span: Span,
         column: impl Fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
         value: Option<T>,
+        mut changed: impl FnMut(Page<'_>, RowMask),
     ) {
         let mut next = Some(span.first.page());
         while let Some(page) = next {
             next = self.next_page_of(span, page);
-            for row in self.rows_of(span, page).rows {
+            let rows = self.rows_of(span, page).rows;
+            changed(self.page(page), rows);
+            for row in rows {
                 self.set_optional(Location::new(page, row), &column, value);
             }
         }

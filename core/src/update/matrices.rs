@@ -9,14 +9,15 @@
 //!     box[row] = transform(world[row], geometry(row).box)
 //! ```
 //!
-//! A job takes one of three routes, which all give the same bits:
+//! A job's [`UpdatePath`] says which memory is fetched for it. Its arithmetic takes one of three
+//! routes, which all give the same bits:
 //!
 //! - **Row by row**, as above, if only one or two matrices are stale.
 //! - **In SIMD lanes**, if more are. The parents from earlier pages are first copied to the
 //!   [`KernelScratch`], so that the kernels find every parent by the page's parent links. Local
 //!   matrices, world matrices and boxes then take one kernel each.
-//! - **Whole**, if every row is stale and none is an anchor of a large world. One kernel does all
-//!   three stages without masks, and in a large update it writes past the cache.
+//! - **Whole**, on the path of that name, unless a row is an anchor of a large world. One kernel
+//!   does all three stages without masks, and in a large update it writes past the cache.
 //!
 //! As they work, the kernels prefetch the columns of a later job.
 

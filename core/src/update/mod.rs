@@ -12,13 +12,14 @@
 //!
 //! This module gives the same bits, a page at a time:
 //!
-//! 1. [`plan`](mod@plan) visits only the pages that edits have marked, and makes a [`PageJob`] of
-//!    each page with stale rows.
-//! 2. [`schedule`] cuts the jobs into tasks for the threads, and runs each task's jobs in order.
-//! 3. A job computes its page's [`matrices`], with the help of [`parents`], then its [`bounds`].
-//! 4. The pages' new boxes are carried up the directory.
+//! - [`plan`](mod@plan) visits only the pages that edits have marked, and makes a [`PageJob`] of
+//!   each page with stale rows.
+//! - [`schedule`] cuts the jobs into tasks for the threads, and runs each task's jobs in order.
+//! - A job computes its page's [`matrices`], with the help of [`parents`], then its [`bounds`].
+//! - The pages' new boxes are carried up the directory.
 //!
-//! `scene/update.rs` lists the stages around these, such as [`skins`].
+//! The first is [`Updater::plan`], and the rest [`Plan::run`]. `scene/update.rs` puts those two among
+//! the other stages of an update, such as [`skins`].
 
 mod job;
 mod plan;

@@ -188,3 +188,21 @@ fn what_changes_nothing_keeps_the_scenes_version() -> Outcome {
     assert_eq!(scene.version(), version);
     Ok(())
 }
+
+#[test]
+fn a_write_raises_the_scenes_version_by_one_however_many_pages_or_columns_it_touches() -> Outcome {
+    let mut scene = Scene::new();
+    let root = scene.spawn(None)?;
+    scene.spawn_batch(&[Some(root); 200], &mut Vec::new())?;
+    let writes: [fn(&mut NodeMut<'_>); 3] = [
+        |node| _ = node.set_visible(false),
+        |node| _ = node.apply_layers(6),
+        |node| _ = node.set_collision(pleach::Collision::new(2, 4)),
+    ];
+    for write in writes {
+        let before = scene.version();
+        write(&mut scene.node_mut(root)?);
+        assert_eq!(scene.version(), before + 1);
+    }
+    Ok(())
+}
