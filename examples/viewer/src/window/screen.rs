@@ -12,6 +12,8 @@ use crate::{Gpu, Renderer, Size, Viewer};
 
 pub(super) struct Screen {
     pub(super) window: Arc<Window>,
+    /// Kept to replace a surface that is lost.
+    instance: wgpu::Instance,
     surface: wgpu::Surface<'static>,
     config: wgpu::SurfaceConfiguration,
     is_configured: bool,
@@ -40,6 +42,7 @@ impl Screen {
         let renderer = Renderer::new(&gpu, config.view_formats[0])?;
         Ok(Self {
             window,
+            instance,
             surface,
             config,
             is_configured: false,
@@ -77,17 +80,22 @@ impl Screen {
             self.is_configured = true;
         }
         match self.surface.get_current_texture() {
-            CurrentSurfaceTexture::Success(texture)
-            | CurrentSurfaceTexture::Suboptimal(texture) => Ok(Some(texture)),
-            CurrentSurfaceTexture::Occluded => Ok(None),
-            CurrentSurfaceTexture::Timeout | CurrentSurfaceTexture::Outdated => {
+            CurrentSurfaceTexture::Success(texture) => return Ok(Some(texture)),
+            CurrentSurfaceTexture::Suboptimal(texture) => {
+                // A surface cannot be configured while its texture is out, so the next frame does.
                 self.is_configured = false;
-                self.window.request_redraw();
-                Ok(None)
+                return Ok(Some(texture));
             }
-            CurrentSurfaceTexture::Lost | CurrentSurfaceTexture::Validation => {
-                bail!("the window's surface was lost")
+            CurrentSurfaceTexture::Occluded => return Ok(None),
+            CurrentSurfaceTexture::Timeout | CurrentSurfaceTexture::Outdated => {}
+            CurrentSurfaceTexture::Lost => {
+                let surface = self.instance.create_surface(self.window.clone());
+                self.surface = surface.context("cannot replace the window's lost surface")?;
             }
+            CurrentSurfaceTexture::Validation => bail!("cannot get a texture to draw the window"),
         }
+        self.is_configured = false;
+        self.window.request_redraw();
+        Ok(None)
     }
 }
