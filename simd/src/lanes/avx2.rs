@@ -10,7 +10,7 @@ use crate::LANES;
 
 /// Eight lanes in one register.
 ///
-/// Only the entry points in `backend` name this type, and they run only once AVX2 is detected.
+/// Only the entry points in `backend` and a test name this type, each once AVX2 is detected.
 #[derive(Clone, Copy)]
 pub(crate) struct Avx2(__m256);
 

@@ -6,6 +6,8 @@
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
 pub(crate) mod portable;
+#[cfg(test)]
+mod tests;
 
 use std::ops::{Add, BitAnd, Div, Mul, Sub};
 

@@ -6,8 +6,46 @@ use wide::{CmpEq, CmpLe, CmpLt, f32x4, f32x8, i32x8};
 use super::{Lanes, Real, each_lane};
 use crate::LANES;
 
-/// Only with SSE do `wide`'s minimum and maximum treat a NaN and -0 as [`Real`] says.
-const HAS_SSE: bool = cfg!(target_feature = "sse");
+/// The minimum and maximum of four lanes, by the rule of [`Real::lesser`]. `wide` has none to
+/// offer: its `min` follows another rule, and its `fast_min` leaves the result for a NaN open.
+#[cfg(target_feature = "sse")]
+mod half {
+    #[cfg(target_arch = "x86")]
+    use std::arch::x86::{_mm_max_ps, _mm_min_ps};
+    #[cfg(target_arch = "x86_64")]
+    use std::arch::x86_64::{_mm_max_ps, _mm_min_ps};
+
+    use bytemuck::cast;
+    use wide::f32x4;
+
+    #[inline(always)]
+    pub(super) fn lesser(a: f32x4, b: f32x4) -> f32x4 {
+        // SAFETY: the intrinsic touches no memory, and this module is built only with SSE.
+        cast(unsafe { _mm_min_ps(cast(a), cast(b)) })
+    }
+
+    #[inline(always)]
+    pub(super) fn greater(a: f32x4, b: f32x4) -> f32x4 {
+        // SAFETY: as above.
+        cast(unsafe { _mm_max_ps(cast(a), cast(b)) })
+    }
+}
+
+/// The same rule, spelt out for processors that have no instruction for it.
+#[cfg(not(target_feature = "sse"))]
+mod half {
+    use wide::{CmpLt, f32x4};
+
+    #[inline(always)]
+    pub(super) fn lesser(a: f32x4, b: f32x4) -> f32x4 {
+        a.cmp_lt(b).blend(a, b)
+    }
+
+    #[inline(always)]
+    pub(super) fn greater(a: f32x4, b: f32x4) -> f32x4 {
+        b.cmp_lt(a).blend(a, b)
+    }
+}
 
 impl Real for f32x8 {
     #[inline(always)]
@@ -16,19 +54,13 @@ impl Real for f32x8 {
     }
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
-        if HAS_SSE {
-            self.fast_min(other)
-        } else {
-            self.less(other).select(self, other)
-        }
+        let [[a, b], [c, d]]: [[f32x4; 2]; 2] = cast([self, other]);
+        cast([half::lesser(a, c), half::lesser(b, d)])
     }
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
-        if HAS_SSE {
-            self.fast_max(other)
-        } else {
-            other.less(self).select(self, other)
-        }
+        let [[a, b], [c, d]]: [[f32x4; 2]; 2] = cast([self, other]);
+        cast([half::greater(a, c), half::greater(b, d)])
     }
 }
 
@@ -99,11 +131,11 @@ impl Lanes for f32x8 {
 
     #[inline(always)]
     fn reduce_min(vectors: [Self; 3]) -> [f32; 3] {
-        reduce(vectors, f32x4::fast_min)
+        reduce(vectors, half::lesser)
     }
     #[inline(always)]
     fn reduce_max(vectors: [Self; 3]) -> [f32; 3] {
-        reduce(vectors, f32x4::fast_max)
+        reduce(vectors, half::greater)
     }
 }
 
