@@ -2,6 +2,7 @@
 
 mod affine;
 mod bounds;
+mod exact;
 #[cfg(feature = "mint")]
 mod mint;
 mod precise;
@@ -10,6 +11,7 @@ mod transform;
 
 pub use affine::Affine;
 pub use bounds::{Aabb, Sphere};
+pub(crate) use exact::exact_determinant;
 pub(crate) use precise::{
     Precise, WideAffine, add_scaled, cofactors, cross, determinant, difference, dot, length,
     narrow, round_up, unit, widen,

@@ -8,6 +8,7 @@ mod sort;
 mod clips;
 mod pick;
 mod probe;
+mod local_ray;
 mod feed;
 mod records;
 

@@ -1,9 +1,16 @@
 //! Picking: rays against nodes' own shapes, in their own spaces.
 
+use pleach_simd::UnitRay;
 use ultraviolet::Vec3;
 
 use crate::storage::Flag;
 use crate::{Error, Filter, Frame, HitMode, NodeId, Probe, Ray, SurfaceHit};
+
+/// How far a pick looks outside a world box, as a fraction of the box's largest coordinate.
+///
+/// World boxes are rounded to f32 and a node's own test is not, so a surface can stick out of its
+/// box by a few `EPSILON`. Without this, a ray could pass between the boxes of two meshes that join.
+const BOX_SLACK: f32 = 10.0 * f32::EPSILON;
 
 /// Where a ray hits a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +57,7 @@ impl Outcome {
 /// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
 /// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
 /// The test is in f64, so it places a corner to about 1e-15 of its distance from the ray's origin.
+/// It is watertight: no ray slips through an edge or a corner that triangles share.
 ///
 /// A skinned node is tested by its world box: its triangles and its mask are those of the bind
 /// pose, and count as missing.
@@ -134,7 +142,11 @@ impl Frame<'_> {
             return;
         };
         attributes.excluded |= Flag::NotPickable.into();
-        self.cast_ray(segment.ray, attributes, |node, entry| {
+        let search = UnitRay {
+            box_slack: BOX_SLACK,
+            ..segment.ray
+        };
+        self.cast_ray(search, attributes, |node, entry| {
             if node.hit_mode() == HitMode::Gpu {
                 return None;
             }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use ultraviolet::Vec3;
 
+use super::local_ray::{BoxEntry, LocalRay};
 use crate::math::{
-    Precise, WideAffine, add_scaled, cofactors, cross, difference, dot, length, narrow, unit, widen,
+    Precise, WideAffine, add_scaled, cofactors, difference, dot, length, narrow, unit, widen,
 };
 use crate::spatial::RaySegment;
 use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, PickHit, Triangles};
@@ -37,6 +38,9 @@ pub struct SurfaceHit {
     distance: f64,
     /// `None` if the ray starts inside.
     normal: Option<Precise>,
+    /// `None` leaves it to the normal. The triangle test says so itself, because rounding can tip
+    /// the normal of a triangle that is seen edge on.
+    is_front_face: Option<bool>,
     triangle: Option<usize>,
 }
 
@@ -49,6 +53,7 @@ impl SurfaceHit {
         Self {
             distance: distance.into(),
             normal: Some(widen(normal.into())),
+            is_front_face: None,
             triangle: None,
         }
     }
@@ -151,6 +156,7 @@ impl<'a> Probe<'a> {
         let on_box = SurfaceHit {
             distance: self.entry.distance,
             normal: self.entry.normal,
+            is_front_face: None,
             triangle: None,
         };
         Ok(match triangles {
@@ -169,18 +175,20 @@ impl<'a> Probe<'a> {
             let crossing = self
                 .ray
                 .intersect_triangle(corners.map(|i| triangles.vertices()[i as usize]))?;
-            let is_skipped = self.skips_back_faces && !self.is_front_facing(crossing.normal);
+            let is_skipped = self.skips_back_faces && !crossing.is_front_face;
             (!is_skipped).then_some(SurfaceHit {
                 distance: crossing.distance,
                 normal: Some(crossing.normal),
+                is_front_face: Some(crossing.is_front_face),
                 triangle: Some(index),
             })
         })
     }
 
-    /// Whether the ray comes at the front of a surface with this normal.
-    fn is_front_facing(&self, normal: Precise) -> bool {
-        dot(normal, self.ray.direction) <= 0.0
+    /// Whether the ray comes at the front of the surface that it hits.
+    fn is_front_face(&self, hit: &SurfaceHit) -> bool {
+        let faces_ray = |normal| dot(normal, self.ray.direction) <= 0.0;
+        (hit.is_front_face).unwrap_or_else(|| hit.normal.is_none_or(faces_ray))
     }
 
     /// Whether the alpha mask is opaque at the point that lies at `distance` along the ray.
@@ -215,7 +223,7 @@ impl<'a> Probe<'a> {
                 .map(normal_to_world)
                 .and_then(unit)
                 .map_or(from_inside, narrow),
-            is_front_face: hit.normal.is_none_or(|normal| self.is_front_facing(normal)),
+            is_front_face: self.is_front_face(&hit),
             triangle: hit.triangle,
         })
     }
@@ -251,93 +259,4 @@ fn thickened(mut world: WideAffine) -> WideAffine {
         world.axes[flat] = add_scaled(world.axes[flat], 2.0 * thickness, normal);
     }
     world
-}
-
-/// A ray in a node's own space. Its direction is scaled so that distances along it are in world
-/// units.
-#[derive(Clone, Copy, Debug)]
-struct LocalRay {
-    origin: Precise,
-    direction: Precise,
-    near: f64,
-    far: f64,
-}
-
-/// Where a ray comes into a box.
-#[derive(Clone, Copy, Debug)]
-struct BoxEntry {
-    distance: f64,
-    /// `None` if the ray starts inside.
-    normal: Option<Precise>,
-}
-
-/// Where a ray crosses a triangle.
-#[derive(Clone, Copy, Debug)]
-struct Crossing {
-    distance: f64,
-    /// The normal of the triangle's front, at any length.
-    normal: Precise,
-}
-
-/// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
-const GRAZE: f64 = 1.0 + 1e-12;
-
-impl LocalRay {
-    fn at(&self, distance: f64) -> Precise {
-        add_scaled(self.origin, distance, self.direction)
-    }
-
-    /// Where the ray enters a box, by the slab method, or `None` if it misses.
-    fn enter_box(&self, bounds: &Aabb) -> Option<BoxEntry> {
-        let [min, max] =
-            [bounds.min, bounds.max].map(|corner| difference(widen(corner.into()), self.origin));
-        let (mut distance, mut normal, mut leave) = (f64::NEG_INFINITY, [0.0; 3], self.far);
-        for (axis, rate) in self.direction.into_iter().enumerate() {
-            if rate == 0.0 {
-                (min[axis] <= 0.0 && 0.0 <= max[axis]).then_some(())?;
-                continue;
-            }
-            let (a, b) = (min[axis] / rate, max[axis] / rate);
-            if a.min(b) > distance {
-                (distance, normal) = (a.min(b), [0.0; 3]);
-                normal[axis] = -rate.signum();
-            }
-            leave = leave.min(a.max(b) * GRAZE);
-        }
-        let entry = BoxEntry {
-            distance: distance.max(self.near),
-            normal: (distance >= self.near).then_some(normal),
-        };
-        (entry.distance <= leave).then_some(entry)
-    }
-
-    /// Where the ray crosses a triangle, edges included. Two triangles that share an edge use the
-    /// same arithmetic to find on which side of it the ray passes, so no ray slips between them.
-    fn intersect_triangle(&self, corners: [[f32; 3]; 3]) -> Option<Crossing> {
-        let [a, b, c] = corners.map(|corner| difference(widen(corner), self.origin));
-        let edge_sides =
-            [(a, b), (b, c), (c, a)].map(|(from, to)| dot(cross(from, to), self.direction));
-        if !(edge_sides.iter().all(|&side| side >= 0.0)
-            || edge_sides.iter().all(|&side| side <= 0.0))
-        {
-            return None;
-        }
-        // Measure from the corner nearest to the ray's origin. In the offset to a remote corner,
-        // the origin would be lost to rounding.
-        let offsets = [a, b, c];
-        let squared_distances = offsets.map(|offset| dot(offset, offset));
-        let nearest = (1..3).fold(0, |best, i| {
-            if squared_distances[i] < squared_distances[best] {
-                i
-            } else {
-                best
-            }
-        });
-        let [first, second, third] = [0, 1, 2].map(|i| widen(corners[(nearest + i) % 3]));
-        let normal = cross(difference(second, first), difference(third, first));
-        let distance = dot(offsets[nearest], normal) / dot(self.direction, normal);
-        (self.near..=self.far)
-            .contains(&distance)
-            .then_some(Crossing { distance, normal })
-    }
 }

@@ -80,6 +80,7 @@ impl Ray {
             direction,
             near,
             far,
+            box_slack: 0.0,
         };
         (is_valid && near <= far).then_some(RaySegment { ray, cut })
     }

@@ -94,6 +94,9 @@ pub struct UnitRay {
     pub near: f32,
     /// The distance up to which hits count. It must be finite.
     pub far: f32,
+    /// How far each face of a box is moved out, as a fraction of the box's largest coordinate in
+    /// magnitude. A box that contains another still does afterwards.
+    pub box_slack: f32,
 }
 
 /// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
@@ -113,10 +116,14 @@ pub(crate) fn hit_by_ray<L: Lanes>(
     for block in rows.blocks() {
         let mut hit = L::from_bitmask(rows.lanes(block));
         let (mut enter, mut leave) = (L::splat(ray.near), L::splat(ray.far));
+        let min = load_axes::<L>(&boxes[block].min);
+        let max = load_axes::<L>(&boxes[block].max);
+        let below = min[0].lesser(min[1]).lesser(min[2]);
+        let above = max[0].greater(max[1]).greater(max[2]);
+        let margin = above.greater(zero - below) * L::splat(ray.box_slack);
         for axis in 0..3 {
             let origin = L::splat(ray.origin[axis]);
-            let to_min = L::load(&boxes[block].min[axis]) - origin;
-            let to_max = L::load(&boxes[block].max[axis]) - origin;
+            let (to_min, to_max) = (min[axis] - origin - margin, max[axis] - origin + margin);
             // Dividing would give 0/0 for a ray that runs along a face.
             if ray.direction[axis] == 0.0 {
                 hit = hit & to_min.at_most(zero) & zero.at_most(to_max);

@@ -164,6 +164,7 @@ fn a_ray_hits_the_closed_boxes_in_its_way() {
             direction: direction(samples),
             near: 0.0,
             far: f32::MAX,
+            box_slack: 0.0,
         };
         let (rows, mut distances) = (samples.rows(), [f32::NAN; ROWS]);
         let mut boxes = samples.boxes(rows);
@@ -192,6 +193,40 @@ fn a_ray_hits_the_closed_boxes_in_its_way() {
 }
 
 #[test]
+fn slack_grows_each_box_by_a_share_of_its_largest_coordinate() {
+    let mut gained = 0;
+    for_each_case(|kernels, samples| {
+        let ray = UnitRay {
+            origin: samples.numbers(8.0),
+            direction: direction(samples),
+            near: 0.0,
+            far: f32::MAX,
+            box_slack: 0.125,
+        };
+        let (boxes, mut distances) = (samples.boxes(RowMask::ALL), [f32::NAN; ROWS]);
+        let hits = kernels.hit_by_ray(&ray, &boxes.0, RowMask::ALL, &mut distances);
+        for row in 0..ROWS {
+            let bounds @ Bounds { min, max } = boxes.get(row);
+            let largest = min
+                .iter()
+                .chain(&max)
+                .fold(0.0, |most, n| n.abs().max(most));
+            let grown = Bounds {
+                min: min.map(|n| n - largest * ray.box_slack),
+                max: max.map(|n| n + largest * ray.box_slack),
+            };
+            let [enter, leave] = passage(&ray, &grown);
+            if (enter - leave).abs() > 1e-4 {
+                assert_eq!(hits.contains(row), enter < leave);
+            }
+            let [enter, leave] = passage(&ray, &bounds);
+            gained += usize::from(hits.contains(row) && enter > leave);
+        }
+    });
+    assert!(gained > 100);
+}
+
+#[test]
 fn a_ray_counts_only_between_its_ends_and_at_them() {
     let mut cut_count = 0;
     for_each_case(|kernels, samples| {
@@ -202,6 +237,7 @@ fn a_ray_counts_only_between_its_ends_and_at_them() {
             direction: direction(samples),
             near,
             far,
+            box_slack: 0.0,
         };
         let (mut boxes, mut distances) = (samples.boxes(RowMask::ALL), [f32::NAN; ROWS]);
         boxes.set(
@@ -238,6 +274,7 @@ fn a_ray_counts_only_between_its_ends_and_at_them() {
             direction: [1.0, 0.0, 0.0],
             near,
             far,
+            box_slack: 0.0,
         };
         for (row, x) in [near, far, near - 0.001, far.next_up()]
             .into_iter()

@@ -1,5 +1,7 @@
 //! The checks of ray queries and picks.
 
+use std::ops::RangeInclusive;
+
 use pleach::{Error, HitMode, NodeId, PickHit, Probe};
 use rustc_hash::FxHashMap;
 
@@ -8,11 +10,19 @@ use super::check_scope::Scope;
 use super::lookout::Net;
 use crate::input::Dice;
 use crate::model::matrix::{Bits, EPSILON, length, minus, widen};
-use crate::model::query::{Beam, on_ray};
+use crate::model::query::{Answer, Beam, on_ray};
 use crate::model::{Outcome, Shot};
 
 /// A node that a pick could not test, and how far along its box is.
 type Failure = (f32, NodeId);
+
+/// A node whose world box a ray meets, or passes so closely that a pick may test the node.
+struct Candidate {
+    node: NodeId,
+    is_met: bool,
+    /// Where a pick may find the ray to enter the box, which it grows a little.
+    entry: RangeInclusive<f64>,
+}
 
 impl Scope<'_> {
     pub(super) fn check_rays(&self, net: &Net, dice: &mut Dice, reach: &mut Reach) {
@@ -41,7 +51,7 @@ impl Scope<'_> {
         );
 
         let entries: FxHashMap<_, _> = hits.iter().map(|hit| (hit.node, hit.distance)).collect();
-        let mut met = 0;
+        let (mut met, mut candidates) = (0, Vec::new());
         for (id, bounds) in self.sieved(net.sieve) {
             let ((answer, distances), entry) = (on_ray(&beam, bounds), entries.get(&id));
             assert!(
@@ -50,31 +60,36 @@ impl Scope<'_> {
                 "{beam:?} met {bounds:?} at {entry:?}: {answer:?}, {distances:?}"
             );
             met += usize::from(entry.is_some());
+            if answer != Answer::No {
+                candidates.push(Candidate {
+                    node: id,
+                    is_met: entry.is_some(),
+                    entry: *distances.start()..=entry.map_or(*distances.end(), |&at| at.into()),
+                });
+            }
         }
         assert_eq!(met, hits.len(), "a hit is repeated or has no place here");
         reach.hits += met;
         reach.render.cut_hits += usize::from(beam.tight[0] > 0.0 && met > 0);
-        self.check_picks(&beam, net, &entries, reach);
+        self.check_picks(&beam, net, &candidates, reach);
     }
 
-    /// `entries` says where the ray enters each world box, which has been checked.
-    fn check_picks(
-        &self,
-        beam: &Beam,
-        net: &Net,
-        entries: &FxHashMap<NodeId, f32>,
-        reach: &mut Reach,
-    ) {
+    fn check_picks(&self, beam: &Beam, net: &Net, candidates: &[Candidate], reach: &mut Reach) {
         let (picks, failures) = self.checked_outcomes(beam, net);
         let mut reported = 0;
-        for (&id, &entry) in entries {
+        for candidate in candidates {
+            let (id, entry) = (candidate.node, &candidate.entry);
             let state = self.tree[id].state;
             if !state.pickable || state.hit_mode == HitMode::Gpu {
                 continue;
             }
             let pick = picks.iter().find(|pick| pick.node == id);
             let failure = failures.iter().find(|failure| failure.1 == id);
-            reported += usize::from(pick.is_some() || failure.is_some());
+            let is_reported = pick.is_some() || failure.is_some();
+            reported += usize::from(is_reported);
+            if !is_reported && !candidate.is_met {
+                continue;
+            }
             let Some(shot) = self
                 .tree
                 .shoot(id, &self.world[&id], beam, net.skips_back_faces)
@@ -145,9 +160,9 @@ impl Scope<'_> {
 
 impl Shot {
     /// No hit counts as nearer than the `entry` into the world box.
-    fn admits_distance(&self, distance: f32, entry: f32) -> bool {
+    fn admits_distance(&self, distance: f32, entry: &RangeInclusive<f64>) -> bool {
         let (least, most) = self.distances.clone().into_inner();
-        (least.max(entry.into())..=most.max(entry.into())).contains(&distance.into())
+        (least.max(*entry.start())..=most.max(*entry.end())).contains(&distance.into())
     }
 
     fn admits_surface(&self, pick: &PickHit, beam: &Beam) -> bool {

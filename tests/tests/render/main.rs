@@ -19,3 +19,4 @@ mod stage;
 mod support;
 mod surfaces;
 mod views;
+mod watertight;
