@@ -25,6 +25,12 @@ fn normal([x, y, z, _]: Row) -> Precise {
     [x, y, z]
 }
 
+/// The value of a row at a point. For a plane, it is positive on the inside.
+#[inline]
+fn value_at(row: Row, point: Precise) -> f64 {
+    dot(normal(row), point) + row[3]
+}
+
 /// The point in which three planes meet, if there is exactly one.
 fn intersection(rows: [Row; 3]) -> Option<Precise> {
     let normals = rows.map(normal);
@@ -34,13 +40,21 @@ fn intersection(rows: [Row; 3]) -> Option<Precise> {
     point.iter().all(|n| n.is_finite()).then_some(point)
 }
 
+/// The unit direction of the line in which two planes meet, the way in which `growing` grows.
+fn line_towards([a, b]: [Row; 2], growing: Row) -> Option<Precise> {
+    let along = cross(normal(a), normal(b));
+    let sign = dot(along, normal(growing)).signum();
+    unit(along.map(|n| n * sign))
+}
+
 /// What distances are measured from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Eye {
     /// The view has no matrix or a broken one, so every distance is zero.
     Unknown,
     Point(Precise),
-    /// The near plane of an orthographic view, with a unit normal.
+    /// In an orthographic view, the plane square to the line of sight through the middle of the
+    /// near plane, with a unit normal. It is the near plane itself unless that is oblique.
     Plane(Row),
 }
 
@@ -50,10 +64,14 @@ impl Eye {
         match *self {
             Self::Unknown => 0.0,
             Self::Point(eye) => length(difference(widen(point), eye)) as f32,
-            Self::Plane(plane) => (dot(normal(plane), widen(point)) + plane[3]) as f32,
+            Self::Plane(plane) => value_at(plane, widen(point)) as f32,
         }
     }
 }
+
+/// The tangent of half the field of view under which a projection counts as orthographic. Its rays
+/// would all have the same direction in f32.
+const LEAST_SPREAD: f64 = f32::EPSILON as f64 / 2.0;
 
 /// The rows of a view-projection matrix that give clip-space x, y and w, and its near plane.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +86,14 @@ pub(super) struct Projection {
 
 impl Projection {
     pub(super) fn new(x: Row, y: Row, w: Row, near: Row) -> Self {
+        // Rounding can leave a trace of perspective in an orthographic matrix. Taken at its word,
+        // that would put the eye very far away, and as likely ahead as behind.
+        let spread = length(normal(w)) / length(normal(x)).min(length(normal(y)));
+        let w = if spread < LEAST_SPREAD {
+            [0.0, 0.0, 0.0, w[3]]
+        } else {
+            w
+        };
         // The part of `y` along the line of sight only shifts the picture, so it is left out of the
         // scale.
         let sight = unit(normal(w)).unwrap_or([0.0; 3]);
@@ -82,29 +108,46 @@ impl Projection {
         }
     }
 
-    /// The point where x, y and w are all zero. An orthographic view has none, and uses its near
-    /// plane.
-    pub(super) fn eye(&self) -> Eye {
-        let near = self.near.map(|n| n / length(normal(self.near)));
-        match intersection([self.x, self.y, self.w]) {
-            Some(point) => Eye::Point(point),
-            None if near.iter().all(|n| n.is_finite()) => Eye::Plane(near),
-            None => Eye::Unknown,
-        }
+    /// The point where x, y and w are all zero. An orthographic view has none.
+    fn apex(&self) -> Option<Precise> {
+        intersection([self.x, self.y, self.w])
     }
 
-    /// The ray from the near plane through a point in normalised device coordinates. The far plane
-    /// is not used, since it may be at infinity.
+    pub(super) fn eye(&self) -> Eye {
+        let across_sight = || {
+            let middle = intersection([self.x, self.y, self.near])?;
+            let sight @ [x, y, z] = line_towards([self.x, self.y], self.near)?;
+            Some(Eye::Plane([x, y, z, -dot(sight, middle)]))
+        };
+        let eye = self.apex().map(Eye::Point).or_else(across_sight);
+        eye.unwrap_or(Eye::Unknown)
+    }
+
+    /// The part of the line of sight through a point in normalised device coordinates that is in
+    /// front of the eye and inside the near plane. The far plane is not used, since it may be at
+    /// infinity.
     pub(super) fn ray(&self, [x, y]: [f64; 2]) -> Option<Ray> {
-        // The ray is where two planes meet: that of all points with this x, and that with this y.
+        // The line is where two planes meet: that of all points with this x, and that with this y.
         let (x_plane, y_plane) = (combine(self.x, -x, self.w), combine(self.y, -y, self.w));
-        let origin = intersection([x_plane, y_plane, self.near])?;
-        let along = cross(normal(x_plane), normal(y_plane));
-        let ahead = dot(along, normal(self.near)).signum();
-        Some(Ray::new(
-            narrow(origin),
-            narrow(unit(along.map(|n| n * ahead))?),
-        ))
+        // In perspective, forward is where w grows. The near plane cannot tell, because an oblique
+        // one crosses some lines of sight behind the eye.
+        let apex = self.apex();
+        let forward = line_towards([x_plane, y_plane], apex.map_or(self.near, |_| self.w))?;
+        let rate = dot(normal(self.near), forward);
+        let ray_from = |origin| Ray::new(narrow(origin), narrow(forward));
+        match apex.map(|eye| (eye, value_at(self.near, eye))) {
+            // The eye itself is inside the near plane, so the ray can only leave through that.
+            Some((eye, height)) if height > 0.0 && height.is_finite() => {
+                let end = if rate < 0.0 {
+                    height / -rate
+                } else {
+                    f64::INFINITY
+                };
+                Some(ray_from(eye).with_max_distance(end as f32))
+            }
+            _ if rate > 0.0 => intersection([x_plane, y_plane, self.near]).map(ray_from),
+            _ => None,
+        }
     }
 
     /// A box's diagonal, seen at the depth of its nearest corner, over the viewport's height.

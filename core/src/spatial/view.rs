@@ -44,15 +44,20 @@ pub struct View {
 impl View {
     /// The frustum of a column-major matrix from world space to clip space.
     ///
-    /// The projection may be perspective or orthographic, and its far plane may be at infinity.
-    /// A plane that is degenerate or not finite is left out, so a broken matrix keeps too much
-    /// rather than too little.
+    /// The projection may be perspective or orthographic, off centre or mirrored. Its near plane
+    /// may be oblique, and its far plane at infinity. A plane that is degenerate or not finite is
+    /// left out, so a broken matrix keeps too much rather than too little.
+    ///
+    /// Prefer [`from_camera`](Self::from_camera). The far plane is the difference of two rows that
+    /// are nearly equal, so the rounding of an `f32` product of view and projection tilts it. With
+    /// planes at 0.1 and 1e6, that drops distant boxes which are well in view.
     pub fn from_view_projection(columns: [f32; 16], depth: Depth) -> Self {
         Self::from_rows(rows_of(columns), depth)
     }
 
     /// The frustum of a camera with this world matrix, which looks along its -Z axis. `projection`
-    /// is the column-major matrix from the camera's space to clip space.
+    /// is the column-major matrix from the camera's space to clip space. The two are combined in
+    /// `f64`, which keeps a distant far plane in its place.
     ///
     /// A scale in the camera's matrix stretches the frustum too. One that is flat or not finite
     /// keeps everything.
@@ -213,7 +218,9 @@ impl View {
     /// The ray from the near plane through a point of the picture, whose x and y run from -1 to 1.
     /// It goes on past the far plane, unless you [end it](Ray::with_max_distance).
     ///
-    /// There is none if the view has no matrix, or a broken one.
+    /// There is none if the view has no matrix or a broken one, or where the line of sight never
+    /// reaches an oblique near plane. If the eye is inside such a plane, the ray starts at the eye,
+    /// and ends where it leaves through the plane.
     pub fn ray(&self, point: impl Into<[f32; 2]>) -> Option<Ray> {
         self.projection?.ray(point.into().map(f64::from))
     }
@@ -242,7 +249,8 @@ impl View {
         size.unwrap_or(f32::INFINITY)
     }
 
-    /// How far a point is from the eye, or in an orthographic view from the near plane.
+    /// How far a point is from the eye, or in an orthographic view from the near plane. If
+    /// that is oblique, it is how far the point is beyond its middle, along the line of sight.
     #[inline]
     pub fn distance_to(&self, point: impl Into<[f32; 3]>) -> f32 {
         self.eye.distance_to(point.into())

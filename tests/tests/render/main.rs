@@ -7,6 +7,7 @@ mod culling;
 mod feed;
 mod large_worlds;
 mod motion;
+mod oblique;
 mod order;
 mod picking;
 mod projections;

@@ -1,11 +1,9 @@
 //! Rays, sizes and distances from a view's matrix.
 
-use pleach::{Aabb, Depth, Ray, View};
+use pleach::{Aabb, Ray, View};
 use pleach_tests::{Camera, Lens};
 
 use crate::stage::*;
-
-const DEPTHS: [Depth; 3] = [Depth::ZeroToOne, Depth::NegOneToOne, Depth::Reversed];
 
 #[track_caller]
 fn assert_ray(ray: Option<Ray>, origin: [f32; 3], direction: [f32; 3]) {

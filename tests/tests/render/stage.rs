@@ -1,13 +1,16 @@
 //! Scenes, views and read-outs that several topics use.
 
 use pleach::{
-    Aabb, DrawBuffer, Error, Filter, Frame, NodeId, PickHit, Ray, Scene, Transform, Triangles, View,
+    Aabb, Depth, DrawBuffer, Error, Filter, Frame, NodeId, PickHit, Ray, Scene, Transform,
+    Triangles, View,
 };
 use pleach_tests::Camera;
 
 pub(crate) use crate::support::*;
 
 pub(crate) type Outcome = Result<(), Error>;
+
+pub(crate) const DEPTHS: [Depth; 3] = [Depth::ZeroToOne, Depth::NegOneToOne, Depth::Reversed];
 
 pub(crate) const AHEAD: [f32; 3] = [0.0, 0.0, -1.0];
 

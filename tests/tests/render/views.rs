@@ -233,6 +233,33 @@ fn a_view_from_a_camera_is_that_of_the_projection_times_its_inverse() {
 }
 
 #[test]
+fn a_view_from_a_camera_keeps_the_distant_boxes_that_an_f32_product_loses() {
+    use pleach::ultraviolet::{Mat4, projection::perspective_wgpu_dx};
+    let lens = perspective_wgpu_dx(1.0, 1.5, 0.1, 1e6);
+    let (mut lost_by_product, mut lost_by_camera) = (0, 0);
+    for step in 0..100 {
+        let rotation = turn([1.0, 2.0, 3.0], 3.6 * step as f32);
+        let world = Transform::new([50.0, 20.0, -30.0], rotation, [1.0; 3]).to_matrix();
+        // It is well within the far plane, towards a corner of the picture.
+        let mut scene = Scene::new();
+        scene.block(None, world.transform_point([4e5, 3e5, -7e5]).into());
+        let mut loses = |view: View| usize::from(scene.seen(&view).is_empty());
+
+        let product = lens * Mat4::from(world.inverse().unwrap());
+        lost_by_product += loses(View::from_view_projection(
+            *product.as_array(),
+            Depth::ZeroToOne,
+        ));
+        lost_by_camera += loses(View::from_camera(world, *lens.as_array(), Depth::ZeroToOne));
+    }
+    assert_eq!(lost_by_camera, 0);
+    assert!(
+        lost_by_product > 0,
+        "the advice to prefer `from_camera` rests on this"
+    );
+}
+
+#[test]
 fn the_filter_of_a_view_has_its_layers_and_added_planes_alone() {
     let (cut, filter) = ([0.0, 0.0, -3.0, -20.0], pleach::Filter::new());
     assert_eq!(camera().filter(), filter);
