@@ -7,11 +7,15 @@ use crate::{Affine, Error, NodeMut, NodeRef, Scene, Skin};
 /// # Winding, motion and skins
 impl<'a> NodeRef<'a> {
     /// Whether it is drawn as its mirror image, so that its triangles wind the other way. With a
-    /// skin, its first joint decides. It costs what a [world matrix](Self::world_matrix) does.
+    /// skin, the first living joint that [moves a vertex](crate::Joint::with_bounds) decides, if
+    /// there is one.
+    ///
+    /// It costs what a [world matrix](Self::world_matrix) does, and a step for each joint before
+    /// that one.
     pub fn is_mirrored(&self) -> bool {
         let skinned = self
             .skin()
-            .and_then(|skin| skin.current_palette(self.storage(), self.at).next());
+            .and_then(|skin| skin.first_moving_matrix(self.storage()));
         skinned.unwrap_or_else(|| self.world_matrix()).mirrors()
     }
 
@@ -65,9 +69,9 @@ impl NodeMut<'_> {
 
     /// Gives it a skin, or takes that away, in time linear in the joints.
     ///
-    /// Its box then follows the joints, and its own transform counts for its children alone. It
-    /// needs geometry to have a box at all. A joint that is despawned later leaves its vertices
-    /// where they would be without a skin.
+    /// Its box, its winding and its place in a draw list then follow the joints, and its own
+    /// transform counts for its children alone. It needs geometry to have a box at all. A joint
+    /// that is despawned later leaves its vertices where they would be without a skin.
     ///
     /// # Errors
     /// [`Error::DeadNode`] for a joint, and [`Error::InvalidBounds`] for a joint's box.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::{fmt, slice};
 
 use super::clips::StencilBits;
-use super::sort::{SortKey, sort_draws};
+use super::sort::{SortKey, draw_distance, sort_draws};
 use crate::spatial::MAX_REGIONS;
 use crate::storage::{AncestorPath, Flag};
 use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View};
@@ -54,10 +54,10 @@ impl<'a> Frame<'a> {
     /// to draw them.
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
-    /// their origins; then by sub-order; and last depth first. [Unsorted](View::unsorted) and
-    /// without clips, it costs what `cull` does: a [`Draw`] works out only what it is asked.
-    /// Sorting looks at each node, and sorts those that are blended or have an order. Clips take a
-    /// visit to each node and each of their ancestors.
+    /// their [distances](Draw::distance); then by sub-order; and last depth first.
+    /// [Unsorted](View::unsorted) and without clips, it costs what `cull` does: a [`Draw`] works
+    /// out only what it is asked. Sorting looks at each node, and sorts those that are blended or
+    /// have an order. Clips take a visit to each node and each of their ancestors.
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,
@@ -327,10 +327,11 @@ impl<'a> Draw<'a> {
         bounds.map_or(0.0, |bounds| self.view.projected_size(&bounds))
     }
 
-    /// The [distance](View::distance_to) to its origin.
+    /// The [distance](View::distance_to) to its origin. It is to the centre of its world box if it
+    /// has a skin, or if the view is [sorted by bounds](View::sorted_by_bounds).
     #[inline]
     pub fn distance(&self) -> f32 {
-        self.view.distance_to(self.node().world_position())
+        draw_distance(self.view, self.node())
     }
 }
 

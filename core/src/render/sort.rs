@@ -36,6 +36,18 @@ impl SortKey {
     }
 }
 
+/// The distance by which a view sorts a blended node.
+#[inline]
+pub(super) fn draw_distance(view: &View, node: NodeRef<'_>) -> f32 {
+    // A skinned node is drawn where its joints are, wherever its origin is.
+    if (view.sorts_by_bounds || node.skin().is_some())
+        && let Some(bounds) = node.own_world_bounds()
+    {
+        return view.distance_to(bounds.center());
+    }
+    view.distance_to(node.world_position())
+}
+
 /// Sorts nodes that are in depth-first order, and their stencil tests if there are any.
 ///
 /// Most nodes are plain, and those stay in the order that they have. Only the others are sorted.
@@ -51,7 +63,7 @@ pub(super) fn sort_draws(
     for index in 0..nodes.len() {
         let node = NodeRef::new(scene, scene.storage.location(nodes[index].slot()));
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-        let distance = || view.distance_to(node.world_position()) + 0.0;
+        let distance = || draw_distance(view, node) + 0.0;
         let key = SortKey {
             render_order: node.render_order(),
             distance: node.is_blended().then(distance),

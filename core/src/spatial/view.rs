@@ -38,6 +38,7 @@ pub struct View {
     pub(super) size_test: Option<SizeTest>,
     pub(crate) attributes: AttributeFilter,
     pub(crate) is_sorted: bool,
+    pub(crate) sorts_by_bounds: bool,
     pub(crate) has_stencil: bool,
 }
 
@@ -123,6 +124,7 @@ impl View {
             size_test: None,
             attributes: AttributeFilter::for_view(),
             is_sorted: true,
+            sorts_by_bounds: false,
             has_stencil: true,
         };
         planes.into_iter().fold(unbounded, Self::with_plane)
@@ -177,6 +179,15 @@ impl View {
     /// Sets the point that [distances](Self::distance_to) are measured from.
     pub fn with_eye(mut self, point: impl Into<[f32; 3]>) -> Self {
         self.eye = Eye::Point(widen(point.into()));
+        self
+    }
+
+    /// Sorts blended nodes by the centres of their world boxes, and not by their origins. Use it
+    /// where places are baked into vertices and many nodes share an origin, as in CAD exports.
+    ///
+    /// [`Draw::distance`](crate::Draw::distance) is then to that centre too.
+    pub fn sorted_by_bounds(mut self) -> Self {
+        self.sorts_by_bounds = true;
         self
     }
 

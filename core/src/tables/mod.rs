@@ -31,6 +31,7 @@ pub(crate) use self::shape::Surface;
 pub use self::shape::{AlphaMask, Shape, Triangles};
 pub(crate) use self::side_table::SideTable;
 use self::side_table::side_tables;
+pub(crate) use self::skin::JointBounds;
 pub use self::skin::{Joint, Skin};
 pub(crate) use self::skins::{Pose, PoseJob, Skins};
 pub(crate) use self::stable_ids::StableIds;

@@ -11,7 +11,7 @@ use super::{Plan, Scope, UpdateParams, world_matrix};
 use crate::base::lookahead;
 use crate::base::threads::{self, Chunks};
 use crate::storage::{Location, PageRows, Storage};
-use crate::tables::{Pose, PoseJob, Skins};
+use crate::tables::{JointBounds, Pose, PoseJob, Skins};
 use crate::{Aabb, Affine, Skin};
 
 impl Skins {
@@ -203,6 +203,17 @@ impl Skin {
                 Ok(at) => world_matrix(storage, at) * joint.inverse_bind(),
                 Err(_) => world_matrix(storage, mesh),
             })
+    }
+
+    /// The palette's matrix for the first living joint that moves a vertex.
+    pub(crate) fn first_moving_matrix(&self, storage: &Storage) -> Option<Affine> {
+        let mut moving = self
+            .joints()
+            .filter(|joint| joint.bounds != JointBounds::Nothing);
+        moving.find_map(|joint| {
+            let at = storage.locate(joint.node()).ok()?;
+            Some(world_matrix(storage, at) * joint.inverse_bind())
+        })
     }
 
     /// The world box that an update would give `mesh`, or `None` if that box is not finite.

@@ -121,9 +121,13 @@ impl Scope<'_> {
                 camera.sizes_of(derived.own_box.unwrap()),
             );
             assert!(sizes.contains(&size.into()), "{size} is not in {sizes:?}");
-            let (distance, origin) = (draw.distance(), widen(derived.world.translation()));
-            let is_right = camera.admits_distance(origin, distance.into());
-            assert!(is_right, "{origin:?} is not {distance} from {camera:?}");
+            let point = match lookout.sorts_by_bounds || self.tree[draw.id()].skin.is_some() {
+                true => derived.own_box.unwrap().center(),
+                false => derived.world.translation(),
+            };
+            let distance = draw.distance();
+            let is_right = camera.admits_distance(widen(point), distance.into());
+            assert!(is_right, "{point:?} is not {distance} from {camera:?}");
         }
     }
 

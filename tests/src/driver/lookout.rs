@@ -17,6 +17,7 @@ pub(super) struct Lookout {
     pub(super) min_size: Option<f64>,
     pub(super) heeds_occlusion: bool,
     pub(super) is_sorted: bool,
+    pub(super) sorts_by_bounds: bool,
     pub(super) has_stencil: bool,
 }
 
@@ -55,7 +56,9 @@ impl Lookout {
         if let Some(pixels) = pixels {
             view = view.with_min_size(pixels, 100.0);
         }
-        let options: [Switch<View>; 4] = [
+        let sorts_by_bounds = dice.one_in(3);
+        let options: [Switch<View>; 5] = [
+            (sorts_by_bounds, View::sorted_by_bounds),
             (sieve.shadow_casters_only, View::shadow_casters_only),
             (ignores_occlusion, View::include_occluded),
             (is_unsorted, View::unsorted),
@@ -68,6 +71,7 @@ impl Lookout {
             min_size: pixels.map(|pixels| f64::from(pixels) / 100.0),
             heeds_occlusion: !ignores_occlusion && !sieve.shadow_casters_only,
             is_sorted: !is_unsorted,
+            sorts_by_bounds,
             has_stencil: !lacks_stencil,
         }
     }
@@ -76,7 +80,7 @@ impl Lookout {
 /// Whether to apply an option, and the call that does.
 type Switch<T> = (bool, fn(T) -> T);
 
-fn with_options<T>(plain: T, options: [Switch<T>; 4]) -> T {
+fn with_options<T, const N: usize>(plain: T, options: [Switch<T>; N]) -> T {
     let chosen = options.into_iter().filter(|option| option.0);
     chosen.fold(plain, |value, (_, option)| option(value))
 }

@@ -59,7 +59,10 @@ impl Tree {
     }
 
     pub(crate) fn is_mirrored(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> bool {
-        let first = self.palette(id, &world).first().copied();
+        let posed = self[id].skin.iter().flatten().zip(self.palette(id, &world));
+        let first = posed
+            .filter(|(bone, _)| self.living_joint(bone).is_some())
+            .find_map(|(bone, matrix)| (!matches!(bone.moves, Moves::Nothing)).then_some(matrix));
         let [x, y, z] = axes(first.unwrap_or_else(|| world(id)));
         dot(x, cross(y, z)) < 0.0
     }

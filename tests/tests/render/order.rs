@@ -1,6 +1,6 @@
 //! The order of a draw list, and what each draw says.
 
-use pleach::{DrawBuffer, Scene};
+use pleach::{Aabb, DrawBuffer, Scene};
 use pleach_tests::{Camera, Lens};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -92,6 +92,32 @@ fn blended_nodes_sort_by_their_origins_from_the_eye_or_an_orthographic_near_plan
         scene.drawn(&camera().with_eye([8.0, 0.0, -9.0])),
         [near, deep, aside]
     );
+    Ok(())
+}
+
+#[test]
+fn a_view_can_sort_panes_that_share_an_origin_by_their_boxes() -> Outcome {
+    for tracks_bounds in [true, false] {
+        let mut scene = Scene::new();
+        scene.track_bounds(tracks_bounds);
+        let [near, far] = [-4.0, -9.0].map(|z| {
+            scene.solid(
+                None,
+                at([0.0; 3]),
+                Aabb::new([-1.0, -1.0, z], [1.0, 1.0, z]),
+            )
+        });
+        for pane in [near, far] {
+            scene.node_mut(pane)?.set_blended(true);
+        }
+        assert_eq!(scene.drawn(&camera()), [near, far]);
+
+        let (view, mut buffer) = (camera().sorted_by_bounds(), DrawBuffer::new());
+        let list = scene.update().draw_list(&view, &mut buffer);
+        let draws = Vec::from_iter(list.iter().map(|draw| (draw.id(), draw.distance())));
+        assert_eq!(draws, [(far, 9.0), (near, 4.0)]);
+        assert_eq!(scene.drawn(&view.unsorted()), [near, far]);
+    }
     Ok(())
 }
 

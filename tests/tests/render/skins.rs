@@ -1,7 +1,8 @@
 //! Palettes, and boxes that follow joints.
 
 use pleach::{
-    Aabb, Affine, Error, FeedCursor, Filter, HitMode, Joint, NodeId, Scene, Skin, Transform,
+    Aabb, Affine, DrawBuffer, Error, FeedCursor, Filter, GpuBounds, GpuState, HitMode, Joint,
+    NodeId, Ray, Scene, Skin, Transform,
 };
 
 use crate::stage::*;
@@ -386,5 +387,71 @@ fn a_skinned_mesh_that_is_not_finite_has_no_box_though_its_joints_are() -> Outco
     let frame = scene.update();
     assert_eq!(frame.bounds(), None);
     assert!(frame.non_finite_nodes().eq([mesh]));
+    Ok(())
+}
+
+#[test]
+fn the_first_living_joint_that_moves_a_vertex_decides_the_winding() -> Outcome {
+    let mut scene = Scene::new();
+    let mesh = scene.block(None, [0.0; 3]);
+    let [idle, first, second] =
+        [-1.0, 1.0, -1.0].map(|x| scene.group(None, scaled([0.0; 3], [x, 1.0, 1.0])));
+    let joints = [
+        Joint::new(idle).with_bounds(None),
+        Joint::new(first),
+        Joint::new(second),
+    ];
+    bind(&mut scene, mesh, joints)?;
+    assert!(!scene.node(mesh)?.is_mirrored());
+    scene.despawn(first)?;
+    assert!(scene.node(mesh)?.is_mirrored());
+
+    // With no such joint, its vertices are where they would be without a skin.
+    scene.despawn(second)?;
+    for x in [1.0, -1.0] {
+        scene.node_mut(mesh)?.set_scale([x, 1.0, 1.0]);
+        assert_eq!(scene.node(mesh)?.is_mirrored(), x < 0.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn nothing_that_is_drawn_depends_on_a_skinned_nodes_own_place() -> Outcome {
+    let mut scene = Scene::new();
+    let [near, mesh, far] = [-3.0, 0.0, -9.0].map(|z| scene.block(None, [0.0, 0.0, z]));
+    for node in [near, mesh, far] {
+        scene.node_mut(node)?.set_blended(true);
+    }
+    let joint = scene.group(None, at([0.0, 0.0, -6.0]));
+    bind(&mut scene, mesh, [Joint::new(joint)])?;
+    let (view, mut buffer) = (camera().with_min_size(10.0, 1000.0), DrawBuffer::new());
+    let mut records = Vec::new();
+    for own in [
+        Transform::IDENTITY,
+        at([0.0, 0.0, -5000.0]),
+        scaled([9.0; 3], [-1.0, 1.0, 1.0]),
+        scaled([0.0; 3], [0.0; 3]),
+        scaled([3e38; 3], [3e38; 3]),
+    ] {
+        scene.node_mut(mesh)?.set_transform(own);
+        let frame = scene.update();
+        let list = frame.draw_list(&view, &mut buffer);
+        assert_eq!(list.nodes(), [far, mesh, near], "{own:?}");
+        let draw = list.iter().nth(1).unwrap();
+        assert_near(
+            [draw.distance(), draw.projected_size()],
+            [6.0, 3.0_f32.sqrt() / 11.0],
+        );
+        assert!(!draw.is_mirrored());
+        let hit = frame.pick(&Ray::new([0.0, 0.0, -4.0], AHEAD), &Filter::new())?;
+        assert_eq!(hit.map(|hit| (hit.node, hit.distance)), Some((mesh, 1.5)));
+        let slot = [mesh.gpu_slot()];
+        records.extend(
+            frame
+                .records::<GpuState>(slot)
+                .zip(frame.records::<GpuBounds>(slot)),
+        );
+    }
+    assert_eq!(records, [records[0]; 5]);
     Ok(())
 }
