@@ -12,7 +12,8 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// as an [`Affine`], a [`PreviousMatrix`], [`GpuBounds`] or [`GpuState`].
 ///
 /// Each is a multiple of 16 bytes, with the same layout in WGSL, in GLSL's std140 and std430, and
-/// in an HLSL structured buffer. A slot without an attached node is all zeros.
+/// in an HLSL structured buffer. A matrix is a `mat3x4` in the first two, and has to be a
+/// `row_major float3x4` in HLSL. A slot without an attached node is all zeros.
 ///
 /// Implement it for a struct of your own to fill one buffer with several. The feed reports changes
 /// to what the four hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when
