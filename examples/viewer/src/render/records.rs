@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use pleach::{Affine, FeedCursor, Frame, GpuState, NodeRef, Vec3};
+use pleach::{Affine, FeedCursor, Frame, GpuRecord, GpuState, NodeRef, Vec3};
 
 use super::table::Table;
 use crate::Gpu;
@@ -32,11 +32,38 @@ impl Paint {
 #[repr(C)]
 struct LocalBox([[f32; 4]; 2]);
 
+/// Takes a node's local box to the box that is drawn for it.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(transparent)]
+struct BoxMatrix(Affine);
+
+impl GpuRecord for BoxMatrix {
+    fn of(node: NodeRef<'_>) -> Self {
+        Self(onto_skinned_box(node).unwrap_or_else(|| node.world_matrix()))
+    }
+}
+
+/// A skinned node's own matrix says nothing of where it is, so its local box is stretched over the
+/// world box that its joints give it.
+fn onto_skinned_box(node: NodeRef<'_>) -> Option<Affine> {
+    node.skin()?;
+    let (local, world) = (node.own_bounds()?, node.own_world_bounds()?);
+    // The draw list picks the winding, so the matrix has to mirror if the node does.
+    let signs = [if node.is_mirrored() { -1.0 } else { 1.0 }, 1.0, 1.0];
+    Some(Affine::from_rows([0, 1, 2].map(|axis| {
+        let stretch = world.size()[axis] / local.size()[axis];
+        let mut row = [0.0; 4];
+        row[axis] = signs[axis] * if stretch.is_finite() { stretch } else { 1.0 };
+        row[3] = world.center()[axis] - row[axis] * local.center()[axis];
+        row
+    })))
+}
+
 #[derive(Debug)]
 pub(super) struct Records {
     cursor: FeedCursor,
     paint_by_slot: Vec<Paint>,
-    matrices: Table<Affine>,
+    matrices: Table<BoxMatrix>,
     states: Table<GpuState>,
     paints: Table<Paint>,
     boxes: Table<LocalBox>,
