@@ -192,8 +192,9 @@ impl<'a> Frame<'a> {
 
     /// The nodes whose world matrix or world box is not finite, in depth-first order.
     ///
-    /// Such a node is in no bounds, cull or query. The first of each subtree is the one to blame.
-    /// This is a diagnostic, and looks at every node that a cull might find.
+    /// Such a node is in no bounds, cull or query, unless a skin gives it a finite box. The first
+    /// of each subtree is the one to blame. This is a diagnostic, and looks at every node that a
+    /// cull might find.
     pub fn non_finite_nodes(&self) -> impl Iterator<Item = NodeId> + use<'a> {
         let (frame, storage) = (*self, self.storage());
         let pages = self.scope().into_iter().flat_map(|s| storage.pages_of(s));

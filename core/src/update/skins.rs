@@ -69,7 +69,6 @@ impl Skins {
         if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_SLOTS) {
             let at = storage.location(mesh);
             prefetch(storage.local(at));
-            prefetch(&storage.world(at.page()).matrices[at.row()]);
             skin.prefetch_slots(storage);
         }
         mesh_and_skin(lookahead::POSE_MATRICES).map_or(PoseAhead::NONE, |(_, skin)| {
@@ -89,8 +88,7 @@ impl Skins {
             let at = storage.location(mesh);
             let mesh_box = &params.local_boxes[storage.geometry(at).index()];
             // After a partial update, the stored matrix of a joint may be stale.
-            let can_use_stored = storage.is_clean() && world_matrix(storage, at).is_finite();
-            if !can_use_stored
+            if !storage.is_clean()
                 || job
                     .pose
                     .compute_from_stored(skin, mesh_box, storage, params.kernels, &mut boxes, ahead)
@@ -224,13 +222,13 @@ impl Skin {
         mesh: Location,
         mesh_box: Aabb,
     ) -> Option<Aabb> {
-        let world = Some(world_matrix(storage, mesh)).filter(Affine::is_finite)?;
         let posed = self.joints().zip(self.current_palette(storage, mesh));
         let boxes = posed
             .filter_map(|(joint, matrix)| Some(joint.bounds.or(mesh_box)?.transformed(&matrix)));
         let mut finite = boxes.map(|bounds| bounds.is_valid().then_some(bounds));
         // With no joint that moves a vertex, it is as if there were no skin.
-        let unskinned = || Some(mesh_box.transformed(&world)).filter(Aabb::is_valid);
+        let unskinned =
+            || Some(mesh_box.transformed(&world_matrix(storage, mesh))).filter(Aabb::is_valid);
         let first = finite.next().unwrap_or_else(unskinned)?;
         finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
     }

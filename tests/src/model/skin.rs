@@ -40,7 +40,7 @@ impl Tree {
 
     /// A node's own world box, with or without a skin, if that is finite.
     pub(crate) fn own_box(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> Option<Aabb> {
-        let whole = self.local_box(id).filter(|_| world(id).is_finite())?;
+        let whole = self.local_box(id)?;
         let Some(bones) = &self[id].skin else {
             return placed(whole, world(id));
         };

@@ -372,7 +372,7 @@ fn a_skinned_node_is_picked_by_its_world_box() -> Outcome {
 }
 
 #[test]
-fn a_skinned_mesh_that_is_not_finite_has_no_box_though_its_joints_are() -> Outcome {
+fn a_skinned_mesh_that_is_not_finite_keeps_its_box_until_it_loses_a_joint() -> Outcome {
     let mut scene = Scene::new();
     let (mesh, joint) = (scene.spawn(None)?, scene.spawn(None)?);
     let cube = scene.add_geometry(pleach::Aabb::new([-1.0; 3], [1.0; 3]))?;
@@ -383,6 +383,10 @@ fn a_skinned_mesh_that_is_not_finite_has_no_box_though_its_joints_are() -> Outco
         .set_skin(Some(skin))?;
     assert!(scene.update().bounds().is_some());
     scene.node_mut(mesh)?.set_position([f32::NAN; 3]);
+    assert_box(posed_box(&mut scene, mesh), [-1.0; 3], [1.0; 3]);
+    assert!(scene.update().non_finite_nodes().eq([mesh]));
+
+    scene.despawn(joint)?;
     assert_eq!(scene.node(mesh)?.own_world_bounds(), None);
     let frame = scene.update();
     assert_eq!(frame.bounds(), None);
@@ -432,6 +436,7 @@ fn nothing_that_is_drawn_depends_on_a_skinned_nodes_own_place() -> Outcome {
         scaled([9.0; 3], [-1.0, 1.0, 1.0]),
         scaled([0.0; 3], [0.0; 3]),
         scaled([3e38; 3], [3e38; 3]),
+        at([f32::NAN; 3]),
     ] {
         scene.node_mut(mesh)?.set_transform(own);
         let frame = scene.update();
@@ -452,6 +457,6 @@ fn nothing_that_is_drawn_depends_on_a_skinned_nodes_own_place() -> Outcome {
                 .zip(frame.records::<GpuBounds>(slot)),
         );
     }
-    assert_eq!(records, [records[0]; 5]);
+    assert_eq!(records, [records[0]; 6]);
     Ok(())
 }
