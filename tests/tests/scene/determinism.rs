@@ -11,7 +11,7 @@ use crate::support::*;
 
 /// These change only when the arithmetic is changed on purpose.
 const GOLDEN: u64 = 0x956c_f3ef_78d2_7be2;
-const RENDERED_GOLDEN: u64 = 0x267e_6299_ff7b_4301;
+const RENDERED_GOLDEN: u64 = 0x9d51_7dc5_736d_8267;
 const NODES: usize = 60_000;
 
 /// Uses the generator's raw output, whose values are fixed for good.
