@@ -127,6 +127,12 @@ impl FlagColumns {
         columns.fold(RowMask::NONE, BitOr::bitor)
     }
 
+    /// The flags that any row has.
+    pub(super) fn in_use(&self) -> Flags {
+        let bit = |index: usize| u16::from(!self.0[index].is_empty()) << index;
+        Flags(Flags::ALL.indexes().fold(0, |bits, index| bits | bit(index)))
+    }
+
     pub(super) fn add(&mut self, rows: RowMask, flags: Flags) {
         for index in flags.indexes() {
             self.0[index] |= rows;

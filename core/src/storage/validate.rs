@@ -36,8 +36,7 @@ impl Storage {
         let dirty = page.moved | page.bounds_dirty;
         ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
         ensure!(((dirty | optional.unwrap_or_default()) - page.live).is_empty());
-        let flags = (0..page.depths.len()).map(|row| page.flag_columns.get(row, Flags::ALL));
-        ensure!(page.flags == flags.fold(Flags::NONE, |all, flags| all | flags));
+        ensure!(page.flags == page.flag_columns.in_use());
         ensure!((page.flagged_any(Flags::ALL) - page.live).is_empty());
         let depths = page.depths;
         ensure!(
