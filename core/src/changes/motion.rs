@@ -90,14 +90,19 @@ impl Motion {
 
     /// Makes the world matrices of an updated scene the previous ones, and tells `changed` of each
     /// node whose previous matrix it writes.
+    ///
+    /// A detached node was not drawn, so it gets none, and has no motion when it enters the scene.
+    /// Detaching and attaching both move a whole subtree, so all its nodes come through here.
     pub(super) fn end_frame(&mut self, storage: &Storage, mut changed: impl FnMut(Slot)) {
+        let attached_row = storage.attached_rows();
         for slot in self.moved.drain(..) {
-            self.previous[slot.index()] = storage.occupant(slot).map_or(NO_PREVIOUS, |node| {
-                let at = storage.location(slot);
+            self.previous[slot.index()] = attached_row(slot).map_or(NO_PREVIOUS, |at| {
                 changed(slot);
                 Previous {
                     world: storage.world(at.page()).matrices[at.row()],
-                    generation: node.0.generation().try_into().ok(),
+                    generation: storage
+                        .occupant(slot)
+                        .and_then(|node| node.0.generation().try_into().ok()),
                     is_moved: false,
                 }
             });

@@ -17,9 +17,10 @@ impl<'a> NodeRef<'a> {
 
     /// Its world matrix at the last [end of a frame](Scene::end_frame).
     ///
-    /// It is the present one if the node is new or has [teleported](NodeMut::teleport) since, or
-    /// if motion is not [tracked](Scene::track_motion). After a change of the scene's origin it is
-    /// still relative to the old one, as the last frame's camera is, even for a new node.
+    /// It is the present one if the node is new, was detached then, or has
+    /// [teleported](NodeMut::teleport) since, or if motion is not [tracked](Scene::track_motion).
+    /// After a change of the scene's origin it is still relative to the old one, as the last frame's
+    /// camera is, even for a new node.
     ///
     /// It costs at most what the [present one](Self::world_matrix) does.
     #[inline]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::base::memory::{entry_at, release_excess};
 use crate::changes::Epoch;
-use crate::storage::{DETACHED, Location, Storage};
+
 use crate::types::{HIDDEN_ROOTS, Key, SceneKey, Slot};
 use crate::{Frame, NodeId};
 
@@ -163,7 +163,7 @@ impl Frame<'_> {
         if read.is_partial {
             cursor.known.resize(slot_count, VACANT);
         }
-        let present = attached_row(storage);
+        let present = storage.attached_rows();
         let mut visit = |slot: Slot| {
             let now = present(slot).and_then(|_| storage.occupant(slot));
             cursor.record_slot(slot, now, since.is_some(), was_partial);
@@ -175,16 +175,5 @@ impl Frame<'_> {
                 .for_each(visit),
         }
         Feed(cursor)
-    }
-}
-
-/// Returns a function from a slot to the row of its node, if it has one and that is attached. Only
-/// such nodes count as present for the feed.
-#[inline]
-pub(super) fn attached_row(storage: &Storage) -> impl Fn(Slot) -> Option<Location> + Clone {
-    let has_detached = storage.first_child(storage.location(DETACHED)).is_some();
-    move |slot| {
-        let at = storage.occupant(slot).map(|_| storage.location(slot))?;
-        (!has_detached || storage.is_attached(at)).then_some(at)
     }
 }

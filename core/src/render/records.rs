@@ -4,7 +4,6 @@ use std::borrow::Borrow;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::feed::attached_row;
 use crate::types::Slot;
 use crate::{Affine, Error, Frame, NodeRef};
 
@@ -162,7 +161,7 @@ impl Frame<'_> {
         self,
         slots: impl IntoIterator<Item: Borrow<u32>>,
     ) -> impl Iterator<Item = R> {
-        let (scene, present) = (self.scene(), attached_row(&self.scene().storage));
+        let (scene, present) = (self.scene(), self.scene().storage.attached_rows());
         let record = move |slot: u32| {
             let at = present(Slot::of_gpu_slot(slot));
             at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)))

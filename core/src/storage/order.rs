@@ -159,6 +159,17 @@ impl Storage {
         self.compare(self.location(ATTACHED), at).is_le()
     }
 
+    /// A function from any slot to its node's row, if it has a node that is attached. It skips the
+    /// test of the order in a scene with nothing detached.
+    #[inline]
+    pub(crate) fn attached_rows(&self) -> impl Fn(Slot) -> Option<Location> + Clone {
+        let has_detached = self.first_child(self.location(DETACHED)).is_some();
+        move |slot| {
+            let at = self.occupant(slot).map(|_| self.location(slot))?;
+            (!has_detached || self.is_attached(at)).then_some(at)
+        }
+    }
+
     /// The live rows of a span, page by page.
     #[inline]
     pub(crate) fn pages_of(&self, span: Span) -> impl Iterator<Item = PageRows> + Clone + use<'_> {

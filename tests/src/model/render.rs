@@ -20,7 +20,8 @@ impl Model {
             self.tree.take_changes(&self.tree.order());
             self.past_origin = Some(self.origin);
             let world = self.tree.derive();
-            *past = world.iter().map(|(&id, now)| (id, now.world)).collect();
+            let drawn = world.iter().filter(|&(&id, _)| self.tree.is_attached(id));
+            *past = drawn.map(|(&id, now)| (id, now.world)).collect();
         }
     }
 

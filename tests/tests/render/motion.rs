@@ -148,3 +148,54 @@ fn each_kind_of_tracking_says_whether_it_is_on() {
     scene.track_hierarchy_changes(true);
     assert_eq!(tracked(&scene), [true; 3]);
 }
+
+#[test]
+fn a_node_that_comes_back_from_being_detached_has_no_motion() {
+    type Attach = fn(&mut Scene, NodeId, NodeId);
+    let ways: [Attach; 5] = [
+        |scene, node, _| scene.set_parent(node, None).unwrap(),
+        |scene, node, root| scene.set_parent_keep_world(node, Some(root)).unwrap(),
+        |scene, node, root| scene.set_parent_batch(&[(node, Some(root))]).unwrap(),
+        |scene, node, root| scene.move_before(node, root).unwrap(),
+        |scene, node, root| scene.set_parent_at(node, Some(root), 0).unwrap(),
+    ];
+    for attach in ways {
+        let ((mut scene, [node, child]), mut cursor) = (rendered_once(), FeedCursor::new());
+        let [root] = scene.chain();
+        scene.place(node, [300.0, 0.0, 0.0]);
+        scene.end_frame();
+        scene.detach(node).unwrap();
+        for _ in 0..3 {
+            scene.update().feed(&mut cursor);
+            scene.end_frame();
+        }
+        scene.place(node, [1.0, 0.0, 0.0]);
+        attach(&mut scene, node, root);
+        assert_eq!(scene.update().feed(&mut cursor).added(), [node, child]);
+        assert_eq!([track(&scene, node), track(&scene, child)], [[1.0; 2]; 2]);
+
+        scene.end_frame();
+        scene.place(node, [2.0, 0.0, 0.0]);
+        assert_eq!(track(&scene, child), [1.0, 2.0]);
+    }
+}
+
+#[test]
+fn a_node_that_a_restore_attaches_has_no_motion() {
+    let (mut scene, [node, child]) = rendered_once();
+    let attached = scene.snapshot();
+    scene.place(node, [300.0, 0.0, 0.0]);
+    scene.detach(node).unwrap();
+    scene.end_frame();
+    scene.restore(&attached).unwrap();
+    assert_eq!(track(&scene, child), [0.0; 2]);
+}
+
+#[test]
+fn a_node_that_leaves_and_returns_within_one_frame_keeps_its_motion() {
+    let (mut scene, [node, child]) = rendered_once();
+    scene.detach(node).unwrap();
+    scene.place(node, [5.0, 0.0, 0.0]);
+    scene.set_parent(node, None).unwrap();
+    assert_eq!(track(&scene, child), [0.0, 5.0]);
+}
