@@ -41,6 +41,11 @@
 //! A call that returns an [`Error`] has changed no node, and no input panics the library. A call that
 //! fills a `Vec` replaces what it held, so that one buffer can serve every frame.
 //!
+//! # Threads
+//! The calling thread does the work of every call. For a large one it asks its rayon pool, or a
+//! [`JobSystem`], for helpers. It never waits for a helper to start and never runs another job, so a
+//! busy pool only makes it work alone.
+//!
 //! # Features
 //! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
@@ -72,6 +77,7 @@ pub mod internals;
 
 pub use ultraviolet::{self, Vec3};
 
+pub use crate::base::threads::{Helper, JobSystem};
 pub use crate::changes::{Added, HierarchyChange, Removed};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};

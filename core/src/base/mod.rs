@@ -2,6 +2,7 @@
 
 pub(crate) mod lookahead;
 pub(crate) mod memory;
+pub(crate) mod panics;
 pub(crate) mod slots;
 pub(crate) mod threads;
 pub(crate) mod tuning;

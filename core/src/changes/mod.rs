@@ -46,6 +46,7 @@ use self::versions::Versions;
 pub(crate) use self::watchers::Watchers;
 use self::watchers::Watching;
 use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::panics::CaughtPanic;
 use crate::storage::{Location, Page, PageRows, Span, StaleRows, Storage, attributes};
 use crate::tables::{Listeners, SideTable};
 use crate::types::Slot;
@@ -250,7 +251,7 @@ impl Changes {
 
     /// The nodes of a span are about to be despawned. Their listeners are gone, so no event fires.
     #[inline]
-    pub(crate) fn removed(&mut self, storage: &Storage, span: Span) {
+    pub(crate) fn removed(&mut self, storage: &Storage, span: Span, panic: &mut CaughtPanic) {
         self.edited();
         let watchers = Watchers::FEED
             | Watchers::REMOVALS
@@ -258,15 +259,15 @@ impl Changes {
             | Watchers::PROPAGATIONS
             | Watchers::OWNERSHIP;
         if self.watching.any(watchers) {
-            self.record_removal(storage, span);
+            self.record_removal(storage, span, panic);
         }
     }
 
     #[cold]
-    fn record_removal(&mut self, storage: &Storage, span: Span) {
+    fn record_removal(&mut self, storage: &Storage, span: Span, panic: &mut CaughtPanic) {
         for at in storage.walk_backwards(span) {
             let node = storage.id(at);
-            self.forget(node);
+            self.forget(node, panic);
             if self.watching.any(Watchers::FEED) {
                 self.stamps.touch(node.slot());
             }
@@ -282,13 +283,19 @@ impl Changes {
 
     /// Drops what is recorded for a dying node, so that the next node in its slot inherits nothing.
     #[inline]
-    fn forget(&mut self, node: NodeId) {
-        self.propagations.forget(node);
+    fn forget(&mut self, node: NodeId, panic: &mut CaughtPanic) {
+        self.propagations.forget(node, panic);
         self.diagnostics.forget(node.slot());
     }
 
     /// The scene is about to go from the state `old` back to the snapshot `new`.
-    pub(crate) fn restoring(&mut self, old: &Storage, new: &Storage, listeners: &Listeners) {
+    pub(crate) fn restoring(
+        &mut self,
+        old: &Storage,
+        new: &Storage,
+        listeners: &Listeners,
+        panic: &mut CaughtPanic,
+    ) {
         self.edited();
         self.versions.count_restore();
         self.stamps.touch_all();
@@ -298,7 +305,7 @@ impl Changes {
             .any(Watchers::PROPAGATIONS | Watchers::OWNERSHIP)
         {
             old.nodes_missing_from(new)
-                .for_each(|node| self.forget(node));
+                .for_each(|node| self.forget(node, panic));
         }
         if self.watching.any(Watchers::MOTION) {
             self.motion.record_restore(old, new);

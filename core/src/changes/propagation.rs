@@ -7,6 +7,7 @@ use std::mem;
 use hashbrown::HashMap;
 
 use crate::base::memory::{ShrinkingMap, heap_bytes, release_excess};
+use crate::base::panics::CaughtPanic;
 use crate::storage::Storage;
 use crate::tables::Components;
 use crate::types::Slot;
@@ -40,7 +41,7 @@ trait DynRule: Send + Sync {
     fn end(&mut self, storage: &Storage);
     fn has_value(&self, node: Slot) -> bool;
     /// Drops the value of a dying node.
-    fn forget(&mut self, node: Slot);
+    fn forget(&mut self, node: Slot, panic: &mut CaughtPanic);
     fn heap_bytes(&self) -> usize;
 }
 
@@ -86,8 +87,8 @@ where
         self.derived.values.contains_key(&node)
     }
 
-    fn forget(&mut self, node: Slot) {
-        self.derived.values.remove_and_shrink(&node);
+    fn forget(&mut self, node: Slot, panic: &mut CaughtPanic) {
+        panic.discard(self.derived.values.remove_and_shrink(&node));
     }
 
     fn heap_bytes(&self) -> usize {
@@ -172,7 +173,8 @@ impl Propagations {
         &mut self,
         compose: impl Fn(Option<&W>, &L) -> W + Send + Sync + 'static,
     ) {
-        self.remove::<W>();
+        // Its values are dropped last, in case a `Drop` panics.
+        let _replaced = self.take::<W>();
         let derived = Derived {
             values: HashMap::new(),
             changed: Vec::new(),
@@ -193,8 +195,15 @@ impl Propagations {
 
     /// Removes the propagation that derives a `W`, and returns whether there was one.
     pub(crate) fn remove<W: 'static>(&mut self) -> bool {
-        let derives_it = |p: &mut Propagation| p.rule.derived().is::<Derived<W>>();
-        self.0.extract_if(.., derives_it).count() > 0
+        self.take::<W>().is_some()
+    }
+
+    fn take<W: 'static>(&mut self) -> Option<Propagation> {
+        let index = self
+            .0
+            .iter()
+            .position(|p| p.rule.derived().is::<Derived<W>>())?;
+        Some(self.0.remove(index))
     }
 
     pub(crate) fn get<W: 'static>(&self) -> Option<&Derived<W>> {
@@ -228,10 +237,10 @@ impl Propagations {
         }
     }
 
-    pub(super) fn forget(&mut self, node: NodeId) {
+    pub(super) fn forget(&mut self, node: NodeId, panic: &mut CaughtPanic) {
         for propagation in &mut self.0 {
             propagation.touched.remove_and_shrink(&node);
-            propagation.rule.forget(node.slot());
+            propagation.rule.forget(node.slot(), panic);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 
+use crate::base::panics::CaughtPanic;
 use crate::{AnyComponent, Component, Context, ListenerId, NodeMut, NodeRef};
 
 /// # Components and listeners
@@ -94,15 +95,21 @@ impl<'a> NodeMut<'a> {
 
     /// Removes its listeners for events of a type.
     pub fn off_all<E: Any>(&mut self) -> &mut Self {
-        let (node, event) = (self.slot(), TypeId::of::<E>());
-        self.scene.tables.listeners.remove_all_for(node, event);
-        self
+        self.remove_listeners(Some(TypeId::of::<E>()))
     }
 
     /// Removes all its listeners.
     pub fn clear_listeners(&mut self) -> &mut Self {
-        let node = self.slot();
-        self.scene.tables.listeners.remove_all(node);
+        self.remove_listeners(None)
+    }
+
+    fn remove_listeners(&mut self, event: Option<TypeId>) -> &mut Self {
+        let (node, mut panic) = (self.slot(), CaughtPanic::default());
+        self.scene
+            .tables
+            .listeners
+            .remove_all(node, event, &mut panic);
+        panic.resume();
         self
     }
 }

@@ -108,8 +108,8 @@ impl fmt::Debug for Frame<'_> {
 
 /// # Updating
 impl Scene {
-    /// Brings world matrices and bounds up to date, on the current rayon pool if there is much to
-    /// do.
+    /// Brings world matrices and bounds up to date, with helpers from the current rayon pool or the
+    /// [job system](Self::set_job_system) if there is much to do. It never waits for a busy pool.
     ///
     /// Its cost follows what has changed since the last update, and is constant if nothing has.
     pub fn update(&mut self) -> Frame<'_> {

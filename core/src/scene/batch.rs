@@ -280,7 +280,9 @@ impl Scene {
         }
 
         let guard = ReportOnDrop(self, owner.unwrap_or_default());
-        let task_rows = guard.0.tuning.task_rows;
-        guard.0.storage.edit_transforms(task_rows, owner, edit);
+        guard
+            .0
+            .storage
+            .edit_transforms(&guard.0.threads, owner, edit);
     }
 }

@@ -150,9 +150,12 @@ impl Scene {
         while let Some((id, mut callback)) = self.tables.listeners.take_next_callback(&mut pending)
         {
             self.with_context(node, Cause::Event, |context| callback(context, event));
-            self.tables
-                .listeners
-                .put_back_callback(node.slot(), id, callback);
+            self.tables.listeners.put_back_callback(
+                node.slot(),
+                id,
+                callback,
+                &mut self.deferred.panic,
+            );
         }
     }
 

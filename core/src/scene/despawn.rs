@@ -7,7 +7,9 @@ use crate::{Cause, Error, NodeId, Scene};
 
 /// # Despawning
 ///
-/// The detach hooks of components run first, while their nodes are still alive.
+/// The detach hooks of components run first, while their nodes are still alive. If a hook panics, or
+/// the `Drop` of a component, a listener or a derived value does, the despawn still finishes, and then
+/// the panic carries on.
 impl Scene {
     /// Despawns one node. Its children become the last roots, and keep their local transforms.
     /// They stay detached if they were. To take them along, use
@@ -109,15 +111,13 @@ impl Scene {
     /// Despawns a span of whole subtrees. Their detach hooks must have run.
     fn remove(&mut self, span: Span) {
         if !self.tables.is_empty() {
-            self.visit_backwards(
-                span,
-                |Self {
-                     storage, tables, ..
-                 },
-                 at| tables.remove(storage.slot(at), storage),
-            );
+            self.visit_backwards(span, |scene, at| {
+                let (node, panic) = (scene.storage.slot(at), &mut scene.deferred.panic);
+                scene.tables.remove(node, &mut scene.storage, panic);
+            });
         }
-        self.changes.removed(&self.storage, span);
+        self.changes
+            .removed(&self.storage, span, &mut self.deferred.panic);
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());

@@ -4,8 +4,9 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use crate::base::panics::CaughtPanic;
 use crate::{Diagnostic, Error, NodeId, NodeMut, NodeRef, Scene};
 
 /// The call that a hook or a listener runs for.
@@ -149,9 +150,8 @@ pub(super) struct DeferredEdits {
     /// an edit do not run the queue recursively. A plain flag would stay set if an edit swapped the
     /// scene for another.
     runner: Weak<()>,
-    /// The first panic caught in a caller's code. The mutex is never locked: it only makes the
-    /// payload `Sync`.
-    panic: Option<Mutex<Box<dyn Any + Send>>>,
+    /// A panic of a hook, a listener, an edit or the `Drop` of a caller's value.
+    pub(super) panic: CaughtPanic,
 }
 
 impl DeferredEdits {
@@ -171,7 +171,9 @@ impl DeferredEdits {
 
     /// Drops all but the first `len` edits.
     pub(super) fn truncate(&mut self, len: usize) {
-        self.edits.truncate(len);
+        for edit in self.edits.drain(len..) {
+            self.panic.discard(edit);
+        }
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
@@ -195,7 +197,7 @@ impl Scene {
     /// is left half done.
     pub(super) fn catching_panics(&mut self, code: impl FnOnce(&mut Self)) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| code(self))) {
-            self.deferred.panic.get_or_insert(Mutex::new(payload));
+            self.deferred.panic.keep(payload);
         }
     }
 
@@ -234,8 +236,6 @@ impl Scene {
             });
         }
         self.deferred.runner = Weak::new();
-        if let Some(payload) = self.deferred.panic.take() {
-            panic::resume_unwind(payload.into_inner().unwrap_or_else(PoisonError::into_inner));
-        }
+        self.deferred.panic.resume();
     }
 }

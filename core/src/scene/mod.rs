@@ -23,6 +23,7 @@ mod import;
 mod update;
 
 use std::fmt;
+use std::sync::Arc;
 
 use pleach_simd::Kernels;
 
@@ -34,6 +35,7 @@ pub use self::hooks::{Cause, Context};
 pub(crate) use self::import::Arrivals;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
+use crate::base::threads::{JobSystem, Threads};
 use crate::base::tuning::Tuning;
 use crate::base::validate::Validity;
 use crate::changes::Changes;
@@ -61,6 +63,7 @@ pub struct Scene {
     deferred: DeferredEdits,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
+    threads: Threads,
     /// Identifies this scene to its snapshots and feed cursors.
     pub(crate) key: SceneKey,
     updater: Updater,
@@ -144,6 +147,14 @@ impl Scene {
         self.kernels = kernels.ok_or(Error::BackendUnavailable(backend))?;
         Ok(())
     }
+
+    /// Takes the helpers of large updates, culls and edits from an engine's own job system, or with
+    /// `None` from the calling thread's rayon pool, as at first. This changes its speed alone.
+    ///
+    /// A job system needs no `parallel` feature. Several scenes can share one.
+    pub fn set_job_system(&mut self, system: Option<Arc<dyn JobSystem>>) {
+        self.threads.set_job_system(system);
+    }
 }
 
 impl Scene {
@@ -158,6 +169,7 @@ impl Scene {
             deferred: DeferredEdits::default(),
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
             tuning,
+            threads: Threads::new(tuning.task_rows),
             key: SceneKey::unique(),
             updater: Updater::default(),
             last_update: UpdateStats::default(),
@@ -176,7 +188,7 @@ impl Scene {
             local_boxes: self.geometries.bounds(),
             kernels: self.kernels,
             scratch: &self.query_scratch,
-            task_rows: self.tuning.task_rows,
+            threads: &self.threads,
         }
     }
 

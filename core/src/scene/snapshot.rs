@@ -76,14 +76,19 @@ impl Scene {
         let waiting = self.deferred.len();
         self.run_all_detach_hooks(Cause::Restore);
         self.deferred.truncate(waiting);
+        let panic = &mut self.deferred.panic;
         if !self.tables.is_empty() {
             for node in Vec::from_iter(self.storage.nodes_missing_from(&snapshot.storage)) {
-                self.tables.remove(node.slot(), &mut self.storage);
+                self.tables.remove(node.slot(), &mut self.storage, panic);
             }
         }
-        self.tables.restore(tables);
-        self.changes
-            .restoring(&self.storage, &snapshot.storage, &self.tables.listeners);
+        self.tables.restore(tables, panic);
+        self.changes.restoring(
+            &self.storage,
+            &snapshot.storage,
+            &self.tables.listeners,
+            panic,
+        );
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.stable_ids.restore(&snapshot.stable_ids);

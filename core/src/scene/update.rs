@@ -32,7 +32,7 @@ impl Scene {
         let params = UpdateParams {
             local_boxes: self.geometries.bounds(),
             kernels: self.kernels,
-            task_rows: self.tuning.task_rows,
+            threads: &self.threads,
         };
 
         // 1. Plan: find the stale rows.

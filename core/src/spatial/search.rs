@@ -30,7 +30,7 @@ use super::source::{Group, Part};
 use super::{Region, Source};
 use crate::NodeId;
 use crate::base::lookahead;
-use crate::base::threads::{self, Partition, TaskState};
+use crate::base::threads::{Partition, TaskState};
 use crate::storage::{Location, PageId, PageRows, Span, segment_rows};
 
 /// How many regions one search can have.
@@ -257,7 +257,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         } = scratch;
         let (source, regions) = (self.source, self.regions);
         let to_test = candidates.iter().filter(|page| !page.undecided.is_empty());
-        let tasks = threads::task_count(PAGE_TEST_COST * to_test.count(), source.task_rows);
+        let tasks = source.threads.task_count(PAGE_TEST_COST * to_test.count());
         if tasks <= 1 {
             return Self::run_task(source, regions, candidates, lists, &mut self.stats);
         }
@@ -267,7 +267,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             state.start = index * candidates.len() / tasks;
         }
         let items = &mut candidates[..];
-        threads::run(Partition { items, states }, &|task| {
+        source.threads.run(Partition { items, states }, &|task| {
             // The tasks' states lie side by side, so growing a list in place would make their cache
             // lines bounce between cores. Each task moves its results onto its own stack meanwhile.
             let mut found = mem::take(&mut task.states[0].scratch);

@@ -12,6 +12,7 @@ use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
 
 use super::ScratchPool;
 use crate::Aabb;
+use crate::base::threads::Threads;
 use crate::storage::{Branch, Child, Location, PageRows, Span, Storage};
 
 /// What searches read, of a scene whose rows are up to date.
@@ -22,8 +23,7 @@ pub(crate) struct Source<'a> {
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
     pub(crate) scratch: &'a ScratchPool,
-    /// The least work that is worth a task of its own, in rows of an update.
-    pub(crate) task_rows: usize,
+    pub(crate) threads: &'a Threads,
 }
 
 /// A part of the tree of boxes.

@@ -23,7 +23,7 @@ use super::arena::InputSlab;
 use super::location::SLAB_PAGES;
 use super::{Header, PageId, PageRows, Storage, attributes};
 use crate::base::lookahead;
-use crate::base::threads::{self, Work};
+use crate::base::threads::{Threads, Work};
 use crate::{Authority, NodeId, Transform};
 
 impl Storage {
@@ -35,10 +35,10 @@ impl Storage {
     }
 
     /// Calls `edit` on the transform of every node, or only of the nodes whose authority is
-    /// `owner`. `task_rows` is the least work that is worth a task, in rows of an update.
+    /// `owner`.
     pub(crate) fn edit_transforms(
         &mut self,
-        task_rows: usize,
+        threads: &Threads,
         owner: Option<Authority>,
         edit: &(impl Fn(NodeId, &mut Transform) + Sync),
     ) {
@@ -60,7 +60,7 @@ impl Storage {
         self.written.reserve_exact(self.pages.headers.capacity());
         self.written.resize(self.pages.headers.len(), RowMask::NONE);
         // With a light closure, a row takes about a quarter of the time that it takes in an update.
-        let tasks = threads::task_count(self.len() / 4, task_rows);
+        let tasks = threads.task_count(self.len() / 4);
         let sweep = Sweep {
             owner,
             is_large_world: self.is_large_world,
@@ -73,7 +73,7 @@ impl Storage {
             slabs: &mut guard.0.pages.slabs,
             tasks,
         };
-        threads::run(pages, &|pages| {
+        threads.run(pages, &|pages| {
             for (index, (header, written_out)) in
                 pages.headers.iter_mut().zip(pages.written).enumerate()
             {

@@ -1,6 +1,6 @@
 //! The world state: the columns that the update writes and a frame reads.
 //!
-//! This is the one module of the crate with unsafe code. Tasks on different threads write different
+//! This module has unsafe code. Tasks on different threads write different
 //! pages of the same slab, which the borrow checker cannot follow. So the update assigns each page
 //! that it will write to a numbered *job*, and gives each task a [`PageAccess`] for its own range
 //! of jobs. Every access to a page is checked against that range at run time.

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 
 use super::{NodeSet, SideTable};
 use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::{Result, Slot};
@@ -346,6 +347,12 @@ impl SideTable for Components {
         }
     }
 
+    fn remove(&mut self, node: Slot, _: &mut Storage, panic: &mut CaughtPanic) {
+        for _ in 0..self.count(node) {
+            panic.discard(self.remove_at(node, 0));
+        }
+    }
+
     /// A component whose hook is running is left out.
     fn snapshot(&self) -> Self {
         let mut copy = Self::default();
@@ -358,6 +365,13 @@ impl SideTable for Components {
             }
         }
         copy
+    }
+
+    fn restore(&mut self, snapshot: Self, panic: &mut CaughtPanic) {
+        let old = std::mem::replace(self, snapshot).by_node;
+        old.into_values()
+            .flatten()
+            .for_each(|component| panic.discard(component));
     }
 
     /// Heap memory that the components themselves own is not counted.

@@ -9,6 +9,7 @@ use pleach_simd::{ROWS, RowMask};
 use super::{NodeSet, SideTable};
 use crate::NodeMap;
 use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -149,7 +150,7 @@ impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
     }
 
     /// Unlike `take`, it allocates nothing.
-    fn remove(&mut self, node: Slot, _: &mut Storage) {
+    fn remove(&mut self, node: Slot, _: &mut Storage, _: &mut CaughtPanic) {
         self.set(node, None);
     }
 

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 
 use super::SideTable;
 use crate::base::memory::ShrinkingMap;
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -93,8 +94,22 @@ impl Listeners {
         removed.flatten().is_some()
     }
 
-    pub(crate) fn remove_all_for(&mut self, node: Slot, event: TypeId) {
-        self.edit(node, |all| all.retain(|listener| listener.event != event));
+    /// Removes a node's listeners for one type of event, or with `None` for all.
+    pub(crate) fn remove_all(
+        &mut self,
+        node: Slot,
+        event: Option<TypeId>,
+        panic: &mut CaughtPanic,
+    ) {
+        self.edit(node, |all| {
+            all.retain_mut(|listener| {
+                let stays = event.is_some_and(|event| event != listener.event);
+                if !stays {
+                    panic.discard(listener.callback.take());
+                }
+                stays
+            });
+        });
     }
 
     /// Edits a node's list of listeners, if it has one, and frees the list if that leaves it empty.
@@ -109,10 +124,6 @@ impl Listeners {
             self.by_node.remove_and_shrink(&node);
         }
         Some(result)
-    }
-
-    pub(crate) fn remove_all(&mut self, node: Slot) {
-        self.by_node.remove_and_shrink(&node);
     }
 
     /// Starts to dispatch an event, to the listeners that the node has at this moment.
@@ -142,12 +153,21 @@ impl Listeners {
     }
 
     /// Returns a callback to its listener, or drops it if the listener has been removed meanwhile.
-    pub(crate) fn put_back_callback(&mut self, node: Slot, id: ListenerId, callback: Callback) {
-        self.edit(node, |all| {
-            if let Ok(index) = all.binary_search_by_key(&id, |listener| listener.id) {
-                all[index].callback = Some(callback);
-            }
+    pub(crate) fn put_back_callback(
+        &mut self,
+        node: Slot,
+        id: ListenerId,
+        callback: Callback,
+        panic: &mut CaughtPanic,
+    ) {
+        let listener = self.by_node.get_mut(&node).and_then(|all| {
+            let index = all.binary_search_by_key(&id, |listener| listener.id).ok()?;
+            all.get_mut(index)
         });
+        match listener {
+            Some(listener) => listener.callback = Some(callback),
+            None => panic.discard(callback),
+        }
     }
 }
 
@@ -182,12 +202,16 @@ impl SideTable for Listeners {
         self.by_node.insert(node, moved.listeners);
     }
 
+    fn remove(&mut self, node: Slot, _: &mut Storage, panic: &mut CaughtPanic) {
+        self.remove_all(node, None, panic);
+    }
+
     fn snapshot(&self) -> Self {
         Self::default()
     }
 
     /// The nodes that stay alive keep their listeners.
-    fn restore(&mut self, _: Self) {}
+    fn restore(&mut self, _: Self, _: &mut CaughtPanic) {}
 
     /// Heap memory that the closures themselves own is not counted.
     fn heap_bytes(&self) -> usize {

@@ -37,6 +37,7 @@ pub(crate) use self::stable_ids::StableIds;
 pub(crate) use self::user_data::UserData;
 use self::user_data::UserDataTable;
 use crate::NodeId;
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::Validity;
 use crate::storage::Storage;
 use crate::types::Slot;

@@ -1,5 +1,6 @@
 //! How data that lies outside the pages follows its node.
 
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::Validity;
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -9,6 +10,9 @@ use crate::{NodeId, NodeMap};
 ///
 /// A table that implements this, and is listed in `tables/mod.rs`, follows its nodes through
 /// clones, grafts, despawns, snapshots and restores, and counts in the scene's memory.
+///
+/// A table that holds values of a caller's types also implements `remove` and `restore`, and drops
+/// those values through [`CaughtPanic::discard`]. Their `Drop` may panic, and the edit has to finish.
 pub(crate) trait SideTable: Default {
     /// What one node has, while it is on its way to another node.
     type Entry;
@@ -26,7 +30,7 @@ pub(crate) trait SideTable: Default {
     fn put(&mut self, node: Slot, entry: Self::Entry, map: &NodeMap, storage: &mut Storage);
 
     /// Drops what a node has, just before the node dies.
-    fn remove(&mut self, node: Slot, storage: &mut Storage) {
+    fn remove(&mut self, node: Slot, storage: &mut Storage, _: &mut CaughtPanic) {
         self.take(node, storage);
     }
 
@@ -35,7 +39,7 @@ pub(crate) trait SideTable: Default {
 
     /// Goes back to a [snapshot](Self::snapshot). The nodes that the restore despawns have been
     /// [removed](Self::remove) already.
-    fn restore(&mut self, snapshot: Self) {
+    fn restore(&mut self, snapshot: Self, _: &mut CaughtPanic) {
         *self = snapshot;
     }
 
@@ -123,9 +127,14 @@ macro_rules! side_tables {
             }
 
             /// Drops all that a dying node has. Its detach hooks have run.
-            pub(crate) fn remove(&mut self, node: Slot, storage: &mut Storage) {
+            pub(crate) fn remove(
+                &mut self,
+                node: Slot,
+                storage: &mut Storage,
+                panic: &mut CaughtPanic,
+            ) {
                 $(if !self.$name.is_empty() {
-                    SideTable::remove(&mut self.$name, node, storage);
+                    SideTable::remove(&mut self.$name, node, storage, panic);
                 })*
             }
 
@@ -133,8 +142,8 @@ macro_rules! side_tables {
                 Self { $($name: self.$name.snapshot(),)* }
             }
 
-            pub(crate) fn restore(&mut self, snapshot: Self) {
-                $(self.$name.restore(snapshot.$name);)*
+            pub(crate) fn restore(&mut self, snapshot: Self, panic: &mut CaughtPanic) {
+                $(self.$name.restore(snapshot.$name, panic);)*
             }
 
             pub(crate) fn shrink_to_fit(&mut self) {

@@ -9,6 +9,7 @@ use pleach_simd::{Bounds, IDENTITY, LANES, Matrix, RowMask};
 use super::{NodeSet, SideTable};
 use crate::base::lookahead;
 use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes, release_excess};
+use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{ATTACHED, DETACHED, Page, SkinBoxLink, StaleRows, Storage};
 use crate::types::Slot;
@@ -216,7 +217,7 @@ impl SideTable for Skins {
     }
 
     /// The node may also be a joint. The meshes that lose it have to be posed again.
-    fn remove(&mut self, node: Slot, storage: &mut Storage) {
+    fn remove(&mut self, node: Slot, storage: &mut Storage, _: &mut CaughtPanic) {
         self.take(node, storage);
         let mark = |mesh| storage.mark_bounds_dirty(storage.location(mesh));
         self.users.for_each(node, mark);

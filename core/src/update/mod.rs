@@ -42,7 +42,7 @@ use self::schedule::{TaskScratch, Tasks};
 pub(crate) use self::validate::validate;
 use crate::base::lookahead;
 use crate::base::memory::{heap_bytes, release_excess};
-use crate::base::threads::{self, Partition, TaskState};
+use crate::base::threads::{Partition, TaskState, Threads};
 use crate::storage::{Flag, Location, PageId, PageRange, PageRows, StaleRows, Storage};
 
 /// An update that recomputes at least this many times `task_rows` matrices *streams* its output: it
@@ -81,8 +81,7 @@ pub(crate) struct UpdateParams<'a> {
     /// The local box of each geometry, indexed by the geometry's slot.
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
-    /// The least work, in rows, that is worth a task of its own.
-    pub(crate) task_rows: usize,
+    pub(crate) threads: &'a Threads,
 }
 
 /// What every task reads.
@@ -198,10 +197,10 @@ impl Updater {
         let UpdateParams {
             local_boxes,
             kernels,
-            task_rows,
+            threads,
         } = params;
         let rows = planned.boxes_changed;
-        let task_count = schedule::divide(storage, &self.jobs, rows, task_rows, &mut self.states);
+        let task_count = schedule::divide(storage, &self.jobs, rows, threads, &mut self.states);
 
         // Take the world columns out of the storage, so that tasks can write them while they share
         // the rest of the storage.
@@ -212,7 +211,7 @@ impl Updater {
             kernels,
             writes_boxes: storage.keeps_boxes(),
             streams: kernels.can_stream()
-                && planned.nodes_changed / STREAM_THRESHOLD_TASKS >= task_rows,
+                && planned.nodes_changed / STREAM_THRESHOLD_TASKS >= threads.task_rows,
         };
         let tasks = Tasks {
             access: worlds.access(self.jobs.len()),
@@ -221,7 +220,7 @@ impl Updater {
                 states: &mut self.states[..task_count],
             },
         };
-        threads::run(tasks, &|task| {
+        threads.run(tasks, &|task| {
             kernels.with_instructions(
                 #[inline(always)]
                 || task.run(inputs),

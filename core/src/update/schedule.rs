@@ -34,7 +34,7 @@ use super::job::{PageJob, UpdatePath};
 use super::matrices::TaskRunner;
 use super::parents::{AncestorCache, Parents};
 use crate::base::lookahead;
-use crate::base::threads::{self, Partition, TaskState, Work};
+use crate::base::threads::{Partition, TaskState, Threads, Work};
 use crate::storage::{Location, PageAccess, Storage};
 
 /// What visiting a page costs apart from its rows, in rows. It is mostly cache misses.
@@ -64,11 +64,11 @@ pub(super) fn divide(
     storage: &Storage,
     jobs: &[PageJob],
     rows: usize,
-    task_rows: usize,
+    threads: &Threads,
     states: &mut Vec<TaskState<TaskScratch>>,
 ) -> usize {
     let work = rows + jobs.len() * JOB_COST;
-    let wanted = threads::task_count(work, task_rows).min(jobs.len());
+    let wanted = threads.task_count(work).min(jobs.len());
     let mut count = 0;
     for start in (0..wanted).map(|index| index * jobs.len() / wanted) {
         // Do not cut deep in a chain, where the new task would spend longer on recomputing its

@@ -9,7 +9,7 @@ use pleach_simd::{
 
 use super::{Plan, Scope, UpdateParams, world_matrix};
 use crate::base::lookahead;
-use crate::base::threads::{self, Chunks};
+use crate::base::threads::Chunks;
 use crate::storage::{Location, PageRows, Storage};
 use crate::tables::{Pose, PoseJob, Skins};
 use crate::{Aabb, Affine, Skin};
@@ -47,8 +47,8 @@ impl Skins {
         let joints = jobs
             .iter()
             .map(|job| self.mesh_and_skin(job).1.joints().len());
-        let tasks = threads::task_count(joints.sum(), params.task_rows);
-        threads::run(Chunks::new(&mut jobs, tasks), &|chunk| {
+        let tasks = params.threads.task_count(joints.sum());
+        params.threads.run(Chunks::new(&mut jobs, tasks), &|chunk| {
             self.pose_each(storage, params, chunk.items)
         });
         let count = jobs.len();

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pleach::{Added, Component, Context, Scene};
+use pleach::{Added, Component, Context, Joint, NodeId, Removed, Scene, Skin, Snapshot};
 
 use crate::components::probed;
 use crate::probes::*;
@@ -170,5 +170,178 @@ fn a_propagation_catches_up_after_its_compose_panics() -> Outcome {
     scene.insert_component(middle, Amount(30))?;
     assert_eq!(totals(&mut scene, all), [5, 35, 235].map(Some));
     assert_eq!(scene.derived_changes::<Total>(), all);
+    Ok(())
+}
+
+/// A value whose `Drop` panics, while it is armed. Clones share that switch.
+#[derive(Clone, Default)]
+struct Bomb(Arc<AtomicBool>);
+
+impl Bomb {
+    fn set_armed(&self, is_armed: bool) {
+        self.0.store(is_armed, Ordering::Relaxed);
+    }
+
+    fn copies(&self) -> usize {
+        Arc::strong_count(&self.0) - 1
+    }
+}
+
+impl Drop for Bomb {
+    fn drop(&mut self) {
+        // The last one is the test's own, which never goes off.
+        if self.0.load(Ordering::Relaxed) && self.copies() > 0 {
+            fail("drop");
+        }
+    }
+}
+
+impl PartialEq for Bomb {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Component for Bomb {}
+
+/// Gives a node two values that hold a bomb, so that one panic follows another.
+type Plant = fn(&mut Scene, NodeId, &Bomb);
+
+const PLANTS: [Plant; 3] = [
+    |scene, node, bomb| {
+        #[derive(Clone)]
+        struct Second(#[expect(dead_code)] Bomb);
+        impl Component for Second {}
+        scene.insert_component(node, bomb.clone()).unwrap();
+        scene.insert_component(node, Second(bomb.clone())).unwrap();
+    },
+    |scene, node, bomb| {
+        for bomb in [bomb.clone(), bomb.clone()] {
+            scene
+                .node_mut(node)
+                .unwrap()
+                .on(move |_, (): &()| _ = bomb.copies());
+        }
+    },
+    |scene, node, bomb| {
+        #[derive(Clone)]
+        struct Fuse(Arc<AtomicBool>);
+        impl Component for Fuse {}
+        scene.add_propagation(|_: Option<&Bomb>, fuse: &Fuse| Bomb(Arc::clone(&fuse.0)));
+        scene
+            .insert_component(node, Fuse(Arc::clone(&bomb.0)))
+            .unwrap();
+        scene.propagate();
+    },
+];
+
+#[test]
+fn a_removal_finishes_though_a_drop_panics_and_leaves_each_node_gone_or_whole() -> Outcome {
+    type Removal = fn(&mut Scene, NodeId, &Snapshot);
+    let removals: [(Removal, usize); 5] = [
+        (|scene, rig, _| scene.despawn_tree(rig).unwrap(), 1),
+        (|scene, rig, _| scene.despawn_tree_batch(&[rig]).unwrap(), 1),
+        (|scene, rig, _| scene.despawn(rig).unwrap(), 2),
+        (|scene, _, before| scene.restore(before).unwrap(), 1),
+        (|scene, _, _| scene.clear(), 0),
+    ];
+    for (plant, (remove, left)) in PLANTS.into_iter().flat_map(|p| removals.map(|r| (p, r))) {
+        let (mut scene, bomb) = (Scene::new(), Bomb::default());
+        let [mesh] = scene.chain();
+        let before = scene.snapshot();
+        let [rig, hand] = scene.chain();
+        scene.node_mut(hand)?.set_name("hand");
+        scene
+            .node_mut(mesh)?
+            .set_skin(Some(Skin::new([Joint::new(hand)])))?;
+        plant(&mut scene, rig, &bomb);
+        scene.track_removals(true);
+
+        bomb.set_armed(true);
+        assert_fails(&mut scene, "drop", |scene| remove(scene, rig, &before));
+        assert_eq!(
+            (scene.len(), scene.contains(rig), bomb.copies()),
+            (left, false, 0)
+        );
+        assert_eq!(scene.find("hand"), scene.contains(hand).then_some(hand));
+        let mut removed = Vec::new();
+        scene.drain_removals(&mut removed);
+        assert!(
+            [rig, hand, mesh]
+                .iter()
+                .all(|node| removed.contains(node) != scene.contains(*node))
+        );
+        scene.update();
+        assert_valid(&scene);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_restore_finishes_though_the_drop_of_a_surviving_nodes_component_panics() -> Outcome {
+    let (mut scene, bomb) = (Scene::new(), Bomb::default());
+    let [node] = scene.chain();
+    let before = scene.snapshot();
+    PLANTS[0](&mut scene, node, &bomb);
+    scene.place(node, X);
+    bomb.set_armed(true);
+    assert_fails(&mut scene, "drop", |scene| scene.restore(&before));
+    assert_eq!((scene.position_of(node), bomb.copies()), ([0.0; 3], 0));
+    Ok(())
+}
+
+#[test]
+fn listeners_are_removed_though_their_drops_panic() -> Outcome {
+    let removals: [fn(&mut Scene, NodeId); 2] = [
+        |scene, node| _ = scene.node_mut(node).unwrap().off_all::<()>(),
+        |scene, node| _ = scene.node_mut(node).unwrap().clear_listeners(),
+    ];
+    for remove in removals {
+        let (mut scene, bomb) = (Scene::new(), Bomb::default());
+        let [node] = scene.chain();
+        PLANTS[1](&mut scene, node, &bomb);
+        bomb.set_armed(true);
+        assert_fails(&mut scene, "drop", |scene| remove(scene, node));
+        assert_eq!(
+            (scene.node(node)?.total_listener_count(), bomb.copies()),
+            (0, 0)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn an_event_reaches_the_other_listeners_though_the_drop_of_one_that_removed_itself_panics()
+-> Outcome {
+    let (mut scene, bomb) = (Scene::new(), Bomb::default());
+    let [parent, node] = [scene.spawn(None)?, scene.spawn(None)?];
+    let held = bomb.clone();
+    scene.node_mut(node)?.on(move |context, _: &Removed| {
+        held.set_armed(true);
+        context.node_mut().off_all::<Removed>();
+    });
+    scene
+        .node_mut(node)?
+        .on(|context, _: &Added| _ = context.node_mut().set_name("heard"));
+    assert_fails(&mut scene, "drop", |scene| {
+        scene.set_parent(node, Some(parent))
+    });
+    assert_eq!(scene.node(node)?.name(), "heard");
+    Ok(())
+}
+
+#[test]
+fn a_propagation_is_replaced_though_the_drop_of_an_old_value_panics() -> Outcome {
+    let (mut scene, bomb) = (Scene::new(), Bomb::default());
+    let [node] = scene.chain();
+    PLANTS[2](&mut scene, node, &bomb);
+    scene.insert_component(node, Script::IDLE)?;
+    bomb.set_armed(true);
+    assert_fails(&mut scene, "drop", |scene| {
+        scene.add_propagation(|_: Option<&Bomb>, _: &Script| Bomb::default());
+    });
+    bomb.set_armed(false);
+    scene.propagate();
+    assert_eq!(scene.node(node)?.derived().map(Bomb::copies), Some(0));
     Ok(())
 }

@@ -1,96 +1,133 @@
-//! The library's use of rayon. Without the `parallel` feature, all work runs on the caller.
+//! Shares work between the calling thread and helpers.
+//!
+//! The caller takes tasks too. Handing everything to a pool would cost three thread wake-ups in a
+//! row, which take as long as a small update does. It never waits for a job that is not its own, and
+//! never runs one: see [`team`].
 
-#[cfg(feature = "parallel")]
-mod workers;
+mod work;
+mod team;
+mod job_system;
 
-/// How many tasks to cut `work` into, if each should get at least `min_per_task` of it.
-#[cfg_attr(not(feature = "parallel"), expect(unused_variables))]
-pub(crate) fn task_count(work: usize, min_per_task: usize) -> usize {
-    // Asking for the thread count starts the global pool, which a small scene never needs.
-    #[cfg(feature = "parallel")]
-    if work / min_per_task > 1 && rayon::current_num_threads() > 1 {
-        // With several tasks for each thread, the others can take over from a thread that is slow
-        // to wake.
-        return (work / min_per_task).min(rayon::current_num_threads() * 16);
-    }
-    1
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use self::job_system::{Helper, JobSystem};
+use self::job_system::{IdleTeams, RayonPool};
+pub(crate) use self::work::{Chunks, Partition, TaskState, Work};
+
+/// What [`team`] is built on. The model check gives it loom's versions instead.
+mod sync {
+    pub(super) use std::sync::{Condvar, Mutex, MutexGuard};
+    pub(super) use std::thread::yield_now;
+
+    /// How often a caller yields while its helpers finish their tasks, before it goes to sleep.
+    pub(super) const MAX_YIELDS: usize = 1000;
 }
 
-/// Work that can be cut into independent tasks.
-pub(crate) trait Work: Send + Sized {
-    /// How many tasks this work consists of.
-    fn tasks(&self) -> usize;
+/// With several tasks for each thread, the others can take over from one that is slow to wake.
+const TASKS_PER_THREAD: usize = 16;
+/// How many helpers each thread asks for as it starts work. The wake-ups then fan out as a tree, and
+/// stop as soon as the tasks run out.
+const RECRUITS_PER_THREAD: usize = 2;
 
-    /// Cuts work of two or more tasks into its first task and the rest.
-    fn split_first(self) -> [Self; 2];
+/// How a scene shares its work.
+pub(crate) struct Threads {
+    /// The least work that is worth a task of its own, in rows of an update.
+    pub(crate) task_rows: usize,
+    /// `None` for rayon's pool.
+    lent: Option<LentSystem>,
 }
 
-/// Calls `run_task` on each task of `work`, in parallel if there are several, and waits for all.
-#[inline]
-pub(crate) fn run<W: Work>(work: W, run_task: &(impl Fn(W) + Sync)) {
-    match work.tasks() {
-        0 => {}
-        1 => run_task(work),
-        #[cfg(feature = "parallel")]
-        _ => workers::run_on_pool(work, run_task),
-        #[cfg(not(feature = "parallel"))]
-        _ => work
-            .split_first()
-            .into_iter()
-            .for_each(|part| run(part, run_task)),
-    }
+struct LentSystem {
+    system: Arc<dyn JobSystem>,
+    idle_teams: Arc<IdleTeams>,
 }
 
-/// A slice to be cut into tasks of about equal length.
-pub(crate) struct Chunks<'a, I> {
-    pub(crate) items: &'a mut [I],
-    tasks: usize,
-}
-
-impl<'a, I> Chunks<'a, I> {
-    pub(crate) fn new(items: &'a mut [I], tasks: usize) -> Self {
-        let tasks = tasks.min(items.len());
-        Self { items, tasks }
-    }
-}
-
-impl<I: Send> Work for Chunks<'_, I> {
-    fn tasks(&self) -> usize {
-        self.tasks
+impl Threads {
+    pub(crate) fn new(task_rows: usize) -> Self {
+        Self {
+            task_rows,
+            lent: None,
+        }
     }
 
-    fn split_first(self) -> [Self; 2] {
-        let (front, back) = self.items.split_at_mut(self.items.len() / self.tasks);
-        [Self::new(front, 1), Self::new(back, self.tasks - 1)]
+    pub(crate) fn set_job_system(&mut self, system: Option<Arc<dyn JobSystem>>) {
+        self.lent = system.map(|system| LentSystem {
+            system,
+            idle_teams: Arc::default(),
+        });
+    }
+
+    /// How many tasks to cut work into that takes as long as updating `rows` rows.
+    #[inline]
+    pub(crate) fn task_count(&self, rows: usize) -> usize {
+        let most = rows / self.task_rows;
+        // Asking for the thread count starts the global pool, which a small scene never needs.
+        match if most > 1 { self.thread_count() } else { 1 } {
+            0 | 1 => 1,
+            threads => most.min(threads.saturating_mul(TASKS_PER_THREAD)),
+        }
+    }
+
+    /// Calls `run_task` on each task of `work`, in parallel if there are several, and waits for all.
+    #[inline]
+    pub(crate) fn run<W: Work>(&self, work: W, run_task: &(impl Fn(W) + Sync)) {
+        match work.tasks() {
+            0 => {}
+            1 => run_task(work),
+            tasks => {
+                let queue = TaskQueue(Mutex::new(Some(work)));
+                self.run_with_helpers(tasks, &|recruit| {
+                    let first = queue.take().inspect(|_| recruit());
+                    let later = std::iter::from_fn(|| queue.take());
+                    first.into_iter().chain(later).for_each(run_task);
+                });
+            }
+        }
+    }
+
+    /// Calls `run_tasks` on this thread and on each helper that comes in time. It is given a call
+    /// that asks for more helpers, to make if it finds a task.
+    fn run_with_helpers(&self, tasks: usize, run_tasks: &(dyn Fn(&dyn Fn()) + Sync)) {
+        let idle_teams = match &self.lent {
+            Some(lent) => Arc::clone(&lent.idle_teams),
+            None => RayonPool::idle_teams(),
+        };
+        let team = idle_teams.take();
+        let recruit = || {
+            for ticket in (0..RECRUITS_PER_THREAD).map_while(|_| team.recruit()) {
+                // Unwinding from here would leave an update half done, and it needs no helper.
+                _ = panic::catch_unwind(AssertUnwindSafe(|| self.system().spawn(Helper(ticket))));
+            }
+        };
+        let helpers = tasks.min(self.thread_count()).saturating_sub(1);
+        team.run(helpers, &|| run_tasks(&recruit));
+        idle_teams.put_back(team);
+    }
+
+    /// The job system is the caller's code, and is asked in the middle of an update. If it panics,
+    /// the update goes on alone.
+    fn thread_count(&self) -> usize {
+        panic::catch_unwind(AssertUnwindSafe(|| self.system().threads())).unwrap_or(1)
+    }
+
+    fn system(&self) -> &dyn JobSystem {
+        self.lent.as_ref().map_or(&RayonPool, |lent| &*lent.system)
     }
 }
 
-/// Where one task of a [`Partition`] starts, with scratch space that is kept from one run to the
-/// next.
-#[derive(Debug, Default)]
-pub(crate) struct TaskState<T> {
-    /// The index of the task's first item. The task ends where the next one starts.
-    pub(crate) start: usize,
-    pub(crate) scratch: T,
-}
+/// The tasks that no thread has taken yet.
+struct TaskQueue<W>(Mutex<Option<W>>);
 
-/// A slice cut into tasks at chosen places, with one state for each task. The first task starts at
-/// the first item.
-pub(crate) struct Partition<'a, I, T> {
-    pub(crate) items: &'a mut [I],
-    pub(crate) states: &'a mut [TaskState<T>],
-}
-
-impl<I: Send, T: Send> Work for Partition<'_, I, T> {
-    fn tasks(&self) -> usize {
-        self.states.len()
-    }
-
-    fn split_first(self) -> [Self; 2] {
-        let (first_state, later_states) = self.states.split_at_mut(1);
-        let (front, back) = self
-            .items
-            .split_at_mut(later_states[0].start - first_state[0].start);
-        [(front, first_state), (back, later_states)].map(|(items, states)| Self { items, states })
+impl<W: Work> TaskQueue<W> {
+    fn take(&self) -> Option<W> {
+        let mut rest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let work = rest.take()?;
+        if work.tasks() == 1 {
+            return Some(work);
+        }
+        let [first, later] = work.split_first();
+        *rest = Some(later);
+        Some(first)
     }
 }

@@ -1,0 +1,64 @@
+//! The shapes of work that can be shared between threads.
+
+/// Work that can be cut into independent tasks.
+pub(crate) trait Work: Send + Sized {
+    /// How many tasks this work consists of.
+    fn tasks(&self) -> usize;
+
+    /// Cuts work of two or more tasks into its first task and the rest.
+    fn split_first(self) -> [Self; 2];
+}
+
+/// A slice to be cut into tasks of about equal length.
+pub(crate) struct Chunks<'a, I> {
+    pub(crate) items: &'a mut [I],
+    tasks: usize,
+}
+
+impl<'a, I> Chunks<'a, I> {
+    pub(crate) fn new(items: &'a mut [I], tasks: usize) -> Self {
+        let tasks = tasks.min(items.len());
+        Self { items, tasks }
+    }
+}
+
+impl<I: Send> Work for Chunks<'_, I> {
+    fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let (front, back) = self.items.split_at_mut(self.items.len() / self.tasks);
+        [Self::new(front, 1), Self::new(back, self.tasks - 1)]
+    }
+}
+
+/// Where one task of a [`Partition`] starts, with scratch space that is kept from one run to the
+/// next.
+#[derive(Debug, Default)]
+pub(crate) struct TaskState<T> {
+    /// The index of the task's first item. The task ends where the next one starts.
+    pub(crate) start: usize,
+    pub(crate) scratch: T,
+}
+
+/// A slice cut into tasks at chosen places, with one state for each task. The first task starts at
+/// the first item.
+pub(crate) struct Partition<'a, I, T> {
+    pub(crate) items: &'a mut [I],
+    pub(crate) states: &'a mut [TaskState<T>],
+}
+
+impl<I: Send, T: Send> Work for Partition<'_, I, T> {
+    fn tasks(&self) -> usize {
+        self.states.len()
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let (first_state, later_states) = self.states.split_at_mut(1);
+        let (front, back) = self
+            .items
+            .split_at_mut(later_states[0].start - first_state[0].start);
+        [(front, first_state), (back, later_states)].map(|(items, states)| Self { items, states })
+    }
+}
