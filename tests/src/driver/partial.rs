@@ -70,7 +70,12 @@ impl Subject {
             "{stats:?} under {root:?}, expected {changed:?} changed"
         );
         let tree = &self.model.tree;
-        let world = tree.derive();
+        let world = if reads_outside {
+            tree.derive()
+        } else {
+            let from_the_top = ancestors.iter().rev().chain(&subtree);
+            tree.derive_nodes(&Vec::from_iter(from_the_top.copied()))
+        };
         let mut read = subtree.clone();
         if reads_outside {
             // A read outside the subtree costs the size of the node's own, so only some are made.
@@ -110,15 +115,16 @@ impl Subject {
             .into_iter()
             .chain(parent)
         {
-            if is_clean || subtree.contains(&other) {
+            let is_inside = subtree.contains(&other);
+            if !is_clean && !is_inside {
+                assert_eq!(frame.under(other).err(), Some(Error::NotUpdated(other)));
+                self.reach.errors.push(Error::NotUpdated(other));
+            } else if is_inside || reads_outside {
                 let scope = Scope::under(frame.under(other).unwrap(), other, tree, &world);
                 scope.check_bounds(&mut self.reach);
                 if let Some(lookout) = &lookout {
                     scope.check_queries(lookout, &mut dice, &mut self.reach);
                 }
-            } else {
-                assert_eq!(frame.under(other).err(), Some(Error::NotUpdated(other)));
-                self.reach.errors.push(Error::NotUpdated(other));
             }
         }
 

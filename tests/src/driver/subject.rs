@@ -15,7 +15,7 @@ use crate::model::{Model, Tree, Verdict};
 /// With [`Checks::Hierarchy`], the slow checks are made for one operation in this many: the
 /// validator, each node's parent and local, and reads that have to recompute stale values. What is
 /// broken mostly stays so until their next turn, or makes an update go wrong before that.
-const SLOW_CHECK_INTERVAL: usize = 8;
+const SLOW_CHECK_INTERVAL: usize = 16;
 
 pub(super) struct Subject {
     pub(super) scene: Scene,

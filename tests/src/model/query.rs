@@ -111,7 +111,12 @@ impl Tree {
     }
 
     pub(crate) fn derive(&self) -> World {
-        let order = self.order();
+        self.derive_nodes(&self.order())
+    }
+
+    /// The same for some nodes, which come after their parents and include their skins' joints. A
+    /// subtree's box covers only these nodes.
+    pub(crate) fn derive_nodes(&self, order: &[NodeId]) -> World {
         let mut all = World::default();
         all.reserve(order.len());
         let root = Derived {
@@ -121,7 +126,7 @@ impl Tree {
             spoiled: false,
             is_shown: true,
         };
-        for &id in &order {
+        for &id in order {
             let node = &self[id];
             let parent = node.place.parent().map_or(&root, |parent| &all[&parent]);
             let derived = Derived {
@@ -132,7 +137,7 @@ impl Tree {
             all.insert(id, derived);
         }
         // A joint may come after its mesh.
-        for &id in &order {
+        for &id in order {
             let own_box = self.own_box(id, |id| all[&id].world);
             let derived = all.get_mut(&id).unwrap();
             (derived.own_box, derived.subtree_box) = (own_box, own_box);
