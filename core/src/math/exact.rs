@@ -8,8 +8,8 @@ use super::Precise;
 /// How many floats a determinant comes to: six products of three numbers, each in four parts.
 const TERMS: usize = 24;
 
-/// The determinant of three vectors, `a · (b × c)`, to within a few units in its last place however
-/// much cancels. So it is zero only if they lie in one plane.
+/// The determinant of three vectors, `a · (b × c)`, to within a few units in its last place
+/// however much cancels. So it is zero only if they lie in one plane.
 pub(crate) fn exact_determinant([a, b, c]: [Precise; 3]) -> f64 {
     let mut sum = ExactSum::default();
     for (i, j, k) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {

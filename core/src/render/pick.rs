@@ -9,7 +9,7 @@ use crate::{Error, Filter, Frame, HitMode, NodeId, Probe, Ray, SurfaceHit};
 /// How far a pick looks outside a world box, as a fraction of the box's largest coordinate.
 ///
 /// World boxes are rounded to f32 and a node's own test is not, so a surface can stick out of its
-/// box by a few `EPSILON`. Without this, a ray could pass between the boxes of two meshes that join.
+/// box by a few `EPSILON`. Without this, a ray could slip between two meshes that join.
 const BOX_SLACK: f32 = 10.0 * f32::EPSILON;
 
 /// Where a ray hits a node.

@@ -130,7 +130,11 @@ impl FlagColumns {
     /// The flags that any row has.
     pub(super) fn in_use(&self) -> Flags {
         let bit = |index: usize| u16::from(!self.0[index].is_empty()) << index;
-        Flags(Flags::ALL.indexes().fold(0, |bits, index| bits | bit(index)))
+        Flags(
+            Flags::ALL
+                .indexes()
+                .fold(0, |bits, index| bits | bit(index)),
+        )
     }
 
     pub(super) fn add(&mut self, rows: RowMask, flags: Flags) {

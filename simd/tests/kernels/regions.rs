@@ -138,6 +138,16 @@ fn boxes_that_share_only_a_face_touch() {
     });
 }
 
+fn endless_ray(samples: &mut Samples, box_slack: f32) -> UnitRay {
+    UnitRay {
+        origin: samples.numbers(8.0),
+        direction: direction(samples),
+        near: 0.0,
+        far: f32::MAX,
+        box_slack,
+    }
+}
+
 /// Where a ray enters and leaves a box. It misses if it leaves first.
 fn passage(ray: &UnitRay, bounds: &Bounds) -> [f64; 2] {
     let (mut enter, mut leave) = (f64::from(ray.near), f64::from(ray.far));
@@ -159,13 +169,7 @@ fn passage(ray: &UnitRay, bounds: &Bounds) -> [f64; 2] {
 fn a_ray_hits_the_closed_boxes_in_its_way() {
     let mut hit_count = 0;
     for_each_case(|kernels, samples| {
-        let ray = UnitRay {
-            origin: samples.numbers(8.0),
-            direction: direction(samples),
-            near: 0.0,
-            far: f32::MAX,
-            box_slack: 0.0,
-        };
+        let ray = endless_ray(samples, 0.0);
         let (rows, mut distances) = (samples.rows(), [f32::NAN; ROWS]);
         let mut boxes = samples.boxes(rows);
         // The ray starts on a corner of this one, and on an axis-aligned course runs along a face.
@@ -196,13 +200,7 @@ fn a_ray_hits_the_closed_boxes_in_its_way() {
 fn slack_grows_each_box_by_a_share_of_its_largest_coordinate() {
     let mut gained = 0;
     for_each_case(|kernels, samples| {
-        let ray = UnitRay {
-            origin: samples.numbers(8.0),
-            direction: direction(samples),
-            near: 0.0,
-            far: f32::MAX,
-            box_slack: 0.125,
-        };
+        let ray = endless_ray(samples, 0.125);
         let (boxes, mut distances) = (samples.boxes(RowMask::ALL), [f32::NAN; ROWS]);
         let hits = kernels.hit_by_ray(&ray, &boxes.0, RowMask::ALL, &mut distances);
         for row in 0..ROWS {

@@ -129,11 +129,11 @@ fn the_rounding_of_world_boxes_opens_no_gap_between_two_meshes_that_join() {
         ]
     };
     for _ in 0..300 {
-        // The join is at x = 1 in the left one's space, and at x = -3 in the right one's. Both are
+        // The join is at x = 1 in the left one's space, and at x = -9 in the right one's. Both are
         // the same place, which f32 rounds in two ways.
         let width = random.random_range(0.5..0.6);
         let mut scene = Scene::new();
-        for (x, corners) in [(-2.0, strip(0.0, 1.0)), (2.0, strip(-3.0, 0.0))] {
+        for (x, corners) in [(-2.0, strip(0.0, 1.0)), (8.0, strip(-9.0, 0.0))] {
             let [a, b, c, d] = corners;
             let pose = scaled([x * width, 0.0, -1.0], [width, 1.0, 1.0]);
             scene.mesh(pose, Aabb::new(a, c), &[[a, b, c], [a, c, d]]);
