@@ -1,6 +1,7 @@
 //! Saving to the file system.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use pleach::gltf::{Error, Saver};
@@ -54,6 +55,25 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     }
     assert_eq!(fs::read(folder.join("old.glb")).unwrap(), b"old");
     assert_eq!(count(&folder), 1);
+}
+
+#[test]
+fn a_read_only_file_is_an_error_and_stays_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("locked.gltf");
+    fs::write(&path, "old").unwrap();
+    let mut permissions = path.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions.clone()).unwrap();
+
+    let error = Saver::new().save(&one_node().0, &path).unwrap_err();
+    assert!(
+        matches!(&error, Error::Io(cause) if cause.kind() == ErrorKind::PermissionDenied),
+        "{error}"
+    );
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    assert_eq!(path.metadata().unwrap().permissions(), permissions);
+    assert_eq!(count(folder.path()), 1);
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl<'a> Saver<'a> {
     /// file whole.
     ///
     /// # Errors
-    /// [`Error::Io`], and those of [`write`](Self::write).
+    /// [`Error::Io`], also for a file that is read-only, and those of [`write`](Self::write).
     pub fn save(&self, scene: &Scene, path: impl AsRef<Path>) -> Result<SaveReport, Error> {
         let path = path.as_ref();
         let is_glb = path
@@ -129,8 +129,8 @@ fn replace_file<T>(
 ) -> Result<T, Error> {
     let path = follow_links(path)?;
     let old = fs::metadata(&path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not an ordinary file").into());
+    if let Some(old) = &old {
+        check_writable(&path, old)?;
     }
     let (temporary, file) = create_beside(&path)?;
     if let Some(old) = old {
@@ -145,6 +145,20 @@ fn replace_file<T>(
     let mut renamed = std::mem::ManuallyDrop::new(temporary);
     drop(std::mem::take(&mut renamed.0));
     Ok(result)
+}
+
+/// Refuses a file that could not be written in place. A rename asks only for the right to write the
+/// folder, so it would replace such a file all the same.
+fn check_writable(path: &Path, file: &fs::Metadata) -> io::Result<()> {
+    let refusal = |kind, cause: &str| Err(io::Error::new(kind, cause));
+    if !file.is_file() {
+        return refusal(ErrorKind::InvalidInput, "it is not an ordinary file");
+    }
+    // The system lets an administrator open even a read-only file.
+    if file.permissions().readonly() {
+        return refusal(ErrorKind::PermissionDenied, "it is read-only");
+    }
+    File::options().write(true).open(path).map(drop)
 }
 
 /// The path that `path` leads to through any links. Renaming over a link would replace the link and
