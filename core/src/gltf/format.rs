@@ -26,6 +26,7 @@ serializable_objects! {
         "version" => version: Option<Uint>,
         "nextId" => next_id: Id,
         "origin" => origin: [Lossless<f64>; 3],
+        "largeWorld" => is_large_world: bool,
         "layers" => layers: Vec<String>,
         "detached" => detached: Vec<Uint>,
         "geometries" => geometries: Vec<SavedGeometry>,

@@ -67,6 +67,12 @@ impl Storage {
         self.is_large_world
     }
 
+    /// Makes the world large, as an origin or an f64 position that has since gone would have.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn make_large_world(&mut self) {
+        self.is_large_world = true;
+    }
+
     /// The anchors among `rows`: the rows with an f64 position, and the roots while the origin is
     /// not zero.
     pub(crate) fn anchors(&self, page: Page<'_>, rows: RowMask) -> RowMask {

@@ -80,6 +80,18 @@ fn unreadable_instances_or_binds_are_never_culled() {
 }
 
 #[test]
+fn a_saved_state_does_not_let_an_unreadable_placement_be_culled() {
+    let mut model = pair();
+    model
+        .compress(1)
+        .set("extensions/PLEACH_scene/version", 1)
+        .set("nodes/0/extensions/PLEACH_scene/state/opacity", 0.5);
+    let scene = model.scene(Reader::new());
+    let node = scene.node(scene.roots().next().unwrap()).unwrap();
+    assert_eq!((node.opacity(), node.is_never_culled()), (0.5, true));
+}
+
+#[test]
 fn a_fallback_in_the_binary_chunk_is_read() {
     let mut crowd = pair();
     crowd.compress_with_fallback(0).compress_with_fallback(1);

@@ -5,6 +5,7 @@ mod files;
 mod format;
 mod handles;
 mod into_scene;
+mod later_edits;
 mod random;
 mod round_trip;
 mod support;

@@ -98,14 +98,17 @@ impl<'a> Importer<'a> {
     }
 
     /// Makes a new [`Scene`] from the file's [default scene](Document::default_scene). For a saved
-    /// scene it also restores the stable ids, their counter and the origin, which an import leaves
-    /// out.
+    /// scene it also restores the stable ids, their counter, the origin and whether the world is
+    /// large, which an import leaves out.
     ///
     /// # Errors
     /// [`Error::Invalid`] if a codec refuses a component, and [`Error::Scene`] at a limit.
     pub fn load(&mut self) -> Result<(Scene, Imported), Error> {
         let mut scene = Scene::new();
         scene.set_origin(self.document.saved.origin)?;
+        if self.document.saved.is_large_world {
+            scene.storage.make_large_world();
+        }
         scene.skip_stable_ids_to(self.document.saved.next_id);
         let plan = Plan::new(&self.document, self.document.default_scene())?;
         let imported = self.spawn(&plan, &mut scene, None, StableIds::Saved)?;

@@ -42,15 +42,15 @@ pub(super) fn init_node(
             node.set_extras(rare.extras.clone())
                 .set_prefab_source(rare.prefab.as_deref());
         }
-        let is_placement_unknown = matches!(
-            document.meshes.deformation(index, source),
-            Some(Deformation::Unknown)
-        );
-        node.set_visible(!rare.is_hidden)
-            .set_never_culled(is_placement_unknown);
+        node.set_visible(!rare.is_hidden);
     }
     if let Some(saved) = document.nodes.saved(index) {
         restore(saved, node, map_layers);
+    }
+    // This follows the saved state, which would clear the flag: another program may have given a
+    // saved node its mesh.
+    if let Some(Deformation::Unknown) = document.meshes.deformation(index, source) {
+        node.set_never_culled(true);
     }
 }
 

@@ -23,6 +23,8 @@ use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Trian
 pub(crate) struct DecodedSave {
     pub(crate) next_id: StableId,
     pub(crate) origin: [f64; 3],
+    /// Whether the world is large even if no origin or f64 position shows it.
+    pub(crate) is_large_world: bool,
     pub(crate) layer_names: LayerNames,
     /// The roots of the detached trees.
     pub(crate) detached: Vec<usize>,
@@ -43,6 +45,7 @@ impl DecodedSave {
         let mut decoded = Self {
             next_id: saved.next_id.into(),
             origin: saved.origin.map(|n| n.0),
+            is_large_world: saved.is_large_world,
             layer_names: LayerNames::default(),
             detached: saved.detached.iter().map(|root| root.get()).collect(),
             geometries: Vec::new(),

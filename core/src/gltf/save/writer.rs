@@ -140,6 +140,8 @@ pub(super) fn write_scene(
     file.write_all(b"}]")?;
 
     let (mut report, mut used) = (SaveReport::default(), ExtensionsUsed::default());
+    // A load tells a large world by its origin or by an f64 position, if it still has either.
+    let mut shows_large_world = scene.origin() != [0.0; 3];
     for id in nodes() {
         let start = if report.nodes == 0 {
             ",\"nodes\":[\n"
@@ -148,6 +150,8 @@ pub(super) fn write_scene(
         };
         let node = save_node(scene.node(id)?, &mut indexes, codecs, &mut report)?;
         used.record(&node);
+        let exact = node.extensions.saved.transform.as_ref();
+        shows_large_world |= exact.is_some_and(|exact| exact.precise.is_some());
         write_after(file, start, &node)?;
     }
     if report.nodes > 0 {
@@ -160,6 +164,7 @@ pub(super) fn write_scene(
         version: Some(VERSION.into()),
         next_id: Id(scene.next_stable_id().0),
         origin: scene.origin().map(Lossless),
+        is_large_world: scene.storage.is_large_world() && !shows_large_world,
         layers: scene
             .layer_names()
             .skip(1)
