@@ -99,7 +99,7 @@ impl Codecs {
         };
         let encode = move |component: &C, _: &SaveContext<'_>| {
             let text = serde_json::to_vec(component)?;
-            let (mut value, mut has_handle) = (json::parse(&text)?, false);
+            let (mut value, mut has_handle) = (json::parse_own(&text)?, false);
             visit_handles(&mut value, &mut |_| has_handle = true);
             if has_handle {
                 return Err("it has an object in the form that is reserved for handles".into());

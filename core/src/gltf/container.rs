@@ -2,6 +2,7 @@
 //! makes the header of a GLB to save.
 
 use super::error::Error;
+use super::note::Notes;
 
 const GLB_MAGIC: &[u8] = b"glTF";
 const GLB_HEADER_LEN: usize = 12;
@@ -10,15 +11,13 @@ const JSON_CHUNK: u32 = u32::from_le_bytes(*b"JSON");
 const BINARY_CHUNK: u32 = u32::from_le_bytes(*b"BIN\0");
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-struct Chunk<'a> {
-    kind: u32,
-    data: &'a [u8],
-}
-
 pub(super) struct Container<'a> {
     /// Without a byte-order mark or padding.
     pub(super) json: &'a [u8],
     pub(super) binary: Option<&'a [u8]>,
+    /// The error for a GLB that ends before it says it does, but after its JSON. It may lack only
+    /// padding, and it takes the JSON to tell.
+    pub(super) early_end: Option<Error>,
 }
 
 /// The file header and the chunk header of a GLB that is `length` bytes long and has only a JSON
@@ -30,9 +29,9 @@ pub(super) fn glb_header(length: u32) -> Vec<u8> {
 }
 
 /// Splits a file into its parts. The content tells a .gltf from a .glb.
-pub(super) fn open(file: &[u8]) -> Result<Container<'_>, Error> {
+pub(super) fn open<'a>(file: &'a [u8], notes: &mut Notes) -> Result<Container<'a>, Error> {
     if file.starts_with(GLB_MAGIC) {
-        return open_glb(file);
+        return open_glb(file, notes);
     }
     let text = trim(file);
     let cause = match text.trim_ascii_start() {
@@ -44,6 +43,7 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>, Error> {
             return Ok(Container {
                 json: text,
                 binary: None,
+                early_end: None,
             });
         }
         _ => "not glTF: it starts with neither a JSON object nor a GLB header",
@@ -61,60 +61,64 @@ fn trim(text: &[u8]) -> &[u8] {
     text
 }
 
-fn open_glb(file: &[u8]) -> Result<Container<'_>, Error> {
-    let mut rest = glb_body(file)?;
-    let first = take_chunk(&mut rest, 0)?;
-    if first.kind != JSON_CHUNK {
-        let kind = first.kind.to_le_bytes();
-        let cause = format!(
-            "its type is \"{}\", but JSON must come first",
-            kind.escape_ascii()
-        );
-        return Err(Error::invalid("GLB chunk 0", cause));
-    }
-    // Unknown chunks are not needed, but are still checked: a chunk that overruns the file shows
+fn open_glb<'a>(file: &'a [u8], notes: &mut Notes) -> Result<Container<'a>, Error> {
+    let (declared, actual) = (declared_length(file)?, file.len());
+    let mut early_end = (declared > actual).then(|| {
+        let cause = format!("the file is cut short: it has {actual} of its {declared} bytes");
+        Error::invalid("GLB header", cause)
+    });
+    let (mut json, mut binary) = (None, None);
+    let (mut index, mut start) = (0, GLB_HEADER_LEN);
+    // Unknown chunks are not needed, but are still walked: a chunk that overruns the file shows
     // that the file is damaged.
-    let (mut index, mut binary) = (1, None);
-    while rest.len() >= CHUNK_HEADER_LEN {
-        let chunk = take_chunk(&mut rest, index)?;
-        binary = binary.or((chunk.kind == BINARY_CHUNK).then_some(chunk.data));
-        index += 1;
+    let headers = &file[..declared.min(actual)];
+    while let (Some(len), Some(kind)) = (u32_at(headers, start), u32_at(headers, start + 4)) {
+        let place = format_args!("GLB chunk {index}");
+        let rest = &file[start + CHUNK_HEADER_LEN..];
+        let whole = rest.get(..len as usize);
+        if whole.is_none() && early_end.is_none() {
+            let cause = format!("it declares {len} bytes, but only {} remain", rest.len());
+            early_end = Some(Error::invalid(place, cause));
+        }
+        let data = whole.unwrap_or(rest);
+        match kind {
+            JSON_CHUNK if json.is_none() => {
+                json = whole;
+                if index > 0 {
+                    notes.tolerate(place, "the JSON should come first");
+                }
+            }
+            BINARY_CHUNK => binary = binary.or(Some(data)),
+            _ => {}
+        }
+        (index, start) = (index + 1, start + CHUNK_HEADER_LEN + data.len());
     }
-    let json = trim(first.data);
-    Ok(Container { json, binary })
+    let Some(json) = json.map(trim) else {
+        return Err(early_end.unwrap_or_else(|| match index {
+            0 => Error::invalid("GLB chunk 0", "the file ends before its header"),
+            _ => Error::invalid("file", "it has no JSON chunk"),
+        }));
+    };
+    if start > declared {
+        let cause = format_args!("it declares {declared} bytes, but the chunks take {start}");
+        notes.tolerate("GLB header", cause);
+    }
+    Ok(Container {
+        json,
+        binary,
+        early_end,
+    })
 }
 
-/// The bytes after a GLB's header, up to the length that the header declares.
-fn glb_body(file: &[u8]) -> Result<&[u8], Error> {
-    let actual = file.len();
+/// The length of the file, according to a GLB's header.
+fn declared_length(file: &[u8]) -> Result<usize, Error> {
     let cause = match (u32_at(file, 4), u32_at(file, 8).map(|len| len as usize)) {
-        (Some(2), Some(len)) => match file.get(GLB_HEADER_LEN..len) {
-            Some(body) => return Ok(body),
-            None if len > actual => {
-                format!("the file is cut short: it has {actual} of its {len} bytes")
-            }
-            None => format!("a length of {len} bytes is less than the header's own"),
-        },
+        (Some(2), Some(len @ GLB_HEADER_LEN..)) => return Ok(len),
+        (Some(2), Some(len)) => format!("a length of {len} bytes is less than the header's own"),
         (Some(version), Some(_)) => format!("container version {version} is not supported, only 2"),
-        _ => format!("the file is cut short: it has {actual} bytes"),
+        _ => format!("the file is cut short: it has {} bytes", file.len()),
     };
     Err(Error::invalid("GLB header", cause))
-}
-
-fn take_chunk<'a>(rest: &mut &'a [u8], index: usize) -> Result<Chunk<'a>, Error> {
-    let invalid = |cause: &str| Error::invalid(format_args!("GLB chunk {index}"), cause);
-    let (Some(len), Some(kind)) = (u32_at(rest, 0), u32_at(rest, 4)) else {
-        return Err(invalid("the file ends before its header"));
-    };
-    let body = &rest[CHUNK_HEADER_LEN..];
-    let (data, after) = body.split_at_checked(len as usize).ok_or_else(|| {
-        invalid(&format!(
-            "it declares {len} bytes, but only {} remain",
-            body.len()
-        ))
-    })?;
-    *rest = after;
-    Ok(Chunk { kind, data })
 }
 
 fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {

@@ -62,6 +62,15 @@ pub enum Error {
         /// The limit.
         limit: usize,
     },
+    /// The file may be valid, but needs more memory than the
+    /// [limit](super::Reader::with_max_memory) allows.
+    #[non_exhaustive]
+    TooMuchMemory {
+        /// The part of the file that passed the limit.
+        place: String,
+        /// The limit, in bytes.
+        limit: usize,
+    },
     /// The file is, or would be, 4 GiB or longer.
     TooLarge,
     /// The caller asked for a scene that the file does not have.
@@ -132,7 +141,7 @@ fn describe_missing(array: &str, index: usize, len: usize) -> String {
 }
 
 /// Cuts the middle out of a long cause, which may quote megabytes of the file.
-fn shorten(mut cause: String) -> String {
+pub(super) fn shorten(mut cause: String) -> String {
     const KEPT: usize = 100;
     let head = cause.char_indices().nth(KEPT);
     let tail = cause.char_indices().nth_back(KEPT);
@@ -163,6 +172,10 @@ impl fmt::Display for Error {
             Self::TooManyNumbers { place, limit } => write!(
                 f,
                 "{place}: the file asks for over {limit} numbers, which Reader::with_max_numbers can raise"
+            ),
+            Self::TooMuchMemory { place, limit } => write!(
+                f,
+                "{place}: the file needs over {limit} bytes of memory, which Reader::with_max_memory can raise"
             ),
             Self::TooLarge => f.write_str("a file cannot be 4 GiB or longer"),
             Self::NoSuchScene { index, scenes } => {

@@ -30,6 +30,7 @@
 // test holds them to that.
 mod error;
 mod note;
+mod memory;
 mod container;
 mod json;
 mod state;

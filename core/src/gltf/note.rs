@@ -1,9 +1,12 @@
-//! [`Note`], which tells where an import is less exact than its file.
+//! [`Note`], which tells where an import is less exact than its file, or where the file breaks the
+//! specification.
 
-use std::fmt;
+use std::fmt::{self, Display};
 
-/// A place where an import is less exact than the file, from
-/// [`Document::notes`](super::Document::notes). The numbers are indexes into the file's arrays.
+use super::error::{Error, shorten};
+
+/// A place where an import is less exact than the file, or where the file breaks the specification,
+/// from [`Document::notes`](super::Document::notes). The numbers are indexes into the file's arrays.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Note {
@@ -49,9 +52,45 @@ pub enum Note {
         /// The node.
         node: usize,
     },
+    /// The rotation of a node, or of one of its instances, is not of unit length. pleach normalises
+    /// it, where other programs may also scale the node.
+    #[non_exhaustive]
+    UnnormalizedRotation {
+        /// The node.
+        node: usize,
+    },
+    /// The joint weights of a vertex do not sum to 1, or one is negative. Unless the renderer
+    /// corrects them, it may draw the vertex outside the skinned box.
+    #[non_exhaustive]
+    UnnormalizedWeights {
+        /// The mesh.
+        mesh: usize,
+    },
+    /// Some of a mesh's triangles name a vertex that does not exist, and are left out.
+    #[non_exhaustive]
+    DroppedTriangles {
+        /// The mesh.
+        mesh: usize,
+    },
+    /// The file requires an extension that pleach does not know, or uses one that bears on place or
+    /// size. Matrices and boxes are those of the file without it, and may be wrong.
+    #[non_exhaustive]
+    IgnoredExtension {
+        /// The extension's name, as the file has it.
+        name: String,
+    },
+    /// The file breaks the specification, but its meaning is plain. A document lists the first 100
+    /// of these, and then one that says that there are more.
+    #[non_exhaustive]
+    Tolerated {
+        /// A path into the JSON, such as `accessors[3].min`, or a part of the container.
+        place: String,
+        /// What is wrong there, and how it was read. Text quoted from the file is escaped.
+        cause: String,
+    },
 }
 
-impl fmt::Display for Note {
+impl Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const UNPLACED: &str = "so it is never culled, and its box is only that of its stored mesh";
         match self {
@@ -82,6 +121,68 @@ impl fmt::Display for Note {
             Self::InstancedSkin { node } => {
                 write!(f, "nodes[{node}] has both instances and a skin, {UNPLACED}")
             }
+            Self::UnnormalizedRotation { node } => write!(
+                f,
+                "a rotation of nodes[{node}] is not of unit length, so it is normalised; other programs may scale by it"
+            ),
+            Self::UnnormalizedWeights { mesh } => write!(
+                f,
+                "some joint weights of meshes[{mesh}] are negative or do not sum to 1, so a vertex may be drawn outside its box"
+            ),
+            Self::DroppedTriangles { mesh } => write!(
+                f,
+                "some triangles of meshes[{mesh}] name a vertex that does not exist, so they are left out"
+            ),
+            Self::IgnoredExtension { name } => write!(
+                f,
+                "the extension {} is ignored, so places and boxes may be wrong",
+                shorten(format!("{name:?}"))
+            ),
+            Self::Tolerated { place, cause } => write!(f, "{place}: {cause}"),
         }
+    }
+}
+
+/// An exporter repeats its fault for every part, and each [`Note::Tolerated`] owns text.
+const MAX_TOLERATED: usize = 100;
+
+/// Collects the notes of one file.
+#[derive(Default)]
+pub(super) struct Notes {
+    all: Vec<Note>,
+    tolerated: usize,
+}
+
+impl Notes {
+    pub(super) fn push(&mut self, note: Note) {
+        self.all.push(note);
+    }
+
+    /// Adds a [`Note::Tolerated`].
+    pub(super) fn tolerate(&mut self, place: impl Display, cause: impl Display) {
+        let (place, cause) = match self.tolerated {
+            ..MAX_TOLERATED => (place.to_string(), cause.to_string()),
+            MAX_TOLERATED => (
+                "file".into(),
+                "it has more faults, which are not listed".into(),
+            ),
+            _ => return,
+        };
+        self.tolerated += 1;
+        self.push(Note::Tolerated { place, cause });
+    }
+
+    /// Turns an [`Error::Invalid`] into a note, which ends with `outcome`. Any other error is
+    /// returned.
+    pub(super) fn forgive(&mut self, error: Error, outcome: &str) -> Result<(), Error> {
+        let Error::Invalid { place, cause } = error else {
+            return Err(error);
+        };
+        self.tolerate(place, format_args!("{cause}; {outcome}"));
+        Ok(())
+    }
+
+    pub(super) fn into_vec(self) -> Vec<Note> {
+        self.all
     }
 }

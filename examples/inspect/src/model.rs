@@ -72,7 +72,7 @@ impl<'a> Model<'a> {
         self.imported.nodes().count()
     }
 
-    /// Where the bounds are rougher than the file.
+    /// Where the import is less exact than the file, and where the file breaks the specification.
     pub(crate) fn notes(&mut self) -> Vec<String> {
         let all = self.document.notes();
         let mut notes: Vec<_> = all

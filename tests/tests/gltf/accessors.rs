@@ -15,11 +15,11 @@ fn triangles(model: &Model) -> Option<Vec<[[f32; 3]; 3]>> {
 }
 
 /// Vertex `i` is at x = `i`.
-fn row(count: i32) -> Model {
+pub(crate) fn row(count: i32) -> Model {
     Model::of(F32, &Vec::from_iter((0..count).map(|x| [x, 0, 0])))
 }
 
-fn xs(model: &Model) -> Vec<[i32; 3]> {
+pub(crate) fn xs(model: &Model) -> Vec<[i32; 3]> {
     let all = triangles(model).unwrap().into_iter();
     all.map(|triangle| triangle.map(|[x, ..]| x as i32))
         .collect()

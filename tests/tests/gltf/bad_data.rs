@@ -11,12 +11,6 @@ fn ranges_and_references_must_lie_within_what_they_name() {
     let most = json!(u32::MAX);
     for (path, value, place, cause) in [
         (
-            "buffers/0/byteLength",
-            &most,
-            "buffers[0].byteLength",
-            "only 36 bytes",
-        ),
-        (
             "bufferViews/0/buffer",
             &json!(1),
             "bufferViews[0].buffer",
@@ -29,10 +23,10 @@ fn ranges_and_references_must_lie_within_what_they_name() {
             "byte 4294967331",
         ),
         (
-            "bufferViews/0/byteLength",
-            &json!(37),
+            "bufferViews/0/byteOffset",
+            &json!(1),
             "bufferViews[0]",
-            "which has 36",
+            "byte 37 of buffers[0], which has 36",
         ),
         (
             "bufferViews/0/byteStride",
@@ -100,16 +94,10 @@ fn ranges_and_references_must_lie_within_what_they_name() {
 }
 
 #[test]
-fn stored_indexes_must_name_a_vertex() {
+fn a_sparse_accessor_must_be_well_formed() {
     let mut model = Model::triangle();
     let indices = model.add(U8, &[[3], [0], [1]]);
-    assert_refused(
-        model.clone().set_primitive("indices", indices).file(),
-        "meshes[0].primitives[0].indices",
-        "vertex 3 of 3",
-    );
     for (count, code, offset, key, cause) in [
-        (1, U8, 0, "indices", "3 is beyond"),
         (4, U8, 0, "count", "exceeds"),
         (1, F32, 0, "indices.componentType", "unsigned"),
         (1, U8, 25, "values", "byte 37"),

@@ -55,26 +55,20 @@ fn a_second_parent_is_refused() {
         "nodes[1].children[1]",
         "already a child of nodes[0]",
     );
-    assert_nodes_refused(
-        r#"{"children": [1, 1]}, {}"#,
-        "nodes[0].children[1]",
-        "already a child",
-    );
 }
 
 #[test]
-fn a_scene_lists_roots_and_each_once() {
+fn a_scene_may_not_list_a_child_without_its_root() {
     let file = |roots| {
         gltf(&format!(
             r#""scenes": [{{}}, {{"nodes": {roots}}}], "nodes": [{{"children": [1]}}, {{}}]"#
         ))
     };
     assert_refused(
-        file("[0, 1]"),
-        "scenes[1].nodes[1]",
+        file("[1]"),
+        "scenes[1].nodes[0]",
         "nodes[1] is a child of nodes[0]",
     );
-    assert_refused(file("[0, 0]"), "scenes[1].nodes[1]", "listed twice");
     assert_refused(
         file("[2]"),
         "scenes[1].nodes[0]",
@@ -100,7 +94,8 @@ fn indices_must_point_at_something() {
         "scene",
         "scenes[1] does not exist",
     );
-    let file = gltf(&CUBE.replace(r#""POSITION": 0"#, r#""POSITION": 1"#));
+    let mesh = CUBE.replace(r#""POSITION": 0"#, r#""POSITION": 1"#);
+    let file = gltf(&format!(r#"{mesh}, "nodes": [{{"mesh": 0}}]"#));
     assert_refused(
         file,
         "meshes[0].primitives[0].attributes.POSITION",
@@ -126,9 +121,9 @@ fn values_of_the_wrong_type_or_length_are_located() {
     assert_nodes_refused("null", "nodes[0]", "expected an object");
     assert_nodes_refused(r#"{"name": 3}"#, "nodes[0].name", "expected a string");
     assert_nodes_refused(
-        r#"{"mesh": "0"}"#,
+        r#"{"mesh": "0th"}"#,
         "nodes[0].mesh",
-        "string \"0\", expected a number",
+        "string \"0th\", expected a number",
     );
     assert_nodes_refused(
         r#"{"children": 1}"#,
@@ -178,7 +173,7 @@ fn transforms_must_be_finite_and_affine() {
 }
 
 #[test]
-fn positions_must_declare_usable_limits() {
+fn positions_that_cannot_be_read_must_declare_usable_limits() {
     let limits = r#""min": [0, 0, 0], "max": [1, 1, 1]"#;
     for (change, key, because) in [
         (r#""min": null"#, "min", "must declare min and max"),
@@ -226,11 +221,6 @@ fn what_is_not_gltf_is_refused() {
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_refused(utf16, "file", "UTF-16");
     assert_refused(text + "{}", "JSON", "trailing characters at line 1");
-    assert_refused(
-        b"{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [{\"name\": \"caf\xe9\"}]}",
-        "nodes[0].name",
-        "invalid unicode",
-    );
 }
 
 #[test]
@@ -257,11 +247,7 @@ fn a_damaged_container_is_refused() {
         "declares 9 bytes, but only 8",
     );
     assert_refused(glb(&[]), "GLB chunk 0", "ends before its header");
-    assert_refused(
-        glb(&[(b"BIN\0", &[])]),
-        "GLB chunk 0",
-        "JSON must come first",
-    );
+    assert_refused(glb(&[(b"BIN\0", &[])]), "file", "no JSON chunk");
 }
 
 #[test]

@@ -125,9 +125,15 @@ fn kept_and_skipped_values_are_read_as_serde_json_reads_them() {
         }
         let json = pieces.concat();
         let right = serde_json::from_str(&json).ok().map(value_of);
-        // `Debug` tells -0 from 0.
-        assert_eq!(format!("{:?}", read(&json)), format!("{right:?}"), "{json}");
         let is_well_formed = serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok();
+        // `Debug` tells -0 from 0.
+        let found = format!("{:?}", read(&json));
+        if is_well_formed && right.is_none() {
+            // serde_json refuses a number that is beyond f64.
+            assert!(found.contains("inf"), "{json}");
+        } else {
+            assert_eq!(found, format!("{right:?}"), "{json}");
+        }
         assert_eq!(
             with_property("other", &json).is_ok(),
             is_well_formed,

@@ -44,6 +44,18 @@ impl Model {
         Self::of(F32, &[[0, 0, 0], [1, 0, 1], [0, 1, 0]])
     }
 
+    /// A triangle whose box runs from 0 to (1, 1, 0).
+    pub(crate) fn flat() -> Self {
+        Self::of(F32, &[[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    }
+
+    /// Appends to the array at a path such as `meshes/0/primitives`.
+    pub(crate) fn push(&mut self, path: &str, value: Value) -> &mut Self {
+        let array = self.json.pointer_mut(&format!("/{path}")).unwrap();
+        array.as_array_mut().unwrap().push(value);
+        self
+    }
+
     /// Adds an accessor and a view, which both get the index returned.
     pub(crate) fn add<const N: usize>(&mut self, code: u32, elements: &[[i32; N]]) -> usize {
         let start = self.binary.len();

@@ -86,7 +86,9 @@ fn unread(interpolation: &str, keyframes: &[[i32; 1]]) -> [Model; 5] {
     models[0].compress(2);
     models[1].compress(2).set("bufferViews/2/extensions", ());
     models[2].set("buffers/0/uri", "absent.bin");
-    models[3].set("accessors/2/bufferView", ());
+    models[3]
+        .set("accessors/2/bufferView", ())
+        .set("accessors/2/extensions/X_streamed", json!({}));
     models[4].set("accessors/2/componentType", 5130);
     models
 }

@@ -2,9 +2,12 @@
 
 use pleach::gltf::Document;
 use pleach::{Aabb, Vec3};
+use serde_json::json;
 
 use crate::errors::assert_refused;
 use crate::files::{CUBE, cube, document, glb, gltf, load, order, with_accessor};
+use crate::model::full_reader;
+use crate::skins::bar;
 
 fn plain() -> String {
     gltf(&format!(
@@ -54,6 +57,35 @@ fn whole_numbers_may_be_written_as_decimals() {
         r#""componentType": 5.121e3, "normalized": true, "min": [0.0, 0, 0], "max": [255.0, 255, 255]"#,
     ));
     assert_eq!(scene.update().bounds(), Some(Aabb::new([0.0; 3], [1.0; 3])));
+}
+
+#[test]
+fn white_space_and_the_spelling_of_numbers_change_nothing_and_need_no_note() {
+    let mut model = bar();
+    model.set("scenes", json!([{"nodes": [0, 1]}]));
+    let pretty = serde_json::to_string_pretty(&model.json).unwrap();
+    let respelled = |ending: &str| {
+        let respell = |line: &str| {
+            let (value, comma) = line
+                .strip_suffix(',')
+                .map_or((line, ""), |value| (value, ","));
+            let is_number = value.ends_with(|last: char| last.is_ascii_digit());
+            [value, if is_number { ending } else { "" }, comma].concat()
+        };
+        pretty.lines().map(respell).collect::<String>()
+    };
+    let spaced = ["\r\n", "\r", "\n\n\t "].map(|line_end| pretty.replace('\n', line_end));
+    for text in spaced
+        .into_iter()
+        .chain([".0", "e0", ".000E+00"].map(respelled))
+    {
+        assert_ne!(text, pretty);
+        let file = glb(&[(b"JSON", text.as_bytes()), (b"BIN\0", &model.binary)]);
+        let document = full_reader().read_slice(&file).unwrap();
+        assert_eq!(document.notes(), []);
+        let (mut scene, _) = document.into_scene().unwrap();
+        assert_eq!(scene.update().bounds(), Some(model.bounds()));
+    }
 }
 
 #[test]

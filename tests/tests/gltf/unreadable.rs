@@ -19,7 +19,9 @@ fn hiding(model: &Model, accessor: usize) -> [Model; 6] {
     models[1]
         .compress(accessor)
         .set("buffers/1/uri", "absent.bin");
-    models[2].set(&key("bufferView"), ());
+    models[2]
+        .set(&key("bufferView"), ())
+        .set(&key("extensions/X_streamed"), json!({}));
     models[3].set(&key("componentType"), 5130);
     models[4].set(&key("type"), "VEC3_PACKED");
     let indices = json!({"bufferView": 0, "componentType": 5135});

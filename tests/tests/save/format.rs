@@ -193,7 +193,10 @@ fn a_newer_format_is_refused_even_if_its_types_differ() {
         message
     );
     let newer = FIXTURE.replace("\"version\": 1", "\"version\": 2");
-    for (from, to) in [("\"id\": 7", "\"id\": [7]"), ("[\"water\", \"ui\"]", "{}")] {
+    for (from, to) in [
+        ("\"id\": 7", "\"id\": [7]"),
+        ("[\"water\", \"ui\"]", "{\"ui\": 2}"),
+    ] {
         assert!(matches!(refusal(from, to), Error::Invalid { .. }));
         let error = Document::from_slice(newer.replace(from, to).as_bytes()).unwrap_err();
         assert_eq!(error.to_string(), message);

@@ -22,7 +22,8 @@ fn x_after_creeping(scene: &mut Scene) -> f64 {
 
 #[test]
 fn a_world_stays_large_once_its_origin_and_its_f64_positions_are_gone() {
-    let histories: [(fn(&mut Scene, NodeId), f64); 3] = [
+    type History = fn(&mut Scene, NodeId);
+    let histories: [(History, f64); 3] = [
         (|_, _| {}, 10_000.0),
         (
             |scene, _| {

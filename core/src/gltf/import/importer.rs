@@ -13,7 +13,7 @@ use crate::gltf::format::SavedNode;
 use crate::gltf::read::{Document, GeometryData, PendingSkin, Visit, depth_first};
 use crate::scene::Arrivals;
 use crate::types::SceneKey;
-use crate::{GeometryId, Layers, NodeId, Scene, StableId};
+use crate::{GeometryId, Layers, NodeId, Scene, StableId, Value};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 /// Each import takes time linear in the file's nodes.
@@ -44,6 +44,17 @@ impl Deref for Source<'_> {
         match self {
             Self::Borrowed(document) => document,
             Self::Owned(document) => document,
+        }
+    }
+}
+
+impl Source<'_> {
+    /// The extras of `nodes[index]`. They may be most of the file, so an owned document gives up
+    /// its own.
+    fn extras(&mut self, index: usize) -> Option<Value> {
+        match self {
+            Self::Borrowed(document) => document.nodes[index].rare()?.extras.clone(),
+            Self::Owned(document) => document.nodes.take_extras(index),
         }
     }
 }
@@ -173,6 +184,9 @@ impl<'a> Importer<'a> {
                 scene.spawn_admitted(parent.or(under.filter(|_| !is_detached)), is_detached, id);
             let geometry = self.document.geometry_index(index);
             let geometry = geometry.and_then(|index| self.geometries[index]);
+            if let Some(extras) = self.document.extras(index) {
+                node.set_extras(Some(extras));
+            }
             init_node(
                 &self.document,
                 &mut node,

@@ -2,10 +2,11 @@
 
 use crate::gltf::format::{SavedData, SavedNode, SavedTransform, from_floats};
 use crate::gltf::read::{Deformation, Document};
+use crate::math::add_scaled;
 use crate::{GeometryId, Layers, NodeMut, Transform, Value};
 
-/// Gives a new node everything that `nodes[index]` has, except its skin and its components, which
-/// may refer to nodes that are not spawned yet.
+/// Gives a new node everything that `nodes[index]` has, except its extras, which it has already,
+/// and its skin and its components, which may refer to nodes that are not spawned yet.
 ///
 /// `file` is the number for asset references that were saved without one. `map_layers` turns a mask
 /// of the file's layers into a mask of the scene's.
@@ -38,14 +39,22 @@ pub(super) fn init_node(
         if let Some(position) = rare.precise_position {
             node.set_precise_position(position);
         }
-        if rare.extras.is_some() || rare.prefab.is_some() {
-            node.set_extras(rare.extras.clone())
-                .set_prefab_source(rare.prefab.as_deref());
+        if rare.prefab.is_some() {
+            node.set_prefab_source(rare.prefab.as_deref());
         }
         node.set_visible(!rare.is_hidden);
     }
-    if let Some(saved) = document.nodes.saved(index) {
-        restore(saved, node, map_layers);
+    let saved = document.nodes.saved(index);
+    if let Some(saved) = saved {
+        restore(saved, node);
+    }
+    if let Some(offset) = document.offset(index) {
+        node.set_precise_position(add_scaled(node.as_ref().precise_position(), 1.0, offset));
+    }
+    // The state follows the transform because it sets the node's authority, and the writes above
+    // must not count as conflicting with that authority.
+    if let Some(state) = saved.and_then(|saved| saved.state.as_ref()) {
+        state.restore(node, map_layers);
     }
     // This follows the saved state, which would clear the flag: another program may have given a
     // saved node its mesh.
@@ -54,18 +63,14 @@ pub(super) fn init_node(
     }
 }
 
-/// Applies the node's `PLEACH_scene` extension, over its standard properties.
-fn restore(saved: &SavedNode, node: &mut NodeMut<'_>, map_layers: &impl Fn(Layers) -> Layers) {
+/// Applies the transform and the data of the node's `PLEACH_scene` extension, over its standard
+/// properties.
+fn restore(saved: &SavedNode, node: &mut NodeMut<'_>) {
     if let Some(transform) = &saved.transform {
         restore_transform(transform, node);
     }
     if let Some(data) = saved.data() {
         restore_data(data, node);
-    }
-    // The state comes last because it sets the node's authority, and the writes above must not
-    // count as conflicting with that authority.
-    if let Some(state) = &saved.state {
-        state.restore(node, map_layers);
     }
 }
 

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Serialize, Serializer};
 
-use super::parser::{Kind, MAX_DEPTH, ParseError, Parser};
+use super::error::ParseError;
+use super::parser::{Kind, MAX_DEPTH, Parser};
 use super::typed::FromJson;
 use crate::{StableId, Value};
 
@@ -117,6 +118,11 @@ impl FromJson for Id {
 /// The integers that read back as integers. Any others become floats.
 const INTEGERS: RangeInclusive<i128> = i64::MIN as i128..=u64::MAX as i128;
 
+/// The size of a node of a `BTreeMap`. It has room for 11 entries, however few the map has, and
+/// holds at least [`MAP_NODE_MIN_ENTRIES`] unless it is the root.
+const MAP_NODE_BYTES: usize = 11 * size_of::<(String, Value)>() + 32;
+const MAP_NODE_MIN_ENTRIES: usize = 5;
+
 /// This recurses, but no deeper than [`MAX_DEPTH`].
 impl FromJson for Value {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
@@ -130,6 +136,9 @@ impl FromJson for Value {
             Kind::Object => {
                 let mut entries = BTreeMap::new();
                 parser.object(String::from_json, |parser, key| {
+                    if entries.len().is_multiple_of(MAP_NODE_MIN_ENTRIES) {
+                        parser.take_memory(MAP_NODE_BYTES)?;
+                    }
                     Self::from_json(parser).map(|value| _ = entries.insert(key, value))
                 })?;
                 Ok(Self::Map(entries))

@@ -6,13 +6,15 @@
 //! property is wrong. With serde_json or jiter, parsing the text alone also takes all the time that
 //! a whole load is allowed.
 
+mod error;
 mod parser;
 mod typed;
 mod lossless;
 
+pub(super) use self::error::ParseError;
 pub(super) use self::lossless::{AsJson, Id, JsonValue, Lossless, check_value};
-pub(super) use self::parser::{ParseError, Parser};
+pub(super) use self::parser::Parser;
 pub(super) use self::typed::{
-    FromJson, Ignored, Object, PropertyReader, Uint, objects, parse, read_each, read_object,
-    read_property, serializable_objects,
+    FromJson, Ignored, Object, PropertyReader, Uint, VersionText, objects, parse, parse_own,
+    read_object, read_property, serializable_objects,
 };

@@ -1,10 +1,13 @@
-//! The JSON parser: a cursor that steps through a text one value at a time, and the errors that it
-//! reports.
+//! The JSON parser: a cursor that steps through a text one value at a time.
 
 use std::borrow::Cow;
-use std::fmt::{Display, Write};
+use std::fmt::{self, Display};
 
-use crate::gltf::error::Error;
+use serde::Deserializer;
+
+use super::error::{ParseError, PathStep, Slip, line_and_column};
+use crate::gltf::memory::Budget;
+use crate::gltf::note::Notes;
 
 /// How deep arrays and objects may nest, which bounds the recursion. Skipped values are exempt.
 pub(super) const MAX_DEPTH: usize = 127;
@@ -15,6 +18,10 @@ pub(crate) struct Parser<'a> {
     text: &'a [u8],
     position: usize,
     depth: usize,
+    /// Counts the memory of the values read.
+    pub(super) budget: Budget,
+    /// Each kind of slip met so far, with the position of the first.
+    slips: Vec<(Slip, usize)>,
 }
 
 /// The kinds of JSON value.
@@ -29,12 +36,14 @@ pub(super) enum Kind {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(text: &'a [u8]) -> Self {
+    pub(super) fn new(text: &'a [u8], budget: Budget) -> Self {
         let (position, depth) = (0, 0);
         let mut parser = Self {
             text,
             position,
             depth,
+            budget,
+            slips: Vec::new(),
         };
         parser.advance(0);
         parser
@@ -46,6 +55,28 @@ impl<'a> Parser<'a> {
             Some(_) => Err(self.error("trailing characters")),
             None => Ok(()),
         }
+    }
+
+    /// Counts `bytes` against the limit on memory.
+    #[inline]
+    pub(crate) fn take_memory(&mut self, bytes: usize) -> Result<(), ParseError> {
+        let taken = self.budget.take(bytes);
+        taken.map_err(|cause| ParseError::over_budget(cause, self.position))
+    }
+
+    /// Adds a note for each kind of slip that has been read past.
+    pub(super) fn report_slips(&self, notes: &mut Notes) {
+        for &(slip, byte) in &self.slips {
+            let (what, position) = (slip.describe(), line_and_column(self.text, byte));
+            notes.tolerate("JSON", format_args!("{what}, first at {position}"));
+        }
+    }
+
+    /// Reads a number where a version's string belongs, and returns it as it is written.
+    pub(super) fn unquoted_version(&mut self) -> Result<String, ParseError> {
+        self.record(Slip::NumberForVersion, self.position);
+        let (_, written) = self.number_as_written()?;
+        Ok(String::from_utf8_lossy(written).into())
     }
 
     /// The kind of the next value, judged by its first byte. Anything that is not JSON counts as a
@@ -66,39 +97,65 @@ impl<'a> Parser<'a> {
         if self.eat_word("true") {
             return Ok(true);
         }
-        match self.eat_word("false") {
-            true => Ok(false),
-            false => Err(self.mismatch("a boolean")),
+        if self.eat_word("false") {
+            return Ok(false);
+        }
+        match scan_number(&self.text[self.position..]) {
+            Some((number @ (0.0 | 1.0), len)) => {
+                self.record(Slip::NumberForBool, self.position);
+                self.advance(len);
+                Ok(number == 1.0)
+            }
+            _ => Err(self.mismatch("a boolean")),
         }
     }
 
+    /// A finite number.
     #[inline(always)]
     pub(super) fn number(&mut self) -> Result<f64, ParseError> {
-        self.number_as_written().map(|(number, _)| number)
+        match scan_number(&self.text[self.position..]) {
+            Some((number, len)) if number.is_finite() => {
+                self.advance(len);
+                Ok(number)
+            }
+            Some(_) => Err(self.error("number out of range")),
+            None => self.quoted_number(),
+        }
     }
 
-    /// A number, and the text that it was parsed from.
+    #[cold]
+    fn quoted_number(&mut self) -> Result<f64, ParseError> {
+        if let Some(rest) = self.text[self.position..].strip_prefix(b"\"")
+            && let Some((number, len)) = scan_number(rest)
+            && number.is_finite()
+            && rest.get(len) == Some(&b'"')
+        {
+            self.record(Slip::QuotedNumber, self.position);
+            self.advance(len + 2);
+            return Ok(number);
+        }
+        Err(self.mismatch("a number"))
+    }
+
+    /// A number, which is infinite if it is beyond f64, and the text that it was parsed from.
     #[inline(always)]
     pub(super) fn number_as_written(&mut self) -> Result<(f64, &'a [u8]), ParseError> {
         let rest = &self.text[self.position..];
-        match scan_number(rest) {
-            Some((number, len)) if number.is_finite() => {
-                self.advance(len);
-                Ok((number, &rest[..len]))
-            }
-            Some(_) => Err(self.error("number out of range")),
-            None => Err(self.mismatch("a number")),
-        }
+        let (number, len) = scan_number(rest).ok_or_else(|| self.mismatch("a number"))?;
+        self.advance(len);
+        Ok((number, &rest[..len]))
     }
 
+    /// A string, with U+FFFD in place of anything that is not Unicode.
     #[inline]
-    pub(super) fn string(&mut self) -> Result<Cow<'a, str>, ParseError> {
+    pub(super) fn string(&mut self) -> Result<String, ParseError> {
         let start = self.position;
-        let text = match self.string_bytes()? {
-            Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::from),
-            Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::from),
-        };
-        text.ok_or_else(|| ParseError::new("invalid unicode in a string", start))
+        let bytes = self.string_bytes()?;
+        let text = String::from_utf8_lossy(&bytes);
+        if let Cow::Owned(_) = text {
+            self.record(Slip::InvalidUnicode, start);
+        }
+        Ok(text.into_owned())
     }
 
     /// The unescaped bytes of a string, not checked to be UTF-8.
@@ -107,11 +164,10 @@ impl<'a> Parser<'a> {
         let start = self.position;
         let (quoted, has_escapes) = self.quoted()?;
         if has_escapes {
-            let unescaped = serde_json::from_slice::<String>(quoted);
-            let error = |_| ParseError::new("invalid unicode in a string", start);
+            let unescaped = serde_json::Deserializer::from_slice(quoted).deserialize_bytes(Bytes);
             return unescaped
-                .map(|text| text.into_bytes().into())
-                .map_err(error);
+                .map(Cow::from)
+                .map_err(|error| ParseError::new(error, start));
         }
         Ok(quoted[1..quoted.len() - 1].into())
     }
@@ -119,12 +175,11 @@ impl<'a> Parser<'a> {
     /// Reads an array by calling `element` with each index in turn. Each call must read one value.
     /// Returns the array's length.
     #[inline(always)]
-    pub(super) fn array(
+    pub(crate) fn array(
         &mut self,
         mut element: impl FnMut(&mut Self, usize) -> Result<(), ParseError>,
     ) -> Result<usize, ParseError> {
-        self.enter(b'[', "an array")?;
-        let (mut has_more, mut len) = (!self.eat(b']'), 0);
+        let (mut has_more, mut len) = (self.enter(*b"[]", "an array")?, 0);
         while has_more {
             element(self, len).map_err(|error| error.within(PathStep::Element(len)))?;
             (has_more, len) = (self.has_next_entry(b']')?, len + 1);
@@ -140,8 +195,7 @@ impl<'a> Parser<'a> {
         key: impl Fn(&mut Self) -> Result<K, ParseError>,
         mut value: impl FnMut(&mut Self, K) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
-        self.enter(b'{', "an object")?;
-        let mut has_more = !self.eat(b'}');
+        let mut has_more = self.enter(*b"{}", "an object")?;
         while has_more {
             let found = key(self)?;
             self.colon()?;
@@ -225,16 +279,38 @@ impl<'a> Parser<'a> {
         Ok((&rest[..=len], has_escapes))
     }
 
-    #[inline(always)]
-    fn enter(&mut self, opener: u8, name: &str) -> Result<(), ParseError> {
-        if !self.eat(opener) {
-            return Err(self.mismatch(name));
+    #[cold]
+    fn record(&mut self, slip: Slip, position: usize) {
+        if self.slips.iter().all(|&(known, _)| known != slip) {
+            self.slips.push((slip, position));
         }
+    }
+
+    /// Opens an array or an object, and returns whether it has entries. If not, it is closed too.
+    #[inline(always)]
+    fn enter(&mut self, [opener, closer]: [u8; 2], name: &str) -> Result<bool, ParseError> {
         self.depth += 1;
+        if !self.eat(opener) {
+            return self.empty_of_other_kind(name).map(|()| false);
+        }
         if self.depth > MAX_DEPTH {
             return Err(self.error("recursion limit exceeded"));
         }
-        Ok(())
+        Ok(!self.eat(closer))
+    }
+
+    /// Reads `[]` for `{}`, or the reverse. Languages such as Lua and PHP have one type for both.
+    #[cold]
+    fn empty_of_other_kind(&mut self, expected: &str) -> Result<(), ParseError> {
+        let start = self.position;
+        for [opener, closer] in [*b"[]", *b"{}"] {
+            if self.eat(opener) && self.eat(closer) {
+                self.record(Slip::WrongBrackets, start);
+                return Ok(());
+            }
+            self.position = start;
+        }
+        Err(self.mismatch(expected))
     }
 
     /// Consumes the comma or the closing bracket after an entry, and returns whether it was a
@@ -311,6 +387,22 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// Takes a JSON string as bytes. Asked for text, serde_json would refuse a lone surrogate or a byte
+/// that is not UTF-8.
+struct Bytes;
+
+impl serde::de::Visitor<'_> for Bytes {
+    type Value = Vec<u8>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {
+        Ok(bytes.to_vec())
+    }
+}
+
 /// Whether `text`, which follows a backslash, starts with a valid escape.
 fn is_escape(text: &[u8]) -> bool {
     match text {
@@ -372,65 +464,4 @@ fn take_digits(text: &[u8], start: usize, value: &mut u64) -> Option<usize> {
 #[inline(never)]
 fn parse_slow(text: &[u8]) -> Option<f64> {
     str::from_utf8(text).ok()?.parse().ok()
-}
-
-/// What is wrong with a JSON text, and where. It is boxed to keep the `Result`s of a valid file
-/// small.
-pub(crate) struct ParseError(Box<Details>);
-
-struct Details {
-    cause: String,
-    byte: usize,
-    /// The path to the bad value, innermost step first. It is built while the error propagates, so
-    /// a valid file does not pay for it.
-    path: Vec<PathStep>,
-}
-
-pub(crate) enum PathStep {
-    Key(&'static str),
-    Element(usize),
-}
-
-impl ParseError {
-    pub(super) fn new(cause: impl Display, byte: usize) -> Self {
-        Self(Box::new(Details {
-            cause: cause.to_string(),
-            byte,
-            path: Vec::new(),
-        }))
-    }
-
-    /// Records that the error lies within the property or element `step`.
-    #[cold]
-    pub(super) fn within(mut self, step: PathStep) -> Self {
-        self.0.path.push(step);
-        self
-    }
-
-    /// Drops the path so far. Inside a free-form value it could have a step for every level of
-    /// nesting.
-    pub(super) fn without_path(mut self) -> Self {
-        self.0.path.clear();
-        self
-    }
-
-    /// The public error, with the path spelt out and the line and column in `text`.
-    pub(super) fn into_error(self, text: &[u8]) -> Error {
-        let Details { cause, byte, path } = *self.0;
-        let mut place = String::from(if path.is_empty() { "JSON" } else { "" });
-        for step in path.iter().rev() {
-            let dot = if place.is_empty() { "" } else { "." };
-            _ = match step {
-                PathStep::Key(key) => write!(place, "{dot}{key}"),
-                PathStep::Element(index) => write!(place, "[{index}]"),
-            };
-        }
-        let mut lines = text[..byte].rsplit(|&byte| byte == b'\n');
-        let column = lines.next().map_or(0, <[u8]>::len) + 1;
-        let line = lines.count() + 1;
-        Error::invalid(
-            place,
-            format_args!("{cause} at line {line} column {column}"),
-        )
-    }
 }

@@ -3,33 +3,34 @@
 
 use serde::Serialize;
 
-use super::parser::{Kind, ParseError, Parser, PathStep};
+use super::error::{ParseError, PathStep};
+use super::parser::{Kind, Parser};
 use crate::gltf::error::Error;
+use crate::gltf::memory::{BLOCK_OVERHEAD, Budget};
+use crate::gltf::note::Notes;
 
-/// Reads a whole JSON text.
-pub(crate) fn parse<T: FromJson>(text: &[u8]) -> Result<T, Error> {
-    let read = || {
-        let mut parser = Parser::new(text);
-        let value = T::from_json(&mut parser)?;
-        parser.finish().map(|()| value)
-    };
-    read().map_err(|error| error.into_error(text))
+/// Reads a whole JSON text. An error leaves `budget` and `notes` as they were.
+pub(crate) fn parse<T: FromJson>(
+    text: &[u8],
+    budget: &mut Budget,
+    notes: &mut Notes,
+) -> Result<T, Error> {
+    let mut parser = Parser::new(text, *budget);
+    let read = T::from_json(&mut parser).and_then(|value| parser.finish().map(|()| value));
+    let value = read.map_err(|error| error.into_error(text))?;
+    *budget = parser.budget;
+    parser.report_slips(notes);
+    Ok(value)
+}
+
+/// Reads a text that this program has just written, which needs no limit and no notes.
+pub(crate) fn parse_own<T: FromJson>(text: &[u8]) -> Result<T, Error> {
+    parse(text, &mut Budget::fixed(usize::MAX), &mut Notes::default())
 }
 
 /// A type that a JSON value can be read as.
 pub(crate) trait FromJson: Sized {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError>;
-}
-
-/// Reads an array, and passes each element to `add` without collecting them.
-#[inline]
-pub(crate) fn read_each<T: FromJson>(
-    parser: &mut Parser<'_>,
-    mut add: impl FnMut(T),
-) -> Result<(), ParseError> {
-    parser
-        .array(|parser, _| T::from_json(parser).map(&mut add))
-        .map(drop)
 }
 
 impl<T: FromJson> FromJson for Option<T> {
@@ -45,9 +46,30 @@ impl<T: FromJson> FromJson for Option<T> {
 impl<T: FromJson> FromJson for Vec<T> {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut all = Self::new();
-        read_each(parser, |element| all.push(element))?;
+        parser.array(|parser, _| {
+            if all.len() == all.capacity() {
+                grow(&mut all, parser)?;
+            }
+            T::from_json(parser).map(|element| all.push(element))
+        })?;
         Ok(all)
     }
+}
+
+/// Doubles the room of a full vector, if the limit on memory allows.
+#[inline]
+fn grow<T>(all: &mut Vec<T>, parser: &mut Parser<'_>) -> Result<(), ParseError> {
+    // Most arrays of objects, such as a mesh's primitives, have one element.
+    let least = if size_of::<T>() > 32 { 1 } else { 4 };
+    let (old, new) = (all.len(), least.max(2 * all.len()));
+    // Both blocks exist while the elements are moved.
+    parser.take_memory(
+        new.saturating_mul(size_of::<T>())
+            .saturating_add(BLOCK_OVERHEAD),
+    )?;
+    all.reserve_exact(new - old);
+    parser.budget.release(old * size_of::<T>());
+    Ok(())
 }
 
 impl<T: FromJson + Copy + Default, const N: usize> FromJson for [T; N] {
@@ -69,6 +91,7 @@ impl<T: FromJson + Copy + Default, const N: usize> FromJson for [T; N] {
 
 impl<T: FromJson> FromJson for Box<T> {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.take_memory(size_of::<T>() + BLOCK_OVERHEAD)?;
         T::from_json(parser).map(Self::new)
     }
 }
@@ -141,7 +164,21 @@ impl FromJson for bool {
 impl FromJson for String {
     #[inline]
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
-        parser.string().map(Self::from)
+        let text = parser.string()?;
+        parser.take_memory(text.capacity() + BLOCK_OVERHEAD)?;
+        Ok(text)
+    }
+}
+
+/// A version such as "2.0", which some exporters write as a number.
+pub(crate) struct VersionText(pub(crate) String);
+
+impl FromJson for VersionText {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        match parser.kind() {
+            Kind::Number => parser.unquoted_version().map(Self),
+            _ => String::from_json(parser).map(Self),
+        }
     }
 }
 

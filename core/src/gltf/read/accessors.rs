@@ -1,327 +1,89 @@
-//! Accessors: where the numbers of each lie in the buffers, and their decoding, within a limit on
-//! how many numbers a file may ask for.
+//! Decodes accessors, within the limits on how many numbers and how much memory a file may ask for.
 
 use std::fmt::Display;
 use std::mem;
 
 use super::buffers::{Buffers, Resolver};
-use super::schema::{Accessor, Primitive, Root, SparsePart};
+use super::extensions;
+use super::layout::{self, ComponentType, Layout, Span, SparseSpans};
+use super::schema::{Accessor, Primitive, Root};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
-
-/// The type of each number in an accessor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ComponentType {
-    I8,
-    U8,
-    I16,
-    U16,
-    U32,
-    F32,
-}
-
-impl ComponentType {
-    /// The type that a `componentType` code names. `None` for an unknown code, which an extension
-    /// may have added.
-    pub(super) fn of(code: Option<Uint>) -> Result<Option<Self>, String> {
-        Ok(match code.ok_or("missing")?.get() {
-            5120 => Some(Self::I8),
-            5121 => Some(Self::U8),
-            5122 => Some(Self::I16),
-            5123 => Some(Self::U16),
-            5125 => Some(Self::U32),
-            5126 => Some(Self::F32),
-            _ => None,
-        })
-    }
-
-    fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::U32 | Self::F32 => 4,
-        }
-    }
-
-    fn is_unsigned(self) -> bool {
-        matches!(self, Self::U8 | Self::U16 | Self::U32)
-    }
-
-    /// The stored integer that stands for 1 in a normalised accessor.
-    pub(super) fn normalized_max(self) -> Option<f64> {
-        match self {
-            Self::I8 => Some(i8::MAX.into()),
-            Self::U8 => Some(u8::MAX.into()),
-            Self::I16 => Some(i16::MAX.into()),
-            Self::U16 => Some(u16::MAX.into()),
-            Self::U32 | Self::F32 => None,
-        }
-    }
-
-    /// The value of a stored number. The integers of a normalised accessor map to the range from -1
-    /// to 1.
-    #[inline]
-    pub(super) fn normalize(self, stored: f64, is_normalized: bool) -> f64 {
-        let max = self.normalized_max().filter(|_| is_normalized);
-        max.map_or(stored, |max| (stored / max).max(-1.0))
-    }
-
-    /// The number at the start of `bytes`.
-    #[inline]
-    fn decode(self, bytes: &[u8]) -> f64 {
-        let two = || [bytes[0], bytes[1]];
-        let four = || [bytes[0], bytes[1], bytes[2], bytes[3]];
-        match self {
-            Self::I8 => bytes[0].cast_signed().into(),
-            Self::U8 => bytes[0].into(),
-            Self::I16 => i16::from_le_bytes(two()).into(),
-            Self::U16 => u16::from_le_bytes(two()).into(),
-            Self::U32 => u32::from_le_bytes(four()).into(),
-            Self::F32 => f32::from_le_bytes(four()).into(),
-        }
-    }
-}
-
-/// How many numbers an element of an accessor has. `None` for an unknown `type`, which an extension
-/// may have added.
-pub(super) fn component_count(element_type: &str) -> Result<Option<usize>, String> {
-    Ok(match element_type {
-        "" => return Err("missing".to_owned()),
-        "SCALAR" => Some(1),
-        "VEC2" => Some(2),
-        "VEC3" => Some(3),
-        "VEC4" | "MAT2" => Some(4),
-        "MAT3" => Some(9),
-        "MAT4" => Some(16),
-        _ => None,
-    })
-}
-
-/// Evenly spaced elements of a buffer, checked to lie within its declared length.
-struct Span {
-    buffer: usize,
-    start: usize,
-    stride: usize,
-    count: usize,
-    component_type: ComponentType,
-    /// Whether the view is compressed, so that `buffer` is its uncompressed fallback, which need
-    /// not exist.
-    is_fallback: bool,
-}
-
-/// Where an accessor's elements lie.
-struct Layout {
-    components: usize,
-    /// All the elements. If there is no such span, the elements that `sparse` does not replace are
-    /// zeros.
-    dense: Option<Span>,
-    sparse: Option<SparseSpans>,
-}
-
-/// The elements that a sparse accessor replaces.
-struct SparseSpans {
-    indices: Span,
-    values: Span,
-}
-
-/// A [`Span`] as the file declares it, not yet checked.
-struct DeclaredSpan {
-    view: Uint,
-    offset: Uint,
-    count: Uint,
-    component_type: ComponentType,
-    components: usize,
-}
-
-impl Layout {
-    /// The layout of `accessors[index]`, or `None` if it has an unknown type. The buffer views must
-    /// have been checked.
-    fn of(root: &Root, index: usize) -> Result<Option<Self>, Error> {
-        let accessor = &root.accessors[index];
-        let invalid = |key: &str, cause: String| {
-            Error::invalid(format_args!("accessors[{index}]{key}"), cause)
-        };
-        let component_type = ComponentType::of(accessor.component_type)
-            .map_err(|cause| invalid(".componentType", cause))?;
-        let components =
-            component_count(&accessor.element_type).map_err(|cause| invalid(".type", cause))?;
-        let index_type = accessor.sparse.as_ref();
-        let index_type = index_type.map(|sparse| ComponentType::of(sparse.indices.component_type));
-        let (Some(component_type), Some(components), false) =
-            (component_type, components, index_type == Some(Ok(None)))
-        else {
-            return Ok(None);
-        };
-        let dense = accessor.view.map(|view| {
-            let declared = DeclaredSpan {
-                view,
-                offset: accessor.offset,
-                count: accessor.count,
-                component_type,
-                components,
-            };
-            declared.locate(root, format_args!("accessors[{index}]"))
-        });
-        let sparse = accessor.sparse.as_ref().map(|sparse| {
-            if sparse.count.get() > accessor.count.get() {
-                return Err(invalid(
-                    ".sparse.count",
-                    "it exceeds the accessor's count".to_owned(),
-                ));
-            }
-            let locate = |part: &SparsePart, key: &str, component_type, components| {
-                let declared = DeclaredSpan {
-                    view: part
-                        .view
-                        .ok_or_else(|| invalid(key, "its bufferView is missing".to_owned()))?,
-                    offset: part.offset,
-                    count: sparse.count,
-                    component_type,
-                    components,
-                };
-                declared.locate(root, format_args!("accessors[{index}]{key}"))
-            };
-            let index_type = index_type.and_then(Result::ok).flatten();
-            let index_type = index_type.filter(|known| known.is_unsigned());
-            let unsigned = || {
-                invalid(
-                    ".sparse.indices.componentType",
-                    "it must be an unsigned integer".to_owned(),
-                )
-            };
-            Ok(SparseSpans {
-                indices: locate(
-                    &sparse.indices,
-                    ".sparse.indices",
-                    index_type.ok_or_else(unsigned)?,
-                    1,
-                )?,
-                values: locate(&sparse.values, ".sparse.values", component_type, components)?,
-            })
-        });
-        Ok(Some(Self {
-            components,
-            dense: dense.transpose()?,
-            sparse: sparse.transpose()?,
-        }))
-    }
-
-    fn spans(&self) -> impl Iterator<Item = &Span> {
-        let sparse = self.sparse.iter();
-        self.dense
-            .iter()
-            .chain(sparse.flat_map(|sparse| [&sparse.indices, &sparse.values]))
-    }
-}
-
-impl DeclaredSpan {
-    /// Checks that the span lies within its view, and finds its place in the buffer.
-    fn locate(&self, root: &Root, place: std::fmt::Arguments<'_>) -> Result<Span, Error> {
-        let index = self.view.get();
-        let key = format_args!("{place}.bufferView");
-        Error::check_index(Some(index), "bufferViews", root.views.len(), key)?;
-        let view = &root.views[index];
-        let size = self.components * self.component_type.size();
-        let stride = Some(view.stride.get()).filter(|&s| s > 0).unwrap_or(size);
-        let wide = |number: usize| number as u128;
-        let before_last = self
-            .count
-            .get()
-            .checked_sub(1)
-            .map(|count| wide(count) * wide(stride));
-        let end = wide(self.offset.get()) + before_last.map_or(0, |bytes| bytes + wide(size));
-        let length = view.length.get();
-        if end > wide(length) {
-            let cause =
-                format!("it ends at byte {end} of bufferViews[{index}], which has {length}");
-            return Err(Error::invalid(place, cause));
-        }
-        Ok(Span {
-            buffer: view.buffer.get(),
-            start: view.offset.get() + self.offset.get(),
-            stride,
-            count: self.count.get(),
-            component_type: self.component_type,
-            is_fallback: view.extensions.is_used(),
-        })
-    }
-}
-
-/// Checks that the first buffer fits the binary chunk, each view its buffer, and each accessor its
-/// views.
-fn check_ranges(root: &Root, binary: Option<&[u8]>) -> Result<(), Error> {
-    if let (Some(first), Some(chunk)) = (root.buffers.first(), binary)
-        && first.uri.is_none()
-        && first.length.get() > chunk.len()
-    {
-        let cause = format!("the binary chunk has only {} bytes", chunk.len());
-        return Err(Error::invalid("buffers[0].byteLength", cause));
-    }
-    for (index, view) in root.views.iter().enumerate() {
-        let (buffer, place) = (
-            view.buffer.get(),
-            format_args!("bufferViews[{index}].buffer"),
-        );
-        Error::check_index(Some(buffer), "buffers", root.buffers.len(), place)?;
-        let end = view.offset.get() as u64 + view.length.get() as u64;
-        let length = root.buffers[buffer].length.get();
-        if end > length as u64 {
-            let cause = format!("it ends at byte {end} of buffers[{buffer}], which has {length}");
-            return Err(Error::invalid(format_args!("bufferViews[{index}]"), cause));
-        }
-    }
-    for (index, accessor) in root.accessors.iter().enumerate() {
-        if accessor.view.is_some() || accessor.sparse.is_some() {
-            Layout::of(root, index)?;
-        }
-    }
-    Ok(())
-}
+use crate::gltf::memory::Budget;
+use crate::gltf::note::Notes;
 
 /// By default a file may have this many numbers decoded, and [`NUMBERS_PER_BYTE`] more for each
 /// byte of the file and of the buffers fetched.
 const BASE_NUMBERS: usize = 1 << 22;
 const NUMBERS_PER_BYTE: usize = 16;
 
+/// What reading one file may take.
+pub(super) struct Allowance {
+    pub(super) file_bytes: usize,
+    /// The caller's limit on numbers, if there is one.
+    pub(super) max_numbers: Option<usize>,
+    pub(super) memory: Budget,
+}
+
 /// Decodes accessors, within a limit on the work that a file can ask for.
 pub(super) struct Accessors<'a, 'r> {
     root: &'a Root,
     buffers: Buffers<'a, 'r>,
-    file_bytes: usize,
+    allowance: Allowance,
+    /// The file's notes, which every stage that reads accessors adds to.
+    pub(super) notes: &'a mut Notes,
+    /// Whether the file requires an unknown extension, which might fill any accessor without data.
+    requires_unknown_extension: bool,
     /// How many numbers have been counted against the limit.
     spent: usize,
     /// The separate count for [optional work](Self::if_affordable), which only makes a result
     /// tighter.
     spent_on_optional: usize,
-    max_numbers: Option<usize>,
+    /// How many of the bytes fetched have been counted against the limit on memory.
+    counted_bytes: usize,
 }
 
 impl<'a, 'r> Accessors<'a, 'r> {
-    /// Checks the range of every buffer view and accessor, without reading any buffer.
+    /// Checks the range of every buffer view and accessor, without fetching any buffer.
     pub(super) fn new(
         root: &'a Root,
         binary: Option<&'a [u8]>,
         resolver: Option<&'r mut dyn Resolver>,
-        file_bytes: usize,
-        max_numbers: Option<usize>,
+        allowance: Allowance,
+        notes: &'a mut Notes,
     ) -> Result<Self, Error> {
-        check_ranges(root, binary)?;
+        let reaches = layout::survey(root, notes)?;
+        let mut buffers = Buffers::new(&root.buffers, reaches, binary, resolver);
+        // The binary chunk is at hand, so its length is checked whether it is needed or not.
+        if binary.is_some()
+            && root
+                .buffers
+                .first()
+                .is_some_and(|first| first.uri.is_none())
+        {
+            buffers.fetch(0, notes)?;
+        }
         Ok(Self {
             root,
-            buffers: Buffers::new(&root.buffers, binary, resolver),
-            file_bytes,
+            buffers,
+            allowance,
+            notes,
+            requires_unknown_extension: extensions::requires_unknown(root),
             spent: 0,
             spent_on_optional: 0,
-            max_numbers,
+            counted_bytes: 0,
         })
     }
 
     fn limit(&self) -> usize {
-        let bytes = self.file_bytes.saturating_add(self.buffers.bytes_fetched());
+        let bytes = self
+            .allowance
+            .file_bytes
+            .saturating_add(self.buffers.bytes_fetched());
         let default = bytes
             .saturating_mul(NUMBERS_PER_BYTE)
             .saturating_add(BASE_NUMBERS);
-        self.max_numbers.unwrap_or(default)
+        self.allowance.max_numbers.unwrap_or(default)
     }
 
     /// Counts `numbers` against the limit. Any work that the size of the file does not bound has to
@@ -334,6 +96,44 @@ impl<'a, 'r> Accessors<'a, 'r> {
             return Err(Error::TooManyNumbers { place, limit });
         }
         Ok(())
+    }
+
+    /// Counts `count` items of `size` bytes, which stay in use, against the limit on memory.
+    pub(super) fn keep(
+        &mut self,
+        count: usize,
+        size: usize,
+        place: impl Display,
+    ) -> Result<(), Error> {
+        let taken = self.memory(&place)?.take(count.saturating_mul(size));
+        taken.map_err(|over| over.at(place))
+    }
+
+    /// As [`Self::keep`], for items that are freed before the next [`Self::release_scratch`]. The
+    /// elements that a read returns are counted in this way.
+    pub(super) fn take_scratch(
+        &mut self,
+        count: usize,
+        size: usize,
+        place: impl Display,
+    ) -> Result<(), Error> {
+        let taken = self
+            .memory(&place)?
+            .take_scratch(count.saturating_mul(size));
+        taken.map_err(|over| over.at(place))
+    }
+
+    pub(super) fn release_scratch(&mut self) {
+        self.allowance.memory.release_scratch();
+    }
+
+    /// The budget, once it has allowed for all the buffers fetched so far.
+    fn memory(&mut self, place: impl Display) -> Result<&mut Budget, Error> {
+        let (fetched, memory) = (self.buffers.bytes_fetched(), &mut self.allowance.memory);
+        let new = fetched - mem::replace(&mut self.counted_bytes, fetched);
+        memory.grow_for_input(new);
+        memory.take(new).map_err(|over| over.at(place))?;
+        Ok(memory)
     }
 
     /// Runs optional `work`, which will spend `numbers`, or returns `None` if that would pass the
@@ -357,7 +157,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
     pub(super) fn is_buffer_missing(&mut self, index: Uint) -> bool {
         index.get() < self.root.accessors.len()
             && matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
-                if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer)))
+                if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer, self.notes)))
     }
 
     /// Whether `primitive` is compressed, and one of `accessors` has no uncompressed fallback that
@@ -384,8 +184,53 @@ impl<'a, 'r> Accessors<'a, 'r> {
         all.get(index.get()).ok_or_else(dangling)
     }
 
+    /// Checks that an accessor which the import rests on lies within its buffers, even if it is not
+    /// going to be read. A buffer is fetched only if its declared length leaves that in doubt.
+    pub(super) fn check(&mut self, index: Uint, place: impl Display) -> Result<(), Error> {
+        let accessor = self.accessor(index, place)?;
+        if accessor.is_empty() || (accessor.view.is_none() && accessor.sparse.is_none()) {
+            return Ok(());
+        }
+        for span in Layout::of(self.root, index.get())?
+            .iter()
+            .flat_map(Layout::spans)
+        {
+            let declared = self.root.buffers[span.buffer].length.get();
+            if span.end > declared as u64 {
+                if !self.buffers.try_fetch(span.buffer, self.notes) {
+                    return Err(layout::view_overrun(self.root, span.view, declared));
+                }
+                self.fetch(span)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches a span's buffer, and checks that the span lies within it.
+    fn fetch(&mut self, span: &Span) -> Result<(), Error> {
+        self.buffers.fetch(span.buffer, self.notes)?;
+        let length = self.buffers.bytes(span.buffer).len();
+        if span.end > length as u64 {
+            return Err(layout::view_overrun(self.root, span.view, length));
+        }
+        Ok(())
+    }
+
+    /// Whether an accessor has no data, and so stands for zeros. glTF lets an extension fill such
+    /// an accessor: one that it has itself, one that the file requires, or the compression of its
+    /// primitive, which is for [`Self::is_fallback_missing`] to rule out.
+    pub(super) fn is_all_zeros(&self, accessor: &Accessor) -> bool {
+        let has_data = accessor.view.is_some() || accessor.sparse.is_some();
+        let has_extension = accessor
+            .extensions
+            .as_map()
+            .is_some_and(|all| !all.is_empty());
+        accessor.count.is_some() && !has_data && !has_extension && !self.requires_unknown_extension
+    }
+
     /// The elements of an accessor, or `None` if only an extension could give them: they are
-    /// compressed with no fallback, are of an unknown type, or lie in no view.
+    /// compressed with no fallback, are of an unknown type, or lie in no view and are not
+    /// [zeros](Self::is_all_zeros).
     pub(super) fn floats<const N: usize>(
         &mut self,
         index: Uint,
@@ -428,19 +273,23 @@ impl<'a, 'r> Accessors<'a, 'r> {
             );
             return Err(Error::invalid(place, cause));
         }
-        let is_absent = |span: &Span| span.is_fallback && !self.buffers.try_fetch(span.buffer);
-        if layout.spans().next().is_none() || layout.spans().any(is_absent) {
+        let has_elements = layout.spans().next().is_some() || self.is_all_zeros(accessor);
+        let is_absent =
+            |span: &Span| span.is_fallback && !self.buffers.try_fetch(span.buffer, self.notes);
+        if !(has_elements || accessor.is_empty()) || layout.spans().any(is_absent) {
             return Ok(None);
         }
         for span in layout.spans() {
-            self.buffers.fetch(span.buffer)?;
+            self.fetch(span)?;
         }
-        let (count, index) = (accessor.count.get(), index.get());
+        let (count, index) = (accessor.len(), index.get());
         let place = format_args!("accessors[{index}].count");
         self.spend(count.saturating_mul(N), place)?;
+        self.take_scratch(count, size_of::<[T; N]>(), place)?;
 
         let element = |span: &Span, position: usize| {
-            let bytes = &self.buffers.bytes(span.buffer)[span.start + position * span.stride..];
+            let bytes =
+                &self.buffers.bytes(span.buffer)[span.start as usize + position * span.stride..];
             let component = span.component_type;
             let stored = |i: usize| component.decode(&bytes[i * component.size()..]);
             std::array::from_fn(|i| convert(component.normalize(stored(i), accessor.normalized)))
@@ -450,19 +299,23 @@ impl<'a, 'r> Accessors<'a, 'r> {
             None => vec![[convert(0.0); N]; count],
         };
         if let Some(SparseSpans { indices, values }) = &layout.sparse {
-            let bytes = &self.buffers.bytes(indices.buffer)[indices.start..];
+            let bytes = &self.buffers.bytes(indices.buffer)[indices.start as usize..];
+            let mut stray = None;
             for entry in 0..indices.count {
                 let position = indices
                     .component_type
                     .decode(&bytes[entry * indices.stride..])
                     as usize;
-                *elements.get_mut(position).ok_or_else(|| {
-                    let place = format!("accessors[{index}].sparse.indices");
-                    Error::invalid(
-                        place,
-                        format_args!("{position} is beyond its {count} elements"),
-                    )
-                })? = element(values, entry);
+                match elements.get_mut(position) {
+                    Some(replaced) => *replaced = element(values, entry),
+                    None => stray = stray.or(Some(position)),
+                }
+            }
+            if let Some(position) = stray {
+                self.notes.tolerate(
+                    format_args!("accessors[{index}].sparse.indices"),
+                    format_args!("{position} is beyond its {count} elements; it is skipped"),
+                );
             }
         }
         Ok(Some(elements))

@@ -1,16 +1,17 @@
-//! The box of a mesh, found without reading its vertices: the `min` and `max` that its position
-//! accessors declare, grown by as far as its morph targets can move a vertex.
+//! The box of a mesh, which is that of its accessors of positions, grown by as far as its morph
+//! targets can move a vertex.
 
 use std::fmt::Display;
 
 use hashbrown::HashMap;
 
-use super::accessors::{Accessors, ComponentType, component_count};
-use super::nodes::to_f32;
-use super::schema::{Accessor, ChannelTarget, Mesh, Primitive, Root, Sampler};
+use super::accessors::Accessors;
+use super::limits::{BoxCache, declared_range};
+use super::schema::{ChannelTarget, Mesh, Primitive, Root, Sampler};
 use crate::Aabb;
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
+use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
 use crate::math::{Precise, round_up, widen};
 
@@ -19,7 +20,8 @@ pub(super) fn mesh_bounds(
     index: usize,
     mesh: &Mesh,
     weights: WeightRange,
-    accessors: &Accessors<'_, '_>,
+    boxes: &mut BoxCache,
+    accessors: &mut Accessors<'_, '_>,
 ) -> Result<Option<Aabb>, Error> {
     let mut union: Option<Aabb> = None;
     for (slot, primitive) in mesh.primitives.iter().enumerate() {
@@ -28,12 +30,16 @@ pub(super) fn mesh_bounds(
             continue;
         };
         let place = format_args!("meshes[{index}].primitives[{slot}]");
-        let stored = declared_bounds(
+        if let Some(indices) = primitive.indices {
+            accessors.check(indices, format_args!("{place}.indices"))?;
+        }
+        let stored = boxes.get(
             position,
+            Some(primitive),
             format_args!("{place}.attributes.POSITION"),
             accessors,
         )?;
-        let morphed = MorphOffsets::of(primitive, weights, place, accessors)?.grow(stored);
+        let morphed = MorphOffsets::of(primitive, weights, place, boxes, accessors)?.grow(stored);
         if !morphed.is_valid() {
             return Err(Error::invalid(
                 place,
@@ -59,15 +65,17 @@ impl MorphOffsets {
         primitive: &Primitive,
         weights: WeightRange,
         place: impl Display,
-        accessors: &Accessors<'_, '_>,
+        boxes: &mut BoxCache,
+        accessors: &mut Accessors<'_, '_>,
     ) -> Result<Self, Error> {
         let mut total = Self::default();
         for (slot, target) in primitive.targets.iter().enumerate() {
             let Some(position) = target.position else {
                 continue;
             };
-            let offsets = declared_bounds(
+            let offsets = boxes.get(
                 position,
+                None,
                 format_args!("{place}.targets[{slot}].POSITION"),
                 accessors,
             )?;
@@ -89,103 +97,6 @@ impl MorphOffsets {
             [0, 1, 2].map(|i| -round_up(-min[i] - self.down[i])),
             [0, 1, 2].map(|i| round_up(max[i] + self.up[i])),
         )
-    }
-}
-
-/// The box that an accessor of positions or offsets declares with its `min` and `max`.
-fn declared_bounds(
-    index: Uint,
-    place: impl Display,
-    accessors: &Accessors<'_, '_>,
-) -> Result<Aabb, Error> {
-    let (accessor, index) = (accessors.accessor(index, place)?, index.get());
-    let invalid = |key, cause| Error::invalid(format_args!("accessors[{index}].{key}"), cause);
-    if !matches!(component_count(&accessor.element_type), Ok(Some(3) | None)) {
-        let cause = format!(
-            "positions must be \"VEC3\", not {:?}",
-            accessor.element_type
-        );
-        return Err(invalid("type", cause));
-    }
-    let normalization =
-        Normalization::of(accessor).map_err(|cause| invalid("componentType", cause))?;
-    let min = corner(&accessor.min, normalization).map_err(|cause| invalid("min", cause))?;
-    let max = corner(&accessor.max, normalization).map_err(|cause| invalid("max", cause))?;
-    if min.iter().zip(&max).any(|(min, max)| min > max) {
-        return Err(invalid("min", format!("{min:?} exceeds max {max:?}")));
-    }
-    Ok(match normalization {
-        Normalization::Unknown => Aabb::new([-1.0; 3], [1.0; 3]),
-        _ => Aabb::new(min, max),
-    })
-}
-
-/// The `min` and `max` of an accessor of scalars, if it declares valid ones.
-fn declared_range(accessor: &Accessor) -> Option<[f64; 2]> {
-    let (&[Some(min)], &[Some(max)]) = (&accessor.min[..], &accessor.max[..]) else {
-        return None;
-    };
-    match Normalization::of(accessor).ok()? {
-        Normalization::Unknown => Some([-1.0, 1.0]),
-        normalization => Some(
-            [
-                decode(min, normalization).ok()?,
-                decode(max, normalization).ok()?,
-            ]
-            .map(f64::from),
-        ),
-    }
-}
-
-/// How the `min` and `max` of an accessor map to values.
-#[derive(Clone, Copy)]
-enum Normalization {
-    None,
-    Integer(ComponentType),
-    /// Normalised, but of an unknown type. All that is known is that the values lie from -1 to 1.
-    Unknown,
-}
-
-impl Normalization {
-    fn of(accessor: &Accessor) -> Result<Self, String> {
-        if !accessor.normalized {
-            return Ok(Self::None);
-        }
-        match ComponentType::of(accessor.component_type)? {
-            Some(ComponentType::U32) => {
-                Err("components of type 5125 cannot be normalized".to_owned())
-            }
-            // Forbidden, but harmless: GPUs ignore the flag on floats.
-            Some(ComponentType::F32) => Ok(Self::None),
-            Some(integer) => Ok(Self::Integer(integer)),
-            None => Ok(Self::Unknown),
-        }
-    }
-}
-
-fn corner(stored: &[Option<f64>], normalization: Normalization) -> Result<[f32; 3], String> {
-    match *stored {
-        [Some(x), Some(y), Some(z)] => Ok([
-            decode(x, normalization)?,
-            decode(y, normalization)?,
-            decode(z, normalization)?,
-        ]),
-        [] => Err("missing, but an accessor of positions must declare min and max".to_owned()),
-        [_, _, _] => Err("null is not a number".to_owned()),
-        _ => Err(format!("expected 3 numbers, found {}", stored.len())),
-    }
-}
-
-/// The value of one number of a `min` or `max`. A normalised accessor declares those as raw
-/// integers.
-fn decode(stored: f64, normalization: Normalization) -> Result<f32, String> {
-    match normalization {
-        Normalization::None | Normalization::Unknown => to_f32(stored),
-        // A fraction may have been normalised already, and dividing it again would shrink the box.
-        Normalization::Integer(_) if stored != f64::from(stored as i32) => Err(format!(
-            "the limits of a normalized accessor must be its stored integers, not {stored:?}"
-        )),
-        Normalization::Integer(integer) => Ok(integer.normalize(stored, true) as f32),
     }
 }
 
@@ -213,7 +124,6 @@ impl WeightRange {
     pub(super) fn of_meshes(
         root: &Root,
         accessors: &mut Accessors<'_, '_>,
-        notes: &mut Vec<Note>,
     ) -> Result<Vec<Self>, Error> {
         let at_rest = root
             .meshes
@@ -243,7 +153,9 @@ impl WeightRange {
                 };
                 if !curve_ranges.contains_key(&curve) {
                     let place = format!("animations[{index}].samplers[{sampler}]");
+                    accessors.keep(1, cost::ENTRY, &place)?;
                     curve_ranges.insert(curve, curve.range(&place, accessors)?);
+                    accessors.release_scratch();
                 }
                 match curve_ranges[&curve] {
                     Some(range) => ranges[mesh] = ranges[mesh].including([range.min, range.max]),
@@ -253,11 +165,9 @@ impl WeightRange {
         }
         unread.sort_unstable();
         unread.dedup();
-        notes.extend(
-            unread
-                .into_iter()
-                .map(|mesh| Note::UnreadMorphWeights { mesh }),
-        );
+        for mesh in unread {
+            accessors.notes.push(Note::UnreadMorphWeights { mesh });
+        }
         Ok(ranges)
     }
 }

@@ -2,6 +2,7 @@
 //! or through a [`Resolver`].
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
@@ -10,8 +11,10 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 
+use super::layout::Reach;
 use super::schema::Buffer;
 use crate::gltf::error::Error;
+use crate::gltf::note::Notes;
 
 /// Fetches the buffers that lie outside a file. Any closure with the arguments of
 /// [`fetch`](Self::fetch) is a resolver.
@@ -118,6 +121,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 pub(super) struct Buffers<'a, 'r> {
     declared: &'a [Buffer],
+    reaches: Vec<Reach>,
     binary: Option<&'a [u8]>,
     resolver: Option<&'r mut dyn Resolver>,
     fetched: Vec<Option<Cow<'a, [u8]>>>,
@@ -130,11 +134,13 @@ pub(super) struct Buffers<'a, 'r> {
 impl<'a, 'r> Buffers<'a, 'r> {
     pub(super) fn new(
         declared: &'a [Buffer],
+        reaches: Vec<Reach>,
         binary: Option<&'a [u8]>,
         resolver: Option<&'r mut dyn Resolver>,
     ) -> Self {
         Self {
             declared,
+            reaches,
             binary,
             resolver,
             fetched: vec![None; declared.len()],
@@ -147,25 +153,26 @@ impl<'a, 'r> Buffers<'a, 'r> {
         self.bytes_fetched
     }
 
-    /// The bytes of a buffer that has been fetched. There are at least as many as it declares.
+    /// The bytes of a buffer that has been fetched.
     #[inline]
     pub(super) fn bytes(&self, index: usize) -> &[u8] {
         self.fetched[index].as_deref().unwrap_or_default()
     }
 
     /// Fetches a buffer that an import can do without, and says whether it is there.
-    pub(super) fn try_fetch(&mut self, index: usize) -> bool {
-        self.has_failed[index] = self.has_failed[index] || self.fetch(index).is_err();
+    pub(super) fn try_fetch(&mut self, index: usize, notes: &mut Notes) -> bool {
+        self.has_failed[index] = self.has_failed[index] || self.fetch(index, notes).is_err();
         !self.has_failed[index]
     }
 
-    pub(super) fn fetch(&mut self, index: usize) -> Result<(), Error> {
+    pub(super) fn fetch(&mut self, index: usize, notes: &mut Notes) -> Result<(), Error> {
         if self.fetched[index].is_some() {
             return Ok(());
         }
         let (buffer, place) = (&self.declared[index], format!("buffers[{index}]"));
         let (length, uri_place) = (buffer.length.get(), format_args!("{place}.uri"));
-        let bytes = match (&buffer.uri, self.binary.filter(|_| index == 0)) {
+        let reach = self.reaches[index];
+        let bytes: Cow<'_, [u8]> = match (&buffer.uri, self.binary.filter(|_| index == 0)) {
             (None, Some(chunk)) => chunk.into(),
             (None, None) => {
                 return Err(Error::invalid(
@@ -173,23 +180,26 @@ impl<'a, 'r> Buffers<'a, 'r> {
                     "missing, and it is no GLB's binary chunk",
                 ));
             }
-            (Some(uri), _) if is_data_uri(uri) => decode_data_uri(uri)
-                .map_err(|cause| Error::invalid(uri_place, cause))?
-                .into(),
+            (Some(uri), _) if is_data_uri(uri) => decode_data_uri(uri, uri_place, notes)?.into(),
             (Some(uri), _) => {
                 let unavailable = |cause| Error::unavailable(uri_place, uri, cause);
-                self.resolve(uri, length).map_err(unavailable)?.into()
+                self.resolve(uri, length.max(reach.furthest))
+                    .map_err(unavailable)?
+                    .into()
             }
         };
-        let bytes: &Cow<'_, [u8]> = self.fetched[index].insert(bytes);
         if bytes.len() < length {
             let cause = format!(
                 "it is cut short: it has {} of its {length} bytes",
                 bytes.len()
             );
-            self.fetched[index] = None;
-            return Err(Error::invalid(place, cause));
+            let error = Error::invalid(place, cause);
+            if bytes.len() < reach.needed {
+                return Err(error);
+            }
+            notes.forgive(error, "every accessor lies within those")?;
         }
+        self.fetched[index] = Some(bytes);
         Ok(())
     }
 
@@ -224,12 +234,17 @@ pub(super) fn is_data_uri(uri: &str) -> bool {
         .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
 }
 
-fn decode_data_uri(uri: &str) -> Result<Vec<u8>, String> {
-    let (kind, text) = uri.split_once(',').ok_or("a data URI needs a comma")?;
-    let text: Cow<'_, [u8]> = percent_decode_str(text).into();
+fn decode_data_uri(uri: &str, place: impl Display, notes: &mut Notes) -> Result<Vec<u8>, Error> {
+    let no_comma = || Error::invalid(&place, "a data URI needs a comma");
+    let (kind, text) = uri.split_once(',').ok_or_else(no_comma)?;
+    let mut text: Cow<'_, [u8]> = percent_decode_str(text).into();
     if !kind.to_ascii_lowercase().ends_with(";base64") {
         return Ok(text.into_owned());
     }
-    let cause = |error| format!("its base64 is damaged: {error}");
-    BASE64.decode(text.trim_ascii()).map_err(cause)
+    if text.trim_ascii().contains(&b' ') {
+        text.to_mut().retain(|&byte| byte != b' ');
+        notes.tolerate(&place, "its base64 has spaces; they are skipped");
+    }
+    let damaged = |error| Error::invalid(place, format_args!("its base64 is damaged: {error}"));
+    BASE64.decode(text.trim_ascii()).map_err(damaged)
 }

@@ -6,25 +6,29 @@ use std::fs::File;
 use std::io::{self, Read as _};
 use std::path::Path;
 
-use super::accessors::Accessors;
+use super::accessors::{Accessors, Allowance};
 use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
 use super::hierarchy::{self, Forest};
-use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes};
+use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes, drop_empty_positions};
 use super::nodes::Nodes;
 use super::saved::DecodedSave;
 use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
 use super::skins::PendingSkin;
+use super::{extensions, footprint};
 use crate::AssetRefs;
 use crate::gltf::container::{self, Container};
 use crate::gltf::error::Error;
 use crate::gltf::format;
-use crate::gltf::json::{self, Uint};
-use crate::gltf::note::Note;
+use crate::gltf::json::{self, Uint, VersionText};
+use crate::gltf::memory::Budget;
+use crate::gltf::note::{Note, Notes};
+use crate::math::Precise;
 
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an
 /// [`Importer`](crate::gltf::Importer).
 ///
-/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. A document keeps no
+/// Every node, scene, mesh, skin and range of a buffer is checked, used or not. A fault is an
+/// error or, where the meaning is plain all the same, a [note](Self::notes). A document keeps no
 /// buffer in memory.
 pub struct Document {
     pub(crate) nodes: Nodes,
@@ -35,23 +39,12 @@ pub struct Document {
     pub(crate) forest: Forest,
     pub(crate) meshes: Meshes,
     pub(crate) saved: DecodedSave,
+    /// What to add to the position of every root.
+    root_offset: Option<Precise>,
+    notes: Vec<Note>,
 }
 
 impl Document {
-    fn new(root: Root, forest: Forest, meshes: Meshes, saved: DecodedSave) -> Self {
-        let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
-        Self {
-            nodes: root.nodes,
-            scenes: root.scenes,
-            scene: root.scene,
-            required_extensions: root.extensions_required,
-            buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
-            forest,
-            meshes,
-            saved,
-        }
-    }
-
     /// Reads the file at `path`, and the buffers that it needs from its folder. The content tells a
     /// .gltf from a .glb, not the name. A [`Reader`] has more options.
     ///
@@ -116,9 +109,15 @@ impl Document {
         self.buffer_uris.iter().map(String::as_str)
     }
 
-    /// Where an import is less exact than the file, mostly because data is compressed.
+    /// Where an import is less exact than the file, and where the file breaks the specification.
     pub fn notes(&self) -> &[Note] {
-        &self.meshes.notes
+        &self.notes
+    }
+
+    /// What to add to the position of `nodes[index]`, if anything.
+    pub(crate) fn offset(&self, index: usize) -> Option<Precise> {
+        self.root_offset
+            .filter(|_| self.forest.root_of(index) == index)
     }
 
     /// A geometry by index. The geometries of meshes and instances are numbered first, and then
@@ -167,13 +166,15 @@ const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 /// Reads [`Document`]s with options that [`Document::open`] does not have.
 ///
 /// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
-/// morph weights, and what is asked for here. Images never are.
+/// morph weights, positions without a usable `min` and `max`, and what is asked for here.
+/// Images never are.
 #[derive(Default)]
 #[must_use]
 pub struct Reader<'a> {
     options: MeshOptions,
     resolver: Option<Box<dyn Resolver + 'a>>,
     max_numbers: Option<usize>,
+    max_memory: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -211,6 +212,19 @@ impl<'a> Reader<'a> {
         self
     }
 
+    /// Sets how many bytes of memory one file may take. A small file can ask for gigabytes, so the
+    /// default is 128 MiB, and 32 more bytes for each byte of the file and of the buffers read. It
+    /// grows by 64 for each number allowed by [`with_max_numbers`](Self::with_max_numbers).
+    ///
+    /// What counts is an estimate of the document, of the buffers and scratch space that reading
+    /// needs, and of the scene that [`into_scene`](Document::into_scene) would make. The bytes of
+    /// the file itself do not count, nor do the copies that an import makes of free-form values
+    /// such as metadata.
+    pub fn with_max_memory(mut self, bytes: usize) -> Self {
+        self.max_memory = Some(bytes);
+        self
+    }
+
     /// Reads the file at `path`. The content tells a .gltf from a .glb, not the name.
     ///
     /// # Errors
@@ -233,7 +247,7 @@ impl<'a> Reader<'a> {
     ///
     /// # Errors
     /// [`Error::Invalid`], [`Error::Unavailable`], [`Error::NewerFormat`],
-    /// [`Error::TooManyNumbers`] and [`Error::TooLarge`].
+    /// [`Error::TooManyNumbers`], [`Error::TooMuchMemory`] and [`Error::TooLarge`].
     pub fn read_slice(&mut self, file: &[u8]) -> Result<Document, Error> {
         self.read_with_folder(file, None)
     }
@@ -244,23 +258,50 @@ impl<'a> Reader<'a> {
         mut folder: Option<Folder>,
     ) -> Result<Document, Error> {
         check_length(file.len() as u64)?;
-        let Container { json, binary } = container::open(file)?;
-        let mut root = parse(json)?;
-        if let Some(error) = root.nodes.first_error.take() {
-            return Err(error);
-        }
+        let (file_bytes, max_numbers, mut notes) = (file.len(), self.max_numbers, Notes::default());
+        let default = || Budget::for_file(file_bytes, max_numbers);
+        let mut memory = self.max_memory.map_or_else(default, Budget::fixed);
+
+        let mut container = container::open(file, &mut notes)?;
+        let mut root = parse(container.json, &mut memory, &mut notes)?;
+        check_end(&mut container, &root, &mut notes)?;
+        footprint::take(&root, &mut memory)?;
+        root.nodes.report(&mut notes)?;
+        extensions::note_ignored(&root, &mut notes);
+        let root_offset = extensions::root_offset(&root)?;
         let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
         uris.for_each(clean_uri);
-        check_indexes(&root)?;
-        let forest = hierarchy::check(&root)?;
+        drop_empty_positions(&mut root);
+        check_indexes(&mut root, &mut notes)?;
+        let forest = hierarchy::check(&mut root, &mut notes)?;
         let saved = DecodedSave::of(&root, &forest)?;
+
         let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
             Some(own) => Some(&mut **own),
             None => folder.as_mut().map(|folder| folder as _),
         };
-        let mut accessors = Accessors::new(&root, binary, resolver, file.len(), self.max_numbers)?;
+        let allowance = Allowance {
+            file_bytes,
+            max_numbers,
+            memory,
+        };
+        let mut accessors =
+            Accessors::new(&root, container.binary, resolver, allowance, &mut notes)?;
         let meshes = Meshes::of(&root, &mut accessors, self.options)?;
-        Ok(Document::new(root, forest, meshes, saved))
+
+        let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
+        Ok(Document {
+            nodes: root.nodes,
+            scenes: root.scenes,
+            scene: root.scene,
+            required_extensions: root.extensions_required,
+            buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
+            forest,
+            meshes,
+            saved,
+            root_offset,
+            notes: notes.into_vec(),
+        })
     }
 }
 
@@ -280,14 +321,30 @@ fn check_length(bytes: u64) -> Result<(), Error> {
     Ok(())
 }
 
-fn parse(text: &[u8]) -> Result<Root, Error> {
-    let root = json::parse::<Root>(text).or_else(|error| {
+/// Refuses a GLB that ends early, unless its binary chunk still holds the whole of its buffer.
+fn check_end(container: &mut Container<'_>, root: &Root, notes: &mut Notes) -> Result<(), Error> {
+    let Some(error) = container.early_end.take() else {
+        return Ok(());
+    };
+    match (root.buffers.first(), container.binary) {
+        (Some(first), Some(chunk)) if first.uri.is_none() && first.length.get() <= chunk.len() => {
+            notes.forgive(error, "buffers[0] is whole")
+        }
+        _ => Err(error),
+    }
+}
+
+fn parse(text: &[u8], memory: &mut Budget, notes: &mut Notes) -> Result<Root, Error> {
+    let root = json::parse::<Root>(text, memory, notes).or_else(|error| {
+        if !matches!(error, Error::Invalid { .. }) {
+            return Err(error);
+        }
         // A file of another version may fail to parse anywhere. If the version is unsupported,
         // report that and not the parse error.
-        if let Ok(AnyVersion { asset }) = json::parse(text) {
+        if let Ok(AnyVersion { asset }) = json::parse(text, memory, notes) {
             check_version(&asset)?;
         }
-        if let Ok(AnySavedVersion { extensions }) = json::parse(text) {
+        if let Ok(AnySavedVersion { extensions }) = json::parse(text, memory, notes) {
             extensions
                 .saved
                 .map_or(Ok(()), |saved| format::check_version(saved.version))?;
@@ -302,7 +359,7 @@ fn parse(text: &[u8]) -> Result<Root, Error> {
 
 /// Minor versions are forward compatible, unless `minVersion` says otherwise.
 fn check_version(asset: &Asset) -> Result<(), Error> {
-    let Some(version) = &asset.version else {
+    let Some(VersionText(version)) = &asset.version else {
         return Err(Error::invalid(
             "asset.version",
             "missing, so this is not glTF 2.0",
@@ -316,7 +373,7 @@ fn check_version(asset: &Asset) -> Result<(), Error> {
         return unsupported("asset.version", version);
     }
     match &asset.min_version {
-        Some(min) if major_and_minor(min).is_none_or(|min| min > (2, 0)) => {
+        Some(VersionText(min)) if major_and_minor(min).is_none_or(|min| min > (2, 0)) => {
             unsupported("asset.minVersion", min)
         }
         _ => Ok(()),
@@ -329,8 +386,14 @@ fn major_and_minor(version: &str) -> Option<(u32, u32)> {
 }
 
 /// Checks the indexes of the default scene, of each node's assets and of each skin's joints.
-fn check_indexes(root: &Root) -> Result<(), Error> {
+fn check_indexes(root: &mut Root, notes: &mut Notes) -> Result<(), Error> {
     let scenes = root.scenes.len();
+    if root.scene.take_if(|_| scenes == 0).is_some() {
+        notes.tolerate(
+            "scene",
+            "the file has no scenes; an import takes all its nodes",
+        );
+    }
     Error::check_index(root.scene.map(Uint::get), "scenes", scenes, "scene")?;
     let lights = root.extensions.lights.lights.len();
     for (index, node) in root.nodes.iter().enumerate() {

@@ -1,11 +1,14 @@
 //! Checks that a file's nodes form a forest, and walks its trees. Both take linear time, and
 //! neither recurses.
 
-use std::iter;
+use std::{fmt, iter};
 
 use super::nodes::Nodes;
-use super::schema::Root;
+use super::schema::{Root, Scene};
 use crate::gltf::error::Error;
+use crate::gltf::note::Notes;
+
+const LISTED_TWICE: &str = "is listed twice; it is spawned once";
 
 /// An entry of a `children` array: `nodes[parent].children[slot]`.
 #[derive(Clone, Copy)]
@@ -14,14 +17,16 @@ struct ChildEntry {
     slot: u32,
 }
 
-impl ChildEntry {
-    fn place(self) -> String {
-        format!("nodes[{}].children[{}]", self.parent, self.slot)
+impl fmt::Display for ChildEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "nodes[{}].children[{}]", self.parent, self.slot)
     }
+}
 
+impl ChildEntry {
     fn cycle_error(self, child: usize) -> Error {
         let cause = format!("a cycle: nodes[{child}] would be its own ancestor");
-        Error::invalid(self.place(), cause)
+        Error::invalid(self, cause)
     }
 }
 
@@ -41,31 +46,37 @@ impl Forest {
     }
 }
 
-/// Checks that the nodes form a forest, and that each scene lists only roots, each once.
-pub(super) fn check(root: &Root) -> Result<Forest, Error> {
-    let parents = Parents::new(&root.nodes)?;
-    check_scenes(root, &parents)?;
+/// Checks that the nodes form a forest, and that each scene lists only roots. An entry that lists a
+/// node where it already is gets a note, and is removed.
+pub(super) fn check(root: &mut Root, notes: &mut Notes) -> Result<Forest, Error> {
+    let parents = Parents::new(&mut root.nodes, notes)?;
     let (mut roots, mut tree) = (vec![0; root.nodes.len()], Vec::new());
     for tree_root in (0..roots.len()).filter(|&node| parents.0[node].is_none()) {
         depth_first(&root.nodes, tree_root, &mut tree);
         tree.drain(..)
             .for_each(|visit| roots[visit.node()] = tree_root as u32);
     }
-    Ok(Forest(roots))
+    let forest = Forest(roots);
+    check_scenes(&mut root.scenes, &parents, &forest, notes)?;
+    Ok(forest)
 }
 
 impl Parents {
-    fn new(nodes: &Nodes) -> Result<Self, Error> {
+    fn new(nodes: &mut Nodes, notes: &mut Notes) -> Result<Self, Error> {
         let mut parents = Self(vec![None; nodes.len()]);
-        let mut conflict = None;
+        let (mut conflict, mut has_repeats) = (None, false);
         for parent in 0..nodes.len() as u32 {
             for (slot, child) in (0..).zip(nodes.children(parent as usize)) {
                 let (entry, child) = (ChildEntry { parent, slot }, child.get());
                 match parents.0.get_mut(child) {
                     Some(vacant @ None) => *vacant = Some(entry),
+                    Some(Some(first)) if first.parent == parent => {
+                        has_repeats = true;
+                        notes.tolerate(entry, format_args!("nodes[{child}] {LISTED_TWICE}"));
+                    }
                     Some(Some(first)) => conflict = conflict.or(Some((child, *first, entry))),
                     None => {
-                        return Err(Error::dangling(entry.place(), "nodes", child, nodes.len()));
+                        return Err(Error::dangling(entry, "nodes", child, nodes.len()));
                     }
                 }
             }
@@ -73,6 +84,11 @@ impl Parents {
         parents.check_acyclic()?;
 
         let Some((child, first, second)) = conflict else {
+            if has_repeats {
+                nodes.retain_children(|slot, child| {
+                    parents.0[child.get()].is_some_and(|first| first.slot as usize == slot)
+                });
+            }
             return Ok(parents);
         };
         // A cycle that can be reached from a root shows up as a node with a second parent.
@@ -86,7 +102,7 @@ impl Parents {
             "nodes[{child}] is already a child of nodes[{}], and a node has one parent",
             first.parent
         );
-        Err(Error::invalid(second.place(), cause))
+        Err(Error::invalid(second, cause))
     }
 
     /// `node`, then its ancestors. On a cycle the iterator never ends.
@@ -116,25 +132,43 @@ impl Parents {
     }
 }
 
-fn check_scenes(root: &Root, parents: &Parents) -> Result<(), Error> {
-    let mut last_listed_by = vec![None; root.nodes.len()];
-    for (index, scene) in root.scenes.iter().enumerate() {
-        for (slot, node) in scene.nodes.iter().enumerate() {
-            let node = node.get();
-            let place = format_args!("scenes[{index}].nodes[{slot}]");
-            let cause = match parents.0.get(node) {
-                None => return Err(Error::dangling(place, "nodes", node, root.nodes.len())),
-                Some(Some(ChildEntry { parent, .. })) => {
-                    format!(
-                        "nodes[{node}] is a child of nodes[{parent}], but a scene lists only roots"
-                    )
+fn check_scenes(
+    scenes: &mut [Scene],
+    parents: &Parents,
+    forest: &Forest,
+    notes: &mut Notes,
+) -> Result<(), Error> {
+    let mut last_listed_by = vec![None; parents.0.len()];
+    for (index, scene) in (0_u32..).zip(scenes) {
+        let entries = std::mem::take(&mut scene.nodes);
+        for (slot, &entry) in entries.iter().enumerate() {
+            let (node, place) = (entry.get(), format_args!("scenes[{index}].nodes[{slot}]"));
+            match parents.0.get(node) {
+                None => return Err(Error::dangling(place, "nodes", node, parents.0.len())),
+                Some(Some(_)) => {}
+                Some(None) if last_listed_by[node].replace(index) == Some(index) => {
+                    notes.tolerate(place, format_args!("nodes[{node}] {LISTED_TWICE}"));
                 }
-                Some(None) if last_listed_by[node].replace(index as u32) == Some(index as u32) => {
-                    format!("nodes[{node}] is listed twice")
-                }
-                Some(None) => continue,
+                Some(None) => scene.nodes.push(entry),
+            }
+        }
+        // Some exporters list every node. If the scene lacks a child's root, though, nothing says
+        // whether the transforms of its ancestors apply.
+        for (slot, node) in entries.iter().map(|entry| entry.get()).enumerate() {
+            let Some(ChildEntry { parent, .. }) = parents.0[node] else {
+                continue;
             };
-            return Err(Error::invalid(place, cause));
+            let place = format_args!("scenes[{index}].nodes[{slot}]");
+            let cause = format_args!(
+                "nodes[{node}] is a child of nodes[{parent}], but a scene lists only roots"
+            );
+            if last_listed_by[forest.root_of(node)] != Some(index) {
+                return Err(Error::invalid(place, cause));
+            }
+            notes.tolerate(
+                place,
+                format_args!("{cause}; it is spawned only as that child"),
+            );
         }
     }
     Ok(())

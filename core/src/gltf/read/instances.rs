@@ -6,8 +6,13 @@ use super::accessors::Accessors;
 use super::nodes::Instances;
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
+use crate::gltf::note::Note;
 use crate::math::round_up;
 use crate::{Aabb, Affine, Transform};
+
+/// How far from 1 the squared length of an instance's rotation may be without a note. Rotations may
+/// be stored in 8 bits, which takes it up to 4/254 off.
+const UNIT_TOLERANCE: f32 = 0.02;
 
 /// The box of all instances of a mesh, in their node's space.
 #[derive(Clone, Copy)]
@@ -112,6 +117,11 @@ fn read_bounds(
     let count = lengths.into_iter().max().unwrap_or(0);
     if lengths.iter().any(|&length| length != 0 && length != count) {
         return Err(Error::invalid(place, "they do not all have the same count"));
+    }
+    let is_unit =
+        |all: &[f32; 4]| (all.iter().map(|n| n * n).sum::<f32>() - 1.0).abs() <= UNIT_TOLERANCE;
+    if !rotations.iter().all(is_unit) {
+        accessors.notes.push(Note::UnnormalizedRotation { node });
     }
     let mut range = MatrixRange {
         min: [[f32::INFINITY; 4]; 3],

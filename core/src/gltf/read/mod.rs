@@ -2,12 +2,17 @@
 
 mod nodes;
 mod schema;
+mod extensions;
 mod hierarchy;
+mod footprint;
+mod layout;
 mod buffers;
 mod accessors;
+mod limits;
 mod bounds;
 mod instances;
 mod skins;
+mod triangles;
 mod meshes;
 mod saved;
 mod document;

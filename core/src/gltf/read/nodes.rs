@@ -7,11 +7,17 @@ use std::ops::{self, Range};
 
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::json::{FromJson, ParseError, Parser, Uint, objects, read_each};
+use crate::gltf::json::{FromJson, ParseError, Parser, Uint, objects};
+use crate::gltf::memory::cost;
+use crate::gltf::note::{Note, Notes};
 use crate::{Affine, Transform, Value};
 
 /// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
 const LAST_ROW_TOLERANCE: f64 = 1e-4;
+
+/// How far from 1 a rotation's squared length may be without a note. A rotation that is written
+/// with three decimals stays within it.
+const UNIT_TOLERANCE: f64 = 2e-3;
 
 /// From this magnitude on, the step of an f32 is about two millimetres, so a translation is also
 /// kept in f64.
@@ -68,6 +74,14 @@ objects! {
     }
 }
 
+/// A fault in a transform that leaves its meaning plain.
+#[derive(Clone, Copy)]
+enum Oddity {
+    UnnormalizedRotation,
+    /// The exporter filled in only the three rows that matter.
+    ZeroLastRow,
+}
+
 impl RawNode {
     /// The translation, if it is large enough to be kept in f64.
     fn large_translation(&self) -> Option<[f64; 3]> {
@@ -77,7 +91,7 @@ impl RawNode {
     }
 
     /// Checks that every number fits an f32, and that the matrix is affine. `index` is the node's.
-    fn check_transform(&self, index: usize) -> Result<(), Error> {
+    fn check_transform(&self, index: usize) -> Result<Option<Oddity>, Error> {
         let matrix = self.matrix.as_deref();
         let properties: [(&str, &[f64]); 4] = [
             ("translation", &self.translation),
@@ -96,6 +110,9 @@ impl RawNode {
             let row = [matrix[3], matrix[7], matrix[11], matrix[15]];
             let mut pairs = row.iter().zip([0.0, 0.0, 0.0, 1.0]);
             if pairs.any(|(found, affine)| (found - affine).abs() > LAST_ROW_TOLERANCE) {
+                if row == [0.0; 4] {
+                    return Ok(Some(Oddity::ZeroLastRow));
+                }
                 return Err(Error::invalid(
                     format_args!("nodes[{index}].matrix"),
                     format_args!(
@@ -103,8 +120,11 @@ impl RawNode {
                     ),
                 ));
             }
+            return Ok(None);
         }
-        Ok(())
+        let squared_length: f64 = self.rotation.iter().map(|n| n * n).sum();
+        let is_unit = (squared_length - 1.0).abs() <= UNIT_TOLERANCE;
+        Ok((!is_unit).then_some(Oddity::UnnormalizedRotation))
     }
 
     fn transform(&self) -> Transform {
@@ -231,7 +251,9 @@ pub(crate) struct Nodes {
     saved: Vec<Option<SavedNode>>,
     /// The error of the first invalid transform. It is reported once the whole text has been
     /// parsed.
-    pub(super) first_error: Option<Error>,
+    first_error: Option<Error>,
+    /// With the index of the node.
+    oddities: Vec<(u32, Oddity)>,
 }
 
 impl Nodes {
@@ -268,6 +290,11 @@ impl Nodes {
         self.saved.get(node)?.as_ref()
     }
 
+    pub(crate) fn take_extras(&mut self, node: usize) -> Option<Value> {
+        let node = &mut self.batches[node / BATCH_LEN].nodes[node % BATCH_LEN];
+        node.rare.as_mut()?.extras.take()
+    }
+
     /// Declares that only the [saved](Self::saved) part of `node` will be read again, and frees its
     /// batch if that now holds for all the nodes there. Call it at most once for a node.
     pub(crate) fn release(&mut self, node: usize) {
@@ -278,11 +305,51 @@ impl Nodes {
         }
     }
 
-    fn add(&mut self, node: RawNode) {
+    /// Returns the first invalid transform's error, or else adds the notes on the transforms.
+    pub(super) fn report(&mut self, notes: &mut Notes) -> Result<(), Error> {
+        self.first_error.take().map_or(Ok(()), Err)?;
+        for (node, oddity) in std::mem::take(&mut self.oddities) {
+            let node = node as usize;
+            match oddity {
+                Oddity::UnnormalizedRotation => notes.push(Note::UnnormalizedRotation { node }),
+                Oddity::ZeroLastRow => notes.tolerate(
+                    format_args!("nodes[{node}].matrix"),
+                    "its last row is all zeros; it is read as [0, 0, 0, 1]",
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the entries of `children` arrays for which `keep(slot, child)` holds.
+    pub(super) fn retain_children(&mut self, keep: impl Fn(usize, Uint) -> bool) {
+        for batch in &mut self.batches {
+            let (all, mut start) = (std::mem::take(&mut batch.children), 0);
+            for node in &mut batch.nodes {
+                let own = all[start..node.children_end as usize].iter().enumerate();
+                let kept = own.filter(|&(slot, &child)| keep(slot, child));
+                batch.children.extend(kept.map(|(_, &child)| child));
+                start = node.children_end as usize;
+                node.children_end = batch.children.len() as u32;
+            }
+        }
+    }
+
+    /// Packs a node. Returns the memory that it takes here and in an import, beyond what the parser
+    /// has counted for `node`.
+    fn add(&mut self, node: RawNode) -> usize {
         let index = self.len;
         self.len += 1;
-        if self.first_error.is_none() {
-            self.first_error = node.check_transform(index).err();
+        // The shared arrays may have as much room again, and the next batch starts as large.
+        let mut bytes = size_of::<Node>() + cost::NODE;
+        bytes += 2 * (node.name.len() + size_of_val(&node.children[..]));
+        match node.check_transform(index) {
+            Ok(None) => {}
+            Ok(Some(oddity)) => {
+                self.oddities.push((index as u32, oddity));
+                bytes += cost::ENTRY;
+            }
+            Err(error) => _ = self.first_error.get_or_insert(error),
         }
         let (transform, matrix) = (node.transform(), node.affine());
         let mut rare = RareFields {
@@ -302,6 +369,7 @@ impl Nodes {
                 // The extension states whether the node has an f64 position, however large the
                 // translation.
                 rare.precise_position = None;
+                bytes += 2 * (self.len - self.saved.len()) * size_of::<Option<SavedNode>>();
                 self.saved.resize_with(index, || None);
                 self.saved.push(Some(saved));
             }
@@ -309,6 +377,10 @@ impl Nodes {
         if index.is_multiple_of(BATCH_LEN) {
             let batch = self.batches.last().map(Batch::with_capacity_of);
             self.batches.push(batch.unwrap_or_default());
+        }
+        let rare = (rare != RareFields::default()).then(|| Box::new(rare));
+        if rare.is_some() {
+            bytes += size_of::<RareFields>() + cost::ENTRY;
         }
         let batch = &mut self.batches[index / BATCH_LEN];
         batch.names.push_str(&node.name);
@@ -319,9 +391,10 @@ impl Nodes {
             children_end: batch.children.len() as u32,
             mesh: OptionalIndex::new(node.mesh.map(Uint::get)),
             matrix: OptionalIndex::new(matrix.map(|_| batch.matrices.len())),
-            rare: (rare != RareFields::default()).then(|| Box::new(rare)),
+            rare,
         });
         batch.matrices.extend(matrix);
+        bytes
     }
 }
 
@@ -336,7 +409,10 @@ impl ops::Index<usize> for Nodes {
 impl FromJson for Nodes {
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         let mut nodes = Self::default();
-        read_each(parser, |node| nodes.add(node))?;
+        parser.array(|parser, _| {
+            let bytes = nodes.add(RawNode::from_json(parser)?);
+            parser.take_memory(bytes)
+        })?;
         Ok(nodes)
     }
 }

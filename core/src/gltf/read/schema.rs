@@ -2,13 +2,15 @@
 //! node's properties are in [`super::nodes`].
 
 use super::nodes::Nodes;
+use crate::Value;
 use crate::gltf::format::{SavedScene, Version};
-use crate::gltf::json::{Ignored, Uint, objects};
+use crate::gltf::json::{Ignored, Uint, VersionText, objects};
 
 objects! {
     struct Root {
         "asset" => asset: Asset,
         "extensionsRequired" => extensions_required: Vec<String>,
+        "extensionsUsed" => extensions_used: Value,
         "extensions" => extensions: RootExtensions,
         "scene" => scene: Option<Uint>,
         "scenes" => scenes: Vec<Scene>,
@@ -24,7 +26,12 @@ objects! {
 
     struct RootExtensions {
         "KHR_lights_punctual" => lights: Lights,
+        "CESIUM_RTC" => rtc: RelativeToCenter,
         "PLEACH_scene" => saved: Option<SavedScene>,
+    }
+
+    struct RelativeToCenter {
+        "center" => center: [f64; 3],
     }
 
     struct Lights {
@@ -46,8 +53,8 @@ objects! {
     }
 
     struct Asset {
-        "version" => version: Option<String>,
-        "minVersion" => min_version: Option<String>,
+        "version" => version: Option<VersionText>,
+        "minVersion" => min_version: Option<VersionText>,
     }
 
     struct Scene {
@@ -128,18 +135,18 @@ objects! {
         "output" => output: Option<Uint>,
     }
 
-    /// `min` and `max` may hold `null`, which is how JavaScript writes an infinity. That is an
-    /// error only in an accessor of positions.
+    /// `min` and `max` may hold `null`, which is how JavaScript writes an infinity.
     struct Accessor {
         "type" => element_type: String,
         "componentType" => component_type: Option<Uint>,
         "normalized" => normalized: bool,
-        "count" => count: Uint,
+        "count" => count: Option<Uint>,
         "bufferView" => view: Option<Uint>,
         "byteOffset" => offset: Uint,
         "min" => min: Vec<Option<f64>>,
         "max" => max: Vec<Option<f64>>,
         "sparse" => sparse: Option<Box<Sparse>>,
+        "extensions" => extensions: Value,
     }
 
     struct Sparse {
@@ -165,6 +172,24 @@ objects! {
     struct Buffer {
         "uri" => uri: Option<String>,
         "byteLength" => length: Uint,
+    }
+}
+
+impl Accessor {
+    /// Whether it says that it has no elements, which glTF forbids and optimisers write.
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == Some(Uint::from(0))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.count.map_or(0, Uint::get)
+    }
+}
+
+impl BufferView {
+    /// Where it ends in its buffer.
+    pub(super) fn end(&self) -> u64 {
+        self.offset.get() as u64 + self.length.get() as u64
     }
 }
 

@@ -7,9 +7,12 @@ use hashbrown::HashMap;
 
 use super::accessors::Accessors;
 use super::bounds::{MorphOffsets, WeightRange};
+use super::layout::ComponentType;
+use super::limits::BoxCache;
 use super::schema::{Attributes, Mesh, Root};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
+use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
 use crate::{Aabb, Affine, Joint, NodeId, Skin};
 
@@ -26,6 +29,18 @@ pub(crate) struct PendingSkin {
 /// The box of the vertices that each joint moves, by the joint's number in its skin. A joint that
 /// moves no vertex has no entry.
 type JointBounds = HashMap<usize, Aabb>;
+
+/// What the vertices of one primitive show.
+struct PrimitiveJoints {
+    bounds: JointBounds,
+    /// Whether every vertex is a blend of its joints, which keeps it within their boxes: none of
+    /// its weights is negative, and they sum to 1.
+    are_weights_normalized: bool,
+}
+
+/// How far from 1 a vertex's weights may sum without a note. It allows for the rounding of 16-bit
+/// weights.
+const WEIGHT_SUM_TOLERANCE: f32 = 1e-4;
 
 /// The joint number that stands for the mesh's own node, which moves the primitives that have no
 /// joints.
@@ -68,19 +83,26 @@ struct MeshAndSkin {
 pub(super) struct SkinBuilder<'a> {
     root: &'a Root,
     weights: &'a [WeightRange],
+    boxes: BoxCache,
     wants_bounds: bool,
     /// By mesh.
     skinned: Vec<SkinnedPrimitives>,
     by_mesh_and_skin: HashMap<MeshAndSkin, Option<PendingSkin>>,
     bounds_by_mesh: HashMap<usize, Option<JointBounds>>,
-    bounds_by_attributes: HashMap<Attributes, Option<JointBounds>>,
+    bounds_by_attributes: HashMap<Attributes, Option<PrimitiveJoints>>,
 }
 
 impl<'a> SkinBuilder<'a> {
-    pub(super) fn new(root: &'a Root, weights: &'a [WeightRange], wants_bounds: bool) -> Self {
+    pub(super) fn new(
+        root: &'a Root,
+        weights: &'a [WeightRange],
+        boxes: BoxCache,
+        wants_bounds: bool,
+    ) -> Self {
         Self {
             root,
             weights,
+            boxes,
             wants_bounds,
             skinned: root.meshes.iter().map(SkinnedPrimitives::of).collect(),
             by_mesh_and_skin: HashMap::new(),
@@ -101,24 +123,26 @@ impl<'a> SkinBuilder<'a> {
         mesh: usize,
         skin: usize,
         accessors: &mut Accessors<'_, '_>,
-        notes: &mut Vec<Note>,
     ) -> Result<Option<PendingSkin>, Error> {
         // This counts for every node, cached or not, because each node gets a palette of its own.
-        accessors.spend(
+        let (count, place) = (
             self.root.skins[skin].joints.len(),
             format_args!("skins[{skin}].joints"),
-        )?;
+        );
+        accessors.spend(count, place)?;
+        accessors.keep(1, cost::SKIN, place)?;
+        accessors.keep(count, cost::POSED_JOINT, place)?;
         let key = MeshAndSkin { mesh, skin };
         if !self.by_mesh_and_skin.contains_key(&key) {
             if self.wants_bounds && !self.bounds_by_mesh.contains_key(&mesh) {
                 let joint_bounds = self.mesh_joint_bounds(mesh, accessors)?;
-                notes.extend(
-                    joint_bounds
-                        .is_none()
-                        .then_some(Note::LooseJointBounds { mesh }),
-                );
+                if joint_bounds.is_none() {
+                    accessors.notes.push(Note::LooseJointBounds { mesh });
+                }
                 self.bounds_by_mesh.insert(mesh, joint_bounds);
             }
+            accessors.keep(1, cost::SKIN, place)?;
+            accessors.keep(count, cost::BOUND_JOINT, place)?;
             let pending = self.build(mesh, skin, accessors)?;
             self.by_mesh_and_skin.insert(key, pending);
         }
@@ -185,7 +209,7 @@ impl<'a> SkinBuilder<'a> {
         mesh: usize,
         accessors: &mut Accessors<'_, '_>,
     ) -> Result<Option<JointBounds>, Error> {
-        let mut joint_bounds = JointBounds::new();
+        let (mut joint_bounds, mut are_weights_normalized) = (JointBounds::new(), true);
         for (slot, primitive) in self.root.meshes[mesh].primitives.iter().enumerate() {
             let (attributes, place) = (
                 primitive.attributes,
@@ -201,17 +225,28 @@ impl<'a> SkinBuilder<'a> {
                 return Ok(None);
             }
             if !self.bounds_by_attributes.contains_key(&attributes) {
-                self.bounds_by_attributes.insert(
-                    attributes,
-                    primitive_joint_bounds(attributes, &place, accessors)?,
-                );
+                let found = primitive_joint_bounds(attributes, &place, accessors)?;
+                accessors.release_scratch();
+                let joints = found.as_ref().map_or(0, |found| found.bounds.len());
+                accessors.keep(1 + joints, cost::ENTRY, &place)?;
+                self.bounds_by_attributes.insert(attributes, found);
             }
             let Some(own) = &self.bounds_by_attributes[&attributes] else {
                 return Ok(None);
             };
-            accessors.spend(own.len(), &place)?;
-            let offsets = MorphOffsets::of(primitive, self.weights[mesh], &place, accessors)?;
-            for (&joint, &bounds) in own {
+            if are_weights_normalized && !own.are_weights_normalized {
+                are_weights_normalized = false;
+                accessors.notes.push(Note::UnnormalizedWeights { mesh });
+            }
+            accessors.spend(own.bounds.len(), &place)?;
+            let offsets = MorphOffsets::of(
+                primitive,
+                self.weights[mesh],
+                &place,
+                &mut self.boxes,
+                accessors,
+            )?;
+            for (&joint, &bounds) in &own.bounds {
                 let bounds = offsets.grow(bounds);
                 if !bounds.is_valid() {
                     return Ok(None);
@@ -219,6 +254,11 @@ impl<'a> SkinBuilder<'a> {
                 grow_joint(&mut joint_bounds, joint, bounds);
             }
         }
+        accessors.keep(
+            joint_bounds.len(),
+            cost::ENTRY,
+            format_args!("meshes[{mesh}]"),
+        )?;
         Ok(Some(joint_bounds))
     }
 }
@@ -239,7 +279,7 @@ fn primitive_joint_bounds(
     all: Attributes,
     place: &str,
     accessors: &mut Accessors<'_, '_>,
-) -> Result<Option<JointBounds>, Error> {
+) -> Result<Option<PrimitiveJoints>, Error> {
     let (Some(position), None) = (all.position, all.joints_4) else {
         return Ok(None);
     };
@@ -250,8 +290,13 @@ fn primitive_joint_bounds(
     if all.joints_0.is_none() {
         let boxes = points.iter().map(|&point| Aabb::new(point, point));
         let whole = boxes.reduce(Aabb::union).map(|bounds| (OWN_NODE, bounds));
-        return Ok(Some(whole.into_iter().collect()));
+        return Ok(Some(PrimitiveJoints {
+            bounds: whole.into_iter().collect(),
+            are_weights_normalized: true,
+        }));
     }
+    accessors.take_scratch(points.len(), size_of::<f32>(), place)?;
+    let (mut sums, mut has_negative) = (vec![0.0; points.len()], false);
     let mut joint_bounds = JointBounds::new();
     for (set, [joints, weights]) in joint_sets(all).into_iter().enumerate() {
         let Some(joints) = joints else { continue };
@@ -259,7 +304,7 @@ fn primitive_joint_bounds(
             ["JOINTS", "WEIGHTS"].map(|key| format!("{place}.attributes.{key}_{set}"));
         let weights = weights.ok_or_else(|| Error::invalid(&weights_place, "missing"))?;
         let read = (
-            accessors.indexes::<4>(joints, &joints_place)?,
+            read_joints(joints, &joints_place, accessors)?,
             accessors.floats::<4>(weights, &weights_place)?,
         );
         let (Some(joints), Some(weights)) = read else {
@@ -271,6 +316,10 @@ fn primitive_joint_bounds(
                 "it, its weights and the positions differ in count",
             ));
         }
+        for (sum, weights) in sums.iter_mut().zip(&weights) {
+            *sum += weights.iter().sum::<f32>();
+            has_negative |= weights.iter().any(|&weight| weight < -WEIGHT_SUM_TOLERANCE);
+        }
         for ((&point, joints), weights) in points.iter().zip(joints).zip(weights) {
             for (joint, _) in joints
                 .into_iter()
@@ -281,5 +330,42 @@ fn primitive_joint_bounds(
             }
         }
     }
-    Ok(Some(joint_bounds))
+    let is_one = |sum: &f32| (sum - 1.0).abs() <= WEIGHT_SUM_TOLERANCE;
+    Ok(Some(PrimitiveJoints {
+        bounds: joint_bounds,
+        are_weights_normalized: !has_negative && sums.iter().all(is_one),
+    }))
+}
+
+/// The joint numbers of each vertex. Some exporters store them as floats, as their shaders take
+/// them.
+fn read_joints(
+    index: Uint,
+    place: &str,
+    accessors: &mut Accessors<'_, '_>,
+) -> Result<Option<Vec<[u32; 4]>>, Error> {
+    let code = accessors.accessor(index, place)?.component_type;
+    if ComponentType::of(code) != Ok(Some(ComponentType::F32)) {
+        return accessors.indexes(index, place);
+    }
+    let Some(floats) = accessors.floats::<4>(index, place)? else {
+        return Ok(None);
+    };
+    let fault = Error::invalid(place, "joints must be unsigned integers");
+    if floats
+        .as_flattened()
+        .iter()
+        .any(|&n| f32::from(n as u16) != n)
+    {
+        return Err(fault);
+    }
+    accessors
+        .notes
+        .forgive(fault, "these floats are whole, and are read as such")?;
+    Ok(Some(
+        floats
+            .into_iter()
+            .map(|all| all.map(|n| n as u32))
+            .collect(),
+    ))
 }

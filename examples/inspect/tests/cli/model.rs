@@ -181,6 +181,10 @@ fn names_cannot_control_the_terminal() {
     .stdout("model.gltf");
     let escaped = r"a\u{1b}[2J\n\r\u{9b}\u{202e}\u{2066}\u{2028} é日本 हिंदी o'k";
     assert_eq!(report.matches(escaped).count(), 3, "{report}");
+    assert!(
+        field(&report, "Note")
+            .starts_with(r#"the extension "a\u{1b}[2J\n\r\u{9b}\u{202e}\u{2066}\u{2028} "#)
+    );
 }
 
 #[test]

@@ -1,0 +1,113 @@
+//! The limit on the memory that one file may take, and the count against it.
+//!
+//! Three bytes of JSON can stand for hundreds in memory, and a failed allocation aborts the
+//! process. So whatever a file can ask for many times over is counted, by an estimate of its size,
+//! and the file is refused as soon as the count passes the limit.
+
+use std::fmt::Display;
+
+use super::error::Error;
+
+/// By default a file may take this much, and [`BYTES_PER_BYTE`] more for each byte of the file and
+/// of the buffers fetched.
+const BASE_BYTES: usize = 128 << 20;
+const BYTES_PER_BYTE: usize = 32;
+
+/// What the default limit grows by for each number that a caller allows to be decoded, so that
+/// raising that limit is enough to read a file that passed it.
+const BYTES_PER_NUMBER: usize = 64;
+
+/// What an allocator typically adds to each block, in bookkeeping and rounding.
+pub(super) const BLOCK_OVERHEAD: usize = 16;
+
+/// The count has passed the limit.
+pub(super) struct OverBudget {
+    limit: usize,
+}
+
+impl OverBudget {
+    pub(super) fn at(self, place: impl Display) -> Error {
+        let (place, limit) = (place.to_string(), self.limit);
+        Error::TooMuchMemory { place, limit }
+    }
+}
+
+/// The bytes that a file may take, and those that it has taken.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    limit: usize,
+    /// What the limit grows by for each byte of input. A caller's own limit does not grow.
+    growth: usize,
+    used: usize,
+    /// The part of `used` that [`Self::release_scratch`] gives back.
+    scratch: usize,
+}
+
+impl Budget {
+    /// A caller's own limit.
+    pub(super) fn fixed(limit: usize) -> Self {
+        Self {
+            limit,
+            growth: 0,
+            used: 0,
+            scratch: 0,
+        }
+    }
+
+    /// The default limit. `max_numbers` is the caller's limit on numbers, if there is one.
+    pub(super) fn for_file(file_bytes: usize, max_numbers: Option<usize>) -> Self {
+        let for_numbers = max_numbers.unwrap_or(0).saturating_mul(BYTES_PER_NUMBER);
+        let mut budget = Self::fixed(BASE_BYTES.saturating_add(for_numbers));
+        budget.growth = BYTES_PER_BYTE;
+        budget.grow_for_input(file_bytes);
+        budget
+    }
+
+    pub(super) fn grow_for_input(&mut self, bytes: usize) {
+        self.limit = self.limit.saturating_add(bytes.saturating_mul(self.growth));
+    }
+
+    /// Counts bytes that stay in use.
+    #[inline]
+    pub(super) fn take(&mut self, bytes: usize) -> Result<(), OverBudget> {
+        self.used = self.used.saturating_add(bytes);
+        if self.used > self.limit {
+            return Err(OverBudget { limit: self.limit });
+        }
+        Ok(())
+    }
+
+    /// Gives back bytes that have been freed.
+    pub(super) fn release(&mut self, bytes: usize) {
+        self.used = self.used.saturating_sub(bytes);
+    }
+
+    /// Counts bytes that will have been freed by the next [`Self::release_scratch`].
+    pub(super) fn take_scratch(&mut self, bytes: usize) -> Result<(), OverBudget> {
+        self.scratch = self.scratch.saturating_add(bytes);
+        self.take(bytes)
+    }
+
+    pub(super) fn release_scratch(&mut self) {
+        let scratch = std::mem::take(&mut self.scratch);
+        self.release(scratch);
+    }
+}
+
+/// Estimates, in bytes, of what the later stages of reading and then one import make of each part
+/// of a file. What the parser keeps of the part comes on top.
+pub(super) mod cost {
+    /// Its row in a scene, which is under 192 bytes, and its entries in the tables that check and
+    /// spawn the hierarchy.
+    pub(crate) const NODE: usize = 240;
+    /// A mesh or a saved geometry, in the document and in a scene.
+    pub(crate) const GEOMETRY: usize = 384;
+    /// An entry in a hash table or in the list of notes, with its share of their spare room.
+    pub(crate) const ENTRY: usize = 192;
+    /// A skin's binding or a node's palette, each of which holds at least eight joints.
+    pub(crate) const SKIN: usize = 1024;
+    /// A joint of a binding, while that is built.
+    pub(crate) const BOUND_JOINT: usize = 256;
+    /// A joint of one node: its handle, its matrix in the palette, and its place in the index.
+    pub(crate) const POSED_JOINT: usize = 96;
+}

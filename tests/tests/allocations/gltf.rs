@@ -1,0 +1,161 @@
+//! The limit on the memory that a glTF file may take.
+
+use allocation_counter::measure;
+use pleach::gltf::{Error, Reader};
+
+const MIB: usize = 1 << 20;
+
+/// A file with `count` copies of `part` in place of the `@` in `properties`.
+fn repeating(properties: &str, part: &str, count: usize) -> String {
+    let parts = format!("{part},").repeat(count);
+    let properties = properties.replace('@', parts.trim_end_matches(','));
+    format!(r#"{{"asset":{{"version":"2.0"}},{properties}}}"#)
+}
+
+/// Reads `file` and makes a scene of it. Returns the limit if that refused it, and the peak heap.
+fn load(reader: Reader<'_>, file: &str) -> (Option<usize>, usize) {
+    let (mut reader, mut refusal) = (reader.with_triangles(true).with_joint_bounds(true), None);
+    let peak = measure(|| match reader.read_slice(file.as_bytes()) {
+        Ok(document) => drop(document.into_scene().unwrap()),
+        Err(Error::TooMuchMemory { limit, .. }) => refusal = Some(limit),
+        Err(other) => panic!("{other}"),
+    });
+    (refusal, peak.bytes_max as usize)
+}
+
+const LIMIT: usize = 4 * MIB;
+
+/// The highest peak of a file that grows by a quarter until [`LIMIT`] refuses it, so that one load
+/// comes close to the limit.
+fn peak_up_to_the_limit(properties: &str, part: &str) -> usize {
+    let (mut count, mut highest) = (100, 0);
+    loop {
+        let file = repeating(properties, part, count);
+        let (refusal, peak) = load(Reader::new().with_max_memory(LIMIT), &file);
+        highest = highest.max(peak);
+        if let Some(limit) = refusal {
+            assert_eq!((limit, count > 100), (LIMIT, true), "{part}");
+            return highest;
+        }
+        count += count / 4;
+    }
+}
+
+const EXTRAS: (&str, &str) = (r#""nodes":[{"extras":[@]}]"#, r#"{"":0}"#);
+const PRIMITIVES: (&str, &str) = (r#""meshes":[{"primitives":[@]}]"#, "{}");
+const NODES: (&str, &str) = (r#""nodes":[@]"#, "{}");
+
+#[test]
+fn millions_of_tiny_values_are_refused_within_the_default_limit() {
+    for ((properties, part), bytes) in [
+        (EXTRAS, 7_000_000),
+        (EXTRAS, 30_000_000),
+        (PRIMITIVES, 30_000_000),
+        (NODES, 30_000_000),
+    ] {
+        let file = repeating(properties, part, bytes / (part.len() + 1));
+        let limit = 128 * MIB + 32 * file.len();
+        let (refusal, peak) = load(Reader::new(), &file);
+        assert_eq!(refusal, Some(limit), "{properties}");
+        assert!(peak <= limit, "{properties}: {peak} bytes");
+    }
+}
+
+#[test]
+fn whatever_a_file_repeats_it_loads_or_is_refused_within_the_callers_limit() {
+    let saved = |rest: &str| format!(r#""extensions":{{"PLEACH_scene":{{"version":1,{rest}"#);
+    // The mesh's 30 vertices are zeros, which take no room in the file.
+    let with_mesh = |rest: &str| {
+        format!(
+            r#""accessors":[{{"type":"VEC3","componentType":5126,"count":30}},
+                {{"type":"VEC4","componentType":5121,"count":30}}],{rest}"#
+        )
+    };
+    let skinned = r#"{"primitives":[{"attributes":{"POSITION":0,"JOINTS_0":1,"WEIGHTS_0":1}}]}"#;
+    let instanced =
+        r#"{"mesh":0,"extensions":{"EXT_mesh_gpu_instancing":{"attributes":{"SCALE":0}}}}"#;
+    let wide_map = r#"{"a":0,"b":0,"c":0,"d":0,"e":0,"f":0,"g":0,"h":0,"i":0,"j":0,"k":0,"l":0}"#;
+    let strip = r#"{"attributes":{"POSITION":0},"mode":5}"#;
+    let joints = ["0"; 100].join(",");
+    for (properties, part) in [
+        EXTRAS,
+        (EXTRAS.0, "[0]"),
+        (EXTRAS.0, r#""text""#),
+        (EXTRAS.0, wide_map),
+        PRIMITIVES,
+        NODES,
+        (NODES.0, r#"{"name":"a","extras":{"a":0}}"#),
+        (NODES.0, r#"{"rotation":[0,0,0,2],"translation":[1e5,0,0]}"#),
+        (NODES.0, r#"{"matrix":[1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1]}"#),
+        (r#""scenes":[@]"#, "{}"),
+        (r#""meshes":[@]"#, "{}"),
+        (r#""buffers":[@]"#, "{}"),
+        (r#""accessors":[@]"#, r#"{"count":0}"#),
+        (r#""animations":[{"channels":[@]}]"#, "{}"),
+        (&saved(r#""geometries":[@]}}"#), "{}"),
+        (&saved(r#""bindings":[@]}}"#), "[{}]"),
+        (
+            &saved(r#""bindings":[[{}]]}},"nodes":[@]"#),
+            r#"{"extensions":{"PLEACH_scene":{"data":{"skin":{"binding":0,"joints":[0]}}}}}"#,
+        ),
+        (
+            &with_mesh(r#""nodes":[{"mesh":0}],"meshes":[{"primitives":[@]}]"#),
+            strip,
+        ),
+        (
+            &with_mesh(&format!(r#""nodes":[@],"meshes":[{skinned}]"#)),
+            instanced,
+        ),
+        (
+            &with_mesh(&format!(
+                r#""nodes":[@],"meshes":[{skinned}],"skins":[{{"joints":[{joints}]}}]"#
+            )),
+            r#"{"mesh":0,"skin":0}"#,
+        ),
+    ] {
+        let peak = peak_up_to_the_limit(properties, part);
+        assert!(peak <= LIMIT, "{part} in {properties}: {peak} bytes");
+    }
+}
+
+#[test]
+fn the_copies_of_saved_values_take_at_most_as_much_again() {
+    let peak = peak_up_to_the_limit(
+        r#""extensions":{"PLEACH_scene":{"version":1}},"nodes":[@]"#,
+        r#"{"extensions":{"PLEACH_scene":{"data":{"metadata":{"a":0},"tags":["a"],
+            "components":[{"type":"a","value":{"a":{"a":0}}}]}}}}"#,
+    );
+    assert!(peak <= 2 * LIMIT, "{peak} bytes");
+}
+
+#[test]
+fn numbers_count_before_they_are_decoded() {
+    let file = repeating(
+        r#""nodes":[@],"meshes":[{"primitives":[{"attributes":{"POSITION":0}}]}],
+        "accessors":[{"type":"VEC3","componentType":5126,"count":1000000}]"#,
+        r#"{"mesh":0}"#,
+        1,
+    );
+    let (refusal, peak) = load(Reader::new().with_max_memory(MIB), &file);
+    assert!(
+        refusal == Some(MIB) && peak < MIB,
+        "{refusal:?}, {peak} bytes"
+    );
+}
+
+#[test]
+fn the_error_says_how_to_raise_the_limit() {
+    let file = repeating(EXTRAS.0, EXTRAS.1, 400_000);
+    let error = Reader::new()
+        .read_slice(file.as_bytes())
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.starts_with("nodes[0].extras: ") && error.contains("with_max_memory"),
+        "{error}"
+    );
+    assert_eq!(
+        load(Reader::new().with_max_memory(512 * MIB), &file).0,
+        None
+    );
+}
