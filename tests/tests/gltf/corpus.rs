@@ -1,12 +1,13 @@
 //! Real models beside what other software makes of them.
 //!
-//! `PLEACH_GLTF_CORPUS` names a folder with the models and their `expected.json`.
+//! `PLEACH_GLTF_CORPUS` names a folder with the models and their `expected.json`, and
+//! `PLEACH_CAD_CORPUS` a second one, of buildings and maps.
 
 use std::path::PathBuf;
 use std::{env, fs};
 
 use pleach::Scene;
-use pleach::gltf::{Importer, Reader};
+use pleach::gltf::{Importer, Note, Reader};
 use serde_json::Value;
 
 use crate::files::order;
@@ -17,17 +18,59 @@ const TOLERANCE: f64 = 1e-5;
 #[test]
 #[ignore = "needs PLEACH_GLTF_CORPUS"]
 fn real_models_match_other_software() {
+    check_corpus(&Corpus {
+        variable: "PLEACH_GLTF_CORPUS",
+        models: 38,
+        undeformed: 22,
+        // Some of its vertices have weights that sum to 1.75.
+        faulty: &["RobotExpressive"],
+        rough: &[],
+    });
+}
+
+#[test]
+#[ignore = "needs PLEACH_CAD_CORPUS"]
+fn buildings_and_maps_match_other_software() {
+    check_corpus(&Corpus {
+        variable: "PLEACH_CAD_CORPUS",
+        models: 7,
+        undeformed: 6,
+        faulty: &["ThorSerpent"],
+        // The first lies where the step of an f32 is half a metre. The second's instances have
+        // rotations that are slightly too long, which three.js does not normalise.
+        rough: &[("B3dmUpgraded-ECEF", 2e-3), ("GpuInstancesMetadata", 1e-4)],
+    });
+}
+
+struct Corpus {
+    /// The environment variable that names its folder.
+    variable: &'static str,
+    models: usize,
+    /// How many of the models have exact bounds to compare.
+    undeformed: usize,
+    /// The folders of the models that break the specification. No other may get a note that says
+    /// so.
+    faulty: &'static [&'static str],
+    /// The folders of the models whose bounds have another [`TOLERANCE`], and that tolerance.
+    rough: &'static [(&'static str, f64)],
+}
+
+/// A quarter of the least default limit on memory, to show that real files stay far below it.
+const MAX_MEMORY: usize = (128 << 20) / 4;
+
+fn check_corpus(corpus: &Corpus) {
     for (joint_bounds, triangles) in [(false, false), (false, true), (true, false), (true, true)] {
         let mut reader = Reader::new()
+            .with_max_memory(MAX_MEMORY)
             .with_joint_bounds(joint_bounds)
             .with_triangles(triangles);
         println!("{reader:?}");
-        check_all(&mut reader);
+        check_all(corpus, &mut reader);
     }
 }
 
-fn check_all(reader: &mut Reader<'_>) {
-    let folder = PathBuf::from(env::var_os("PLEACH_GLTF_CORPUS").expect("PLEACH_GLTF_CORPUS"));
+fn check_all(corpus: &Corpus, reader: &mut Reader<'_>) {
+    let folder = PathBuf::from(env::var_os(corpus.variable).expect(corpus.variable));
     let expected: Value =
         serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     let models = expected["models"].as_object().unwrap();
@@ -38,6 +81,19 @@ fn check_all(reader: &mut Reader<'_>) {
         let document = reader
             .open(folder.join(name))
             .unwrap_or_else(|error| panic!("{name}: {error}"));
+        let is_fault = |note: &Note| {
+            matches!(
+                note,
+                Note::Tolerated { .. }
+                    | Note::UnnormalizedRotation { .. }
+                    | Note::UnnormalizedWeights { .. }
+                    | Note::DroppedTriangles { .. }
+            )
+        };
+        let is_faulty = corpus.faulty.iter().any(|folder| name.starts_with(folder));
+        if !is_faulty && document.notes().iter().any(is_fault) {
+            misses.push(format!("{name}: its notes are {:?}", document.notes()));
+        }
         let mut scene = Scene::new();
         let imported = Importer::new(&document).import(&mut scene, None).unwrap();
         assert_eq!(
@@ -73,7 +129,12 @@ fn check_all(reader: &mut Reader<'_>) {
             min: <[f32; 3]>::from(found.min).map(f64::from),
             max: <[f32; 3]>::from(found.max).map(f64::from),
         };
-        if !found.holds(&vertices) {
+        let rough = corpus
+            .rough
+            .iter()
+            .find(|(folder, _)| name.starts_with(folder));
+        let bounds_tolerance = rough.map_or(TOLERANCE, |&(_, tolerance)| tolerance);
+        if !found.holds(&vertices, bounds_tolerance) {
             misses.push(format!("{name}: {found:?} does not hold {vertices:?}"));
         }
         if model["deformed"] == true {
@@ -83,27 +144,33 @@ fn check_all(reader: &mut Reader<'_>) {
                 document.notes().len()
             );
         }
-        let mut compare = |what: String, found: &[f32], wanted: &[f64], scale: f64| {
-            let distance = length(found.iter().zip(wanted).map(|(&a, b)| f64::from(a) - b));
-            let error = if distance == 0.0 {
-                0.0
-            } else {
-                distance / scale
+        let mut compare =
+            |what: String, found: &[f32], wanted: &[f64], scale: f64, tolerance: f64| {
+                let distance = length(found.iter().zip(wanted).map(|(&a, b)| f64::from(a) - b));
+                let error = if distance == 0.0 {
+                    0.0
+                } else {
+                    distance / scale
+                };
+                if error.is_nan() || error > tolerance {
+                    misses.push(format!(
+                        "{name}, {what}: {found:?}, not {wanted:?} ({error:e})"
+                    ));
+                }
+                error
             };
-            if error.is_nan() || error > TOLERANCE {
-                misses.push(format!(
-                    "{name}, {what}: {found:?}, not {wanted:?} ({error:e})"
-                ));
-            }
-            error
-        };
         for (index, id) in imported.nodes() {
             let found = frame.node(id).unwrap().world_matrix().to_cols_array();
             let wanted = numbers::<16>(&model["nodes"][index.to_string()]);
             for (found, wanted) in found.chunks(4).zip(wanted.chunks(4)) {
                 let scale = length(wanted.iter().copied());
-                worst_matrix =
-                    worst_matrix.max(compare(format!("node {index}"), found, wanted, scale));
+                worst_matrix = worst_matrix.max(compare(
+                    format!("node {index}"),
+                    found,
+                    wanted,
+                    scale,
+                    TOLERANCE,
+                ));
             }
         }
         if model["static_bounds"].is_object() {
@@ -116,6 +183,7 @@ fn check_all(reader: &mut Reader<'_>) {
                     found.as_slice(),
                     &wanted,
                     diagonal,
+                    bounds_tolerance,
                 ));
             }
             undeformed += 1;
@@ -123,7 +191,10 @@ fn check_all(reader: &mut Reader<'_>) {
     }
     println!("worst errors: {worst_matrix:.1e} in a matrix, {worst_bounds:.1e} in bounds");
     assert!(misses.is_empty(), "{}", misses.join("\n"));
-    assert_eq!((models.len(), undeformed), (38, 22));
+    assert_eq!(
+        (models.len(), undeformed),
+        (corpus.models, corpus.undeformed)
+    );
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -142,8 +213,8 @@ impl Corners {
         length((0..3).map(|axis| self.max[axis] - self.min[axis]))
     }
 
-    fn holds(&self, inner: &Self) -> bool {
-        let slack = TOLERANCE * inner.diagonal();
+    fn holds(&self, inner: &Self, tolerance: f64) -> bool {
+        let slack = tolerance * inner.diagonal();
         (0..3).all(|i| self.min[i] - slack <= inner.min[i] && inner.max[i] <= self.max[i] + slack)
     }
 }
