@@ -19,7 +19,9 @@ fn hiding(model: &Model, accessor: usize) -> [Model; 6] {
     models[1]
         .compress(accessor)
         .set("buffers/1/uri", "absent.bin");
-    models[2].set(&key("bufferView"), ());
+    models[2]
+        .set(&key("bufferView"), ())
+        .set(&key("extensions/X_streamed"), json!({}));
     models[3].set(&key("componentType"), 5130);
     models[4].set(&key("type"), "VEC3_PACKED");
     let indices = json!({"bufferView": 0, "componentType": 5135});
@@ -77,6 +79,18 @@ fn unreadable_instances_or_binds_are_never_culled() {
                 .is_never_culled()
         );
     }
+}
+
+#[test]
+fn a_saved_state_does_not_let_an_unreadable_placement_be_culled() {
+    let mut model = pair();
+    model
+        .compress(1)
+        .set("extensions/PLEACH_scene/version", 1)
+        .set("nodes/0/extensions/PLEACH_scene/state/opacity", 0.5);
+    let scene = model.scene(Reader::new());
+    let node = scene.node(scene.roots().next().unwrap()).unwrap();
+    assert_eq!((node.opacity(), node.is_never_culled()), (0.5, true));
 }
 
 #[test]
