@@ -29,7 +29,7 @@
 //! | Read and write one node | [`NodeRef`], [`NodeMut`] |
 //! | Attach data and code to nodes | [`Component`] |
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
-//! | Keep GPU buffers current | [`Frame::feed`], [`GpuRecord`] |
+//! | Keep GPU buffers current | [`Frame::upload`], [`GpuRecord`] |
 //! | Cast rays and find overlaps | [`Frame::pick`], [`Frame::query_box`], [`Filter`] |
 //! | Work far from the origin | [`Scene::set_origin`] |
 //!
@@ -83,7 +83,8 @@ pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
     ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame,
-    GpuBounds, GpuRecord, GpuState, Overlap, PickHit, PreviousMatrix, Probe, RayHit, SurfaceHit,
+    GpuBounds, GpuRecord, GpuSkin, GpuState, Overlap, Patch, PickHit, PreviousMatrix, Probe,
+    RayHit, SCATTER_WGSL, SurfaceHit, Upload,
 };
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot};
 pub use crate::spatial::{Depth, Filter, Ray, View};
@@ -91,8 +92,8 @@ pub use crate::tables::{
     AlphaMask, AnyComponent, Component, Joint, ListenerId, NodeMap, Shape, Skin, Tick, Triangles,
 };
 pub use crate::types::{
-    AssetRefs, Authority, Backend, Collision, Diagnostic, Error, Field, FieldKind, FieldType,
-    FieldValue, GeometryId, HitMode, Layers, Limit, NodeId, ParseStableIdError, Property, StableId,
-    Value,
+    AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,
+    FieldType, FieldValue, GeometryId, HitMode, Layers, Limit, NodeId, ParseStableIdError,
+    Property, StableId, Value,
 };
-pub use crate::update::UpdateStats;
+pub use crate::update::{StageTimes, UpdateStats};

@@ -1,10 +1,10 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{boxes, frustum, local, regions, skin, whole, world};
+use crate::kernels::{boxes, frustum, local, regions, skin, whole, winding, world};
 use crate::{
     Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, LANES, Local,
     LocalMatrices, Matrix, ParentRow, Plane, PoseAhead, RowMask, SizeTest, UnitRay, Verdict,
-    WholeInput, WholeOutput,
+    WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -200,6 +200,17 @@ entry_points! {
         boxes: &mut BoxColumn,
         ahead: &mut PoseAhead,
     ) -> RowMask;
+
+    /// As [`Kernels::pose_joints`], for a palette that has been posed already.
+    fn skin::joint_boxes(
+        palette: &[[Matrix; LANES]],
+        binds: &[BindBlock],
+        unboxed: (&Bounds, RowMask),
+        boxes: &mut BoxColumn,
+    ) -> RowMask;
+
+    /// Tells which of `rows` have a matrix that mirrors.
+    fn winding::windings(worlds: &Column<Matrix>, rows: RowMask) -> Windings;
 
     /// Those of `rows` whose boxes `ray` hits, faces included. Writes the distance at which the ray
     /// enters each of those boxes, which is `ray.near` if it is already inside the box there.

@@ -15,6 +15,7 @@ mod kernels;
 mod lanes;
 mod mask;
 mod prefetch;
+mod stream;
 
 pub use backend::Kernels;
 pub use columns::{
@@ -26,8 +27,10 @@ pub use kernels::frustum::Plane;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};
 pub use kernels::skin::BindBlock;
 pub use kernels::whole::{KernelScratch, LocalBoxes, Overrides, WholeInput, WholeOutput};
+pub use kernels::winding::Windings;
 pub use mask::{RowMask, Rows};
 pub use prefetch::{Ahead, ColumnsAhead, PoseAhead, prefetch};
+pub use stream::{Streamer, can_stream, stream};
 
 /// The kernels' arithmetic on one row.
 pub mod single {

@@ -138,7 +138,7 @@ impl RowMask {
     /// Whether the set is small enough that gathering its rows into lanes is faster than computing
     /// every block that holds one of them.
     #[inline]
-    pub(crate) const fn is_sparse(self) -> bool {
+    pub const fn is_sparse(self) -> bool {
         self.len() <= ROWS / 2
     }
 

@@ -9,7 +9,7 @@ use std::ptr;
 use crate::{BoxBlock, LANES, Local, Matrix};
 
 /// The size of a cache line in bytes.
-const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 
 /// The cache lines that a `T` fills, if it starts on one.
 const fn lines_of<T>() -> usize {
@@ -85,6 +85,24 @@ impl Ahead {
         Self { next, end }
     }
 
+    /// The first half of the memory, and the second.
+    #[inline(always)]
+    pub fn halves(self) -> [Self; 2] {
+        let middle = self
+            .next
+            .wrapping_add(self.end.addr().saturating_sub(self.next.addr()) / 2);
+        [
+            Self {
+                end: middle,
+                ..self
+            },
+            Self {
+                next: middle,
+                ..self
+            },
+        ]
+    }
+
     /// The same memory without its first `lines` cache lines.
     #[inline(always)]
     pub(crate) fn skip(self, lines: usize) -> Self {
@@ -98,7 +116,15 @@ impl Ahead {
         prefetch_line(self.end.wrapping_sub(1));
     }
 
+    /// Prefetches the first and the last cache line, which is all of a small value.
+    #[inline(always)]
+    pub fn ends(self) {
+        prefetch_line(self.next);
+        self.touch();
+    }
+
     /// Prefetches all that is left.
+
     #[inline(always)]
     pub fn finish(&mut self) {
         while self.next < self.end {
@@ -151,14 +177,14 @@ impl ColumnsAhead {
 pub struct PoseAhead {
     /// The next skin's palette, which will be overwritten.
     pub palette: Ahead,
-    /// The world matrices of the next skin's joints.
-    pub joint_matrices: Ahead,
+    /// The world matrices of a later skin's joints, in two halves. A caller with work of its own may take one.
+    pub joint_matrices: [Ahead; 2],
 }
 
 impl PoseAhead {
     /// Nothing to prefetch.
     pub const NONE: Self = Self {
         palette: Ahead::NONE,
-        joint_matrices: Ahead::NONE,
+        joint_matrices: [Ahead::NONE; 2],
     };
 }

@@ -32,7 +32,7 @@ pub(crate) const JOB_COLUMNS: usize = 5;
 pub(crate) const JOB_PARENT_SLOTS: usize = 3;
 /// For the world matrices of the parents of a job's rows.
 pub(crate) const JOB_PARENTS: usize = 1;
-/// How many pages of a large update have their addresses translated together. A miss in the TLB
+/// How many pages of a large update or an upload have their addresses translated together. A miss in the TLB
 /// stalls even a prefetch, but misses that come together share the wait.
 pub(crate) const TRANSLATED_PAGES: usize = 16;
 /// For the header and the directory entry that a finished job's results go to.
@@ -40,17 +40,28 @@ pub(crate) const COMMIT_PAGES: usize = 8;
 /// For the finished job itself, which was last in another core's cache.
 pub(crate) const COMMIT_JOBS: usize = 2 * COMMIT_PAGES;
 
-// Posing skins. Distances are in skins.
+// Posing skins. Distances are in palettes.
 
-/// For the handles of the joints and the slot of the mesh. Posing a skin takes long enough to hide
+/// For the list of a palette's meshes.
+pub(crate) const POSE_MESHES: usize = 8;
+/// For the list of the joints' rows and the slots of the meshes. Posing a skin takes long enough to hide
 /// one link of the chain.
-pub(crate) const POSE_HANDLES: usize = 3;
-/// For the slots of the joints and the row of the mesh.
-pub(crate) const POSE_SLOTS: usize = 2;
+pub(crate) const POSE_JOINT_ROWS: usize = 5;
+/// For the rows of the meshes.
+pub(crate) const POSE_MESH_ROWS: usize = 3;
 /// For the palette and the joints' matrices, which the kernel fetches as it works.
-pub(crate) const POSE_MATRICES: usize = 1;
-/// For each link on the way to the box of a posed skin: slot, header, column and value.
-pub(crate) const SKIN_BOX_LINKS: [usize; 4] = [16, 12, 8, 4];
+pub(crate) const POSE_MATRICES: usize = 2;
+
+// Uploads.
+
+/// For the handles and the columns of a page whose records are written. It is in pages.
+pub(crate) const UPLOAD_ROWS: usize = 6;
+/// For the places in a buffer that a page's records go to. It is in pages.
+pub(crate) const UPLOAD_PLACES: usize = 3;
+/// For the row of one of a list of slots. It is in slots.
+pub(crate) const RECORD_ROWS: usize = 16;
+/// For the slot table's entry that leads to that row.
+pub(crate) const RECORD_SLOTS: usize = 2 * RECORD_ROWS;
 
 // Searches. Distances are in candidate pages.
 

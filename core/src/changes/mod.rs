@@ -7,23 +7,26 @@
 //! |---|---|---|---|---|---|---|---|
 //! | `transform_written` | ✓ | | | | | | ✓ |
 //! | `attribute_changed` | | ✓ | | | | | |
+//! | `geometry_set`, `geometry_changed` | | ✓ | | | | | |
 //! | `component_changed` | | | | | | ✓ | |
-//! | `spawned` | | | | | ✓ | | |
-//! | `relocating` | | | | ✓ | | | |
-//! | `reparented` | ✓ | | | | ✓ | ✓ | |
+//! | `spawned` | | ✓ | | | ✓ | | |
+//! | `relocating` | | ✓ | | ✓ | | | |
+//! | `reparented` | ✓ | ✓ | | | ✓ | ✓ | |
 //! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
-//! | `restoring` | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ |
-//! | `updating` | ✓ | ✓ | ✓ | | | | |
+//! | `restoring` | ✓ | ✓ | | ✓ | ✓ | ✓ | ✓ |
+//! | `teleported`, `posed` | | ✓ | ✓ | | | | |
+//! | `updated` | ✓ | ✓ | | | | | |
 //!
-//! Writes of transforms, spawns and reparents are not passed to the feed or to motion. They move a
-//! whole subtree, whose rows only the update finds, so those two learn of them through `updating`.
+//! Writes of transforms are not passed to the feed. They move a whole subtree, whose rows only the
+//! update finds, so it learns of them through `updated`. What the feed and motion record for each row
+//! has to move with the row, and so lies in the storage, as its history.
 //!
 //! With nobody watching, a report costs one increment of the scene's version and one test.
 
 mod watchers;
 mod versions;
-mod stamps;
-mod motion;
+mod backlog;
+mod reader;
 mod removals;
 mod hierarchy;
 mod propagation;
@@ -32,33 +35,32 @@ mod diagnostics;
 use std::any::TypeId;
 use std::mem;
 
-use pleach_simd::RowMask;
-
+use self::backlog::Backlogs;
 use self::diagnostics::Diagnostics;
 pub(crate) use self::hierarchy::Reparent;
 pub use self::hierarchy::{Added, HierarchyChange, Removed};
-use self::motion::Motion;
+
 use self::propagation::Propagations;
+pub(crate) use self::reader::Reader;
 use self::removals::{Checkpoint, Removals};
-pub(crate) use self::stamps::Epoch;
-use self::stamps::Stamps;
 use self::versions::Versions;
 pub(crate) use self::watchers::Watchers;
 use self::watchers::Watching;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::panics::CaughtPanic;
-use crate::storage::{Location, Page, PageRows, Span, StaleRows, Storage, attributes};
-use crate::tables::{Listeners, SideTable};
+use crate::storage::{
+    ChangedRows, Location, NO_GEOMETRY, PageRows, Span, StaleRows, Storage, attributes,
+};
+use crate::tables::{Listeners, SideTable, Skins};
 use crate::types::Slot;
-use crate::{Authority, Diagnostic, NodeId};
+use crate::{Authority, Changed, Diagnostic, NodeId};
 
 /// The one place that edits report to.
 #[derive(Default)]
 pub(crate) struct Changes {
     watching: Watching,
     versions: Versions,
-    stamps: Stamps,
-    motion: Motion,
+    backlogs: Backlogs,
     removals: Removals,
     hierarchy_log: Vec<HierarchyChange>,
     /// The changes of the call in progress that a listener has yet to hear of.
@@ -154,20 +156,48 @@ impl Changes {
     /// may be a whole subtree's. `in_feed`, from the table of attributes, says whether the feed
     /// reports them.
     #[inline]
-    pub(crate) fn attribute_changed(&mut self, in_feed: bool) -> impl FnMut(Page<'_>, RowMask) {
+    pub(crate) fn attribute_changed(
+        &mut self,
+        in_feed: bool,
+    ) -> impl FnMut(&mut Storage, PageRows) + use<> {
         self.edited();
-        move |page, rows| {
+        move |storage, part| {
             if in_feed {
-                self.stamp_rows(page, rows);
+                Self::mark(storage, part, Changed::STATE);
             }
         }
     }
 
     /// Makes the feed report some rows.
     #[inline]
-    pub(crate) fn stamp_rows(&mut self, page: Page<'_>, rows: RowMask) {
+    pub(crate) fn mark(storage: &mut Storage, part: PageRows, changed: Changed) {
+        if let Some(marks) = storage.history.marks_mut() {
+            marks.add(part, changed);
+        }
+    }
+
+    /// A node has got another geometry, or none.
+    #[inline]
+    pub(crate) fn geometry_set(&mut self, storage: &mut Storage, at: Location) {
+        self.edited();
         if self.watching.any(Watchers::FEED) {
-            self.stamps.touch_rows(page, rows);
+            Self::record_geometry(storage, at);
+        }
+    }
+
+    #[cold]
+    fn record_geometry(storage: &mut Storage, at: Location) {
+        let (node, is_drawable) = (storage.slot(at), storage.geometry(at) != NO_GEOMETRY);
+        if let Some(marks) = storage.history.marks_mut() {
+            marks.set_drawable(at, node, is_drawable);
+        }
+    }
+
+    /// A geometry has been added or removed, or has got other bounds.
+    pub(crate) fn geometry_changed(&mut self, storage: &mut Storage, geometry: Slot) {
+        self.edited();
+        if let Some(marks) = storage.history.marks_mut() {
+            marks.geometries.insert(geometry.index());
         }
     }
 
@@ -179,25 +209,38 @@ impl Changes {
 
     /// A node has been added. It has listeners only if a graft brought it.
     #[inline(always)]
-    pub(crate) fn spawned(&mut self, storage: &Storage, listeners: &Listeners, node: NodeId) {
+    pub(crate) fn spawned(&mut self, storage: &mut Storage, listeners: &Listeners, node: NodeId) {
         self.edited();
-        if self.is_hierarchy_watched(listeners) {
+        if self.watching.any(Watchers::FEED | Watchers::HIERARCHY_LOG) | !listeners.is_empty() {
             self.record_spawn(storage, listeners, node);
         }
     }
 
     #[cold]
-    fn record_spawn(&mut self, storage: &Storage, listeners: &Listeners, node: NodeId) {
-        let parent = storage.parent(storage.location(node.slot()));
+    fn record_spawn(&mut self, storage: &mut Storage, listeners: &Listeners, node: NodeId) {
+        let at = storage.location(node.slot());
+        Self::record_geometry(storage, at);
+        let parent = storage.parent(at);
         self.record_hierarchy(listeners, HierarchyChange::added(storage, node, parent));
     }
 
     /// A subtree is about to go under `parent`, which may take it into the scene or out of it.
-    /// Unlike the other reports, this one can be [rolled back](Self::roll_back).
+    /// Unlike the other reports, this one can be [rolled back](Self::roll_back). The feed needs no
+    /// rolling back, since a reader checks whether a marked node has really come or gone.
     #[inline]
-    pub(crate) fn relocating(&mut self, storage: &Storage, subtree: Span, parent: Location) {
+    pub(crate) fn relocating(&mut self, storage: &mut Storage, subtree: Span, parent: Location) {
+        if self.watching.any(Watchers::FEED | Watchers::REMOVALS) {
+            self.record_relocation(storage, subtree, parent);
+        }
+    }
+
+    #[cold]
+    fn record_relocation(&mut self, storage: &mut Storage, subtree: Span, parent: Location) {
         if self.watching.any(Watchers::REMOVALS) {
             self.removals.record_move(storage, subtree, parent);
+        }
+        if storage.is_attached(subtree.first) != storage.is_attached(parent) {
+            storage.mark_presence(subtree);
         }
     }
 
@@ -211,29 +254,58 @@ impl Changes {
         self.removals.roll_back(checkpoint);
     }
 
-    /// Some nodes have got another parent, or are about to. `moves` is iterated only if a consumer
-    /// is watching.
+    /// A node has got another parent, or is about to.
     #[inline]
     pub(crate) fn reparented(
         &mut self,
-        storage: &Storage,
+        storage: &mut Storage,
         listeners: &Listeners,
-        moves: impl IntoIterator<Item = Reparent>,
+        reparent: Reparent,
     ) {
         self.edited();
-        if self
-            .watching
-            .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS)
-            || self.is_hierarchy_watched(listeners)
-        {
-            for reparent in moves {
-                self.record_reparent(storage, listeners, reparent);
-            }
+        if self.is_reparenting_watched(listeners) {
+            self.record_reparent(storage, listeners, reparent);
         }
     }
 
+    /// The children of the node at `parent` are about to become children of `to`.
+    pub(crate) fn children_reparented(
+        &mut self,
+        storage: &mut Storage,
+        listeners: &Listeners,
+        parent: Location,
+        to: Slot,
+    ) {
+        self.edited();
+        let is_watched = self.is_reparenting_watched(listeners);
+        let mut next = storage.first_child(parent).filter(|_| is_watched);
+        while let Some(child) = next {
+            let (node, from) = (storage.slot(child), storage.slot(parent));
+            self.record_reparent(storage, listeners, Reparent { node, from, to });
+            next = storage.next_sibling(child);
+        }
+    }
+
+    #[inline(always)]
+    fn is_reparenting_watched(&self, listeners: &Listeners) -> bool {
+        let watchers = Watchers::WORLD_VERSIONS | Watchers::FEED | Watchers::PROPAGATIONS;
+        self.watching.any(watchers) || self.is_hierarchy_watched(listeners)
+    }
+
     #[cold]
-    fn record_reparent(&mut self, storage: &Storage, listeners: &Listeners, reparent: Reparent) {
+    fn record_reparent(
+        &mut self,
+        storage: &mut Storage,
+        listeners: &Listeners,
+        reparent: Reparent,
+    ) {
+        if self.watching.any(Watchers::FEED) {
+            // Under its new parent, the subtree may be shown where it was hidden, or the other way.
+            let subtree = storage.subtree(storage.location(reparent.node));
+            storage.for_each_page(subtree, |storage, part| {
+                Self::mark(storage, part, Changed::STATE)
+            });
+        }
         if self.watching.any(Watchers::WORLD_VERSIONS) {
             self.versions.mark_moved(reparent.node);
         }
@@ -251,7 +323,7 @@ impl Changes {
 
     /// The nodes of a span are about to be despawned. Their listeners are gone, so no event fires.
     #[inline]
-    pub(crate) fn removed(&mut self, storage: &Storage, span: Span, panic: &mut CaughtPanic) {
+    pub(crate) fn removed(&mut self, storage: &mut Storage, span: Span, panic: &mut CaughtPanic) {
         self.edited();
         let watchers = Watchers::FEED
             | Watchers::REMOVALS
@@ -264,13 +336,12 @@ impl Changes {
     }
 
     #[cold]
-    fn record_removal(&mut self, storage: &Storage, span: Span, panic: &mut CaughtPanic) {
+    fn record_removal(&mut self, storage: &mut Storage, span: Span, panic: &mut CaughtPanic) {
+        storage.mark_presence(span);
         for at in storage.walk_backwards(span) {
             let node = storage.id(at);
             self.forget(node, panic);
-            if self.watching.any(Watchers::FEED) {
-                self.stamps.touch(node.slot());
-            }
+
             if self.watching.any(Watchers::REMOVALS) {
                 self.removals.record_left(node);
             }
@@ -298,7 +369,8 @@ impl Changes {
     ) {
         self.edited();
         self.versions.count_restore();
-        self.stamps.touch_all();
+        // The restore drops the feed's marks, which makes the next read report everything.
+        self.watching.set(Watchers::FEED, false);
         self.propagations.touch_all();
         if self
             .watching
@@ -307,9 +379,7 @@ impl Changes {
             old.nodes_missing_from(new)
                 .for_each(|node| self.forget(node, panic));
         }
-        if self.watching.any(Watchers::MOTION) {
-            self.motion.record_restore(old, new);
-        }
+
         if self.watching.any(Watchers::REMOVALS) {
             self.removals.record_restore(old, new);
         }
@@ -327,50 +397,75 @@ impl Changes {
     }
 
     /// The nodes of a span are to have no motion in this frame.
-    pub(crate) fn teleported(&mut self, storage: &Storage, span: Span) {
-        if self.watching.any(Watchers::MOTION) {
-            for PageRows { page, rows } in storage.pages_of(span) {
-                let page = storage.page(page);
-                self.stamp_rows(page, rows);
-                for row in rows {
-                    self.motion.forget_previous(page.ids[row].slot());
-                }
-            }
-        }
-    }
-
-    /// An update is about to recompute these rows. The pages come in depth-first order.
-    #[inline]
-    pub(crate) fn updating(&mut self, storage: &Storage, stale: impl Iterator<Item = StaleRows>) {
-        if !self
-            .watching
-            .any(Watchers::WORLD_VERSIONS | Watchers::FEED | Watchers::MOTION)
-        {
+    pub(crate) fn teleported(&mut self, storage: &mut Storage, skins: &Skins, span: Span) {
+        if !self.watching.any(Watchers::MOTION) {
             return;
         }
-        for StaleRows {
-            page,
-            matrices,
-            boxes,
-        } in stale
-        {
-            let page = storage.page(page);
-            self.versions.pass_down(page, matrices);
-            self.stamp_rows(page, boxes);
-            if self.watching.any(Watchers::MOTION) {
-                self.motion.mark_rows_moved(page, matrices);
+        let (feeds_skins, mut last) =
+            (self.watching.any(Watchers::FEED) && !skins.is_empty(), None);
+        storage.for_each_page(span, |storage, part @ PageRows { page, rows }| {
+            if let Some(motion) = &mut storage.history.motion {
+                motion.forget_past(part);
             }
+            Self::mark(storage, part, Changed::PREVIOUS_MATRIX);
+            if !feeds_skins {
+                return;
+            }
+            // A previous palette comes from the previous matrices of the joints, and in place of a dead
+            // joint, of the mesh.
+            let meshes = rows & storage.page(page).skinned();
+            Self::mark(storage, PageRows { page, rows: meshes }, Changed::PALETTE);
+            for row in rows {
+                let joint = storage.slot(Location::new(page, row));
+                skins.for_each_mesh_of(joint, &mut last, |mesh| {
+                    let part = PageRows::only(storage.location(mesh));
+                    Self::mark(storage, part, Changed::PALETTE);
+                });
+            }
+        });
+    }
+
+    /// An update has recomputed these rows. The pages come in depth-first order.
+    #[inline]
+    pub(crate) fn updated(
+        &mut self,
+        storage: &mut Storage,
+        pages: impl Iterator<Item = StaleRows> + Clone,
+    ) {
+        if self.watching.any(Watchers::WORLD_VERSIONS) {
+            for stale in pages.clone() {
+                self.versions
+                    .pass_down(storage.page(stale.page), stale.matrices);
+            }
+        }
+        let (motion, Some(marks)) = storage.history.parts_mut() else {
+            return;
+        };
+        for stale in pages {
+            let mut changed = ChangedRows::none(stale.page);
+            changed.add(stale.matrices, Changed::MATRIX);
+            changed.add(stale.boxes, Changed::BOUNDS);
+            if let Some(motion) = &motion {
+                // Without a past, a node's previous matrix follows its present one.
+                let without_past = stale.matrices - motion.with_past(stale.page);
+                changed.add(without_past, Changed::PREVIOUS_MATRIX);
+            }
+            marks.add_updated(changed, stale.mirrored);
         }
     }
 
-    /// A rendered frame is over. The scene must be up to date, and motion must be tracked.
-    pub(crate) fn frame_ended(&mut self, storage: &Storage) {
-        let has_feed = self.watching.any(Watchers::FEED);
-        self.motion.end_frame(storage, |node| {
-            if has_feed {
-                self.stamps.touch(node);
+    /// An update has posed the skins of the rows whose boxes are stale here.
+    pub(crate) fn posed(&mut self, storage: &mut Storage, pages: impl Iterator<Item = StaleRows>) {
+        if !self.watching.any(Watchers::FEED | Watchers::MOTION) {
+            return;
+        }
+        for StaleRows { page, boxes, .. } in pages {
+            let part = PageRows { page, rows: boxes };
+            if let Some(motion) = &mut storage.history.motion {
+                motion.add_posed(part);
             }
-        });
+            Self::mark(storage, part, Changed::BOUNDS | Changed::PALETTE);
+        }
     }
 
     /// Queues something that went wrong where no caller could be given an error.
@@ -409,18 +504,27 @@ impl Changes {
         self.watching.set(Watchers::OWNERSHIP, true);
     }
 
-    pub(crate) fn track_motion(&mut self, storage: &Storage, track: bool) {
-        if track == self.watching.any(Watchers::MOTION) {
-            return;
+    pub(crate) fn track_motion(&mut self, storage: &mut Storage, track: bool) {
+        if track != self.watching.any(Watchers::MOTION) {
+            self.watching.set(Watchers::MOTION, track);
+            storage.track_motion(track);
+            // Any previous matrix may have changed, and the next read is to report them all.
+            self.stop_feed(storage);
         }
-        self.watching.set(Watchers::MOTION, track);
-        self.stamps.touch_all();
-        self.motion = Motion::default();
-        if track {
-            storage
-                .slots()
-                .for_each(|node| self.motion.mark_moved(node));
+    }
+
+    /// Stops recording changes for the feed if its last reader has gone.
+    #[inline]
+    pub(crate) fn stop_unread_feed(&mut self, storage: &mut Storage) {
+        if self.watching.any(Watchers::FEED) && !self.backlogs.is_shared() {
+            self.stop_feed(storage);
         }
+    }
+
+    #[cold]
+    fn stop_feed(&mut self, storage: &mut Storage) {
+        self.watching.set(Watchers::FEED, false);
+        storage.history.drop_marks();
     }
 
     pub(crate) fn track_removals(&mut self, track: bool) {
@@ -461,18 +565,6 @@ impl Changes {
     pub(crate) fn world_version(&self, storage: &Storage, at: Location) -> u64 {
         self.watching.start(Watchers::WORLD_VERSIONS);
         self.versions.world(storage, at)
-    }
-
-    /// The stamps, for a read of the feed. The first call starts the stamping.
-    pub(crate) fn watch_stamps(&self) -> &Stamps {
-        self.watching.start(Watchers::FEED);
-        &self.stamps
-    }
-
-    /// The previous world matrices, if motion is tracked.
-    #[inline]
-    pub(crate) fn motion(&self) -> Option<&Motion> {
-        self.watching.any(Watchers::MOTION).then_some(&self.motion)
     }
 
     pub(crate) fn propagations(&self) -> &Propagations {
@@ -520,8 +612,7 @@ impl Changes {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         self.versions.heap_bytes()
-            + self.stamps.heap_bytes()
-            + self.motion.heap_bytes()
+            + self.backlogs.heap_bytes()
             + self.removals.heap_bytes()
             + heap_bytes(&self.hierarchy_log)
             + heap_bytes(&self.unfired_events)

@@ -12,8 +12,8 @@ impl Watchers {
     pub(super) const LOCAL_VERSIONS: Self = Self(1);
     /// From the first read of a node's world version.
     pub(super) const WORLD_VERSIONS: Self = Self(1 << 1);
-    /// From the first read of the feed.
-    pub(super) const FEED: Self = Self(1 << 2);
+    /// From a read of the feed, until the scene has no reader left.
+    pub(crate) const FEED: Self = Self(1 << 2);
     /// While motion is tracked.
     pub(crate) const MOTION: Self = Self(1 << 3);
     /// While removals are tracked.

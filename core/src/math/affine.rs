@@ -71,6 +71,7 @@ impl Affine {
     }
 
     /// Whether the determinant is negative, even if it is too small for an f32.
+    #[inline]
     pub(crate) fn mirrors(&self) -> bool {
         determinant(self.axes()) < 0.0
     }

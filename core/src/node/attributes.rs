@@ -302,8 +302,7 @@ impl NodeMut<'_> {
         let Scene {
             storage, changes, ..
         } = &mut *self.scene;
-        let PageRows { page, rows } = PageRows::only(self.at);
-        changes.attribute_changed(attribute.in_feed)(storage.page(page), rows);
+        changes.attribute_changed(attribute.in_feed)(storage, PageRows::only(self.at));
         attribute.set(storage, self.at, value);
         self
     }

@@ -146,10 +146,11 @@ impl NodeMut<'_> {
         let old = self.scene.storage.geometry(at);
         if old != new {
             let node = self.slot();
-            let scene = self.edit_scene();
+            let scene = &mut *self.scene;
             scene.geometries.remove_user(old, node);
             scene.geometries.add_user(new, node);
             scene.storage.set_geometry(at, new);
+            scene.changes.geometry_set(&mut scene.storage, at);
         }
         Ok(self)
     }

@@ -15,7 +15,7 @@ mod fields;
 mod debug;
 
 pub(crate) use self::debug::write_tree;
-use crate::storage::{Location, Page, Storage};
+use crate::storage::{Flags, Location, Page, Storage};
 use crate::types::Slot;
 use crate::{Authority, NodeId, Scene};
 
@@ -54,6 +54,11 @@ impl<'a> NodeRef<'a> {
     #[inline]
     fn storage(&self) -> &'a Storage {
         &self.scene.storage
+    }
+
+    #[inline]
+    pub(crate) fn flags(&self) -> Flags {
+        self.page().flags_of(self.at.row())
     }
 
     #[inline]

@@ -1,8 +1,9 @@
 //! A node's winding, motion and skin.
 
-use pleach_simd::RowMask;
-
-use crate::{Affine, Error, NodeMut, NodeRef, Scene, Skin};
+use crate::changes::Changes;
+use crate::storage::{Flag, PageRows};
+use crate::update;
+use crate::{Affine, Changed, Error, NodeMut, NodeRef, Scene, Skin};
 
 /// # Winding, motion and skins
 impl<'a> NodeRef<'a> {
@@ -29,20 +30,14 @@ impl<'a> NodeRef<'a> {
     /// It costs at most what the [present one](Self::world_matrix) does.
     #[inline]
     pub fn previous_world_matrix(&self) -> Affine {
-        let Some(motion) = self.scene.changes.motion() else {
-            return self.world_matrix();
-        };
-        let at_rest = || motion.relative_to_previous_origin(self.world_matrix(), self.storage());
-        motion
-            .previous(self.id())
-            .map_or_else(at_rest, Affine::from_rows)
+        update::previous_world_matrix(self.storage(), self.at)
     }
 
     /// Its skin.
     #[inline]
     pub fn skin(&self) -> Option<&'a Skin> {
-        self.storage().optional(self.at, |all| &all.skin_box)?;
-        self.scene.tables.skins.get(self.slot())
+        let is_skinned = self.storage().has_flag(self.at, Flag::Skinned);
+        is_skinned.then(|| self.scene.tables.skins.get(self.slot()))?
     }
 }
 
@@ -51,10 +46,11 @@ impl NodeMut<'_> {
     /// Makes the [feed](crate::Frame::feed) report it as changed, for a [record](crate::GpuRecord)
     /// of your own that holds more than the scene watches.
     pub fn mark_changed(&mut self) -> &mut Self {
-        let Scene {
-            storage, changes, ..
-        } = &mut *self.scene;
-        changes.stamp_rows(storage.page(self.at.page()), RowMask::only(self.at.row()));
+        Changes::mark(
+            &mut self.scene.storage,
+            PageRows::only(self.at),
+            Changed::ALL,
+        );
         self
     }
 
@@ -62,9 +58,13 @@ impl NodeMut<'_> {
     /// takes time linear in their number.
     pub fn teleport(&mut self) -> &mut Self {
         let Scene {
-            storage, changes, ..
+            storage,
+            changes,
+            tables,
+            ..
         } = &mut *self.scene;
-        changes.teleported(storage, storage.subtree(self.at));
+        let subtree = storage.subtree(self.at);
+        changes.teleported(storage, &tables.skins, subtree);
         self
     }
 
@@ -74,14 +74,17 @@ impl NodeMut<'_> {
     /// transform counts for its children alone. It needs geometry to have a box at all. A joint
     /// that is despawned later leaves its vertices where they would be without a skin.
     ///
+    /// Nodes whose skins have the same joints and inverse bind matrices share one palette.
+    ///
     /// # Errors
     /// [`Error::DeadNode`] for a joint, and [`Error::InvalidBounds`] for a joint's box.
     pub fn set_skin(&mut self, skin: Option<Skin>) -> Result<&mut Self, Error> {
         if let Some(skin) = &skin {
             skin.check(&self.scene.storage)?;
         }
-        let node = self.slot();
+        let (node, part) = (self.slot(), PageRows::only(self.at));
         let scene = self.edit_scene();
+        Changes::mark(&mut scene.storage, part, Changed::STATE | Changed::PALETTE);
         scene.tables.skins.replace(&mut scene.storage, node, skin);
         Ok(self)
     }

@@ -3,74 +3,65 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::base::memory::{entry_at, release_excess};
-use crate::changes::Epoch;
+use crate::base::bit_set::BitSet;
+use crate::changes::Reader;
+use crate::storage::Storage;
+use crate::tables::PaletteId;
+use crate::types::Slot;
+use crate::{Changed, Frame, NodeId};
 
-use crate::types::{HIDDEN_ROOTS, Key, SceneKey, Slot};
-use crate::{Frame, NodeId};
-
-/// In [`FeedCursor::known`], a slot in which the cursor knows of no node. Generations start at one.
-const VACANT: u32 = 0;
-
-/// How much of a scene one of its readers has seen. See [`Frame::feed`].
+/// How much of a scene one of its readers has seen. See [`Frame::upload`] and [`Frame::feed`].
 ///
-/// A scene can have any number of cursors and knows of none, so one can simply be dropped. A cursor
-/// keeps 4 bytes a slot and its last lists, which a clone copies.
+/// A scene can have any number of cursors, and one can simply be dropped. Once the last has gone, the
+/// scene stops recording changes. A cursor keeps 4 bytes a slot and its last lists, which a clone copies.
 #[derive(Clone, Default)]
 pub struct FeedCursor {
-    last_read: Option<FeedRead>,
-    /// By slot, the generation of the node that the cursor last saw there, or [`VACANT`].
-    known: Vec<u32>,
-    added: Vec<NodeId>,
-    removed: Vec<NodeId>,
+    pub(super) reader: Reader,
+    /// The palettes of the last upload, in ascending order.
+    pub(super) palettes: Vec<PaletteId>,
+    /// Scratch space for putting slots or palettes in order.
+    pub(super) sorter: BitSet,
     changed: Vec<NodeId>,
     slots: Vec<u32>,
 }
 
-/// What a cursor remembers of a read of the feed.
-#[derive(Clone, Copy)]
-struct FeedRead {
-    scene: SceneKey,
-    /// Changes made after the read are stamped with this epoch or a later one.
-    epoch: Epoch,
-    /// Whether the frame came from a partial update that left stale rows.
-    is_partial: bool,
-}
-
 impl FeedCursor {
-    /// A cursor that has seen nothing.
+    /// A cursor that has seen nothing, and follows every attached node.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Compares a changed slot's present node, `now`, with the one that the cursor knew, and adds
-    /// the slot to the right lists.
+    /// A cursor that has seen nothing, and follows only the attached nodes that have geometry. Joints
+    /// and groups then cost no upload.
     ///
-    /// A slot that was vacant and still is needs no upload, unless the previous read was partial. A
-    /// partial frame has records of nodes that the feed has not reported yet. The renderer may have
-    /// uploaded one, and the node may have gone since.
+    /// To this cursor, a node that gets geometry is added, and one that loses it is removed.
+    pub fn drawable() -> Self {
+        let mut cursor = Self::default();
+        cursor.reader.is_drawable_only = true;
+        cursor
+    }
+
+    /// Turns what the last read found, which is by page, into lists by slot.
     #[inline]
-    fn record_slot(
-        &mut self,
-        slot: Slot,
-        now: Option<NodeId>,
-        is_same_scene: bool,
-        was_partial: bool,
-    ) {
-        let generation = now.map_or(VACANT, |node| node.0.generation());
-        let known = std::mem::replace(entry_at(&mut self.known, slot.index(), VACANT), generation);
-        let before = (known != VACANT).then(|| NodeId(Key::new(slot, known)));
-        let Some(either) = now.or(before) else {
-            let gpu_slot = slot.0.checked_sub(HIDDEN_ROOTS as u32);
-            return self.slots.extend(gpu_slot.filter(|_| was_partial));
-        };
-        self.slots.push(either.gpu_slot());
-        if before == now && is_same_scene {
-            self.changed.push(either);
-        } else {
-            self.removed.extend(before);
-            self.added.extend(now);
+    pub(super) fn list(&mut self, storage: &Storage) -> Feed<'_> {
+        let (reader, sorter) = (&self.reader, &mut self.sorter);
+        for changed in &reader.pages {
+            let (ids, rows) = (storage.page(changed.page).ids, changed.with(Changed::ALL));
+            sorter.extend(rows.into_iter().map(|row| ids[row].gpu_slot() as usize));
         }
+        sorter.extend(reader.vacated.iter().map(|&slot| slot as usize));
+        self.slots.clear();
+        sorter.drain_into(&mut self.slots, |slot| slot as u32);
+
+        let mut added = reader.added.iter().peekable();
+        let nodes = self
+            .slots
+            .iter()
+            .filter_map(|&slot| reader.node_in(Slot::of_gpu_slot(slot)));
+        self.changed.clear();
+        self.changed
+            .extend(nodes.filter(|node| added.next_if_eq(&node).is_none()));
+        Feed(self)
     }
 }
 
@@ -88,13 +79,13 @@ pub struct Feed<'a>(&'a FeedCursor);
 impl<'a> Feed<'a> {
     /// The nodes that have been spawned or attached, and still are.
     pub fn added(&self) -> &'a [NodeId] {
-        &self.0.added
+        &self.0.reader.added
     }
 
     /// The nodes that the cursor knew, and that are now dead or detached. An added node may have
     /// taken the slot of one of them, so handle these first.
     pub fn removed(&self) -> &'a [NodeId] {
-        &self.0.removed
+        &self.0.reader.removed
     }
 
     /// The other nodes with a [record](crate::GpuRecord) or a palette that may have changed.
@@ -103,10 +94,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The slots of all three, each once: those to upload again.
-    ///
-    /// If the previous read was of a [partial](crate::Scene::update_subtree) frame, it also has the
-    /// slots of nodes that came and went unreported, since an uploaded range may have included
-    /// their records.
+
     pub fn slots(&self) -> &'a [u32] {
         &self.0.slots
     }
@@ -139,41 +127,21 @@ impl Frame<'_> {
     /// cursor, however many updates ago. It takes time by how much that is.
     ///
     /// A cursor's first read adds every attached node. So does a read of another scene than the
-    /// last, after removing all that the cursor knew. From the first read on, the scene keeps 9
-    /// bytes a node.
+    /// last, after removing all that the cursor knew. While it has a cursor, the scene keeps 2 bytes a
+    /// node.
+    ///
+    /// To fill GPU buffers, [`upload`](Self::upload) is several times faster, and gives these lists too.
     pub fn feed<'c>(&self, cursor: &'c mut FeedCursor) -> Feed<'c> {
-        let scene = self.scene();
-        let (storage, stamps) = (&scene.storage, scene.changes.watch_stamps());
-        let read = FeedRead {
-            scene: scene.key,
-            epoch: stamps.begin_read(),
-            is_partial: !storage.is_clean(),
-        };
-        let last = cursor.last_read.replace(read);
-        let since = last.filter(|last| last.scene == scene.key);
-        for list in [&mut cursor.added, &mut cursor.removed, &mut cursor.changed] {
-            list.clear();
-        }
-        cursor.slots.clear();
-        // The first read lists every node as added, and so long a list is rarely needed again.
-        release_excess(&mut cursor.added, storage.len() / 16);
+        self.read(cursor);
+        cursor.list(self.storage())
+    }
 
-        let slot_count = cursor.known.len().max(storage.slot_count());
-        let was_partial = last.is_some_and(|last| last.is_partial);
-        if read.is_partial {
-            cursor.known.resize(slot_count, VACANT);
-        }
-        let present = storage.attached_rows();
-        let mut visit = |slot: Slot| {
-            let now = present(slot).and_then(|_| storage.occupant(slot));
-            cursor.record_slot(slot, now, since.is_some(), was_partial);
-        };
-        match since.filter(|last| !stamps.has_all_changed_since(last.epoch)) {
-            Some(last) => stamps.changed_since(last.epoch, &mut visit),
-            None => (HIDDEN_ROOTS as u32..slot_count as u32)
-                .map(Slot)
-                .for_each(visit),
-        }
-        Feed(cursor)
+    #[inline]
+    pub(super) fn read(&self, cursor: &mut FeedCursor) {
+        let scene = self.scene();
+        let geometry_slots = scene.geometry_slot_count() as usize;
+        cursor
+            .reader
+            .read(&scene.storage, &scene.changes, geometry_slots);
     }
 }

@@ -219,7 +219,24 @@ impl<'a> Frame<'a> {
     /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a partial update.
     pub fn palette(&self, mesh: NodeId) -> Result<&'a [Affine], Error> {
         self.under(mesh)?;
-        Ok(self.scene().tables.skins.palette(mesh.slot()))
+        let skins = &self.scene().tables.skins;
+        let palette = skins.palette_of(mesh.slot());
+        Ok(palette.map_or(&[], |id| skins.palette(id).matrices()))
+    }
+
+    /// The [palette](Self::palette) that the joints' [previous world
+    /// matrices](NodeRef::previous_world_matrix) give, for motion vectors. Each matrix is worked out as
+    /// it is asked for.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`].
+    pub fn previous_palette(
+        &self,
+        mesh: NodeId,
+    ) -> Result<impl Iterator<Item = Affine> + Clone + use<'a>, Error> {
+        let (storage, at) = (self.storage(), self.storage().locate(mesh)?);
+        let skin = self.node(mesh)?.skin().into_iter();
+        Ok(skin.flat_map(move |skin| skin.previous_palette(storage, at)))
     }
 
     /// The [palette](Self::palette) for a shader that applies the node's world matrix afterwards.

@@ -4,23 +4,28 @@ use std::borrow::Borrow;
 
 use bytemuck::{Pod, Zeroable};
 
+use pleach_simd::{Matrix, RowMask, prefetch};
+
+use crate::base::lookahead;
+use crate::base::threads::Work;
+use crate::storage::{Flag, Flags, Location, PageId, PageRows, Storage};
 use crate::types::Slot;
-use crate::{Affine, Error, Frame, NodeRef};
+use crate::{Affine, Changed, Error, Frame, NodeRef, Scene};
 
 /// Plain data that a renderer can keep for each [slot](crate::NodeId::gpu_slot): the world matrix
-/// as an [`Affine`], a [`PreviousMatrix`], [`GpuBounds`] or [`GpuState`].
+/// as an [`Affine`], a [`PreviousMatrix`], [`GpuBounds`], [`GpuState`] or [`GpuSkin`].
 ///
 /// Each is a multiple of 16 bytes, with the same layout in WGSL, in GLSL's std140 and std430, and
 /// in an HLSL structured buffer. A matrix is a `mat3x4` in the first two, and has to be a
 /// `row_major float3x4` in HLSL. A slot without an attached node is all zeros.
 ///
 /// Implement it for a struct of your own to fill one buffer with several. The feed reports changes
-/// to what the four hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when
+/// to what those hold. If yours holds more, [mark](crate::NodeMut::mark_changed) a node when
 /// that changes.
 ///
 /// ```
 /// use bytemuck::{Pod, Zeroable}; // with its `derive` feature
-/// use pleach::{Affine, GpuRecord, NodeRef};
+/// use pleach::{Affine, Changed, GpuRecord, NodeRef};
 ///
 /// #[derive(Clone, Copy, Pod, Zeroable)]
 /// #[repr(C)]
@@ -30,6 +35,8 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// }
 ///
 /// impl GpuRecord for Instance {
+///     const DEPENDS_ON: Changed = Affine::DEPENDS_ON;
+///
 ///     fn of(node: NodeRef<'_>) -> Self {
 ///         let tint = if node.has_tag("selected") { [1.0, 0.5, 0.0, 1.0] } else { [1.0; 4] };
 ///         Self { world: Affine::of(node), tint }
@@ -37,12 +44,41 @@ use crate::{Affine, Error, Frame, NodeRef};
 /// }
 /// ```
 pub trait GpuRecord: Pod + Send + Sync {
+    /// What the record is made from. An [upload](crate::Upload::records) writes it again only if one of
+    /// these has changed, or its node is added or [marked](crate::NodeMut::mark_changed).
+    const DEPENDS_ON: Changed = Changed::ALL;
+
     /// A node's record. The library's own records cost what the node's [world
     /// matrix](NodeRef::world_matrix) or its [own box](NodeRef::own_world_bounds) does.
+    ///
+    /// A large upload calls it on several threads, in no particular order.
     fn of(node: NodeRef<'_>) -> Self;
+
+    /// A function from a row of a page to its record, which finds the page's columns only once.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn of_rows(page: RecordPage<'_>) -> impl Fn(usize) -> Self {
+        move |row| Self::of(NodeRef::new(page.scene, Location::new(page.id, row)))
+    }
+}
+
+/// A page of an updated scene. No other crate can name it, and so none can implement `of_rows`.
+#[derive(Clone, Copy)]
+#[allow(unreachable_pub, missing_debug_implementations)]
+pub struct RecordPage<'a> {
+    pub(super) scene: &'a Scene,
+    pub(super) id: PageId,
 }
 
 impl GpuRecord for Affine {
+    const DEPENDS_ON: Changed = Changed::MATRIX;
+
+    #[inline(always)]
+    fn of_rows(page: RecordPage<'_>) -> impl Fn(usize) -> Self {
+        let matrices = page.scene.storage.world(page.id).matrices;
+        move |row| Self::from_rows(matrices[row])
+    }
+
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
         node.world_matrix()
@@ -55,6 +91,17 @@ impl GpuRecord for Affine {
 pub struct PreviousMatrix(pub Affine);
 
 impl GpuRecord for PreviousMatrix {
+    const DEPENDS_ON: Changed = Changed::PREVIOUS_MATRIX;
+
+    #[inline(always)]
+    fn of_rows(page: RecordPage<'_>) -> impl Fn(usize) -> Self {
+        let columns = page.scene.storage.previous_columns(page.id);
+        move |row| match columns.get(row) {
+            Some(&matrix) => Self(Affine::from_rows(matrix)),
+            None => Self::of(NodeRef::new(page.scene, Location::new(page.id, row))),
+        }
+    }
+
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
         Self(node.previous_world_matrix())
@@ -76,6 +123,8 @@ pub struct GpuBounds {
 }
 
 impl GpuRecord for GpuBounds {
+    const DEPENDS_ON: Changed = Changed::BOUNDS;
+
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
         node.own_world_bounds()
@@ -130,27 +179,104 @@ impl GpuState {
 }
 
 impl GpuRecord for GpuState {
+    // The winding of a skinned node comes from its palette.
+    const DEPENDS_ON: Changed = Changed::STATE.union(Changed::PALETTE);
+
+    #[inline]
     fn of(node: NodeRef<'_>) -> Self {
         let bit = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
-        let is_shown = node.is_visible_in_tree() && node.is_enabled_in_tree();
+        let own = node.flags();
         let flags = Self::PRESENT
             | bit(node.has_geometry(), Self::HAS_GEOMETRY)
-            | bit(is_shown, Self::SHOWN)
+            | bit((own & Flags::INHERITED).is_empty(), Self::SHOWN)
             | bit(node.is_mirrored(), Self::MIRRORED)
-            | bit(node.is_blended(), Self::BLENDED)
-            | bit(node.casts_shadow(), Self::CASTS_SHADOW)
-            | bit(node.receives_shadow(), Self::RECEIVES_SHADOW)
-            | bit(node.is_never_culled(), Self::NEVER_CULLED)
-            | bit(node.is_occluded(), Self::OCCLUDED)
-            | bit(node.clips(), Self::CLIPS)
-            | bit(node.is_pickable(), Self::PICKABLE)
-            | bit(node.skin().is_some(), Self::SKINNED);
+            | bit(own.contains(Flag::Blended), Self::BLENDED)
+            | bit(!own.contains(Flag::CastsNoShadow), Self::CASTS_SHADOW)
+            | bit(!own.contains(Flag::ReceivesNoShadow), Self::RECEIVES_SHADOW)
+            | bit(own.contains(Flag::NeverCull), Self::NEVER_CULLED)
+            | bit(own.contains(Flag::Occluded), Self::OCCLUDED)
+            | bit(own.contains(Flag::Clip), Self::CLIPS)
+            | bit(!own.contains(Flag::NotPickable), Self::PICKABLE)
+            | bit(own.contains(Flag::Skinned), Self::SKINNED);
         Self {
             flags,
             layers: node.layers().bits(),
             opacity: node.opacity(),
             geometry: node.geometry().map_or(0, |geometry| geometry.gpu_slot()),
         }
+    }
+}
+
+/// Where a node's palette lies in the [buffer of palettes](crate::Upload::palettes), 16 bytes. It is
+/// all zeros for a node without a skin.
+///
+/// Nodes that share a palette have the same record. It stays as it is until the node gets another
+/// skin, one of its joints is despawned, or the scene is restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct GpuSkin {
+    /// At byte 0: the index of the first joint's matrix.
+    pub offset: u32,
+    /// At byte 4: how many joints there are.
+    pub joints: u32,
+    /// Zeros. A later release may use them.
+    pub reserved: [u32; 2],
+}
+
+impl GpuRecord for GpuSkin {
+    const DEPENDS_ON: Changed = Changed::PALETTE;
+
+    #[inline]
+    fn of(node: NodeRef<'_>) -> Self {
+        let skins = &node.scene().tables.skins;
+        let palette = node.skin().and_then(|_| skins.palette_of(node.id().slot()));
+        let range = palette.map_or(0..0, |id| skins.palette(id).range.clone());
+        Self {
+            offset: range.start,
+            joints: range.end - range.start,
+            reserved: [0; 2],
+        }
+    }
+}
+
+/// Prefetches the columns that the records of some rows are made from.
+#[inline(always)]
+pub(super) fn prefetch_sources<R: GpuRecord>(storage: &Storage, PageRows { page, rows }: PageRows) {
+    // A record that does not say what it depends on most likely holds the matrix.
+    let sources = match R::DEPENDS_ON {
+        Changed::ALL => Changed::MATRIX,
+        stated => stated,
+    };
+    if sources.intersects(Changed::MATRIX | Changed::STATE) {
+        let matrices = storage.world(page).matrices;
+        prefetch_rows(rows, |row| Some(&matrices[row]));
+    }
+    if sources.contains(Changed::PREVIOUS_MATRIX) {
+        let columns = storage.previous_columns(page);
+        prefetch_rows(rows, |row| columns.get(row));
+    }
+    if sources.contains(Changed::BOUNDS) {
+        rows.blocks()
+            .for_each(|block| prefetch(&storage.world(page).boxes.0[block]));
+    }
+    if sources.contains(Changed::STATE) {
+        prefetch(&storage[page]);
+        rows.into_iter()
+            .for_each(|row| prefetch(&storage.page(page).locals[row]));
+    }
+}
+
+/// Prefetches the matrices of some rows: the start of each, and the end of each that ends a run.
+#[inline(always)]
+fn prefetch_rows<'a>(rows: RowMask, matrix: impl Fn(usize) -> Option<&'a Matrix>) {
+    for start in rows.into_iter().filter_map(&matrix) {
+        prefetch(&start[0][0]);
+    }
+    for end in (rows - RowMask(rows.0 >> 1))
+        .into_iter()
+        .filter_map(&matrix)
+    {
+        prefetch(&end[2][3]);
     }
 }
 
@@ -171,7 +297,7 @@ impl Frame<'_> {
     }
 
     /// Writes the [records](Self::records) of some slots one after another, and never reads
-    /// `staging`, which may be mapped GPU memory.
+    /// `staging`, which may be mapped GPU memory. It shares many slots between threads.
     ///
     /// # Errors
     /// [`Error::StagingLength`], unless it has room for just that many.
@@ -185,9 +311,73 @@ impl Frame<'_> {
             let (needed, given) = (slots.len(), staging.len());
             return Err(Error::StagingLength { needed, given });
         }
-        for (place, record) in staging.iter_mut().zip(self.records(slots)) {
-            *place = record;
+        if staging.len() <= lookahead::RECORD_SLOTS {
+            for (place, record) in staging.iter_mut().zip(self.records(slots)) {
+                *place = record;
+            }
+            return Ok(());
         }
+        let (scene, pool) = (self.scene(), self.scene().spatial().scratch);
+        pool.with(|scratch| {
+            scratch.slots.clear();
+            scratch
+                .slots
+                .extend(slots.take(staging.len()).map(|slot| *slot.borrow()));
+            let work = SlotRecords {
+                tasks: scene
+                    .threads
+                    .task_count(scratch.slots.len())
+                    .min(scratch.slots.len()),
+                slots: &scratch.slots,
+                staging,
+            };
+            scene.threads.run(work, &|task| task.write(scene));
+        });
         Ok(())
+    }
+}
+
+/// Some slots, and the places for their records.
+struct SlotRecords<'a, R> {
+    slots: &'a [u32],
+    staging: &'a mut [R],
+    tasks: usize,
+}
+
+impl<R: Send> Work for SlotRecords<'_, R> {
+    fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let count = self.slots.len() / self.tasks;
+        let (slots, staging) = (self.slots.split_at(count), self.staging.split_at_mut(count));
+        let parts = [
+            (slots.0, staging.0, 1),
+            (slots.1, staging.1, self.tasks - 1),
+        ];
+        parts.map(|(slots, staging, tasks)| Self {
+            slots,
+            staging,
+            tasks,
+        })
+    }
+}
+
+impl<R: GpuRecord> SlotRecords<'_, R> {
+    fn write(self, scene: &Scene) {
+        let (storage, present) = (&scene.storage, scene.storage.attached_rows());
+        let slot_at = |index: usize| self.slots.get(index).copied().map(Slot::of_gpu_slot);
+        for (index, (place, &slot)) in self.staging.iter_mut().zip(self.slots).enumerate() {
+            if let Some(far) = slot_at(index + lookahead::RECORD_SLOTS) {
+                storage.prefetch_slot(far);
+            }
+            let near = slot_at(index + lookahead::RECORD_ROWS);
+            if let Some(near) = near.filter(|&slot| storage.is_alive(slot)) {
+                prefetch_sources::<R>(storage, PageRows::only(storage.location(near)));
+            }
+            let at = present(Slot::of_gpu_slot(slot));
+            *place = at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)));
+        }
     }
 }

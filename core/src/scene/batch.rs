@@ -126,7 +126,7 @@ impl Scene {
                 self.storage
                     .mark_moved(self.storage.location(reparent.node));
                 self.changes
-                    .reparented(&self.storage, &self.tables.listeners, [reparent]);
+                    .reparented(&mut self.storage, &self.tables.listeners, reparent);
             }
         } else {
             for step in undo.drain(..).rev() {

@@ -94,6 +94,8 @@ impl Scene {
             }
             new_geometry_slots[old.0.slot().index()] = new.0.slot();
             map.geometries.insert(old, new);
+            self.changes
+                .geometry_changed(&mut self.storage, new.0.slot());
         }
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();
@@ -109,9 +111,7 @@ impl Scene {
         let is_root =
             |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
         map.roots = map.iter().filter(is_root).map(|(_, new)| new).collect();
-        if !map.geometries.is_empty() {
-            self.changes.edited();
-        }
+
         self.register_copies(&map);
         for (old, new) in map.iter() {
             if let Some(mut extras) = source.extras(source.location(old.slot())) {
@@ -152,7 +152,7 @@ impl Scene {
     fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
             self.changes
-                .spawned(&self.storage, &self.tables.listeners, node);
+                .spawned(&mut self.storage, &self.tables.listeners, node);
         }
         if !self.tables.components.is_empty() {
             for &node in &map.new {

@@ -1,6 +1,5 @@
 //! Removing nodes.
 
-use crate::changes::Reparent;
 use crate::storage::{ATTACHED, DETACHED, Location, Span};
 use crate::tables::SideTable;
 use crate::{Cause, Error, NodeId, Scene};
@@ -73,14 +72,8 @@ impl Scene {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
         self.storage.mark_children_moved(parent);
-        let storage = &self.storage;
-        let moves = storage.children(parent).map(|child| Reparent {
-            node: storage.slot(child),
-            from: storage.slot(parent),
-            to: root,
-        });
         self.changes
-            .reparented(storage, &self.tables.listeners, moves);
+            .children_reparented(&mut self.storage, &self.tables.listeners, parent, root);
         let to = self.storage.end_of(self.storage.location(root));
         self.storage.relocate(descendants, to);
     }
@@ -117,7 +110,7 @@ impl Scene {
             });
         }
         self.changes
-            .removed(&self.storage, span, &mut self.deferred.panic);
+            .removed(&mut self.storage, span, &mut self.deferred.panic);
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());

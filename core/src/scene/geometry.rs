@@ -13,8 +13,10 @@ impl Scene {
     pub fn add_geometry(&mut self, bounds: impl Into<Shape>) -> Result<GeometryId, Error> {
         let shape = bounds.into().checked()?;
         self.check_geometry_room(1)?;
-        self.changes.edited();
-        Ok(self.geometries.add(shape))
+        let geometry = self.geometries.add(shape);
+        self.changes
+            .geometry_changed(&mut self.storage, geometry.0.slot());
+        Ok(geometry)
     }
 
     /// How many geometries are alive.
@@ -76,7 +78,7 @@ impl Scene {
     ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         let shape = bounds.into().checked()?;
-        self.changes.edited();
+        self.changes.geometry_changed(&mut self.storage, slot);
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
     }
@@ -146,7 +148,7 @@ impl Scene {
         if self.geometries.is_used(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
-        self.changes.edited();
+        self.changes.geometry_changed(&mut self.storage, slot);
         self.geometries.remove(slot);
         Ok(())
     }
@@ -159,7 +161,8 @@ impl Scene {
         let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
         let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();
         for geometry in &unused {
-            self.changes.edited();
+            self.changes
+                .geometry_changed(&mut self.storage, geometry.0.slot());
             self.geometries.remove(geometry.0.slot());
         }
         unused

@@ -216,7 +216,7 @@ impl Scene {
         } else {
             self.storage.mark_moved(root);
             self.changes
-                .reparented(&self.storage, &self.tables.listeners, [reparent]);
+                .reparented(&mut self.storage, &self.tables.listeners, reparent);
         }
         self.relocate(checked);
     }
@@ -225,7 +225,8 @@ impl Scene {
     /// parent, so that a batch can still undo it.
     #[inline]
     pub(super) fn relocate(&mut self, &Move { subtree, to }: &Move) {
-        self.changes.relocating(&self.storage, subtree, to.parent);
+        self.changes
+            .relocating(&mut self.storage, subtree, to.parent);
         self.storage.relocate(subtree, to);
     }
 }

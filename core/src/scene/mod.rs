@@ -45,7 +45,7 @@ use crate::storage::{ATTACHED, DETACHED, Location, Storage};
 use crate::tables::{Geometries, LayerNames, SideTables, StableIds};
 use crate::types::SceneKey;
 use crate::update::Updater;
-use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, UpdateStats};
+use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, StageTimes, UpdateStats};
 
 /// A forest of nodes, each with a transform and perhaps geometry.
 ///
@@ -63,12 +63,14 @@ pub struct Scene {
     deferred: DeferredEdits,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
-    threads: Threads,
+    pub(crate) threads: Threads,
     /// Identifies this scene to its snapshots and feed cursors.
     pub(crate) key: SceneKey,
     updater: Updater,
     /// What the last update that a caller asked for did.
     pub(crate) last_update: UpdateStats,
+    /// `None` unless they are tracked.
+    stage_times: Option<StageTimes>,
     query_scratch: ScratchPool,
     /// Scratch space for the undo log of a batch of reparents.
     undo: Vec<Undo>,
@@ -173,6 +175,7 @@ impl Scene {
             key: SceneKey::unique(),
             updater: Updater::default(),
             last_update: UpdateStats::default(),
+            stage_times: None,
             query_scratch: ScratchPool::default(),
             undo: Vec::new(),
         };

@@ -3,7 +3,7 @@
 use crate::changes::Watchers;
 use crate::storage::{Flag, attributes};
 use crate::types::{HIDDEN_ROOTS, Slot};
-use crate::{Error, Layers, NodeId, Scene};
+use crate::{Error, GeometryId, Layers, NodeId, Scene};
 
 /// # Rendering
 impl Scene {
@@ -18,11 +18,23 @@ impl Scene {
         self.storage.occupant(Slot::of_gpu_slot(slot))
     }
 
+    /// The geometry that has a [slot](crate::GeometryId::gpu_slot) now.
+    pub fn find_geometry_by_gpu_slot(&self, slot: u32) -> Option<GeometryId> {
+        self.geometries.occupant(Slot(slot))
+    }
+
+    /// The length that a renderer's buffer of palettes needs, in matrices. Each skinned node's
+    /// [record](crate::GpuSkin) says where its palette lies in that buffer. New palettes take the
+    /// places of those that have gone.
+    pub fn gpu_palette_len(&self) -> u32 {
+        self.tables.skins.buffer_len()
+    }
+
     /// Marks every node as not [occluded](crate::NodeMut::set_occluded), as after a camera cut.
     /// It takes time at most linear in the scene.
     pub fn clear_occlusion(&mut self) {
-        self.storage.clear_flag(Flag::Occluded, |page, rows| {
-            self.changes.attribute_changed(attributes::OCCLUDED.in_feed)(page, rows);
+        self.storage.clear_flag(Flag::Occluded, |storage, part| {
+            self.changes.attribute_changed(attributes::OCCLUDED.in_feed)(storage, part);
         });
     }
 
@@ -48,20 +60,21 @@ impl Scene {
     }
 
     /// Starts or stops keeping each node's [previous world
-    /// matrix](crate::NodeRef::previous_world_matrix), which takes 60 bytes a node. It is off at
+    /// matrix](crate::NodeRef::previous_world_matrix), which takes 52 bytes a node. It is off at
     /// first, and starting visits every node.
     pub fn track_motion(&mut self, track: bool) {
-        self.changes.track_motion(&self.storage, track);
+        self.changes.track_motion(&mut self.storage, track);
     }
 
     /// Makes the present world matrices the previous ones. Call it once for each rendered frame,
     /// before the next one's edits. It does nothing unless motion is [tracked](Self::track_motion).
     ///
-    /// It updates the scene if need be, and takes time by the nodes that moved in the frame.
+    /// It updates the scene if need be. It copies no matrix, and takes at most time by the nodes that
+    /// moved in the frame.
     pub fn end_frame(&mut self) {
         if self.tracks_motion() {
             self.run_update();
-            self.changes.frame_ended(&self.storage);
+            self.storage.end_frame();
         }
     }
 }

@@ -64,7 +64,7 @@ impl Scene {
             None => self.stable_ids.issue(node.slot()),
         }
         self.changes
-            .spawned(&self.storage, &self.tables.listeners, node);
+            .spawned(&mut self.storage, &self.tables.listeners, node);
         node
     }
 
@@ -163,7 +163,7 @@ impl Scene {
         }
         for id in depth_first_ids {
             self.changes
-                .spawned(&self.storage, &self.tables.listeners, id);
+                .spawned(&mut self.storage, &self.tables.listeners, id);
         }
         Ok(ids)
     }

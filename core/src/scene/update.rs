@@ -1,8 +1,29 @@
 //! An update, as a list of stages.
+//!
+//! The plan is a list of pages, each with masks of its stale rows. Every later stage works from that
+//! list, and so costs nothing for a page that has not changed.
 
+use crate::changes::Watchers;
 use crate::tables::SideTable;
-use crate::update::{Scope, UpdateParams};
-use crate::{Scene, UpdateStats};
+use crate::update::{Scope, StageClock, UpdateParams};
+use crate::{Scene, StageTimes, UpdateStats};
+
+/// # Timing updates
+impl Scene {
+    /// Starts or stops timing the stages of updates. It is off at first.
+    pub fn track_stage_times(&mut self, track: bool) {
+        self.stage_times = track.then(StageTimes::default);
+    }
+
+    /// How long each stage of the latest update took, if that is
+    /// [tracked](Self::track_stage_times). An update with nothing to do, such as that of an
+    /// [`end_frame`](Self::end_frame) straight after another, leaves the times as they are.
+    ///
+    /// On `wasm32-unknown-unknown`, which has no clock, they are zero.
+    pub fn stage_times(&self) -> Option<StageTimes> {
+        self.stage_times
+    }
+}
 
 impl Scene {
     /// Brings the whole scene up to date. It leaves [`Scene::last_update`] to the caller, since the
@@ -28,32 +49,51 @@ impl Scene {
             changes,
             ..
         } = self;
+        let mut clock = StageClock::start(self.stage_times.is_some());
         let skins = &mut self.tables.skins;
+        changes.stop_unread_feed(storage);
         let params = UpdateParams {
             local_boxes: self.geometries.bounds(),
             kernels: self.kernels,
             threads: &self.threads,
+            finds_mirrored: changes.is_watched_by(Watchers::FEED),
         };
 
-        // 1. Plan: find the stale rows.
+        // 1. Find the stale rows.
         let mut plan = updater.plan(storage, scope, params.kernels);
-        // 2. Report them now, since running the plan consumes it.
-        changes.updating(storage, plan.stale_rows());
-        if !skins.is_empty() {
-            skins.find_stale_in_plan(storage, &plan);
+        clock.ended(|times| &mut times.plan);
+
+        // 2. Arrange for their old matrices to be kept.
+        if changes.is_watched_by(Watchers::MOTION) {
+            plan.keep_previous_matrices(storage);
+            clock.ended(|times| &mut times.tracking);
         }
+
         // 3. Recompute their matrices and boxes, in parallel, and refit the directory.
         let mut stats = plan.run(storage, params);
+        clock.ended(|times| &mut times.matrices);
 
-        // 4. Pose the stale skins. A joint may lie anywhere, so this waits for all matrices.
+        // 4. Report them.
+        changes.updated(storage, plan.stale_rows());
+        clock.ended(|times| &mut times.tracking);
+
+        // 5. Pose the stale skins. A joint may lie anywhere, so this waits for all matrices.
         if !skins.is_empty() {
-            stats.skins_changed = skins.pose(storage, scope, params);
+            skins.find_stale(storage, plan.stale_rows());
+            stats.skins_changed = updater.pose(skins, storage, scope, params);
+            clock.ended(|times| &mut times.palettes);
         }
-        // 5. Posing has marked the boxes of the skinned nodes. Take just those through 1 to 3.
+
+        // 6. Take the boxes of the posed nodes into their pages and the directory, and report them.
         if stats.skins_changed > 0 {
-            plan = updater.plan(storage, scope, params.kernels);
-            changes.updating(storage, plan.stale_rows());
+            let mut plan = updater.plan_skin_bounds(storage, scope);
             plan.run(storage, params);
+            changes.posed(storage, plan.stale_rows());
+            clock.ended(|times| &mut times.skin_bounds);
+        }
+
+        if let Some(times) = &mut self.stage_times {
+            *times = clock.times;
         }
         stats
     }

@@ -17,6 +17,8 @@ pub(crate) struct SearchScratch {
     pub(super) states: Vec<TaskState<TaskResults>>,
     /// A list for results that are converted or counted before the caller gets them.
     pub(crate) nodes: Vec<NodeId>,
+    /// The slots whose records are being written.
+    pub(crate) slots: Vec<u32>,
 }
 
 /// What one task has found, by region.
@@ -57,6 +59,8 @@ impl ScratchPool {
                 release_excess(list, 2 * nodes_per_task);
             }
             release_excess(&mut scratch.nodes, storage.len());
+            scratch.slots.clear();
+            release_excess(&mut scratch.slots, storage.len());
         }
     }
 
@@ -64,7 +68,10 @@ impl ScratchPool {
         let bytes = |scratch: &SearchScratch| {
             let lists = scratch.states.iter().flat_map(|state| &state.scratch.lists);
             let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
-            heap_bytes(&scratch.candidates) + heap_bytes(&scratch.states) + nodes
+            heap_bytes(&scratch.candidates)
+                + heap_bytes(&scratch.states)
+                + heap_bytes(&scratch.slots)
+                + nodes
         };
         let pool = self.lock();
         heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()

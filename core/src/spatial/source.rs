@@ -119,7 +119,7 @@ impl<'a> Source<'a> {
     fn compute_boxes(self, part: PageRows, boxes: &mut BoxColumn) -> RowMask {
         let (page, world) = (self.storage.page(part.page), self.storage.world(part.page));
         let rows = part.rows & page.live;
-        let finite = self.kernels.world_boxes(
+        let mut finite = self.kernels.world_boxes(
             world.matrices,
             page.locals,
             self.local_boxes,
@@ -127,7 +127,11 @@ impl<'a> Source<'a> {
             boxes,
             Ahead::NONE,
         );
-        page.overlay_skin_boxes(boxes, finite) & rows
+        for row in page.skinned() {
+            boxes.set(row, world.boxes.get(row));
+            finite.set(row, world.boxes.get(row).is_finite());
+        }
+        finite & rows
     }
 
     /// One row's world box.

@@ -202,7 +202,7 @@ impl Arena {
 
     /// Frees surplus spare pages. Only slabs at the end can be freed, so the last pages in use move
     /// into the places of spares. `renamed` is called with each page that moves, its old id and its
-    /// new id.
+    /// new id, and has to mark the page in the directory.
     pub(super) fn trim(&mut self, mut renamed: impl FnMut(Page<'_>, PageId, PageId)) {
         let keep = self.max_spares() - SLAB_PAGES;
         // The spare with the highest id goes first, so the last page is either that spare or in
@@ -215,6 +215,8 @@ impl Arena {
             if hole != last {
                 self.move_columns(last, hole);
                 self.headers.swap(last.index(), hole.index());
+                // What is cached by page id is not moved along, and has to be worked out again.
+                self[hole].layout_dirty = true;
                 renamed(self.get(hole), last, hole);
             }
             self.headers.pop();
@@ -236,6 +238,7 @@ impl Arena {
     /// them.
     fn move_columns(&mut self, from: PageId, to: PageId) {
         self.set_may_have_overrides(to, self.may_have_overrides(from));
+        self.worlds.move_previous(from, to);
         let old = self.get_mut(from);
         let depths = mem::replace(old.depths, [NO_DEPTH; ROWS]);
         let inputs = (*old.locals, depths, *old.ids, mem::take(old.flag_columns));

@@ -14,7 +14,7 @@
 //!
 //! Moves, clones, grafts and snapshots copy every flag and column, so they need no entry.
 
-use pleach_simd::{Bounds, Matrix, RowMask};
+use pleach_simd::{Matrix, RowMask};
 
 use super::columns::optional_columns;
 use super::shift::Shift;
@@ -112,6 +112,8 @@ macro_rules! attributes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Flag {
             $($($flag,)?)*
+            /// The node has a skin. Posing writes its stored box, even in a scene that keeps no others.
+            Skinned,
             /// The node or an ancestor is hidden.
             HiddenInTree,
             /// The node or an ancestor is disabled.
@@ -126,8 +128,7 @@ macro_rules! attributes {
             pivot: [f32; 3],
             /// A position in f64: see [`large_world`](super::large_world).
             precise: [f64; 3],
-            /// The world box of a skinned node, which overrides that of its geometry.
-            skin_box: Bounds,
+
             $($($column: $type,)?)*
         }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, SubAssign};
 
-use pleach_simd::{Column, ROWS, RowMask};
+use pleach_simd::{Column, ROWS, RowMask, prefetch};
 
 use super::Flag;
 use super::shift::Shift;
@@ -125,6 +125,11 @@ impl FlagColumns {
     pub(super) fn with_any(&self, flags: Flags) -> RowMask {
         let columns = flags.indexes().map(|index| self.0[index]);
         columns.fold(RowMask::NONE, BitOr::bitor)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, flag: Flag) {
+        prefetch(&self.0[flag as usize]);
     }
 
     /// The flags that any row has.

@@ -3,7 +3,7 @@
 
 use pleach_simd::RowMask;
 
-use super::{Flag, Flags, Location, Page, PageId, Span, Storage};
+use super::{Flag, Flags, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
 
 impl Storage {
@@ -23,7 +23,7 @@ impl Storage {
         at: Location,
         flag: Flag,
         present: bool,
-        mut changed: impl FnMut(Page<'_>, RowMask),
+        mut changed: impl FnMut(&mut Self, PageRows),
     ) {
         let only = RowMask::only(at.row());
         self.flags_seen |= Flags::of(flag).under(Flags::NONE);
@@ -39,15 +39,16 @@ impl Storage {
         self.pages
             .get_mut(at.page())
             .set_flags(only, flag.into(), present);
-        changed(self.page(at.page()), only);
+        changed(self, PageRows::only(at));
     }
 
     /// Clears a flag on every node, and calls `changed` with the rows that had it. The flag must
     /// not be one that descendants inherit.
-    pub(crate) fn clear_flag(&mut self, flag: Flag, mut changed: impl FnMut(Page<'_>, RowMask)) {
+    pub(crate) fn clear_flag(&mut self, flag: Flag, mut changed: impl FnMut(&mut Self, PageRows)) {
         for id in (0..self.pages.headers.len() as u32).map(PageId) {
             if self[id].flags.contains(flag) {
-                changed(self.page(id), self.page(id).flagged(flag));
+                let rows = self.page(id).flagged(flag);
+                changed(self, PageRows { page: id, rows });
                 self.pages
                     .get_mut(id)
                     .set_flags(RowMask::ALL, flag.into(), false);
@@ -78,7 +79,7 @@ impl Storage {
             if let Some(in_tree) = flag.in_tree()
                 && old.contains(in_tree) != new.contains(in_tree)
             {
-                // No callback is needed: the nodes are moving, so the update will report them.
+                // The move may yet be undone, so these rows are reported with the reparent.
                 self.propagate_flag(span, flag, new.contains(in_tree), &mut |_, _| {});
             }
         }
@@ -91,7 +92,7 @@ impl Storage {
         span: Span,
         flag: Flag,
         present: bool,
-        changed: &mut impl FnMut(Page<'_>, RowMask),
+        changed: &mut impl FnMut(&mut Self, PageRows),
     ) {
         let Some(in_tree) = flag.in_tree() else {
             return;
@@ -105,7 +106,13 @@ impl Storage {
             self.pages
                 .get_mut(page)
                 .set_flags(reached, in_tree.into(), present);
-            changed(self.page(page), reached);
+            changed(
+                self,
+                PageRows {
+                    page,
+                    rows: reached,
+                },
+            );
             next = match stop {
                 Some(row) => self.after_subtree_in(span, Location::new(page, row)),
                 None => self.next_page_of(span, page).map(|id| self.first_in(id)),

@@ -107,4 +107,8 @@ pub(crate) struct StaleRows {
     pub(crate) matrices: RowMask,
     /// The rows that get a new world box, which include those that get a new matrix.
     pub(crate) boxes: RowMask,
+    /// Those of `matrices` that mirror, once an update that looks for them has run.
+    pub(crate) mirrored: RowMask,
+    /// Whether rows have come to the page, left it or moved in it since its last update.
+    pub(crate) is_rearranged: bool,
 }

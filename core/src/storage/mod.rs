@@ -24,6 +24,7 @@ mod slab;
 mod world;
 mod arena;
 mod directory;
+mod history;
 
 // The operations of `Storage`, by topic.
 mod order;
@@ -45,12 +46,14 @@ pub(crate) use self::columns::{Flags, OptionalColumn};
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
 pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
 use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
+use self::history::History;
+pub(crate) use self::history::{ChangedRows, Marks, PreviousColumns};
 pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
 pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::summary::{PageGeometry, ParentLinks, segment_rows, segment_rows_between};
 pub(crate) use self::world::{PageAccess, PageWriter, WorldColumns, WorldColumnsMut};
-pub(crate) use self::write::SkinBoxLink;
+
 use crate::base::memory::heap_bytes;
 use crate::base::slots::SlotTable;
 use crate::base::tuning::Tuning;
@@ -69,6 +72,7 @@ pub(crate) const ATTACHED: Slot = Slot(1);
 pub(crate) struct Storage {
     pub(crate) pages: Arena,
     pub(crate) directory: Directory,
+    pub(crate) history: History,
     /// Maps each handle to its node's current row.
     slots: SlotTable<Location>,
     layout: PageLayout,
@@ -96,6 +100,7 @@ impl Storage {
         let mut storage = Self {
             pages,
             directory: Directory::new(first, tuning.branch_width),
+            history: History::default(),
             slots: SlotTable::new(tuning.max_generation),
             layout: PageLayout::new(tuning.page_rows),
             flags_seen: Flags::NONE,
@@ -175,16 +180,17 @@ impl Storage {
 
     /// The box that an update would give a row whose world matrix is `world`, if that box is
     /// finite. `local_boxes` holds the local box of each geometry, indexed by the geometry's slot.
+    /// For a skinned row it is the box of its last pose.
     pub(crate) fn compute_world_box(
         &self,
         at: Location,
         world: &Matrix,
         local_boxes: &[Bounds],
     ) -> Option<Bounds> {
-        let of_geometry = || single::world_box(world, &local_boxes[self.geometry(at).index()]);
-        let bounds = self
-            .optional(at, |all| &all.skin_box)
-            .unwrap_or_else(of_geometry);
+        let bounds = match self.has_flag(at, Flag::Skinned) {
+            true => self.world(at.page()).boxes.get(at.row()),
+            false => single::world_box(world, &local_boxes[self.geometry(at).index()]),
+        };
         bounds.is_finite().then_some(bounds)
     }
 
@@ -208,6 +214,22 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn world(&self, id: PageId) -> WorldColumns<'_> {
         self.pages.worlds.get(id)
+    }
+
+    /// Points the first of `matrices` at the stored world matrices of `rows`. Rows that follow each
+    /// other in one page share the look-up of its column.
+    #[inline]
+    pub(crate) fn gather_matrices<'a>(&'a self, rows: &[Location], matrices: &mut [&'a Matrix]) {
+        let Some(mut page) = rows.first().map(|at| at.page()) else {
+            return;
+        };
+        let mut column = self.world(page).matrices;
+        for (matrix, at) in matrices.iter_mut().zip(rows) {
+            if at.page() != page {
+                (page, column) = (at.page(), self.world(at.page()).matrices);
+            }
+            *matrix = &column[at.row()];
+        }
     }
 
     #[inline]
@@ -282,10 +304,15 @@ impl Storage {
     /// Takes on the contents of `saved`, a copy of this storage from another time. Handles that
     /// were issued in between are never issued again.
     pub(crate) fn restore(&mut self, saved: &Self) {
+        let past = self.past();
         self.slots.restore(&saved.slots);
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
         self.flags_seen |= saved.flags_seen;
+        self.history = History::default();
+        if let Some(past) = past {
+            self.resume_motion(past);
+        }
 
         // The origin and `keeps_boxes` are not restored. Where `saved` had other values, its world
         // state has to be recomputed with the current ones.
@@ -300,6 +327,7 @@ impl Storage {
     pub(crate) fn heap_bytes(&self) -> usize {
         self.pages.heap_bytes()
             + self.directory.heap_bytes()
+            + self.history.heap_bytes()
             + self.slots.heap_bytes()
             + heap_bytes(&self.in_transit)
             + heap_bytes(&self.unplaced)

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::iter;
 
-use pleach_simd::RowMask;
+use pleach_simd::{RowMask, rows_no_deeper};
 
 use super::{ATTACHED, DETACHED, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
@@ -170,11 +170,48 @@ impl Storage {
         }
     }
 
+    /// A function from a page that is in use to those of its rows, live or not, that lie in the
+    /// attached part of the order.
+    #[inline]
+    pub(crate) fn attached_in(&self) -> impl Fn(PageId) -> RowMask {
+        let root = self.location(ATTACHED);
+        let starts_first = root.page() == self.directory.first();
+        move |page| {
+            if page == root.page() {
+                return RowMask::after(root.row());
+            }
+            match starts_first || self.directory.compare(root.page(), page).is_lt() {
+                true => RowMask::ALL,
+                false => RowMask::NONE,
+            }
+        }
+    }
+
+    /// The rows of all nodes, page by page, without the hidden roots.
+    pub(crate) fn node_pages(&self) -> impl Iterator<Item = PageRows> {
+        self.pages_of(self.everything()).map(|mut part| {
+            if self[part.page].min_depth == 0 {
+                part.rows -= rows_no_deeper(self.page(part.page).depths, 0);
+            }
+            part
+        })
+    }
+
     /// The live rows of a span, page by page.
     #[inline]
     pub(crate) fn pages_of(&self, span: Span) -> impl Iterator<Item = PageRows> + Clone + use<'_> {
         let next = move |&page: &PageId| self.next_page_of(span, page);
         iter::successors(Some(span.first.page()), next).map(move |page| self.rows_of(span, page))
+    }
+
+    /// As [`Storage::pages_of`], for a `visit` that writes. It must not change the hierarchy.
+    #[inline]
+    pub(crate) fn for_each_page(&mut self, span: Span, mut visit: impl FnMut(&mut Self, PageRows)) {
+        let mut next = Some(span.first.page());
+        while let Some(page) = next {
+            next = self.next_page_of(span, page);
+            visit(self, self.rows_of(span, page));
+        }
     }
 
     /// The live rows of a span in one of its pages.

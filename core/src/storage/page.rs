@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 
-use pleach_simd::{BoxColumn, Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
+use pleach_simd::{Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, single};
 
 use super::columns::FlagColumns;
 use super::shift::Shift;
@@ -111,28 +111,6 @@ impl Header {
         self.optional.as_ref()?.pivot.get(row).copied()
     }
 
-    /// The rows that have a skin's box.
-    #[inline]
-    pub(crate) fn skinned(&self) -> RowMask {
-        let skinned = self.optional.as_ref().map(|all| all.skin_box.present());
-        skinned.unwrap_or_default()
-    }
-
-    /// Overwrites the boxes of the skinned rows in `boxes` with their skins' boxes. Returns
-    /// `finite`, the set of rows whose boxes are finite, corrected for the skinned rows.
-    #[inline]
-    pub(crate) fn overlay_skin_boxes(&self, boxes: &mut BoxColumn, mut finite: RowMask) -> RowMask {
-        if let Some((skin_boxes, rows)) =
-            self.optional.as_ref().and_then(|all| all.skin_box.column())
-        {
-            for row in rows {
-                boxes.set(row, skin_boxes[row]);
-                finite.set(row, skin_boxes[row].is_finite());
-            }
-        }
-        finite
-    }
-
     /// Frees the optional columns that are empty and whose grace period is over.
     #[inline]
     pub(crate) fn release_unused_columns(&mut self) {
@@ -200,10 +178,24 @@ impl Page<'_> {
         }
     }
 
+    /// The rows that have a skin.
+    #[inline]
+    pub(crate) fn skinned(&self) -> RowMask {
+        self.flagged(Flag::Skinned)
+    }
+
     /// The rows that have a flag.
+
     #[inline]
     pub(crate) fn flagged(&self, flag: Flag) -> RowMask {
         self.flagged_any(flag.into())
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_flag(&self, flag: Flag) {
+        if self.flags.contains(flag) {
+            self.flag_columns.prefetch(flag);
+        }
     }
 
     /// The rows that have any of some flags.
@@ -213,7 +205,7 @@ impl Page<'_> {
     }
 
     #[inline]
-    pub(super) fn flags_of(&self, row: usize) -> Flags {
+    pub(crate) fn flags_of(&self, row: usize) -> Flags {
         self.flag_columns.get(row, self.flags)
     }
 }

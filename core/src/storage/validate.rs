@@ -27,6 +27,7 @@ impl Storage {
         let mut directory = self.directory.clone();
         self.pages.touched_pages().for_each(|id| directory.mark(id));
         directory.validate(&self.pages)?;
+        self.validate_history()?;
         self.validate_order()
     }
 

@@ -39,9 +39,16 @@ pub(crate) struct WorldColumnsMut<'a> {
     pub(crate) summary: &'a mut Summary,
 }
 
+type MatrixColumns = SlabColumn<UnsafeCell<Column<Matrix>>>;
+
 #[derive(Debug)]
 struct WorldSlab {
-    matrices: SlabColumn<UnsafeCell<Column<Matrix>>>,
+    matrices: MatrixColumns,
+    /// A second column for each page, while motion is tracked. One of a page's two columns holds its
+    /// world matrices, and the other previous ones.
+    second: Option<MatrixColumns>,
+    /// A bit for each page whose world matrices are in `second`.
+    flipped: u16,
     boxes: SlabColumn<UnsafeCell<BoxColumn>>,
     summaries: SlabColumn<UnsafeCell<Summary>>,
 }
@@ -51,12 +58,43 @@ struct WorldSlab {
 unsafe impl Sync for WorldSlab {}
 
 impl WorldSlab {
-    fn blank() -> Result<Self> {
+    fn blank(keeps_previous: bool) -> Result<Self> {
+        let matrices = || SlabColumn::try_from_fn(|_| UnsafeCell::new([IDENTITY; ROWS]));
         Ok(Self {
-            matrices: SlabColumn::try_from_fn(|_| UnsafeCell::new([IDENTITY; ROWS]))?,
+            matrices: matrices()?,
+            second: keeps_previous.then(matrices).transpose()?,
+            flipped: 0,
             boxes: SlabColumn::try_from_fn(|_| UnsafeCell::new(BoxColumn::EMPTY))?,
             summaries: SlabColumn::try_from_fn(|_| UnsafeCell::new(Summary::BLANK))?,
         })
+    }
+
+    /// The column that holds a page's world matrices.
+    #[inline(always)]
+    fn current(&self, index: usize) -> &UnsafeCell<Column<Matrix>> {
+        match &self.second {
+            Some(second) if self.flipped >> index & 1 != 0 => &second[index],
+            _ => &self.matrices[index],
+        }
+    }
+
+    /// The page's other column. Motion must be tracked.
+    #[inline(always)]
+    fn previous(&self, index: usize) -> &UnsafeCell<Column<Matrix>> {
+        match self.flipped >> index & 1 {
+            0 => &self.second.as_ref().expect("motion is tracked")[index],
+            _ => &self.matrices[index],
+        }
+    }
+
+    /// Frees the second columns, and keeps the world matrices that they hold.
+    fn drop_second(&mut self) {
+        let Some(mut second) = self.second.take() else {
+            return;
+        };
+        for index in RowMask(std::mem::take(&mut self.flipped).into()) {
+            *self.matrices[index].get_mut() = *second[index].get_mut();
+        }
     }
 
     /// # Safety
@@ -66,7 +104,7 @@ impl WorldSlab {
         // SAFETY: the caller guarantees that nothing writes the page while these references live.
         unsafe {
             WorldColumns {
-                matrices: &*self.matrices[index].get(),
+                matrices: &*self.current(index).get(),
                 boxes: &*self.boxes[index].get(),
                 summary: &*self.summaries[index].get(),
             }
@@ -80,7 +118,7 @@ impl WorldSlab {
         // SAFETY: the caller guarantees that these are the only references to the page.
         unsafe {
             WorldColumnsMut {
-                matrices: &mut *self.matrices[index].get(),
+                matrices: &mut *self.current(index).get(),
                 boxes: &mut *self.boxes[index].get(),
                 summary: &mut *self.summaries[index].get(),
             }
@@ -94,6 +132,8 @@ pub(crate) struct WorldStore {
     slabs: Vec<WorldSlab>,
     /// By page id, the index of the job that may write the page, or [`NO_JOB`].
     jobs: Vec<u32>,
+    /// Whether every slab has second columns.
+    keeps_previous: bool,
 }
 
 const NO_JOB: u32 = u32::MAX;
@@ -114,6 +154,41 @@ impl WorldStore {
     pub(super) fn get_mut(&mut self, page: PageId) -> WorldColumnsMut<'_> {
         // SAFETY: the result borrows `self` mutably, so no other reference to the page can exist.
         unsafe { self.slabs[page.slab()].page_mut(page.in_slab()) }
+    }
+
+    /// Gives every page a second column of matrices, or takes those away.
+    pub(super) fn keep_previous(&mut self, keep: bool) {
+        self.keeps_previous = keep;
+        for slab in &mut self.slabs {
+            slab.drop_second();
+            slab.second = keep.then(|| SlabColumn::from_fn(|_| UnsafeCell::new([IDENTITY; ROWS])));
+        }
+    }
+
+    /// A page's second column. Motion must be tracked.
+    #[inline]
+    pub(crate) fn previous(&self, page: PageId) -> &Column<Matrix> {
+        // SAFETY: every way to write a page borrows `self` mutably.
+        unsafe { &*self.slabs[page.slab()].previous(page.in_slab()).get() }
+    }
+
+    #[inline]
+    pub(super) fn previous_mut(&mut self, page: PageId) -> &mut Column<Matrix> {
+        // SAFETY: the result borrows `self` mutably, so no other reference to the page can exist.
+        unsafe { &mut *self.slabs[page.slab()].previous(page.in_slab()).get() }
+    }
+
+    /// Makes a page's two columns of matrices trade places. Motion must be tracked.
+    #[inline]
+    pub(super) fn flip(&mut self, page: PageId) {
+        self.slabs[page.slab()].flipped ^= 1 << page.in_slab();
+    }
+
+    /// Copies a page's second column, if it has one, to another page.
+    pub(super) fn move_previous(&mut self, from: PageId, to: PageId) {
+        if self.keeps_previous {
+            *self.previous_mut(to) = *self.previous(from);
+        }
     }
 
     /// Assigns a page to a job, or to no job.
@@ -139,7 +214,7 @@ impl WorldStore {
     }
 
     pub(super) fn grow(&mut self) -> Result<()> {
-        self.slabs.push(WorldSlab::blank()?);
+        self.slabs.push(WorldSlab::blank(self.keeps_previous)?);
         self.jobs.extend([NO_JOB; SLAB_PAGES]);
         Ok(())
     }
@@ -155,11 +230,13 @@ impl WorldStore {
         self.jobs.iter().all(|&job| job == NO_JOB)
     }
 
+    /// The heap bytes that [`WorldStore::SLAB_BYTES`] leaves out.
     pub(super) fn table_bytes(&self) -> usize {
-        heap_bytes(&self.slabs) + heap_bytes(&self.jobs)
+        let second = usize::from(self.keeps_previous) * MatrixColumns::BYTES;
+        heap_bytes(&self.slabs) + heap_bytes(&self.jobs) + self.slabs.len() * second
     }
 
-    /// A copy of the first `slabs` slabs.
+    /// A copy of the first `slabs` slabs, without previous matrices.
     pub(super) fn copy_of_first(&self, slabs: usize) -> Self {
         let copy = |slab: &WorldSlab| {
             // SAFETY: every way to write a page borrows `self` mutably, and `self` is borrowed here
@@ -167,6 +244,8 @@ impl WorldStore {
             let page = |index| unsafe { slab.page(index) };
             WorldSlab {
                 matrices: SlabColumn::from_fn(|index| UnsafeCell::new(*page(index).matrices)),
+                second: None,
+                flipped: 0,
                 boxes: SlabColumn::from_fn(|index| UnsafeCell::new(page(index).boxes.clone())),
                 summaries: SlabColumn::from_fn(|index| {
                     UnsafeCell::new(page(index).summary.clone())
@@ -176,6 +255,7 @@ impl WorldStore {
         Self {
             slabs: self.slabs[..slabs].iter().map(copy).collect(),
             jobs: self.jobs[..slabs * SLAB_PAGES].to_vec(),
+            keeps_previous: false,
         }
     }
 }
@@ -256,12 +336,40 @@ impl PageWriter<'_> {
         unsafe { &mut *self.owned_slab(page).summaries[page.in_slab()].get() }
     }
 
+    /// Copies the world matrices of some rows of one of this writer's pages to its second column.
+    #[inline]
+    pub(crate) fn save_previous(&mut self, page: PageId, rows: RowMask) {
+        self.fence();
+        let (slab, index) = (self.owned_slab(page), page.in_slab());
+        // SAFETY: `owned_slab` checks that the page is this writer's, and `self` is borrowed mutably,
+        // so nothing else refers to the page. Its two columns are different allocations.
+        let (from, to) = unsafe {
+            (
+                &*slab.current(index).get(),
+                &mut *slab.previous(index).get(),
+            )
+        };
+        for row in rows {
+            to[row] = from[row];
+        }
+    }
+
+    /// Prefetches what [`PageWriter::save_previous`] writes.
+    #[inline]
+    pub(crate) fn prefetch_previous(&self, page: PageId, rows: RowMask) {
+        let (slab, index) = (&self.access.slabs[page.slab()], page.in_slab());
+        let column = slab.previous(index).get().cast::<Matrix>();
+        for row in rows {
+            Ahead::of(column.wrapping_add(row)).ends();
+        }
+    }
+
     /// The matrices and the boxes of a page, to prefetch.
     #[inline]
     pub(crate) fn ahead(&self, page: PageId) -> [Ahead; 2] {
         let (slab, index) = (&self.access.slabs[page.slab()], page.in_slab());
         [
-            Ahead::of(slab.matrices[index].get()),
+            Ahead::of(slab.current(index).get()),
             Ahead::of(slab.boxes[index].get()),
         ]
     }

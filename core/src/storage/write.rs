@@ -4,25 +4,11 @@
 //! explicit matrix, and an f64 position. Any later write of the parts removes the matrix, and a
 //! write of the position removes the f64 position.
 
-use pleach_simd::{Bounds, Local, RowMask, prefetch, rows_no_deeper};
+use pleach_simd::{Local, RowMask, rows_no_deeper};
 
-use super::{Header, Location, OptionalColumn, OptionalColumns, Page, Span, Storage};
+use super::{Flag, Header, Location, OptionalColumn, OptionalColumns, PageRows, Span, Storage};
 use crate::types::Slot;
 use crate::{Affine, Transform};
-
-/// The chain of cache misses on the way to a row's skin box. The address of each link comes from
-/// the link before.
-#[derive(Clone, Copy)]
-pub(crate) enum SkinBoxLink {
-    Slot,
-    Header,
-    Column,
-    Value,
-}
-
-impl SkinBoxLink {
-    pub(crate) const ALL: [Self; 4] = [Self::Slot, Self::Header, Self::Column, Self::Value];
-}
 
 impl Storage {
     /// Hands out a row for a write to its transform. Marks the row as moved, and removes its
@@ -68,25 +54,10 @@ impl Storage {
         page.header.drop_matrices(only);
     }
 
-    /// Starts to load one link on the way to what [`Storage::set_skin_box`] writes.
-    #[inline]
-    pub(crate) fn prefetch_skin_box(&self, node: Slot, link: SkinBoxLink) {
-        let at = || self.location(node);
-        let column = || Some(&self[at().page()].optional.as_ref()?.skin_box);
-        match link {
-            SkinBoxLink::Slot => self.prefetch_slot(node),
-            SkinBoxLink::Header => prefetch(&self[at().page()]),
-            SkinBoxLink::Column => column().into_iter().for_each(prefetch),
-            SkinBoxLink::Value => column()
-                .and_then(|all| all.get(at().row()))
-                .into_iter()
-                .for_each(prefetch),
-        }
-    }
-
-    /// Sets or removes a row's skin box.
-    pub(crate) fn set_skin_box(&mut self, at: Location, bounds: Option<Bounds>) {
-        self.set_optional(at, |all| &mut all.skin_box, bounds);
+    /// Records whether a row has a skin, and marks its box as dirty.
+    pub(crate) fn set_skinned(&mut self, at: Location, is_skinned: bool) {
+        let mut page = self.pages.get_mut(at.page());
+        page.set_flags(RowMask::only(at.row()), Flag::Skinned.into(), is_skinned);
         self.mark_bounds_dirty(at);
     }
 
@@ -181,17 +152,14 @@ impl Storage {
         span: Span,
         column: impl Fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
         value: Option<T>,
-        mut changed: impl FnMut(Page<'_>, RowMask),
+        mut changed: impl FnMut(&mut Self, PageRows),
     ) {
-        let mut next = Some(span.first.page());
-        while let Some(page) = next {
-            next = self.next_page_of(span, page);
-            let rows = self.rows_of(span, page).rows;
-            changed(self.page(page), rows);
-            for row in rows {
-                self.set_optional(Location::new(page, row), &column, value);
+        self.for_each_page(span, |storage, part| {
+            changed(storage, part);
+            for row in part.rows {
+                storage.set_optional(Location::new(part.page, row), &column, value);
             }
-        }
+        });
     }
 
     #[inline]

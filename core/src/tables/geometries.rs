@@ -87,6 +87,11 @@ impl Geometries {
         (geometry != NO_GEOMETRY).then(|| GeometryId(self.slots.key(geometry)))
     }
 
+    /// The geometry in any slot, which may be vacant or never have been issued.
+    pub(crate) fn occupant(&self, slot: Slot) -> Option<GeometryId> {
+        self.slots.occupant(slot).and_then(|_| self.handle(slot))
+    }
+
     pub(crate) fn handles(&self) -> impl Iterator<Item = GeometryId> + Clone {
         self.slots.keys().filter_map(|key| self.handle(key.slot()))
     }

@@ -1,6 +1,7 @@
 //! A skin: the joints that move a mesh.
 
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use pleach_simd::{BindBlock, IDENTITY, LANES, ROWS, RowMask};
@@ -49,6 +50,31 @@ impl Skin {
     /// A number that is equal for two skins exactly if they share one [`Binding`].
     pub(crate) fn binding_key(&self) -> usize {
         Arc::as_ptr(&self.binding).addr()
+    }
+
+    /// Whether two skins have the same joints and inverse bind matrices, bit for bit.
+    pub(crate) fn has_palette_of(&self, other: &Self) -> bool {
+        let is_shared = Arc::ptr_eq(&self.binding, &other.binding);
+        self.nodes == other.nodes
+            && (is_shared
+                || self
+                    .binding
+                    .inverse_binds()
+                    .eq(other.binding.inverse_binds()))
+    }
+
+    /// A hash that is equal for skins with [one palette](Self::has_palette_of).
+    pub(crate) fn palette_hash(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.nodes, self.binding.inverse_binds_hash).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Checks that every joint is alive.
+    pub(crate) fn check_joints(&self, storage: &Storage) -> Result<()> {
+        self.nodes
+            .iter()
+            .try_for_each(|&node| storage.locate(node).map(drop))
     }
 
     /// Checks that every joint is alive, and that every box given for a joint is valid.
@@ -154,6 +180,7 @@ pub(crate) struct Binding {
     pub(crate) blocks: Box<[BindBlock]>,
     /// One entry for every [`ROWS`] joints.
     pub(crate) masks: Box<[JointMasks]>,
+    inverse_binds_hash: u64,
 }
 
 /// The kind of [`JointBounds`] of up to [`ROWS`] joints. A joint in neither mask moves nothing.
@@ -184,7 +211,29 @@ impl Binding {
                 masks.within.set(index % ROWS, true);
             }
         }
-        Self { blocks, masks }
+        let mut binding = Self {
+            blocks,
+            masks,
+            inverse_binds_hash: 0,
+        };
+        let mut hasher = DefaultHasher::new();
+        binding
+            .inverse_binds()
+            .for_each(|bytes| hasher.write(bytes));
+        binding.inverse_binds_hash = hasher.finish();
+        binding
+    }
+
+    /// The bytes of the inverse bind matrices, block by block.
+    fn inverse_binds(&self) -> impl Iterator<Item = &[u8]> {
+        self.blocks
+            .iter()
+            .map(|block| bytemuck::bytes_of(&block.inverse_binds))
+    }
+
+    #[inline]
+    pub(crate) fn inverse_bind(&self, index: usize) -> Affine {
+        Affine::from_rows(self.blocks[index / LANES].inverse_binds[index % LANES])
     }
 
     /// Rebuilds the joint at `index`, on the given node.
@@ -199,7 +248,7 @@ impl Binding {
         };
         Joint {
             node,
-            inverse_bind: Affine::from_rows(block.inverse_binds[index % LANES]),
+            inverse_bind: self.inverse_bind(index),
             bounds,
         }
     }

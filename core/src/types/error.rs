@@ -73,9 +73,9 @@ pub enum Error {
     },
     /// An alpha mask is empty, or its number of alphas is not its width times its height.
     AlphaMaskSize,
-    /// The length of the staging memory, in records, differs from the number of slots to write.
+    /// Memory that is to be filled with records has the wrong length.
     StagingLength {
-        /// How many slots there are.
+        /// How many records it needs room for.
         needed: usize,
         /// How many records it has room for.
         given: usize,
@@ -177,7 +177,10 @@ impl fmt::Display for Error {
                 f.write_str("a mask needs width times height alphas, and at least one")
             }
             Self::StagingLength { needed, given } => {
-                write!(f, "{needed} records cannot fill room for {given}")
+                write!(
+                    f,
+                    "room for {needed} records is needed, but there is room for {given}"
+                )
             }
             Self::InvalidOrigin => f.write_str("an origin must be finite"),
             Self::ChildIndex { index, children } => {

@@ -4,12 +4,14 @@ mod handle;
 mod attribute;
 mod value;
 mod backend;
+mod changed;
 mod error;
 mod diagnostic;
 mod field;
 
 pub use self::attribute::{AssetRefs, Authority, Collision, HitMode, Layers};
 pub use self::backend::Backend;
+pub use self::changed::Changed;
 pub use self::diagnostic::Diagnostic;
 pub(crate) use self::error::Result;
 pub use self::error::{Error, Limit};

@@ -24,6 +24,18 @@ pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Affine {
     })
 }
 
+/// A node's world matrix at the end of the last frame, or its present one if it has no past.
+#[inline]
+pub(crate) fn previous_world_matrix(storage: &Storage, at: Location) -> Affine {
+    match (storage.previous_matrix(at), &storage.history.motion) {
+        (Some(&previous), _) => Affine::from_rows(previous),
+        (None, Some(motion)) => {
+            motion.relative_to_previous_origin(world_matrix(storage, at), storage)
+        }
+        (None, None) => world_matrix(storage, at),
+    }
+}
+
 #[inline]
 fn stored(storage: &Storage, at: Location) -> Matrix {
     storage.world(at.page()).matrices[at.row()]

@@ -1,8 +1,9 @@
 //! A *job* is the update's work on one page. This file holds what a job records, and the choice of
 //! how to run it.
 
-use pleach_simd::{Bounds, RowMask};
+use pleach_simd::{Bounds, Column, Kernels, Matrix, RowMask};
 
+use crate::Affine;
 use crate::storage::{Header, PageId, segment_rows_between};
 
 /// A job with up to this many stale matrices finds their parents through the slot table. With more,
@@ -38,6 +39,12 @@ pub(super) struct PageJob {
     pub(super) matrices: RowMask,
     /// The rows whose world boxes are stale.
     pub(super) boxes: RowMask,
+    /// The rows whose old matrices have to be saved as their previous ones.
+    pub(super) unsaved: RowMask,
+    /// Those of `matrices` that come out mirrored, if the update looks for them.
+    pub(super) mirrored: RowMask,
+    /// Whether rows have come, gone or moved in the page since its last update.
+    pub(super) is_rearranged: bool,
     pub(super) path: UpdatePath,
     /// Whether the page has to be cut into segments again, and all of them refitted.
     pub(super) segments_dirty: bool,
@@ -68,12 +75,16 @@ impl PageJob {
         matrices: RowMask,
         boxes: RowMask,
         segments_dirty: bool,
+        is_rearranged: bool,
     ) -> Self {
         Self {
             page,
             matrices,
             boxes,
             segments_dirty,
+            is_rearranged,
+            unsaved: RowMask::NONE,
+            mirrored: RowMask::NONE,
             path: UpdatePath::Sparse,
             outdated: RowMask::NONE,
             refit_rows: RowMask::NONE,
@@ -118,5 +129,19 @@ impl PageJob {
             }
             _ => RowMask::NONE,
         };
+    }
+
+    /// Finds the rows whose new matrices mirror, while those are still in the cache.
+    #[inline(always)]
+    pub(super) fn find_mirrored(&mut self, kernels: Kernels, worlds: &Column<Matrix>) {
+        let mut undecided = self.matrices;
+        if self.uses_links {
+            let windings = kernels.windings(worlds, self.matrices);
+            (self.mirrored, undecided) = (windings.mirrored, windings.doubtful);
+        }
+        for row in undecided {
+            self.mirrored
+                .set(row, Affine::from_rows(worlds[row]).mirrors());
+        }
     }
 }

@@ -52,6 +52,9 @@ impl TaskRunner<'_, '_> {
             ..
         } = self.inputs;
         let page = storage.page(job.page);
+        if !job.unsaved.is_empty() {
+            self.writer.save_previous(job.page, job.unsaved);
+        }
         if job.segments_dirty {
             job.segment_starts = find_segment_starts(page);
         }
@@ -62,6 +65,9 @@ impl TaskRunner<'_, '_> {
         if job.path == UpdatePath::Whole && anchors.is_empty() {
             self.gather_parents(job, page);
             self.run_whole(job, page, ahead);
+            if self.inputs.finds_mirrored {
+                job.find_mirrored(kernels, self.scratch.worlds());
+            }
             if !self.inputs.writes_boxes {
                 return;
             }
@@ -74,6 +80,9 @@ impl TaskRunner<'_, '_> {
         } else {
             self.matrices_row_by_row(job);
         }
+        if self.inputs.finds_mirrored {
+            job.find_mirrored(kernels, self.writer.get_mut(job.page).matrices);
+        }
         if !self.inputs.writes_boxes {
             job.has_box = RowMask::NONE;
             return;
@@ -83,6 +92,17 @@ impl TaskRunner<'_, '_> {
             boxes,
             summary,
         } = self.writer.get_mut(job.page);
+        // A skinned row's box comes from posing. A stale one has none until then, and any other's is
+        // put back after the kernel, which may overwrite whole blocks.
+        let skinned = page.skinned();
+        let kept = if job.boxes.is_sparse() {
+            RowMask::NONE
+        } else {
+            skinned - job.boxes
+        };
+        for row in kept {
+            self.scratch.boxes.set(row, boxes.get(row));
+        }
         let finite = kernels.world_boxes(
             matrices,
             page.locals,
@@ -91,8 +111,10 @@ impl TaskRunner<'_, '_> {
             boxes,
             ahead.boxes,
         );
-        job.has_box =
-            (job.has_box - job.boxes) | (page.overlay_skin_boxes(boxes, finite) & job.boxes);
+        for row in kept {
+            boxes.set(row, self.scratch.boxes.get(row));
+        }
+        job.has_box = (job.has_box - job.boxes) | (finite - skinned);
         job.fit_segments(kernels, boxes, &mut summary.segments);
     }
 
@@ -153,8 +175,8 @@ impl TaskRunner<'_, '_> {
             } = self.writer.get_mut(job.page);
             kernels.update_whole(&input, self.scratch, WholeOutput { matrices, boxes })
         };
-        // Leave the skinned rows out. Their boxes come in the update's second round, after posing,
-        // which then only has to grow a segment and not refit it.
+        // Leave the skinned rows out. Their boxes come after posing, which then only has to grow a
+        // segment and not refit it.
         job.has_box = (finite & page.live) - page.skinned();
         if self.inputs.streams {
             let last = Location::new(job.page, page.last_row());

@@ -30,15 +30,23 @@ mod matrices;
 mod bounds;
 mod large_world;
 mod skins;
+mod skin_bounds;
+mod times;
 mod current;
+mod current_pose;
 mod validate;
 
 use pleach_simd::{Bounds, Kernels, prefetch};
 
-pub(crate) use self::current::{subtree_box, wide_parent_matrix, world_matrix};
+pub(crate) use self::current::{
+    previous_world_matrix, subtree_box, wide_parent_matrix, world_matrix,
+};
 use self::job::PageJob;
 pub(crate) use self::large_world::{AnchorResolver, position_under, wide_local_matrix};
 use self::schedule::{TaskScratch, Tasks};
+use self::skin_bounds::PosedMesh;
+pub(crate) use self::times::StageClock;
+pub use self::times::StageTimes;
 pub(crate) use self::validate::validate;
 use crate::base::lookahead;
 use crate::base::memory::{heap_bytes, release_excess};
@@ -82,6 +90,8 @@ pub(crate) struct UpdateParams<'a> {
     pub(crate) local_boxes: &'a [Bounds],
     pub(crate) kernels: Kernels,
     pub(crate) threads: &'a Threads,
+    /// Whether to find out which of the new matrices mirror, which only the feed needs.
+    pub(crate) finds_mirrored: bool,
 }
 
 /// What every task reads.
@@ -95,6 +105,7 @@ struct TaskInputs<'a> {
     /// Whether whole pages are written with stores that bypass the cache: see
     /// [`STREAM_THRESHOLD_TASKS`].
     streams: bool,
+    finds_mirrored: bool,
 }
 
 /// Plans and runs updates. It holds only scratch space, which is kept from one update to the next
@@ -105,8 +116,10 @@ pub(crate) struct Updater {
     marked: Vec<PageId>,
     /// The stale ancestors of a partial update's root.
     ancestors: Vec<PageRows>,
-    /// The planned jobs, in depth-first order.
+    /// The jobs of the last plan, in depth-first order.
     jobs: Vec<PageJob>,
+    /// The meshes that have just been posed. It is empty during the first round.
+    posed: Vec<PosedMesh>,
     /// Each task's first job and scratch space.
     states: Vec<TaskState<TaskScratch>>,
 }
@@ -121,30 +134,38 @@ pub(crate) struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// The rows that the update will recompute, in depth-first order.
+    /// The rows that the update recomputes, in depth-first order.
     #[inline]
-    pub(crate) fn stale_rows(&self) -> impl Iterator<Item = StaleRows> {
+    pub(crate) fn stale_rows(&self) -> impl Iterator<Item = StaleRows> + Clone {
         self.updater.jobs.iter().map(|job| StaleRows {
             page: job.page,
             matrices: job.matrices,
             boxes: job.boxes,
+            mirrored: job.mirrored,
+            is_rearranged: job.is_rearranged,
         })
     }
 
-    fn moves_every_node(&self, storage: &Storage) -> bool {
-        self.subtree.is_none() && self.stats.nodes_changed == storage.len()
+    /// Makes the update keep the matrices that it overwrites, as the previous ones.
+    pub(crate) fn keep_previous_matrices(&mut self, storage: &mut Storage) {
+        for job in self
+            .updater
+            .jobs
+            .iter_mut()
+            .filter(|job| !job.matrices.is_empty())
+        {
+            let (page, rows) = (job.page, job.matrices);
+            job.unsaved = storage.begin_motion(PageRows { page, rows });
+        }
     }
 
-    /// Recomputes the stale rows, and the boxes above them in the directory.
-    pub(crate) fn run(self, storage: &mut Storage, params: UpdateParams<'_>) -> UpdateStats {
-        let Self {
-            updater,
-            subtree,
-            mut stats,
-        } = self;
+    /// Recomputes the stale rows, and the boxes above them in the directory. Call it once.
+    #[inline]
+    pub(crate) fn run(&mut self, storage: &mut Storage, params: UpdateParams<'_>) -> UpdateStats {
+        let (updater, mut stats) = (&mut *self.updater, self.stats);
         stats.tasks = updater.run_jobs(storage, params, &stats);
         updater.commit_jobs(storage);
-        match subtree {
+        match self.subtree {
             None => storage.directory.refit(params.kernels),
             Some(pages) => updater.refit_subtree(storage, pages, params.kernels),
         }
@@ -161,6 +182,7 @@ impl Updater {
         scope: Scope,
         kernels: Kernels,
     ) -> Plan<'_> {
+        self.jobs.clear();
         let (stats, subtree) = match scope {
             Scope::Scene => {
                 let stats = kernels.with_instructions(
@@ -198,6 +220,7 @@ impl Updater {
             local_boxes,
             kernels,
             threads,
+            finds_mirrored,
         } = params;
         let rows = planned.boxes_changed;
         let task_count = schedule::divide(storage, &self.jobs, rows, threads, &mut self.states);
@@ -212,6 +235,7 @@ impl Updater {
             writes_boxes: storage.keeps_boxes(),
             streams: kernels.can_stream()
                 && planned.nodes_changed / STREAM_THRESHOLD_TASKS >= threads.task_rows,
+            finds_mirrored,
         };
         let tasks = Tasks {
             access: worlds.access(self.jobs.len()),
@@ -220,17 +244,22 @@ impl Updater {
                 states: &mut self.states[..task_count],
             },
         };
-        threads.run(tasks, &|task| {
-            kernels.with_instructions(
+        threads.run(tasks, &|task| match &self.posed[..] {
+            [] => kernels.with_instructions(
                 #[inline(always)]
                 || task.run(inputs),
-            );
+            ),
+            posed => kernels.with_instructions(
+                #[inline(always)]
+                || task.store_skin_bounds(inputs, posed),
+            ),
         });
+        self.posed.clear();
         storage.pages.worlds = worlds;
         task_count
     }
 
-    /// Copies the jobs' results to their pages' headers and to the directory, and clears the jobs.
+    /// Copies the jobs' results to their pages' headers and to the directory.
     #[inline]
     fn commit_jobs(&mut self, storage: &mut Storage) {
         for (index, job) in self.jobs.iter().enumerate() {
@@ -256,13 +285,14 @@ impl Updater {
                     .set_never_culled(job.page, has_never_culled);
             }
         }
-        self.jobs.clear();
     }
 
     /// Clears the tasks' ancestor caches, and frees scratch space that only a larger scene needed.
     pub(crate) fn fit_to(&mut self, storage: &Storage) {
         release_excess(&mut self.marked, storage.pages.in_use());
+        release_excess(&mut self.posed, storage.len());
         release_excess(&mut self.ancestors, storage.pages.in_use());
+        self.jobs.truncate(storage.pages.in_use());
         release_excess(&mut self.jobs, storage.pages.in_use());
         for state in &mut self.states {
             state.scratch.ancestor_cache.fit_to(storage);
@@ -274,6 +304,7 @@ impl Updater {
         heap_bytes(&self.marked)
             + heap_bytes(&self.ancestors)
             + heap_bytes(&self.jobs)
+            + heap_bytes(&self.posed)
             + heap_bytes(&self.states)
             + scratch.sum::<usize>()
     }

@@ -96,8 +96,15 @@ pub(super) fn take_job(
     let boxes = matrices | take(&mut page.bounds_dirty);
     stats.nodes_changed += matrices.len();
     stats.boxes_changed += boxes.len();
-    page.links_valid &= !take(&mut page.layout_dirty);
-    PageJob::new(id, matrices, boxes, take(&mut page.segments_dirty))
+    let is_rearranged = take(&mut page.layout_dirty);
+    page.links_valid &= !is_rearranged;
+    PageJob::new(
+        id,
+        matrices,
+        boxes,
+        take(&mut page.segments_dirty),
+        is_rearranged,
+    )
 }
 
 /// The moved subtree that the pass is inside, given by the depth of its root. It ends at the next

@@ -35,7 +35,7 @@ use super::matrices::TaskRunner;
 use super::parents::{AncestorCache, Parents};
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState, Threads, Work};
-use crate::storage::{Location, PageAccess, Storage};
+use crate::storage::{Flag, Location, PageAccess, Storage};
 
 /// What visiting a page costs apart from its rows, in rows. It is mostly cache misses.
 const JOB_COST: usize = 48;
@@ -181,15 +181,18 @@ impl TaskRunner<'_, '_> {
         let page = self.inputs.storage.page(job.page);
         let summary = self.writer.summary(job.page);
         prefetch(&summary.segments);
-        if let Some(optional) = &page.optional {
-            if !job.matrices.is_empty() {
+        if !page.is_plain() {
+            page.prefetch_flag(Flag::Skinned);
+            if let Some(optional) = page.optional.as_ref().filter(|_| !job.matrices.is_empty()) {
                 prefetch(&optional.matrix);
                 prefetch(&optional.pivot);
             }
-            prefetch(&optional.skin_box);
         }
         if job.uses_links {
             prefetch(&summary.links);
+        }
+        if !job.unsaved.is_empty() {
+            self.writer.prefetch_previous(job.page, job.unsaved);
         }
         if job.segments_dirty {
             prefetch(page.depths);

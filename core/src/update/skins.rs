@@ -1,235 +1,405 @@
-//! *Poses* skins: computes each skin's palette of joint matrices, and its world box.
+//! *Poses* skins: computes each palette of joint matrices, and the world box of each of its meshes.
 //!
-//! A skin's box needs the matrices of joints anywhere in the tree. So an update poses the stale
-//! skins after it has computed all matrices, and then runs a second round for just their boxes.
+//! The plain algorithm is:
+//!
+//! ```text
+//! for mesh in the stale meshes:
+//!     for joint in its skin:  palette[joint] = world[joint] * inverse_bind[joint]
+//!     box[mesh] = the union over the joints of palette[joint] * (the box of the joint's vertices)
+//! ```
+//!
+//! A skin's joints may lie anywhere in the tree. So an update poses the stale skins after it has
+//! computed all matrices, and then runs a [second round](super::skin_bounds) for just their boxes.
+//!
+//! - **Meshes share a palette,** which is computed once. A later mesh needs only its boxes, from the
+//!   palette while that is in the cache, and nothing at all if its joints' boxes are the first's.
+//! - **A palette remembers its joints' rows,** until their pages are rearranged.
+//! - **The loop is a pipeline,** which prefetches for the next few palettes.
+//! - **Many palettes are streamed:** each is computed in scratch space, and copied out past the cache.
+
+use std::mem;
+use std::sync::Arc;
 
 use pleach_simd::{
-    Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, Kernels, LANES, PoseAhead, ROWS, prefetch,
+    Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, LANES, Matrix, PoseAhead, ROWS, RowMask, Streamer,
+    prefetch,
 };
 
-use super::{Plan, Scope, UpdateParams, world_matrix};
+use super::skin_bounds::PosedMesh;
+use super::{STREAM_THRESHOLD_TASKS, Scope, UpdateParams, Updater};
 use crate::base::lookahead;
-use crate::base::threads::Chunks;
-use crate::storage::{Location, PageRows, Storage};
-use crate::tables::{JointBounds, Pose, PoseJob, Skins};
-use crate::{Aabb, Affine, Skin};
+use crate::base::threads::Work;
+use crate::storage::{Location, Storage};
+use crate::tables::{JointMasks, Palette, PaletteId, Skins};
+use crate::{Aabb, Skin};
 
-impl Skins {
-    /// Finds the skins that a planned update makes stale.
-    pub(crate) fn find_stale_in_plan(&mut self, storage: &Storage, plan: &Plan<'_>) {
-        if plan.moves_every_node(storage) {
-            self.mark_all_stale();
-        } else {
-            self.find_stale(storage, plan.stale_rows());
-        }
-    }
+/// The longest palette that is streamed, in blocks. Its scratch space is on the stack.
+const STREAMED_BLOCKS: usize = 32;
 
-    /// Poses the stale skins, or after a partial update all skins under its root, and returns how
+/// Holds the place of a mesh that is not stale. No mesh is in the row of the first hidden root.
+fn not_posed(storage: &Storage) -> PosedMesh {
+    let (at, bounds) = (storage.everything().first, Bounds::ABSENT);
+    PosedMesh { at, bounds }
+}
+
+impl Updater {
+    /// Poses the stale meshes, or after a partial update all meshes under its root, and returns how
     /// many it posed. Call it after the update has computed the matrices.
     pub(crate) fn pose(
         &mut self,
+        skins: &mut Skins,
         storage: &mut Storage,
         scope: Scope,
         params: UpdateParams<'_>,
     ) -> usize {
-        let mut jobs = match scope {
-            Scope::Scene => self.take_stale_jobs(),
-            Scope::Subtree(root) => {
-                let meshes = |PageRows { page, rows }| {
-                    let page = storage.page(page);
-                    (page.skinned() & rows)
-                        .into_iter()
-                        .map(move |row| page.ids[row].slot())
-                };
-                self.take_jobs(storage.pages_of(storage.subtree(root)).flat_map(meshes))
-            }
+        if let Scope::Subtree(root) = scope {
+            skins.confine_stale(storage, storage.subtree(root));
+        }
+        let (ids, palettes) = skins.take_stale();
+        if ids.is_empty() {
+            return 0;
+        }
+        let (mut joints, mut meshes, blank) = (0, 0, not_posed(storage));
+        for palette in ids.iter().map(|id| &palettes[id.index()]) {
+            (joints, meshes) = (joints + palette.range.len(), meshes + palette.meshes.len());
+        }
+        self.posed.resize(meshes, blank);
+        let stale = StalePalettes {
+            tasks: params.threads.task_count(joints).min(ids.len()),
+            ids,
+            palettes,
+            first: 0,
+            posed: &mut self.posed,
         };
-        let joints = jobs
-            .iter()
-            .map(|job| self.mesh_and_skin(job).1.joints().len());
-        let tasks = params.threads.task_count(joints.sum());
-        params.threads.run(Chunks::new(&mut jobs, tasks), &|chunk| {
-            self.pose_each(storage, params, chunk.items)
-        });
-        let count = jobs.len();
-        self.store(jobs, storage);
-        // A partial update poses only the skins under its root. The others stay marked for later.
-        self.defer_stale(storage);
-        count
-    }
-
-    /// Prefetches one link of the chain of cache misses for each of the few jobs after `jobs[0]`.
-    /// Returns what the kernel is to prefetch for the next job.
-    fn prefetch_jobs(&self, storage: &Storage, jobs: &[PoseJob]) -> PoseAhead {
-        let mesh_and_skin = |distance: usize| Some(self.mesh_and_skin(jobs.get(distance)?));
-        if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_HANDLES) {
-            storage.prefetch_slot(mesh);
-            skin.prefetch_joints();
-        }
-        if let Some((mesh, skin)) = mesh_and_skin(lookahead::POSE_SLOTS) {
-            let at = storage.location(mesh);
-            prefetch(storage.local(at));
-            skin.prefetch_slots(storage);
-        }
-        mesh_and_skin(lookahead::POSE_MATRICES).map_or(PoseAhead::NONE, |(_, skin)| {
-            jobs[lookahead::POSE_MATRICES].pose.ahead(skin, storage)
-        })
-    }
-
-    /// Poses the skins of one task.
-    fn pose_each(&self, storage: &Storage, params: UpdateParams<'_>, jobs: &mut [PoseJob]) {
-        let mut boxes = BoxColumn::EMPTY;
-        for index in 0..jobs.len() {
-            let (ahead, job) = (
-                self.prefetch_jobs(storage, &jobs[index..]),
-                &mut jobs[index],
+        let streams = joints / STREAM_THRESHOLD_TASKS >= params.threads.task_rows;
+        params.threads.run(stale, &|stale| {
+            let mut poser = Poser {
+                storage,
+                params,
+                streams,
+                boxes: BoxColumn::EMPTY,
+            };
+            params.kernels.with_instructions(
+                #[inline(always)]
+                || poser.pose_all(stale),
             );
-            let (mesh, skin) = self.mesh_and_skin(job);
-            let at = storage.location(mesh);
-            let mesh_box = &params.local_boxes[storage.geometry(at).index()];
-            // After a partial update, the stored matrix of a joint may be stale.
-            if !storage.is_clean()
-                || job
-                    .pose
-                    .compute_from_stored(skin, mesh_box, storage, params.kernels, &mut boxes, ahead)
-                    .is_none()
-            {
-                job.pose.compute_from_current(skin, mesh_box, storage, at);
-            }
-        }
+        });
+        self.posed.retain(|mesh| mesh.at != blank.at);
+        self.posed.len()
     }
 }
 
-impl Pose {
-    /// What the kernel is to prefetch for this pose: the palette, and the joints' matrices on the
-    /// assumption that the joints lie in consecutive rows, as they mostly do.
-    fn ahead(&self, skin: &Skin, storage: &Storage) -> PoseAhead {
-        let first = skin
-            .nodes
-            .first()
-            .and_then(|&node| storage.locate(node).ok());
-        let matrices = first.map_or(Ahead::NONE, |at| {
-            let first = &storage.world(at.page()).matrices[at.row()];
-            Ahead::of_many(first, self.palette.as_flattened().len())
-        });
-        PoseAhead {
-            palette: Ahead::of_many(self.palette.as_ptr(), self.palette.len()),
-            joint_matrices: matrices,
-        }
+/// Some palettes to pose, with the part of the table that holds them.
+struct StalePalettes<'a> {
+    /// In ascending order.
+    ids: &'a [PaletteId],
+    palettes: &'a mut [Palette],
+    /// The index in the table of `palettes[0]`.
+    first: usize,
+    /// A place for each mesh of each of these palettes.
+    posed: &'a mut [PosedMesh],
+    tasks: usize,
+}
+
+impl<'a> StalePalettes<'a> {
+    /// The palette that is `distance` places from the next.
+    #[inline(always)]
+    fn peek(&self, distance: usize) -> Option<&Palette> {
+        Some(&self.palettes[self.ids.get(distance)?.index() - self.first])
     }
 
-    /// Computes the palette and the box from the stored world matrices, with the SIMD kernels.
-    /// `mesh_box` is the mesh's local box, which stands in for a joint without a box of its own.
-    ///
-    /// Returns `None` if a joint has been despawned, or if no joint moves a vertex. The caller then
-    /// falls back to [`Pose::compute_from_current`].
-    fn compute_from_stored(
-        &mut self,
-        skin: &Skin,
-        mesh_box: &Bounds,
-        storage: &Storage,
-        kernels: Kernels,
-        boxes: &mut BoxColumn,
-        mut ahead: PoseAhead,
-    ) -> Option<()> {
-        let (mut union, mut is_finite) = (Bounds::EMPTY, mesh_box.is_finite());
-        let mut worlds = [&IDENTITY; ROWS];
-        let columns = skin
-            .nodes
-            .chunks(ROWS)
-            .zip(skin.binding.blocks.chunks(BLOCKS));
-        let outputs = self.palette.chunks_mut(BLOCKS).zip(&skin.binding.masks);
-        for ((nodes, binds), (palette, masks)) in columns.zip(outputs) {
-            for (world, &node) in worlds.iter_mut().zip(nodes) {
-                let at = storage.locate(node).ok()?;
-                *world = &storage.world(at.page()).matrices[at.row()];
+    /// Takes out the next palette, with the places for its meshes.
+    #[inline(always)]
+    fn pop(&mut self) -> Option<(&'a mut Palette, &'a mut [PosedMesh])> {
+        let end = self.ids.split_off_first()?.index() + 1;
+        let passed = self
+            .palettes
+            .split_off_mut(..end - mem::replace(&mut self.first, end))?;
+        let palette = passed.last_mut()?;
+        let posed = self.posed.split_off_mut(..palette.meshes.len())?;
+        Some((palette, posed))
+    }
+}
+
+impl Work for StalePalettes<'_> {
+    fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let count = self.ids.len() / self.tasks;
+        let meshes = (0..count)
+            .flat_map(|index| self.peek(index))
+            .map(|all| all.meshes.len());
+        let meshes = meshes.sum();
+        let (ids, posed) = (self.ids.split_at(count), self.posed.split_at_mut(meshes));
+        let middle = ids.1[0].index();
+        let palettes = self.palettes.split_at_mut(middle - self.first);
+        let front = (ids.0, palettes.0, self.first, posed.0, 1);
+        let back = (ids.1, palettes.1, middle, posed.1, self.tasks - 1);
+        [front, back].map(|(ids, palettes, first, posed, tasks)| Self {
+            ids,
+            palettes,
+            first,
+            posed,
+            tasks,
+        })
+    }
+}
+
+/// What one task poses with.
+struct Poser<'a> {
+    storage: &'a Storage,
+    params: UpdateParams<'a>,
+    streams: bool,
+    /// Scratch for the boxes of up to a column of joints.
+    boxes: BoxColumn,
+}
+
+/// A mesh that is being posed.
+#[derive(Clone, Copy)]
+struct StaleMesh<'a> {
+    at: Location,
+    skin: &'a Skin,
+    /// The box of its geometry, which stands in for a joint without a box of its own.
+    local: &'a Bounds,
+}
+
+impl StaleMesh<'_> {
+    /// Whether one palette gives both meshes the same box. If no joint moves a vertex, each has the box of
+    /// its own place.
+    #[inline(always)]
+    fn has_box_of(self, other: Self) -> bool {
+        let has_joint = |kind: fn(&JointMasks) -> RowMask| {
+            self.skin
+                .binding
+                .masks
+                .iter()
+                .any(|masks| !kind(masks).is_empty())
+        };
+        Arc::ptr_eq(&self.skin.binding, &other.skin.binding)
+            && if has_joint(|masks| masks.any) {
+                self.local == other.local
+            } else {
+                has_joint(|masks| masks.within) && self.local.is_finite() && other.local.is_finite()
             }
-            let fallback_box = (mesh_box, masks.any);
-            let finite =
-                kernels.pose_joints(&worlds, binds, fallback_box, palette, boxes, &mut ahead);
-            let moving = masks.within | masks.any;
-            is_finite &= (moving - finite).is_empty();
-            union = union.union(kernels.union(&boxes.0, moving & finite));
+    }
+}
+
+/// The union of the boxes of a mesh's joints so far.
+struct MeshBox {
+    union: Bounds,
+    is_finite: bool,
+}
+
+impl MeshBox {
+    #[inline(always)]
+    fn new(mesh: StaleMesh<'_>) -> Self {
+        Self {
+            union: Bounds::EMPTY,
+            is_finite: mesh.local.is_finite(),
         }
-        self.bounds = if is_finite { union } else { Bounds::ABSENT };
-        (!self.bounds.is_empty()).then_some(())
     }
 
-    /// Gives the same bits as [`Pose::compute_from_stored`], more slowly. It handles every skin,
-    /// and works even if the stored matrices are stale.
-    #[cold]
-    fn compute_from_current(
+    /// The mesh's box, or `None` if no joint moves a vertex.
+    #[inline(always)]
+    fn finish(self) -> Option<Bounds> {
+        let bounds = if self.is_finite {
+            self.union
+        } else {
+            Bounds::ABSENT
+        };
+        (!bounds.is_empty()).then_some(bounds)
+    }
+}
+
+impl Poser<'_> {
+    #[inline(always)]
+    fn pose_all(&mut self, mut stale: StalePalettes<'_>) {
+        let mut scratch = [[IDENTITY; LANES]; STREAMED_BLOCKS];
+        Streamer::scope(
+            #[inline(always)]
+            |streamer| {
+                while let Some((palette, posed)) = stale.pop() {
+                    let mut ahead = self.prefetch_next(&stale);
+                    // After a partial update, the stored matrix of a joint may be stale.
+                    let uses_stored =
+                        self.storage.is_clean() && palette.find_joint_rows(self.storage);
+                    let mut blocks = mem::take(&mut palette.blocks);
+                    let staged = scratch.get_mut(..blocks.len()).filter(|_| self.streams);
+                    // The copy takes about as long as the kernel, so it does half of the prefetching.
+                    let later = staged
+                        .is_some()
+                        .then(|| mem::replace(&mut ahead.joint_matrices[1], Ahead::NONE));
+                    self.pose(
+                        palette,
+                        uses_stored,
+                        staged.unwrap_or(&mut blocks),
+                        posed,
+                        ahead,
+                    );
+                    palette.blocks = blocks;
+                    palette.has_moved = false;
+                    palette
+                        .meshes
+                        .iter_mut()
+                        .for_each(|mesh| mesh.is_stale = false);
+                    if let Some(later) = later {
+                        streamer.copy(&scratch[..palette.blocks.len()], &mut palette.blocks, later);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Prefetches one link of the chain of cache misses for each of the next few palettes. Returns what
+    /// the kernel is to prefetch as it works.
+    #[inline(always)]
+    fn prefetch_next(&self, stale: &StalePalettes<'_>) -> PoseAhead {
+        let (storage, coming) = (self.storage, |distance: usize| stale.peek(distance - 1));
+        // Few palettes have more meshes, and one that has very many would flush the cache.
+        let meshes = |distance| {
+            coming(distance)
+                .into_iter()
+                .flat_map(|all| all.meshes.iter().take(4))
+        };
+        meshes(lookahead::POSE_MESHES).for_each(prefetch);
+        meshes(lookahead::POSE_JOINT_ROWS).for_each(|mesh| storage.prefetch_slot(mesh.node));
+        meshes(lookahead::POSE_MESH_ROWS)
+            .for_each(|mesh| prefetch(&storage.local(storage.location(mesh.node)).geometry));
+        if let Some(palette) = coming(lookahead::POSE_JOINT_ROWS) {
+            Ahead::of_many(palette.joint_rows.as_ptr(), palette.joint_rows.len()).finish();
+        }
+        let Some(next) = coming(lookahead::POSE_MATRICES) else {
+            return PoseAhead::NONE;
+        };
+        // The joints mostly lie in consecutive rows.
+        let joint_matrices = next
+            .joint_rows
+            .first()
+            .filter(|_| storage.is_clean())
+            .map_or(Ahead::NONE, |at| {
+                let first = &storage.world(at.page()).matrices[at.row()];
+                Ahead::of_many(first, next.blocks.as_flattened().len())
+            });
+        let written = if self.streams { 0 } else { next.blocks.len() };
+        PoseAhead {
+            palette: Ahead::of_many(next.blocks.as_ptr(), written),
+            joint_matrices: joint_matrices.halves(),
+        }
+    }
+
+    /// Computes a palette into `blocks`, and the boxes of its stale meshes into `posed`. With
+    /// `uses_stored`, the palette has its joints' rows, and their stored matrices are current.
+    #[inline(always)]
+    fn pose(
         &mut self,
-        skin: &Skin,
-        mesh_box: &Bounds,
-        storage: &Storage,
-        mesh: Location,
+        palette: &Palette,
+        uses_stored: bool,
+        blocks: &mut [[Matrix; LANES]],
+        posed: &mut [PosedMesh],
+        ahead: PoseAhead,
     ) {
-        let palette = self.palette.as_flattened_mut().iter_mut();
-        for (entry, matrix) in palette.zip(skin.current_palette(storage, mesh)) {
+        let (storage, local_boxes) = (self.storage, self.params.local_boxes);
+        let mut first: Option<(StaleMesh<'_>, Bounds)> = None;
+        for (mesh, posed) in palette.meshes.iter().zip(posed) {
+            if !(palette.has_moved || mesh.is_stale) {
+                continue;
+            }
+            let at = storage.location(mesh.node);
+            let local = &local_boxes[storage.geometry(at).index()];
+            let mesh = StaleMesh {
+                at,
+                skin: &mesh.skin,
+                local,
+            };
+            let bounds = match first {
+                None if uses_stored => {
+                    self.palette_and_box(mesh, &palette.joint_rows, blocks, ahead)
+                }
+                None => {
+                    self.palette_from_current(mesh, blocks);
+                    None
+                }
+                Some(_) if !uses_stored => None,
+                Some((first, bounds)) if mesh.has_box_of(first) => Some(bounds),
+                Some(_) => self.box_from(mesh, blocks),
+            };
+            let bounds = bounds.unwrap_or_else(|| self.box_from_current(mesh));
+            *posed = PosedMesh { at, bounds };
+            first.get_or_insert((mesh, bounds));
+        }
+    }
+
+    /// Computes a palette and a mesh's box from the stored world matrices, with the SIMD kernels. The box
+    /// is `None` if no joint moves a vertex.
+    #[inline(always)]
+    fn palette_and_box(
+        &mut self,
+        mesh: StaleMesh<'_>,
+        joint_rows: &[Location],
+        blocks: &mut [[Matrix; LANES]],
+        mut ahead: PoseAhead,
+    ) -> Option<Bounds> {
+        let (kernels, binding) = (self.params.kernels, &mesh.skin.binding);
+        let (mut mesh_box, mut worlds) = (MeshBox::new(mesh), [&IDENTITY; ROWS]);
+        let inputs = joint_rows.chunks(ROWS).zip(binding.blocks.chunks(BLOCKS));
+        let outputs = blocks.chunks_mut(BLOCKS).zip(&binding.masks);
+        for ((rows, binds), (palette, masks)) in inputs.zip(outputs) {
+            self.storage.gather_matrices(rows, &mut worlds);
+            let unboxed = (mesh.local, masks.any);
+            let finite = kernels.pose_joints(
+                &worlds,
+                binds,
+                unboxed,
+                palette,
+                &mut self.boxes,
+                &mut ahead,
+            );
+            self.add_boxes(&mut mesh_box, masks, finite);
+        }
+        mesh_box.finish()
+    }
+
+    /// As [`Poser::palette_and_box`], for a palette that has been computed.
+    fn box_from(&mut self, mesh: StaleMesh<'_>, blocks: &[[Matrix; LANES]]) -> Option<Bounds> {
+        let (mut mesh_box, binding) = (MeshBox::new(mesh), &mesh.skin.binding);
+        let columns = blocks.chunks(BLOCKS).zip(binding.blocks.chunks(BLOCKS));
+        for ((palette, binds), masks) in columns.zip(&binding.masks) {
+            let unboxed = (mesh.local, masks.any);
+            let finite = self
+                .params
+                .kernels
+                .joint_boxes(palette, binds, unboxed, &mut self.boxes);
+            self.add_boxes(&mut mesh_box, masks, finite);
+        }
+        mesh_box.finish()
+    }
+
+    /// Adds the column of boxes that a kernel has just written.
+    #[inline(always)]
+    fn add_boxes(&self, mesh_box: &mut MeshBox, masks: &JointMasks, finite: RowMask) {
+        let moving = masks.within | masks.any;
+        mesh_box.is_finite &= (moving - finite).is_empty();
+        let union = self.params.kernels.union(&self.boxes.0, moving & finite);
+        mesh_box.union = mesh_box.union.union(union);
+    }
+
+    /// Computes a palette with the kernels' bits, more slowly. It handles dead joints, and works even if
+    /// the stored matrices are stale.
+    #[cold]
+    fn palette_from_current(&self, mesh: StaleMesh<'_>, blocks: &mut [[Matrix; LANES]]) {
+        let matrices = mesh.skin.current_palette(self.storage, mesh.at);
+        for (entry, matrix) in blocks.as_flattened_mut().iter_mut().zip(matrices) {
             *entry = matrix.to_rows();
         }
-        let mesh_box = mesh_box.is_finite().then(|| bytemuck::cast(*mesh_box));
-        self.bounds = mesh_box
-            .and_then(|mesh_box| skin.current_bounds(storage, mesh, mesh_box))
-            .map_or(Bounds::ABSENT, Aabb::to_bounds);
-    }
-}
-
-impl Skin {
-    /// Prefetches the handles of the skin's joints.
-    fn prefetch_joints(&self) {
-        self.nodes.iter().step_by(LANES).for_each(prefetch);
     }
 
-    /// Prefetches the slots of the skin's joints. Neighbouring slots share a cache line, so it asks
-    /// for only one in eight.
-    fn prefetch_slots(&self, storage: &Storage) {
-        for node in self.nodes.iter().step_by(LANES) {
-            storage.prefetch_slot(node.slot());
-        }
-    }
-
-    /// The palette that an update would give `mesh`.
-    pub(crate) fn current_palette(
-        &self,
-        storage: &Storage,
-        mesh: Location,
-    ) -> impl Iterator<Item = Affine> {
-        self.joints()
-            .map(move |joint| match storage.locate(joint.node()) {
-                Ok(at) => world_matrix(storage, at) * joint.inverse_bind(),
-                Err(_) => world_matrix(storage, mesh),
-            })
-    }
-
-    /// The palette's matrix for the first living joint that moves a vertex.
-    pub(crate) fn first_moving_matrix(&self, storage: &Storage) -> Option<Affine> {
-        let mut moving = self
-            .joints()
-            .filter(|joint| joint.bounds != JointBounds::Nothing);
-        moving.find_map(|joint| {
-            let at = storage.locate(joint.node()).ok()?;
-            Some(world_matrix(storage, at) * joint.inverse_bind())
-        })
-    }
-
-    /// The world box that an update would give `mesh`, or `None` if that box is not finite.
-    /// `mesh_box` is the mesh's local box.
-    pub(crate) fn current_bounds(
-        &self,
-        storage: &Storage,
-        mesh: Location,
-        mesh_box: Aabb,
-    ) -> Option<Aabb> {
-        let posed = self.joints().zip(self.current_palette(storage, mesh));
-        let boxes = posed
-            .filter_map(|(joint, matrix)| Some(joint.bounds.or(mesh_box)?.transformed(&matrix)));
-        let mut finite = boxes.map(|bounds| bounds.is_valid().then_some(bounds));
-        // With no joint that moves a vertex, it is as if there were no skin.
-        let unskinned =
-            || Some(mesh_box.transformed(&world_matrix(storage, mesh))).filter(Aabb::is_valid);
-        let first = finite.next().unwrap_or_else(unskinned)?;
-        finite.try_fold(first, |union, bounds| Some(union.union(bounds?)))
+    /// The same for a mesh's box.
+    #[cold]
+    fn box_from_current(&self, mesh: StaleMesh<'_>) -> Bounds {
+        let local = mesh.local.is_finite().then(|| bytemuck::cast(*mesh.local));
+        let bounds = local.and_then(|local| mesh.skin.current_bounds(self.storage, mesh.at, local));
+        bounds.map_or(Bounds::ABSENT, Aabb::to_bounds)
     }
 }

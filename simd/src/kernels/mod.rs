@@ -8,4 +8,5 @@ pub(crate) mod regions;
 mod siblings;
 pub(crate) mod skin;
 pub(crate) mod whole;
+pub(crate) mod winding;
 pub(crate) mod world;

@@ -45,13 +45,30 @@ pub(crate) fn pose_joints<L: Lanes>(
     let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
     for (block, ((bind, palette), boxes)) in blocks.enumerate() {
         ahead.palette.step(LINES_PER_MATRIX_BLOCK);
-        ahead.joint_matrices.step(LINES_PER_MATRIX_BLOCK);
+        ahead.joint_matrices[0].step(LINES_PER_MATRIX_BLOCK / 2);
         each_lane!(lane => {
             palette[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
         });
+        ahead.joint_matrices[1].step(LINES_PER_MATRIX_BLOCK / 2);
         let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), mesh_box);
         let lanes = local.transform(palette.each_ref(), boxes);
         finite |= RowMask::from_lanes(block, lanes);
+    }
+    finite
+}
+
+#[inline(always)]
+pub(crate) fn joint_boxes<L: Lanes>(
+    palette: &[[Matrix; LANES]],
+    binds: &[BindBlock],
+    (mesh_box, unboxed): (&Bounds, RowMask),
+    boxes: &mut BoxColumn,
+) -> RowMask {
+    let mut finite = RowMask::NONE;
+    let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
+    for (block, ((bind, palette), boxes)) in blocks.enumerate() {
+        let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), mesh_box);
+        finite |= RowMask::from_lanes(block, local.transform(palette.each_ref(), boxes));
     }
     finite
 }

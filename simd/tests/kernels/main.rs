@@ -8,3 +8,4 @@ mod samples;
 mod sizes;
 mod skins;
 mod whole;
+mod windings;

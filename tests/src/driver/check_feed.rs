@@ -9,6 +9,7 @@ use pleach::{
 };
 
 use super::Reach;
+use super::check_upload::{Renderer, Truth};
 use crate::input::Dice;
 use crate::model::Model;
 use crate::model::matrix::Bits;
@@ -16,7 +17,7 @@ use crate::model::query::World;
 
 /// The bits of a slot's four records.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Record {
+pub(super) struct Record {
     world: [u32; 12],
     previous: [u32; 12],
     bounds: [u32; 6],
@@ -36,23 +37,29 @@ impl Record {
         let previous = column::<PreviousMatrix>(frame, slots, is_staged);
         let bounds = column::<GpuBounds>(frame, slots, is_staged);
         let states = column::<GpuState>(frame, slots, is_staged);
-        let record = |i: usize| {
-            let (bounds, state) = (bounds[i], states[i]);
-            assert_eq!(bounds.reserved, 0);
-            Self {
-                world: matrix_bits(worlds[i]),
-                previous: matrix_bits(previous[i].0),
-                bounds: Aabb::new(bounds.min, bounds.max).bits(),
-                has_bounds: bounds.is_present,
-                state: [
-                    state.flags,
-                    state.layers,
-                    state.opacity.to_bits(),
-                    state.geometry,
-                ],
-            }
-        };
+        let record = |i: usize| Self::of(worlds[i], previous[i], bounds[i], states[i]);
         (0..slots.len()).map(record).collect()
+    }
+
+    pub(super) fn of(
+        world: Affine,
+        previous: PreviousMatrix,
+        bounds: GpuBounds,
+        state: GpuState,
+    ) -> Self {
+        assert_eq!(bounds.reserved, 0);
+        Self {
+            world: matrix_bits(world),
+            previous: matrix_bits(previous.0),
+            bounds: Aabb::new(bounds.min, bounds.max).bits(),
+            has_bounds: bounds.is_present,
+            state: [
+                state.flags,
+                state.layers,
+                state.opacity.to_bits(),
+                state.geometry,
+            ],
+        }
     }
 
     fn expected(id: NodeId, model: &Model, world: &World) -> Self {
@@ -82,7 +89,7 @@ fn column<R: GpuRecord>(frame: Frame, slots: &[u32], is_staged: bool) -> Vec<R> 
     written.map(|()| staging).unwrap()
 }
 
-fn palette_bits(palette: &[Affine]) -> Vec<[u32; 12]> {
+pub(super) fn palette_bits(palette: &[Affine]) -> Vec<[u32; 12]> {
     palette.iter().copied().map(matrix_bits).collect()
 }
 
@@ -95,7 +102,6 @@ struct Mirror {
     palettes: BTreeMap<NodeId, Option<Vec<[u32; 12]>>>,
     /// The scene's version at its last look, if that was at a whole frame and still means something.
     version: Option<u64>,
-    was_partial: bool,
 }
 
 impl Mirror {
@@ -103,10 +109,7 @@ impl Mirror {
     fn look(&mut self, frame: Frame, max_gap: Option<u32>, reach: &mut Reach) {
         let (scene, reach) = (frame.scene(), &mut reach.render);
         let feed = frame.feed(&mut self.cursor);
-        check_lists(
-            feed,
-            std::mem::replace(&mut self.was_partial, scene.frame().is_none()),
-        );
+        check_lists(feed);
         let version = scene.frame().map(|_| scene.version());
         if version.is_some() && version == self.version {
             assert!(feed.is_empty(), "{feed:?} from a scene that is as it was");
@@ -173,7 +176,7 @@ impl Mirror {
     }
 }
 
-fn check_lists(feed: Feed, may_list_vacant_slots: bool) {
+fn check_lists(feed: Feed) {
     let mut slots = BTreeSet::new();
     for list in [feed.added(), feed.removed(), feed.changed()] {
         assert!(
@@ -182,9 +185,7 @@ fn check_lists(feed: Feed, may_list_vacant_slots: bool) {
         );
         slots.extend(list.iter().map(|id| id.gpu_slot()));
     }
-    if may_list_vacant_slots {
-        slots.extend(feed.slots());
-    }
+
     assert!(slots.iter().eq(feed.slots()), "the slots of {feed:?}");
     assert_eq!(feed.is_empty(), slots.is_empty());
 }
@@ -210,6 +211,9 @@ pub(super) struct Readers {
     eager: Mirror,
     /// Looks rarely, and at times moves to the other scene.
     lazy: Mirror,
+    /// Two renderers on uploads. One looks rarely, and at times moves to the other scene.
+    eager_uploads: Renderer,
+    lazy_uploads: Renderer,
 }
 
 impl Readers {
@@ -220,6 +224,7 @@ impl Readers {
 
     pub(super) fn swap_lazy(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.lazy, &mut other.lazy);
+        std::mem::swap(&mut self.lazy_uploads, &mut other.lazy_uploads);
         (self.lazy.version, other.lazy.version) = (None, None);
     }
 
@@ -237,8 +242,26 @@ impl Readers {
         }
         let dump = checked_dump(frame, model, world);
         reach.render.in_motion += dump.iter().filter(|r| r.world != r.previous).count();
+        // The first cursor to look takes the changes by row, and the others take them by slot.
+        let truth = Truth {
+            frame,
+            model,
+            world,
+            dump: &dump,
+            current,
+        };
+        let uploads_first = dice.one_in(2);
+        if uploads_first {
+            self.eager_uploads.follow(truth, dice, reach);
+        }
         self.eager.look(frame, None, reach);
         self.eager.check(frame, &dump, current);
+        if !uploads_first {
+            self.eager_uploads.follow(truth, dice, reach);
+        }
+        if dice.one_in(4) {
+            self.lazy_uploads.follow(truth, dice, reach);
+        }
         if dice.one_in(4) || self.lazy.records.is_empty() {
             let max_gap = dice.choose(&[0, 1, 5, u32::MAX]);
             self.lazy.look(frame, Some(max_gap), reach);

@@ -9,6 +9,7 @@ mod check_reports;
 mod check_scope;
 mod check_state;
 mod check_tree;
+mod check_upload;
 mod check_versions;
 mod check_views;
 mod components;

@@ -88,6 +88,10 @@ pub struct RenderReach {
     pub partial_looks: usize,
     /// Slots that one look found to have another node.
     pub reused_slots: usize,
+    /// Uploads in which a node moved, and its state was left out.
+    pub states_saved: usize,
+    /// Skinned nodes that were seen to share their palette with an earlier one.
+    pub shared_palettes: usize,
     /// Records whose previous matrix was not the present one.
     pub in_motion: usize,
     /// Culls that kept something while bounds were not tracked.

@@ -87,6 +87,34 @@ fn sorted_draw_lists_of_many_views_with_clips_and_occlusion_allocate_nothing() {
 }
 
 #[test]
+fn uploads_of_records_and_palettes_allocate_nothing() {
+    let (mut cursor, mut lagging) = (FeedCursor::drawable(), FeedCursor::new());
+    let (mut matrices, mut indexes) = (vec![Affine::IDENTITY; NODES], vec![0; NODES]);
+    assert_steady(
+        |scene, nodes| {
+            add_skins(scene, nodes);
+            scene.track_motion(true);
+        },
+        |scene, nodes, number| {
+            scene.end_frame();
+            sway(scene, nodes, number);
+            scene.node_mut(nodes[0]).unwrap().teleport();
+            let upload = scene.update().upload(&mut cursor);
+            for patch in [
+                upload.records(),
+                upload.palettes(),
+                upload.previous_palettes(),
+            ] {
+                assert!(!patch.is_empty());
+                patch.write(&mut matrices).unwrap();
+                patch.pack(&mut indexes, &mut matrices).unwrap();
+            }
+            keep(scene.update().upload(&mut lagging).into_feed());
+        },
+    );
+}
+
+#[test]
 fn the_feed_and_motion_allocate_nothing_with_bounds_on_or_off() {
     for tracks_bounds in [true, false] {
         let (mut cursor, mut staging) = (FeedCursor::new(), vec![Affine::IDENTITY; NODES]);

@@ -70,6 +70,7 @@ all_are!((Send + Sync + Debug):
     NodeId, NodeMap, NodeMut, NodeRef, Overlap, ParseStableIdError, PickHit, PreviousMatrix, Probe,
     Property<Amount>, Quat, Ray, RayHit, Removed, Scene, Shape, Skin, Snapshot, Sphere, StableId,
     SurfaceHit, Transform, Triangles, UpdateStats, Value, View,
+    Changed, GpuSkin, Patch<Affine>, StageTimes, Upload,
     gltf::Codecs, gltf::Document, gltf::Error, gltf::Folder, gltf::Format, gltf::Imported,
     gltf::Importer, gltf::LoadContext, gltf::Note, gltf::SaveContext, gltf::SaveReport, gltf::Saver,
     gltf::UnknownComponents,

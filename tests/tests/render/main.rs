@@ -9,6 +9,7 @@ mod large_worlds;
 mod motion;
 mod oblique;
 mod order;
+mod palettes;
 mod picking;
 mod projections;
 mod queries;
@@ -19,5 +20,6 @@ mod stage;
 #[path = "../scene/support.rs"]
 mod support;
 mod surfaces;
+mod upload;
 mod views;
 mod watertight;

@@ -175,6 +175,8 @@ fn short_inputs_reach_every_case_of_the_feed() {
     assert_common(&ORDINARY, |run| run.render.partial_looks);
     assert_common(&ORDINARY, |run| run.render.reused_slots);
     assert_common(&ORDINARY, |run| run.render.in_motion);
+    assert_common(&ORDINARY, |run| run.render.states_saved);
+    assert_common(&ORDINARY, |run| run.render.shared_palettes);
 }
 
 #[test]

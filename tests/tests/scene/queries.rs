@@ -232,21 +232,21 @@ fn a_record_uploaded_from_a_partial_frame_is_cleared_when_its_node_goes()
     scene.despawn(gone)?;
     scene.update().feed(&mut cursor);
 
-    let unreported = scene.spawn(None)?;
+    let outside = scene.spawn(None)?;
     for node in [first, last] {
         scene.node_mut(node)?.set_opacity(0.5);
     }
     let feed = scene.update_subtree(first)?.feed(&mut cursor);
-    assert!(feed.added().is_empty());
+    assert_eq!(feed.added(), [outside]);
     assert!(
         feed.ranges(1)
-            .any(|range| range.contains(&unreported.gpu_slot()))
+            .any(|range| range.contains(&outside.gpu_slot()))
     );
 
-    scene.despawn(unreported)?;
+    scene.despawn(outside)?;
     assert_eq!(
         scene.update().feed(&mut cursor).slots(),
-        [unreported.gpu_slot()]
+        [outside.gpu_slot()]
     );
     Ok(())
 }

@@ -9,30 +9,6 @@ pub(crate) trait Work: Send + Sized {
     fn split_first(self) -> [Self; 2];
 }
 
-/// A slice to be cut into tasks of about equal length.
-pub(crate) struct Chunks<'a, I> {
-    pub(crate) items: &'a mut [I],
-    tasks: usize,
-}
-
-impl<'a, I> Chunks<'a, I> {
-    pub(crate) fn new(items: &'a mut [I], tasks: usize) -> Self {
-        let tasks = tasks.min(items.len());
-        Self { items, tasks }
-    }
-}
-
-impl<I: Send> Work for Chunks<'_, I> {
-    fn tasks(&self) -> usize {
-        self.tasks
-    }
-
-    fn split_first(self) -> [Self; 2] {
-        let (front, back) = self.items.split_at_mut(self.items.len() / self.tasks);
-        [Self::new(front, 1), Self::new(back, self.tasks - 1)]
-    }
-}
-
 /// Where one task of a [`Partition`] starts, with scratch space that is kept from one run to the
 /// next.
 #[derive(Debug, Default)]

@@ -144,6 +144,9 @@ impl Storage {
                     .set(rows.ids[row].slot(), Location::new(page, row));
             }
             self.counters.rows_moved += shift.hole.abs_diff(shift.gap);
+            if self.history.is_kept() {
+                self.shift_history(page, &shift);
+            }
         }
         Some(Location::new(page, shift.hole))
     }

@@ -126,6 +126,8 @@ impl Storage {
         self.mark_dirty_pages();
         self.pages.trim(|page, old, new| {
             self.directory.rename(old, new);
+            self.directory.mark(new);
+            self.history.rename(old, new);
             self.counters.rows_moved += page.live.len();
             for row in page.live {
                 let slot = page.ids[row].slot();

@@ -88,16 +88,15 @@ impl Storage {
     fn move_rows(&mut self, span: Span, after: Location, change: &Reparenting) {
         let predecessor = self.slot(after);
         let mut rows = mem::take(&mut self.in_transit);
-        let mark = self.extras_stack.mark();
+        let mark = self.stack_mark();
         // The span lies in one page or two.
         let (first, last) = (span.first.page(), span.last.page());
-        if !(self[first].is_plain() && self[last].is_plain()) {
+        if !(self[first].is_plain() && self[last].is_plain()) || self.history.is_kept() {
             for page in [Some(first), (last != first).then_some(last)]
                 .into_iter()
                 .flatten()
             {
-                self.extras_stack
-                    .push(self.pages.get(page), self.rows_of(span, page).rows);
+                self.push_extras(self.rows_of(span, page));
             }
         }
         self.vacate(span, |page, row, _| rows.push(page.read(row)));

@@ -38,6 +38,9 @@ impl Storage {
             self.mark_layout_dirty(id);
             let mut page = self.pages.get_mut(id);
             let rows = page.header.live & span.rows_in(id);
+            if self.history.is_kept() {
+                self.history.clear(id, rows);
+            }
             for row in rows.into_iter().rev() {
                 before_clear(&page, row, &mut self.slots);
             }

@@ -8,7 +8,7 @@ use std::mem;
 use pleach_simd::RowMask;
 
 use super::row::Row;
-use crate::storage::{Arena, Directory, Location, PageId, Storage};
+use crate::storage::{Arena, Directory, Location, PageId, PageRows, Storage};
 use crate::types::Slot;
 
 /// How many neighbouring pages share their rows in a respread. Splitting a full page alone would
@@ -61,7 +61,7 @@ impl Storage {
             return;
         }
         self.counters.splits += 1;
-        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.extras_stack.mark());
+        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.stack_mark());
         self.take_rows(last.page(), tail, &mut rows);
         let page = self.add_page_after(last.page());
         self.spread(page, &rows);
@@ -73,12 +73,24 @@ impl Storage {
     /// Copies every row to fresh pages with the usual gaps, and frees the old ones.
     pub(crate) fn repack(&mut self, branch_width: usize) {
         let order: Vec<PageId> = self.pages_of(self.everything()).map(|p| p.page).collect();
+        // The old pages and the new share their ids, so all history is taken out before any is put
+        // back.
+        let start = self.stack_mark();
+        if self.history.is_kept() {
+            for &page in &order {
+                let rows = self[page].live;
+                self.lift_history(PageRows { page, rows });
+            }
+        }
         let mut old = mem::take::<Arena>(&mut self.pages);
+        self.pages
+            .worlds
+            .keep_previous(self.history.motion.is_some());
         let mut page = self.pages.allocate();
         self.directory = Directory::new(page, branch_width);
         let mut vacant = self.layout.filled.into_iter();
         for source in order {
-            let mark = self.extras_stack.mark();
+            let mark = self.stack_mark();
             self.extras_stack.push(old.get(source), old[source].live);
             let source = old.get_mut(source);
             for from in source.header.live {
@@ -91,6 +103,8 @@ impl Storage {
             }
             self.pop_extras(mark);
         }
+        self.pop_extras(start);
+        self.history.in_transit = Vec::new();
         self.slots.shrink_to_fit();
         self.counters.rows_moved += self.len();
         (self.in_transit, self.unplaced) = (Vec::new(), Vec::new());
@@ -125,7 +139,7 @@ impl Storage {
     #[cold]
     fn respread(&mut self, window: &PageWindow, pages: usize) {
         self.counters.respreads += 1;
-        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.extras_stack.mark());
+        let (mut rows, mark) = (mem::take(&mut self.unplaced), self.stack_mark());
         rows.reserve_exact(WINDOW * self.layout.capacity);
         let mut next = Some(window.first);
         for index in 0..window.pages {
@@ -154,7 +168,7 @@ impl Storage {
     /// Moves rows from a page to the end of `taken`.
     fn take_rows(&mut self, id: PageId, rows: RowMask, taken: &mut Vec<Row>) {
         self.mark_layout_dirty(id);
-        self.extras_stack.push(self.pages.get(id), rows);
+        self.push_extras(PageRows { page: id, rows });
         let mut page = self.pages.get_mut(id);
         taken.extend(rows.into_iter().map(|row| page.read(row)));
         page.clear(rows);

@@ -4,7 +4,7 @@ use pleach_simd::{Bounds, IDENTITY, Local, Matrix, RowMask};
 
 use crate::storage::attributes::OptionalRow;
 use crate::storage::page::PageMut;
-use crate::storage::{Flag, Flags, Location, Page, Storage};
+use crate::storage::{Flag, Flags, Location, Page, PageRows, Storage};
 use crate::types::Slot;
 use crate::{NodeId, Transform};
 
@@ -90,16 +90,14 @@ pub(crate) struct RowExtras {
 #[derive(Clone, Debug, Default)]
 pub(in crate::storage) struct ExtrasStack(pub(in crate::storage) Vec<(Slot, RowExtras)>);
 
-/// A height of the [`ExtrasStack`] to pop back to.
+/// The heights of the [`ExtrasStack`], and of the like stack of the rows' history, to pop back to.
 #[derive(Clone, Copy)]
-pub(super) struct StackMark(usize);
+pub(super) struct StackMark {
+    extras: usize,
+    history: usize,
+}
 
 impl ExtrasStack {
-    #[inline]
-    pub(super) fn mark(&self) -> StackMark {
-        StackMark(self.0.len())
-    }
-
     /// Copies the extras of rows that are about to be cleared.
     #[inline]
     pub(super) fn push(&mut self, page: Page<'_>, rows: RowMask) {
@@ -152,22 +150,42 @@ impl Storage {
         self.write_extras(at, &extras);
     }
 
-    /// Pops the extras that were pushed since `mark`, and writes them to their nodes' new rows. All
-    /// those nodes must have been placed.
+    #[inline]
+    pub(super) fn stack_mark(&self) -> StackMark {
+        StackMark {
+            extras: self.extras_stack.0.len(),
+            history: self.history.in_transit.len(),
+        }
+    }
+
+    /// Pushes the extras and the history of rows that are about to move to other places.
+    #[inline]
+    pub(super) fn push_extras(&mut self, part: PageRows) {
+        self.extras_stack.push(self.pages.get(part.page), part.rows);
+        if self.history.is_kept() {
+            self.lift_history(part);
+        }
+    }
+
+    /// Pops what was pushed since `mark`, and writes it to the nodes' new rows. All those nodes must
+    /// have been placed.
     #[inline]
     pub(super) fn pop_extras(&mut self, mark: StackMark) {
-        if self.extras_stack.0.len() > mark.0 {
-            self.pop_each(mark);
+        if self.extras_stack.0.len() > mark.extras {
+            self.pop_each(mark.extras);
+        }
+        if self.history.in_transit.len() > mark.history {
+            self.land_history(mark.history);
         }
     }
 
     #[cold]
-    fn pop_each(&mut self, mark: StackMark) {
-        for index in mark.0..self.extras_stack.0.len() {
+    fn pop_each(&mut self, height: usize) {
+        for index in height..self.extras_stack.0.len() {
             let (node, extras) = self.extras_stack.0[index];
             self.write_extras(self.location(node), &extras);
         }
-        self.extras_stack.0.truncate(mark.0);
+        self.extras_stack.0.truncate(height);
     }
 
     fn write_extras(&mut self, at: Location, extras: &RowExtras) {

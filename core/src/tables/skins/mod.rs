@@ -1,0 +1,371 @@
+//! The skins of a scene, their palettes, and which of them are stale. `update/skins.rs` poses them.
+//!
+//! A node that has a skin is called a *mesh* here. Meshes whose skins have the same joints and inverse
+//! bind matrices share a [`Palette`]. The exception is a skin with a dead joint: the mesh's own matrix
+//! stands in for that joint, so the palette is the mesh's alone.
+
+mod palette;
+mod users;
+
+use std::mem;
+
+use hashbrown::{HashMap, HashSet, HashTable};
+
+pub(crate) use self::palette::{Mesh, Palette, PaletteId};
+use self::users::{JointUsers, PageUsers};
+use super::SideTable;
+use crate::base::bit_set::BitSet;
+
+use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::panics::CaughtPanic;
+use crate::base::ranges::RangeAllocator;
+use crate::base::validate::{Validity, ensure};
+use crate::storage::{Flag, Location, Span, StaleRows, Storage};
+use crate::types::Slot;
+use crate::{NodeId, NodeMap, Skin};
+
+/// Where a [`Mesh`] is.
+#[derive(Clone, Copy)]
+struct MeshPlace {
+    palette: PaletteId,
+    index: usize,
+}
+
+/// A palette whose joints were all alive when it was made, with the [hash](Skin::palette_hash) of its
+/// skins. A new skin joins it only if they still are.
+#[derive(Clone, Copy)]
+struct Joinable {
+    hash: u64,
+    palette: PaletteId,
+}
+
+/// The table of skins.
+#[derive(Clone, Default)]
+pub(crate) struct Skins {
+    palettes: Vec<Palette>,
+    vacant: Vec<PaletteId>,
+    places: HashMap<Slot, MeshPlace>,
+    joinable: HashTable<Joinable>,
+    /// The palettes that have lost a joint since the last update, which stops their sharing. It is put
+    /// off until then because the meshes usually die along with the joint.
+    broken: BitSet,
+    users: JointUsers,
+    page_users: PageUsers,
+    buffer: RangeAllocator,
+    /// The palettes with a mesh that the update in progress has to pose. It is empty between updates,
+    /// when the dirty marks on the rows of meshes and joints tell which skins are stale.
+    stale: BitSet,
+    /// The same as a list, while they are posed.
+    posing: Vec<PaletteId>,
+}
+
+impl Skins {
+    pub(crate) fn get(&self, mesh: Slot) -> Option<&Skin> {
+        let place = self.places.get(&mesh)?;
+        Some(&self.palette(place.palette).meshes[place.index].skin)
+    }
+
+    #[inline]
+    pub(crate) fn palette_of(&self, mesh: Slot) -> Option<PaletteId> {
+        Some(self.places.get(&mesh)?.palette)
+    }
+
+    #[inline]
+    pub(crate) fn palette(&self, id: PaletteId) -> &Palette {
+        &self.palettes[id.index()]
+    }
+
+    /// The end of the furthest palette in a renderer's buffer.
+    pub(crate) fn buffer_len(&self) -> u32 {
+        self.buffer.end()
+    }
+
+    /// Visits the meshes that a joint moves, in an order that differs from run to run. Neighbouring
+    /// joints mostly have one palette, so it skips that in `last`, which it keeps between calls.
+    pub(crate) fn for_each_mesh_of(
+        &self,
+        joint: Slot,
+        last: &mut Option<PaletteId>,
+        mut visit: impl FnMut(Slot),
+    ) {
+        self.users.for_each(joint, |id| {
+            if last.replace(id) != Some(id) {
+                self.palette(id)
+                    .meshes
+                    .iter()
+                    .for_each(|mesh| visit(mesh.node));
+            }
+        });
+    }
+
+    /// Sets or removes a node's skin. This marks the node's box as dirty, so the next update poses
+    /// the skin.
+    pub(crate) fn replace(&mut self, storage: &mut Storage, mesh: Slot, skin: Option<Skin>) {
+        self.take(mesh, storage);
+        let at = storage.location(mesh);
+        storage.set_skinned(at, skin.is_some());
+        if let Some(skin) = skin {
+            self.add(storage, mesh, skin);
+        }
+    }
+
+    fn add(&mut self, storage: &Storage, node: Slot, skin: Skin) {
+        let hash = skin.palette_hash();
+        let is_whole = living_joints(&skin, storage).count() == skin.nodes.len();
+        let fits = |other: &Joinable| {
+            is_whole && skin.has_palette_of(&self.palette(other.palette).meshes[0].skin)
+        };
+        let joined = self.joinable.find(hash, fits).map(|other| other.palette);
+        let palette = joined.unwrap_or_else(|| self.add_palette(storage, &skin));
+        if is_whole && joined.is_none() {
+            self.joinable
+                .insert_unique(hash, Joinable { hash, palette }, |other| other.hash);
+        }
+        let meshes = &mut self.palettes[palette.index()].meshes;
+        let index = meshes.len();
+        self.places.insert(node, MeshPlace { palette, index });
+        meshes.push(Mesh {
+            node,
+            skin,
+
+            is_stale: false,
+        });
+        self.page_users.invalidate(storage.location(node).page());
+    }
+
+    fn add_palette(&mut self, storage: &Storage, skin: &Skin) -> PaletteId {
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.palettes.push(Palette::default());
+            PaletteId(self.palettes.len() as u32 - 1)
+        });
+        self.palettes[id.index()] = Palette::blank(self.buffer.allocate(skin.nodes.len() as u32));
+        for (joint, at) in living_joints(skin, storage) {
+            self.users.add(joint, id);
+            self.page_users.invalidate(at.page());
+        }
+        id
+    }
+
+    /// Frees a palette whose last mesh, which had `skin`, has left.
+    fn remove_palette(&mut self, storage: &Storage, id: PaletteId, skin: &Skin) {
+        let is_this = |other: &Joinable| other.palette == id;
+        if let Ok(entry) = self.joinable.find_entry(skin.palette_hash(), is_this) {
+            entry.remove();
+        }
+        for (joint, at) in living_joints(skin, storage) {
+            self.users.remove(joint, id);
+            self.page_users.invalidate(at.page());
+        }
+        self.buffer
+            .free(mem::take(&mut self.palettes[id.index()]).range);
+        self.vacant.push(id);
+    }
+
+    /// Gives each mesh of a palette that has lost a joint a palette of its own.
+    #[cold]
+    fn split_broken(&mut self, storage: &mut Storage) {
+        let mut broken = mem::take(&mut self.broken);
+        broken.drain(|index| {
+            // The entry may have gone to another palette since.
+            let meshes = &self.palettes[index].meshes;
+            let has_dead_joint = |mesh: &Mesh| mesh.skin.check_joints(storage).is_err();
+            if !meshes.first().is_some_and(has_dead_joint) {
+                return;
+            }
+            while let [_, .., Mesh { node, .. }] = self.palettes[index].meshes[..] {
+                if let Some(skin) = self.take(node, storage) {
+                    self.add(storage, node, skin);
+                }
+            }
+        });
+        self.broken = broken;
+    }
+}
+
+/// # The steps of an update
+impl Skins {
+    /// Marks the meshes whose boxes an update has recomputed as stale, and those with a joint that it
+    /// has moved.
+    pub(crate) fn find_stale(
+        &mut self,
+        storage: &mut Storage,
+        pages: impl Iterator<Item = StaleRows>,
+    ) {
+        if !self.broken.is_empty() {
+            self.split_broken(storage);
+        }
+        for stale in pages {
+            if stale.is_rearranged {
+                self.page_users.invalidate(stale.page);
+            }
+            if stale.boxes.is_empty() && !stale.is_rearranged {
+                continue;
+            }
+            let (page, places) = (storage.page(stale.page), &self.places);
+            let palette_of = |mesh: Slot| places[&mesh].palette;
+            for rows in self
+                .page_users
+                .get(stale.page, page, &self.users, palette_of)
+            {
+                let palette = &mut self.palettes[rows.palette.index()];
+                if stale.is_rearranged {
+                    palette.joint_rows.clear();
+                }
+                let meshes = rows.meshes & stale.boxes;
+                let has_moved = !(rows.joints & stale.matrices).is_empty();
+                if has_moved || !meshes.is_empty() {
+                    self.stale.insert(rows.palette.index());
+                    palette.has_moved |= has_moved;
+                    for row in meshes.into_iter().take_while(|_| !palette.has_moved) {
+                        palette.meshes[places[&page.ids[row].slot()].index].is_stale = true;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes exactly the meshes in a span the stale ones, for a partial update. Any other that was stale
+    /// has its box marked as dirty, which leaves it to a later update.
+    pub(crate) fn confine_stale(&mut self, storage: &mut Storage, span: Span) {
+        self.stale.drain(|index| {
+            let palette = &mut self.palettes[index];
+            let has_moved = mem::take(&mut palette.has_moved);
+            for mesh in &mut palette.meshes {
+                let at = storage.location(mesh.node);
+                if (mem::take(&mut mesh.is_stale) || has_moved) && !storage.covers(span, at) {
+                    storage.mark_bounds_dirty(at);
+                }
+            }
+        });
+        for part in storage.pages_of(span) {
+            let page = storage.page(part.page);
+            for row in page.skinned() & part.rows {
+                let place = self.places[&page.ids[row].slot()];
+                self.palettes[place.palette.index()].meshes[place.index].is_stale = true;
+                self.stale.insert(place.palette.index());
+            }
+        }
+    }
+
+    /// Lists the palettes that have a stale mesh, in ascending order, and hands out all palettes. The
+    /// caller poses those meshes, and clears their marks.
+    pub(crate) fn take_stale(&mut self) -> (&[PaletteId], &mut [Palette]) {
+        self.posing.clear();
+        self.stale
+            .drain_into(&mut self.posing, |index| PaletteId(index as u32));
+        (&self.posing, &mut self.palettes)
+    }
+}
+
+impl SideTable for Skins {
+    type Entry = Skin;
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    fn copy(&self, mesh: Slot) -> Option<Skin> {
+        self.get(mesh).cloned()
+    }
+
+    fn take(&mut self, mesh: Slot, storage: &mut Storage) -> Option<Skin> {
+        let place = self.places.remove_and_shrink(&mesh)?;
+        self.page_users.invalidate(storage.location(mesh).page());
+        let meshes = &mut self.palettes[place.palette.index()].meshes;
+        let skin = meshes.swap_remove(place.index).skin;
+        if let Some(moved) = meshes.get(place.index) {
+            self.places.insert(moved.node, place);
+        } else if meshes.is_empty() {
+            self.remove_palette(storage, place.palette, &skin);
+        }
+        if self.places.is_empty() {
+            // Updates skip an empty table, so its cache by page would go stale. All else is vacant.
+            *self = Self {
+                buffer: mem::take(&mut self.buffer),
+                ..Self::default()
+            };
+        }
+        Some(skin)
+    }
+
+    fn put(&mut self, mesh: Slot, skin: Skin, map: &NodeMap, storage: &mut Storage) {
+        let skin = skin.retargeted(|joint| map.resolve(joint));
+        self.replace(storage, mesh, Some(skin));
+    }
+
+    /// The node may also be a joint. The meshes that lose it have to be posed again.
+    fn remove(&mut self, node: Slot, storage: &mut Storage, _: &mut CaughtPanic) {
+        if storage.has_flag(storage.location(node), Flag::Skinned) {
+            self.take(node, storage);
+        }
+        self.users.for_each(node, |id| {
+            self.broken.insert(id.index());
+            self.palettes[id.index()].joint_rows.clear();
+            for mesh in &self.palettes[id.index()].meshes {
+                storage.mark_bounds_dirty(storage.location(mesh.node));
+            }
+        });
+        self.users.clear(node);
+    }
+
+    fn snapshot(&self) -> Self {
+        self.clone()
+    }
+
+    /// A binding counts once, however many skins share it.
+    fn heap_bytes(&self) -> usize {
+        let mut counted = HashSet::new();
+        let meshes = self.palettes.iter().flat_map(|palette| &palette.meshes);
+        let bindings = meshes.filter(|mesh| counted.insert(mesh.skin.binding_key()));
+        bindings
+            .map(|mesh| mesh.skin.binding.heap_bytes())
+            .sum::<usize>()
+            + self.palettes.iter().map(Palette::heap_bytes).sum::<usize>()
+            + heap_bytes(&self.palettes)
+            + heap_bytes(&self.vacant)
+            + self.places.allocation_size()
+            + self.joinable.allocation_size()
+            + self.broken.heap_bytes()
+            + self.users.heap_bytes()
+            + self.page_users.heap_bytes()
+            + self.buffer.heap_bytes()
+            + self.stale.heap_bytes()
+            + heap_bytes(&self.posing)
+    }
+
+    fn validate(&self, storage: &Storage) -> Validity {
+        let pages = storage.pages_of(storage.everything());
+        let rows: usize = pages
+            .map(|part| storage.page(part.page).skinned().len())
+            .sum();
+        let meshes: usize = self.palettes.iter().map(|all| all.meshes.len()).sum();
+        ensure!(rows == meshes && rows == self.places.len());
+        ensure!(self.stale.is_empty());
+        for (&node, place) in &self.places {
+            let palette = self.palette(place.palette);
+            let mesh = &palette.meshes[place.index];
+            ensure!(mesh.node == node && storage.is_alive(node));
+            ensure!(!mesh.is_stale && !palette.has_moved);
+            ensure!(mesh.skin.has_palette_of(&palette.meshes[0].skin));
+            ensure!(palette.range.len() == mesh.skin.nodes.len());
+            if storage.is_clean() && !palette.joint_rows.is_empty() {
+                let rows = living_joints(&mesh.skin, storage).map(|(_, at)| at);
+                ensure!(rows.eq(palette.joint_rows.iter().copied()), "{node:?}");
+            }
+            for (joint, _) in living_joints(&mesh.skin, storage) {
+                let mut is_listed = false;
+                self.users
+                    .for_each(joint, |user| is_listed |= user == place.palette);
+                ensure!(is_listed, "{joint:?} of {node:?}");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The slots and the rows of a skin's joints that have not been despawned.
+fn living_joints(skin: &Skin, storage: &Storage) -> impl Iterator<Item = (Slot, Location)> {
+    let with_row = |node: &NodeId| Some((node.slot(), storage.locate(*node).ok()?));
+    skin.nodes.iter().filter_map(with_row)
+}
