@@ -7,7 +7,7 @@ use pleach::Scene;
 
 use super::bench::Bench;
 use super::counter::{Counter, Stretch};
-use super::{feed, load, pick, skins, views};
+use super::{feed, load, pick, skins, upload, views};
 use crate::Shape;
 use crate::plan::Plan;
 
@@ -37,6 +37,7 @@ pub fn count_features(shape: Shape, ended: fn(Stretch<'_>)) -> Result<()> {
     pick::count(bench, counter).context("in pick")?;
     if shape == Shape::Rigs {
         skins::count(bench, counter).context("in skins")?;
+        upload::count(bench, counter).context("in upload")?;
     }
     if shape == Shape::Tree4 {
         feed::count(bench, counter).context("in feed")?;

@@ -70,7 +70,7 @@ pub(super) fn filtered(bench: &Bench<'_>) -> Result<()> {
 
 /// Hides small subtrees at random until they hold 1% of the nodes, and returns those nodes.
 fn hide_one_percent(stage: &mut Stage) -> HashSet<NodeId> {
-    let sizes = stage.subtree_sizes();
+    let sizes = stage.model.subtree_sizes();
     let is_small = |&index: &usize| sizes[index] <= sizes.len() / 1000;
     let mut roots: Vec<usize> = (0..sizes.len()).filter(is_small).collect();
     roots.shuffle(&mut crate::seeded("hidden"));

@@ -28,7 +28,7 @@ struct Side {
 impl Side {
     fn new(bench: &Bench<'_>, nodes: usize, changes: usize) -> Result<Self> {
         let stage = Stage::of(bench, Model::new(bench.shape, nodes));
-        let sized = stage.handles.iter().zip(stage.subtree_sizes());
+        let sized = stage.handles.iter().zip(stage.model.subtree_sizes());
         let leaves = sized.filter_map(|(&node, size)| (size == 1).then_some(node));
         let mut side = Self {
             changes,

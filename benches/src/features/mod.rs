@@ -22,6 +22,7 @@ mod pick;
 mod skins;
 mod update;
 mod upkeep;
+mod upload;
 mod views;
 
 // The lists of features: those that the gate counts, and those that are timed.

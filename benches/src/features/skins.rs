@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, Mat4, Vec3};
-use pleach::{Aabb, Affine, Joint, NodeId, Skin};
+use pleach::{Aabb, Affine, Joint, NodeId, Skin, Transform};
 
 use super::bench::Bench;
 use super::counter::Counter;
@@ -29,6 +29,8 @@ enum Binding {
     Unskinned,
     Shared,
     Own,
+    /// As `Shared`, but each rig has a second mesh with the same skin, and one node is at rest.
+    Untidy,
 }
 
 /// One joint's part of a binding.
@@ -80,10 +82,23 @@ fn crowd(bench: &Bench<'_>, model: &Model, rest: &Walk, binding: Binding) -> Res
         let mut joints = handles[mesh + 1..].iter().copied();
         let skin = match binding {
             Binding::Unskinned => None,
-            Binding::Shared => Some(first.retargeted(|_| joints.next().expect("rigs are alike"))),
+            Binding::Shared | Binding::Untidy => {
+                Some(first.retargeted(|_| joints.next().expect("rigs are alike")))
+            }
             Binding::Own => Some(skin_of(mesh)),
         };
+        if binding == Binding::Untidy {
+            let second = stage.pleach.spawn(Some(handles[mesh]), Transform::IDENTITY);
+            stage
+                .pleach
+                .scene
+                .node_mut(second)?
+                .set_skin(skin.clone())?;
+        }
         stage.node_mut(mesh).set_skin(skin)?;
+    }
+    if binding == Binding::Untidy {
+        stage.at_rest = Some(stage.pleach.spawn(None, Transform::IDENTITY));
     }
     stage.pleach.update();
     Ok(stage)
@@ -111,6 +126,16 @@ fn check(stage: &Stage, rest: &Walk, binding: Binding) -> Result<()> {
             min.abs_diff_eq(right.min, SLACK) && max.abs_diff_eq(right.max, SLACK),
             "the box of node {mesh} is {found:?}, not {right:?}"
         );
+        if binding == Binding::Untidy {
+            let second = frame
+                .node(node)?
+                .children()
+                .last()
+                .context("a rig has no child")?;
+            let is_alike =
+                frame.palette(second)? == palette && frame.own_world_bounds(second)? == Some(found);
+            ensure!(is_alike, "the meshes of node {mesh} differ");
+        }
     }
     Ok(())
 }
@@ -128,12 +153,30 @@ fn check_two_poses(stage: &mut Stage, rest: &Walk, binding: Binding) -> Result<(
 fn play(stage: &mut Stage, binding: Binding) -> Result<Duration> {
     stage.lift();
     let time = timed(&mut || stage.pleach.update());
-    stage.check_all_moved()?;
-    let rigs = stage.handles.len() / RIG;
-    let posed = stage.pleach.frame().stats().skins_changed;
-    let is_right = posed == rigs || binding == Binding::Unskinned;
-    ensure!(is_right, "{posed} skins were posed, not {rigs}");
+    let (rigs, stats) = (stage.handles.len() / RIG, stage.pleach.frame().stats());
+    let meshes = match binding {
+        Binding::Unskinned => 0,
+        Binding::Shared | Binding::Own => rigs,
+        Binding::Untidy => 2 * rigs,
+    };
+    let moving = stage.pleach.node_count() - usize::from(stage.at_rest.is_some());
+    let is_right = stats.skins_changed == meshes && stats.nodes_changed == moving;
+    ensure!(
+        is_right,
+        "{stats:?}, for {meshes} meshes and {moving} moving nodes"
+    );
     Ok(time)
+}
+
+/// What the library says of the stages of one more update.
+fn stage_times(stage: &mut Stage) -> String {
+    stage.pleach.scene.track_stage_times(true);
+    stage.lift();
+    stage.pleach.update();
+    format!(
+        "{:.2?}",
+        stage.pleach.scene.stage_times().unwrap_or_default()
+    )
 }
 
 fn rigs(bench: &Bench<'_>) -> usize {
@@ -149,8 +192,9 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
         side(Binding::Unskinned)?,
         side(Binding::Shared)?,
         side(Binding::Own)?,
+        side(Binding::Untidy)?,
     ];
-    let [plain, shared, own] =
+    let [plain, shared, own, untidy] =
         bench.race(&mut sides, |(binding, stage), _| play(stage, *binding))?;
 
     let [(_, unskinned), skinned @ ..] = &mut sides;
@@ -161,6 +205,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
     let row = |label, time| Row::new(format!("{label} {rigs}"), time).over("plain update", plain);
     bench.report(row("skins-shared", shared).at_most(MOST_FOR_SKINS));
     bench.report(row("skins-own", own));
+    bench.report(row("skins-untidy", untidy).noting(stage_times(&mut sides[3].1)));
     Ok(())
 }
 
@@ -170,6 +215,7 @@ pub(super) fn count(bench: &Bench<'_>, counter: Counter) -> Result<()> {
     for (binding, name) in [
         (Binding::Shared, "skins-shared"),
         (Binding::Own, "skins-own"),
+        (Binding::Untidy, "skins-untidy"),
     ] {
         let mut stage = crowd(bench, &model, &rest, binding)?;
         counter.count_warm(name, 1, |_| play(&mut stage, binding))?;

@@ -14,6 +14,8 @@ pub(super) struct Stage {
     pub(super) pleach: Pleach,
     /// By index in the model.
     pub(super) handles: Vec<NodeId>,
+    /// A node that is not in the model, and that a lift leaves alone.
+    pub(super) at_rest: Option<NodeId>,
 }
 
 impl Stage {
@@ -29,6 +31,7 @@ impl Stage {
             model,
             pleach,
             handles,
+            at_rest: None,
         }
     }
 
@@ -47,7 +50,13 @@ impl Stage {
 
     /// Moves every node, here and in the model.
     pub(super) fn lift(&mut self) {
-        self.pleach.lift_all(self.model.lift());
+        let height = self.model.lift();
+        match self.at_rest {
+            None => self.pleach.lift_all(height),
+            Some(at_rest) => self.pleach.scene.edit_transforms(|node, transform| {
+                transform.position.y += if node == at_rest { 0.0 } else { height };
+            }),
+        }
     }
 
     /// A camera for each step of a race.
@@ -56,17 +65,6 @@ impl Stage {
         (0..bench.steps())
             .map(|_| self.model.camera(random))
             .collect()
-    }
-
-    /// By index, how many nodes each subtree has.
-    pub(super) fn subtree_sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![1; self.handles.len()];
-        for (index, node) in self.model.nodes().iter().enumerate().rev() {
-            if let Some(parent) = node.parent {
-                sizes[parent] += sizes[index];
-            }
-        }
-        sizes
     }
 
     /// Checks that the last update took in every node.

@@ -87,7 +87,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
 
 pub(super) fn partial(bench: &Bench<'_>) -> Result<()> {
     let mut stage = Stage::new(bench);
-    let sizes = stage.subtree_sizes();
+    let sizes = stage.model.subtree_sizes();
     let small = (0..sizes.len() / 2).filter(|&index| sizes[index] <= SMALL_SUBTREE);
     let index = small.max_by_key(|&index| sizes[index]).expect("a leaf");
     let subtree = stage.handles[index..][..sizes[index]].to_vec();

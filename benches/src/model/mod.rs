@@ -59,6 +59,17 @@ impl Model {
         &self.nodes
     }
 
+    /// By index, how many nodes each subtree has. Parents must come before their children.
+    pub(crate) fn subtree_sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![1; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                sizes[parent] += sizes[index];
+            }
+        }
+        sizes
+    }
+
     /// The same tree, numbered in depth-first order again.
     pub(crate) fn sorted(&self) -> Self {
         let order = walk::depth_first(&self.nodes);
