@@ -4,6 +4,7 @@ mod capture;
 mod instances;
 mod pipelines;
 mod records;
+mod scatter;
 mod table;
 
 use anyhow::Result;

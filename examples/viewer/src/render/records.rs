@@ -1,14 +1,12 @@
-//! The scene as the shaders read it: arrays by GPU slot, kept current from the feed.
+//! The scene as the shaders read it: arrays by GPU slot, kept current by packed uploads.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use pleach::{Affine, FeedCursor, Frame, GpuRecord, GpuState, NodeRef, Vec3};
+use pleach::{Aabb, Affine, Changed, FeedCursor, Frame, GpuRecord, GpuState, NodeRef, Vec3};
 
+use super::scatter::Scatter;
 use super::table::Table;
 use crate::Gpu;
-
-/// Up to this many unchanged slots are sent again, to save starting another copy.
-const MAX_GAP: u32 = 32;
 
 /// How a node looks. pleach knows nothing of this, so the renderer keeps it by slot.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -38,6 +36,11 @@ struct LocalBox([[f32; 4]; 2]);
 struct BoxMatrix(Affine);
 
 impl GpuRecord for BoxMatrix {
+    // A skinned node's box follows its palette, and so does its winding.
+    const DEPENDS_ON: Changed = Changed::MATRIX
+        .union(Changed::BOUNDS)
+        .union(Changed::PALETTE);
+
     fn of(node: NodeRef<'_>) -> Self {
         Self(onto_skinned_box(node).unwrap_or_else(|| node.world_matrix()))
     }
@@ -62,7 +65,7 @@ fn onto_skinned_box(node: NodeRef<'_>) -> Option<Affine> {
 #[derive(Debug)]
 pub(super) struct Records {
     cursor: FeedCursor,
-    paint_by_slot: Vec<Paint>,
+    scatter: Scatter,
     matrices: Table<BoxMatrix>,
     states: Table<GpuState>,
     paints: Table<Paint>,
@@ -73,8 +76,8 @@ impl Records {
     pub(super) fn new(gpu: &Gpu) -> Self {
         let usage = wgpu::BufferUsages::STORAGE;
         Self {
-            cursor: FeedCursor::new(),
-            paint_by_slot: Vec::new(),
+            cursor: FeedCursor::drawable(),
+            scatter: Scatter::new(gpu),
             matrices: Table::new(gpu, usage),
             states: Table::new(gpu, usage),
             paints: Table::new(gpu, usage),
@@ -82,36 +85,35 @@ impl Records {
         }
     }
 
-    /// Sends what has changed since the last call, and returns how many slots that took.
+    /// Sends what has changed since the last call, and returns how many matrices that took.
     pub(super) fn sync(
         &mut self,
         gpu: &Gpu,
         frame: &Frame,
         painter: impl Fn(NodeRef) -> Paint,
     ) -> Result<usize> {
-        let feed = frame.feed(&mut self.cursor);
-        let slot_count = frame.scene().gpu_slot_count() as usize;
-        self.paint_by_slot.resize(slot_count, Paint::zeroed());
-        for &node in feed.added() {
-            self.paint_by_slot[node.gpu_slot() as usize] = painter(frame.node(node)?);
-        }
-
-        let mut sent = 0;
-        for slots in feed.ranges(MAX_GAP) {
-            let paints = &self.paint_by_slot[slots.start as usize..slots.end as usize];
+        let (upload, scene) = (frame.upload(&mut self.cursor), frame.scene());
+        // Added nodes come in the order of their slots, and mostly in long runs.
+        for run in upload
+            .added()
+            .chunk_by(|a, b| a.gpu_slot() + 1 == b.gpu_slot())
+        {
+            let paints = run.iter().map(|&node| frame.node(node).map(&painter));
+            let paints = paints.collect::<Result<Vec<_>, _>>()?;
             self.paints
-                .write_range(gpu, slots.clone(), paints.iter().copied())?;
-            self.matrices
-                .write_range(gpu, slots.clone(), frame.records(slots.clone()))?;
-            self.states
-                .write_range(gpu, slots.clone(), frame.records(slots.clone()))?;
-            sent += slots.len();
+                .write_at(gpu, run[0].gpu_slot() as usize, &paints)?;
         }
-        // A change to a geometry is a change to its users. Geometries are few, so send them all.
-        if sent > 0 {
-            self.boxes.write(gpu, &local_boxes(frame)?)?;
+        for &slot in upload.geometry_slots() {
+            if let Some(geometry) = scene.find_geometry_by_gpu_slot(slot) {
+                let Aabb { min, max } = scene.geometry_bounds(geometry)?;
+                let local = LocalBox([min, max].map(|Vec3 { x, y, z }| [x, y, z, 0.0]));
+                self.boxes.write_at(gpu, slot as usize, &[local])?;
+            }
         }
-        Ok(sent)
+        self.scatter
+            .apply(gpu, upload.records(), &mut self.states)?;
+        self.scatter
+            .apply(gpu, upload.records(), &mut self.matrices)
     }
 
     /// In the order of their bindings in the shader.
@@ -123,17 +125,4 @@ impl Records {
             &self.boxes.buffer,
         ]
     }
-}
-
-fn local_boxes(frame: &Frame) -> Result<Vec<LocalBox>> {
-    let mut boxes = Vec::new();
-    for geometry in frame.scene().geometries() {
-        let (slot, aabb) = (
-            geometry.gpu_slot() as usize,
-            frame.scene().geometry_bounds(geometry)?,
-        );
-        boxes.resize(boxes.len().max(slot + 1), LocalBox::zeroed());
-        boxes[slot] = LocalBox([aabb.min, aabb.max].map(|Vec3 { x, y, z }| [x, y, z, 0.0]));
-    }
-    Ok(boxes)
 }

@@ -1,9 +1,8 @@
 //! An array on the GPU that grows.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
@@ -27,36 +26,30 @@ impl<T: Pod> Table<T> {
 
     /// Writes `records` from the start.
     pub(super) fn write(&mut self, gpu: &Gpu, records: &[T]) -> Result<()> {
-        self.write_range(gpu, 0..records.len().try_into()?, records.iter().copied())
+        self.write_at(gpu, 0, records)
     }
 
-    /// Writes a record for each slot, straight into wgpu's staging memory.
-    pub(super) fn write_range(
-        &mut self,
-        gpu: &Gpu,
-        slots: Range<u32>,
-        records: impl Iterator<Item = T>,
-    ) -> Result<()> {
-        let offset = u64::from(slots.start) * Self::STRIDE;
-        let Some(bytes) = wgpu::BufferSize::new(slots.len() as u64 * Self::STRIDE) else {
-            return Ok(());
-        };
-        self.grow(gpu, offset + bytes.get())?;
-        let staging = gpu.queue.write_buffer_with(&self.buffer, offset, bytes);
-        let mut staging = staging.context("the device has no staging memory left")?;
-        // That memory is write-only, so it cannot be had as a `&mut [T]`.
-        for (index, record) in records.enumerate() {
-            let place = index * size_of::<T>()..(index + 1) * size_of::<T>();
-            staging
-                .slice(place)
-                .copy_from_slice(bytemuck::bytes_of(&record));
-        }
+    /// Writes `records` from the index `first` on.
+    pub(super) fn write_at(&mut self, gpu: &Gpu, first: usize, records: &[T]) -> Result<()> {
+        self.grow(gpu, first + records.len())?;
+        let offset = first as u64 * Self::STRIDE;
+        gpu.queue
+            .write_buffer(&self.buffer, offset, bytemuck::cast_slice(records));
         Ok(())
     }
 
-    /// Makes room for `bytes`, and keeps what is there.
-    fn grow(&mut self, gpu: &Gpu, bytes: u64) -> Result<()> {
-        let old = &self.buffer;
+    /// A binding of just the first `len` records, which must be more than none.
+    pub(super) fn first(&self, len: usize) -> wgpu::BindingResource<'_> {
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &self.buffer,
+            offset: 0,
+            size: wgpu::BufferSize::new(len as u64 * Self::STRIDE),
+        })
+    }
+
+    /// Makes room for `len` records, and keeps what is there.
+    pub(super) fn grow(&mut self, gpu: &Gpu, len: usize) -> Result<()> {
+        let (old, bytes) = (&self.buffer, len as u64 * Self::STRIDE);
         if bytes <= old.size() {
             return Ok(());
         }
