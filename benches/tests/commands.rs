@@ -74,7 +74,14 @@ fn features_pass_their_checks_on_every_scene() {
         assert_eq!(rows(&table, scene), right.concat(), "{table}");
     }
     let skins = ["skins-shared", "skins-own"];
-    let right = [&on_each[..], &views, &["pick"], &skins, &upkeep];
+    let right = [
+        &on_each[..],
+        &views,
+        &["pick"],
+        &skins,
+        &upkeep,
+        &["write-subtrees"],
+    ];
     assert_eq!(rows(&table, "rigs"), right.concat());
     let (find, hide) = (["find", "find", "find-first"], ["hide-and-show"; 4]);
     let right = [

@@ -27,6 +27,7 @@
 //! |---|---|
 //! | Spawn, reparent, find, copy and undo | [`Scene`] |
 //! | Read and write one node | [`NodeRef`], [`NodeMut`] |
+//! | Write transforms from many threads | [`Scene::write_subtrees`] |
 //! | Attach data and code to nodes | [`Component`] |
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
 //! | Keep GPU buffers current | [`Frame::feed`], [`GpuRecord`] |
@@ -85,7 +86,7 @@ pub use crate::render::{
     ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame,
     GpuBounds, GpuRecord, GpuState, Overlap, PickHit, PreviousMatrix, Probe, RayHit, SurfaceHit,
 };
-pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot};
+pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
 pub use crate::spatial::{Depth, Filter, Ray, View};
 pub use crate::tables::{
     AlphaMask, AnyComponent, Component, Joint, ListenerId, NodeMap, Shape, Skin, Tick, Triangles,

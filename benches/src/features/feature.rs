@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::bench::Bench;
 use super::row::Row;
-use super::{cull, feed, find, hide, load, pick, skins, update, upkeep, views};
+use super::{cull, feed, find, hide, load, pick, skins, update, upkeep, views, writers};
 use crate::Shape;
 use crate::plan::Plan;
 
@@ -33,6 +33,8 @@ pub enum Feature {
     Skins,
     /// The all-moved update with a feed cursor, without bounds, with motion, and in a large world
     Upkeep,
+    /// Writing a third of the rigs from parallel jobs, each through its own writer
+    Writers,
     /// Loading glTF files beside the gltf crate, and saving
     Load,
 }
@@ -59,6 +61,7 @@ impl Feature {
             Self::Skins => (skins::all_moved, &[Shape::Rigs]),
             Self::Load => (load::files, &[Shape::Tree4]),
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
+            Self::Writers => (writers::scattered_rigs, &[Shape::Rigs]),
         };
         shapes.iter().try_for_each(|&shape| {
             let bench = Bench {

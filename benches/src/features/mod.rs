@@ -23,6 +23,7 @@ mod skins;
 mod update;
 mod upkeep;
 mod views;
+mod writers;
 
 // The lists of features: those that the gate counts, and those that are timed.
 mod counted;

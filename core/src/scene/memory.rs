@@ -2,6 +2,7 @@
 
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::spatial::ScratchPool;
+use crate::storage::Claims;
 use crate::update::Updater;
 use crate::{Error, Scene};
 
@@ -22,6 +23,7 @@ impl Scene {
             + self.updater.heap_bytes()
             + self.query_scratch.heap_bytes()
             + heap_bytes(&self.undo)
+            + self.claims.heap_bytes()
     }
 
     /// Sets memory aside for `additional` more nodes, until they come or the scene is
@@ -55,6 +57,7 @@ impl Scene {
         self.updater = Updater::default();
         self.query_scratch = ScratchPool::default();
         self.undo = Vec::new();
+        self.claims = Claims::default();
     }
 
     /// Frees the scratch space and indexes that are too large for the scene now that it has shrunk.
@@ -63,5 +66,6 @@ impl Scene {
         release_excess(&mut self.undo, self.storage.len());
         self.updater.fit_to(&self.storage);
         self.query_scratch.fit_to(&self.storage);
+        self.claims.fit_to(&self.storage);
     }
 }

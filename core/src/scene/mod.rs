@@ -9,6 +9,7 @@ mod hierarchy;
 mod despawn;
 mod geometry;
 mod batch;
+mod subtrees;
 mod find;
 mod components;
 mod copy;
@@ -35,13 +36,14 @@ pub use self::hooks::{Cause, Context};
 pub(crate) use self::import::Arrivals;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
+pub use self::subtrees::{SubtreeWriter, Subtrees};
 use crate::base::threads::{JobSystem, Threads};
 use crate::base::tuning::Tuning;
 use crate::base::validate::Validity;
 use crate::changes::Changes;
 use crate::node::write_tree;
 use crate::spatial::{ScratchPool, Source};
-use crate::storage::{ATTACHED, DETACHED, Location, Storage};
+use crate::storage::{ATTACHED, Claims, DETACHED, Location, Storage};
 use crate::tables::{Geometries, LayerNames, SideTables, StableIds};
 use crate::types::SceneKey;
 use crate::update::Updater;
@@ -72,6 +74,8 @@ pub struct Scene {
     query_scratch: ScratchPool,
     /// Scratch space for the undo log of a batch of reparents.
     undo: Vec<Undo>,
+    /// Scratch space for the writers of subtrees.
+    claims: Claims,
 }
 
 impl Scene {
@@ -175,6 +179,7 @@ impl Scene {
             last_update: UpdateStats::default(),
             query_scratch: ScratchPool::default(),
             undo: Vec::new(),
+            claims: Claims::default(),
         };
         scene.run_update();
         scene

@@ -48,6 +48,13 @@ impl<T: Copy + PartialEq> ColumnAttribute<T> {
         storage.optional(at, self.column).unwrap_or(self.default)
     }
 
+    /// The value of a row of a page.
+    #[inline]
+    pub(super) fn get_in(self, page: &Header, row: usize) -> T {
+        let column = page.optional.as_deref().map(self.column);
+        *column.and_then(|all| all.get(row)).unwrap_or(&self.default)
+    }
+
     /// Writes a row's value. The caller reports the change.
     #[inline(always)]
     pub(crate) fn set(self, storage: &mut Storage, at: Location, value: T) {

@@ -18,7 +18,7 @@ impl Header {
     /// A row's f64 position, with the f32 value in place of each outdated axis. It is `None` if the
     /// row has no f64 position, or if all three axes are outdated.
     #[inline]
-    fn precise_position(&self, row: usize, local: &Local) -> Option<Precise> {
+    pub(super) fn precise_position(&self, row: usize, local: &Local) -> Option<Precise> {
         let precise = *self.optional.as_ref()?.precise.get(row)?;
         let explicit = self.explicit_matrix(row);
         let coarse = explicit.map_or(local.position, |rows| rows.map(|row| row[3]));
@@ -39,11 +39,16 @@ impl Header {
     pub(super) fn drop_outdated_positions(&mut self, rows: RowMask, locals: &[Local]) {
         let present = self.optional.as_ref().map(|all| all.precise.present());
         for row in rows & present.unwrap_or_default() {
-            let current = self.precise_position(row, &locals[row]);
-            if let Some(optional) = &mut self.optional {
-                optional.precise.set(row, current);
-                self.may_have_empty_columns |= current.is_none();
-            }
+            self.set_current_position(row, self.precise_position(row, &locals[row]));
+        }
+    }
+
+    /// Replaces a row's f64 position with what [`Header::precise_position`] gave for it.
+    #[inline]
+    pub(super) fn set_current_position(&mut self, row: usize, current: Option<Precise>) {
+        if let Some(optional) = &mut self.optional {
+            optional.precise.set(row, current);
+            self.may_have_empty_columns |= current.is_none();
         }
     }
 }

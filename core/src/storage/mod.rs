@@ -24,6 +24,8 @@ mod slab;
 mod world;
 mod arena;
 mod directory;
+mod claims;
+mod shared;
 
 // The operations of `Storage`, by topic.
 mod order;
@@ -32,6 +34,7 @@ mod write;
 mod large_world;
 mod inherit;
 mod sweep;
+mod subtrees;
 mod edit;
 mod validate;
 
@@ -41,6 +44,7 @@ use pleach_simd::{Bounds, Local, Matrix, RowMask, prefetch, single};
 
 pub(crate) use self::arena::Arena;
 pub(crate) use self::attributes::{ColumnAttribute, Flag, FlagAttribute, OptionalColumns};
+pub(crate) use self::claims::Claims;
 pub(crate) use self::columns::{Flags, OptionalColumn};
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
 pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
@@ -48,6 +52,7 @@ use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
 pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
 pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
+pub(crate) use self::shared::{Claim, SharedStorage};
 pub(crate) use self::summary::{PageGeometry, ParentLinks, segment_rows, segment_rows_between};
 pub(crate) use self::world::{PageAccess, PageWriter, WorldColumns, WorldColumnsMut};
 pub(crate) use self::write::SkinBoxLink;

@@ -10,13 +10,14 @@ use crate::types::Result;
 /// Aligns a value to a cache line.
 #[derive(Clone, Debug)]
 #[repr(align(64))]
-struct LineAligned<T>(T);
+pub(super) struct LineAligned<T>(pub(super) T);
 
 /// One column of each page of a slab, in one run of memory.
 ///
-/// It is built in place on the heap: a whole slab column is too large for a small stack.
+/// It is built in place on the heap: a whole slab column is too large for a small stack. The box is
+/// open to [`shared`](super::shared), which has to reach a row without a reference to its column.
 #[derive(Debug)]
-pub(super) struct SlabColumn<T>(Box<[LineAligned<T>; SLAB_PAGES]>);
+pub(super) struct SlabColumn<T>(pub(super) Box<[LineAligned<T>; SLAB_PAGES]>);
 
 impl<T> SlabColumn<T> {
     pub(super) const BYTES: usize = SLAB_PAGES * size_of::<LineAligned<T>>();

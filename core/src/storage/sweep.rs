@@ -17,7 +17,7 @@
 //!   the rows whose bits changed in a mask.
 //! - **Marks are written in bulk.** The masks become dirty marks once all tasks have finished.
 
-use pleach_simd::{Ahead, RowMask, rows_no_deeper};
+use pleach_simd::{Ahead, Local, RowMask, rows_no_deeper};
 
 use super::arena::InputSlab;
 use super::location::SLAB_PAGES;
@@ -167,19 +167,47 @@ impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
         };
         let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
         let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
-        for row in nodes {
-            ahead.step(lookahead::SWEEP_LINES_PER_ROW);
-            let local = &mut locals[row];
-            let mut new = Transform::of(local);
-            (self.edit)(ids[row], &mut new);
-            // Each part is compared on its own, so that the compiler can drop the work for the
-            // parts that an inlined closure leaves alone.
-            let changed = replace_bits(&mut local.position, new.position.into())
-                | replace_bits(&mut local.rotation, new.rotation.into())
-                | replace_bits(&mut local.scale, new.scale.into());
-            guard.written.0 |= u64::from(changed) << row;
-        }
+        edit_rows(
+            nodes,
+            locals,
+            ids,
+            &mut ahead,
+            &mut guard.written,
+            self.edit,
+        );
     }
+}
+
+/// Calls `edit` on the transform of each of `rows`, and adds those that change to `written` as it
+/// goes. Meanwhile it prefetches from `ahead`.
+#[inline(always)]
+pub(super) fn edit_rows(
+    rows: RowMask,
+    locals: &mut [Local],
+    ids: &[NodeId],
+    ahead: &mut Ahead,
+    written: &mut RowMask,
+    mut edit: impl FnMut(NodeId, &mut Transform),
+) {
+    // One check of the bounds then serves both.
+    let ids = &ids[..locals.len()];
+    for row in rows {
+        ahead.step(lookahead::SWEEP_LINES_PER_ROW);
+        let local = &mut locals[row];
+        let mut new = Transform::of(local);
+        edit(ids[row], &mut new);
+        written.0 |= u64::from(replace_transform(local, new)) << row;
+    }
+}
+
+/// Writes a row's position, rotation and scale, and returns whether any bit changed.
+#[inline(always)]
+pub(super) fn replace_transform(local: &mut Local, new: Transform) -> bool {
+    // Each part is compared on its own, so that the compiler can drop the work for the parts that
+    // an inlined closure leaves alone.
+    replace_bits(&mut local.position, new.position.into())
+        | replace_bits(&mut local.rotation, new.rotation.into())
+        | replace_bits(&mut local.scale, new.scale.into())
 }
 
 /// Writes `new` over `old`, and returns whether any bit changed.

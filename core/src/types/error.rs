@@ -45,6 +45,15 @@ pub enum Error {
     },
     /// A partial update has left this node out.
     NotUpdated(NodeId),
+    /// The subtree of this node overlaps one that a writer has been taken for.
+    SubtreeOverlap(NodeId),
+    /// The node is not in the writer's subtree.
+    OutsideSubtree {
+        /// The node.
+        node: NodeId,
+        /// The root of the writer's subtree.
+        root: NodeId,
+    },
     /// A live node has this stable id.
     DuplicateStableId(StableId),
     /// The stable ids have run out. The last is 2⁶⁴ - 2.
@@ -161,6 +170,12 @@ impl fmt::Display for Error {
             Self::UpAlongAim => f.write_str("up is along the aim, zero or not finite"),
             Self::NotOwner { node, owner } => write!(f, "{owner} owns the transform of {node:?}"),
             Self::NotUpdated(node) => write!(f, "{node:?} lies outside the updated subtree"),
+            Self::SubtreeOverlap(root) => {
+                write!(f, "the subtree of {root:?} overlaps that of another writer")
+            }
+            Self::OutsideSubtree { node, root } => {
+                write!(f, "{node:?} lies outside the subtree of {root:?}")
+            }
             Self::DuplicateStableId(id) => write!(f, "{id} is already in the scene"),
             Self::StableIdsExhausted => f.write_str("the scene has no stable id left to issue"),
             Self::EmptyLayerName => f.write_str("a layer's name cannot be empty"),

@@ -21,6 +21,7 @@ mod partial;
 mod reach;
 mod render;
 mod subject;
+mod subtrees;
 mod world;
 mod write;
 
@@ -225,6 +226,7 @@ impl Driver {
             Op::SetWorldMatrix(node, seed) => s.set_world_matrix(s.node(node), seed),
             Op::LookAt(node, seed) => s.look_at(s.node(node), seed),
             Op::WriteAs(node, seed) => s.write_as(s.node(node), seed),
+            Op::WriteSubtrees(count, seed) => s.write_subtrees(count, seed),
 
             Op::Toggle(node, visibility) => s.toggle(s.node(node), visibility),
             Op::SetAttributes(count, seed) => s.set_attributes(count, seed),

@@ -53,6 +53,8 @@ pub struct Reach {
     pub logged: usize,
     /// World versions that rose for an ancestor's sake alone.
     pub revised: usize,
+    /// Calls of `write_subtrees` in which several writers ran.
+    pub shared_writes: usize,
 
     /// When versions were first read.
     pub versions: FirstUse,

@@ -62,6 +62,8 @@ pub(crate) enum Op {
     LookAt(Pick, Seed),
     /// As one system: a write of the node, and at times of all that the system owns.
     WriteAs(Pick, Seed),
+    /// Through the writers of a few subtrees, at times as one system.
+    WriteSubtrees(u8, Seed),
 
     /// Flips whether the node is visible or, without the flag, enabled.
     Toggle(Pick, bool),

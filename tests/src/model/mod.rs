@@ -16,6 +16,7 @@ mod render;
 mod reports;
 mod skin;
 mod state;
+mod subtrees;
 mod tree;
 mod wide;
 mod write;
@@ -36,6 +37,7 @@ use reports::{Conflicts, HierarchyLog};
 pub(crate) use skin::{Bone, Moves};
 use state::LayerNames;
 pub(crate) use state::{Sieve, State};
+pub(crate) use subtrees::{Job, Report};
 use tree::News;
 pub(crate) use tree::{Change, Node, Place, Tree};
 

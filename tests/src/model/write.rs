@@ -35,7 +35,7 @@ impl Model {
         self.set_local(id, |local| local.translated(offset, is_precise))
     }
 
-    fn may_write(&mut self, id: NodeId, writer: Authority) -> Verdict {
+    pub(super) fn may_write(&mut self, id: NodeId, writer: Authority) -> Verdict {
         self.alive([id])?;
         let (node, owner) = (id, self.tree[id].owner);
         if owner != writer {
@@ -83,7 +83,7 @@ impl Model {
         nodes.len()
     }
 
-    fn land(&mut self, id: NodeId, local: Local, writer: Authority) {
+    pub(super) fn land(&mut self, id: NodeId, local: Local, writer: Authority) {
         let node = &mut self.tree[id];
         node.local = local.settled();
         self.is_large |= local.precise.is_some();

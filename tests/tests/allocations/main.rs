@@ -140,6 +140,28 @@ fn toggling_attributes_allocates_nothing() {
 }
 
 #[test]
+fn writing_subtrees_allocates_nothing() {
+    assert_steady(
+        // Each frame outdates an axis of these positions.
+        |scene, nodes| {
+            for &group in &nodes[..GROUPS / 2] {
+                let mut group = scene.node_mut(group).unwrap();
+                group.set_precise_position([0.1, 0.1, -1.1]);
+            }
+        },
+        |scene, nodes, number| {
+            scene.write_subtrees(|subtrees| {
+                for &group in nodes[..GROUPS].iter().step_by(3) {
+                    let mut writer = subtrees.writer(group).unwrap();
+                    writer.edit_transforms(|_, t| t.position.y = (number % 2) as f32);
+                    assert!(subtrees.writer(group).is_err());
+                }
+            });
+        },
+    );
+}
+
+#[test]
 fn an_attribute_that_stays_reset_gives_its_memory_back() {
     let mut scene = Scene::new();
     let id = scene.spawn(None).unwrap();

@@ -69,7 +69,7 @@ all_are!((Send + Sync + Debug):
     GpuBounds, GpuState, HierarchyChange, HitMode, Joint, Layers, Limit, ListenerId, Match, NewNode,
     NodeId, NodeMap, NodeMut, NodeRef, Overlap, ParseStableIdError, PickHit, PreviousMatrix, Probe,
     Property<Amount>, Quat, Ray, RayHit, Removed, Scene, Shape, Skin, Snapshot, Sphere, StableId,
-    SurfaceHit, Transform, Triangles, UpdateStats, Value, View,
+    SubtreeWriter, Subtrees, SurfaceHit, Transform, Triangles, UpdateStats, Value, View,
     gltf::Codecs, gltf::Document, gltf::Error, gltf::Folder, gltf::Format, gltf::Imported,
     gltf::Importer, gltf::LoadContext, gltf::Note, gltf::SaveContext, gltf::SaveReport, gltf::Saver,
     gltf::UnknownComponents,

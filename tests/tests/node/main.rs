@@ -23,6 +23,7 @@ mod propagation;
 mod rotations;
 mod scale;
 mod state;
+mod subtrees;
 #[expect(dead_code, reason = "the tests of the scene use the rest")]
 #[path = "../scene/support.rs"]
 mod support;

@@ -166,6 +166,7 @@ fn short_inputs_reach_every_feature_of_a_node() {
     assert_common(&ORDINARY, |run| run.propagated);
     assert_common(&ORDINARY, |run| run.logged);
     assert_common(&ORDINARY, |run| run.revised);
+    assert_common(&ORDINARY, |run| run.shared_writes);
 }
 
 #[test]
@@ -240,5 +241,5 @@ fn short_inputs_reach_non_finite_nodes_and_every_error() {
     }
     // All but the inspector's three, the two of pick data, and the two of the machine.
     let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
-    assert_eq!(kinds.len(), 21, "{kinds:?}");
+    assert_eq!(kinds.len(), 23, "{kinds:?}");
 }

@@ -6,4 +6,5 @@
 mod busy_pool;
 mod job_system;
 mod protocol;
+mod subtrees;
 mod support;
