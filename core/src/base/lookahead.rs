@@ -17,6 +17,9 @@ pub(crate) const EDIT_SLOTS: usize = 2 * EDIT_ROWS;
 /// How many cache lines of the next page `edit_transforms` prefetches for each row that it edits. A
 /// row is smaller than a line, so this covers the whole page in time.
 pub(crate) const SWEEP_LINES_PER_ROW: usize = 1;
+/// How many cache lines of a page's transforms are prefetched while a subtree is claimed. Its end is
+/// not known yet, so more might be wasted.
+pub(crate) const CLAIM_LINES: usize = 8;
 
 // The update. Distances are in pages. A job is the update's work on one page.
 

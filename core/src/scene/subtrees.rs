@@ -100,7 +100,7 @@ pub struct Subtrees<'a> {
 
 impl Subtrees<'_> {
     /// Takes the writer for a node and its descendants, attached or not. It never waits for another
-    /// writer, and takes time linear in the subtree, far less than an edit of it does.
+    /// writer, and takes time linear in the subtree.
     ///
     /// The subtree stays taken until [`Scene::write_subtrees`] returns, even if the writer is
     /// dropped. So an overlap is an error however the threads happen to run, and only which of the

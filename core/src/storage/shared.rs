@@ -119,6 +119,8 @@ pub(super) struct ClaimedRows<'a> {
     /// The row of `locals[0]`.
     pub(super) first: usize,
     pub(super) locals: &'a mut [Local],
+    /// The claim's transforms in the next page, to prefetch.
+    pub(super) next: Ahead,
 }
 
 impl<'a> Claim<'a> {
@@ -153,9 +155,9 @@ impl<'a> Claim<'a> {
         Some(unsafe { &mut *local })
     }
 
-    /// Calls `visit` on this claim's rows, page by page and in order. It is also given the next page.
+    /// Calls `visit` on this claim's rows, page by page and in order.
     #[inline]
-    pub(super) fn for_each_page(&mut self, mut visit: impl FnMut(ClaimedRows<'_>, Option<PageId>)) {
+    pub(super) fn for_each_page(&mut self, mut visit: impl FnMut(ClaimedRows<'_>)) {
         let mut pages = self.storage.pages(self.span).peekable();
         while let Some(page) = pages.next() {
             let (first, last) = range_in(self.span, page).into_inner();
@@ -164,14 +166,15 @@ impl<'a> Claim<'a> {
             // `last` is a row of the same column. The claim is borrowed mutably, and the slice lives
             // only for this visit.
             let locals = unsafe { slice::from_raw_parts_mut(start, last + 1 - first) };
-            visit(
-                ClaimedRows {
-                    page,
-                    first,
-                    locals,
-                },
-                pages.peek().copied(),
-            );
+            let next = pages
+                .peek()
+                .map(|&next| self.storage.ahead(self.span, next));
+            visit(ClaimedRows {
+                page,
+                first,
+                locals,
+                next: next.unwrap_or(Ahead::NONE),
+            });
         }
     }
 

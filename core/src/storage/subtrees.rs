@@ -4,11 +4,12 @@
 //! write involves lies in memory that it shares with its neighbours, so it leaves notes of that in
 //! the [`Claims`](super::Claims).
 
-use pleach_simd::{Ahead, ROWS, RowMask, prefetch, rows_no_deeper};
+use pleach_simd::{ROWS, RowMask, prefetch, rows_no_deeper};
 
-use super::shared::{Claim, ClaimedRows, SharedStorage};
+use super::shared::{Claim, SharedStorage};
 use super::sweep::{edit_rows, replace_transform};
 use super::{Claims, Location, PageId, Span, attributes};
+use crate::base::lookahead;
 use crate::types::Result;
 use crate::{Authority, Error, NodeId, Transform};
 
@@ -22,6 +23,12 @@ impl SharedStorage<'_> {
     /// Claims a node and its descendants, unless one of them has been claimed.
     #[inline]
     pub(crate) fn claim_subtree(&self, root: Location) -> Option<Claim<'_>> {
+        // A small subtree costs mostly cache misses. It often runs into the next page, and waiting
+        // to find that out would put the misses of the two pages one after the other.
+        self.prefetch_from(root);
+        if let Some(next) = self.directory.next(root.page()) {
+            self.prefetch_from(Location::new(next, 0));
+        }
         let mut claim = self.claim(self.subtree(root))?;
         if self.is_large_world {
             claim.note_outdated_positions();
@@ -31,34 +38,35 @@ impl SharedStorage<'_> {
 
     /// A node and its descendants, with the gaps that follow them.
     ///
-    /// This steps through the pages where [`Storage::subtree`](super::Storage::subtree) searches the
-    /// directory, since each of them is about to be claimed and can be prefetched on the way.
+    /// [`Storage::subtree`](super::Storage::subtree) searches the directory. Here every page is about
+    /// to be claimed anyway, so stepping through them touches less memory.
     #[inline]
     fn subtree(&self, root: Location) -> Span {
-        let mut page = root.page();
-        self.prefetch_page(page);
-        let depth = self.depths(page)[root.row()];
-        let (mut last, mut rows) = (root, RowMask::after(root.row()));
+        let (mut page, mut rows) = (root.page(), RowMask::after(root.row()));
+        let (depth, mut last) = (self.depths(page)[root.row()], root);
         loop {
-            let next = self.directory.next(page);
             let end = (rows_no_deeper(self.depths(page), depth) & rows).first();
             if let Some(row) = end.unwrap_or(ROWS).checked_sub(1) {
                 last = Location::new(page, row);
             }
-            let (None, Some(next)) = (end, next) else {
+            let (None, Some(next)) = (end, self.directory.next(page)) else {
                 return Span { first: root, last };
             };
-            self.prefetch_page(next);
             (page, rows) = (next, RowMask::ALL);
         }
     }
 
-    /// Starts to load what claiming rows of a page touches, so that the misses overlap.
+    /// Starts to load what it takes to claim the rows of a page from `first` on, and the first of
+    /// their transforms.
     #[inline]
-    fn prefetch_page(&self, page: PageId) {
+    fn prefetch_from(&self, first: Location) {
+        let page = first.page();
         prefetch(self.depths(page));
         prefetch(&self.headers[page.index()]);
         self.claims.prefetch(page);
+        let last = Location::new(page, ROWS - 1);
+        let mut transforms = self.ahead(Span { first, last }, page);
+        transforms.step(lookahead::CLAIM_LINES);
     }
 }
 
@@ -90,38 +98,25 @@ impl Claim<'_> {
 
         let (storage, span) = (self.storage(), self.span());
         storage.ahead(span, span.first.page()).finish();
-        self.for_each_page(
-            |ClaimedRows {
-                 page,
-                 first,
-                 locals,
-             },
-             next| {
-                let header = &storage.headers[page.index()];
-                let mut nodes = header.live & span.rows_in(page);
-                if let Some(owner) = owner {
-                    nodes &=
-                        attributes::AUTHORITY.rows_where(header, |authority| authority == owner);
-                }
-                let mut guard = NoteOnDrop {
-                    claims: storage.claims,
-                    page,
-                    first,
-                    written: RowMask::NONE,
-                };
-                let mut ahead = next.map_or(Ahead::NONE, |next| storage.ahead(span, next));
-                let (nodes, ids) = (RowMask(nodes.0 >> first), &storage.ids(page)[first..]);
-                edit_rows(
-                    nodes,
-                    locals,
-                    ids,
-                    &mut ahead,
-                    &mut guard.written,
-                    &mut edit,
-                );
-                ahead.finish();
-            },
-        );
+        self.for_each_page(|claimed| {
+            let (page, first) = (claimed.page, claimed.first);
+            let header = &storage.headers[page.index()];
+            let mut nodes = header.live & span.rows_in(page);
+            if let Some(owner) = owner {
+                nodes &= attributes::AUTHORITY.rows_where(header, |authority| authority == owner);
+            }
+            let mut guard = NoteOnDrop {
+                claims: storage.claims,
+                page,
+                first,
+                written: RowMask::NONE,
+            };
+            let (nodes, ids) = (RowMask(nodes.0 >> first), &storage.ids(page)[first..]);
+            let (mut ahead, written) = (claimed.next, &mut guard.written);
+            edit_rows(nodes, claimed.locals, ids, &mut ahead, written, &mut edit);
+            // The subtree may have fewer rows here than in its next page.
+            ahead.finish();
+        });
     }
 
     /// Writes a row's transform, if it is one of this claim's.
@@ -151,25 +146,18 @@ impl Claim<'_> {
     /// reason that [`Header::drop_outdated_positions`](super::Header::drop_outdated_positions) gives.
     fn note_outdated_positions(&mut self) {
         let (storage, span) = (self.storage(), self.span());
-        self.for_each_page(
-            |ClaimedRows {
-                 page,
-                 first,
-                 locals,
-             },
-             _| {
-                let header = &storage.headers[page.index()];
-                let Some(precise) = header.optional.as_ref().map(|all| &all.precise) else {
-                    return;
-                };
-                for row in precise.present() & span.rows_in(page) {
-                    let current = header.precise_position(row, &locals[row - first]);
-                    if current.as_ref() != precise.get(row) {
-                        let at = Location::new(page, row);
-                        storage.claims.note_current_position(at, current);
-                    }
+        self.for_each_page(|claimed| {
+            let header = &storage.headers[claimed.page.index()];
+            let Some(precise) = header.optional.as_ref().map(|all| &all.precise) else {
+                return;
+            };
+            for row in precise.present() & span.rows_in(claimed.page) {
+                let current = header.precise_position(row, &claimed.locals[row - claimed.first]);
+                if current.as_ref() != precise.get(row) {
+                    let at = Location::new(claimed.page, row);
+                    storage.claims.note_current_position(at, current);
                 }
-            },
-        );
+            }
+        });
     }
 }

@@ -167,14 +167,8 @@ impl<F: Fn(NodeId, &mut Transform)> Sweep<'_, F> {
         };
         let mut ahead = Ahead::of(&slab.locals[(index + 1).min(SLAB_PAGES - 1)]);
         let (locals, ids) = (&mut slab.locals[index], &slab.ids[index]);
-        edit_rows(
-            nodes,
-            locals,
-            ids,
-            &mut ahead,
-            &mut guard.written,
-            self.edit,
-        );
+        let written = &mut guard.written;
+        edit_rows(nodes, locals, ids, &mut ahead, written, self.edit);
     }
 }
 

@@ -261,7 +261,7 @@ fn a_system_writes_just_its_own_nodes_and_a_plain_writer_all() -> Outcome {
 }
 
 #[test]
-fn the_scratch_space_follows_the_size_of_the_scene() -> Outcome {
+fn the_scratch_space_follows_the_size_of_the_scene() {
     let memory_after = |write: bool| {
         let mut scene = Scene::new();
         let root = scene.forest(None, 100_000, None, bushy)[0];
@@ -275,5 +275,4 @@ fn the_scratch_space_follows_the_size_of_the_scene() -> Outcome {
     let (with, without) = (memory_after(true), memory_after(false));
     assert!((1..=50_000).contains(&(with[0] - without[0])));
     assert_eq!(with[1], without[1]);
-    Ok(())
 }
