@@ -47,6 +47,8 @@ impl Step {
         Self {
             op,
             sequel: match last % 4 {
+                // The new node takes a slot that has just been freed.
+                0 if op.is_despawn() => Some(Op::Spawn(Pick(last))),
                 1 => Some(Op::Update(Pick(last), seed)),
                 2 => Some(Op::UpdateSubtree(Pick(last), seed)),
                 3 if last >= 240 && uses.data => Some(Op::Watch(tag)),

@@ -121,6 +121,13 @@ impl Op {
     pub(crate) const DROP_BOUNDS: Self = Self::Track(2);
     pub(crate) const END_FRAME: Self = Self::Motion(Pick::NONE, false);
 
+    pub(crate) fn is_despawn(self) -> bool {
+        matches!(
+            self,
+            Self::Despawn(_) | Self::DespawnTree(_) | Self::DespawnTreeBatch(..)
+        )
+    }
+
     /// Whether it takes into use something that a scene keeps only for a renderer.
     pub(crate) fn is_for_renderer(self) -> bool {
         matches!(
