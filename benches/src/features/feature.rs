@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::bench::Bench;
 use super::row::Row;
-use super::{cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views};
+use super::{cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views, writers};
 use crate::Shape;
 use crate::plan::Plan;
 
@@ -35,6 +35,8 @@ pub enum Feature {
     Upkeep,
     /// A frame of writes, update and upload, beside a bare scene and plain arrays
     Upload,
+    /// Writing a third of the rigs from parallel jobs, each through its own writer
+    Writers,
     /// Loading glTF files beside the gltf crate, and saving
     Load,
 }
@@ -62,6 +64,7 @@ impl Feature {
             Self::Load => (load::files, &[Shape::Tree4]),
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
             Self::Upload => (upload::frames, &plan.shapes),
+            Self::Writers => (writers::scattered_rigs, &[Shape::Rigs]),
         };
         shapes.iter().try_for_each(|&shape| {
             let bench = Bench {

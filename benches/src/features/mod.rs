@@ -24,6 +24,7 @@ mod update;
 mod upkeep;
 mod upload;
 mod views;
+mod writers;
 
 // The lists of features: those that the gate counts, and those that are timed.
 mod counted;

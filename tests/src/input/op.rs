@@ -62,6 +62,8 @@ pub(crate) enum Op {
     LookAt(Pick, Seed),
     /// As one system: a write of the node, and at times of all that the system owns.
     WriteAs(Pick, Seed),
+    /// Through the writers of a few subtrees, at times as one system.
+    WriteSubtrees(u8, Seed),
 
     /// Flips whether the node is visible or, without the flag, enabled.
     Toggle(Pick, bool),
@@ -118,6 +120,13 @@ impl Op {
     pub(crate) const TRACK_MOTION: Self = Self::Track(1);
     pub(crate) const DROP_BOUNDS: Self = Self::Track(2);
     pub(crate) const END_FRAME: Self = Self::Motion(Pick::NONE, false);
+
+    pub(crate) fn is_despawn(self) -> bool {
+        matches!(
+            self,
+            Self::Despawn(_) | Self::DespawnTree(_) | Self::DespawnTreeBatch(..)
+        )
+    }
 
     /// Whether it takes into use something that a scene keeps only for a renderer.
     pub(crate) fn is_for_renderer(self) -> bool {
