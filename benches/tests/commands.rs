@@ -69,17 +69,19 @@ fn features_pass_their_checks_on_every_scene() {
         "update-motion",
         "update-large-world",
     ];
-    for scene in ["flat", "chains", "props"] {
-        let right = [&on_each[..], &views, &["pick"], &upkeep];
+    let upload = [["all"; 8], ["tenth"; 8], ["1%"; 8]].concat();
+    for (scene, upload) in [("flat", &upload[..]), ("chains", &[]), ("props", &[])] {
+        let right = [&on_each[..], &views, &["pick"], &upkeep, upload];
         assert_eq!(rows(&table, scene), right.concat(), "{table}");
     }
-    let skins = ["skins-shared", "skins-own"];
+    let skins = ["skins-shared", "skins-own", "skins-untidy"];
     let right = [
         &on_each[..],
         &views,
         &["pick"],
         &skins,
         &upkeep,
+        &upload,
         &["write-subtrees"],
     ];
     assert_eq!(rows(&table, "rigs"), right.concat());
@@ -92,6 +94,7 @@ fn features_pass_their_checks_on_every_scene() {
         &["feed"; 5],
         &["pick"],
         &upkeep,
+        &upload,
         &["load"; 2],
         &["load-chain"; 2],
         &["load-matrices"; 2],
@@ -111,12 +114,13 @@ fn only_the_chosen_features_are_run() {
 #[test]
 fn the_gate_plays_and_checks_each_of_its_features_after_a_set_up() {
     let on_each = ["five-views", "list-unsorted", "list-blended", "pick"];
-    let skins = ["skins-shared", "skins-own"];
+    let skins = ["skins-shared", "skins-own", "skins-untidy"];
+    let upload = ["upload-percent", "upload-all", "upload-streamed"];
     let feed = ["feed-1", "feed-100", "feed-all"];
     let load = ["load", "load-chain", "load-matrices"];
     for (scene, right) in [
         ("flat", on_each.to_vec()),
-        ("rigs", [&on_each[..], &skins].concat()),
+        ("rigs", [&on_each[..], &skins, &upload].concat()),
         ("tree4", [&on_each[..], &feed, &load].concat()),
     ] {
         let mut gate = Command::new(env!("CARGO_BIN_EXE_gate"));

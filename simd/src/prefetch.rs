@@ -124,7 +124,6 @@ impl Ahead {
     }
 
     /// Prefetches all that is left.
-
     #[inline(always)]
     pub fn finish(&mut self) {
         while self.next < self.end {

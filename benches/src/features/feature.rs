@@ -51,6 +51,8 @@ impl Feature {
     /// Measures its rows, and hands each to `report` once its results have been checked.
     pub(crate) fn measure(self, plan: &Plan, report: fn(Shape, Row)) -> Result<()> {
         type Measure = fn(&Bench<'_>) -> Result<()>;
+        let is_chosen = |shape: &Shape| plan.shapes.contains(shape);
+        let upload_shapes = Vec::from_iter(upload::SHAPES.into_iter().filter(is_chosen));
         let (measure, shapes): (Measure, &[Shape]) = match self {
             Self::Update => (update::all_moved, &plan.shapes),
             Self::Partial => (update::partial, &plan.shapes),
@@ -63,7 +65,7 @@ impl Feature {
             Self::Skins => (skins::all_moved, &[Shape::Rigs]),
             Self::Load => (load::files, &[Shape::Tree4]),
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
-            Self::Upload => (upload::frames, &plan.shapes),
+            Self::Upload => (upload::frames, &upload_shapes),
             Self::Writers => (writers::scattered_rigs, &[Shape::Rigs]),
         };
         shapes.iter().try_for_each(|&shape| {

@@ -78,7 +78,7 @@ fn lift(scene: &mut Scene, roots: &[NodeId], height: f32) -> Result<(), pleach::
 
 /// The indexes of a random third of the rigs, in the order of their spawns.
 fn choose_third(stage: &Stage) -> Vec<Range<usize>> {
-    let (nodes, sizes) = (stage.model.nodes(), stage.subtree_sizes());
+    let (nodes, sizes) = (stage.model.nodes(), stage.model.subtree_sizes());
     let roots = (0..nodes.len()).filter(|&index| nodes[index].parent.is_none());
     let mut rigs = Vec::from_iter(roots.map(|root| root..root + sizes[root]));
     rigs.shuffle(&mut crate::seeded("writers"));

@@ -93,6 +93,7 @@ impl Backlogs {
         let mut all = self.lock();
         let index = all.iter().position(Option::is_none).unwrap_or(all.len());
         if index == all.len() {
+            all.reserve_exact(1);
             all.push(None);
         }
         all[index] = Some(backlog(&all));

@@ -94,7 +94,6 @@ impl<'a> Feed<'a> {
     }
 
     /// The slots of all three, each once: those to upload again.
-
     pub fn slots(&self) -> &'a [u32] {
         &self.0.slots
     }

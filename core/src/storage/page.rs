@@ -185,7 +185,6 @@ impl Page<'_> {
     }
 
     /// The rows that have a flag.
-
     #[inline]
     pub(crate) fn flagged(&self, flag: Flag) -> RowMask {
         self.flagged_any(flag.into())

@@ -89,7 +89,9 @@ impl Tasks<'_> {
                 job.has_box
                     .set(row, inputs.writes_boxes && mesh.bounds.is_finite());
             }
-            job.fit_segments(inputs.kernels, world.boxes, &mut world.summary.segments);
+            if inputs.writes_boxes {
+                job.fit_segments(inputs.kernels, world.boxes, &mut world.summary.segments);
+            }
         }
     }
 }

@@ -37,7 +37,7 @@ fn meshes_with_the_same_joints_and_binds_share_a_palette_and_keep_their_own_boxe
         &mut scene,
         plain(&bones).map(|joint| joint.with_bounds(Some(cube(0.25)))),
     );
-    let moved = Affine::from_translation([1.0, 0.0, 0.0]);
+    let moved = Affine::from_rows([[2.0; 4]; 3]);
     let cape = skinned(
         &mut scene,
         plain(&bones).map(|joint| joint.with_inverse_bind(moved)),

@@ -12,6 +12,7 @@ const HOOK_ARGUMENT: &str = "Context";
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|e| sources(&e.unwrap().path())).collect(),
+        Err(_) if path.extension().is_some_and(|kind| kind != "rs") => Vec::new(),
         Err(_) => vec![path.with_extension("rs")],
     }
 }

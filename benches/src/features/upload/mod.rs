@@ -18,8 +18,11 @@ use self::script::{Activity, Writes};
 use super::bench::Bench;
 use super::counter::Counter;
 use super::row::Row;
-use crate::Model;
+
 use crate::meter::{median, timed};
+use crate::{Model, Shape};
+
+pub(super) const SHAPES: [Shape; 3] = [Shape::Flat, Shape::Tree4, Shape::Rigs];
 
 const GEOMETRIES: usize = 1000;
 /// How many frames are checked after each race. In the second, previous matrices catch up.

@@ -126,7 +126,7 @@ impl Renderer {
             });
         let handles = scene.spawn_forest(None, &Vec::from_iter(described))?;
         for (index, &node) in handles.iter().enumerate() {
-            scene.node_mut(node)?.set_name(&format!("node {index}"));
+            scene.node_mut(node)?.set_name(format!("node {index}"));
         }
         scene.track_motion(route != Route::Bare);
         let (frame, mut cursor) = (scene.update(), FeedCursor::new());
