@@ -7,12 +7,15 @@
 
 mod arena;
 mod baseline;
+mod boxes;
 mod camera;
+mod cascades;
 mod check;
 mod contender;
 mod edits;
 mod entrant;
 mod features;
+mod game;
 mod meter;
 mod model;
 mod plan;

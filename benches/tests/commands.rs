@@ -52,6 +52,18 @@ fn large_edits_and_streaming_pass_their_checks_on_both_extremes() {
 }
 
 #[test]
+fn both_sides_of_the_game_agree_on_every_frame_between_two_tiles() {
+    let movement = ["movement", "poses", "update", "upload", "end-frame"];
+    let views = ["views", "draw-lists", "batches"];
+    let right = [&["churn"][..], &movement, &views, &["rays", "frame"]].concat();
+    for size in ["--nodes 30000", "--nodes 1000 --threads 1 --simd portable"] {
+        let table = printed(compare(&format!("--game --frames 31 {size}")));
+        assert_eq!(rows(&table, "game"), right, "{table}");
+        assert!(table.contains("31 frames of"), "{table}");
+    }
+}
+
+#[test]
 fn features_pass_their_checks_on_every_scene() {
     let table = table("--features");
     let on_each = [
@@ -110,6 +122,7 @@ fn the_gate_plays_and_checks_each_of_its_features_after_a_set_up() {
     for (scene, right) in [
         ("flat", on_each.to_vec()),
         ("rigs", [&on_each[..], &skins].concat()),
+        ("props", [&on_each[..], &["game"]].concat()),
         ("tree4", [&on_each[..], &feed, &load].concat()),
     ] {
         let mut gate = Command::new(env!("CARGO_BIN_EXE_gate"));
@@ -128,6 +141,8 @@ fn bad_arguments_are_refused_with_a_reason() {
         ("--scenes forest", "possible values: flat"),
         ("--aged --scaling", "cannot be used with"),
         ("--features --workloads cull", "cannot be used with"),
+        ("--game --rounds 3", "cannot be used with"),
+        ("--frames 5", "--edits|--game"),
         ("--aged --workloads build", "has no age"),
     ] {
         let output = compare(arguments);

@@ -2,7 +2,8 @@
 
 use glam::{Mat4, Vec3A, Vec4};
 
-use super::{Baseline, Bounds, Handle};
+use super::{Baseline, Handle};
+use crate::boxes::{Bounds, WidePlane, transpose};
 
 impl Baseline {
     /// Tests every box, four to a vector.
@@ -63,38 +64,6 @@ impl Baseline {
                 }
             }
         }
-    }
-}
-
-/// Four points, axis by axis.
-fn transpose(points: [Vec3A; 4]) -> [Vec4; 3] {
-    let [a, b, c, d] = points.map(|point| point.extend(0.0));
-    let axes = Mat4::from_cols(a, b, c, d).transpose();
-    [axes.x_axis, axes.y_axis, axes.z_axis]
-}
-
-/// One plane, repeated in every lane.
-struct WidePlane {
-    normal: [Vec4; 3],
-    offset: Vec4,
-    faces_max: [bool; 3],
-}
-
-impl WidePlane {
-    fn new(plane: Vec4) -> Self {
-        let normal = plane.truncate().to_array();
-        Self {
-            normal: normal.map(Vec4::splat),
-            offset: Vec4::splat(plane.w),
-            faces_max: normal.map(|part| part >= 0.0),
-        }
-    }
-
-    /// The distance of each box's innermost corner.
-    fn reach(&self, min: &[Vec4; 3], max: &[Vec4; 3]) -> Vec4 {
-        let term =
-            |axis: usize| self.normal[axis] * if self.faces_max[axis] { max } else { min }[axis];
-        (term(0) + term(1)) + (term(2) + self.offset)
     }
 }
 

@@ -10,6 +10,7 @@ mod update;
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec3A};
 use pleach::{Aabb, Transform};
 
+use crate::boxes::{Bounds, Geometry};
 use crate::{BOX, Camera, Contender, Node, Workload};
 
 /// Row 0 is the parent of roots, which saves the passes a branch.
@@ -52,26 +53,6 @@ impl From<Transform> for Local {
             geometry: 0,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Geometry {
-    center: Vec3A,
-    half_size: Vec3A,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Bounds {
-    min: Vec3A,
-    max: Vec3A,
-}
-
-impl Bounds {
-    /// Changes no union, and is outside every plane.
-    const EMPTY: Self = Self {
-        min: Vec3A::splat(1e30),
-        max: Vec3A::splat(-1e30),
-    };
 }
 
 /// The hand-written scene graph that pleach is measured against.

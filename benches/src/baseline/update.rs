@@ -2,7 +2,7 @@
 
 use glam::Affine3A;
 
-use super::{Baseline, Bounds, FIRST_ROW, Geometry, MOVED, REFIT, WORLD};
+use super::{Baseline, FIRST_ROW, MOVED, REFIT, WORLD};
 
 impl Baseline {
     /// Makes world matrices and boxes, and resets each stale subtree box to the node's own.
@@ -56,16 +56,5 @@ impl Baseline {
             }
         }
         dirty.fill(0);
-    }
-}
-
-impl Geometry {
-    fn transformed(&self, world: &Affine3A) -> Bounds {
-        let center = world.transform_point3a(self.center);
-        let half_size = world.matrix3.abs() * self.half_size;
-        Bounds {
-            min: center - half_size,
-            max: center + half_size,
-        }
     }
 }

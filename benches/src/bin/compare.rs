@@ -21,18 +21,27 @@ struct Options {
     #[arg(long, group = "report")]
     scaling: bool,
     /// Time large edits and streaming, at --nodes and at a tenth of it; by default for 3 rounds
-    #[arg(long, group = "report", conflicts_with_all = ["scenes", "workloads"])]
+    #[arg(long, groups = ["report", "framed"], conflicts_with_all = ["scenes", "workloads"])]
     edits: bool,
+    /// Time a game's whole frame, beside plain arrays
+    #[arg(long, groups = ["report", "framed"])]
+    #[arg(conflicts_with_all = ["scenes", "workloads", "rounds"])]
+    game: bool,
     /// Time features of the node API, separated by commas [default: all]
     #[arg(long, group = "report", num_args = 0..=1, value_delimiter = ',')]
     #[arg(conflicts_with = "workloads")]
     features: Option<Vec<Feature>>,
-    /// Frames of streaming, with --edits
-    #[arg(long, default_value = "2000", requires = "edits")]
-    frames: NonZeroUsize,
+    /// Frames to play [default: 2000 with --edits, 100 with --game]
+    #[arg(long, requires = "framed")]
+    frames: Option<NonZeroUsize>,
 }
 
 impl Options {
+    fn frames(&self) -> usize {
+        let default = if self.game { 100 } else { 2000 };
+        self.frames.map_or(default, NonZeroUsize::get)
+    }
+
     fn plan(&self) -> Result<Plan> {
         let mut plan = self.flags.plan(self.aged)?;
         if self.scaling && self.flags.scenes.is_empty() {
@@ -43,6 +52,9 @@ impl Options {
         }
         if self.edits && self.flags.rounds.is_none() {
             plan.rounds = 3;
+        }
+        if self.game {
+            plan.rounds = self.frames().div_ceil(report::FRAMES_A_ROUND);
         }
         Ok(plan)
     }
@@ -59,7 +71,9 @@ fn main() -> Result<()> {
     } else if options.scaling {
         report::scaling(&plan)
     } else if options.edits {
-        report::edits(&plan, options.frames.get())
+        report::edits(&plan, options.frames())
+    } else if options.game {
+        report::game(&plan, options.frames())
     } else if let Some(chosen) = &options.features {
         let all = chosen.is_empty().then(Feature::value_variants);
         report::features(&plan, all.unwrap_or(chosen))

@@ -9,6 +9,7 @@ use super::bench::Bench;
 use super::counter::{Counter, Stretch};
 use super::{feed, load, pick, skins, views};
 use crate::Shape;
+use crate::game::{FRAMES_A_CYCLE, Game};
 use crate::plan::Plan;
 
 /// Set-up and checks run under callgrind too, so this is as many as CI has time for.
@@ -41,6 +42,11 @@ pub fn count_features(shape: Shape, ended: fn(Stretch<'_>)) -> Result<()> {
     if shape == Shape::Tree4 {
         feed::count(bench, counter).context("in feed")?;
         load::count(bench, counter).context("in load")?;
+    }
+    if shape == Shape::Props {
+        let mut game = Game::new(NODES, plan.backend).context("in game")?;
+        let counted = counter.count("game", FRAMES_A_CYCLE, |_| game.time_pleach());
+        counted.context("in game")?;
     }
     Ok(())
 }

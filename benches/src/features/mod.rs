@@ -6,7 +6,6 @@
 
 // What the features share.
 mod bench;
-mod cascades;
 mod counter;
 mod row;
 mod scan;

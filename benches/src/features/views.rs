@@ -7,10 +7,10 @@ use pleach::{Depth, DrawBuffer, NodeId, View};
 use rand::Rng;
 
 use super::bench::Bench;
-use super::cascades::{CASCADES, Cascade};
 use super::counter::Counter;
 use super::row::Row;
 use super::stage::Stage;
+use crate::cascades::{CASCADES, Cascade};
 use crate::check::Reference;
 use crate::meter::timed;
 use crate::subject::VALID;

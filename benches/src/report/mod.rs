@@ -3,6 +3,7 @@
 mod edits;
 mod features;
 mod flags;
+mod game;
 
 use std::fmt;
 use std::time::Duration;
@@ -12,7 +13,9 @@ use anyhow::Result;
 pub use edits::edits;
 pub use features::features;
 pub use flags::Flags;
+pub use game::game;
 
+pub use crate::game::FRAMES_A_ROUND;
 pub use crate::plan::Plan;
 use crate::{Arena, Entrant, Model, Shape, Workload};
 

@@ -8,18 +8,18 @@ use pleach::{Depth, View};
 
 use crate::Camera;
 
-pub(super) const CASCADES: usize = 4;
+pub(crate) const CASCADES: usize = 4;
 
 /// The way that the light travels. It lies along no axis.
 const SUNLIGHT: DVec3 = DVec3::new(-0.4, -0.8, -0.3);
 
 /// An orthographic view from the sun, fitted to one slice of a camera's frustum.
 #[derive(Clone, Copy)]
-pub(super) struct Cascade(Camera);
+pub(crate) struct Cascade(Camera);
 
 impl Cascade {
     /// From near to far. The slices end halfway between even and logarithmic steps of depth.
-    pub(super) fn covering(camera: &Camera) -> [Self; CASCADES] {
+    pub(crate) fn covering(camera: &Camera) -> [Self; CASCADES] {
         let matrix = Mat4::from_cols_array(&camera.columns).as_dmat4();
         let inverse = matrix.inverse();
         let edges = [(-1.0, -1.0), (-1.0, 1.0), (1.0, -1.0), (1.0, 1.0)]
@@ -43,13 +43,17 @@ impl Cascade {
         Self(Camera { columns })
     }
 
-    pub(super) fn view(&self) -> View {
+    pub(crate) fn camera(&self) -> &Camera {
+        &self.0
+    }
+
+    pub(crate) fn view(&self) -> View {
         let view = View::from_view_projection(self.0.columns, Depth::ZeroToOne);
         view.without_near_plane().shadow_casters_only().unsorted()
     }
 
     /// All but the near one.
-    pub(super) fn planes(&self) -> [DVec4; 5] {
+    pub(crate) fn planes(&self) -> [DVec4; 5] {
         let [left, right, bottom, top, _, far] = self.0.planes();
         [left, right, bottom, top, far]
     }

@@ -1,0 +1,310 @@
+//! pleach's side of the game, through its public API.
+
+use glam::{Mat4, Vec3};
+use pleach::{
+    Aabb, Affine, Backend, DrawBuffer, DrawList, FeedCursor, Filter, Frame, GeometryId, GpuRecord,
+    GpuState, Joint, NodeId, PreviousMatrix, Scene, Skin, Transform,
+};
+use rayon::prelude::*;
+
+use super::Side;
+use super::assets::{Assets, Model, Role};
+use super::batches::{BatchKey, Batches, Draw};
+use super::meshes::{MeshId, Meshes, Variant};
+use super::output::{GpuBuffers, Hit, Output, Slot, VACANT};
+use super::script::{Input, Ray, Start, Tile};
+use super::size::{ByKind, Kind};
+use super::stopwatch::{Stage, Stopwatch};
+use super::views::{Level, VIEWS};
+use crate::boxes::Geometry;
+use crate::subject::VALID;
+
+/// The actors of one kind, by number.
+#[derive(Default)]
+struct Actors {
+    /// Each one's root, and the transform to write to it.
+    roots: Vec<(NodeId, Transform)>,
+    /// The same for all their joints, one character after another.
+    joints: Vec<(NodeId, Transform)>,
+    /// One skinned mesh of each character. Any other has the same palette.
+    meshes: Vec<NodeId>,
+}
+
+/// A scene, and what it takes to add the game's objects to it.
+struct World {
+    scene: Scene,
+    /// By mesh.
+    geometries: Vec<GeometryId>,
+    /// The nodes of the latest object, in the order of its model's.
+    spawned: Vec<NodeId>,
+}
+
+impl World {
+    /// Adds a copy of a model, and returns its root.
+    fn spawn(
+        &mut self,
+        meshes: &Meshes,
+        model: &Model,
+        variant: Variant,
+        under: Option<NodeId>,
+    ) -> NodeId {
+        self.spawned.clear();
+        for source in &model.nodes {
+            let parent = source.parent.map(|parent| self.spawned[parent]).or(under);
+            let id = self.scene.spawn(parent).expect(VALID);
+            self.spawned.push(id);
+            let mut node = self.scene.node_mut(id).expect(VALID);
+            node.set_name(&source.name)
+                .set_transform(source.rest.transform(Vec3::ONE));
+            if let Some(mesh) = source.role.mesh().map(|first| first.variant(variant)) {
+                let geometry = self.geometries[mesh.index()];
+                node.set_geometry(Some(geometry)).expect(VALID);
+                if meshes[mesh].is_blended() {
+                    node.set_blended(true).set_casts_shadow(false);
+                }
+            }
+        }
+        self.spawned[0]
+    }
+
+    fn spawn_tile(&mut self, assets: &Assets, tile: &Tile) -> NodeId {
+        let root = self.scene.spawn(None).expect(VALID);
+        let mut node = self.scene.node_mut(root).expect(VALID);
+        node.set_name("tile").set_position(tile.center);
+        for object in &tile.objects {
+            let model = &assets.scenery[object.model.0];
+            let id = self.spawn(&assets.meshes, model, object.variant, Some(root));
+            let mut node = self.scene.node_mut(id).expect(VALID);
+            node.set_transform(object.pose.transform(object.scale));
+        }
+        root
+    }
+
+    /// Skins the latest object. All characters of a kind are retargeted from one `shared` skin.
+    fn skin(&mut self, model: &Model, shared: &mut Option<Skin>, actors: &mut Actors) {
+        let with_role = |wanted: fn(Role) -> bool| {
+            let nodes = model.nodes.iter().zip(&self.spawned);
+            nodes.filter_map(move |(source, &id)| wanted(source.role).then_some(id))
+        };
+        let joints = with_role(|role| role == Role::Joint);
+        let meshes = with_role(|role| matches!(role, Role::Skinned(_)));
+        let shared = shared.get_or_insert_with(|| {
+            Skin::new(joints.clone().zip(&model.binds).map(|(joint, bind)| {
+                Joint::new(joint)
+                    .with_inverse_bind(Mat4::from(bind.inverse).to_cols_array())
+                    .with_bounds(Some(aabb(&bind.vertices)))
+            }))
+        });
+        let mut targets = joints.clone();
+        let skin = shared.retargeted(|_| targets.next().expect("characters are alike"));
+        for mesh in meshes.clone() {
+            let mut node = self.scene.node_mut(mesh).expect(VALID);
+            node.set_skin(Some(skin.clone())).expect(VALID);
+        }
+        actors.meshes.extend(meshes.take(1));
+        let writes = joints.map(|joint| (joint, Transform::IDENTITY));
+        actors.joints.extend(writes);
+    }
+}
+
+fn aabb(geometry: &Geometry) -> Aabb {
+    let bounds = geometry.bounds();
+    Aabb::new(bounds.min, bounds.max)
+}
+
+pub(super) struct Subject {
+    world: World,
+    /// The root of the tile in each square.
+    tiles: Vec<NodeId>,
+    actors: ByKind<Actors>,
+    cursor: FeedCursor,
+    lists: DrawBuffer,
+    /// Each view's opaque draws, on their way into batches.
+    opaque: [Vec<Draw>; VIEWS],
+    /// The mesh of each geometry's slot. The GPU has a copy, but that is not for reading.
+    meshes: Vec<MeshId>,
+    pub(super) output: Output,
+}
+
+impl Subject {
+    pub(super) fn new(assets: &Assets, start: &Start, backend: Backend) -> Self {
+        let mut scene = Scene::new();
+        scene.set_backend(backend).expect(VALID);
+        scene.track_motion(true);
+        let add = |mesh| scene.add_geometry(aabb(&assets.meshes[mesh].geometry));
+        let geometries = Vec::from_iter(assets.meshes.ids().map(add).map(|id| id.expect(VALID)));
+        let mut meshes = vec![MeshId::default(); scene.geometry_slot_count() as usize];
+        for (geometry, mesh) in geometries.iter().zip(assets.meshes.ids()) {
+            meshes[geometry.gpu_slot() as usize] = mesh;
+        }
+
+        let mut world = World {
+            scene,
+            geometries,
+            spawned: Vec::new(),
+        };
+        let tiles = Vec::from_iter(start.tiles.iter().map(|t| world.spawn_tile(assets, t)));
+        let (mut actors, mut skins): (ByKind<Actors>, ByKind<_>) = Default::default();
+        for spawn in &start.actors {
+            let kind = spawn.kind as usize;
+            let model = &assets.actors[kind];
+            let root = world.spawn(&assets.meshes, model, spawn.variant, None);
+            actors[kind].roots.push((root, Transform::IDENTITY));
+            if !model.binds.is_empty() {
+                world.skin(model, &mut skins[kind], &mut actors[kind]);
+            }
+        }
+        Self {
+            world,
+            tiles,
+            actors,
+            cursor: FeedCursor::new(),
+            lists: DrawBuffer::new(),
+            opaque: Default::default(),
+            output: Output::new(assets, meshes.clone()),
+            meshes,
+        }
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.world.scene.len()
+    }
+
+    fn churn(&mut self, assets: &Assets, input: &Input) {
+        if let Some(tile) = &input.tile {
+            let root = &mut self.tiles[tile.square];
+            self.world.scene.despawn_tree(*root).expect(VALID);
+            *root = self.world.spawn_tile(assets, tile);
+        }
+        let model = &assets.actors[Kind::Bullet as usize];
+        for birth in &input.births {
+            let (root, _) = &mut self.actors[Kind::Bullet as usize].roots[birth.bullet];
+            self.world.scene.despawn_tree(*root).expect(VALID);
+            *root = self.world.spawn(&assets.meshes, model, birth.variant, None);
+        }
+    }
+
+    /// Samples the clips, and writes the transforms of every root and joint.
+    fn write_poses(&mut self, assets: &Assets, input: &Input) {
+        for (kind, actors) in self.actors.iter_mut().enumerate() {
+            let (model, scene) = (&assets.actors[kind], &mut self.world.scene);
+            for ((_, transform), pose) in actors.roots.iter_mut().zip(&input.poses[kind]) {
+                *transform = pose.transform(Vec3::ONE);
+            }
+            scene.set_transform_batch(&actors.roots).expect(VALID);
+            if model.binds.is_empty() {
+                continue;
+            }
+            let rigs = actors.joints.par_chunks_mut(model.binds.len());
+            let characters = rigs.zip(&input.animations[kind]);
+            characters.for_each_init(Vec::new, |poses, (joints, animation)| {
+                animation.sample(&model.clips, poses);
+                for ((_, transform), pose) in joints.iter_mut().zip(poses) {
+                    *transform = pose.transform(Vec3::ONE);
+                }
+            });
+            scene.set_transform_batch(&actors.joints).expect(VALID);
+        }
+    }
+}
+
+impl Side for Subject {
+    fn play(&mut self, assets: &Assets, input: &Input, watch: &mut Stopwatch) {
+        watch.time(Stage::Churn, || self.churn(assets, input));
+        watch.time(Stage::Poses, || self.write_poses(assets, input));
+        let (scene, output) = (&mut self.world.scene, &mut self.output);
+        let frame = watch.time(Stage::Update, || scene.update());
+        watch.time(Stage::Upload, || {
+            upload(frame, &mut self.cursor, &self.actors, &mut output.gpu);
+        });
+
+        let views = watch.time(Stage::DrawLists, || input.views.map(|view| view.view()));
+        let buffer = &mut self.lists;
+        let lists = watch.time(Stage::DrawLists, || frame.draw_lists(&views, buffer));
+        watch.time(Stage::Batches, || {
+            let lists = Vec::from_iter(lists);
+            let views = (lists, &input.views, &mut self.opaque, &mut output.views);
+            let views = views.into_par_iter();
+            views.for_each(|(list, view, opaque, batches)| {
+                read_draws(list, view.height(), &self.meshes, opaque, batches);
+                batches.group(&assets.meshes, opaque.iter());
+            });
+        });
+
+        watch.time(Stage::Rays, || cast(frame, &input.rays, &mut output.hits));
+        watch.time(Stage::EndFrame, || self.world.scene.end_frame());
+    }
+
+    fn drawn_slots(&self) -> Vec<Slot> {
+        let node = |id| self.world.scene.node(id).expect(VALID);
+        let actors = self.actors.iter().flat_map(|actors| &actors.roots);
+        let roots = self.tiles.iter().chain(actors.map(|(root, _)| root));
+        let nodes = roots.flat_map(|&root| node(root).subtree());
+        let drawn = nodes.filter(|&id| node(id).has_geometry());
+        drawn.map(|id| Slot(id.gpu_slot())).collect()
+    }
+}
+
+/// Writes the records of the drawn nodes that have changed, and the palette of every character.
+fn upload(frame: Frame<'_>, cursor: &mut FeedCursor, actors: &[Actors], gpu: &mut GpuBuffers) {
+    gpu.resize(frame.scene().gpu_slot_count() as usize);
+    let feed = frame.feed(cursor);
+    for id in feed.removed() {
+        gpu.states[id.gpu_slot() as usize] = VACANT;
+    }
+    for &id in feed.added().iter().chain(feed.changed()) {
+        let (node, slot) = (frame.node(id).expect(VALID), id.gpu_slot() as usize);
+        if node.has_geometry() {
+            gpu.worlds[slot] = Affine::of(node);
+            gpu.previous[slot] = PreviousMatrix::of(node);
+            gpu.states[slot] = GpuState::of(node);
+        }
+    }
+
+    let mut rest = &mut gpu.palettes[..];
+    for Actors { joints, meshes, .. } in actors.iter().filter(|kind| !kind.meshes.is_empty()) {
+        let palettes = rest.split_off_mut(..joints.len()).expect("there is room");
+        let palettes = palettes.par_chunks_mut(joints.len() / meshes.len());
+        palettes.zip(meshes).for_each(|(palette, &mesh)| {
+            palette.copy_from_slice(frame.palette(mesh).expect(VALID));
+        });
+    }
+}
+
+/// Gives each draw its level of detail. The blended ones are in order already.
+fn read_draws(
+    list: DrawList<'_>,
+    viewport_height: f32,
+    meshes: &[MeshId],
+    opaque: &mut Vec<Draw>,
+    batches: &mut Batches,
+) {
+    opaque.clear();
+    batches.blended.clear();
+    for draw in list {
+        let node = draw.node();
+        let geometry = node.geometry().expect("it is drawn");
+        let mesh = meshes[geometry.gpu_slot() as usize];
+        let level = Level::of(draw.projected_size() * viewport_height);
+        let draw = Draw {
+            key: BatchKey::new(mesh, level, draw.is_mirrored()),
+            slot: Slot(draw.gpu_slot()),
+        };
+        if node.is_blended() {
+            batches.blended.push(draw);
+        } else {
+            opaque.push(draw);
+        }
+    }
+}
+
+fn cast(frame: Frame<'_>, rays: &[Ray], hits: &mut [Option<Hit>]) {
+    let filter = Filter::new();
+    hits.par_iter_mut().zip(rays).for_each(|(hit, ray)| {
+        let ray = pleach::Ray::new(ray.origin, ray.direction).with_max_distance(ray.length);
+        *hit = frame.pick(&ray, &filter).expect(VALID).map(|pick| Hit {
+            slot: Slot(pick.node.gpu_slot()),
+            distance: pick.distance,
+        });
+    });
+}

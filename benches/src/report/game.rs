@@ -1,0 +1,76 @@
+//! The table of the game's frame.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Plan, Ratio, Time, row};
+use crate::game::{Census, Game, Sides, Stage, Stopwatch};
+use crate::meter::median;
+
+/// Prints the median and the worst time of each stage of the game's frame, on both sides.
+pub fn game(plan: &Plan, frames: usize) -> Result<()> {
+    use Stage::{Batches, Churn, DrawLists, EndFrame, Poses, Rays, Update, Upload};
+
+    let mut game = Game::new(plan.nodes, plan.backend)?;
+    let times = game.race(frames)?;
+    let heads: [&dyn std::fmt::Display; 5] = [&"plain", &"worst", &"pleach", &"worst", &"/ plain"];
+    row(&"scene", &"stage", &heads);
+    both(&times, "churn", &[Churn]);
+    both(&times, "movement", &[Poses, Update, Upload, EndFrame]);
+    pleach_alone(&times, "poses", Poses);
+    pleach_alone(&times, "update", Update);
+    pleach_alone(&times, "upload", Upload);
+    pleach_alone(&times, "end-frame", EndFrame);
+    both(&times, "views", &[DrawLists, Batches]);
+    pleach_alone(&times, "draw-lists", DrawLists);
+    pleach_alone(&times, "batches", Batches);
+    both(&times, "rays", &[Rays]);
+    both(&times, "frame", &Stage::ALL);
+    print_census(frames, &game.census());
+    Ok(())
+}
+
+/// What some stages took together, over all frames.
+struct Spread {
+    median: Time,
+    worst: Time,
+}
+
+impl Spread {
+    fn of(frames: &[Stopwatch], stages: &[Stage]) -> Self {
+        let mut times = Vec::from_iter(frames.iter().map(|frame| frame.sum(stages)));
+        Self {
+            median: Time(median(&mut times)),
+            worst: Time(times.into_iter().fold(Duration::ZERO, Duration::max)),
+        }
+    }
+}
+
+fn both(times: &Sides<Vec<Stopwatch>>, label: &str, stages: &[Stage]) {
+    let [plain, own] = [&times.plain, &times.pleach].map(|side| Spread::of(side, stages));
+    let ratio = Ratio::of(own.median.0, plain.median.0);
+    row(
+        &"game",
+        &label,
+        &[&plain.median, &plain.worst, &own.median, &own.worst, &ratio],
+    );
+}
+
+/// A part of the row above, which `plain` does in one pass.
+fn pleach_alone(times: &Sides<Vec<Stopwatch>>, label: &str, stage: Stage) {
+    let Spread { median, worst } = Spread::of(&times.pleach, &[stage]);
+    let label = format!("  {label}");
+    row(&"game", &label, &[&"", &"", &median, &worst, &""]);
+}
+
+fn print_census(frames: usize, census: &Census) {
+    let Census { nodes, meshes, .. } = census;
+    let draws: usize = census.draws.iter().sum();
+    println!("\n{frames} frames of {nodes} nodes and {meshes} geometries. In the last:");
+    println!(
+        "{draws} draws, by view {:?}; {} are blended, and the others make {} batches",
+        census.draws, census.blended, census.batches
+    );
+    println!("{} of {} rays hit", census.hits, census.rays);
+}
