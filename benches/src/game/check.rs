@@ -54,7 +54,12 @@ pub(super) fn check(assets: &Assets, input: &Input, plain: &Plain, pleach: &Subj
         let stale = gpu.states.iter().filter(has_mesh).count() - slots.len();
         ensure!(stale == 0, "{stale} dead nodes still have a state");
     }
-    for (joint, (a, b)) in (ours.gpu.palettes.iter().zip(&theirs.gpu.palettes)).enumerate() {
+    for (joint, (a, b)) in ours
+        .gpu
+        .joint_matrices()
+        .zip(theirs.gpu.joint_matrices())
+        .enumerate()
+    {
         let is_near = check.is_near(a, b);
         ensure!(is_near, "palette entry {joint} is {a:?} and {b:?}");
     }
@@ -316,7 +321,11 @@ mod tests {
             gpu.states[vacant.unwrap()] = gpu.states[bullet];
         });
         assert_refused("palette entry 7", |output, _| {
-            nudge(&mut output.gpu.palettes[7], 3, 0.01);
+            nudge(
+                &mut output.gpu.palettes[output.gpu.joint_places[7]],
+                3,
+                0.01,
+            );
         });
     }
 

@@ -38,13 +38,20 @@ pub(super) struct GpuBuffers {
     pub(super) previous: Vec<PreviousMatrix>,
     /// By slot.
     pub(super) states: Vec<GpuState>,
-    /// One palette for each character, which its meshes share: by kind, and then by number.
+    /// One palette for each character, which its meshes share.
     pub(super) palettes: Vec<Affine>,
+    /// Where each joint of each character is in `palettes`: by kind, and then by number.
+    pub(super) joint_places: Vec<usize>,
     /// The mesh that each value of [`GpuState::geometry`] stands for.
     pub(super) meshes: Vec<MeshId>,
 }
 
 impl GpuBuffers {
+    /// The palettes' matrices, in an order that both sides share.
+    pub(super) fn joint_matrices(&self) -> impl Iterator<Item = &Affine> {
+        self.joint_places.iter().map(|&place| &self.palettes[place])
+    }
+
     pub(super) fn resize(&mut self, slots: usize) {
         self.worlds.resize(slots, Affine::IDENTITY);
         let previous = PreviousMatrix(Affine::IDENTITY);
@@ -70,13 +77,16 @@ impl Output {
     /// With no slots yet, and with `meshes` for [`GpuBuffers::meshes`].
     pub(super) fn new(assets: &Assets, meshes: Vec<MeshId>) -> Self {
         let kinds = assets.actors.iter().zip(assets.size.actors);
-        let joints = kinds.map(|(model, actors)| model.binds.len() * actors);
+        let joints = kinds
+            .map(|(model, actors)| model.binds.len() * actors)
+            .sum();
         Self {
             gpu: GpuBuffers {
                 worlds: Vec::new(),
                 previous: Vec::new(),
                 states: Vec::new(),
-                palettes: vec![Affine::IDENTITY; joints.sum()],
+                palettes: vec![Affine::IDENTITY; joints],
+                joint_places: (0..joints).collect(),
                 meshes,
             },
             views: array::from_fn(|_| Batches::new(&assets.meshes)),

@@ -2,8 +2,8 @@
 
 use glam::{Mat4, Vec3};
 use pleach::{
-    Aabb, Affine, Backend, DrawBuffer, DrawList, FeedCursor, Filter, Frame, GeometryId, GpuRecord,
-    GpuState, Joint, NodeId, PreviousMatrix, Scene, Skin, Transform,
+    Aabb, Backend, DrawBuffer, DrawList, FeedCursor, Filter, Frame, GeometryId, GpuRecord, GpuSkin,
+    Joint, NodeId, Scene, Skin, Transform,
 };
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use super::Side;
 use super::assets::{Assets, Model, Role};
 use super::batches::{BatchKey, Batches, Draw};
 use super::meshes::{MeshId, Meshes, Variant};
-use super::output::{GpuBuffers, Hit, Output, Slot, VACANT};
+use super::output::{GpuBuffers, Hit, Output, Slot};
 use super::script::{Input, Ray, Start, Tile};
 use super::size::{ByKind, Kind};
 use super::stopwatch::{Stage, Stopwatch};
@@ -24,8 +24,8 @@ use crate::subject::VALID;
 struct Actors {
     /// Each one's root, and the transform to write to it.
     roots: Vec<(NodeId, Transform)>,
-    /// The same for all their joints, one character after another.
-    joints: Vec<(NodeId, Transform)>,
+    /// All their joints, one character after another.
+    joints: Vec<NodeId>,
     /// One skinned mesh of each character. Any other has the same palette.
     meshes: Vec<NodeId>,
 }
@@ -102,8 +102,7 @@ impl World {
             node.set_skin(Some(skin.clone())).expect(VALID);
         }
         actors.meshes.extend(meshes.take(1));
-        let writes = joints.map(|joint| (joint, Transform::IDENTITY));
-        actors.joints.extend(writes);
+        actors.joints.extend(joints);
     }
 }
 
@@ -154,14 +153,21 @@ impl Subject {
                 world.skin(model, &mut skins[kind], &mut actors[kind]);
             }
         }
+        let mut output = Output::new(assets, meshes.clone());
+        let skinned = actors.iter().flat_map(|actors| &actors.meshes);
+        let places = skinned.flat_map(|&mesh| {
+            let GpuSkin { offset, joints, .. } = GpuSkin::of(world.scene.node(mesh).expect(VALID));
+            offset as usize..(offset + joints) as usize
+        });
+        output.gpu.joint_places = places.collect();
         Self {
             world,
             tiles,
             actors,
-            cursor: FeedCursor::new(),
+            cursor: FeedCursor::drawable(),
             lists: DrawBuffer::new(),
             opaque: Default::default(),
-            output: Output::new(assets, meshes.clone()),
+            output,
             meshes,
         }
     }
@@ -191,19 +197,24 @@ impl Subject {
             for ((_, transform), pose) in actors.roots.iter_mut().zip(&input.poses[kind]) {
                 *transform = pose.transform(Vec3::ONE);
             }
-            scene.set_transform_batch(&actors.roots).expect(VALID);
             if model.binds.is_empty() {
+                scene.set_transform_batch(&actors.roots).expect(VALID);
                 continue;
             }
-            let rigs = actors.joints.par_chunks_mut(model.binds.len());
-            let characters = rigs.zip(&input.animations[kind]);
-            characters.for_each_init(Vec::new, |poses, (joints, animation)| {
-                animation.sample(&model.clips, poses);
-                for ((_, transform), pose) in joints.iter_mut().zip(poses) {
-                    *transform = pose.transform(Vec3::ONE);
-                }
+            let rigs = actors.joints.par_chunks(model.binds.len());
+            let characters = (&actors.roots, rigs, &input.animations[kind]).into_par_iter();
+            scene.write_subtrees(|subtrees| {
+                characters.for_each_init(Vec::new, |poses, (&(root, place), joints, animation)| {
+                    let mut writer = subtrees.writer(root).expect(VALID);
+                    animation.sample(&model.clips, poses);
+                    writer.set_transform(root, place).expect(VALID);
+                    for (&joint, pose) in joints.iter().zip(poses) {
+                        writer
+                            .set_transform(joint, pose.transform(Vec3::ONE))
+                            .expect(VALID);
+                    }
+                });
             });
-            scene.set_transform_batch(&actors.joints).expect(VALID);
         }
     }
 }
@@ -215,7 +226,7 @@ impl Side for Subject {
         let (scene, output) = (&mut self.world.scene, &mut self.output);
         let frame = watch.time(Stage::Update, || scene.update());
         watch.time(Stage::Upload, || {
-            upload(frame, &mut self.cursor, &self.actors, &mut output.gpu);
+            upload(frame, &mut self.cursor, &mut output.gpu);
         });
 
         let views = watch.time(Stage::DrawLists, || input.views.map(|view| view.view()));
@@ -245,30 +256,14 @@ impl Side for Subject {
     }
 }
 
-/// Writes the records of the drawn nodes that have changed, and the palette of every character.
-fn upload(frame: Frame<'_>, cursor: &mut FeedCursor, actors: &[Actors], gpu: &mut GpuBuffers) {
+/// Writes the records of the drawn nodes that have changed, and the palettes that have.
+fn upload(frame: Frame<'_>, cursor: &mut FeedCursor, gpu: &mut GpuBuffers) {
     gpu.resize(frame.scene().gpu_slot_count() as usize);
-    let feed = frame.feed(cursor);
-    for id in feed.removed() {
-        gpu.states[id.gpu_slot() as usize] = VACANT;
-    }
-    for &id in feed.added().iter().chain(feed.changed()) {
-        let (node, slot) = (frame.node(id).expect(VALID), id.gpu_slot() as usize);
-        if node.has_geometry() {
-            gpu.worlds[slot] = Affine::of(node);
-            gpu.previous[slot] = PreviousMatrix::of(node);
-            gpu.states[slot] = GpuState::of(node);
-        }
-    }
-
-    let mut rest = &mut gpu.palettes[..];
-    for Actors { joints, meshes, .. } in actors.iter().filter(|kind| !kind.meshes.is_empty()) {
-        let palettes = rest.split_off_mut(..joints.len()).expect("there is room");
-        let palettes = palettes.par_chunks_mut(joints.len() / meshes.len());
-        palettes.zip(meshes).for_each(|(palette, &mesh)| {
-            palette.copy_from_slice(frame.palette(mesh).expect(VALID));
-        });
-    }
+    let upload = frame.upload(cursor);
+    upload.records().write(&mut gpu.worlds).expect(VALID);
+    upload.records().write(&mut gpu.previous).expect(VALID);
+    upload.records().write(&mut gpu.states).expect(VALID);
+    upload.palettes().write(&mut gpu.palettes).expect(VALID);
 }
 
 /// Gives each draw its level of detail. The blended ones are in order already.
