@@ -1,5 +1,6 @@
 //! Names, uuids and tags, and the indexes that find nodes by them.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -23,6 +24,32 @@ struct NameBlock {
     /// For each place in `named`, in order, the byte of `text` at which its label ends.
     ends: Vec<usize>,
     text: String,
+    /// Whether every place has ever had a label at once.
+    has_filled: bool,
+}
+
+/// The heap bytes of some [`NameBlock`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Footprint {
+    held: usize,
+    /// What they would hold without spare capacity, and if the empty ones were freed.
+    needed: usize,
+}
+
+impl Footprint {
+    /// The spare bytes that any table may keep, so that the labels of a few thousand nodes can come
+    /// and go without an allocation.
+    const ALLOWANCE: usize = 256 << 10;
+
+    /// Accounts for a block whose own footprint has gone from `old` to `new`.
+    fn update(&mut self, old: Self, new: Self) {
+        self.held = self.held + new.held - old.held;
+        self.needed = self.needed + new.needed - old.needed;
+    }
+
+    fn is_wasteful(self) -> bool {
+        self.held > 4 * self.needed + Self::ALLOWANCE
+    }
 }
 
 impl NameBlock {
@@ -61,9 +88,17 @@ impl NameBlock {
             self.text.insert_str(old.start, new);
         }
         self.named.set(place, name.is_some());
-        let has_just_filled = old.is_empty() && self.named == RowMask::ALL;
-        if has_just_filled || self.text.capacity() > 4 * self.text.len() + 256 {
+        // Most blocks fill once and never change. One that fills again keeps its room for the next time.
+        if self.named == RowMask::ALL && !mem::replace(&mut self.has_filled, true) {
             self.text.shrink_to_fit();
+        }
+    }
+
+    fn footprint(&self) -> Footprint {
+        let needed = size_of::<Self>() + size_of_val(&self.ends[..]) + self.text.len();
+        Footprint {
+            held: size_of::<Self>() + heap_bytes(&self.ends) + self.text.capacity(),
+            needed: if self.named.is_empty() { 0 } else { needed },
         }
     }
 }
@@ -82,8 +117,10 @@ pub(crate) type Uuids = SingleLabels<false>;
 pub(crate) struct SingleLabels<const IS_CLONED: bool> {
     /// How many nodes have a label.
     len: usize,
-    /// Indexed by slot divided by [`ROWS`]. A block that becomes empty is freed.
+    /// Indexed by slot divided by [`ROWS`]. Freed slots are soon used again, so a block keeps its
+    /// memory until the table as a whole is wasteful.
     blocks: Vec<Option<Box<NameBlock>>>,
+    footprint: Footprint,
     index: LabelIndex,
 }
 
@@ -111,8 +148,35 @@ impl<const IS_CLONED: bool> SingleLabels<IS_CLONED> {
             self.blocks.resize(number + 1, None);
         }
         let block = &mut self.blocks[number];
-        block.get_or_insert_default().set(node.index() % ROWS, name);
-        block.take_if(|block| block.named.is_empty());
+        let before = block.as_deref().map(NameBlock::footprint);
+        let block = block.get_or_insert_default();
+        block.set(node.index() % ROWS, name);
+        self.footprint
+            .update(before.unwrap_or_default(), block.footprint());
+        if self.footprint.is_wasteful() {
+            self.compact();
+        }
+    }
+
+    /// Frees the empty blocks, and the spare capacity of the others.
+    #[cold]
+    fn compact(&mut self) {
+        for block in &mut self.blocks {
+            block.take_if(|block| block.named.is_empty());
+            if let Some(block) = block {
+                block.ends.shrink_to_fit();
+                block.text.shrink_to_fit();
+            }
+        }
+        self.footprint = self.measure();
+    }
+
+    fn measure(&self) -> Footprint {
+        let mut total = Footprint::default();
+        for block in self.blocks.iter().flatten() {
+            total.update(Footprint::default(), block.footprint());
+        }
+        total
     }
 
     fn all(&self) -> impl Iterator<Item = (Slot, &str)> {
@@ -155,30 +219,29 @@ impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
     }
 
     fn snapshot(&self) -> Self {
-        self.clone()
+        // A clone has other capacities than its original.
+        let mut copy = self.clone();
+        copy.compact();
+        copy
     }
 
     fn shrink_to_fit(&mut self) {
-        for block in self.blocks.iter_mut().flatten() {
-            block.ends.shrink_to_fit();
-            block.text.shrink_to_fit();
-        }
+        self.compact();
         while self.blocks.pop_if(|block| block.is_none()).is_some() {}
         self.blocks.shrink_to_fit();
         self.index = LabelIndex::default();
     }
 
     fn heap_bytes(&self) -> usize {
-        let blocks = self.blocks.iter().flatten();
-        let own = blocks.map(|b| size_of::<NameBlock>() + heap_bytes(&b.ends) + b.text.capacity());
-        heap_bytes(&self.blocks) + own.sum::<usize>() + self.index.heap_bytes()
+        heap_bytes(&self.blocks) + self.footprint.held + self.index.heap_bytes()
     }
 
     fn validate(&self, storage: &Storage) -> Validity {
         for block in self.blocks.iter().flatten() {
             ensure!(block.ends.len() == block.named.len() && block.ends.is_sorted());
-            ensure!(block.ends.last() == Some(&block.text.len()));
+            ensure!(block.ends.last().copied().unwrap_or(0) == block.text.len());
         }
+        ensure!(self.footprint == self.measure() && !self.footprint.is_wasteful());
         ensure!(self.all().count() == self.len);
         ensure!(self.all().all(|(node, _)| storage.is_alive(node)));
         self.index.validate(self.all())

@@ -182,6 +182,20 @@ fn an_attribute_that_stays_reset_gives_its_memory_back() {
 }
 
 #[test]
+fn names_give_their_memory_back() {
+    let mut scene = Scene::new();
+    let nodes = populate(&mut scene);
+    let mut memory_with = |name: &str| {
+        for &id in &nodes {
+            scene.node_mut(id).unwrap().set_name(name);
+        }
+        scene.memory_usage()
+    };
+    let [plain, long, none] = ["", &"long".repeat(50), ""].map(&mut memory_with);
+    assert!(long - plain > 200 * NODES && none - plain < 6 * NODES);
+}
+
+#[test]
 fn partial_updates_and_watched_versions_allocate_nothing() {
     assert_steady(
         |_, _| {},

@@ -148,6 +148,40 @@ fn the_feed_and_motion_allocate_nothing_with_bounds_on_or_off() {
 }
 
 #[test]
+fn replacing_named_nodes_under_a_feed_and_motion_allocates_nothing() {
+    const BATCH: usize = 500;
+    let names = Vec::from_iter((0..BATCH).map(|index| format!("spark {index}")));
+    // New nodes go under one parent, or all over the scene. The others have names too, or none.
+    for (parents, names_all) in [(1, false), (1, true), (GROUPS, false), (GROUPS, true)] {
+        let (mut cursor, mut spawned) = (FeedCursor::new(), Vec::new());
+        assert_steady(
+            |scene, nodes| {
+                scene.track_motion(true);
+                for &id in nodes.iter().filter(|_| names_all) {
+                    scene.node_mut(id).unwrap().set_name("rock");
+                }
+            },
+            |scene, nodes, number| {
+                scene.despawn_tree_batch(&spawned).unwrap();
+                spawned.clear();
+                let geometry = scene.node(nodes[0]).unwrap().geometry();
+                for index in 0..BATCH {
+                    let id = scene.spawn(Some(nodes[index % parents])).unwrap();
+                    let mut node = scene.node_mut(id).unwrap();
+                    node.set_name(&names[(index + number) % BATCH])
+                        .set_position([1.0; 3]);
+                    node.set_geometry(geometry).unwrap();
+                    spawned.push(id);
+                }
+                let feed = scene.update().feed(&mut cursor);
+                assert!(number == 0 || [feed.added().len(), feed.removed().len()] == [BATCH; 2]);
+                scene.end_frame();
+            },
+        );
+    }
+}
+
+#[test]
 fn picks_and_queries_allocate_nothing() {
     let (mut picks, mut found, mut overlaps) = (Vec::new(), Vec::new(), Vec::new());
     assert_steady(
