@@ -67,7 +67,8 @@ impl Scene {
     /// Changes a geometry's local bounds, in time linear in the nodes that have it. It replaces the
     /// whole [shape](Self::geometry_shape): the box and the sphere.
     ///
-    /// The first change to a geometry in use builds an index of all nodes, of 8 bytes each.
+    /// The first change to a geometry in use builds an index of all nodes, of 8 bytes each. It is
+    /// dropped if the scene's nodes are replaced a few times over with no further change.
     ///
     /// # Errors
     /// [`Error::DeadGeometry`] and [`Error::InvalidBounds`].

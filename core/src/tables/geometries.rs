@@ -29,8 +29,8 @@ pub(crate) struct Geometries {
     spheres: Vec<Sphere>,
     /// The picking data of the geometries that have any.
     surfaces: HashMap<Slot, Surface>,
-    /// Which nodes use each geometry. It is built the first time that the bounds of a geometry in
-    /// use change.
+    /// Which nodes use each geometry. It is built when the bounds of a geometry in use change, and
+    /// dropped once it has long been kept current for nothing.
     index: Option<UserIndex>,
 }
 
@@ -124,6 +124,7 @@ impl Geometries {
         self.store(geometry, shape);
         if self.is_used(geometry) {
             let index = self.index.get_or_insert_with(|| UserIndex::of(storage));
+            index.edits_left = IDLE_EDITS_PER_NODE * storage.len() + LEAST_IDLE_EDITS;
             for node in index.users(geometry) {
                 storage.mark_bounds_dirty(storage.location(node));
             }
@@ -135,8 +136,8 @@ impl Geometries {
     pub(crate) fn add_user(&mut self, geometry: Slot, node: Slot) {
         if geometry != NO_GEOMETRY {
             self.slots.set(geometry, self.slots.value(geometry) + 1);
-            if let Some(index) = &mut self.index {
-                index.link(geometry, node);
+            if self.index.is_some() {
+                self.edit_index(|index| index.link(geometry, node));
             }
         }
     }
@@ -146,9 +147,19 @@ impl Geometries {
     pub(crate) fn remove_user(&mut self, geometry: Slot, node: Slot) {
         if geometry != NO_GEOMETRY {
             self.slots.set(geometry, self.slots.value(geometry) - 1);
-            if let Some(index) = &mut self.index {
-                index.unlink(geometry, node);
+            if self.index.is_some() {
+                self.edit_index(|index| index.unlink(geometry, node));
             }
+        }
+    }
+
+    /// Keeps the index current, or drops it if that has cost more than building it again would.
+    #[cold]
+    fn edit_index(&mut self, edit: impl FnOnce(&mut UserIndex)) {
+        self.index.take_if(|index| index.edits_left == 0);
+        if let Some(index) = &mut self.index {
+            index.edits_left -= 1;
+            edit(index);
         }
     }
 
@@ -212,6 +223,13 @@ impl Geometries {
     }
 }
 
+/// An index of users is dropped after this many edits for each node of the scene with no use of it
+/// in between. Building it again then adds a small share to what those edits have cost.
+const IDLE_EDITS_PER_NODE: usize = 4;
+
+/// It is kept for this many more, so that a small scene does not allocate one again and again.
+const LEAST_IDLE_EDITS: usize = 1 << 16;
+
 /// Ends a list of users. It is the slot of a hidden root, which never has geometry.
 const END: Slot = DETACHED;
 
@@ -230,6 +248,8 @@ struct UserIndex {
     first: Vec<Slot>,
     /// The links, by node slot. The entry of [`END`] is written to save a branch, and never read.
     neighbours: Vec<Neighbours>,
+    /// For how many more links and unlinks the index is kept, unless it is used again.
+    edits_left: usize,
 }
 
 impl UserIndex {
