@@ -50,6 +50,10 @@ impl Diagnostics {
         into.extend((dropped > 0).then_some(Diagnostic::Overflow { dropped }));
     }
 
+    pub(super) fn has_conflicts(&self) -> bool {
+        !self.conflicts.is_empty()
+    }
+
     /// Forgets the conflicts of a dying node, so that those of its slot's next node are recorded.
     pub(super) fn forget(&mut self, node: Slot) {
         self.conflicts.remove_and_shrink(&node);

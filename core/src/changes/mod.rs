@@ -6,6 +6,7 @@
 //! | Report | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
 //! |---|---|---|---|---|---|---|---|
 //! | `transform_written` | ✓ | | | | | | ✓ |
+//! | `owner_changed` | | | | | | | ✓ |
 //! | `attribute_changed` | | ✓ | | | | | |
 //! | `geometry_set`, `geometry_changed` | | ✓ | | | | | |
 //! | `component_changed` | | | | | | ✓ | |
@@ -15,7 +16,7 @@
 //! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `restoring` | ✓ | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `teleported`, `posed` | | ✓ | ✓ | | | | |
-//! | `updated` | ✓ | ✓ | | | | | |
+//! | `updated` | ✓ | ✓ | | | | | ✓ |
 //!
 //! Writes of transforms are not passed to the feed. They move a whole subtree, whose rows only the
 //! update finds, so it learns of them through `updated`. What the feed and motion record for each row
@@ -48,6 +49,7 @@ pub(crate) use self::watchers::Watchers;
 use self::watchers::Watching;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::panics::CaughtPanic;
+use crate::base::validate::{Validity, ensure};
 use crate::storage::{
     ChangedRows, Location, NO_GEOMETRY, PageRows, Span, StaleRows, Storage, attributes,
 };
@@ -67,6 +69,8 @@ pub(crate) struct Changes {
     unfired_events: Vec<HierarchyChange>,
     propagations: Propagations,
     diagnostics: Diagnostics,
+    /// How many nodes have a transform that a system owns.
+    owned_nodes: usize,
 }
 
 /// # What edits report
@@ -137,19 +141,40 @@ impl Changes {
         let owner = attributes::AUTHORITY.get(storage, at);
         if owner != writer {
             let conflict = Diagnostic::OwnerOverridden { node, owner };
-            self.diagnostics.record_conflict(node, writer, conflict);
+            self.record_conflict(node, writer, conflict);
+        }
+    }
+
+    fn record_conflict(&mut self, node: NodeId, writer: Authority, conflict: Diagnostic) {
+        self.watching.set(Watchers::CONFLICTS, true);
+        self.diagnostics.record_conflict(node, writer, conflict);
+    }
+
+    /// A node's transform goes from the owner `old` to `new`. A new node starts with the default.
+    #[inline]
+    pub(crate) fn owner_changed(&mut self, old: Authority, new: Authority) {
+        let count = |owner| usize::from(owner != attributes::AUTHORITY.default);
+        self.set_owned_nodes(self.owned_nodes + count(new) - count(old));
+    }
+
+    /// Starts to check writes if any node is owned. Stopping waits for an update, because a `NodeMut`
+    /// that has just given up its node may still write as the old owner.
+    #[inline]
+    fn set_owned_nodes(&mut self, count: usize) {
+        self.owned_nodes = count;
+        if count > 0 {
+            self.watching.set(Watchers::OWNERSHIP, true);
         }
     }
 
     /// `writer` has been refused the transform of a node that `owner` owns.
     pub(crate) fn write_refused(&mut self, node: NodeId, owner: Authority, writer: Authority) {
-        self.watch_ownership();
         let refusal = Diagnostic::WriteRefused {
             node,
             owner,
             writer,
         };
-        self.diagnostics.record_conflict(node, writer, refusal);
+        self.record_conflict(node, writer, refusal);
     }
 
     /// An attribute is being written. Tell the returned closure of the rows that this changes, which
@@ -329,7 +354,8 @@ impl Changes {
             | Watchers::REMOVALS
             | Watchers::HIERARCHY_LOG
             | Watchers::PROPAGATIONS
-            | Watchers::OWNERSHIP;
+            | Watchers::OWNERSHIP
+            | Watchers::CONFLICTS;
         if self.watching.any(watchers) {
             self.record_removal(storage, span, panic);
         }
@@ -337,6 +363,9 @@ impl Changes {
 
     #[cold]
     fn record_removal(&mut self, storage: &mut Storage, span: Span, panic: &mut CaughtPanic) {
+        if self.watching.any(Watchers::OWNERSHIP) {
+            self.owned_nodes -= count_owned(storage, span);
+        }
         storage.mark_presence(span);
         for at in storage.walk_backwards(span) {
             let node = storage.id(at);
@@ -356,7 +385,11 @@ impl Changes {
     #[inline]
     fn forget(&mut self, node: NodeId, panic: &mut CaughtPanic) {
         self.propagations.forget(node, panic);
-        self.diagnostics.forget(node.slot());
+        if self.watching.any(Watchers::CONFLICTS) {
+            self.diagnostics.forget(node.slot());
+            self.watching
+                .set(Watchers::CONFLICTS, self.diagnostics.has_conflicts());
+        }
     }
 
     /// The scene is about to go from the state `old` back to the snapshot `new`.
@@ -372,9 +405,10 @@ impl Changes {
         // The restore drops the feed's marks, which makes the next read report everything.
         self.watching.set(Watchers::FEED, false);
         self.propagations.touch_all();
+        self.set_owned_nodes(count_owned(new, new.everything()));
         if self
             .watching
-            .any(Watchers::PROPAGATIONS | Watchers::OWNERSHIP)
+            .any(Watchers::PROPAGATIONS | Watchers::CONFLICTS)
         {
             old.nodes_missing_from(new)
                 .for_each(|node| self.forget(node, panic));
@@ -432,6 +466,7 @@ impl Changes {
         storage: &mut Storage,
         pages: impl Iterator<Item = StaleRows> + Clone,
     ) {
+        self.watching.set(Watchers::OWNERSHIP, self.owned_nodes > 0);
         if self.watching.any(Watchers::WORLD_VERSIONS) {
             for stale in pages.clone() {
                 self.versions
@@ -499,9 +534,9 @@ impl Changes {
         self.watching.any(watcher)
     }
 
-    /// Starts checking writes to transforms against their nodes' owners. It never stops.
-    pub(crate) fn watch_ownership(&mut self) {
-        self.watching.set(Watchers::OWNERSHIP, true);
+    /// Whether a write to a transform has to be recorded, for tests.
+    pub(crate) fn records_writes(&self) -> bool {
+        self.watching.any(Self::write_watchers())
     }
 
     pub(crate) fn track_motion(&mut self, storage: &mut Storage, track: bool) {
@@ -619,4 +654,18 @@ impl Changes {
             + self.propagations.heap_bytes()
             + self.diagnostics.heap_bytes()
     }
+
+    pub(crate) fn validate(&self, storage: &Storage) -> Validity {
+        ensure!(self.owned_nodes == count_owned(storage, storage.everything()));
+        ensure!(self.owned_nodes == 0 || self.watching.any(Watchers::OWNERSHIP));
+        ensure!(self.diagnostics.has_conflicts() == self.watching.any(Watchers::CONFLICTS));
+        Ok(())
+    }
+}
+
+/// How many nodes of a span have a transform that a system owns.
+fn count_owned(storage: &Storage, span: Span) -> usize {
+    let owned =
+        |part: PageRows| part.rows & attributes::AUTHORITY.rows_with_value(&storage[part.page]);
+    storage.pages_of(span).map(|part| owned(part).len()).sum()
 }

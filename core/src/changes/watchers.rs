@@ -3,7 +3,10 @@
 use std::ops::BitOr;
 use std::sync::atomic::{AtomicU16, Ordering};
 
-/// A set of the consumers of changes. Each constant says when its consumer starts to watch.
+/// A set of the consumers of changes. Each constant says when its consumer watches.
+///
+/// The two for versions never stop: a caller may hold a version for any time, and the scene cannot
+/// tell when the last has been dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Watchers(u16);
 
@@ -22,9 +25,11 @@ impl Watchers {
     pub(crate) const HIERARCHY_LOG: Self = Self(1 << 5);
     /// While there is a propagation.
     pub(super) const PROPAGATIONS: Self = Self(1 << 6);
-    /// From the time that a system first owns a transform, or is refused one. Writes are then
-    /// checked against their nodes' owners.
-    pub(crate) const OWNERSHIP: Self = Self(1 << 7);
+    /// While a system owns a transform, and until the update after that. Writes are then checked
+    /// against their nodes' owners.
+    pub(super) const OWNERSHIP: Self = Self(1 << 7);
+    /// While a living node has had a conflict of ownership, which its despawn has to forget.
+    pub(super) const CONFLICTS: Self = Self(1 << 8);
 }
 
 impl BitOr for Watchers {

@@ -206,7 +206,7 @@ impl NodeMut<'_> {
     }
 
     /// Sets whether its shape masks its descendants, through the [stencil buffer](crate::ClipMask).
-    /// It never masks itself.
+    /// It never masks itself. This takes time at most linear in their number.
     pub fn set_clips(&mut self, clips: bool) -> &mut Self {
         self.set_flag(attributes::CLIPS, clips)
     }
@@ -281,6 +281,7 @@ impl NodeMut<'_> {
         self.set_value(attributes::COLLISION_MASK, groups)
     }
 
+    #[inline]
     fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
         if self.as_ref().flag(attribute) != value {
             let Scene {
@@ -319,11 +320,11 @@ impl NodeRef<'_> {
 
 /// # Authority
 impl NodeMut<'_> {
-    /// Hands its transform to a system.
+    /// Hands its transform to a system. While a system owns any node, each write of a transform
+    /// looks up its node's owner.
     pub fn set_authority(&mut self, owner: Authority) -> &mut Self {
-        if owner != attributes::AUTHORITY.default {
-            self.scene.changes.watch_ownership();
-        }
+        let old = self.as_ref().authority();
+        self.scene.changes.owner_changed(old, owner);
         self.set_value(attributes::AUTHORITY, owner)
     }
 

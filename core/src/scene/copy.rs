@@ -1,7 +1,6 @@
 //! Copying a subtree, and moving in the nodes of another scene.
 
-use crate::changes::Watchers;
-use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage};
+use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage, attributes};
 use crate::tables::SideTable;
 use crate::{Cause, Error, NodeId, NodeMap, Scene};
 
@@ -129,9 +128,6 @@ impl Scene {
             &mut other.storage,
             &map,
         );
-        if other.changes.is_watched_by(Watchers::OWNERSHIP) {
-            self.changes.watch_ownership();
-        }
         other.remove_all();
         self.announce_copies(&map, Cause::Graft);
         self.finish_edit_with(other);
@@ -151,6 +147,10 @@ impl Scene {
     /// runs the attach hooks.
     fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
         for &node in &map.new {
+            let owner =
+                attributes::AUTHORITY.get(&self.storage, self.storage.location(node.slot()));
+            self.changes
+                .owner_changed(attributes::AUTHORITY.default, owner);
             self.changes
                 .spawned(&mut self.storage, &self.tables.listeners, node);
         }

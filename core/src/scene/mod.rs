@@ -214,6 +214,7 @@ impl Scene {
         self.geometries.validate(&self.storage)?;
         self.stable_ids.validate(&self.storage)?;
         self.tables.validate(&self.storage)?;
+        self.changes.validate(&self.storage)?;
         crate::update::validate(&self.storage, self.geometries.bounds())
     }
 
