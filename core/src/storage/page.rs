@@ -57,6 +57,9 @@ pub(crate) struct Header {
     /// Whether an optional column may be allocated but empty. Checking the columns themselves takes
     /// several cache misses.
     pub(super) may_have_empty_columns: bool,
+    /// Whether an optional column may hold a value. Empty columns are kept for a while, and the page
+    /// counts as plain meanwhile.
+    pub(super) may_have_values: bool,
     pub(super) run: AppendRun,
 }
 
@@ -73,6 +76,7 @@ impl Header {
         segments_dirty: true,
         links_valid: false,
         may_have_empty_columns: false,
+        may_have_values: false,
         run: AppendRun {
             last_row: 0,
             length: 0,
@@ -85,10 +89,17 @@ impl Header {
         self.layout_dirty || !self.bounds_dirty.is_empty()
     }
 
-    /// Whether no row has a flag or an optional attribute.
+    /// Whether it is known that no row has a flag or an optional attribute.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
-        self.flags.is_empty() && self.optional.is_none()
+        self.flags.is_empty() && !self.may_have_values
+    }
+
+    /// Whether any row has an optional attribute. It reads every column.
+    pub(super) fn has_values(&self) -> bool {
+        self.optional
+            .as_ref()
+            .is_some_and(|all| !all.present().is_empty())
     }
 
     #[inline]
@@ -118,6 +129,7 @@ impl Header {
             self.optional.take_if(|optional| optional.release_unused());
             self.may_have_empty_columns =
                 self.optional.as_ref().is_some_and(|all| all.has_unused());
+            self.may_have_values = self.has_values();
         }
     }
 }

@@ -34,6 +34,7 @@ impl Storage {
     fn validate_page(&self, page: Page<'_>) -> Validity {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
+        ensure!(page.may_have_values || !page.has_values());
         let dirty = page.moved | page.bounds_dirty;
         ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
         ensure!(((dirty | optional.unwrap_or_default()) - page.live).is_empty());

@@ -135,14 +135,18 @@ impl Storage {
         column: impl FnOnce(&mut OptionalColumns) -> &mut OptionalColumn<T>,
         value: Option<T>,
     ) {
-        let Header {
-            optional,
-            may_have_empty_columns,
-            ..
-        } = &mut self.pages[at.page()];
-        if value.is_some() || optional.is_some() {
-            *may_have_empty_columns |= value.is_none();
-            column(optional.get_or_insert_default()).write(at.row(), value);
+        let header = &mut self.pages[at.page()];
+        if value.is_some() {
+            header.may_have_values = true;
+            column(header.optional.get_or_insert_default()).write(at.row(), value);
+        } else if let Some(column) = header.optional.as_deref_mut().map(column) {
+            let was_last = column.present() == RowMask::only(at.row());
+            column.write(at.row(), None);
+            header.may_have_empty_columns = true;
+            // Most attributes call for no update, so one may never come to this page.
+            if was_last {
+                header.may_have_values = header.has_values();
+            }
         }
     }
 

@@ -192,6 +192,7 @@ impl Storage {
         let mut page = self.pages.get_mut(at.page());
         page.set_flags(RowMask::only(at.row()), extras.flags, true);
         if let Some(optional) = &extras.optional {
+            page.header.may_have_values = true;
             let columns = page.header.optional.get_or_insert_default();
             columns.set(at.row(), optional);
             if optional.matrix.is_some() || optional.precise.is_some() {
