@@ -2,8 +2,7 @@
 
 use std::slice;
 
-use crate::spatial::{AttributeFilter, MAX_REGIONS, Occlusion, Refiltered, Region, SearchStats};
-use crate::storage::Flag;
+use crate::spatial::{MAX_REGIONS, Output, Region, SearchStats};
 use crate::{Frame, NodeId, View};
 
 /// What a cull did, to watch its cost without a clock. The first two counts may differ between
@@ -22,12 +21,12 @@ pub struct CullStats {
 }
 
 impl CullStats {
-    pub(super) fn of(stats: SearchStats, emitted: usize, occluded: usize) -> Self {
+    pub(super) fn of(stats: SearchStats, emitted: usize) -> Self {
         Self {
             boxes_tested: stats.tested,
             regions_pruned: stats.pruned,
             emitted,
-            occluded,
+            occluded: stats.occluded,
         }
     }
 }
@@ -41,20 +40,12 @@ impl Frame<'_> {
     /// touches the view is dropped, and one that lies off a corner of it may be kept.
     ///
     /// It takes time by the nodes that it lists and those near the view's edges, and at most linear
-    /// in the scene. Once any node has been [occluded](crate::NodeMut::set_occluded), it searches a
-    /// second time, to count those.
+    /// in the scene. It counts the [occluded](crate::NodeMut::set_occluded) nodes in the same pass.
     ///
     /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         let stats = self.list(view, visible);
-        let mut occluded = 0;
-        if self.may_find_occluded(view) {
-            occluded = self.with_spare_list(|list| {
-                self.list_occluded(view, list);
-                list.len()
-            });
-        }
-        CullStats::of(stats, visible.len(), occluded)
+        CullStats::of(stats, visible.len())
     }
 
     /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
@@ -68,41 +59,17 @@ impl Frame<'_> {
             .is_ok_and(|at| storage.covers(span, at) && self.scene.spatial().is_in(view, at))
     }
 
-    /// Culls up to [`MAX_REGIONS`] views in one pass, each into its own list.
+    /// Culls up to [`MAX_REGIONS`] views in one pass, each into its own part of `output`.
     pub(super) fn cull_several(
         &self,
         views: &[View],
-        lists: &mut [Vec<NodeId>],
+        output: Output<'_>,
     ) -> [SearchStats; MAX_REGIONS] {
-        if let ([view], [list]) = (views, &mut *lists) {
-            return [self.list(view, list); MAX_REGIONS];
+        if views.len() == 1 {
+            let [stats] = self.list_each(views, output);
+            return [stats; MAX_REGIONS];
         }
-        self.list_each(views, lists)
-    }
-
-    /// Replaces `occluded` with the nodes that only their occlusion keeps out of a view.
-    pub(super) fn list_occluded(&self, view: &View, occluded: &mut Vec<NodeId>) {
-        occluded.clear();
-        if self.may_find_occluded(view) {
-            let occlusion = Occlusion::Occluded;
-            self.list(
-                &Refiltered(
-                    view,
-                    AttributeFilter {
-                        occlusion,
-                        ..view.attributes
-                    },
-                ),
-                occluded,
-            );
-        }
-    }
-
-    /// Whether the view leaves occluded nodes out, and the scene has ever had one.
-    #[inline]
-    fn may_find_occluded(&self, view: &View) -> bool {
-        self.storage().may_have_flag(Flag::Occluded)
-            && view.attributes.occlusion == Occlusion::Unoccluded
+        self.list_each(views, output)
     }
 
     /// Calls `query` with a list from the scratch pool, for results that are converted or counted
@@ -115,19 +82,21 @@ impl Frame<'_> {
     /// Replaces `nodes` with those that touch a region.
     #[inline]
     pub(super) fn list(&self, region: &impl Region, nodes: &mut Vec<NodeId>) -> SearchStats {
-        let [stats] = self.list_each(slice::from_ref(region), slice::from_mut(nodes));
+        let (lists, special) = (slice::from_mut(nodes), &mut []);
+        let [stats] = self.list_each(slice::from_ref(region), Output { lists, special });
         stats
     }
 
-    /// Replaces each list with the nodes that touch its region, for up to `N` regions in one pass.
+    /// Replaces `output` with what touches each of up to `N` regions, in one pass.
     fn list_each<const N: usize>(
         &self,
         regions: &[impl Region],
-        lists: &mut [Vec<NodeId>],
+        mut output: Output<'_>,
     ) -> [SearchStats; N] {
-        lists.iter_mut().for_each(Vec::clear);
+        output.lists.iter_mut().for_each(Vec::clear);
+        output.special.iter_mut().for_each(Vec::clear);
         match self.scope() {
-            Some(span) => self.scene.spatial().search(span, regions, lists),
+            Some(span) => self.scene.spatial().search(span, regions, &mut output),
             None => [SearchStats::default(); N],
         }
     }

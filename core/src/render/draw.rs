@@ -4,10 +4,9 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 use std::{fmt, slice};
 
-use super::clips::StencilBits;
+use super::clips::ClipPath;
 use super::sort::{SortKey, draw_distance, sort_draws};
-use crate::spatial::MAX_REGIONS;
-use crate::storage::{AncestorPath, Flag};
+use crate::spatial::{MAX_REGIONS, Output, SpecialRows};
 use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View};
 
 /// The memory of [draw lists](Frame::draw_lists). Keep one from frame to frame, so that they
@@ -18,21 +17,51 @@ pub struct DrawBuffer {
     nodes: Vec<Vec<NodeId>>,
     /// The rest of each list, by view.
     details: Vec<ListDetails>,
+    /// Scratch space for what one search sets aside, by view.
+    special: [Vec<SpecialRows>; MAX_REGIONS],
     /// Scratch space for sorting.
     keys: Vec<SortKey>,
     /// Scratch space for assigning stencil bits.
-    path: AncestorPath<StencilBits>,
+    path: ClipPath,
+}
+
+/// How many nodes a draw list has looked at one by one, for tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DrawCounters {
+    /// The draws that it sorted.
+    pub sorted: usize,
+    /// The draws and the ancestors in which it looked for a clip.
+    pub clip_visits: usize,
 }
 
 /// What a list has besides its nodes.
 #[derive(Default)]
 pub(super) struct ListDetails {
-    /// For each node, the stencil bits that it tests. It is empty if the list has no clip mask.
+    /// For each node, the stencil bits that it tests. It is empty if no node tests any.
     pub(super) stencil_tests: Vec<u8>,
     pub(super) masks: Vec<ClipMask>,
     occluded: Vec<NodeId>,
     pub(super) diagnostics: Vec<Diagnostic>,
     stats: CullStats,
+    pub(super) counters: DrawCounters,
+}
+
+impl ListDetails {
+    fn clear(&mut self) {
+        self.stencil_tests.clear();
+        self.masks.clear();
+        self.occluded.clear();
+        self.diagnostics.clear();
+        self.counters = DrawCounters::default();
+    }
+
+    fn list_occluded(&mut self, scene: &Scene, special: &[SpecialRows]) {
+        for rows in special {
+            let ids = scene.storage.page(rows.page).ids;
+            self.occluded
+                .extend(rows.occluded.counted().map(|row| ids[row]));
+        }
+    }
 }
 
 impl DrawBuffer {
@@ -55,9 +84,10 @@ impl<'a> Frame<'a> {
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their [distances](Draw::distance); then by sub-order; and last depth first.
-    /// [Unsorted](View::unsorted) and without clips, it costs what `cull` does: a [`Draw`] works
-    /// out only what it is asked. Sorting looks at each node, and sorts those that are blended or
-    /// have an order. Clips take a visit to each node and each of their ancestors.
+    ///
+    /// It costs what `cull` does, since a [`Draw`] works out only what it is asked. Beyond that, it
+    /// sorts just the draws that are blended or have an order. It visits each draw at or under a
+    /// clip, and the nodes between the two. If a clip masks any draw, every draw takes a byte more.
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,
@@ -68,9 +98,8 @@ impl<'a> Frame<'a> {
 
     /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades.
     ///
-    /// Up to eight views share one pass over the scene's boxes. Once any node has been
-    /// [occluded](crate::NodeMut::set_occluded), each view that leaves occluded nodes out makes one
-    /// more pass of its own.
+    /// Up to eight views share one pass over the scene's boxes. That pass finds their
+    /// [occluded](DrawList::occluded) nodes too.
     pub fn draw_lists<'b>(&self, views: &'b [View], buffer: &'b mut DrawBuffer) -> DrawLists<'b>
     where
         'a: 'b,
@@ -78,6 +107,7 @@ impl<'a> Frame<'a> {
         let DrawBuffer {
             nodes,
             details,
+            special,
             keys,
             path,
         } = &mut *buffer;
@@ -86,23 +116,25 @@ impl<'a> Frame<'a> {
         let (scene, mut all_details) = (self.scene(), details.iter_mut());
         let lists = nodes[..views.len()].chunks_mut(MAX_REGIONS);
         for (views, lists) in views.chunks(MAX_REGIONS).zip(lists) {
-            let stats = self.cull_several(views, lists);
-            for (((view, nodes), stats), details) in
-                views.iter().zip(lists).zip(stats).zip(&mut all_details)
-            {
-                self.list_occluded(view, &mut details.occluded);
-                details.stats = CullStats::of(stats, nodes.len(), details.occluded.len());
-                details.stencil_tests.clear();
-                details.masks.clear();
-                details.diagnostics.clear();
-                if scene.storage.may_have_flag(Flag::Clip) {
-                    details.assign_stencil_bits(scene, view, nodes, path);
+            let special = &mut special[..views.len()];
+            let stats = self.cull_several(views, Output { lists, special });
+            for (index, (view, details)) in views.iter().zip(&mut all_details).enumerate() {
+                let (nodes, special) = (&mut lists[index], &special[index][..]);
+                details.clear();
+                if !special.is_empty() {
+                    details.list_occluded(scene, special);
+                    details.assign_stencil_bits(scene, view, special, nodes.len(), path);
+                    sort_draws(
+                        scene,
+                        view,
+                        special,
+                        nodes,
+                        &mut details.stencil_tests,
+                        keys,
+                    );
+                    details.counters.sorted = keys.len();
                 }
-                // If the cull met only default attributes, all nodes sort alike and are in order
-                // already.
-                if view.is_sorted && stats.met_attributes {
-                    sort_draws(scene, view, nodes, &mut details.stencil_tests, keys);
-                }
+                details.stats = CullStats::of(stats[index], nodes.len());
             }
         }
         DrawLists {
@@ -216,6 +248,10 @@ impl<'a> DrawList<'a> {
     /// What the cull did.
     pub fn stats(&self) -> CullStats {
         self.details.stats
+    }
+
+    pub(crate) fn counters(&self) -> DrawCounters {
+        self.details.counters
     }
 }
 

@@ -16,7 +16,7 @@ mod upload;
 
 pub use self::clips::ClipMask;
 pub use self::cull::CullStats;
-pub use self::draw::{Draw, DrawBuffer, DrawList, DrawLists, Draws};
+pub use self::draw::{Draw, DrawBuffer, DrawCounters, DrawList, DrawLists, Draws};
 pub use self::feed::{Feed, FeedCursor};
 pub use self::frame::Frame;
 pub use self::patch::{Patch, SCATTER_WGSL};

@@ -188,7 +188,7 @@ impl GpuRecord for GpuState {
         let own = node.flags();
         let flags = Self::PRESENT
             | bit(node.has_geometry(), Self::HAS_GEOMETRY)
-            | bit((own & Flags::INHERITED).is_empty(), Self::SHOWN)
+            | bit((own & Flags::NOT_SHOWN).is_empty(), Self::SHOWN)
             | bit(node.is_mirrored(), Self::MIRRORED)
             | bit(own.contains(Flag::Blended), Self::BLENDED)
             | bit(!own.contains(Flag::CastsNoShadow), Self::CASTS_SHADOW)

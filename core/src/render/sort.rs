@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::spatial::SpecialRows;
+use crate::storage::Location;
 use crate::{NodeId, NodeRef, Scene, View};
 
 /// What a draw is sorted by, and the draw itself.
@@ -11,7 +13,7 @@ pub(super) struct SortKey {
     /// A blended node's distance from the eye, or `None` for an opaque node.
     distance: Option<f32>,
     sub_order: i32,
-    /// Its place in depth-first order.
+    /// It rises in depth-first order.
     index: u32,
     node: NodeId,
     stencil_test: u8,
@@ -30,9 +32,9 @@ impl SortKey {
             .then(self.index.cmp(&other.index))
     }
 
-    /// Whether the node is opaque and has the default orders. Such nodes keep depth-first order.
-    fn is_plain(&self) -> bool {
-        self.render_order == 0 && self.distance.is_none() && self.sub_order == 0
+    /// Whether it is drawn before the opaque nodes that have the default orders.
+    fn is_early(&self) -> bool {
+        (self.render_order, self.distance.is_some(), self.sub_order) < (0, false, 0)
     }
 }
 
@@ -48,47 +50,46 @@ pub(super) fn draw_distance(view: &View, node: NodeRef<'_>) -> f32 {
     view.distance_to(node.world_position())
 }
 
-/// Sorts nodes that are in depth-first order, and their stencil tests if there are any.
+/// Sorts the draws that a search has set aside, and adds them to `nodes`. If there are any
+/// `stencil_tests`, they are those of `nodes` and then those of the draws to sort.
 ///
-/// Most nodes are plain, and those stay in the order that they have. Only the others are sorted.
+/// The draws in `nodes` all sort alike, so they stay together and in their order.
 pub(super) fn sort_draws(
     scene: &Scene,
     view: &View,
-    nodes: &mut [NodeId],
+    special: &[SpecialRows],
+    nodes: &mut Vec<NodeId>,
     stencil_tests: &mut [u8],
     keys: &mut Vec<SortKey>,
 ) {
     keys.clear();
-    let mut plain = 0;
-    for index in 0..nodes.len() {
-        let node = NodeRef::new(scene, scene.storage.location(nodes[index].slot()));
-        // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-        let distance = || draw_distance(view, node) + 0.0;
-        let key = SortKey {
-            render_order: node.render_order(),
-            distance: node.is_blended().then(distance),
-            sub_order: node.sub_order(),
-            index: index as u32,
-            node: nodes[index],
-            stencil_test: stencil_tests.get(index).copied().unwrap_or(0),
-        };
-        if key.is_plain() {
-            place(&key, plain, nodes, stencil_tests);
-            plain += 1;
-        } else {
-            keys.push(key);
+    let plain = nodes.len();
+    for rows in special {
+        for row in rows.to_sort {
+            let node = NodeRef::new(scene, Location::new(rows.page, row));
+            // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
+            let distance = || draw_distance(view, node) + 0.0;
+            let index = plain + keys.len();
+            keys.push(SortKey {
+                render_order: node.render_order(),
+                distance: node.is_blended().then(distance),
+                sub_order: node.sub_order(),
+                index: index as u32,
+                node: node.id(),
+                stencil_test: stencil_tests.get(index).copied().unwrap_or(0),
+            });
         }
     }
     keys.sort_unstable_by(SortKey::compare);
+    nodes.extend(keys.iter().map(|key| key.node));
 
-    // The plain nodes now lie at the front. Move them between the sorted nodes that come before
-    // them and those that come after.
-    let is_early =
-        |key: &SortKey| (key.render_order, key.distance.is_some(), key.sub_order) < (0, false, 0);
-    let early = keys.partition_point(is_early);
-    nodes.copy_within(..plain, early);
-    if !stencil_tests.is_empty() {
-        stencil_tests.copy_within(..plain, early);
+    // Move the plain draws between the sorted draws that come before them and those that come after.
+    let early = keys.partition_point(SortKey::is_early);
+    if early > 0 {
+        nodes.copy_within(..plain, early);
+        if !stencil_tests.is_empty() {
+            stencil_tests.copy_within(..plain, early);
+        }
     }
     for (index, key) in (0..early).chain(early + plain..).zip(keys) {
         place(key, index, nodes, stencil_tests);

@@ -34,7 +34,7 @@ impl Filter {
 
     /// Takes hidden and disabled nodes too.
     pub fn include_hidden(mut self) -> Self {
-        self.attributes.excluded -= Flags::INHERITED;
+        self.attributes.excluded -= Flags::NOT_SHOWN;
         self
     }
 
@@ -73,17 +73,6 @@ impl Filter {
     }
 }
 
-/// How a search treats the nodes that are marked as occluded.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Occlusion {
-    /// It takes nodes whether they are occluded or not.
-    Ignored,
-    /// It takes only the nodes that are not occluded, or are never culled.
-    Unoccluded,
-    /// It takes only the nodes that `Unoccluded` leaves out.
-    Occluded,
-}
-
 /// What a view or a filter asks of a node's attributes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct AttributeFilter {
@@ -93,7 +82,8 @@ pub(crate) struct AttributeFilter {
     pub(crate) layers: Layers,
     /// If present, a node's collision groups must interact with these.
     pub(crate) collision: Option<Collision>,
-    pub(crate) occlusion: Occlusion,
+    /// Whether occluded nodes are left out, unless they are never culled.
+    pub(crate) skips_occluded: bool,
     /// Whether never-culled nodes are taken wherever they are.
     pub(crate) keeps_never_culled: bool,
 }
@@ -101,10 +91,10 @@ pub(crate) struct AttributeFilter {
 impl Default for AttributeFilter {
     fn default() -> Self {
         Self {
-            excluded: Flags::INHERITED,
+            excluded: Flags::NOT_SHOWN,
             layers: Layers::ALL,
             collision: None,
-            occlusion: Occlusion::Ignored,
+            skips_occluded: false,
             keeps_never_culled: false,
         }
     }
@@ -113,22 +103,24 @@ impl Default for AttributeFilter {
 impl AttributeFilter {
     pub(super) fn for_view() -> Self {
         Self {
-            occlusion: Occlusion::Unoccluded,
+            skips_occluded: true,
             keeps_never_culled: true,
             ..Self::default()
         }
     }
 
-    /// The rows of a page that pass. The result may include dead rows.
+    /// The rows of a page that pass, occluded or not. The result may include dead rows.
     pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
-        let by_value = self.rows_by_value(&page);
-        let occluded = page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
-        let by_occlusion = match self.occlusion {
-            Occlusion::Ignored => RowMask::ALL,
-            Occlusion::Unoccluded => !occluded,
-            Occlusion::Occluded => occluded,
-        };
-        (by_value & by_occlusion) - page.flagged_any(self.excluded)
+        self.rows_by_value(&page) - page.flagged_any(self.excluded)
+    }
+
+    /// The rows that are left out for being occluded, if they pass every other test.
+    #[inline]
+    pub(super) fn occluded_rows(&self, page: Page<'_>) -> RowMask {
+        if self.skips_occluded {
+            return page.flagged(Flag::Occluded) - page.flagged(Flag::NeverCull);
+        }
+        RowMask::NONE
     }
 
     /// The rows that are taken without a test of their boxes, because they are never culled.
@@ -141,9 +133,6 @@ impl AttributeFilter {
 
     /// The rows that pass in a page with no flag and no optional column: all or none.
     pub(super) fn plain_rows(&self) -> RowMask {
-        if self.occlusion == Occlusion::Occluded {
-            return RowMask::NONE;
-        }
         self.rows_by_value(&Header::EMPTY)
     }
 

@@ -13,6 +13,12 @@ use crate::{Filter, Sphere, View};
 pub(crate) trait Region: Sync {
     fn attributes(&self) -> &AttributeFilter;
 
+    /// Whether a draw list of the region is sorted.
+    #[inline]
+    fn is_sorted(&self) -> bool {
+        false
+    }
+
     /// Finds which of the boxes in `rows` touch the shape, and which lie wholly inside it.
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
@@ -23,6 +29,7 @@ pub(crate) trait Region: Sync {
     }
 
     /// Those of a page's `rows`, which all have a box, that pass both the attributes and the shape.
+    /// They may be occluded.
     fn select(
         &self,
         kernels: Kernels,
@@ -39,6 +46,11 @@ impl Region for View {
     #[inline]
     fn attributes(&self) -> &AttributeFilter {
         &self.attributes
+    }
+
+    #[inline]
+    fn is_sorted(&self) -> bool {
+        self.is_sorted
     }
 
     #[inline(always)]
@@ -58,19 +70,6 @@ impl Region for View {
         let seen = kernels.touch_frustum(self.planes(), boxes, rows);
         let test = self.size_test.as_ref();
         test.map_or(seen, |test| kernels.large_enough(test, boxes, seen))
-    }
-}
-
-/// A view's shape with a different attribute filter.
-pub(crate) struct Refiltered<'a>(pub(crate) &'a View, pub(crate) AttributeFilter);
-
-impl Region for Refiltered<'_> {
-    fn attributes(&self) -> &AttributeFilter {
-        &self.1
-    }
-
-    fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict {
-        self.0.classify(kernels, boxes, rows)
     }
 }
 

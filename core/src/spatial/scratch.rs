@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::search::Candidate;
-use super::{MAX_REGIONS, SearchStats};
+use super::{MAX_REGIONS, SearchStats, SpecialRows};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::TaskState;
@@ -25,6 +25,7 @@ pub(crate) struct SearchScratch {
 #[derive(Debug, Default)]
 pub(super) struct TaskResults {
     pub(super) lists: [Vec<NodeId>; MAX_REGIONS],
+    pub(super) special: [Vec<SpecialRows>; MAX_REGIONS],
     pub(super) stats: [SearchStats; MAX_REGIONS],
 }
 
@@ -51,12 +52,11 @@ impl ScratchPool {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
             let nodes_per_task = storage.len() / scratch.states.len().max(1);
-            for list in scratch
-                .states
-                .iter_mut()
-                .flat_map(|state| &mut state.scratch.lists)
-            {
-                release_excess(list, 2 * nodes_per_task);
+            for TaskState { scratch: found, .. } in &mut scratch.states {
+                for (list, special) in found.lists.iter_mut().zip(&mut found.special) {
+                    release_excess(list, 2 * nodes_per_task);
+                    release_excess(special, storage.pages.in_use());
+                }
             }
             release_excess(&mut scratch.nodes, storage.len());
             scratch.slots.clear();
@@ -68,7 +68,12 @@ impl ScratchPool {
         let bytes = |scratch: &SearchScratch| {
             let lists = scratch.states.iter().flat_map(|state| &state.scratch.lists);
             let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
+            let special = scratch
+                .states
+                .iter()
+                .flat_map(|state| &state.scratch.special);
             heap_bytes(&scratch.candidates)
+                + special.map(heap_bytes).sum::<usize>()
                 + heap_bytes(&scratch.states)
                 + heap_bytes(&scratch.slots)
                 + nodes

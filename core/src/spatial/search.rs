@@ -17,7 +17,7 @@
 //!    regions go down together, so that each page is then fetched once.
 //! 2. **Narrow** each candidate by its page's attributes, and by the boxes of its segments.
 //! 3. **Collect:** test the rows that are still undecided by their own boxes, and copy the handles
-//!    out.
+//!    out. The few [special](super::special) rows are set aside here.
 //!
 //! The last two steps run on several threads if there are many candidates.
 
@@ -27,7 +27,8 @@ use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, Verdict, prefetch};
 
 use super::scratch::SearchScratch;
 use super::source::{Group, Part};
-use super::{Region, Source};
+use super::special::Purpose;
+use super::{Region, Source, SpecialRows};
 use crate::NodeId;
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState};
@@ -74,15 +75,34 @@ pub(crate) struct SearchStats {
     pub(crate) tested: usize,
     /// How many groups' entries and pages' segments it ruled out.
     pub(crate) pruned: usize,
-    /// Whether it came to a page with a flag or an optional attribute.
-    pub(crate) met_attributes: bool,
+    /// How many nodes it left out only for being occluded.
+    pub(crate) occluded: usize,
 }
 
 impl SearchStats {
     fn add(&mut self, other: Self) {
         self.tested += other.tested;
         self.pruned += other.pruned;
-        self.met_attributes |= other.met_attributes;
+        self.occluded += other.occluded;
+    }
+}
+
+/// Where a search puts what it finds. Each slice is by region.
+pub(crate) struct Output<'a> {
+    /// The nodes, in depth-first order.
+    pub(crate) lists: &'a mut [Vec<NodeId>],
+    /// The pages that have special rows, in depth-first order. Only draw lists ask for these, and
+    /// the slice is empty in any other search.
+    pub(crate) special: &'a mut [Vec<SpecialRows>],
+}
+
+impl Output<'_> {
+    #[inline]
+    fn purpose(&self) -> Purpose {
+        match self.special {
+            [] => Purpose::Listing,
+            _ => Purpose::Drawing,
+        }
     }
 }
 
@@ -95,23 +115,22 @@ enum Containment {
 }
 
 impl Source<'_> {
-    /// Appends the nodes of a span that touch each of up to `N` regions to that region's list, in
-    /// depth-first order.
+    /// Appends the nodes of a span that touch each of up to `N` regions to that region's output.
     #[inline]
     pub(crate) fn search<const N: usize>(
         self,
         span: Span,
         regions: &[impl Region],
-        lists: &mut [Vec<NodeId>],
+        output: &mut Output<'_>,
     ) -> [SearchStats; N] {
-        let mut search = Search::new(self, regions);
+        let mut search = Search::new(self, regions, output.purpose());
         if self.has_stored_boxes() {
             self.scratch.with(|scratch| {
                 search.descend(span, &mut scratch.candidates);
-                search.narrow_and_collect(scratch, lists);
+                search.narrow_and_collect(scratch, output);
             });
         } else {
-            search.test_every_row(span, lists);
+            search.test_every_row(span, output);
         }
         search.stats
     }
@@ -120,7 +139,8 @@ impl Source<'_> {
     pub(crate) fn is_in(self, region: &impl Region, at: Location) -> bool {
         let page = self.storage.page(at.page());
         let select = |boxes: &BoxColumn, rows| region.select(self.kernels, page, boxes, rows);
-        !self.with_boxes(PageRows::only(at), select).is_empty()
+        let selected = self.with_boxes(PageRows::only(at), select);
+        !(selected - region.attributes().occluded_rows(page)).is_empty()
     }
 }
 
@@ -128,39 +148,46 @@ impl Source<'_> {
 struct Search<'a, R, const N: usize> {
     source: Source<'a>,
     regions: &'a [R],
+    purpose: Purpose,
+    /// Whether narrowing has come to a page with special rows.
+    met_special_rows: bool,
     stats: [SearchStats; N],
 }
 
 impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     #[inline]
-    fn new(source: Source<'a>, regions: &'a [R]) -> Self {
+    fn new(source: Source<'a>, regions: &'a [R], purpose: Purpose) -> Self {
         let stats = [SearchStats::default(); N];
         Self {
             source,
             regions,
+            purpose,
+            met_special_rows: false,
             stats,
         }
     }
 
     /// The plain algorithm, for a scene that stores no boxes.
     #[cold]
-    fn test_every_row(&mut self, span: Span, lists: &mut [Vec<NodeId>]) {
-        let (source, mut stats) = (self.source, SearchStats::default());
+    fn test_every_row(&mut self, span: Span, output: &mut Output<'_>) {
+        let source = self.source;
         for part in source.storage.pages_of(span) {
             let page = source.storage.page(part.page);
-            stats.met_attributes |= !page.is_plain();
             source.with_boxes(part, |boxes, rows| {
-                stats.tested += rows.len();
-                for (region, list) in self.regions.iter().zip(&mut *lists) {
-                    push_rows(
-                        list,
-                        page.ids,
-                        region.select(source.kernels, page, boxes, rows),
+                for (index, region) in self.regions.iter().enumerate() {
+                    self.stats[index].tested += rows.len();
+                    let rows = region.select(source.kernels, page, boxes, rows);
+                    let list = &mut output.lists[index];
+                    let listed = self.set_aside(
+                        index,
+                        PageRows { rows, ..part },
+                        list.len(),
+                        output.special,
                     );
+                    push_rows(list, page.ids, listed);
                 }
             });
         }
-        self.stats = [stats; N];
     }
 
     /// Step 1: replaces `candidates` with the pages that may touch a region, in depth-first order.
@@ -251,7 +278,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Runs steps 2 and 3 on the candidates, as one task or as several.
-    fn narrow_and_collect(&mut self, scratch: &mut SearchScratch, lists: &mut [Vec<NodeId>]) {
+    fn narrow_and_collect(&mut self, scratch: &mut SearchScratch, output: &mut Output<'_>) {
         let SearchScratch {
             candidates, states, ..
         } = scratch;
@@ -259,29 +286,34 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         let to_test = candidates.iter().filter(|page| !page.undecided.is_empty());
         let tasks = source.threads.task_count(PAGE_TEST_COST * to_test.count());
         if tasks <= 1 {
-            return Self::run_task(source, regions, candidates, lists, &mut self.stats);
+            return Self::run_task(source, regions, candidates, output, &mut self.stats);
         }
         states.resize_with(tasks.max(states.len()), TaskState::default);
         let states = &mut states[..tasks];
         for (index, state) in states.iter_mut().enumerate() {
             state.start = index * candidates.len() / tasks;
         }
-        let items = &mut candidates[..];
+        let (items, drawn_regions) = (&mut candidates[..], output.special.len());
         source.threads.run(Partition { items, states }, &|task| {
             // The tasks' states lie side by side, so growing a list in place would make their cache
             // lines bounce between cores. Each task moves its results onto its own stack meanwhile.
             let mut found = mem::take(&mut task.states[0].scratch);
-            Self::run_task(
-                source,
-                regions,
-                task.items,
-                &mut found.lists,
-                &mut found.stats,
-            );
+            let output = &mut Output {
+                lists: &mut found.lists,
+                special: &mut found.special[..drawn_regions],
+            };
+            Self::run_task(source, regions, task.items, output, &mut found.stats);
             task.states[0].scratch = found;
         });
-        for (region, list) in lists.iter_mut().enumerate() {
+        for (region, list) in output.lists.iter_mut().enumerate() {
             for state in &mut *states {
+                if let Some(special) = output.special.get_mut(region) {
+                    let found = state.scratch.special[region].drain(..);
+                    special.extend(found.map(|rows| SpecialRows {
+                        start: list.len() + rows.start,
+                        ..rows
+                    }));
+                }
                 list.append(&mut state.scratch.lists[region]);
                 self.stats[region].add(mem::take(&mut state.scratch.stats[region]));
             }
@@ -293,15 +325,19 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         source: Source<'a>,
         regions: &'a [R],
         candidates: &mut [Candidate],
-        lists: &mut [Vec<NodeId>],
+        output: &mut Output<'_>,
         totals: &mut [SearchStats],
     ) {
-        let mut task = Self::new(source, regions);
+        let mut task = Self::new(source, regions, output.purpose());
         source.kernels.with_instructions(
             #[inline(always)]
             || {
                 let remaining = task.narrow(candidates);
-                task.collect(remaining, lists);
+                if task.met_special_rows {
+                    task.collect::<true>(remaining, output);
+                } else {
+                    task.collect::<false>(remaining, output);
+                }
             },
         );
         for (total, stats) in totals.iter_mut().zip(task.stats) {
@@ -356,7 +392,12 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             candidate.accepted |= exempt;
             candidate.undecided -= exempt;
             wanted = attributes.rows(page);
-            self.stats[region].met_attributes = true;
+            if !self.met_special_rows {
+                let rows = (candidate.accepted | candidate.undecided) & wanted;
+                let (page, region) = ((candidate.page, page), &self.regions[region]);
+                self.met_special_rows =
+                    SpecialRows::among(rows, page, region, self.purpose).is_some();
+            }
         }
         candidate.accepted &= header.has_box & wanted;
         candidate.undecided &= header.has_box & wanted;
@@ -425,9 +466,15 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Step 3: tests one page while the boxes of a later page and the handles of an earlier one
-    /// are loading.
+    /// are loading. It is built twice, so that a search without special rows never looks for them.
     #[inline(always)]
-    fn collect(&self, candidates: &mut [Candidate], lists: &mut [Vec<NodeId>]) {
+    fn collect<const HAS_SPECIAL_ROWS: bool>(
+        &mut self,
+        candidates: &mut [Candidate],
+        output: &mut Output<'_>,
+    ) {
+        let Output { lists, special } = output;
+        let lists = &mut **lists;
         // A page is a candidate once for each region, and needs fetching only once.
         let ahead = lookahead::SEARCH_BOXES * self.regions.len().min(N);
         for index in 0..candidates.len() + ahead {
@@ -440,10 +487,41 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
                 self.test_rows(candidate);
             }
             if let Some(decided) = index.checked_sub(ahead).map(|i| &candidates[i]) {
-                let ids = self.source.storage.page(decided.page).ids;
-                push_rows(&mut lists[decided.region::<N>()], ids, decided.accepted);
+                let (page, region, mut rows) =
+                    (decided.page, decided.region::<N>(), decided.accepted);
+                let list = &mut lists[region];
+                if HAS_SPECIAL_ROWS {
+                    rows = self.set_aside(region, PageRows { page, rows }, list.len(), special);
+                }
+                push_rows(list, self.source.storage.page(page).ids, rows);
             }
         }
+    }
+
+    /// Records the special rows among those that touch a region, and returns the rows to list. They
+    /// will start at index `start` of the region's list.
+    #[inline(always)]
+    fn set_aside(
+        &mut self,
+        region: usize,
+        PageRows { page, rows }: PageRows,
+        start: usize,
+        special: &mut [Vec<SpecialRows>],
+    ) -> RowMask {
+        let storage = self.source.storage;
+        if storage[page].is_plain() {
+            return rows;
+        }
+        let page = (page, storage.page(page));
+        let Some(found) = SpecialRows::among(rows, page, &self.regions[region], self.purpose)
+        else {
+            return rows;
+        };
+        self.stats[region].occluded += found.occluded.len();
+        if let Some(special) = special.get_mut(region) {
+            special.push(SpecialRows { start, ..found });
+        }
+        found.listed
     }
 
     /// Prefetches the blocks of boxes that hold a candidate's undecided rows.

@@ -2,9 +2,9 @@
 
 use pleach_simd::SizeTest;
 
+use super::AttributeFilter;
 use super::planes::Planes;
 use super::projection::{Eye, Projection, Row, combine, rows_of};
-use super::{AttributeFilter, Occlusion};
 use crate::math::{WideAffine, dot, widen};
 use crate::storage::Flag;
 use crate::{Aabb, Affine, Filter, Layers, Ray};
@@ -163,7 +163,7 @@ impl View {
 
     /// Takes [occluded](crate::NodeRef::is_occluded) nodes too, as a second camera must.
     pub fn include_occluded(mut self) -> Self {
-        self.attributes.occlusion = Occlusion::Ignored;
+        self.attributes.skips_occluded = false;
         self
     }
 

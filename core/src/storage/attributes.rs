@@ -125,6 +125,8 @@ macro_rules! attributes {
             HiddenInTree,
             /// The node or an ancestor is disabled.
             DisabledInTree,
+            /// The node or an ancestor is a clip.
+            ClipInTree,
         }
 
         optional_columns! {
@@ -160,7 +162,7 @@ macro_rules! attributes {
 }
 
 const _: () = assert!(
-    (Flag::DisabledInTree as usize) < Flags::CAPACITY,
+    (Flag::ClipInTree as usize) < Flags::CAPACITY,
     "widen `Flags`"
 );
 

@@ -9,13 +9,15 @@ use super::shift::Shift;
 
 impl Flag {
     /// The flags that reach descendants.
-    pub(super) const HERITABLE: [Self; 2] = [Self::Hidden, Self::Disabled];
+    pub(super) const HERITABLE: [Self; 3] = [Self::Hidden, Self::Disabled, Self::Clip];
 
     /// The flag that a node with this flag passes on to its whole subtree, itself included.
+    #[inline]
     pub(super) fn in_tree(self) -> Option<Self> {
         match self {
             Self::Hidden => Some(Self::HiddenInTree),
             Self::Disabled => Some(Self::DisabledInTree),
+            Self::Clip => Some(Self::ClipInTree),
             _ => None,
         }
     }
@@ -30,8 +32,10 @@ impl Flags {
     pub(super) const CAPACITY: usize = u16::BITS as usize;
     pub(crate) const NONE: Self = Self(0);
     pub(super) const ALL: Self = Self(u16::MAX);
-    /// The flags that a parent passes on to its children. A node with either is not drawn.
-    pub(crate) const INHERITED: Self = Self::of(Flag::HiddenInTree).with(Flag::DisabledInTree);
+    /// A node with either of these is not drawn.
+    pub(crate) const NOT_SHOWN: Self = Self::of(Flag::HiddenInTree).with(Flag::DisabledInTree);
+    /// The flags that a parent passes on to its children.
+    pub(super) const INHERITED: Self = Self::NOT_SHOWN.with(Flag::ClipInTree);
 
     #[inline]
     pub(crate) const fn of(flag: Flag) -> Self {

@@ -10,14 +10,23 @@ impl Storage {
     /// The flags that a row passes on to its children.
     #[inline]
     pub(super) fn inherited(&self, at: Location) -> Flags {
-        self.page(at.page()).flags_of(at.row()) & Flags::INHERITED
+        let page = self.page(at.page());
+        page.flag_columns
+            .get(at.row(), page.flags & Flags::INHERITED)
+    }
+
+    /// Whether any row of a page passes a flag on to its children.
+    #[inline]
+    pub(super) fn has_inherited_flags(&self, page: PageId) -> bool {
+        !(self[page].flags & Flags::INHERITED).is_empty()
     }
 
     /// Sets or clears a flag of a node, and updates what its descendants inherit. `present` must
     /// differ from the flag's current state.
     ///
-    /// It takes time linear in the pages that change, and calls `changed` with the affected rows of
-    /// each.
+    /// It takes time linear in the pages that change. It calls `changed` with the node's row, and
+    /// with the rows that it shows or hides.
+    #[inline]
     pub(crate) fn set_flag(
         &mut self,
         at: Location,
@@ -25,21 +34,33 @@ impl Storage {
         present: bool,
         mut changed: impl FnMut(&mut Self, PageRows),
     ) {
-        let only = RowMask::only(at.row());
-        self.flags_seen |= Flags::of(flag).under(Flags::NONE);
-        // Clear the flag for now, because `propagate_flag` skips the subtree of a node that has it.
-        self.pages
-            .get_mut(at.page())
-            .set_flags(only, flag.into(), false);
+        let mut flags = Flags::of(flag);
         if let Some(in_tree) = flag.in_tree()
-            && !self.has_flag(self.location(self.parent(at)), in_tree)
+            && !self.parent_passes_on(at, flag, in_tree)
         {
-            self.propagate_flag(self.subtree(at), flag, present, &mut changed);
+            flags = flags.with(in_tree);
+            if let Some(descendants) = self.descendants(at) {
+                self.propagate_flag(descendants, flag, present, &mut changed);
+            }
         }
-        self.pages
-            .get_mut(at.page())
-            .set_flags(only, flag.into(), present);
+        let mut page = self.pages.get_mut(at.page());
+        page.set_flags(RowMask::only(at.row()), flags, present);
         changed(self, PageRows::only(at));
+    }
+
+    /// Whether a node's parent has `in_tree`, the inherited form of `flag`. Finding the parent takes
+    /// several cache misses, and the node's own page mostly has the answer.
+    #[inline]
+    fn parent_passes_on(&self, at: Location, flag: Flag, in_tree: Flag) -> bool {
+        let page = self.page(at.page());
+        let reached = page.flagged(in_tree);
+        if !page.flagged(flag).contains(at.row()) {
+            return reached.contains(at.row());
+        }
+        // The row before is the parent or another of its descendants.
+        let before = (page.live & RowMask::before(at.row())).last();
+        before.is_none_or(|row| reached.contains(row))
+            && self.has_flag(self.location(self.parent(at)), in_tree)
     }
 
     /// Clears a flag on every node, and calls `changed` with the rows that had it. The flag must
@@ -54,16 +75,14 @@ impl Storage {
                     .set_flags(RowMask::ALL, flag.into(), false);
             }
         }
-        self.flags_seen -= flag.into();
     }
 
-    /// Gives new nodes the flags that their parents pass on. `nodes` must list parents before their
-    /// children.
+    /// Gives new nodes the flags that the parent of their forest passes on.
     #[cold]
-    pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId]) {
+    pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId], inherited: Flags) {
+        self.counters.inheritances += 1;
         for node in nodes {
             let at = self.location(node.slot());
-            let inherited = self.inherited(self.location(self.parent(at)));
             let mut page = self.pages.get_mut(at.page());
             page.set_flags(RowMask::only(at.row()), inherited, true);
         }
@@ -73,6 +92,7 @@ impl Storage {
     /// move under `parent`.
     #[cold]
     pub(super) fn inherit_from(&mut self, span: Span, parent: Location) {
+        self.counters.inheritances += 1;
         let old = self.inherited(self.location(self.parent(span.first)));
         let new = self.inherited(parent);
         for flag in Flag::HERITABLE {
@@ -86,7 +106,8 @@ impl Storage {
     }
 
     /// Sets or clears the inherited form of `flag` over a span. It skips the subtrees of nodes that
-    /// have `flag` themselves, since those inherit it either way.
+    /// have `flag` themselves, since those inherit it either way. It calls `changed` with the rows
+    /// that this shows or hides: a clip above a node is no part of the node's own state.
     fn propagate_flag(
         &mut self,
         span: Span,
@@ -97,6 +118,7 @@ impl Storage {
         let Some(in_tree) = flag.in_tree() else {
             return;
         };
+        self.counters.inheritances += 1;
         let mut next = Some(span.first);
         while let Some(first) = next {
             let page = first.page();
@@ -106,13 +128,15 @@ impl Storage {
             self.pages
                 .get_mut(page)
                 .set_flags(reached, in_tree.into(), present);
-            changed(
-                self,
-                PageRows {
-                    page,
-                    rows: reached,
-                },
-            );
+            if Flags::NOT_SHOWN.contains(in_tree) {
+                changed(
+                    self,
+                    PageRows {
+                        page,
+                        rows: reached,
+                    },
+                );
+            }
             next = match stop {
                 Some(row) => self.after_subtree_in(span, Location::new(page, row)),
                 None => self.next_page_of(span, page).map(|id| self.first_in(id)),

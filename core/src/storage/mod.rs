@@ -80,8 +80,6 @@ pub(crate) struct Storage {
     /// Maps each handle to its node's current row.
     slots: SlotTable<Location>,
     layout: PageLayout,
-    /// A superset of the flags that nodes have now. Work for any other flag can be skipped.
-    flags_seen: Flags,
     /// The f64 point that world matrices are relative to: see [`large_world`].
     origin: Precise,
     /// Whether an origin or an f64 position has ever been set.
@@ -107,7 +105,6 @@ impl Storage {
             history: History::default(),
             slots: SlotTable::new(tuning.max_generation),
             layout: PageLayout::new(tuning.page_rows),
-            flags_seen: Flags::NONE,
             origin: [0.0; 3],
             is_large_world: false,
             keeps_boxes: true,
@@ -161,12 +158,6 @@ impl Storage {
     /// One more than the greatest slot ever issued.
     pub(crate) fn slot_count(&self) -> usize {
         self.slots.slot_count()
-    }
-
-    /// Whether some node may have one of `flags`. If this is false, no node has any of them.
-    #[inline]
-    pub(crate) fn may_have_flag(&self, flags: impl Into<Flags>) -> bool {
-        !(self.flags_seen & flags.into()).is_empty()
     }
 
     /// Whether the update stores world boxes. If not, no row has a box once an update has run.
@@ -312,7 +303,6 @@ impl Storage {
         self.slots.restore(&saved.slots);
         self.pages = saved.pages.clone();
         self.directory = saved.directory.clone();
-        self.flags_seen |= saved.flags_seen;
         self.history = History::default();
         if let Some(past) = past {
             self.resume_motion(past);

@@ -94,6 +94,12 @@ fn with_path<T>(
     read(path)
 }
 
+/// Whether a node or an ancestor has moved since the last update.
+pub(crate) fn is_matrix_stale(storage: &Storage, node: Location) -> bool {
+    let has_moved = |at: Location| storage.page(at.page()).moved.contains(at.row());
+    storage.self_and_ancestors(node).any(has_moved)
+}
+
 /// How many levels above a node its highest moved ancestor is. It is 0 if only the node itself has
 /// moved, and `None` if neither has.
 pub(super) fn distance_to_highest_moved(storage: &Storage, node: Location) -> Option<usize> {

@@ -39,7 +39,7 @@ mod validate;
 use pleach_simd::{Bounds, Kernels, prefetch};
 
 pub(crate) use self::current::{
-    previous_world_matrix, subtree_box, wide_parent_matrix, world_matrix,
+    is_matrix_stale, previous_world_matrix, subtree_box, wide_parent_matrix, world_matrix,
 };
 use self::job::PageJob;
 pub(crate) use self::large_world::{AnchorResolver, position_under, wide_local_matrix};
@@ -275,15 +275,10 @@ impl Updater {
             let header = &mut storage.pages[job.page];
             (header.links_valid, header.has_box, header.segment_starts) =
                 (job.links_valid, job.has_box, job.segment_starts);
-            storage.directory.set_bounds(job.page, job.bounds);
-        }
-        if storage.may_have_flag(Flag::NeverCull) {
-            for job in &self.jobs {
-                let has_never_culled = storage[job.page].flags.contains(Flag::NeverCull);
-                storage
-                    .directory
-                    .set_never_culled(job.page, has_never_culled);
-            }
+            let has_never_culled = header.flags.contains(Flag::NeverCull);
+            storage
+                .directory
+                .set_page(job.page, job.bounds, has_never_culled);
         }
     }
 

@@ -49,37 +49,48 @@ impl Directory {
 
     /// Appends the marked pages, in order.
     pub(crate) fn marked_pages(&self, pages: &mut Vec<PageId>) {
-        self.marked_below(&self.branches[self.root], pages);
+        self.try_for_each_marked(&mut |page| {
+            pages.push(page);
+            Some(())
+        });
     }
 
-    fn marked_below(&self, branch: &Branch, pages: &mut Vec<PageId>) {
-        for index in branch.marked {
-            match self.child(branch, index) {
-                Child::Page(page) => pages.push(page),
-                Child::Branch(below) => self.marked_below(below, pages),
-            }
-        }
+    /// Visits the marked pages in order, until `visit` returns `None`.
+    pub(crate) fn try_for_each_marked(
+        &self,
+        visit: &mut impl FnMut(PageId) -> Option<()>,
+    ) -> Option<()> {
+        self.try_marked_below(&self.branches[self.root], visit)
     }
 
-    /// Records the box of a marked page. [`Directory::refit`] carries it upward.
+    fn try_marked_below(
+        &self,
+        branch: &Branch,
+        visit: &mut impl FnMut(PageId) -> Option<()>,
+    ) -> Option<()> {
+        branch
+            .marked
+            .into_iter()
+            .try_for_each(|index| match self.child(branch, index) {
+                Child::Page(page) => visit(page),
+                Child::Branch(below) => self.try_marked_below(below, visit),
+            })
+    }
+
+    /// Records the box of a marked page, and whether it has a node that is never culled.
+    /// [`Directory::refit`] carries them upward.
     #[inline]
-    pub(crate) fn set_bounds(&mut self, page: PageId, bounds: Bounds) {
+    pub(crate) fn set_page(&mut self, page: PageId, bounds: Bounds, has_never_culled: bool) {
         let place = self.places[page.index()];
-        self.branches[place.branch].set_bounds(place.index(), bounds);
+        let branch = &mut self.branches[place.branch];
+        branch.set_bounds(place.index(), bounds);
+        branch.never_culled.set(place.index(), has_never_culled);
     }
 
     #[inline]
     pub(crate) fn prefetch_bounds(&self, page: PageId) {
         let place = self.places[page.index()];
         prefetch(&self.branches[place.branch].boxes.0[place.index() / LANES]);
-    }
-
-    /// Records whether a marked page has a node that is never culled.
-    pub(crate) fn set_never_culled(&mut self, page: PageId, has_never_culled: bool) {
-        let place = self.places[page.index()];
-        self.branches[place.branch]
-            .never_culled
-            .set(place.index(), has_never_culled);
     }
 
     /// Recomputes the boxes of the marked branches, and clears every mark.

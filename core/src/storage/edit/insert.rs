@@ -6,7 +6,7 @@ use super::row::{Row, RowContent};
 use crate::NodeId;
 use crate::storage::page::AppendRun;
 use crate::storage::shift::Shift;
-use crate::storage::{Flags, Location, Storage};
+use crate::storage::{Location, Storage};
 use crate::types::Slot;
 
 /// A node of a forest that is listed in depth-first order.
@@ -22,10 +22,11 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn append_child(&mut self, parent: Location) -> NodeId {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
+        let inherited = self.inherited(parent);
         let at = self.open_row_after(self.subtree(parent).last);
         let id = self.create(at, slot, depth, RowContent::BLANK);
-        if self.may_have_flag(Flags::INHERITED) {
-            self.inherit_on_spawn(&[id]);
+        if !inherited.is_empty() {
+            self.inherit_on_spawn(&[id], inherited);
         }
         id
     }
@@ -42,7 +43,7 @@ impl Storage {
         ids: &mut Vec<NodeId>,
     ) {
         let parent_at = self.location(parent);
-        let top_depth = self.depth(parent_at) + 1;
+        let (top_depth, inherited) = (self.depth(parent_at) + 1, self.inherited(parent_at));
         let mut cursor = self.subtree(parent_at).last;
         let is_large = count >= self.layout.capacity;
         if is_large {
@@ -61,8 +62,8 @@ impl Storage {
             ancestors.push(id.slot());
             ids.push(id);
         }
-        if self.may_have_flag(Flags::INHERITED) {
-            self.inherit_on_spawn(&ids[ids.len() - count..]);
+        if !inherited.is_empty() {
+            self.inherit_on_spawn(&ids[ids.len() - count..], inherited);
         }
         if is_large {
             self.mend_seam_after(self.slot(cursor));

@@ -76,6 +76,8 @@ pub(crate) struct EditCounters {
     pub(crate) splits: usize,
     pub(crate) respreads: usize,
     pub(crate) splices: usize,
+    /// Passes that brought inherited flags up to date. It wraps like `rows_moved`.
+    pub(crate) inheritances: Wrapping<usize>,
 }
 
 impl Storage {

@@ -4,7 +4,7 @@ use std::mem;
 
 use pleach_simd::Local;
 
-use crate::storage::{Flags, Location, Span, Storage};
+use crate::storage::{Location, Span, Storage};
 use crate::types::Slot;
 
 /// Where subtrees are to go.
@@ -52,7 +52,8 @@ impl Storage {
             old_parent: self.parent(span.first),
             new_parent: self.slot(to.parent),
         };
-        if self.may_have_flag(Flags::INHERITED) {
+        if self.has_inherited_flags(span.first.page()) || self.has_inherited_flags(to.parent.page())
+        {
             self.inherit_from(span, to.parent);
         }
         let stays = self.covers(span, to.after) || self.previous(span.first) == to.after;

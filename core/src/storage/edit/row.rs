@@ -144,7 +144,6 @@ impl Storage {
         extras.flags = extras.flags.under(inherited);
         // Occlusion is the result of a test of the original, which says nothing about the copy.
         extras.flags -= Flag::Occluded.into();
-        self.flags_seen |= extras.flags;
         self.is_large_world |= extras.optional.is_some_and(|all| all.precise.is_some());
 
         self.write_extras(at, &extras);
