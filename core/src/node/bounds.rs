@@ -4,8 +4,9 @@ use std::cell::LazyCell;
 
 use pleach_simd::{Matrix, single};
 
+use super::BoundsCounters;
 use crate::storage::{Location, NO_GEOMETRY};
-use crate::update::{self, AnchorResolver};
+use crate::update;
 use crate::{Aabb, Affine, Error, GeometryId, NodeMut, NodeRef, Shape, Sphere};
 
 /// # Bounds
@@ -63,15 +64,17 @@ impl NodeRef<'_> {
 
     /// The box of it and its descendants, in the world.
     ///
-    /// In an updated scene that [tracks bounds](crate::Scene::track_bounds) it takes time
-    /// logarithmic in their number, and otherwise linear.
+    /// In a scene that [tracks bounds](crate::Scene::track_bounds) it takes time logarithmic in their
+    /// number. Before an update, it also looks at its ancestors, and at the edits since the last one
+    /// or at its descendants, whichever is quicker.
+    ///
+    /// It takes linear time if those edits have changed the box of any of these nodes, or if bounds
+    /// are not tracked.
     pub fn world_bounds(&self) -> Option<Aabb> {
         if self.storage().is_clean() {
             return self.scene.spatial().union(self.storage().subtree(self.at));
         }
-        let (storage, mut anchors) = (self.storage(), AnchorResolver::default());
-        let step = |parent: &Matrix, at| anchors.step(storage, parent, at);
-        self.subtree_box(self.world_matrix(), step, |world| world)
+        self.pending_world_bounds(&mut BoundsCounters::default())
     }
 
     /// The sphere around [`world_bounds`](Self::world_bounds), or its [own](Self::own_world_sphere)
@@ -99,7 +102,7 @@ impl NodeRef<'_> {
     ///
     /// `matrix` takes the node's own space to that space, and `step` gives a row's matrix from its
     /// parent's. `from_world` converts the box of a skin, which is in world space.
-    fn subtree_box(
+    pub(super) fn subtree_box(
         &self,
         matrix: Affine,
         step: impl FnMut(&Matrix, Location) -> Matrix,

@@ -6,6 +6,7 @@ mod transform;
 mod aim;
 mod hierarchy;
 mod bounds;
+mod pending_bounds;
 mod attributes;
 mod render;
 mod data;
@@ -15,6 +16,7 @@ mod fields;
 mod debug;
 
 pub(crate) use self::debug::write_tree;
+pub use self::pending_bounds::BoundsCounters;
 use crate::storage::{Flags, Location, Page, Storage};
 use crate::types::Slot;
 use crate::{Authority, NodeId, Scene};

@@ -165,7 +165,8 @@ impl<'a> Frame<'a> {
 
     /// The world box of a node and its descendants, or `None` if none of them has one.
     ///
-    /// It takes time logarithmic in the size of the subtree, or linear outside a partial update.
+    /// It takes time logarithmic in the size of the subtree. Outside a partial update, it costs what
+    /// [`NodeRef::world_bounds`] does.
     ///
     /// # Errors
     /// [`Error::DeadNode`].

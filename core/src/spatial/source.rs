@@ -13,7 +13,7 @@ use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
 use super::ScratchPool;
 use crate::Aabb;
 use crate::base::threads::Threads;
-use crate::storage::{Branch, Child, Location, PageRows, Span, Storage};
+use crate::storage::{Branch, Child, Location, PageId, PageRows, Span, Storage};
 
 /// What searches read, of a scene whose rows are up to date.
 #[derive(Clone, Copy)]
@@ -148,15 +148,57 @@ impl<'a> Source<'a> {
 
     /// The union of the world boxes of a span.
     pub(crate) fn union(self, span: Span) -> Option<Aabb> {
-        let (kernels, mut union) = (self.kernels, Bounds::EMPTY);
+        let mut union = Bounds::EMPTY;
         self.roots(span, |part| {
             union = union.union(match part {
-                Part::Rows(rows) => {
-                    self.with_boxes(rows, |boxes, rows| kernels.union(&boxes.0, rows))
-                }
-                Part::Group(group) => kernels.union(group.boxes(), group.entries),
+                Part::Rows(rows) => self.union_of_rows(rows),
+                Part::Group(group) => self.kernels.union(group.boxes(), group.entries),
             });
         });
         Aabb::from_bounds(union)
+    }
+
+    /// The union of the world boxes of some rows.
+    #[inline]
+    pub(crate) fn union_of_rows(self, part: PageRows) -> Bounds {
+        self.with_boxes(part, |boxes, rows| self.kernels.union(&boxes.0, rows))
+    }
+
+    /// As [`Source::union`], before an update, for a span whose rows' own boxes are stored and up to
+    /// date. `dirty` lists, in order, the pages between its ends that are marked for the update. The
+    /// directory's boxes above those are not to be trusted.
+    pub(crate) fn union_around(self, span: Span, dirty: &[PageId]) -> Bounds {
+        let (storage, mut before) = (self.storage, span.first.page());
+        let mut union = self.union_of_rows(storage.rows_of(span, before));
+        for &page in dirty.iter().chain([&span.last.page()]) {
+            if page != before {
+                storage
+                    .directory
+                    .between(before, page, &mut |branch, entries| {
+                        union = union.union(self.union_of_entries(branch, entries));
+                    });
+                union = union.union(self.union_of_rows(storage.rows_of(span, page)));
+                before = page;
+            }
+        }
+        union
+    }
+
+    /// The union of the boxes below some entries. A split or a merge of branches marks entries above
+    /// clean pages, and this looks below those.
+    fn union_of_entries(self, branch: &Branch, entries: RowMask) -> Bounds {
+        let unmarked = Group::new(branch, entries - branch.marked);
+        let below = |entry| match self.storage.directory.child(branch, entry) {
+            Child::Page(page) => self.union_of_rows(PageRows {
+                page,
+                rows: self.storage[page].live,
+            }),
+            Child::Branch(below) => self.union_of_entries(below, RowMask::ALL),
+        };
+        let marked = (entries & branch.marked).into_iter().map(below);
+        marked.fold(
+            self.kernels.union(unmarked.boxes(), unmarked.entries),
+            Bounds::union,
+        )
     }
 }

@@ -72,6 +72,16 @@ impl Storage {
         self.pages.touched_slabs.is_empty() && self.directory.is_clean()
     }
 
+    /// Visits the pages that are marked for the next update, until `visit` returns `None`. They come
+    /// in no particular order, and one may come twice.
+    pub(crate) fn try_for_each_dirty_page(
+        &self,
+        mut visit: impl FnMut(PageId) -> Option<()>,
+    ) -> Option<()> {
+        self.pages.touched_pages().try_for_each(&mut visit)?;
+        self.directory.try_for_each_marked(&mut visit)
+    }
+
     /// Marks a page as possibly dirty, and returns its header for the caller to record what
     /// changed.
     #[inline]

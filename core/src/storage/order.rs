@@ -153,6 +153,12 @@ impl Storage {
         self.compare(span.first, at).is_le() && self.compare(at, span.last).is_le()
     }
 
+    /// Whether a span reaches into a page.
+    pub(crate) fn reaches(&self, span: Span, page: PageId) -> bool {
+        let is_in_order = |a, b| self.directory.compare(a, b).is_le();
+        is_in_order(span.first.page(), page) && is_in_order(page, span.last.page())
+    }
+
     /// Whether a row is [`ATTACHED`] or lies under it.
     #[inline]
     pub(crate) fn is_attached(&self, at: Location) -> bool {

@@ -41,7 +41,7 @@ pub(crate) struct Branch {
     pub(super) lists_pages: bool,
     pub(super) len: usize,
     /// The entries below which the next update has work.
-    pub(super) marked: RowMask,
+    pub(crate) marked: RowMask,
     /// The entries that have a box.
     pub(crate) has_box: RowMask,
     /// The entries below which some node is never culled.

@@ -20,7 +20,7 @@ use crate::base::memory::{ShrinkingMap, heap_bytes};
 use crate::base::panics::CaughtPanic;
 use crate::base::ranges::RangeAllocator;
 use crate::base::validate::{Validity, ensure};
-use crate::storage::{Flag, Location, Span, StaleRows, Storage};
+use crate::storage::{Flag, Location, PageRows, Span, StaleRows, Storage};
 use crate::types::Slot;
 use crate::{NodeId, NodeMap, Skin};
 
@@ -96,6 +96,20 @@ impl Skins {
                     .for_each(|mesh| visit(mesh.node));
             }
         });
+    }
+
+    /// Whether any of some nodes is a joint of a mesh in a span.
+    pub(crate) fn has_joint_among(&self, storage: &Storage, span: Span, nodes: PageRows) -> bool {
+        let is_in_span = |mesh: &Mesh| storage.covers(span, storage.location(mesh.node));
+        let (ids, mut last, mut found) = (storage.page(nodes.page).ids, None, false);
+        for row in nodes.rows {
+            self.users.for_each(ids[row].slot(), |id| {
+                if !found && last.replace(id) != Some(id) {
+                    found = self.palette(id).meshes.iter().any(is_in_span);
+                }
+            });
+        }
+        found
     }
 
     /// Sets or removes a node's skin. This marks the node's box as dirty, so the next update poses
