@@ -1,7 +1,9 @@
 //! Hooks for this project's tests and fuzz targets. They are not part of the API.
 
-use crate::Scene;
 pub use crate::base::tuning::Tuning;
+pub use crate::node::BoundsCounters;
+pub use crate::render::DrawCounters;
+use crate::{DrawList, NodeRef, Scene};
 
 /// How often a scene has rearranged its storage in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +36,36 @@ pub fn validate(scene: &Scene) -> Result<(), String> {
 /// How many times a node was moved in memory since the last call.
 pub fn take_rows_moved(scene: &mut Scene) -> usize {
     std::mem::take(&mut scene.storage.counters.rows_moved).0
+}
+
+/// How many passes have brought inherited flags up to date since the last call.
+pub fn take_inheritances(scene: &mut Scene) -> usize {
+    std::mem::take(&mut scene.storage.counters.inheritances).0
+}
+
+/// Whether each write to a transform is recorded, for versions or for ownership.
+pub fn records_writes(scene: &Scene) -> bool {
+    scene.changes.records_writes()
+}
+
+/// How many pages have a flag or an optional attribute, which a search has to look at.
+pub fn pages_with_attributes(scene: &Scene) -> usize {
+    let pages = scene.storage.node_pages();
+    pages
+        .filter(|part| !scene.storage[part.page].is_plain())
+        .count()
+}
+
+/// How many nodes a draw list has looked at one by one.
+pub fn draw_counters(list: DrawList<'_>) -> DrawCounters {
+    list.counters()
+}
+
+/// What it takes to read the world bounds of a subtree before an update.
+pub fn bounds_counters(node: NodeRef<'_>) -> BoundsCounters {
+    let mut counters = BoundsCounters::default();
+    node.pending_world_bounds(&mut counters);
+    counters
 }
 
 /// The scene's counts of rearrangements. Shrinking it or a restore resets those of the branches.

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod chains;
+mod cliffs;
 mod clips;
 mod culling;
 mod feed;
