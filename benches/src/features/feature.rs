@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 
 use super::bench::Bench;
 use super::row::Row;
-use super::{cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views, writers};
+use super::{
+    cliffs, cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views, writers,
+};
 use crate::Shape;
 use crate::plan::Plan;
 
@@ -25,6 +27,8 @@ pub enum Feature {
     Hide,
     /// Draw lists: five views at once, unsorted, and with blended nodes
     Views,
+    /// What a little use of a feature costs the rest of a scene
+    Cliffs,
     /// Finding and writing the matrices that have changed
     Feed,
     /// The nearest hit of a ray
@@ -60,6 +64,7 @@ impl Feature {
             Self::Find => (find::by_name, &[Shape::Tree4]),
             Self::Hide => (hide::subtrees, &[Shape::Tree4]),
             Self::Views => (views::draw_lists, &plan.shapes),
+            Self::Cliffs => (cliffs::small_uses, &[Shape::Tree4]),
             Self::Feed => (feed::uploads, &[Shape::Tree4]),
             Self::Pick => (pick::nearest, &plan.shapes),
             Self::Skins => (skins::all_moved, &[Shape::Rigs]),

@@ -12,6 +12,7 @@ mod scan;
 mod stage;
 
 // The features, which use only the modules above.
+mod cliffs;
 mod cull;
 mod feed;
 mod find;
