@@ -281,7 +281,7 @@ impl NodeMut<'_> {
         self.set_value(attributes::COLLISION_MASK, groups)
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
         if self.as_ref().flag(attribute) != value {
             let Scene {

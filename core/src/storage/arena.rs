@@ -13,7 +13,7 @@ use super::location::SLAB_PAGES;
 use super::page::PageMut;
 use super::slab::SlabColumn;
 use super::world::WorldStore;
-use super::{Header, Location, NO_DEPTH, Page, PageId};
+use super::{Flag, Header, Location, NO_DEPTH, Page, PageId};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, push_compact, release_excess, try_reserve};
 use crate::types::{Key, Result, Slot};
@@ -107,6 +107,18 @@ impl Arena {
     #[inline]
     pub(super) fn local_mut(&mut self, at: Location) -> &mut Local {
         &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
+    }
+
+    /// Gives a row a flag if it lacks it, and takes it away otherwise.
+    #[inline(always)]
+    pub(super) fn toggle_flag(&mut self, at: Location, flag: Flag) {
+        let columns = &mut self.slabs[at.page().slab()].flags[at.page().in_slab()];
+        let is_in_use = columns.toggle(at.row(), flag);
+        let flags = &mut self[at.page()].flags;
+        *flags -= flag.into();
+        if is_in_use {
+            *flags |= flag.into();
+        }
     }
 
     /// Whether a row of the page may have an explicit matrix or an f64 position.

@@ -116,18 +116,25 @@ macro_rules! attributes {
         )?)*
 
         /// A one-bit property of a row. A new node has no flags but those that it inherits.
+        ///
+        /// The inherited flags come first, so that a page's mask of each shares a cache line with that
+        /// of the flag that it stands for.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Flag {
-            $($($flag,)?)*
-            /// The node has a skin. Posing writes its stored box, even in a scene that keeps no others.
-            Skinned,
             /// The node or an ancestor is hidden.
             HiddenInTree,
             /// The node or an ancestor is disabled.
             DisabledInTree,
             /// The node or an ancestor is a clip.
             ClipInTree,
+            /// The node has a skin. Posing writes its stored box, even in a scene that keeps no others.
+            Skinned,
+            $($($flag,)?)*
         }
+
+        const _: () = {
+            $($(assert!((Flag::$flag as usize) < Flags::CAPACITY, "widen `Flags`");)?)*
+        };
 
         optional_columns! {
             /// A local matrix that overrides the transform and the pivot. The transform then holds
@@ -160,11 +167,6 @@ macro_rules! attributes {
         pub(crate) use with_saved_attributes;
     };
 }
-
-const _: () = assert!(
-    (Flag::ClipInTree as usize) < Flags::CAPACITY,
-    "widen `Flags`"
-);
 
 // Types are written as full paths, because `with_field_attributes` and `with_saved_attributes`
 // expand to them in other modules.

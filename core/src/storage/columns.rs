@@ -118,6 +118,20 @@ impl SubAssign for Flags {
 pub(super) struct FlagColumns([RowMask; Flags::CAPACITY]);
 
 impl FlagColumns {
+    /// The rows that have a flag.
+    #[inline(always)]
+    pub(super) fn rows(&self, flag: Flag) -> RowMask {
+        self.0[flag as usize]
+    }
+
+    /// Gives a row a flag or takes it away, and returns whether any row now has it.
+    #[inline(always)]
+    pub(super) fn toggle(&mut self, row: usize, flag: Flag) -> bool {
+        let rows = &mut self.0[flag as usize];
+        rows.0 ^= RowMask::only(row).0;
+        !rows.is_empty()
+    }
+
     /// Those of `flags` that a row has.
     #[inline]
     pub(super) fn get(&self, row: usize, flags: Flags) -> Flags {

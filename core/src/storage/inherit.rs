@@ -1,7 +1,7 @@
 //! Writes flags, and keeps the flags that descendants inherit current. Inherited flags are written
 //! over the subtree at once, and do not wait for an update.
 
-use pleach_simd::RowMask;
+use pleach_simd::{RowMask, rows_no_deeper};
 
 use super::{Flag, Flags, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
@@ -26,7 +26,10 @@ impl Storage {
     ///
     /// It takes time linear in the pages that change. It calls `changed` with the node's row, and
     /// with the rows that it shows or hides.
-    #[inline]
+    ///
+    /// Scattered writes are limited by cache misses. So a leaf reads only its own page, in few enough
+    /// instructions for the misses of consecutive calls to overlap.
+    #[inline(always)]
     pub(crate) fn set_flag(
         &mut self,
         at: Location,
@@ -34,33 +37,46 @@ impl Storage {
         present: bool,
         mut changed: impl FnMut(&mut Self, PageRows),
     ) {
-        let mut flags = Flags::of(flag);
-        if let Some(in_tree) = flag.in_tree()
-            && !self.parent_passes_on(at, flag, in_tree)
-        {
-            flags = flags.with(in_tree);
-            if let Some(descendants) = self.descendants(at) {
-                self.propagate_flag(descendants, flag, present, &mut changed);
+        if let Some(in_tree) = flag.in_tree() {
+            // A node without the flag has the inherited form just if its parent has.
+            let is_inherited = match present {
+                true => self.has_flag(at, in_tree),
+                false => self.has_flag(self.parent_row(at), in_tree),
+            };
+            if !is_inherited {
+                if self.first_child(at).is_some() {
+                    self.pass_down(at, flag, present, &mut changed);
+                }
+                self.pages.toggle_flag(at, in_tree);
             }
         }
-        let mut page = self.pages.get_mut(at.page());
-        page.set_flags(RowMask::only(at.row()), flags, present);
+        self.pages.toggle_flag(at, flag);
         changed(self, PageRows::only(at));
     }
 
-    /// Whether a node's parent has `in_tree`, the inherited form of `flag`. Finding the parent takes
-    /// several cache misses, and the node's own page mostly has the answer.
-    #[inline]
-    fn parent_passes_on(&self, at: Location, flag: Flag, in_tree: Flag) -> bool {
-        let page = self.page(at.page());
-        let reached = page.flagged(in_tree);
-        if !page.flagged(flag).contains(at.row()) {
-            return reached.contains(at.row());
+    /// Sets or clears the inherited form of `flag` below a node.
+    #[inline(never)]
+    fn pass_down(
+        &mut self,
+        at: Location,
+        flag: Flag,
+        present: bool,
+        changed: &mut impl FnMut(&mut Self, PageRows),
+    ) {
+        if let Some(descendants) = self.descendants(at) {
+            self.propagate_flag(descendants, flag, present, changed);
         }
-        // The row before is the parent or another of its descendants.
-        let before = (page.live & RowMask::before(at.row())).last();
-        before.is_none_or(|row| reached.contains(row))
-            && self.has_flag(self.location(self.parent(at)), in_tree)
+    }
+
+    /// The row of a node's parent. Most lie in the node's own page, where the depths give them with
+    /// fewer cache misses than the slot table does.
+    #[inline]
+    fn parent_row(&self, at: Location) -> Location {
+        let shallower = rows_no_deeper(self.page(at.page()).depths, self.depth(at) - 1);
+        match (shallower & RowMask::before(at.row())).last() {
+            Some(row) => Location::new(at.page(), row),
+            None => self.location(self.parent(at)),
+        }
     }
 
     /// Clears a flag on every node, and calls `changed` with the rows that had it. The flag must

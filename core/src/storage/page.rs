@@ -199,7 +199,10 @@ impl Page<'_> {
     /// The rows that have a flag.
     #[inline]
     pub(crate) fn flagged(&self, flag: Flag) -> RowMask {
-        self.flagged_any(flag.into())
+        match self.flags.contains(flag) {
+            true => self.flag_columns.rows(flag),
+            false => RowMask::NONE,
+        }
     }
 
     #[inline]
