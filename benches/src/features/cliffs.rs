@@ -23,7 +23,10 @@ pub(super) fn small_uses(bench: &Bench<'_>) -> Result<()> {
     let mut stages = [(); 2].map(|()| Stage::new(bench));
     writes_after_a_name(bench, &mut stages)?;
     bounds_after_an_edit(bench, &mut stages)?;
-    hiding_leaves(bench, &mut stages)
+    let mut leaves = random_leaves(&stages[0], bench.plan.nodes / 4);
+    hiding_leaves(bench, &mut stages, "hide-shuffled", &leaves)?;
+    leaves.sort_by_key(|leaf| leaf.gpu_slot());
+    hiding_leaves(bench, &mut stages, "hide-in-order", &leaves)
 }
 
 /// Up to `count` leaves, in random order. Scenes that are built alike have the same handles.
@@ -129,10 +132,14 @@ fn bounds_after_an_edit(bench: &Bench<'_>, stages: &mut [Stage; 2]) -> Result<()
     Ok(())
 }
 
-fn hiding_leaves(bench: &Bench<'_>, stages: &mut [Stage; 2]) -> Result<()> {
+fn hiding_leaves(
+    bench: &Bench<'_>,
+    stages: &mut [Stage; 2],
+    label: &str,
+    leaves: &[NodeId],
+) -> Result<()> {
     type Setter = fn(&mut NodeMut<'_>, bool);
-    let leaves = random_leaves(&stages[0], bench.plan.nodes / 4);
-    let mut by_slot = leaves.clone();
+    let mut by_slot = leaves.to_vec();
     by_slot.sort_by_key(|leaf| leaf.gpu_slot());
     let [first, second] = stages;
     let sides: [(_, Setter); 2] = [
@@ -141,11 +148,11 @@ fn hiding_leaves(bench: &Bench<'_>, stages: &mut [Stage; 2]) -> Result<()> {
     ];
     let mut sides = sides.map(|(stage, set)| (stage, set, FeedCursor::new()));
     let [shadows, hiding] = bench.race(&mut sides, |(stage, set, cursor), _| {
-        write_each(stage, &leaves, |node| set(node, true));
+        write_each(stage, leaves, |node| set(node, true));
         stage.pleach.scene.update().feed(cursor);
         let mut is_right = false;
         let time = timed(&mut || {
-            write_each(stage, &leaves, |node| set(node, false));
+            write_each(stage, leaves, |node| set(node, false));
             is_right = stage.pleach.scene.update().feed(cursor).changed() == by_slot;
         });
         ensure!(is_right, "the feed does not give the leaves");
@@ -158,7 +165,7 @@ fn hiding_leaves(bench: &Bench<'_>, stages: &mut [Stage; 2]) -> Result<()> {
         "the wrong nodes are hidden"
     );
     bench.report(
-        Row::new("hide-leaves", hiding)
+        Row::new(label, hiding)
             .over("shadows off", shadows)
             .spent_on(leaves.len()),
     );
