@@ -1,7 +1,7 @@
 //! Writes flags, and keeps the flags that descendants inherit current. Inherited flags are written
 //! over the subtree at once, and do not wait for an update.
 
-use pleach_simd::RowMask;
+use pleach_simd::{RowMask, rows_no_deeper};
 
 use super::{Flag, Flags, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
@@ -10,14 +10,26 @@ impl Storage {
     /// The flags that a row passes on to its children.
     #[inline]
     pub(super) fn inherited(&self, at: Location) -> Flags {
-        self.page(at.page()).flags_of(at.row()) & Flags::INHERITED
+        let page = self.page(at.page());
+        page.flag_columns
+            .get(at.row(), page.flags & Flags::INHERITED)
+    }
+
+    /// Whether any row of a page passes a flag on to its children.
+    #[inline]
+    pub(super) fn has_inherited_flags(&self, page: PageId) -> bool {
+        !(self[page].flags & Flags::INHERITED).is_empty()
     }
 
     /// Sets or clears a flag of a node, and updates what its descendants inherit. `present` must
     /// differ from the flag's current state.
     ///
-    /// It takes time linear in the pages that change, and calls `changed` with the affected rows of
-    /// each.
+    /// It takes time linear in the pages that change. It calls `changed` with the node's row, and
+    /// with the rows that it shows or hides.
+    ///
+    /// Scattered writes are limited by cache misses. So a leaf reads only its own page, in few enough
+    /// instructions for the misses of consecutive calls to overlap.
+    #[inline(always)]
     pub(crate) fn set_flag(
         &mut self,
         at: Location,
@@ -25,21 +37,46 @@ impl Storage {
         present: bool,
         mut changed: impl FnMut(&mut Self, PageRows),
     ) {
-        let only = RowMask::only(at.row());
-        self.flags_seen |= Flags::of(flag).under(Flags::NONE);
-        // Clear the flag for now, because `propagate_flag` skips the subtree of a node that has it.
-        self.pages
-            .get_mut(at.page())
-            .set_flags(only, flag.into(), false);
-        if let Some(in_tree) = flag.in_tree()
-            && !self.has_flag(self.location(self.parent(at)), in_tree)
-        {
-            self.propagate_flag(self.subtree(at), flag, present, &mut changed);
+        if let Some(in_tree) = flag.in_tree() {
+            // A node without the flag has the inherited form just if its parent has.
+            let is_inherited = match present {
+                true => self.has_flag(at, in_tree),
+                false => self.has_flag(self.parent_row(at), in_tree),
+            };
+            if !is_inherited {
+                if self.first_child(at).is_some() {
+                    self.pass_down(at, flag, present, &mut changed);
+                }
+                self.pages.toggle_flag(at, in_tree);
+            }
         }
-        self.pages
-            .get_mut(at.page())
-            .set_flags(only, flag.into(), present);
+        self.pages.toggle_flag(at, flag);
         changed(self, PageRows::only(at));
+    }
+
+    /// Sets or clears the inherited form of `flag` below a node.
+    #[inline(never)]
+    fn pass_down(
+        &mut self,
+        at: Location,
+        flag: Flag,
+        present: bool,
+        changed: &mut impl FnMut(&mut Self, PageRows),
+    ) {
+        if let Some(descendants) = self.descendants(at) {
+            self.propagate_flag(descendants, flag, present, changed);
+        }
+    }
+
+    /// The row of a node's parent. Most lie in the node's own page, where the depths give them with
+    /// fewer cache misses than the slot table does.
+    #[inline]
+    fn parent_row(&self, at: Location) -> Location {
+        let shallower = rows_no_deeper(self.page(at.page()).depths, self.depth(at) - 1);
+        match (shallower & RowMask::before(at.row())).last() {
+            Some(row) => Location::new(at.page(), row),
+            None => self.location(self.parent(at)),
+        }
     }
 
     /// Clears a flag on every node, and calls `changed` with the rows that had it. The flag must
@@ -54,16 +91,14 @@ impl Storage {
                     .set_flags(RowMask::ALL, flag.into(), false);
             }
         }
-        self.flags_seen -= flag.into();
     }
 
-    /// Gives new nodes the flags that their parents pass on. `nodes` must list parents before their
-    /// children.
+    /// Gives new nodes the flags that the parent of their forest passes on.
     #[cold]
-    pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId]) {
+    pub(super) fn inherit_on_spawn(&mut self, nodes: &[NodeId], inherited: Flags) {
+        self.counters.inheritances += 1;
         for node in nodes {
             let at = self.location(node.slot());
-            let inherited = self.inherited(self.location(self.parent(at)));
             let mut page = self.pages.get_mut(at.page());
             page.set_flags(RowMask::only(at.row()), inherited, true);
         }
@@ -73,6 +108,7 @@ impl Storage {
     /// move under `parent`.
     #[cold]
     pub(super) fn inherit_from(&mut self, span: Span, parent: Location) {
+        self.counters.inheritances += 1;
         let old = self.inherited(self.location(self.parent(span.first)));
         let new = self.inherited(parent);
         for flag in Flag::HERITABLE {
@@ -86,7 +122,8 @@ impl Storage {
     }
 
     /// Sets or clears the inherited form of `flag` over a span. It skips the subtrees of nodes that
-    /// have `flag` themselves, since those inherit it either way.
+    /// have `flag` themselves, since those inherit it either way. It calls `changed` with the rows
+    /// that this shows or hides: a clip above a node is no part of the node's own state.
     fn propagate_flag(
         &mut self,
         span: Span,
@@ -97,6 +134,7 @@ impl Storage {
         let Some(in_tree) = flag.in_tree() else {
             return;
         };
+        self.counters.inheritances += 1;
         let mut next = Some(span.first);
         while let Some(first) = next {
             let page = first.page();
@@ -106,13 +144,15 @@ impl Storage {
             self.pages
                 .get_mut(page)
                 .set_flags(reached, in_tree.into(), present);
-            changed(
-                self,
-                PageRows {
-                    page,
-                    rows: reached,
-                },
-            );
+            if Flags::NOT_SHOWN.contains(in_tree) {
+                changed(
+                    self,
+                    PageRows {
+                        page,
+                        rows: reached,
+                    },
+                );
+            }
             next = match stop {
                 Some(row) => self.after_subtree_in(span, Location::new(page, row)),
                 None => self.next_page_of(span, page).map(|id| self.first_in(id)),

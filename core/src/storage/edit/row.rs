@@ -144,7 +144,6 @@ impl Storage {
         extras.flags = extras.flags.under(inherited);
         // Occlusion is the result of a test of the original, which says nothing about the copy.
         extras.flags -= Flag::Occluded.into();
-        self.flags_seen |= extras.flags;
         self.is_large_world |= extras.optional.is_some_and(|all| all.precise.is_some());
 
         self.write_extras(at, &extras);
@@ -192,6 +191,7 @@ impl Storage {
         let mut page = self.pages.get_mut(at.page());
         page.set_flags(RowMask::only(at.row()), extras.flags, true);
         if let Some(optional) = &extras.optional {
+            page.header.may_have_values = true;
             let columns = page.header.optional.get_or_insert_default();
             columns.set(at.row(), optional);
             if optional.matrix.is_some() || optional.precise.is_some() {
