@@ -48,13 +48,15 @@ impl Reader {
     /// Finds what has changed since the last read. `geometry_slots` is how many the scene has.
     #[inline]
     pub(crate) fn read(&mut self, storage: &Storage, changes: &Changes, geometry_slots: usize) {
+        // The first read lists every node as added, and so long a list is rarely needed again. Room for
+        // as many as the last read removed is, in a scene that replaces its nodes.
         self.added.clear();
+        release_excess(&mut self.added, self.removed.len().max(storage.len() / 16));
         self.removed.clear();
         self.vacated.clear();
         self.pages.clear();
         self.geometries.clear();
-        // The first read lists every node as added, and so long a list is rarely needed again.
-        release_excess(&mut self.added, storage.len() / 16);
+
         self.known_geometries = self.known_geometries.max(geometry_slots);
 
         changes.watching.start(Watchers::FEED);
