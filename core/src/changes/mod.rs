@@ -489,8 +489,14 @@ impl Changes {
         }
     }
 
-    /// An update has posed the skins of the rows whose boxes are stale here.
-    pub(crate) fn posed(&mut self, storage: &mut Storage, pages: impl Iterator<Item = StaleRows>) {
+    /// An update has posed the skins of the rows whose boxes are stale here, and `flipped` are those whose
+    /// winding that has changed.
+    pub(crate) fn posed(
+        &mut self,
+        storage: &mut Storage,
+        pages: impl Iterator<Item = StaleRows>,
+        flipped: impl Iterator<Item = Location>,
+    ) {
         if !self.watching.any(Watchers::FEED | Watchers::MOTION) {
             return;
         }
@@ -501,6 +507,7 @@ impl Changes {
             }
             Self::mark(storage, part, Changed::BOUNDS | Changed::PALETTE);
         }
+        flipped.for_each(|at| Self::mark(storage, PageRows::only(at), Changed::STATE));
     }
 
     /// Queues something that went wrong where no caller could be given an error.

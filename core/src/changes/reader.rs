@@ -145,15 +145,11 @@ impl Reader {
     /// Takes the marks that are by row.
     #[inline]
     fn take_pages(&mut self, storage: &Storage, marks: &mut Marks) {
-        let mut with_matrix = Changed::NONE;
-        if storage.history.motion.is_none() {
-            with_matrix = with_matrix | Changed::PREVIOUS_MATRIX;
-        }
-        // The record of a stale node has the winding of its coming matrix. An update compares the
-        // new winding with that of the stored matrix, and so cannot tell what the reader has seen.
-        if std::mem::replace(&mut self.was_partial, !storage.is_clean()) {
-            with_matrix = with_matrix | Changed::STATE;
-        }
+        // Without motion, a node's previous matrix is its present one.
+        let is_motionless = storage.history.motion.is_none();
+        // The record of a stale node has the winding that it is about to get. An update compares the new
+        // winding with the stored one, and so cannot tell what the reader has seen.
+        let may_know_winding = std::mem::replace(&mut self.was_partial, !storage.is_clean());
         let attached = storage.attached_in();
         marks.drain_pages(|mut changed, drawable| {
             let mut rows = changed.with(Changed::ALL);
@@ -165,7 +161,15 @@ impl Reader {
                 rows &= attached(changed.page);
             }
             if rows != RowMask::NONE {
-                changed.add(changed.with(Changed::MATRIX), with_matrix);
+                if is_motionless {
+                    changed.add(changed.with(Changed::MATRIX), Changed::PREVIOUS_MATRIX);
+                }
+                if may_know_winding {
+                    changed.add(
+                        changed.with(Changed::MATRIX | Changed::PALETTE),
+                        Changed::STATE,
+                    );
+                }
                 changed.kinds.iter_mut().for_each(|kind| *kind &= rows);
                 self.pages.push(changed);
             }

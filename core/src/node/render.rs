@@ -14,10 +14,10 @@ impl<'a> NodeRef<'a> {
     /// It costs what a [world matrix](Self::world_matrix) does, and a step for each joint before
     /// that one.
     pub fn is_mirrored(&self) -> bool {
-        let skinned = self
-            .skin()
-            .and_then(|skin| skin.first_moving_matrix(self.storage()));
-        skinned.unwrap_or_else(|| self.world_matrix()).mirrors()
+        match self.skin() {
+            Some(skin) => skin.is_mirrored(self.storage(), self.at),
+            None => self.world_matrix().mirrors(),
+        }
     }
 
     /// Its world matrix at the last [end of a frame](Scene::end_frame).

@@ -179,8 +179,7 @@ impl GpuState {
 }
 
 impl GpuRecord for GpuState {
-    // The winding of a skinned node comes from its palette.
-    const DEPENDS_ON: Changed = Changed::STATE.union(Changed::PALETTE);
+    const DEPENDS_ON: Changed = Changed::STATE;
 
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::patch::{Palettes, PreviousPalettes, Records};
-use crate::storage::ChangedRows;
+use crate::storage::{ChangedRows, PageRows};
 use crate::tables::{PaletteId, SideTable};
 use crate::{Affine, Changed, Feed, FeedCursor, Frame, GpuRecord, NodeId, Patch};
 
@@ -44,10 +44,11 @@ impl<'a> Frame<'a> {
             for changed in &cursor.reader.pages {
                 let rows = changed.with(Changed::PALETTE);
                 if !rows.is_empty() {
-                    let page = storage.page(changed.page);
-                    let meshes = (rows & page.skinned()).into_iter();
-                    let palettes = meshes.filter_map(|row| skins.palette_of(page.ids[row].slot()));
-                    cursor.sorter.extend(palettes.map(PaletteId::index));
+                    let part = PageRows {
+                        page: changed.page,
+                        rows,
+                    };
+                    skins.for_each_palette(storage, part, |id| cursor.sorter.insert(id.index()));
                 }
             }
             cursor

@@ -88,7 +88,7 @@ impl Scene {
         if stats.skins_changed > 0 {
             let mut plan = updater.plan_skin_bounds(storage, scope);
             plan.run(storage, params);
-            changes.posed(storage, plan.stale_rows());
+            changes.posed(storage, plan.stale_rows(), plan.flipped_meshes());
             clock.ended(|times| &mut times.skin_bounds);
         }
 

@@ -236,6 +236,15 @@ impl Binding {
         Affine::from_rows(self.blocks[index / LANES].inverse_binds[index % LANES])
     }
 
+    /// The index of the first joint that moves a vertex.
+    #[inline]
+    pub(crate) fn first_moving(&self) -> Option<usize> {
+        let first = |(column, masks): (usize, &JointMasks)| {
+            Some(column * ROWS + (masks.within | masks.any).first()?)
+        };
+        self.masks.iter().enumerate().find_map(first)
+    }
+
     /// Rebuilds the joint at `index`, on the given node.
     pub(crate) fn joint(&self, index: usize, node: NodeId) -> Joint {
         let (block, masks) = (&self.blocks[index / LANES], self.masks[index / ROWS]);

@@ -39,15 +39,19 @@ impl Skin {
         self.nodes.iter().enumerate().map(entry)
     }
 
-    /// The palette's matrix for the first living joint that moves a vertex.
-    pub(crate) fn first_moving_matrix(&self, storage: &Storage) -> Option<Affine> {
+    /// Whether `mesh` is drawn as its mirror image. The first living joint that moves a vertex decides, and
+    /// without one, the mesh's own matrix.
+    pub(crate) fn is_mirrored(&self, storage: &Storage, mesh: Location) -> bool {
         let mut moving = self
             .joints()
             .filter(|joint| joint.bounds != JointBounds::Nothing);
-        moving.find_map(|joint| {
+        let first = moving.find_map(|joint| {
             let at = storage.locate(joint.node()).ok()?;
             Some(world_matrix(storage, at) * joint.inverse_bind())
-        })
+        });
+        first
+            .unwrap_or_else(|| world_matrix(storage, mesh))
+            .mirrors()
     }
 
     /// The world box that an update would give `mesh`, or `None` if that box is not finite.

@@ -183,6 +183,7 @@ impl Updater {
         kernels: Kernels,
     ) -> Plan<'_> {
         self.jobs.clear();
+        self.posed.clear();
         let (stats, subtree) = match scope {
             Scope::Scene => {
                 let stats = kernels.with_instructions(
@@ -254,7 +255,7 @@ impl Updater {
                 || task.store_skin_bounds(inputs, posed),
             ),
         });
-        self.posed.clear();
+
         storage.pages.worlds = worlds;
         task_count
     }
@@ -285,6 +286,7 @@ impl Updater {
     /// Clears the tasks' ancestor caches, and frees scratch space that only a larger scene needed.
     pub(crate) fn fit_to(&mut self, storage: &Storage) {
         release_excess(&mut self.marked, storage.pages.in_use());
+        self.posed.truncate(storage.len());
         release_excess(&mut self.posed, storage.len());
         release_excess(&mut self.ancestors, storage.pages.in_use());
         self.jobs.truncate(storage.pages.in_use());

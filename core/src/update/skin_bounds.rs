@@ -21,12 +21,14 @@ use crate::base::lookahead;
 use crate::base::memory::push_compact;
 use crate::storage::{Location, PageRange, Storage};
 
-/// A mesh's new world box. It is [`Bounds::ABSENT`] if the mesh has no geometry, or if the box is not
-/// finite.
+/// What posing has made of a mesh.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PosedMesh {
     pub(super) at: Location,
+    /// Its world box. It is [`Bounds::ABSENT`] if the mesh has no geometry, or if the box is not finite.
     pub(super) bounds: Bounds,
+    /// Whether its winding differs from that of its last pose.
+    pub(super) has_flipped: bool,
 }
 
 impl Updater {
@@ -52,6 +54,14 @@ impl Updater {
             },
             updater: self,
         }
+    }
+}
+
+impl Plan<'_> {
+    /// The posed meshes whose winding has changed.
+    pub(crate) fn flipped_meshes(&self) -> impl Iterator<Item = Location> {
+        let flipped = self.updater.posed.iter().filter(|mesh| mesh.has_flipped);
+        flipped.map(|mesh| mesh.at)
     }
 }
 

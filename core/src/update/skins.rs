@@ -31,15 +31,18 @@ use crate::base::lookahead;
 use crate::base::threads::Work;
 use crate::storage::{Location, Storage};
 use crate::tables::{JointMasks, Palette, PaletteId, Skins};
-use crate::{Aabb, Skin};
+use crate::{Aabb, Affine, Skin};
 
 /// The longest palette that is streamed, in blocks. Its scratch space is on the stack.
 const STREAMED_BLOCKS: usize = 32;
 
 /// Holds the place of a mesh that is not stale. No mesh is in the row of the first hidden root.
 fn not_posed(storage: &Storage) -> PosedMesh {
-    let (at, bounds) = (storage.everything().first, Bounds::ABSENT);
-    PosedMesh { at, bounds }
+    PosedMesh {
+        at: storage.everything().first,
+        bounds: Bounds::ABSENT,
+        has_flipped: false,
+    }
 }
 
 impl Updater {
@@ -240,10 +243,7 @@ impl Poser<'_> {
                     );
                     palette.blocks = blocks;
                     palette.has_moved = false;
-                    palette
-                        .meshes
-                        .iter_mut()
-                        .for_each(|mesh| mesh.is_stale = false);
+
                     if let Some(later) = later {
                         streamer.copy(&scratch[..palette.blocks.len()], &mut palette.blocks, later);
                     }
@@ -294,7 +294,7 @@ impl Poser<'_> {
     #[inline(always)]
     fn pose(
         &mut self,
-        palette: &Palette,
+        palette: &mut Palette,
         uses_stored: bool,
         blocks: &mut [[Matrix; LANES]],
         posed: &mut [PosedMesh],
@@ -302,15 +302,15 @@ impl Poser<'_> {
     ) {
         let (storage, local_boxes) = (self.storage, self.params.local_boxes);
         let mut first: Option<(StaleMesh<'_>, Bounds)> = None;
-        for (mesh, posed) in palette.meshes.iter().zip(posed) {
-            if !(palette.has_moved || mesh.is_stale) {
+        for (entry, posed) in palette.meshes.iter_mut().zip(posed) {
+            if !(mem::take(&mut entry.is_stale) || palette.has_moved) {
                 continue;
             }
-            let at = storage.location(mesh.node);
+            let at = storage.location(entry.node);
             let local = &local_boxes[storage.geometry(at).index()];
             let mesh = StaleMesh {
                 at,
-                skin: &mesh.skin,
+                skin: &entry.skin,
                 local,
             };
             let bounds = match first {
@@ -326,7 +326,17 @@ impl Poser<'_> {
                 Some(_) => self.box_from(mesh, blocks),
             };
             let bounds = bounds.unwrap_or_else(|| self.box_from_current(mesh));
-            *posed = PosedMesh { at, bounds };
+            let first_moving = mesh.skin.binding.first_moving().filter(|_| uses_stored);
+            let is_mirrored = match first_moving {
+                Some(joint) => Affine::from_rows(blocks.as_flattened()[joint]).mirrors(),
+                None => mesh.skin.is_mirrored(storage, at),
+            };
+            let has_flipped = mem::replace(&mut entry.is_mirrored, is_mirrored) != is_mirrored;
+            *posed = PosedMesh {
+                at,
+                bounds,
+                has_flipped,
+            };
             first.get_or_insert((mesh, bounds));
         }
     }

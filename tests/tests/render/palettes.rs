@@ -1,6 +1,6 @@
 //! Palettes that are shared, and their places in a renderer's buffer.
 
-use pleach::{Affine, FeedCursor, GpuRecord, GpuSkin, Joint, NodeId, Scene, Skin};
+use pleach::{Affine, FeedCursor, GpuRecord, GpuSkin, GpuState, Joint, NodeId, Scene, Skin};
 
 use crate::stage::*;
 use crate::upload::indexes;
@@ -134,5 +134,32 @@ fn only_the_palettes_that_moved_are_sent_and_previous_ones_catch_up() -> Outcome
     scene.node_mut(bones[3])?.teleport();
     assert_eq!(heights(&mut scene).1, [50.0, 50.0]);
     assert_eq!(scene.update().previous_palette(walking)?.count(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_pose_sends_the_state_of_its_meshes_only_if_their_winding_flips() -> Outcome {
+    let (mut scene, cursor) = (Scene::new(), &mut FeedCursor::drawable());
+    let bones = joints(&mut scene, 2);
+    let follows_first = skinned(&mut scene, plain(&bones));
+    let idle_first = Joint::new(bones[0]).with_bounds(None);
+    let follows_second = skinned(&mut scene, [idle_first, Joint::new(bones[1])]);
+    scene.update().upload(cursor);
+    let steps = [
+        (0, 2.0, None),
+        (0, -1.0, Some(follows_first)),
+        (0, -2.0, None),
+        (1, -1.0, Some(follows_second)),
+    ];
+    for (bone, scale, flipped) in steps {
+        scene.node_mut(bones[bone])?.set_scale([scale; 3]);
+        let upload = scene.update().upload(cursor);
+        let flipped = Vec::from_iter(flipped.map(NodeId::gpu_slot));
+        assert_eq!(
+            indexes(upload.records::<GpuState>()),
+            flipped,
+            "{bone} {scale}"
+        );
+    }
     Ok(())
 }

@@ -75,6 +75,36 @@ impl Skins {
         &self.palettes[id.index()]
     }
 
+    /// Visits the palettes of the meshes among some rows. One may come several times.
+    #[inline]
+    pub(crate) fn for_each_palette(
+        &self,
+        storage: &Storage,
+        part: PageRows,
+        visit: impl FnMut(PaletteId),
+    ) {
+        // Until the update, the rows of a page may have moved since its entries were worked out.
+        match self
+            .page_users
+            .cached(part.page)
+            .filter(|_| storage.is_clean())
+        {
+            Some(entries) => {
+                let wanted = entries
+                    .iter()
+                    .filter(|rows| !(rows.meshes & part.rows).is_empty());
+                wanted.map(|rows| rows.palette).for_each(visit);
+            }
+            None => {
+                let page = storage.page(part.page);
+                let meshes = (part.rows & page.skinned()).into_iter();
+                meshes
+                    .filter_map(|row| self.palette_of(page.ids[row].slot()))
+                    .for_each(visit);
+            }
+        }
+    }
+
     /// The end of the furthest palette in a renderer's buffer.
     pub(crate) fn buffer_len(&self) -> u32 {
         self.buffer.end()
@@ -143,6 +173,7 @@ impl Skins {
             skin,
 
             is_stale: false,
+            is_mirrored: false,
         });
         self.page_users.invalidate(storage.location(node).page());
     }

@@ -111,6 +111,13 @@ impl PageUsers {
         }
     }
 
+    /// A page's entries, if they were right at the last update and no skin has changed them since.
+    #[inline]
+    pub(super) fn cached(&self, page: PageId) -> Option<&[PaletteRows]> {
+        let cached = self.0.get(page.index())?;
+        cached.is_valid.then_some(&cached.entries)
+    }
+
     /// A page's entries. `palette_of` gives the palette of a mesh.
     #[inline]
     pub(super) fn get(
