@@ -12,7 +12,8 @@
 //! | `component_changed` | | | | | | ✓ | |
 //! | `spawned` | | ✓ | | | ✓ | | |
 //! | `relocating` | | ✓ | | ✓ | | | |
-//! | `reparented` | ✓ | ✓ | | | ✓ | ✓ | |
+//! | `reparented` | ✓ | | | | ✓ | ✓ | |
+//! | `rehomed` | | ✓ | | | | | |
 //! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `restoring` | ✓ | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `teleported`, `posed` | | ✓ | ✓ | | | | |
@@ -279,58 +280,40 @@ impl Changes {
         self.removals.roll_back(checkpoint);
     }
 
-    /// A node has got another parent, or is about to.
+    /// Some nodes have got another parent, or are about to. `moves` is iterated only if a consumer
+    /// is watching. The caller also reports their subtrees as [rehomed](Self::rehomed).
     #[inline]
     pub(crate) fn reparented(
         &mut self,
-        storage: &mut Storage,
+        storage: &Storage,
         listeners: &Listeners,
-        reparent: Reparent,
+        moves: impl IntoIterator<Item = Reparent>,
     ) {
         self.edited();
-        if self.is_reparenting_watched(listeners) {
-            self.record_reparent(storage, listeners, reparent);
+        if self
+            .watching
+            .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS)
+            || self.is_hierarchy_watched(listeners)
+        {
+            for reparent in moves {
+                self.record_reparent(storage, listeners, reparent);
+            }
         }
     }
 
-    /// The children of the node at `parent` are about to become children of `to`.
-    pub(crate) fn children_reparented(
-        &mut self,
-        storage: &mut Storage,
-        listeners: &Listeners,
-        parent: Location,
-        to: Slot,
-    ) {
-        self.edited();
-        let is_watched = self.is_reparenting_watched(listeners);
-        let mut next = storage.first_child(parent).filter(|_| is_watched);
-        while let Some(child) = next {
-            let (node, from) = (storage.slot(child), storage.slot(parent));
-            self.record_reparent(storage, listeners, Reparent { node, from, to });
-            next = storage.next_sibling(child);
-        }
-    }
-
-    #[inline(always)]
-    fn is_reparenting_watched(&self, listeners: &Listeners) -> bool {
-        let watchers = Watchers::WORLD_VERSIONS | Watchers::FEED | Watchers::PROPAGATIONS;
-        self.watching.any(watchers) || self.is_hierarchy_watched(listeners)
-    }
-
-    #[cold]
-    fn record_reparent(
-        &mut self,
-        storage: &mut Storage,
-        listeners: &Listeners,
-        reparent: Reparent,
-    ) {
+    /// The nodes of a span have got other ancestors, or are about to. They may then be shown where they
+    /// were hidden, or the other way round.
+    #[inline]
+    pub(crate) fn rehomed(&self, storage: &mut Storage, span: Span) {
         if self.watching.any(Watchers::FEED) {
-            // Under its new parent, the subtree may be shown where it was hidden, or the other way.
-            let subtree = storage.subtree(storage.location(reparent.node));
-            storage.for_each_page(subtree, |storage, part| {
+            storage.for_each_page(span, |storage, part| {
                 Self::mark(storage, part, Changed::STATE)
             });
         }
+    }
+
+    #[cold]
+    fn record_reparent(&mut self, storage: &Storage, listeners: &Listeners, reparent: Reparent) {
         if self.watching.any(Watchers::WORLD_VERSIONS) {
             self.versions.mark_moved(reparent.node);
         }

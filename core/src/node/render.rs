@@ -74,7 +74,8 @@ impl NodeMut<'_> {
     /// transform counts for its children alone. It needs geometry to have a box at all. A joint
     /// that is despawned later leaves its vertices where they would be without a skin.
     ///
-    /// Nodes whose skins have the same joints and inverse bind matrices share one palette.
+    /// Nodes whose skins have the same joints and inverse bind matrices share one palette. An update
+    /// that poses one of them also takes a short step for each of the others.
     ///
     /// # Errors
     /// [`Error::DeadNode`] for a joint, and [`Error::InvalidBounds`] for a joint's box.

@@ -34,7 +34,9 @@ impl FeedCursor {
     /// A cursor that has seen nothing, and follows only the attached nodes that have geometry. Joints
     /// and groups then cost no upload.
     ///
-    /// To this cursor, a node that gets geometry is added, and one that loses it is removed.
+    /// To this cursor, a node that gets geometry is added, and one that loses it is removed. An
+    /// [upload](Frame::upload) keeps the slots of the other nodes at zero. [`Frame::records`] knows of no
+    /// cursor, and gives their true records, which this cursor will not keep current.
     pub fn drawable() -> Self {
         let mut cursor = Self::default();
         cursor.reader.is_drawable_only = true;

@@ -44,15 +44,20 @@ use crate::{Affine, Changed, Error, Frame, NodeRef, Scene};
 /// }
 /// ```
 pub trait GpuRecord: Pod + Send + Sync {
-    /// What the record is made from. An [upload](crate::Upload::records) writes it again only if one of
+    /// What the record is made from. An [upload](crate::Upload::records) writes it again if one of
     /// these has changed, or its node is added or [marked](crate::NodeMut::mark_changed).
     const DEPENDS_ON: Changed = Changed::ALL;
 
     /// A node's record. The library's own records cost what the node's [world
     /// matrix](NodeRef::world_matrix) or its [own box](NodeRef::own_world_bounds) does.
     ///
-    /// A large upload calls it on several threads, in no particular order.
+    /// A large [`Patch`](crate::Patch) calls it on several threads, in no particular order.
     fn of(node: NodeRef<'_>) -> Self;
+
+    /// Whether it is one of the library's records, whose `of` can run on any thread. A caller's may read a
+    /// thread-local, which [`Frame::write_records`] has to keep working.
+    #[doc(hidden)]
+    const IS_BUILT_IN: bool = false;
 
     /// A function from a row of a page to its record, which finds the page's columns only once.
     #[doc(hidden)]
@@ -72,6 +77,7 @@ pub struct RecordPage<'a> {
 
 impl GpuRecord for Affine {
     const DEPENDS_ON: Changed = Changed::MATRIX;
+    const IS_BUILT_IN: bool = true;
 
     #[inline(always)]
     fn of_rows(page: RecordPage<'_>) -> impl Fn(usize) -> Self {
@@ -92,6 +98,7 @@ pub struct PreviousMatrix(pub Affine);
 
 impl GpuRecord for PreviousMatrix {
     const DEPENDS_ON: Changed = Changed::PREVIOUS_MATRIX;
+    const IS_BUILT_IN: bool = true;
 
     #[inline(always)]
     fn of_rows(page: RecordPage<'_>) -> impl Fn(usize) -> Self {
@@ -124,6 +131,7 @@ pub struct GpuBounds {
 
 impl GpuRecord for GpuBounds {
     const DEPENDS_ON: Changed = Changed::BOUNDS;
+    const IS_BUILT_IN: bool = true;
 
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
@@ -180,6 +188,7 @@ impl GpuState {
 
 impl GpuRecord for GpuState {
     const DEPENDS_ON: Changed = Changed::STATE;
+    const IS_BUILT_IN: bool = true;
 
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
@@ -224,6 +233,7 @@ pub struct GpuSkin {
 
 impl GpuRecord for GpuSkin {
     const DEPENDS_ON: Changed = Changed::PALETTE;
+    const IS_BUILT_IN: bool = true;
 
     #[inline]
     fn of(node: NodeRef<'_>) -> Self {
@@ -296,7 +306,8 @@ impl Frame<'_> {
     }
 
     /// Writes the [records](Self::records) of some slots one after another, and never reads
-    /// `staging`, which may be mapped GPU memory. It shares many slots between threads.
+    /// `staging`, which may be mapped GPU memory. For the library's own records, it shares many slots
+    /// between threads.
     ///
     /// # Errors
     /// [`Error::StagingLength`], unless it has room for just that many.
@@ -323,10 +334,13 @@ impl Frame<'_> {
                 .slots
                 .extend(slots.take(staging.len()).map(|slot| *slot.borrow()));
             let work = SlotRecords {
-                tasks: scene
-                    .threads
-                    .task_count(scratch.slots.len())
-                    .min(scratch.slots.len()),
+                tasks: match R::IS_BUILT_IN {
+                    true => scene
+                        .threads
+                        .task_count(scratch.slots.len())
+                        .min(scratch.slots.len()),
+                    false => 1,
+                },
                 slots: &scratch.slots,
                 staging,
             };

@@ -6,7 +6,7 @@ use pleach_simd::prefetch;
 
 use crate::base::lookahead;
 use crate::base::memory::release_excess;
-use crate::changes::Reparent;
+use crate::changes::{Reparent, Watchers};
 use crate::storage::{Destination, Location, PageRows, Storage};
 use crate::types::Slot;
 use crate::{Authority, Error, NodeId, Scene, Transform};
@@ -122,12 +122,16 @@ impl Scene {
         let mut undo = mem::take(&mut self.undo);
         let outcome = self.try_reparents(moves, &mut undo);
         if outcome.is_ok() {
-            for Undo { reparent, .. } in undo.drain(..) {
+            for &Undo { reparent, .. } in &undo {
                 self.storage
                     .mark_moved(self.storage.location(reparent.node));
                 self.changes
-                    .reparented(&mut self.storage, &self.tables.listeners, reparent);
+                    .reparented(&self.storage, &self.tables.listeners, [reparent]);
             }
+            if self.changes.is_watched_by(Watchers::FEED) {
+                self.report_rehomed(&mut undo);
+            }
+            undo.clear();
         } else {
             for step in undo.drain(..).rev() {
                 self.undo_reparent(step);
@@ -143,6 +147,27 @@ impl Scene {
         self.undo = undo;
         self.finish_edit();
         outcome
+    }
+
+    /// Reports the subtrees that a batch has moved, and reorders its log. They may have ended up inside
+    /// each other, so it reports only the outermost: all of them could take quadratic time.
+    #[cold]
+    fn report_rehomed(&mut self, moves: &mut [Undo]) {
+        let storage = &mut self.storage;
+        moves.sort_unstable_by(|a, b| {
+            storage.compare(
+                storage.location(a.reparent.node),
+                storage.location(b.reparent.node),
+            )
+        });
+        let mut outermost = None;
+        for step in moves {
+            let root = storage.location(step.reparent.node);
+            if outermost.is_none_or(|span| !storage.covers(span, root)) {
+                let subtree = *outermost.insert(storage.subtree(root));
+                self.changes.rehomed(storage, subtree);
+            }
+        }
     }
 
     /// Makes the moves in order until one fails, and logs each in `undo`. The caller marks the

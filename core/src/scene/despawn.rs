@@ -1,5 +1,6 @@
 //! Removing nodes.
 
+use crate::changes::Reparent;
 use crate::storage::{ATTACHED, DETACHED, Location, Span};
 use crate::tables::SideTable;
 use crate::{Cause, Error, NodeId, Scene};
@@ -72,8 +73,15 @@ impl Scene {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
         self.storage.mark_children_moved(parent);
+        let storage = &self.storage;
+        let moves = storage.children(parent).map(|child| Reparent {
+            node: storage.slot(child),
+            from: storage.slot(parent),
+            to: root,
+        });
         self.changes
-            .children_reparented(&mut self.storage, &self.tables.listeners, parent, root);
+            .reparented(storage, &self.tables.listeners, moves);
+        self.changes.rehomed(&mut self.storage, descendants);
         let to = self.storage.end_of(self.storage.location(root));
         self.storage.relocate(descendants, to);
     }

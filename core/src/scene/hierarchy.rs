@@ -216,7 +216,8 @@ impl Scene {
         } else {
             self.storage.mark_moved(root);
             self.changes
-                .reparented(&mut self.storage, &self.tables.listeners, reparent);
+                .reparented(&self.storage, &self.tables.listeners, [reparent]);
+            self.changes.rehomed(&mut self.storage, checked.subtree);
         }
         self.relocate(checked);
     }

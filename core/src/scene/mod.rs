@@ -66,7 +66,7 @@ pub struct Scene {
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
     pub(crate) threads: Threads,
-    /// Identifies this scene to its snapshots and feed cursors.
+    /// Identifies this scene to its snapshots.
     pub(crate) key: SceneKey,
     updater: Updater,
     /// What the last update that a caller asked for did.

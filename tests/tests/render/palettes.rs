@@ -163,3 +163,25 @@ fn a_pose_sends_the_state_of_its_meshes_only_if_their_winding_flips() -> Outcome
     }
     Ok(())
 }
+
+#[test]
+fn shrinking_gives_back_the_tables_of_a_crowd_that_has_gone() -> Outcome {
+    let memory_with = |passing: usize, is_skinned: bool| {
+        let mut scene = Scene::new();
+        let bones = joints(&mut scene, 1 + passing);
+        let meshes = scene.field(bones.len(), |_| [0.0; 3]);
+        for (&mesh, &bone) in meshes.iter().zip(&bones).filter(|_| is_skinned) {
+            scene
+                .node_mut(mesh)?
+                .set_skin(Some(Skin::new([Joint::new(bone)])))?;
+        }
+        scene.update();
+        scene.despawn_tree_batch(&[&meshes[1..], &bones[1..]].concat())?;
+        scene.shrink_to_fit();
+        Ok::<_, pleach::Error>(scene.memory_usage())
+    };
+    // What stays is the index from joints to palettes, of 4 bytes a slot.
+    let for_skins = memory_with(10_000, true)? - memory_with(10_000, false)?;
+    assert!(for_skins < 8 * 10_000, "{for_skins}");
+    Ok(())
+}

@@ -1,11 +1,13 @@
 //! What an upload sends, and what it leaves out.
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
 use pleach::{
-    Affine, Changed, Error, FeedCursor, GpuBounds, GpuRecord, GpuState, NodeId, NodeRef, Patch,
-    PreviousMatrix, Scene,
+    Affine, Changed, Error, FeedCursor, GpuBounds, GpuRecord, GpuState, Helper, JobSystem, NodeId,
+    NodeRef, Patch, PreviousMatrix, Scene,
 };
 
 use crate::stage::*;
@@ -278,4 +280,54 @@ fn stages_are_timed_only_on_request() {
     assert_eq!([times.palettes, times.skin_bounds], [Duration::ZERO; 2]);
     scene.update();
     assert_eq!(scene.stage_times(), Some(times));
+}
+
+#[test]
+fn write_records_makes_a_callers_records_on_the_calling_thread() -> Outcome {
+    thread_local!(static TINT: Cell<u32> = const { Cell::new(0) });
+
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    #[repr(C)]
+    struct Tinted(u32);
+
+    impl GpuRecord for Tinted {
+        fn of(_: NodeRef<'_>) -> Self {
+            Self(TINT.get())
+        }
+    }
+
+    /// Runs each helper to its end at once, so that it takes every task that is left.
+    struct Eager;
+
+    impl JobSystem for Eager {
+        fn threads(&self) -> usize {
+            2
+        }
+
+        fn spawn(&self, helper: Helper) {
+            std::thread::spawn(|| helper.run()).join().unwrap();
+        }
+    }
+
+    let (mut scene, mut staging) = (Scene::new(), vec![Tinted(0); 40_000]);
+    scene.set_job_system(Some(Arc::new(Eager)));
+    scene.field(staging.len(), |_| [0.0; 3]);
+    TINT.set(7);
+    scene.update().write_records(0..40_000, &mut staging)?;
+    assert!(staging.iter().all(|record| record.0 == 7));
+    Ok(())
+}
+
+#[test]
+fn a_batch_of_moves_sends_the_state_of_each_node_that_it_shows() -> Outcome {
+    let (mut scene, cursor) = (Scene::new(), &mut FeedCursor::new());
+    let [hidden, _bystander] = [(); 2].map(|()| scene.spawn(None).unwrap());
+    let branch = scene.spawn(Some(hidden))?;
+    let [first, second] = [(); 2].map(|()| scene.spawn(Some(branch)).unwrap());
+    scene.node_mut(hidden)?.set_visible(false);
+    scene.update().upload(cursor);
+    scene.set_parent_batch(&[(first, None), (branch, Some(first))])?;
+    let states = indexes(scene.update().upload(cursor).records::<GpuState>());
+    assert_eq!(states, [branch, first, second].map(NodeId::gpu_slot));
+    Ok(())
 }

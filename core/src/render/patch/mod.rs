@@ -37,7 +37,8 @@ use crate::{Error, FeedCursor, Scene};
 ///
 /// Bind just the first [`len`](Patch::len) indexes and elements, since the shader works out the size of an
 /// element from those two lengths. Its entry point is `scatter`. Dispatch any number of workgroups along x
-/// alone; one for each 256 bytes of elements gives each invocation one word.
+/// alone: one for each 256 bytes of elements, up to the device's limit, is plenty. Skip an empty patch, since
+/// a binding cannot be empty.
 pub const SCATTER_WGSL: &str = include_str!("scatter.wgsl");
 
 /// The elements of one buffer that have changed, from an [`Upload`](crate::Upload).

@@ -81,6 +81,7 @@ impl Storage {
                 let rows = self[page].live;
                 self.lift_history(PageRows { page, rows });
             }
+            self.history.release_masks();
         }
         let mut old = mem::take::<Arena>(&mut self.pages);
         self.pages

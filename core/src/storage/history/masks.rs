@@ -90,6 +90,11 @@ impl<const N: usize> PageMasks<N> {
         }
     }
 
+    /// Frees the memory of sets that are all empty.
+    pub(super) fn release(&mut self) {
+        *self = Self::with_room(0);
+    }
+
     /// Each page's rows that are in any set.
     pub(super) fn occupied(&self) -> impl Iterator<Item = (PageId, RowMask)> {
         let any = |masks: &[RowMask; N]| masks.iter().fold(RowMask::NONE, |all, &mask| all | mask);

@@ -90,6 +90,17 @@ impl History {
         }
     }
 
+    /// Frees the masks, once every row's history has been lifted.
+    pub(super) fn release_masks(&mut self) {
+        let (motion, marks) = self.parts_mut();
+        if let Some(motion) = motion {
+            motion.masks.release();
+        }
+        if let Some(marks) = marks {
+            marks.masks.release();
+        }
+    }
+
     /// Follows a page that has got another id.
     pub(super) fn rename(&mut self, old: PageId, new: PageId) {
         let (motion, marks) = self.parts_mut();

@@ -155,7 +155,7 @@ impl Skins {
 
     fn add(&mut self, storage: &Storage, node: Slot, skin: Skin) {
         let hash = skin.palette_hash();
-        let is_whole = living_joints(&skin, storage).count() == skin.nodes.len();
+        let is_whole = skin.check_joints(storage).is_ok() && !skin.nodes.is_empty();
         let fits = |other: &Joinable| {
             is_whole && skin.has_palette_of(&self.palette(other.palette).meshes[0].skin)
         };
@@ -211,8 +211,8 @@ impl Skins {
     fn split_broken(&mut self, storage: &mut Storage) {
         let mut broken = mem::take(&mut self.broken);
         broken.drain(|index| {
-            // The entry may have gone to another palette since.
-            let meshes = &self.palettes[index].meshes;
+            // The entry may have been freed since, or gone to another palette.
+            let meshes = self.palettes.get(index).map_or(&[][..], |all| &all.meshes);
             let has_dead_joint = |mesh: &Mesh| mesh.skin.check_joints(storage).is_err();
             if !meshes.first().is_some_and(has_dead_joint) {
                 return;
@@ -356,6 +356,23 @@ impl SideTable for Skins {
 
     fn snapshot(&self) -> Self {
         self.clone()
+    }
+
+    fn shrink_to_fit(&mut self) {
+        // Ids stay as they are, so only the vacant entries at the end can go.
+        while self
+            .palettes
+            .pop_if(|palette| palette.meshes.is_empty())
+            .is_some()
+        {}
+        let count = self.palettes.len();
+        self.vacant.retain(|id| id.index() < count);
+        self.palettes.shrink_to_fit();
+        self.vacant.shrink_to_fit();
+        self.places.shrink_to_fit();
+        self.joinable.shrink_to_fit(|other| other.hash);
+        self.page_users.shrink_to_fit();
+        self.posing = Vec::new();
     }
 
     /// A binding counts once, however many skins share it.

@@ -137,6 +137,11 @@ impl PageUsers {
         &cached.entries
     }
 
+    /// Frees every entry. They are worked out again as they are needed.
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.0 = Vec::new();
+    }
+
     pub(super) fn heap_bytes(&self) -> usize {
         let entries = self.0.iter().map(|page| heap_bytes(&page.entries));
         heap_bytes(&self.0) + entries.sum::<usize>()
