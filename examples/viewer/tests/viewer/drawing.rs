@@ -34,7 +34,7 @@ fn the_picture_is_the_same_with_culling_on_and_off_after_moves_and_edits() {
 }
 
 #[test]
-fn buffers_kept_from_the_feed_draw_the_same_as_a_fresh_upload() {
+fn buffers_kept_from_packed_uploads_draw_the_same_as_a_fresh_upload() {
     let (mut yard, mut kept) = (Yard::new(2), renderer());
     yard.viewer.camera = Camera::fitting(Sphere::new([0.0; 3], 25.0));
     yard.viewer.size = Size {
@@ -52,7 +52,7 @@ fn buffers_kept_from_the_feed_draw_the_same_as_a_fresh_upload() {
         sent
     };
     let start = yard.scene().snapshot();
-    // A few edits at a time: after many, the merged ranges cover every slot and hide a missed one.
+    // A few edits at a time: after many, a node that one edit missed is sent for another.
     for edit in Edit::ALL {
         for _ in 0..4 {
             yard.make(edit).unwrap();
@@ -75,7 +75,10 @@ fn a_frame_sends_only_what_changed() {
         yard.viewer.prepare(&mut renderer).unwrap();
         yard.viewer.sent()
     };
-    assert_eq!(sent(&mut yard), yard.scene().len());
+    let scene = yard.scene();
+    let has_geometry = |&node: &_| scene.node(node).unwrap().has_geometry();
+    let drawable = scene.nodes().filter(has_geometry).count();
+    assert_eq!(sent(&mut yard), drawable);
     yard.look_elsewhere();
     assert_eq!(sent(&mut yard), 0);
     let leaf = yard.scene().nodes().last().unwrap();
