@@ -116,6 +116,13 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         self.entries[slot.index()].word.into()
     }
 
+    /// The value of a slot, or `None` if the slot is vacant or was never issued.
+    #[inline]
+    pub(crate) fn live_value(&self, slot: Slot) -> Option<V> {
+        let entry = self.entries.get(slot.index()).filter(|e| e.is_live())?;
+        Some(entry.word.into())
+    }
+
     /// Replaces the value of a live slot.
     #[inline]
     pub(crate) fn set(&mut self, slot: Slot, value: V) {

@@ -135,7 +135,7 @@ impl NodeRef<'_> {
 /// gives an [f64 position](crate::Scene::set_origin) takes time linear in the node's depth.
 impl NodeMut<'_> {
     /// Sets where its origin lies in its parent's space.
-    #[inline]
+    #[inline(always)]
     pub fn set_position(&mut self, position: impl Into<[f32; 3]>) -> &mut Self {
         let (at, position) = (self.at, position.into());
         *self.begin_transform_write().position_mut(at) = position;

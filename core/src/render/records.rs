@@ -1,14 +1,15 @@
 //! The records of a renderer's buffers: what each slot holds, laid out as shaders read it.
 
 use std::borrow::Borrow;
+use std::mem;
 
 use bytemuck::{Pod, Zeroable};
 
-use pleach_simd::{Matrix, RowMask, prefetch};
+use pleach_simd::{LANES, prefetch};
 
 use crate::base::lookahead;
 use crate::base::threads::Work;
-use crate::storage::{Flag, Flags, Location, PageId, PageRows, Storage};
+use crate::storage::{Flag, Flags, Location, PageId, Storage};
 use crate::types::Slot;
 use crate::{Affine, Changed, Error, Frame, NodeRef, Scene};
 
@@ -250,7 +251,11 @@ impl GpuRecord for GpuSkin {
 
 /// Prefetches the columns that the records of some rows are made from.
 #[inline(always)]
-pub(super) fn prefetch_sources<R: GpuRecord>(storage: &Storage, PageRows { page, rows }: PageRows) {
+pub(super) fn prefetch_sources<R: GpuRecord>(
+    storage: &Storage,
+    page: PageId,
+    rows: impl IntoIterator<Item = usize> + Copy,
+) {
     // A record that does not say what it depends on most likely holds the matrix.
     let sources = match R::DEPENDS_ON {
         Changed::ALL => Changed::MATRIX,
@@ -258,34 +263,23 @@ pub(super) fn prefetch_sources<R: GpuRecord>(storage: &Storage, PageRows { page,
     };
     if sources.intersects(Changed::MATRIX | Changed::STATE) {
         let matrices = storage.world(page).matrices;
-        prefetch_rows(rows, |row| Some(&matrices[row]));
+        rows.into_iter().for_each(|row| prefetch(&matrices[row]));
     }
     if sources.contains(Changed::PREVIOUS_MATRIX) {
         let columns = storage.previous_columns(page);
-        prefetch_rows(rows, |row| columns.get(row));
+        rows.into_iter()
+            .filter_map(|row| columns.get(row))
+            .for_each(prefetch);
     }
     if sources.contains(Changed::BOUNDS) {
-        rows.blocks()
-            .for_each(|block| prefetch(&storage.world(page).boxes.0[block]));
+        let boxes = storage.world(page).boxes;
+        rows.into_iter()
+            .for_each(|row| prefetch(&boxes.0[row / LANES]));
     }
     if sources.contains(Changed::STATE) {
         prefetch(&storage[page]);
         rows.into_iter()
             .for_each(|row| prefetch(&storage.page(page).locals[row]));
-    }
-}
-
-/// Prefetches the matrices of some rows: the start of each, and the end of each that ends a run.
-#[inline(always)]
-fn prefetch_rows<'a>(rows: RowMask, matrix: impl Fn(usize) -> Option<&'a Matrix>) {
-    for start in rows.into_iter().filter_map(&matrix) {
-        prefetch(&start[0][0]);
-    }
-    for end in (rows - RowMask(rows.0 >> 1))
-        .into_iter()
-        .filter_map(&matrix)
-    {
-        prefetch(&end[2][3]);
     }
 }
 
@@ -380,16 +374,21 @@ impl<R: Send> Work for SlotRecords<'_, R> {
 impl<R: GpuRecord> SlotRecords<'_, R> {
     fn write(self, scene: &Scene) {
         let (storage, present) = (&scene.storage, scene.storage.attached_rows());
-        let slot_at = |index: usize| self.slots.get(index).copied().map(Slot::of_gpu_slot);
-        for (index, (place, &slot)) in self.staging.iter_mut().zip(self.slots).enumerate() {
-            if let Some(far) = slot_at(index + lookahead::RECORD_SLOTS) {
-                storage.prefetch_slot(far);
+        // The rows of the next few slots. A slot's entry is at its index, modulo the length.
+        let mut rows = [None; lookahead::RECORD_ROWS];
+        for (row, &slot) in rows.iter_mut().zip(self.slots) {
+            *row = present(Slot::of_gpu_slot(slot));
+        }
+        for (index, place) in self.staging.iter_mut().enumerate() {
+            if let Some(&far) = self.slots.get(index + lookahead::RECORD_SLOTS) {
+                storage.prefetch_slot(Slot::of_gpu_slot(far));
             }
-            let near = slot_at(index + lookahead::RECORD_ROWS);
-            if let Some(near) = near.filter(|&slot| storage.is_alive(slot)) {
-                prefetch_sources::<R>(storage, PageRows::only(storage.location(near)));
+            let near = self.slots.get(index + lookahead::RECORD_ROWS);
+            let near = near.and_then(|&slot| present(Slot::of_gpu_slot(slot)));
+            if let Some(at) = near {
+                prefetch_sources::<R>(storage, at.page(), [at.row()]);
             }
-            let at = present(Slot::of_gpu_slot(slot));
+            let at = mem::replace(&mut rows[index % lookahead::RECORD_ROWS], near);
             *place = at.map_or(R::zeroed(), |at| R::of(NodeRef::new(scene, at)));
         }
     }

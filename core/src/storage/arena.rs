@@ -100,7 +100,8 @@ impl Arena {
             depths: &mut slab.depths[index],
             ids: &mut slab.ids[index],
             flag_columns: &mut slab.flags[index],
-            world: self.worlds.get_mut(id),
+            worlds: &mut self.worlds,
+            id,
         }
     }
 
@@ -254,12 +255,13 @@ impl Arena {
         let old = self.get_mut(from);
         let depths = mem::replace(old.depths, [NO_DEPTH; ROWS]);
         let inputs = (*old.locals, depths, *old.ids, mem::take(old.flag_columns));
-        let (moved, world) = (mem::take(old.moved), old.world);
+        let (moved, world) = (mem::take(old.moved), old.worlds.get(from));
         let derived = (*world.matrices, world.boxes.clone(), world.summary.clone());
         let new = self.get_mut(to);
         *new.moved = moved;
         (*new.locals, *new.depths, *new.ids, *new.flag_columns) = inputs;
-        (*new.world.matrices, *new.world.boxes, *new.world.summary) = derived;
+        let world = new.worlds.get_mut(to);
+        (*world.matrices, *world.boxes, *world.summary) = derived;
     }
 
     fn truncate(&mut self, slabs: usize) {

@@ -100,10 +100,14 @@ impl Storage {
     /// Tells the directory of every dirty page.
     #[inline(always)]
     pub(crate) fn mark_dirty_pages(&mut self) {
-        let pages = self.pages.touched_pages();
-        pages.for_each(|id| self.directory.mark(id));
-        for slab in self.pages.touched_slabs.drain(..) {
+        for &slab in &self.pages.touched_slabs {
+            for id in self.pages.slabs[slab as usize].marks.touched_pages(slab) {
+                if self.pages.get(id).is_dirty() {
+                    self.directory.mark(id);
+                }
+            }
             self.pages.slabs[slab as usize].marks.touched = 0;
         }
+        self.pages.touched_slabs.clear();
     }
 }

@@ -10,6 +10,9 @@ impl Storage {
     /// The flags that a row passes on to its children.
     #[inline]
     pub(super) fn inherited(&self, at: Location) -> Flags {
+        if !self.has_inherited_flags(at.page()) {
+            return Flags::NONE;
+        }
         let page = self.page(at.page());
         page.flag_columns
             .get(at.row(), page.flags & Flags::INHERITED)

@@ -145,6 +145,7 @@ impl Storage {
         self.slots.keys().skip(HIDDEN_ROOTS).map(Key::slot)
     }
 
+    #[inline]
     pub(crate) fn is_alive(&self, slot: Slot) -> bool {
         self.occupant(slot).is_some()
     }

@@ -170,8 +170,9 @@ impl Storage {
     #[inline]
     pub(crate) fn attached_rows(&self) -> impl Fn(Slot) -> Option<Location> + Clone {
         let has_detached = self.first_child(self.location(DETACHED)).is_some();
+        #[inline(always)]
         move |slot| {
-            let at = self.occupant(slot).map(|_| self.location(slot))?;
+            let at = self.slots.live_value(slot)?;
             (!has_detached || self.is_attached(at)).then_some(at)
         }
     }

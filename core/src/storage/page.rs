@@ -9,7 +9,8 @@ use pleach_simd::{Column, Local, Matrix, RowMask, prefetch, rows_no_deeper, sing
 
 use super::columns::FlagColumns;
 use super::shift::Shift;
-use super::{Flag, Flags, OptionalColumns, WorldColumnsMut};
+use super::world::WorldStore;
+use super::{Flag, Flags, OptionalColumns, PageId};
 use crate::NodeId;
 
 /// The depth of a dead row. It is greater than any real depth, so a scan for shallow rows need not
@@ -176,7 +177,7 @@ impl Page<'_> {
     }
 
     /// A row's explicit matrix if it has one, and otherwise its transform composed about its pivot.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn local_matrix(&self, row: usize) -> Matrix {
         let local = &self.locals[row];
         let composed = || single::local_matrix(local.position, local.rotation, local.scale);
@@ -233,20 +234,23 @@ pub(super) struct PageMut<'a> {
     pub(super) depths: &'a mut Column<u32>,
     pub(super) ids: &'a mut Column<NodeId>,
     pub(super) flag_columns: &'a mut FlagColumns,
-    pub(super) world: WorldColumnsMut<'a>,
+    /// Most edits leave the page's world state alone, so it is looked up only where it is needed.
+    pub(super) worlds: &'a mut WorldStore,
+    pub(super) id: PageId,
 }
 
 impl PageMut<'_> {
     /// Applies a shift to every column and mask. The caller repairs the slot table.
     #[inline]
     pub(super) fn shift(&mut self, shift: &Shift) {
+        let world = self.worlds.get_mut(self.id);
         // Start all the cache misses at once. The copies below would take them one after another.
         for row in shift.touched {
             prefetch(&self.locals[row].position[0]);
-            prefetch(&self.world.matrices[row][0][0]);
+            prefetch(&world.matrices[row][0][0]);
         }
         for block in shift.touched.blocks() {
-            prefetch(&self.world.boxes.0[block]);
+            prefetch(&world.boxes.0[block]);
         }
 
         let header = &mut *self.header;
@@ -264,8 +268,8 @@ impl PageMut<'_> {
         shift.column(self.depths);
         self.depths[shift.hole] = NO_DEPTH;
         shift.column(self.locals);
-        shift.column(self.world.matrices);
-        shift.boxes(self.world.boxes);
+        shift.column(world.matrices);
+        shift.boxes(world.boxes);
         if !header.flags.is_empty() {
             self.flag_columns.shift(shift, header.flags);
         }

@@ -72,6 +72,10 @@ impl WorldSlab {
     /// The column that holds a page's world matrices.
     #[inline(always)]
     fn current(&self, index: usize) -> &UnsafeCell<Column<Matrix>> {
+        // This one test is all that a scene without motion pays.
+        if self.flipped == 0 {
+            return &self.matrices[index];
+        }
         match &self.second {
             Some(second) if self.flipped >> index & 1 != 0 => &second[index],
             _ => &self.matrices[index],

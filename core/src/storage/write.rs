@@ -169,8 +169,9 @@ impl Storage {
     #[inline]
     pub(crate) fn set_geometry(&mut self, at: Location, geometry: Slot) {
         self.pages.local_mut(at).geometry = geometry.0;
-        self.pages[at.page()].links_valid = false;
-        self.mark_bounds_dirty(at);
+        let header = self.touch_page(at.page());
+        header.links_valid = false;
+        header.bounds_dirty |= RowMask::only(at.row());
     }
 
     #[inline]

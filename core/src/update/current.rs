@@ -15,7 +15,7 @@ use crate::{Aabb, Affine};
 const SHORT_PATH: usize = 64;
 
 /// A node's world matrix, with the same bits as the next update will give it.
-#[inline]
+#[inline(always)]
 pub(crate) fn world_matrix(storage: &Storage, at: Location) -> Affine {
     Affine::from_rows(if storage.is_clean() {
         stored(storage, at)
@@ -36,7 +36,7 @@ pub(crate) fn previous_world_matrix(storage: &Storage, at: Location) -> Affine {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn stored(storage: &Storage, at: Location) -> Matrix {
     storage.world(at.page()).matrices[at.row()]
 }

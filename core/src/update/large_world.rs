@@ -21,7 +21,7 @@ pub(crate) struct AnchorResolver {
 
 impl AnchorResolver {
     /// A row's world matrix, from its parent's.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self, storage: &Storage, parent: &Matrix, at: Location) -> Matrix {
         let world = single::multiply(parent, &storage.page(at.page()).local_matrix(at.row()));
         if storage.is_anchor(at) {

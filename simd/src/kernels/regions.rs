@@ -111,11 +111,26 @@ pub(crate) fn hit_by_ray<L: Lanes>(
     rows: RowMask,
     distances: &mut Column<f32>,
 ) -> RowMask {
+    // Few rays run along an axis, and the loop is shorter if it need not ask.
+    if ray.direction.contains(&0.0) {
+        slabs::<L, true>(ray, boxes, rows, distances)
+    } else {
+        slabs::<L, false>(ray, boxes, rows, distances)
+    }
+}
+
+#[inline(always)]
+fn slabs<L: Lanes, const MAY_BE_PARALLEL: bool>(
+    ray: &UnitRay,
+    boxes: &[BoxBlock],
+    rows: RowMask,
+    distances: &mut Column<f32>,
+) -> RowMask {
     let zero = L::splat(0.0);
     let mut hits = RowMask::NONE;
     for block in rows.blocks() {
-        let mut hit = L::from_bitmask(rows.lanes(block));
-        let (mut enter, mut leave) = (L::splat(ray.near), L::splat(ray.far));
+        let mut between_faces = u8::MAX;
+        let (mut enter, mut leave) = (L::splat(ray.near), L::splat(f32::INFINITY));
         let min = load_axes::<L>(&boxes[block].min);
         let max = load_axes::<L>(&boxes[block].max);
         let below = min[0].lesser(min[1]).lesser(min[2]);
@@ -125,20 +140,22 @@ pub(crate) fn hit_by_ray<L: Lanes>(
             let origin = L::splat(ray.origin[axis]);
             let (to_min, to_max) = (min[axis] - origin - margin, max[axis] - origin + margin);
             // Dividing would give 0/0 for a ray that runs along a face.
-            if ray.direction[axis] == 0.0 {
-                hit = hit & to_min.at_most(zero) & zero.at_most(to_max);
+            if MAY_BE_PARALLEL && ray.direction[axis] == 0.0 {
+                between_faces &= (to_min.at_most(zero) & zero.at_most(to_max)).to_bitmask();
                 continue;
             }
             let direction = L::splat(ray.direction[axis]);
             let (a, b) = (to_min / direction, to_max / direction);
             enter = enter.greater(a.lesser(b));
-            leave = leave.lesser(a.greater(b) * L::splat(EXIT_SLACK));
+            leave = leave.lesser(a.greater(b));
         }
+        // Rounding is monotonic, so stretching the nearest exit is the same as stretching each.
+        let leave = L::splat(ray.far).lesser(leave * L::splat(EXIT_SLACK));
         // Adding zero turns -0 into 0.
         *block_of_mut(distances, block) = (enter + zero).to_array();
-        hits |= RowMask::from_lanes(block, (hit & enter.at_most(leave)).to_bitmask());
+        hits |= RowMask::from_lanes(block, between_faces & enter.at_most(leave).to_bitmask());
     }
-    hits
+    hits & rows
 }
 
 /// A test of how large a box looks from a camera.

@@ -149,7 +149,7 @@ fn not_whole(parser: &Parser<'_>, number: f64, range: &str) -> ParseError {
 }
 
 impl FromJson for f64 {
-    #[inline]
+    #[inline(always)]
     fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
         parser.number()
     }

@@ -86,7 +86,7 @@ impl<R: GpuRecord> Source<R> for Records {
                     .for_each(|block| prefetch(&ids[block * LANES]));
                 match dense_source::<R>(storage, part) {
                     Some(column) => ahead = column,
-                    None => prefetch_sources::<R>(storage, part),
+                    None => prefetch_sources::<R>(storage, part.page, part.rows),
                 }
             }
             if let Some(part) = part_at(index.wrapping_add(lookahead::UPLOAD_PLACES)) {

@@ -68,13 +68,13 @@ impl Directory {
         branch: &Branch,
         visit: &mut impl FnMut(PageId) -> Option<()>,
     ) -> Option<()> {
-        branch
-            .marked
-            .into_iter()
-            .try_for_each(|index| match self.child(branch, index) {
-                Child::Page(page) => visit(page),
-                Child::Branch(below) => self.try_marked_below(below, visit),
-            })
+        for index in branch.marked {
+            match self.child(branch, index) {
+                Child::Page(page) => visit(page)?,
+                Child::Branch(below) => self.try_marked_below(below, visit)?,
+            }
+        }
+        Some(())
     }
 
     /// Records the box of a marked page, and whether it has a node that is never culled.

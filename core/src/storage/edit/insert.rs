@@ -75,7 +75,7 @@ impl Storage {
     #[inline(always)]
     fn create(&mut self, at: Location, parent: Slot, depth: u32, content: RowContent) -> NodeId {
         let id = NodeId(self.slots.insert(at));
-        self.put(at, &Row::new(id, parent, depth, content));
+        self.fill(at, &Row::new(id, parent, depth, content));
         id
     }
 

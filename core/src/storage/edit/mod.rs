@@ -84,13 +84,19 @@ impl Storage {
     /// Fills a dead row, and tells the slot table and the directory.
     #[inline(always)]
     pub(super) fn put(&mut self, at: Location, row: &Row) {
+        self.fill(at, row);
+        self.slots.set(row.id.slot(), at);
+    }
+
+    /// As [`Storage::put`], for a node whose slot leads to the row already.
+    #[inline(always)]
+    fn fill(&mut self, at: Location, row: &Row) {
         self.mark_layout_dirty(at.page());
         let mut page = self.pages.get_mut(at.page());
         if row.depth < page.header.min_depth {
             self.directory.set_min_depth(at.page(), row.depth);
         }
         page.write(at.row(), row);
-        self.slots.set(row.id.slot(), at);
     }
 
     /// Notes that a page's rows have come, gone or changed depth.

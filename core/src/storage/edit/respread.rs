@@ -178,10 +178,14 @@ impl Storage {
 
     /// Fills an empty page, with even gaps.
     fn spread(&mut self, page: PageId, rows: &[Row]) {
-        for (index, row) in rows.iter().enumerate() {
-            let at = Location::new(page, index * self.layout.capacity / rows.len());
-            self.put(at, row);
+        let mut columns = self.pages.get_mut(page);
+        for (index, values) in rows.iter().enumerate() {
+            let row = index * self.layout.capacity / rows.len();
+            columns.write(row, values);
+            self.slots.set(values.id.slot(), Location::new(page, row));
         }
+        self.directory.set_min_depth(page, columns.header.min_depth);
+        self.mark_layout_dirty(page);
         self.counters.rows_moved += rows.len();
     }
 }

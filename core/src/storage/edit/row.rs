@@ -205,14 +205,14 @@ impl PageMut<'_> {
     /// Copies a live row out of the columns.
     #[inline(always)]
     pub(super) fn read(&self, row: usize) -> Row {
-        let header = &*self.header;
+        let (header, world) = (&*self.header, self.worlds.get(self.id));
         Row {
             id: self.ids[row],
             depth: self.depths[row],
             local: self.locals[row],
             world: (!self.moved.contains(row)).then(|| RowWorld {
-                matrix: self.world.matrices[row],
-                bounds: self.world.boxes.get(row),
+                matrix: world.matrices[row],
+                bounds: world.boxes.get(row),
                 has_box: header.has_box.contains(row),
                 bounds_dirty: header.bounds_dirty.contains(row),
             }),
@@ -237,7 +237,8 @@ impl PageMut<'_> {
         header.segments_dirty = true;
         header.bounds_dirty.set(row, world.bounds_dirty);
         header.has_box.set(row, world.has_box);
-        self.world.matrices[row] = world.matrix;
-        self.world.boxes.set(row, world.bounds);
+        let columns = self.worlds.get_mut(self.id);
+        columns.matrices[row] = world.matrix;
+        columns.boxes.set(row, world.bounds);
     }
 }
