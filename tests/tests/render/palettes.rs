@@ -185,3 +185,16 @@ fn shrinking_gives_back_the_tables_of_a_crowd_that_has_gone() -> Outcome {
     assert!(for_skins < 8 * 10_000, "{for_skins}");
     Ok(())
 }
+
+#[test]
+fn the_meshes_of_a_shared_palette_all_flip_when_their_mirrored_joint_dies() -> Outcome {
+    let (mut scene, cursor) = (Scene::new(), &mut FeedCursor::drawable());
+    let bones = joints(&mut scene, 2);
+    let meshes = [(); 3].map(|()| skinned(&mut scene, plain(&bones)));
+    scene.node_mut(bones[0])?.set_scale([-1.0; 3]);
+    scene.update().upload(cursor);
+    scene.despawn(bones[0])?;
+    let states = indexes(scene.update().upload(cursor).records::<GpuState>());
+    assert_eq!(states, meshes.map(NodeId::gpu_slot));
+    Ok(())
+}

@@ -153,7 +153,7 @@ impl Skins {
         }
     }
 
-    fn add(&mut self, storage: &Storage, node: Slot, skin: Skin) {
+    fn add(&mut self, storage: &Storage, node: Slot, skin: Skin) -> &mut Mesh {
         let hash = skin.palette_hash();
         let is_whole = skin.check_joints(storage).is_ok() && !skin.nodes.is_empty();
         let fits = |other: &Joinable| {
@@ -176,6 +176,7 @@ impl Skins {
             is_mirrored: false,
         });
         self.page_users.invalidate(storage.location(node).page());
+        &mut meshes[index]
     }
 
     fn add_palette(&mut self, storage: &Storage, skin: &Skin) -> PaletteId {
@@ -217,9 +218,17 @@ impl Skins {
             if !meshes.first().is_some_and(has_dead_joint) {
                 return;
             }
-            while let [_, .., Mesh { node, .. }] = self.palettes[index].meshes[..] {
+            while let [
+                _,
+                ..,
+                Mesh {
+                    node, is_mirrored, ..
+                },
+            ] = self.palettes[index].meshes[..]
+            {
                 if let Some(skin) = self.take(node, storage) {
-                    self.add(storage, node, skin);
+                    // The next pose has to know whether it flips the winding.
+                    self.add(storage, node, skin).is_mirrored = is_mirrored;
                 }
             }
         });
