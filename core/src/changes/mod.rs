@@ -33,22 +33,22 @@ mod removals;
 mod hierarchy;
 mod propagation;
 mod diagnostics;
+mod switches;
+mod reads;
 
 use std::any::TypeId;
-use std::mem;
 
 use self::backlog::Backlogs;
 use self::diagnostics::Diagnostics;
 pub(crate) use self::hierarchy::Reparent;
 pub use self::hierarchy::{Added, HierarchyChange, Removed};
-
 use self::propagation::Propagations;
 pub(crate) use self::reader::Reader;
 use self::removals::{Checkpoint, Removals};
 use self::versions::Versions;
 pub(crate) use self::watchers::Watchers;
 use self::watchers::Watching;
-use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::memory::heap_bytes;
 use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{
@@ -353,7 +353,6 @@ impl Changes {
         for at in storage.walk_backwards(span) {
             let node = storage.id(at);
             self.forget(node, panic);
-
             if self.watching.any(Watchers::REMOVALS) {
                 self.removals.record_left(node);
             }
@@ -517,124 +516,7 @@ impl Changes {
     }
 }
 
-/// # Who watches
 impl Changes {
-    #[inline]
-    pub(crate) fn is_watched_by(&self, watcher: Watchers) -> bool {
-        self.watching.any(watcher)
-    }
-
-    /// Whether a write to a transform has to be recorded, for tests.
-    pub(crate) fn records_writes(&self) -> bool {
-        self.watching.any(Self::write_watchers())
-    }
-
-    pub(crate) fn track_motion(&mut self, storage: &mut Storage, track: bool) {
-        if track != self.watching.any(Watchers::MOTION) {
-            self.watching.set(Watchers::MOTION, track);
-            storage.track_motion(track);
-            // Any previous matrix may have changed, and the next read is to report them all.
-            self.stop_feed(storage);
-        }
-    }
-
-    /// Stops recording changes for the feed if its last reader has gone.
-    #[inline]
-    pub(crate) fn stop_unread_feed(&mut self, storage: &mut Storage) {
-        if self.watching.any(Watchers::FEED) && !self.backlogs.is_shared() {
-            self.stop_feed(storage);
-        }
-    }
-
-    #[cold]
-    fn stop_feed(&mut self, storage: &mut Storage) {
-        self.watching.set(Watchers::FEED, false);
-        storage.history.drop_marks();
-    }
-
-    pub(crate) fn track_removals(&mut self, track: bool) {
-        self.watching.set(Watchers::REMOVALS, track);
-        if !track {
-            self.removals = Removals::default();
-        }
-    }
-
-    pub(crate) fn track_hierarchy(&mut self, track: bool) {
-        self.watching.set(Watchers::HIERARCHY_LOG, track);
-        if !track {
-            self.hierarchy_log = Vec::new();
-        }
-    }
-
-    /// Calls `edit` to add, remove or run propagations, and then updates their watcher bit.
-    pub(crate) fn edit_propagations<T>(&mut self, edit: impl FnOnce(&mut Propagations) -> T) -> T {
-        let result = edit(&mut self.propagations);
-        self.watching
-            .set(Watchers::PROPAGATIONS, !self.propagations.is_empty());
-        result
-    }
-}
-
-/// # What consumers read
-impl Changes {
-    #[inline]
-    pub(crate) fn scene_version(&self) -> u64 {
-        self.versions.scene()
-    }
-
-    pub(crate) fn local_version(&self, node: Slot) -> u64 {
-        self.watching.start(Watchers::LOCAL_VERSIONS);
-        self.versions.local(node)
-    }
-
-    pub(crate) fn world_version(&self, storage: &Storage, at: Location) -> u64 {
-        self.watching.start(Watchers::WORLD_VERSIONS);
-        self.versions.world(storage, at)
-    }
-
-    pub(crate) fn propagations(&self) -> &Propagations {
-        &self.propagations
-    }
-
-    pub(crate) fn drain_removals(&mut self, storage: &Storage, removed: &mut Vec<NodeId>) {
-        self.removals.drain(storage, removed);
-    }
-
-    pub(crate) fn drain_hierarchy_log(
-        &mut self,
-        storage: &Storage,
-        changes: &mut Vec<HierarchyChange>,
-    ) {
-        changes.append(&mut self.hierarchy_log);
-        release_excess(&mut self.hierarchy_log, changes.len() + storage.len() / 64);
-    }
-
-    pub(crate) fn drain_diagnostics(&mut self, diagnostics: &mut Vec<Diagnostic>) {
-        self.diagnostics.drain(diagnostics);
-    }
-
-    #[inline]
-    pub(crate) fn has_unfired_events(&self) -> bool {
-        !self.unfired_events.is_empty()
-    }
-
-    /// Takes out the changes that listeners have yet to hear of. Give the list back through
-    /// [`Changes::recycle_events`], so that a steady frame allocates nothing.
-    pub(crate) fn take_unfired_events(&mut self) -> Vec<HierarchyChange> {
-        mem::take(&mut self.unfired_events)
-    }
-
-    /// Takes back the list from [`Changes::take_unfired_events`], to reuse its memory.
-    pub(crate) fn recycle_events(
-        &mut self,
-        mut fired: Vec<HierarchyChange>,
-        listeners: &Listeners,
-    ) {
-        fired.clear();
-        release_excess(&mut fired, listeners.node_count());
-        self.unfired_events = fired;
-    }
-
     pub(crate) fn heap_bytes(&self) -> usize {
         self.versions.heap_bytes()
             + self.backlogs.heap_bytes()
