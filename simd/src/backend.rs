@@ -1,10 +1,10 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{boxes, frustum, local, regions, skin, whole, winding, world};
+use crate::kernels::{boxes, frustum, local, packed, regions, skin, whole, winding, world};
 use crate::{
     Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, LANES, Local,
-    LocalMatrices, Matrix, ParentRow, Plane, PoseAhead, RowMask, SizeTest, UnitRay, Verdict,
-    WholeInput, WholeOutput, Windings,
+    LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, ParentRow, Plane, PoseAhead, RowMask,
+    SizeTest, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -171,6 +171,9 @@ entry_points! {
 
     /// The least box that holds the boxes of `rows`, or [`Bounds::EMPTY`] if there are none.
     fn boxes::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
+
+    /// Writes boxes that contain those that were packed in `rows`, and others in their blocks.
+    fn packed::unpack_boxes(packed: &PackedBoxes, rows: RowMask, boxes: &mut [BoxBlock; PACKED_BLOCKS]);
 
     /// Those of `rows` whose boxes are not wholly outside any plane.
     fn frustum::touch_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> RowMask;

@@ -4,6 +4,7 @@ pub(crate) mod boxes;
 pub(crate) mod depth;
 pub(crate) mod frustum;
 pub(crate) mod local;
+pub(crate) mod packed;
 pub(crate) mod regions;
 mod siblings;
 pub(crate) mod skin;

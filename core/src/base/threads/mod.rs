@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::job_system::{Helper, JobSystem};
 use self::job_system::{IdleTeams, RayonPool};
-pub(crate) use self::work::{Partition, TaskState, Work};
+pub(crate) use self::work::{Chunks, Partition, TaskState, Work};
 
 /// What [`team`] is built on. The model check gives it loom's versions instead.
 mod sync {

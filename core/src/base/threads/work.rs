@@ -38,3 +38,43 @@ impl<I: Send, T: Send> Work for Partition<'_, I, T> {
         [(front, first_state), (back, later_states)].map(|(items, states)| Self { items, states })
     }
 }
+
+/// A slice cut evenly into tasks.
+pub(crate) struct Chunks<'a, I> {
+    pub(crate) items: &'a mut [I],
+    /// The index of the first item in the whole slice.
+    pub(crate) start: usize,
+    tasks: usize,
+}
+
+impl<'a, I> Chunks<'a, I> {
+    /// Up to `tasks` tasks, none of which is empty.
+    pub(crate) fn new(items: &'a mut [I], tasks: usize) -> Self {
+        let (start, tasks) = (0, tasks.min(items.len()));
+        Self {
+            items,
+            start,
+            tasks,
+        }
+    }
+}
+
+impl<I: Send> Work for Chunks<'_, I> {
+    fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let count = self.items.len() / self.tasks;
+        let (front, back) = self.items.split_at_mut(count);
+        [
+            (front, self.start, 1),
+            (back, self.start + count, self.tasks - 1),
+        ]
+        .map(|(items, start, tasks)| Self {
+            items,
+            start,
+            tasks,
+        })
+    }
+}

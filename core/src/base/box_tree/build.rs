@@ -1,0 +1,155 @@
+//! Builds a tree from the bottom up: it clusters the items into leaves, the leaves into nodes, and so on
+//! until one node is left.
+
+use pleach_simd::{Bounds, LANES, PACKED_ROWS, PackedBoxes, RowMask};
+
+use super::cluster::{Round, cluster_in_parallel};
+use super::{BoxTree, Item, Leaf, NO_PARENT, Node, Subtree};
+use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::threads::{Chunks, TaskState, Threads};
+
+/// How a tree is cut up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Layout {
+    /// How many items a new leaf gets, from 1 to 32.
+    pub(crate) leaf_items: usize,
+    /// The most children of a node, from 2 to 8.
+    pub(crate) width: usize,
+    /// How far a leaf reaches beyond its items on every side, as a fraction of its length.
+    pub(crate) margin: f32,
+}
+
+impl Layout {
+    /// For a tree that never changes.
+    pub(crate) const FULL: Self = Self {
+        leaf_items: PACKED_ROWS,
+        width: LANES,
+        margin: 0.0,
+    };
+}
+
+/// The items of a tree that is about to be built, and scratch space. Building again and again with one
+/// builder and one tree allocates nothing.
+#[derive(Debug, Default)]
+pub(crate) struct Builder {
+    pub(crate) items: Vec<Item>,
+    states: Vec<TaskState<Round>>,
+}
+
+impl Builder {
+    /// Frees the memory that far more than `items` needed.
+    pub(crate) fn fit_to(&mut self, items: usize) {
+        release_excess(&mut self.items, items);
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.items) + heap_bytes(&self.states)
+    }
+}
+
+impl BoxTree {
+    /// The tree of some items. It is the same on any number of threads, and takes time n log n.
+    pub(crate) fn new(items: Vec<Item>, layout: Layout, threads: &Threads) -> Self {
+        let (mut tree, states) = (Self::default(), Vec::new());
+        tree.rebuild(&mut Builder { items, states }, layout, threads);
+        tree
+    }
+
+    /// Replaces the tree with that of the builder's items, which it takes.
+    pub(crate) fn rebuild(&mut self, builder: &mut Builder, layout: Layout, threads: &Threads) {
+        let Builder { items, states } = builder;
+        cluster_in_parallel(items, layout.leaf_items, threads, states);
+        self.make_leaves(items, layout, threads);
+
+        self.nodes.clear();
+        let room = self.leaves.len() / (layout.width - 1);
+        release_excess(&mut self.nodes, room);
+        self.nodes
+            .reserve_exact(room + room.max(1).ilog2() as usize + 1);
+        items.clear();
+        items.extend((0..).zip(&self.leaves).map(|(id, leaf)| Item {
+            bounds: leaf.boxes.frame(),
+            id,
+        }));
+        let mut height = 0;
+        while items.len() > usize::from(height > 0) {
+            height += 1;
+            cluster_in_parallel(items, layout.width, threads, states);
+            let count = items.len().div_ceil(layout.width);
+            for group in 0..count {
+                let children = &items[group * layout.width..];
+                let index = self.nodes.len() as u32;
+                self.nodes.push(Node::EMPTY);
+                let children = &children[..children.len().min(layout.width)];
+                items[group] = self.fill_node(Subtree { index, height }, children);
+            }
+            items.truncate(count);
+        }
+        self.root = items.pop().map(|root| Subtree {
+            index: root.id,
+            height,
+        });
+    }
+
+    fn make_leaves(&mut self, items: &[Item], layout: Layout, threads: &Threads) {
+        let count = items.len().div_ceil(layout.leaf_items);
+        self.leaves.resize(count, Leaf::EMPTY);
+        release_excess(&mut self.leaves, count);
+        let leaves = Chunks::new(&mut self.leaves, threads.task_count(items.len()));
+        threads.run(leaves, &|task| {
+            let groups = items[task.start * layout.leaf_items..].chunks(layout.leaf_items);
+            for (leaf, items) in task.items.iter_mut().zip(groups) {
+                *leaf = Leaf::new(items, layout.margin);
+            }
+        });
+    }
+
+    /// Makes `children`, whose ids are indexes of leaves or nodes, the only ones of `node`. Returns the
+    /// like item for the node.
+    pub(super) fn fill_node(&mut self, node: Subtree, children: &[Item]) -> Item {
+        for child in children {
+            *self.parent_mut(node.child(child.id)) = node.index;
+        }
+        let filled = &mut self.nodes[node.index as usize];
+        filled.used = RowMask::before(children.len());
+        for (lane, child) in children.iter().enumerate() {
+            filled.boxes.set(lane, child.bounds);
+            filled.children[lane] = child.id;
+        }
+        Item {
+            bounds: filled.bounds(),
+            id: node.index,
+        }
+    }
+
+    pub(super) fn parent_mut(&mut self, child: Subtree) -> &mut u32 {
+        match child.is_leaf() {
+            true => &mut self.leaves[child.index as usize].parent,
+            false => &mut self.nodes[child.index as usize].parent,
+        }
+    }
+}
+
+impl Leaf {
+    /// A leaf of from 1 to 32 items.
+    pub(super) fn new(items: &[Item], margin: f32) -> Self {
+        let boxes = items.iter().map(|item| item.bounds);
+        let mut frame = boxes.fold(Bounds::EMPTY, Bounds::union);
+        for (min, max) in frame.min.iter_mut().zip(&mut frame.max) {
+            let margin = *max * margin - *min * margin;
+            (*min, *max) = ((*min - margin).max(f32::MIN), (*max + margin).min(f32::MAX));
+        }
+        let mut leaf = Self {
+            used: RowMask::before(items.len()).0 as u32,
+            parent: NO_PARENT,
+            boxes: PackedBoxes::new(frame),
+            ids: [0; PACKED_ROWS],
+        };
+        for (row, item) in items.iter().enumerate() {
+            leaf.ids[row] = item.id;
+            // The frame holds every box. A row that is not set fills the frame, which is safe too.
+            leaf.boxes.try_set(row, &item.bounds);
+        }
+        leaf
+    }
+}

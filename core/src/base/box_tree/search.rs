@@ -1,0 +1,145 @@
+//! Ways through a tree: one step at a time, or from near to far.
+
+use std::slice;
+
+use pleach_simd::{BoxBlock, Column, Kernels, PACKED_BLOCKS, ROWS, RowMask, prefetch};
+
+use super::{BoxTree, Subtree};
+
+/// What a node or a leaf holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Contents<'a> {
+    /// Each contains everything below it. Those of a leaf are a little larger than its items' own.
+    pub(crate) boxes: &'a [BoxBlock],
+    /// The rows that are in use.
+    pub(crate) rows: RowMask,
+    /// By row, the ids of a leaf's items, or the numbers of a node's [children](Subtree::child).
+    pub(crate) ids: &'a [u32],
+}
+
+/// A search that takes near boxes first, so that what it finds can rule out the rest.
+pub(crate) trait NearestFirst {
+    /// Those of `rows` whose boxes may hold what is sought. It writes their distances, which must not
+    /// be negative, and not greater for a box than for any box within it.
+    fn measure(
+        &mut self,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask;
+
+    /// The distance beyond which nothing counts any more.
+    fn limit(&self) -> f32;
+
+    /// Says that an item is likely to be visited soon.
+    #[inline]
+    fn prefetch(&self, _id: u32) {}
+
+    /// Takes an item whose packed box has passed.
+    fn visit(&mut self, id: u32);
+}
+
+/// The boxes of one column that have passed a test, less those that have been visited.
+pub(crate) struct Hits {
+    pub(crate) rows: RowMask,
+    /// By row, how far away the box is.
+    pub(crate) distances: Column<f32>,
+}
+
+impl Hits {
+    /// Runs a test that returns the rows that pass, and writes their distances.
+    #[inline(always)]
+    pub(crate) fn of(test: impl FnOnce(&mut Column<f32>) -> RowMask) -> Self {
+        let mut distances = [0.0; ROWS];
+        let rows = test(&mut distances);
+        Self { rows, distances }
+    }
+
+    /// Takes out the nearest box, unless it lies beyond `limit`.
+    #[inline]
+    pub(crate) fn take_nearest(&mut self, limit: f32) -> Option<usize> {
+        // Distances are not negative, so their bit patterns sort in the same order as their values.
+        let key = |row: usize| u64::from(self.distances[row].to_bits()) << 32 | row as u64;
+        let row = self.rows.into_iter().map(key).min()? as usize % ROWS;
+        (self.distances[row] <= limit).then(|| {
+            self.rows.set(row, false);
+            row
+        })
+    }
+}
+
+impl BoxTree {
+    /// Calls `read` with what a node or a leaf holds.
+    #[inline(always)]
+    pub(crate) fn open<T>(
+        &self,
+        kernels: Kernels,
+        subtree: Subtree,
+        read: impl FnOnce(Contents<'_>) -> T,
+    ) -> T {
+        let mut unpacked;
+        let (rows, ids) = self.rows_and_ids(subtree);
+        let boxes = if subtree.is_leaf() {
+            unpacked = [BoxBlock::EMPTY; PACKED_BLOCKS];
+            kernels.unpack_boxes(
+                &self.leaves[subtree.index as usize].boxes,
+                rows,
+                &mut unpacked,
+            );
+            &unpacked[..]
+        } else {
+            slice::from_ref(&self.nodes[subtree.index as usize].boxes)
+        };
+        read(Contents { boxes, rows, ids })
+    }
+
+    /// The [contents](Contents) of a node or a leaf, without their boxes.
+    #[inline(always)]
+    pub(crate) fn rows_and_ids(&self, subtree: Subtree) -> (RowMask, &[u32]) {
+        if subtree.is_leaf() {
+            let leaf = &self.leaves[subtree.index as usize];
+            (leaf.rows(), &leaf.ids)
+        } else {
+            let node = &self.nodes[subtree.index as usize];
+            (node.used, &node.children)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, subtree: Subtree) {
+        match subtree.is_leaf() {
+            true => prefetch(&self.leaves[subtree.index as usize]),
+            false => prefetch(&self.nodes[subtree.index as usize]),
+        }
+    }
+
+    /// Visits the items that pass a search's test, roughly from near to far.
+    #[inline]
+    pub(crate) fn nearest_first(&self, kernels: Kernels, search: &mut impl NearestFirst) {
+        if let Some(root) = self.root {
+            self.enter(kernels, root, search);
+        }
+    }
+
+    fn enter(&self, kernels: Kernels, subtree: Subtree, search: &mut impl NearestFirst) {
+        let mut hits = self.open(kernels, subtree, |Contents { boxes, rows, .. }| {
+            Hits::of(|distances| search.measure(boxes, rows, distances))
+        });
+        let (_, ids) = self.rows_and_ids(subtree);
+        if subtree.is_leaf() {
+            hits.rows
+                .into_iter()
+                .for_each(|row| search.prefetch(ids[row]));
+            while let Some(row) = hits.take_nearest(search.limit()) {
+                search.visit(ids[row]);
+            }
+        } else {
+            for row in hits.rows {
+                self.prefetch(subtree.child(ids[row]));
+            }
+            while let Some(row) = hits.take_nearest(search.limit()) {
+                self.enter(kernels, subtree.child(ids[row]), search);
+            }
+        }
+    }
+}
