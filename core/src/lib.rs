@@ -90,7 +90,8 @@ pub use crate::render::{
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
 pub use crate::spatial::{Depth, Filter, Ray, View};
 pub use crate::tables::{
-    AlphaMask, AnyComponent, Component, Joint, ListenerId, NodeMap, Shape, Skin, Tick, Triangles,
+    AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Lines, ListenerId, NodeMap,
+    Points, Shape, Skin, Tick, Triangles, VertexWeights,
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,

@@ -25,6 +25,7 @@ pub use columns::{
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes};
+pub use kernels::precise_ray::PreciseRay;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};
 pub use kernels::skin::BindBlock;
 pub use kernels::whole::{KernelScratch, LocalBoxes, Overrides, WholeInput, WholeOutput};

@@ -12,6 +12,7 @@ pub(super) const EXTENSION: &str = "PLEACH_scene";
 pub(super) const VERSION: u32 = 1;
 
 type Floats<const N: usize> = [Lossless<f32>; N];
+pub(super) type SavedMatrix = Floats<12>;
 
 objects! {
     /// The part of the root's extension that every version of the format has.
@@ -30,19 +31,40 @@ serializable_objects! {
         "layers" => layers: Vec<String>,
         "detached" => detached: Vec<Uint>,
         "geometries" => geometries: Vec<SavedGeometry>,
+        "instanceSets" => instance_sets: Vec<Vec<SavedMatrix>>,
         "bindings" => bindings: Vec<Vec<SavedJoint>>,
     }
 
     struct SavedGeometry {
         "box" => bounds: Floats<6>,
         "sphere" => sphere: Floats<4>,
-        "triangles" => triangles: Option<SavedTriangles>,
+        "triangles" => triangles: Option<Box<SavedElements>>,
+        "lines" => lines: Option<Box<SavedElements>>,
+        "points" => points: Option<Box<SavedElements>>,
         "mask" => mask: Option<SavedMask>,
+        "instances" => instances: Option<Box<SavedInstances>>,
     }
 
-    struct SavedTriangles {
+    /// Triangles have `corners`, lines have `ends`, and points have neither.
+    struct SavedElements {
         "vertices" => vertices: Vec<Floats<3>>,
         "corners" => corners: Vec<[Uint; 3]>,
+        "ends" => ends: Vec<[Uint; 2]>,
+        "primitives" => primitives: Vec<Uint>,
+        "weights" => weights: Option<SavedWeights>,
+    }
+
+    /// Each vertex in turn takes as many of the joints and values as its count says.
+    struct SavedWeights {
+        "counts" => counts: Vec<Uint>,
+        "joints" => joints: Vec<Uint>,
+        "values" => values: Vec<Lossless<f32>>,
+    }
+
+    struct SavedInstances {
+        "box" => mesh_bounds: Floats<6>,
+        "set" => set: Uint,
+        "mesh" => mesh: Option<Uint>,
     }
 
     struct SavedMask {

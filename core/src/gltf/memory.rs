@@ -102,6 +102,12 @@ pub(super) mod cost {
     pub(crate) const NODE: usize = 240;
     /// A mesh or a saved geometry, in the document and in a scene.
     pub(crate) const GEOMETRY: usize = 384;
+    /// The triangles, the lines or the points of a geometry, apart from their contents.
+    pub(crate) const ELEMENTS: usize = 256;
+    /// An element's share of what bounds a skinned mesh in any pose.
+    pub(crate) const WEIGHTED_ELEMENT: usize = 3;
+    /// An element or an instance, while its tree is built.
+    pub(crate) const TREE_ITEM: usize = 28;
     /// An entry in a hash table or in the list of notes, with its share of their spare room.
     pub(crate) const ENTRY: usize = 192;
     /// A skin's binding or a node's palette, each of which holds at least eight joints.
@@ -110,4 +116,12 @@ pub(super) mod cost {
     pub(crate) const BOUND_JOINT: usize = 256;
     /// A joint of one node: its handle, its matrix in the palette, and its place in the index.
     pub(crate) const POSED_JOINT: usize = 96;
+
+    /// The tree of so many elements or instances.
+    pub(crate) fn tree(items: usize) -> usize {
+        match items {
+            ..=crate::tables::MOST_WITHOUT_TREE => 0,
+            _ => items.saturating_mul(13).saturating_add(1024),
+        }
+    }
 }

@@ -10,7 +10,8 @@ use super::error::{Error, shorten};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Note {
-    /// A mesh cannot be read or has morph targets, so it has no triangles and is picked by its box.
+    /// A mesh's triangles cannot be read or have morph targets. So it has no triangles, lines or
+    /// points, and is picked by its box, or by that of each instance.
     #[non_exhaustive]
     NoTriangles {
         /// The mesh.
@@ -25,7 +26,7 @@ pub enum Note {
     },
     /// So many meshes share a node's instances that placing each mesh would pass the
     /// [limit](super::Reader::with_max_numbers) on numbers. The node's box holds all its instances,
-    /// but may be larger than they need.
+    /// but may be larger than they need, and the node is picked by that box.
     #[non_exhaustive]
     LooseInstanceBounds {
         /// The node.
@@ -66,7 +67,8 @@ pub enum Note {
         /// The mesh.
         mesh: usize,
     },
-    /// Some of a mesh's triangles name a vertex that does not exist, and are left out.
+    /// Some of a mesh's triangles, segments or points name a vertex that does not exist, and are left
+    /// out.
     #[non_exhaustive]
     DroppedTriangles {
         /// The mesh.
@@ -88,6 +90,20 @@ pub enum Note {
         /// What is wrong there, and how it was read. Text quoted from the file is escaped.
         cause: String,
     },
+    /// A mesh's lines or points cannot be read, are faulty or have morph targets, so it has neither.
+    /// It is picked by its triangles, or without any, by its box.
+    #[non_exhaustive]
+    NoLines {
+        /// The mesh.
+        mesh: usize,
+    },
+    /// A mesh's joints and weights cannot be read, are faulty or are in over four sets. So a node that
+    /// has it with a skin is picked by its box.
+    #[non_exhaustive]
+    NoWeights {
+        /// The mesh.
+        mesh: usize,
+    },
 }
 
 impl Display for Note {
@@ -100,6 +116,14 @@ impl Display for Note {
                     "meshes[{mesh}] cannot be read or morphs, so it is picked by its box"
                 )
             }
+            Self::NoLines { mesh } => write!(
+                f,
+                "the lines or points of meshes[{mesh}] cannot be read or morph, so picks leave them out"
+            ),
+            Self::NoWeights { mesh } => write!(
+                f,
+                "the weights of meshes[{mesh}] cannot be read or used, so with a skin it is picked by its box"
+            ),
             Self::LooseJointBounds { mesh } => {
                 write!(
                     f,
@@ -131,7 +155,7 @@ impl Display for Note {
             ),
             Self::DroppedTriangles { mesh } => write!(
                 f,
-                "some triangles of meshes[{mesh}] name a vertex that does not exist, so they are left out"
+                "some triangles, lines or points of meshes[{mesh}] name a vertex that does not exist, so they are left out"
             ),
             Self::IgnoredExtension { name } => write!(
                 f,
@@ -150,7 +174,8 @@ const MAX_TOLERATED: usize = 100;
 #[derive(Default)]
 pub(super) struct Notes {
     all: Vec<Note>,
-    tolerated: usize,
+    /// A copy of those that are [`Note::Tolerated`].
+    tolerated: Vec<Note>,
 }
 
 impl Notes {
@@ -158,9 +183,9 @@ impl Notes {
         self.all.push(note);
     }
 
-    /// Adds a [`Note::Tolerated`].
+    /// Adds a [`Note::Tolerated`], unless it has been added already.
     pub(super) fn tolerate(&mut self, place: impl Display, cause: impl Display) {
-        let (place, cause) = match self.tolerated {
+        let (place, cause) = match self.tolerated.len() {
             ..MAX_TOLERATED => (place.to_string(), cause.to_string()),
             MAX_TOLERATED => (
                 "file".into(),
@@ -168,8 +193,12 @@ impl Notes {
             ),
             _ => return,
         };
-        self.tolerated += 1;
-        self.push(Note::Tolerated { place, cause });
+        // An accessor may be read several times, for different ends.
+        let note = Note::Tolerated { place, cause };
+        if !self.tolerated.contains(&note) {
+            self.tolerated.push(note.clone());
+            self.push(note);
+        }
     }
 
     /// Turns an [`Error::Invalid`] into a note, which ends with `outcome`. Any other error is

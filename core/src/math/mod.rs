@@ -8,6 +8,7 @@ mod mint;
 mod precise;
 mod rotation;
 mod transform;
+mod wide_box;
 
 pub use affine::Affine;
 pub use bounds::{Aabb, Sphere};
@@ -19,3 +20,4 @@ pub(crate) use precise::{
 pub(crate) use rotation::Aim;
 pub use rotation::{Euler, Quat};
 pub use transform::Transform;
+pub(crate) use wide_box::WideBox;

@@ -3,14 +3,9 @@
 use pleach_simd::UnitRay;
 use ultraviolet::Vec3;
 
+use super::probe::BOX_SLACK;
 use crate::storage::Flag;
 use crate::{Error, Filter, Frame, HitMode, NodeId, Probe, Ray, SurfaceHit};
-
-/// How far a pick looks outside a world box, as a fraction of the box's largest coordinate.
-///
-/// World boxes are rounded to f32 and a node's own test is not, so a surface can stick out of its
-/// box by a few `EPSILON`. Without this, a ray could slip between two meshes that join.
-const BOX_SLACK: f32 = 10.0 * f32::EPSILON;
 
 /// Where a ray hits a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,23 +15,36 @@ pub struct PickHit {
     pub node: NodeId,
     /// How far along the ray, in world units.
     pub distance: f32,
-    /// The point, in the world.
+    /// The point, in the world. For a line or a point it lies on that, and so beside the ray.
     pub point: Vec3,
-    /// The unit normal of the surface's front, in the world. Where the ray starts inside a box, it
-    /// points back along the ray. Where a [plane](Filter::with_plane) cuts a box, it is the cut's.
+    /// The unit normal of the surface's front, in the world. For a line or a point, and where the
+    /// ray starts inside a box, it points back along the ray. Where a [plane](Filter::with_plane)
+    /// cuts a box, it is the cut's.
     pub normal: Vec3,
     /// Whether the ray came from the front. Mirroring a node does not change which side that is.
     pub is_front_face: bool,
-    /// The index of the triangle, if it was one.
+    /// The index of the triangle among all the geometry's, if it was one.
     pub triangle: Option<usize>,
+    /// The index of the [line segment](crate::Lines) among all the geometry's, if it was one.
+    pub segment: Option<usize>,
+    /// The index of the [point](crate::Points) among all the geometry's, if it was one.
+    pub vertex: Option<usize>,
+    /// The [primitive](crate::Triangles::with_primitives) that the triangle, the segment or the
+    /// point belongs to.
+    pub primitive: Option<usize>,
+    /// The weights that make the point of a triangle's three corners, in their order. They sum to
+    /// 1. For a segment the last is zero, and for a point the last two are.
+    pub barycentrics: Option<[f32; 3]>,
+    /// The index of the [instance](crate::Instances), if one was hit.
+    pub instance: Option<usize>,
 }
 
 /// The result of testing one node: a hit or an error. An error's distance is that of the node's
 /// box.
-struct Outcome {
+pub(super) struct Outcome {
     distance: f32,
     node: NodeId,
-    result: Result<PickHit, Error>,
+    pub(super) result: Result<PickHit, Error>,
 }
 
 impl Outcome {
@@ -53,14 +61,22 @@ impl Outcome {
 /// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those
 /// at one distance, the one with the least handle counts as nearest.
 ///
-/// Triangles are tested one by one once the ray has met the geometry's box, which should hold them.
-/// So a pick takes time by the boxes near the ray and the triangles of those that it meets. A
-/// geometry without triangles or a mask is picked by its box, even if it was made from a sphere.
-/// The test is in f64, so it places a corner to about 1e-15 of its distance from the ray's origin.
-/// It is watertight: no ray slips through an edge or a corner that triangles share.
+/// A geometry's triangles, lines and points are tested once the ray has met its box, which should
+/// hold them. A geometry with none of those and no mask is picked by its box, even if it was made
+/// from a sphere. The test is in f64, so it places a corner to about 1e-15 of its distance from the
+/// ray's origin. It is watertight: no ray slips through an edge or a corner that triangles share.
+/// Of a node's hits at one distance, that on the first instance counts, and there a point before a
+/// segment before a triangle, and the first of those.
 ///
-/// A skinned node is tested by its world box: its triangles and its mask are those of the bind
-/// pose, and count as missing.
+/// A skinned node is tested in its pose if its triangles, lines and points all have
+/// [weights](crate::VertexWeights), its skin has the joints that they name, and it has no
+/// instances. Otherwise it is tested by its world box, and they count as missing. Its mask always
+/// does.
+///
+/// A pick takes time by the boxes near the ray: those of nodes, and in the nodes that it meets,
+/// those of instances and elements. For a large mesh that is about logarithmic, and linear only if
+/// the ray meets the boxes of most of its elements. A posed mesh costs a step for each joint of
+/// every 32 consecutive elements, and then those of the 32 that the ray comes near.
 impl Frame<'_> {
     /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
     ///
@@ -131,7 +147,7 @@ impl Frame<'_> {
 
     /// Runs `test` on each pickable node whose box the ray meets, and passes each hit or error to
     /// `report`. If `report` returns a distance, nodes beyond it are left out from then on.
-    fn probe_each(
+    pub(super) fn probe_each(
         &self,
         ray: &Ray,
         filter: &Filter,
@@ -144,13 +160,14 @@ impl Frame<'_> {
         attributes.excluded |= Flag::NotPickable.into();
         let search = UnitRay {
             box_slack: BOX_SLACK,
+            box_margin: filter.tolerance * (1.0 + BOX_SLACK),
             ..segment.ray
         };
         self.cast_ray(search, attributes, |node, entry| {
             if node.hit_mode() == HitMode::Gpu {
                 return None;
             }
-            let probe = Probe::new(node, segment, entry, filter.skips_back_faces)?;
+            let probe = Probe::new(node, segment, entry, filter)?;
             let result = match test(&probe) {
                 Ok(hit) => Ok(probe.to_world(hit?)?),
                 Err(error) => Err(error),

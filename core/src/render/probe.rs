@@ -1,30 +1,42 @@
-//! The exact test of a ray against one node: its box, its triangles or its alpha mask, in f64.
+//! The exact test of a ray against one node, by the node's hit mode.
 
 use std::fmt;
 
 use ultraviolet::Vec3;
 
-use super::local_ray::{BoxEntry, LocalRay};
-use crate::math::{
-    Precise, WideAffine, add_scaled, cofactors, difference, dot, length, narrow, unit, widen,
-};
+use super::beam::Beam;
+use super::local_ray::BoxEntry;
+use super::ray_space::{RaySpace, thickened};
+use super::surface::{NodeSurface, Placement};
+use super::surface_cast::{PlacedMesh, SurfaceCast, Targets};
+use crate::math::{WideAffine, WideBox, add_scaled, dot, narrow, unit, widen};
 use crate::spatial::RaySegment;
-use crate::{Aabb, AlphaMask, Error, HitMode, NodeRef, PickHit, Triangles};
+use crate::{Aabb, Error, Filter, HitMode, NodeRef, PickHit, SurfaceHit};
 
-/// A ray that has met a node's box, for [a caller's own test](crate::Frame::pick_with).
+/// How far a pick looks outside a world box, as a fraction of the box's largest coordinate.
+///
+/// World boxes are rounded to f32 and a node's own test is not, so a surface can stick out of its
+/// box by a few `EPSILON`. Without this, a ray could slip between two meshes that join.
+pub(super) const BOX_SLACK: f32 = 10.0 * f32::EPSILON;
+
+/// A ray that has met a node's box, or has come within its filter's
+/// [tolerance](Filter::with_tolerance) of it, for [a caller's own test](crate::Frame::pick_with).
 ///
 /// The ray is in the node's own space, or in the world if the node is skinned. The point at a
 /// distance in world units is `origin + distance * direction`.
 #[derive(Clone)]
 pub struct Probe<'a> {
     node: NodeRef<'a>,
-    segment: RaySegment,
-    /// The rows of the matrix from the world to the ray's space.
-    to_local: [Precise; 3],
-    ray: LocalRay,
+    beam: Beam,
+    /// The outward normal of the cut at which the ray starts, if it does.
+    cut: Option<Vec3>,
+    space: RaySpace,
     /// The node's box in the ray's space.
     bounds: Aabb,
-    entry: BoxEntry,
+    /// `None` if the ray only comes near that box.
+    entry: Option<BoxEntry>,
+    /// Where the ray comes within the tolerance of the box.
+    box_distance: f64,
     /// The distance at which the search found the ray to enter the node's world box. No hit is
     /// reported as nearer, whatever the rounding, so that skipping the boxes beyond a hit changes
     /// no answer.
@@ -32,85 +44,45 @@ pub struct Probe<'a> {
     skips_back_faces: bool,
 }
 
-/// Where a [`Probe`] hits its node.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SurfaceHit {
-    distance: f64,
-    /// `None` if the ray starts inside.
-    normal: Option<Precise>,
-    /// `None` leaves it to the normal. The triangle test says so itself, because rounding can tip
-    /// the normal of a triangle that is seen edge on.
-    is_front_face: Option<bool>,
-    triangle: Option<usize>,
-}
-
-impl SurfaceHit {
-    /// A hit at a distance in world units, with the normal of the surface's front in the probe's
-    /// space, at any length.
-    ///
-    /// It is dropped if the distance is beyond the ends of the ray or in a part that is cut away.
-    pub fn new(distance: f32, normal: impl Into<[f32; 3]>) -> Self {
-        Self {
-            distance: distance.into(),
-            normal: Some(widen(normal.into())),
-            is_front_face: None,
-            triangle: None,
-        }
-    }
-
-    /// This hit, as one on the triangle with an index. A [`PickHit`] passes that on.
-    #[must_use]
-    pub fn with_triangle(self, index: usize) -> Self {
-        let triangle = Some(index);
-        Self { triangle, ..self }
-    }
-
-    /// How far along the ray it is, in world units.
-    pub fn distance(&self) -> f32 {
-        self.distance as f32
-    }
-
-    /// The index of the triangle, if it was one.
-    pub fn triangle(&self) -> Option<usize> {
-        self.triangle
-    }
-}
-
 impl<'a> Probe<'a> {
     /// Takes a ray into a node's space. It is `None` if the node has no box, its world matrix
-    /// cannot be inverted, or the ray misses the box there.
+    /// cannot be inverted, or the ray misses the box there by more than the tolerance.
     pub(super) fn new(
         node: NodeRef<'a>,
         segment: RaySegment,
         least_distance: f32,
-        skips_back_faces: bool,
+        filter: &Filter,
     ) -> Option<Self> {
-        let (world, bounds) = match node.skin() {
-            Some(_) => (WideAffine::IDENTITY, node.own_world_bounds()?),
-            None => (thickened(node.world_matrix().into()), node.own_bounds()?),
+        let is_skinned = node.skin().is_some();
+        let (world, bounds) = match is_skinned {
+            true => (WideAffine::IDENTITY, node.own_world_bounds()?),
+            false => (thickened(node.world_matrix().into()), node.own_bounds()?),
         };
-        let to_local = world.inverse_rows();
-        to_local
-            .as_flattened()
-            .iter()
-            .all(|n| n.is_finite())
-            .then_some(())?;
-        let offset = difference(widen(segment.ray.origin), world.translation);
-        let ray = LocalRay {
-            origin: to_local.map(|row| dot(row, offset)),
-            direction: to_local.map(|row| dot(row, widen(segment.ray.direction))),
-            near: segment.ray.near.into(),
-            far: segment.ray.far.into(),
+        let beam = Beam {
+            ray: segment.ray,
+            radius: filter.tolerance.into(),
+        };
+        let (space, wide) = (RaySpace::new(world, &beam)?, WideBox::from(bounds));
+        let entry = space.ray.enter_box(&wide);
+        let has_pose = || is_skinned && NodeSurface::of(node).is_some();
+        let met = if beam.radius > 0.0 || (entry.is_none() && has_pose()) {
+            // A pose can stick out of its box, which is a world box.
+            let slack = f64::from(is_skinned) * f64::from(BOX_SLACK) * wide.magnitude();
+            let grown = wide.grown(space.margins.map(|margin| margin + slack));
+            space.ray.enter_box(&grown)
+        } else {
+            entry
         };
         Some(Self {
+            box_distance: met?.distance,
             node,
-            segment,
-            to_local,
-            ray,
+            beam,
+            cut: segment.cut,
+            space,
             bounds,
-            entry: ray.enter_box(&bounds)?,
+            entry,
             least_distance,
-            skips_back_faces,
+            skips_back_faces: filter.skips_back_faces,
         })
     }
 
@@ -121,110 +93,87 @@ impl<'a> Probe<'a> {
 
     /// Where the ray starts.
     pub fn origin(&self) -> Vec3 {
-        narrow(self.ray.origin)
+        narrow(self.space.ray.origin)
     }
 
     /// How far it goes for each unit of the world.
     pub fn direction(&self) -> Vec3 {
-        narrow(self.ray.direction)
+        narrow(self.space.ray.direction)
     }
 
-    /// How far along it meets the node's box.
+    /// How far along it meets the node's box, once that is grown by the filter's tolerance.
     pub fn box_distance(&self) -> f32 {
-        (self.entry.distance as f32).max(self.least_distance)
+        (self.box_distance as f32).max(self.least_distance)
     }
 
-    /// The test of the node's [`HitMode`], in time linear in its triangles.
+    /// The test of the node's [`HitMode`]. It costs what [picking](crate::Frame#picking) says.
     ///
     /// # Errors
     /// [`Error::MissingPickData`].
     pub fn test(&self) -> Result<Option<SurfaceHit>, Error> {
-        let (node, mode) = (self.node.id(), self.node.hit_mode());
-        let geometry = self.node.geometry().filter(|_| self.node.skin().is_none());
-        let surface = geometry.and_then(|id| self.node.scene().geometries.surface(id.0.slot()));
-        let triangles = surface.and_then(|surface| surface.triangles.as_ref());
-        let mask = surface.and_then(|surface| surface.mask.as_ref());
-        let missing = Error::MissingPickData { node, mode };
-        let (triangles, mask) = match mode {
-            HitMode::Automatic => (triangles, mask),
-            HitMode::Triangles => (Some(triangles.ok_or(missing)?), None),
-            HitMode::AlphaMask => (None, Some(mask.ok_or(missing)?)),
-            HitMode::Bounds | HitMode::Gpu => (None, None),
+        let mode = self.node.hit_mode();
+        let surface = match mode {
+            HitMode::Bounds | HitMode::Gpu => None,
+            _ => NodeSurface::of(self.node),
         };
-        let passes_mask =
-            |hit: &SurfaceHit| mask.is_none_or(|mask| self.is_mask_opaque_at(mask, hit.distance));
-        let on_box = SurfaceHit {
-            distance: self.entry.distance,
-            normal: self.entry.normal,
-            is_front_face: None,
-            triangle: None,
+        let Some((surface, targets)) = surface.and_then(|all| Some((all, targets(mode, all)?)))
+        else {
+            let node = self.node.id();
+            return match (mode, self.entry) {
+                (HitMode::Triangles | HitMode::AlphaMask, Some(_)) => {
+                    Err(Error::MissingPickData { node, mode })
+                }
+                (_, entry) => Ok(entry.map(SurfaceHit::on_box)),
+            };
         };
-        Ok(match triangles {
-            Some(triangles) => self
-                .crossings(triangles)
-                .filter(passes_mask)
-                .min_by(|a, b| a.distance.total_cmp(&b.distance)),
-            None => Some(on_box).filter(passes_mask),
-        })
-    }
-
-    /// A hit for each triangle that the ray crosses, less back faces if the filter skips them.
-    fn crossings(&self, triangles: &Triangles) -> impl Iterator<Item = SurfaceHit> {
-        let numbered = triangles.indices().iter().enumerate();
-        numbered.filter_map(|(index, corners)| {
-            let crossing = self
-                .ray
-                .intersect_triangle(corners.map(|i| triangles.vertices()[i as usize]))?;
-            let is_skipped = self.skips_back_faces && !crossing.is_front_face;
-            (!is_skipped).then_some(SurfaceHit {
-                distance: crossing.distance,
-                normal: Some(crossing.normal),
-                is_front_face: Some(crossing.is_front_face),
-                triangle: Some(index),
-            })
-        })
+        let cast = SurfaceCast {
+            kernels: self.node.scene().kernels,
+            beam: &self.beam,
+            skips_back_faces: self.skips_back_faces,
+            targets,
+        };
+        let mut mesh = PlacedMesh {
+            space: &self.space,
+            bounds: self.bounds,
+            entry: self.entry,
+            pose: None,
+        };
+        match &surface.placement {
+            Placement::Rigid => {}
+            Placement::Instanced(all) => return Ok(cast.hit_instances(&self.space, all)),
+            Placement::Posed(pose) => mesh.pose = Some(pose),
+        }
+        Ok(cast.hit_mesh(&mesh, self.space.ray.far))
     }
 
     /// Whether the ray comes at the front of the surface that it hits.
     fn is_front_face(&self, hit: &SurfaceHit) -> bool {
-        let faces_ray = |normal| dot(normal, self.ray.direction) <= 0.0;
+        let faces_ray = |normal| dot(normal, self.space.ray.direction) <= 0.0;
         (hit.is_front_face).unwrap_or_else(|| hit.normal.is_none_or(faces_ray))
-    }
-
-    /// Whether the alpha mask is opaque at the point that lies at `distance` along the ray.
-    fn is_mask_opaque_at(&self, mask: &AlphaMask, distance: f64) -> bool {
-        let [min, max] = [self.bounds.min, self.bounds.max].map(|corner| widen(corner.into()));
-        let point = self.ray.at(distance);
-        // If the box has no extent along an axis, use the first texel. Otherwise rounding alone
-        // would choose between the first and the last.
-        let coordinate = |i: usize| match max[i] - min[i] {
-            0.0 => 0.0,
-            side => (point[i] - min[i]) / side,
-        };
-        mask.is_opaque_at([0, 1].map(coordinate))
     }
 
     /// Converts a hit to world space. It is `None` if the hit lies outside the ray segment.
     pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
-        (self.ray.near..=self.ray.far)
+        (self.space.ray.near..=self.space.ray.far)
             .contains(&hit.distance)
             .then_some(())?;
-        let [origin, direction] = [self.segment.ray.origin, self.segment.ray.direction].map(widen);
-        // Normals are transformed by the transpose of the inverse.
-        let normal_to_world =
-            |normal: Precise| [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0);
-        let from_inside = self.segment.cut.unwrap_or(-narrow(direction));
+        let [origin, direction] = [self.beam.ray.origin, self.beam.ray.direction].map(widen);
+        let on_ray = || narrow(add_scaled(origin, hit.distance, direction));
+        let normal = hit.normal.map(|normal| self.space.normal_to_world(normal));
+        let cut = self.cut.filter(|_| hit.beside_ray.is_none());
+        let from_inside = cut.unwrap_or(-narrow(direction));
         Some(PickHit {
             node: self.node.id(),
             distance: (hit.distance as f32 + 0.0).max(self.least_distance),
-            point: narrow(add_scaled(origin, hit.distance, direction)),
-            normal: hit
-                .normal
-                .map(normal_to_world)
-                .and_then(unit)
-                .map_or(from_inside, narrow),
+            point: hit.beside_ray.unwrap_or_else(on_ray),
+            normal: normal.and_then(unit).map_or(from_inside, narrow),
             is_front_face: self.is_front_face(&hit),
-            triangle: hit.triangle,
+            triangle: hit.triangle(),
+            segment: hit.segment(),
+            vertex: hit.vertex(),
+            primitive: hit.primitive,
+            barycentrics: hit.barycentrics,
+            instance: hit.instance,
         })
     }
 }
@@ -239,24 +188,23 @@ impl fmt::Debug for Probe<'_> {
     }
 }
 
-/// Gives a world matrix that is flat along one axis a tiny thickness, so that it has an inverse. A
-/// node that is scaled flat is still drawn, so a pick has to be able to hit it.
-fn thickened(mut world: WideAffine) -> WideAffine {
-    const RELATIVE_THICKNESS: f64 = 1e-9;
-    let normals = cofactors(world.axes);
-    // If any axis is flat, it is the one across which the other two span the greatest area.
-    let flat = (0..3).fold(0, |best, i| {
-        if length(normals[i]) > length(normals[best]) {
-            i
-        } else {
-            best
-        }
-    });
-    let thickness = RELATIVE_THICKNESS * length(normals[flat]).sqrt();
-    if let Some(normal) =
-        unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < thickness)
-    {
-        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * thickness, normal);
-    }
-    world
+/// What a hit mode tests of a surface, or `None` if the surface lacks what the mode needs.
+#[inline]
+fn targets(mode: HitMode, NodeSurface { mesh, mask, .. }: NodeSurface<'_>) -> Option<Targets<'_>> {
+    Some(match mode {
+        HitMode::Triangles => Targets {
+            triangles: Some(mesh.triangles()?),
+            ..Targets::default()
+        },
+        HitMode::AlphaMask => Targets {
+            mask: Some(mask?),
+            ..Targets::default()
+        },
+        _ => Targets {
+            triangles: mesh.triangles(),
+            segments: mesh.segments(),
+            points: mesh.points(),
+            mask,
+        },
+    })
 }

@@ -1,7 +1,9 @@
 //! Adding, changing and removing geometries.
 
 use crate::tables::Surface;
-use crate::{Aabb, AlphaMask, Error, GeometryId, Scene, Shape, Triangles};
+use crate::{
+    Aabb, AlphaMask, Error, GeometryId, Instances, Lines, Points, Scene, Shape, Triangles,
+};
 
 /// # Geometry
 impl Scene {
@@ -89,10 +91,8 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadGeometry`].
     pub fn geometry_triangles(&self, geometry: GeometryId) -> Result<Option<&Triangles>, Error> {
-        let surface = self
-            .geometries
-            .surface(self.geometries.slot(Some(geometry))?);
-        Ok(surface.and_then(|surface| surface.triangles.as_ref()))
+        let surface = self.surface(geometry)?;
+        Ok(surface.and_then(|surface| surface.mesh.triangles.as_ref()))
     }
 
     /// Gives a geometry triangles to be [picked](crate::Frame::pick) by, or takes them away. Its
@@ -105,7 +105,76 @@ impl Scene {
         geometry: GeometryId,
         triangles: Option<Triangles>,
     ) -> Result<(), Error> {
-        self.surface_mut(geometry)?.triangles = triangles;
+        self.surface_mut(geometry)?.mesh.triangles = triangles;
+        Ok(())
+    }
+
+    /// A geometry's lines.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_lines(&self, geometry: GeometryId) -> Result<Option<&Lines>, Error> {
+        let surface = self.surface(geometry)?;
+        Ok(surface.and_then(|surface| surface.mesh.lines.as_ref()))
+    }
+
+    /// Gives a geometry lines to be [picked](crate::Frame::pick) by, or takes them away. Its bounds
+    /// stay as they are.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_lines(
+        &mut self,
+        geometry: GeometryId,
+        lines: Option<Lines>,
+    ) -> Result<(), Error> {
+        self.surface_mut(geometry)?.mesh.lines = lines;
+        Ok(())
+    }
+
+    /// A geometry's points.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_points(&self, geometry: GeometryId) -> Result<Option<&Points>, Error> {
+        let surface = self.surface(geometry)?;
+        Ok(surface.and_then(|surface| surface.mesh.points.as_ref()))
+    }
+
+    /// Gives a geometry points to be [picked](crate::Frame::pick) by, or takes them away. Its bounds
+    /// stay as they are.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_points(
+        &mut self,
+        geometry: GeometryId,
+        points: Option<Points>,
+    ) -> Result<(), Error> {
+        self.surface_mut(geometry)?.mesh.points = points;
+        Ok(())
+    }
+
+    /// A geometry's instances.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_instances(&self, geometry: GeometryId) -> Result<Option<&Instances>, Error> {
+        let surface = self.surface(geometry)?;
+        Ok(surface.and_then(|surface| surface.instances.as_ref()))
+    }
+
+    /// Makes [picks](crate::Frame::pick) meet a geometry once for each instance, or just once
+    /// again. Its bounds stay as they are, and should hold [the instances'](Instances::bounds).
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_instances(
+        &mut self,
+        geometry: GeometryId,
+        instances: Option<Instances>,
+    ) -> Result<(), Error> {
+        self.surface_mut(geometry)?.instances = instances;
         Ok(())
     }
 
@@ -114,9 +183,7 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadGeometry`].
     pub fn geometry_alpha_mask(&self, geometry: GeometryId) -> Result<Option<&AlphaMask>, Error> {
-        let surface = self
-            .geometries
-            .surface(self.geometries.slot(Some(geometry))?);
+        let surface = self.surface(geometry)?;
         Ok(surface.and_then(|surface| surface.mask.as_ref()))
     }
 
@@ -133,8 +200,14 @@ impl Scene {
         Ok(())
     }
 
+    /// A geometry's picking data, if it has any.
+    pub(crate) fn surface(&self, geometry: GeometryId) -> Result<Option<&Surface>, Error> {
+        let slot = self.geometries.slot(Some(geometry))?;
+        Ok(self.geometries.surface(slot))
+    }
+
     /// A geometry's picking data, for a write that counts as a change.
-    fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
+    pub(crate) fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         self.changes.edited();
         Ok(self.geometries.surface_mut(slot))

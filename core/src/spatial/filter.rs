@@ -18,6 +18,8 @@ pub struct Filter {
     /// The section planes, which cut away what lies behind them.
     pub(super) sections: Planes,
     pub(crate) skips_back_faces: bool,
+    /// It is finite, and not negative.
+    pub(crate) tolerance: f32,
 }
 
 impl Filter {
@@ -69,6 +71,18 @@ impl Filter {
     /// Makes picks pass through triangles from behind, as drawing with back-face culling does.
     pub fn skip_back_faces(mut self) -> Self {
         self.skips_back_faces = true;
+        self
+    }
+
+    /// Makes picks hit the [lines](crate::Lines) and [points](crate::Points) that lie within a
+    /// distance of the ray, in world units. Unless it is above zero, as it is not by default, they
+    /// hit none. It widens no triangle and no box.
+    pub fn with_tolerance(mut self, distance: f32) -> Self {
+        self.tolerance = if distance > 0.0 {
+            distance.min(f32::MAX)
+        } else {
+            0.0
+        };
         self
     }
 }

@@ -81,6 +81,7 @@ impl Ray {
             near,
             far,
             box_slack: 0.0,
+            box_margin: 0.0,
         };
         (is_valid && near <= far).then_some(RaySegment { ray, cut })
     }

@@ -5,7 +5,7 @@ use std::iter;
 use hashbrown::HashMap;
 use pleach_simd::Bounds;
 
-use super::Surface;
+use super::surface::{Surface, Tally};
 use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes};
 use crate::base::slots::SlotTable;
 use crate::base::validate::{Validity, ensure};
@@ -186,15 +186,15 @@ impl Geometries {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let index = self.index.as_ref().map_or(0, UserIndex::heap_bytes);
+        let mut surfaces = Tally::default();
+        for surface in self.surfaces.values() {
+            surface.add_to(&mut surfaces);
+        }
         self.slots.heap_bytes()
             + heap_bytes(&self.bounds)
             + heap_bytes(&self.spheres)
             + self.surfaces.allocation_size()
-            + self
-                .surfaces
-                .values()
-                .map(Surface::heap_bytes)
-                .sum::<usize>()
+            + surfaces.bytes
             + index
     }
 

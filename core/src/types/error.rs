@@ -66,14 +66,15 @@ pub enum Error {
     WrongFieldKind,
     /// The value lies outside the field's range, or is not finite.
     FieldOutOfRange,
-    /// A pick has met a node whose geometry lacks what its hit mode tests, or that is skinned.
+    /// A pick has met a node whose geometry lacks what its hit mode tests, or that is skinned and
+    /// lacks the weights to pose it.
     MissingPickData {
         /// The node.
         node: NodeId,
         /// Its mode.
         mode: HitMode,
     },
-    /// A triangle names a vertex beyond the last.
+    /// A triangle or a segment names a vertex beyond the last.
     VertexIndex {
         /// The index.
         index: usize,
@@ -118,6 +119,26 @@ pub enum Error {
     ForeignSnapshot,
     /// The processor lacks the instructions of this back end.
     BackendUnavailable(Backend),
+    /// The counts of a mesh's primitives do not add up to its triangles, segments or points.
+    PrimitiveCounts {
+        /// What they add up to.
+        counted: usize,
+        /// How many there are.
+        elements: usize,
+    },
+    /// A vertex has a weight that is negative or not finite, or
+    /// [too many](crate::VertexWeights::MAX_INFLUENCES) weights.
+    InvalidWeights {
+        /// The vertex.
+        vertex: usize,
+    },
+    /// A mesh's weights are for more or fewer vertices than it has.
+    WeightCount {
+        /// How many vertices they are for.
+        weighted: usize,
+        /// How many vertices there are.
+        vertices: usize,
+    },
 }
 
 /// A quantity that a scene limits.
@@ -186,7 +207,7 @@ impl fmt::Display for Error {
                 write!(f, "{node:?} has no data for its hit mode, {mode}")
             }
             Self::VertexIndex { index, vertices } => {
-                write!(f, "a triangle names vertex {index} of {vertices}")
+                write!(f, "an index names vertex {index} of {vertices}")
             }
             Self::AlphaMaskSize => {
                 f.write_str("a mask needs width times height alphas, and at least one")
@@ -224,6 +245,16 @@ impl fmt::Display for Error {
             Self::ForeignSnapshot => f.write_str("the snapshot was taken of another scene"),
             Self::BackendUnavailable(backend) => {
                 write!(f, "this processor cannot run the {backend} back end")
+            }
+            Self::PrimitiveCounts { counted, elements } => {
+                write!(f, "the primitives count {counted} elements of {elements}")
+            }
+            Self::InvalidWeights { vertex } => write!(
+                f,
+                "vertex {vertex} has too many weights, or one that is negative or not finite"
+            ),
+            Self::WeightCount { weighted, vertices } => {
+                write!(f, "there are weights for {weighted} vertices of {vertices}")
             }
         }
     }

@@ -5,6 +5,7 @@ pub(crate) mod depth;
 pub(crate) mod frustum;
 pub(crate) mod local;
 pub(crate) mod packed;
+pub(crate) mod precise_ray;
 pub(crate) mod regions;
 mod siblings;
 pub(crate) mod skin;

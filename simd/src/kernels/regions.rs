@@ -97,6 +97,8 @@ pub struct UnitRay {
     /// How far each face of a box is moved out, as a fraction of the box's largest coordinate in
     /// magnitude. A box that contains another still does afterwards.
     pub box_slack: f32,
+    /// How much further each face is moved out, as a distance. It must not be negative.
+    pub box_margin: f32,
 }
 
 /// Stretches the distance at which a ray leaves a box, so that rounding loses no grazing hit.
@@ -135,7 +137,8 @@ fn slabs<L: Lanes, const MAY_BE_PARALLEL: bool>(
         let max = load_axes::<L>(&boxes[block].max);
         let below = min[0].lesser(min[1]).lesser(min[2]);
         let above = max[0].greater(max[1]).greater(max[2]);
-        let margin = above.greater(zero - below) * L::splat(ray.box_slack);
+        let margin =
+            above.greater(zero - below) * L::splat(ray.box_slack) + L::splat(ray.box_margin);
         for axis in 0..3 {
             let origin = L::splat(ray.origin[axis]);
             let (to_min, to_max) = (min[axis] - origin - margin, max[axis] - origin + margin);

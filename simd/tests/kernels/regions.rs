@@ -145,6 +145,7 @@ fn endless_ray(samples: &mut Samples, box_slack: f32) -> UnitRay {
         near: 0.0,
         far: f32::MAX,
         box_slack,
+        box_margin: 0.0,
     }
 }
 
@@ -236,6 +237,7 @@ fn a_ray_counts_only_between_its_ends_and_at_them() {
             near,
             far,
             box_slack: 0.0,
+            box_margin: 0.0,
         };
         let (mut boxes, mut distances) = (samples.boxes(RowMask::ALL), [f32::NAN; ROWS]);
         boxes.set(
@@ -273,6 +275,7 @@ fn a_ray_counts_only_between_its_ends_and_at_them() {
             near,
             far,
             box_slack: 0.0,
+            box_margin: 0.0,
         };
         for (row, x) in [near, far, near - 0.001, far.next_up()]
             .into_iter()

@@ -74,7 +74,10 @@ fn compressed_weights_give_a_loose_box_and_compressed_binds_no_culling() {
     assert_box(model.compress(2).bounds(), LOOSE[0], LOOSE[1]);
     assert!(matches!(
         model.notes()[..],
-        [Note::LooseJointBounds { mesh: 0, .. }]
+        [
+            Note::NoWeights { mesh: 0, .. },
+            Note::LooseJointBounds { mesh: 0, .. }
+        ]
     ));
     assert!(matches!(
         bar().compress(3).notes()[..],

@@ -295,9 +295,8 @@ impl<'a> Importer<'a> {
 
 fn add_geometry(scene: &mut Scene, geometry: &GeometryData) -> GeometryId {
     let added = scene.add_geometry(geometry.shape).and_then(|id| {
-        if geometry.triangles.is_some() || geometry.mask.is_some() {
-            scene.set_geometry_triangles(id, geometry.triangles.clone())?;
-            scene.set_geometry_alpha_mask(id, geometry.mask.clone())?;
+        if !geometry.surface.is_empty() {
+            scene.surface_mut(id)?.clone_from(&geometry.surface);
         }
         Ok(id)
     });

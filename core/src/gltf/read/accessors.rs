@@ -177,6 +177,17 @@ impl<'a, 'r> Accessors<'a, 'r> {
             })
     }
 
+    /// Whether one of a primitive's `accessors` lacks its [fallback](Self::is_fallback_missing) or its
+    /// buffer.
+    pub(super) fn is_any_missing(
+        &mut self,
+        primitive: &Primitive,
+        accessors: &[Option<Uint>],
+    ) -> bool {
+        self.is_fallback_missing(primitive, accessors)
+            || (accessors.iter().flatten()).any(|&index| self.is_buffer_missing(index))
+    }
+
     /// The accessor that the property at `place` names.
     pub(super) fn accessor(&self, index: Uint, place: impl Display) -> Result<&'a Accessor, Error> {
         let all = &self.root.accessors;

@@ -183,8 +183,9 @@ impl<'a> Reader<'a> {
         Self::default()
     }
 
-    /// Gives each geometry its mesh's triangles, for exact [picks](crate::Frame::pick), and grows
-    /// its box to hold them. Skinned and instanced nodes are still picked by their boxes.
+    /// Gives each geometry what exact [picks](crate::Frame::pick) need, and grows its box to hold
+    /// that: its mesh's triangles, lines and points, their weights if a node skins them, and the
+    /// instances that a node makes of them. Building their trees takes time n log n.
     pub fn with_triangles(mut self, wanted: bool) -> Self {
         self.options.triangles = wanted;
         self

@@ -4,8 +4,9 @@
 
 use super::schema::Root;
 use crate::gltf::error::Error;
-use crate::gltf::format::SavedScene;
+use crate::gltf::format::{SavedElements, SavedScene};
 use crate::gltf::memory::{Budget, cost};
+use crate::{Affine, Influence};
 
 /// Counts that memory against `budget`, before any of it is allocated.
 pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
@@ -23,6 +24,7 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
     take("buffers", root.buffers.len(), cost::ENTRY)?;
     let Some(SavedScene {
         geometries,
+        instance_sets,
         bindings,
         ..
     }) = &root.extensions.saved
@@ -31,13 +33,36 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
     };
     const SAVE: &str = "extensions.PLEACH_scene";
     take(SAVE, geometries.len(), cost::GEOMETRY)?;
+    for set in instance_sets {
+        take(SAVE, 1 + set.len(), size_of::<Affine>())?;
+    }
+    // Trees are built one after another, so only the largest one's scratch space counts.
+    let mut most_items = 0;
     for geometry in geometries {
-        if let Some(all) = &geometry.triangles {
-            take(
-                SAVE,
-                all.vertices.len() + all.corners.len(),
-                size_of::<[u32; 3]>(),
-            )?;
+        let kinds = [&geometry.triangles, &geometry.lines, &geometry.points];
+        let count: [fn(&SavedElements) -> usize; 3] = [
+            |all| all.corners.len(),
+            |all| all.ends.len(),
+            |all| all.vertices.len(),
+        ];
+        for (elements, count) in kinds.into_iter().zip(count) {
+            let Some(all) = elements else { continue };
+            let count = count(all);
+            most_items = most_items.max(count);
+            take(SAVE, 1, cost::ELEMENTS + cost::tree(count))?;
+            take(SAVE, all.vertices.len() + count, size_of::<[u32; 3]>())?;
+            take(SAVE, all.primitives.len(), size_of::<usize>())?;
+            if let Some(weights) = &all.weights {
+                // They are collected in vectors that grow by doubling, and then copied.
+                let entries = weights.counts.len() + weights.joints.len();
+                take(SAVE, entries, 3 * size_of::<Influence>())?;
+                take(SAVE, count, cost::WEIGHTED_ELEMENT)?;
+            }
+        }
+        if let Some(instances) = &geometry.instances {
+            let count = instance_sets.get(instances.set.get()).map_or(0, Vec::len);
+            most_items = most_items.max(count);
+            take(SAVE, 1, cost::ELEMENTS + cost::tree(count))?;
         }
         take(
             SAVE,
@@ -45,6 +70,7 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
             2,
         )?;
     }
+    take(SAVE, most_items, cost::TREE_ITEM)?;
     take(SAVE, bindings.len(), cost::SKIN)?;
     take(SAVE, bindings.iter().map(Vec::len).sum(), cost::BOUND_JOINT)?;
     let skins =

@@ -1,4 +1,7 @@
-//! `EXT_mesh_gpu_instancing`: the one box that holds all the instances of a node's mesh.
+//! `EXT_mesh_gpu_instancing`: the one box that holds all the instances of a node's mesh, and on
+//! request the instances themselves.
+
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
@@ -6,6 +9,7 @@ use super::accessors::Accessors;
 use super::nodes::Instances;
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
+use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
 use crate::math::round_up;
 use crate::{Aabb, Affine, Transform};
@@ -15,20 +19,31 @@ use crate::{Aabb, Affine, Transform};
 const UNIT_TOLERANCE: f32 = 0.02;
 
 /// The box of all instances of a mesh, in their node's space.
-#[derive(Clone, Copy)]
 pub(super) struct InstanceBounds {
     pub(super) bounds: Aabb,
     /// Whether the box comes from a [`MatrixRange`], and not from placing each instance.
     pub(super) is_loose: bool,
+    /// What picks need, if that is wanted and the box is not loose.
+    pub(super) instances: Option<crate::Instances>,
 }
 
 /// The [`MatrixRange`] of each set of instances met so far, or `None` if the set cannot be read.
 /// Any number of meshes may share a set, and the range bounds them cheaply once placing each
 /// instance would pass the limit on numbers.
-#[derive(Default)]
-pub(super) struct InstanceCache(HashMap<Instances, Option<MatrixRange>>);
+pub(super) struct InstanceCache {
+    ranges: HashMap<Instances, Option<MatrixRange>>,
+    /// The matrices of each set, which its meshes share. `None` if they are not wanted.
+    matrices: Option<HashMap<Instances, Arc<[Affine]>>>,
+}
 
 impl InstanceCache {
+    pub(super) fn new(wants_matrices: bool) -> Self {
+        Self {
+            ranges: HashMap::new(),
+            matrices: wants_matrices.then(HashMap::new),
+        }
+    }
+
     /// The box of all `instances` of a mesh whose box is `mesh`. `None` if they cannot be read.
     pub(super) fn get(
         &mut self,
@@ -37,9 +52,12 @@ impl InstanceCache {
         mesh: Aabb,
         accessors: &mut Accessors<'_, '_>,
     ) -> Result<Option<InstanceBounds>, Error> {
-        let read =
-            |accessors: &mut Accessors<'_, '_>| read_bounds(node, instances, mesh, accessors);
-        let found = match self.0.get(&instances) {
+        let is_wanted = |all: &HashMap<_, _>| !all.contains_key(&instances);
+        let mut matrices = self.matrices.as_ref().is_some_and(is_wanted).then(Vec::new);
+        let mut read = |accessors: &mut Accessors<'_, '_>| {
+            read_bounds(node, instances, mesh, matrices.as_mut(), accessors)
+        };
+        let found = match self.ranges.get(&instances) {
             Some(None) => None,
             Some(Some(range)) => match accessors.if_affordable(range.numbers, read) {
                 Some(found) => found?,
@@ -48,9 +66,25 @@ impl InstanceCache {
             None => read(accessors)?,
         };
         let (bounds, range) = found.unzip();
-        self.0.insert(instances, range);
-        let is_loose = false;
-        Ok(bounds.map(|bounds| InstanceBounds { bounds, is_loose }))
+        self.ranges.insert(instances, range);
+        let Some(bounds) = bounds else {
+            return Ok(None);
+        };
+        let mut found = InstanceBounds {
+            bounds,
+            is_loose: false,
+            instances: None,
+        };
+        if let Some(all) = &mut self.matrices {
+            let first = || matrices.unwrap_or_default().into();
+            let matrices = all.entry(instances).or_insert_with(first);
+            let (count, place) = (matrices.len(), format_args!("nodes[{node}]"));
+            accessors.keep(1, cost::ELEMENTS + cost::tree(count), place)?;
+            accessors.take_scratch(count, cost::TREE_ITEM, place)?;
+            // This fails only if a box reaches the very end of the range of an f32.
+            found.instances = crate::Instances::sharing(mesh, Arc::clone(matrices)).ok();
+        }
+        Ok(Some(found))
     }
 }
 
@@ -90,19 +124,21 @@ impl MatrixRange {
             [0, 1, 2].map(|row| -farthest(row, -1.0)),
             [0, 1, 2].map(|row| farthest(row, 1.0)),
         );
-        let is_loose = true;
-        bounds
-            .is_valid()
-            .then_some(InstanceBounds { bounds, is_loose })
+        bounds.is_valid().then_some(InstanceBounds {
+            bounds,
+            is_loose: true,
+            instances: None,
+        })
     }
 }
 
 /// Reads the instances. Returns the exact box of `mesh` under all of them, and the range of their
-/// matrices for later meshes. `None` if they cannot be read.
+/// matrices for later meshes. `None` if they cannot be read. It also fills `matrices`, if given.
 fn read_bounds(
     node: usize,
     instances: Instances,
     mesh: Aabb,
+    mut matrices: Option<&mut Vec<Affine>>,
     accessors: &mut Accessors<'_, '_>,
 ) -> Result<Option<(Aabb, MatrixRange)>, Error> {
     let place = format!("nodes[{node}].extensions.EXT_mesh_gpu_instancing.attributes");
@@ -128,6 +164,13 @@ fn read_bounds(
         max: [[f32::NEG_INFINITY; 4]; 3],
         numbers: 3 * positions.len() + 4 * rotations.len() + 3 * scales.len(),
     };
+    // With none of the three attributes, every instance lies where the mesh does.
+    let count = count.max(1);
+    if let Some(matrices) = &mut matrices {
+        accessors.keep(count, size_of::<Affine>(), &place)?;
+        accessors.take_scratch(count, size_of::<Affine>(), &place)?;
+        matrices.reserve_exact(count);
+    }
     let mut union: Option<Aabb> = None;
     for index in 0..count {
         let instance = Transform::new(
@@ -147,6 +190,9 @@ fn read_bounds(
             ));
         }
         range.include(&matrix);
+        if let Some(matrices) = &mut matrices {
+            matrices.push(matrix);
+        }
         union = Some(union.map_or(bounds, |so_far| so_far.union(bounds)));
     }
     Ok(Some((union.unwrap_or(mesh), range)))

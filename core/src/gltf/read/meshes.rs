@@ -1,5 +1,5 @@
-//! What a file's meshes become: a geometry for each, with its triangles on request, and the skin or
-//! the instanced geometry of each node that deforms its mesh.
+//! What a file's meshes become: a geometry for each, with what picks need on request, and the skin
+//! or the instanced geometry of each node that deforms its mesh.
 
 use std::cell::LazyCell;
 
@@ -7,17 +7,18 @@ use hashbrown::{HashMap, HashSet};
 
 use super::accessors::Accessors;
 use super::bounds::{WeightRange, mesh_bounds};
-use super::instances::InstanceCache;
+use super::elements::{MeshReader, VertexCache};
+use super::instances::{InstanceBounds, InstanceCache};
 use super::limits::BoxCache;
 use super::nodes::{Instances, Node};
 use super::schema::{Accessor, Root};
-use super::skins::{PendingSkin, SkinBuilder};
-use super::triangles::PositionCache;
+use super::skins::{PendingSkin, SkinBuilder, has_joints};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
 use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
-use crate::{Aabb, AlphaMask, Shape, Triangles};
+use crate::tables::{Elements, Surface};
+use crate::{Aabb, Shape};
 
 /// What is read from the buffers on request.
 #[derive(Clone, Copy, Default)]
@@ -29,16 +30,20 @@ pub(super) struct MeshOptions {
 /// The contents of one geometry, ready to be added to a scene.
 pub(crate) struct GeometryData {
     pub(crate) shape: Shape,
-    pub(crate) triangles: Option<Triangles>,
-    pub(crate) mask: Option<AlphaMask>,
+    pub(crate) surface: Surface,
 }
 
 impl GeometryData {
     /// Grows the box to hold every vertex. A declared `min` and `max` may be rounded or stale, and
-    /// a ray that misses the box is tested against no triangle.
-    fn grow_to_triangles(&mut self) {
-        let vertices = self.triangles.iter().flat_map(Triangles::vertices);
-        let points = vertices
+    /// a ray that misses the box is tested against no element.
+    fn grow_to_vertices(&mut self) {
+        let mesh = &self.surface.mesh;
+        let kinds = [
+            mesh.triangles().map(Elements::vertices),
+            mesh.segments().map(Elements::vertices),
+            mesh.points().map(Elements::vertices),
+        ];
+        let points = (kinds.into_iter().flatten().flatten())
             .map(|&vertex| Aabb::new(vertex, vertex))
             .filter(Aabb::is_valid);
         self.shape = points
@@ -51,8 +56,7 @@ impl From<Aabb> for GeometryData {
     fn from(bounds: Aabb) -> Self {
         Self {
             shape: bounds.into(),
-            triangles: None,
-            mask: None,
+            surface: Surface::default(),
         }
     }
 }
@@ -117,14 +121,20 @@ impl Meshes {
                 .filter_map(Node::mesh)
                 .collect::<HashSet<_>>()
         });
-        let (mut positions, mut boxes) = (PositionCache::default(), BoxCache::default());
+        let skinned = LazyCell::new(|| {
+            let nodes = root.nodes.iter().filter(|node| node.skin().is_some());
+            nodes.filter_map(Node::mesh).collect::<HashSet<_>>()
+        });
+        let (mut vertices, mut boxes) = (VertexCache::default(), BoxCache::default());
         for (index, mesh) in root.meshes.iter().enumerate() {
             let mut read = || {
                 let bounds = mesh_bounds(index, mesh, weights[index], &mut boxes, accessors)?;
                 let mut geometry = bounds.map(GeometryData::from);
                 if let Some(geometry) = geometry.as_mut().filter(|_| options.triangles) {
-                    geometry.triangles = positions.triangles(index, mesh, accessors)?;
-                    geometry.grow_to_triangles();
+                    let is_skinned = has_joints(mesh) && skinned.contains(&index);
+                    geometry.surface.mesh =
+                        MeshReader::read(index, mesh, is_skinned, &mut vertices, accessors)?;
+                    geometry.grow_to_vertices();
                 }
                 Ok(geometry)
             };
@@ -140,7 +150,8 @@ impl Meshes {
         }
 
         let mut skins = SkinBuilder::new(root, &weights, boxes, options.joint_bounds);
-        let mut instance_cache = InstanceCache::default();
+        let mut instance_cache = InstanceCache::new(options.triangles);
+        let mut short_of_joints = HashSet::new();
         // By the index of the mesh, and its instances.
         let mut instanced: HashMap<(usize, Instances), InstancedMesh> = HashMap::new();
         for (index, node) in root.nodes.iter().enumerate() {
@@ -156,14 +167,20 @@ impl Meshes {
                 (Some(_), Some(_)) => Deformation::Unknown,
                 (Some(skin), None) => {
                     let skin = skins.get(index, mesh, skin, accessors)?;
+                    let needed = meshes.surface(mesh).and_then(|all| all.mesh.joint_count());
+                    let joints = skin.as_ref().map(|skin| skin.joints.len());
+                    let is_short = joints.zip(needed).is_some_and(|(has, needs)| has < needs);
+                    if is_short && short_of_joints.insert(mesh) {
+                        accessors.notes.push(Note::NoWeights { mesh });
+                    }
                     skin.map_or(Deformation::Unknown, Deformation::Skinned)
                 }
                 (None, Some(instances)) => {
                     if !instanced.contains_key(&(mesh, instances)) {
                         accessors.keep(2, cost::GEOMETRY, format_args!("nodes[{index}]"))?;
                         let found = instance_cache.get(index, instances, bounds, accessors)?;
-                        let deformation = meshes.add_instanced(found.map(|found| found.bounds));
-                        let is_loose = found.is_some_and(|found| found.is_loose);
+                        let is_loose = found.as_ref().is_some_and(|found| found.is_loose);
+                        let deformation = meshes.add_instanced(mesh, found);
                         let result = InstancedMesh {
                             deformation,
                             is_loose,
@@ -193,11 +210,25 @@ impl Meshes {
         Ok(meshes)
     }
 
-    fn add_instanced(&mut self, bounds: Option<Aabb>) -> Deformation {
-        let Some(bounds) = bounds else {
+    fn surface(&self, mesh: usize) -> Option<&Surface> {
+        Some(&self.geometries[mesh].as_ref()?.surface)
+    }
+
+    fn add_instanced(&mut self, mesh: usize, found: Option<InstanceBounds>) -> Deformation {
+        let Some(InstanceBounds {
+            bounds, instances, ..
+        }) = found
+        else {
             return Deformation::Unknown;
         };
-        self.geometries.push(Some(bounds.into()));
+        let mut geometry = GeometryData::from(bounds);
+        if let Some((instances, surface)) = instances.zip(self.surface(mesh)) {
+            // The instances' own box is rounded outwards, so no pick loses the edge of one.
+            geometry.shape = bounds.union(instances.bounds()).into();
+            geometry.surface.mesh = surface.mesh.clone();
+            geometry.surface.instances = Some(instances);
+        }
+        self.geometries.push(Some(geometry));
         Deformation::Instanced(self.geometries.len() - 1)
     }
 

@@ -11,9 +11,12 @@ mod accessors;
 mod limits;
 mod bounds;
 mod instances;
+mod weights;
 mod skins;
-mod triangles;
+mod topology;
+mod elements;
 mod meshes;
+mod saved_geometries;
 mod saved;
 mod document;
 

@@ -1,22 +1,20 @@
 //! Checks the `PLEACH_scene` extension of a saved scene, and decodes the parts that its nodes
 //! share, so that an import cannot fail on them.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
 use super::hierarchy::Forest;
 use super::meshes::GeometryData;
+use super::saved_geometries::decode_geometries;
 use super::schema::Root;
 use super::skins::PendingSkin;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    EXTENSION, SavedGeometry, SavedJoint, SavedNode, SavedScene, check_version, from_floats,
-    repeated_name,
+    EXTENSION, SavedJoint, SavedNode, SavedScene, check_version, from_floats, repeated_name,
 };
 use crate::gltf::json::{Id, Uint};
 use crate::tables::LayerNames;
-use crate::{Aabb, Affine, AlphaMask, Joint, NodeId, Shape, Skin, StableId, Triangles, Value};
+use crate::{Aabb, Affine, Joint, NodeId, Skin, StableId, Value};
 
 /// The scene-wide parts of a saved scene, checked and decoded. For any other file, every field has
 /// its default.
@@ -76,12 +74,7 @@ impl DecodedSave {
                 &"it is no node without a parent",
             ));
         }
-        for (index, geometry) in saved.geometries.iter().enumerate() {
-            let refusal = |cause: String| invalid(format_args!("geometries[{index}]"), &cause);
-            decoded
-                .geometries
-                .push(decode_geometry(geometry).map_err(refusal)?);
-        }
+        decoded.geometries = decode_geometries(saved)?;
         let mut bindings = Vec::new();
         for (index, joints) in saved.bindings.iter().enumerate() {
             let joints: Option<Vec<Joint>> = joints.iter().map(decode_joint).collect();
@@ -178,31 +171,6 @@ impl DecodedSave {
         }
         Ok(())
     }
-}
-
-fn decode_geometry(saved: &SavedGeometry) -> Result<GeometryData, String> {
-    let shape = Shape::new(from_floats(saved.bounds), from_floats(saved.sphere));
-    let triangles = saved.triangles.as_ref().map(|all| {
-        let vertices = all
-            .vertices
-            .iter()
-            .map(|&vertex| from_floats::<[f32; 3], 3>(vertex));
-        Triangles::new(vertices, all.corners.iter().map(|c| c.map(u32::from)))
-    });
-    let mask = saved.mask.as_ref().map(|mask| {
-        let alphas = STANDARD
-            .decode(&mask.alphas)
-            .map_err(|e| format!("its mask's base64 is damaged: {e}"))?;
-        let (width, threshold) = (mask.width.get(), mask.threshold.0);
-        let mask = AlphaMask::new(width, alphas.len() / width.max(1), alphas)
-            .map_err(|e| e.to_string())?;
-        Ok::<_, String>(mask.with_threshold(threshold))
-    });
-    Ok(GeometryData {
-        shape: shape.checked().map_err(|e| e.to_string())?,
-        triangles: triangles.transpose().map_err(|e| e.to_string())?,
-        mask: mask.transpose()?,
-    })
 }
 
 /// `None` if the joint's box is invalid.

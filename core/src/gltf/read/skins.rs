@@ -7,9 +7,9 @@ use hashbrown::HashMap;
 
 use super::accessors::Accessors;
 use super::bounds::{MorphOffsets, WeightRange};
-use super::layout::ComponentType;
 use super::limits::BoxCache;
 use super::schema::{Attributes, Mesh, Root};
+use super::weights::{JointSet, joint_sets, read_sets};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
 use crate::gltf::memory::cost;
@@ -67,6 +67,11 @@ impl SkinnedPrimitives {
     }
 }
 
+/// Whether a skin would move any primitive of a mesh.
+pub(super) fn has_joints(mesh: &Mesh) -> bool {
+    SkinnedPrimitives::of(mesh) != SkinnedPrimitives::None
+}
+
 fn grow_joint(joint_bounds: &mut JointBounds, joint: usize, bounds: Aabb) {
     let so_far = joint_bounds.entry(joint).or_insert(bounds);
     *so_far = so_far.union(bounds);
@@ -111,7 +116,7 @@ impl<'a> SkinBuilder<'a> {
         }
     }
 
-    /// Whether a skin would move any primitive of a mesh.
+    /// As [`has_joints`], in constant time.
     pub(super) fn has_joints(&self, mesh: usize) -> bool {
         self.skinned[mesh] != SkinnedPrimitives::None
     }
@@ -263,16 +268,6 @@ impl<'a> SkinBuilder<'a> {
     }
 }
 
-/// The accessors of the joints and the weights of each set.
-fn joint_sets(all: Attributes) -> [[Option<Uint>; 2]; 4] {
-    [
-        [all.joints_0, all.weights_0],
-        [all.joints_1, all.weights_1],
-        [all.joints_2, all.weights_2],
-        [all.joints_3, all.weights_3],
-    ]
-}
-
 /// The joint bounds of one primitive, without morphs. `None` if its vertices cannot be read, are
 /// not all finite, or have over four sets of joints.
 fn primitive_joint_bounds(
@@ -295,27 +290,13 @@ fn primitive_joint_bounds(
             are_weights_normalized: true,
         }));
     }
+    let Some(sets) = read_sets(all, points.len(), place, accessors)? else {
+        return Ok(None);
+    };
     accessors.take_scratch(points.len(), size_of::<f32>(), place)?;
     let (mut sums, mut has_negative) = (vec![0.0; points.len()], false);
     let mut joint_bounds = JointBounds::new();
-    for (set, [joints, weights]) in joint_sets(all).into_iter().enumerate() {
-        let Some(joints) = joints else { continue };
-        let [joints_place, weights_place] =
-            ["JOINTS", "WEIGHTS"].map(|key| format!("{place}.attributes.{key}_{set}"));
-        let weights = weights.ok_or_else(|| Error::invalid(&weights_place, "missing"))?;
-        let read = (
-            read_joints(joints, &joints_place, accessors)?,
-            accessors.floats::<4>(weights, &weights_place)?,
-        );
-        let (Some(joints), Some(weights)) = read else {
-            return Ok(None);
-        };
-        if joints.len() != points.len() || weights.len() != points.len() {
-            return Err(Error::invalid(
-                joints_place,
-                "it, its weights and the positions differ in count",
-            ));
-        }
+    for JointSet { joints, weights } in sets {
         for (sum, weights) in sums.iter_mut().zip(&weights) {
             *sum += weights.iter().sum::<f32>();
             has_negative |= weights.iter().any(|&weight| weight < -WEIGHT_SUM_TOLERANCE);
@@ -335,37 +316,4 @@ fn primitive_joint_bounds(
         bounds: joint_bounds,
         are_weights_normalized: !has_negative && sums.iter().all(is_one),
     }))
-}
-
-/// The joint numbers of each vertex. Some exporters store them as floats, as their shaders take
-/// them.
-fn read_joints(
-    index: Uint,
-    place: &str,
-    accessors: &mut Accessors<'_, '_>,
-) -> Result<Option<Vec<[u32; 4]>>, Error> {
-    let code = accessors.accessor(index, place)?.component_type;
-    if ComponentType::of(code) != Ok(Some(ComponentType::F32)) {
-        return accessors.indexes(index, place);
-    }
-    let Some(floats) = accessors.floats::<4>(index, place)? else {
-        return Ok(None);
-    };
-    let fault = Error::invalid(place, "joints must be unsigned integers");
-    if floats
-        .as_flattened()
-        .iter()
-        .any(|&n| f32::from(n as u16) != n)
-    {
-        return Err(fault);
-    }
-    accessors
-        .notes
-        .forgive(fault, "these floats are whole, and are read as such")?;
-    Ok(Some(
-        floats
-            .into_iter()
-            .map(|all| all.map(|n| n as u32))
-            .collect(),
-    ))
 }

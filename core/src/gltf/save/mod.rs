@@ -1,5 +1,6 @@
 //! Saves a scene as glTF, in the [format](super::format) that a load reads back without loss.
 
+mod geometries;
 mod writer;
 mod saver;
 

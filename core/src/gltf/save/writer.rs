@@ -6,16 +6,15 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 use serde::Serialize;
 
+use super::geometries::SavedGeometries;
 use crate::gltf::codecs::{Codecs, SaveContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    EXTENSION, SavedData, SavedGeometry, SavedJoint, SavedMask, SavedNode, SavedScene, SavedSkin,
-    SavedTransform, SavedTriangles, VERSION, to_floats,
+    EXTENSION, SavedData, SavedJoint, SavedNode, SavedScene, SavedSkin, SavedTransform, VERSION,
+    to_floats,
 };
 use crate::gltf::json::{AsJson, Id, JsonValue, Lossless, Uint, check_value};
 use crate::gltf::state::SavedState;
@@ -59,7 +58,7 @@ impl fmt::Display for SaveReport {
         )?;
         f.write_str(
             "Meshes, materials and animations are not saved: they stay in the source file.\n\
-             So do instance transforms, nodes' morph weights, unknown node extensions, \
+             So do instance transforms that picks lack, nodes' morph weights, unknown node extensions, \
              the scene's name and the asset's copyright.",
         )?;
         if self.approximated > 0 {
@@ -159,7 +158,11 @@ pub(super) fn write_scene(
     }
     write_after(file, r#","extensionsUsed":"#, &used.names())?;
 
-    let geometries = scene.geometries().map(|id| save_geometry(scene, id));
+    let SavedGeometries {
+        geometries,
+        instance_sets,
+        ..
+    } = SavedGeometries::of(scene)?;
     let saved = SavedScene {
         version: Some(VERSION.into()),
         next_id: Id(scene.next_stable_id().0),
@@ -174,7 +177,8 @@ pub(super) fn write_scene(
             .detached_roots()
             .map(|root| indexes.node(root))
             .collect(),
-        geometries: geometries.collect::<Result<_, _>>()?,
+        geometries,
+        instance_sets,
         bindings: indexes.saved_bindings,
     };
     report.geometries = saved.geometries.len();
@@ -186,23 +190,6 @@ pub(super) fn write_scene(
 fn write_after(file: &mut impl Write, prefix: &str, value: &impl Serialize) -> io::Result<()> {
     file.write_all(prefix.as_bytes())?;
     Ok(serde_json::to_writer(file, value)?)
-}
-
-fn save_geometry(scene: &Scene, id: GeometryId) -> Result<SavedGeometry, Error> {
-    let shape = scene.geometry_shape(id)?;
-    Ok(SavedGeometry {
-        bounds: to_floats(shape.bounds()),
-        sphere: to_floats(shape.sphere()),
-        triangles: scene.geometry_triangles(id)?.map(|all| SavedTriangles {
-            vertices: all.vertices().iter().copied().map(to_floats).collect(),
-            corners: all.indices().iter().map(|c| c.map(Uint::from)).collect(),
-        }),
-        mask: scene.geometry_alpha_mask(id)?.map(|mask| SavedMask {
-            width: Uint::from(mask.width() as u32),
-            alphas: STANDARD.encode(mask.alphas()),
-            threshold: Lossless(mask.threshold()),
-        }),
-    })
 }
 
 fn save_joint(joint: Joint) -> SavedJoint {

@@ -1,0 +1,266 @@
+//! The triangles, lines and points of a mesh, from its primitives' positions, indices and weights.
+
+use hashbrown::HashMap;
+
+use super::accessors::Accessors;
+use super::schema::{self, Attributes, Primitive};
+use super::topology::Topology;
+use super::weights::read_weights;
+use crate::gltf::error::Error;
+use crate::gltf::json::Uint;
+use crate::gltf::memory::cost;
+use crate::gltf::note::Note;
+use crate::tables::{Elements, Mesh};
+use crate::{Influence, Lines, Points, Triangles, VertexWeights};
+
+const VERTEX_BYTES: usize = size_of::<[f32; 3]>();
+
+/// The decoded vertices of each accessor. They are cached because many primitives may each use a
+/// few vertices of one large accessor. `None` is for those that cannot be read.
+#[derive(Default)]
+pub(super) struct VertexCache {
+    positions: HashMap<Uint, Option<Vec<[f32; 3]>>>,
+    weights: HashMap<Attributes, Option<VertexWeights>>,
+}
+
+/// Reads one mesh.
+pub(super) struct MeshReader<'m, 'a, 'r> {
+    index: usize,
+    mesh: &'m schema::Mesh,
+    cache: &'m mut VertexCache,
+    accessors: &'m mut Accessors<'a, 'r>,
+    /// Whether a node has it with a skin, and every weight so far could be read.
+    has_weights: bool,
+    /// Whether an element has named a vertex that does not exist.
+    has_dropped: bool,
+}
+
+/// The elements of one kind, as they are collected from the primitives.
+#[derive(Default)]
+struct Collected<const N: usize> {
+    /// Only those that an element has.
+    vertices: Vec<[f32; 3]>,
+    indices: Vec<[u32; N]>,
+    /// How many elements each primitive has, up to the last of this kind.
+    counts: Vec<usize>,
+    /// For a mesh with weights, where each vertex comes from.
+    sources: Vec<VertexSource>,
+}
+
+struct VertexSource {
+    primitive: u32,
+    vertex: u32,
+}
+
+impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
+    /// The elements of `meshes[index]`, in the order of its primitives. They have weights if it
+    /// `is_skinned`. The result is empty if its triangles cannot be read.
+    pub(super) fn read(
+        index: usize,
+        mesh: &'m schema::Mesh,
+        is_skinned: bool,
+        cache: &'m mut VertexCache,
+        accessors: &'m mut Accessors<'a, 'r>,
+    ) -> Result<Mesh, Error> {
+        let mut reader = Self {
+            index,
+            mesh,
+            cache,
+            accessors,
+            has_weights: is_skinned,
+            has_dropped: false,
+        };
+        let Some(triangles) = reader.collect::<3>()? else {
+            reader.note(Note::NoTriangles { mesh: index });
+            return Ok(Mesh::default());
+        };
+        // A fault in the lines or the points does not cost the mesh its triangles.
+        let (segments, points) = match reader.collect_lines_and_points() {
+            Ok(Some(both)) => both,
+            Ok(None) | Err(Error::Invalid { .. }) => {
+                reader.note(Note::NoLines { mesh: index });
+                Default::default()
+            }
+            Err(error) => return Err(error),
+        };
+        if reader.has_dropped {
+            reader.note(Note::DroppedTriangles { mesh: index });
+        }
+        if is_skinned && !reader.has_weights {
+            reader.note(Note::NoWeights { mesh: index });
+        }
+        Ok(Mesh {
+            triangles: reader.finish(triangles)?.map(Triangles::from_elements),
+            lines: reader.finish(segments)?.map(Lines::from_elements),
+            points: reader.finish(points)?.map(Points::from_elements),
+        })
+    }
+
+    fn note(&mut self, note: Note) {
+        self.accessors.notes.push(note);
+    }
+
+    fn collect_lines_and_points(&mut self) -> Result<Option<(Collected<2>, Collected<1>)>, Error> {
+        Ok(self.collect()?.zip(self.collect()?))
+    }
+
+    /// The elements that have `N` corners, or `None` if a primitive of those morphs or cannot be read.
+    fn collect<const N: usize>(&mut self) -> Result<Option<Collected<N>>, Error> {
+        let mut collected = Collected::default();
+        for (slot, primitive) in self.mesh.primitives.iter().enumerate() {
+            let topology = Topology::of(primitive).filter(|topology| topology.corners() == N);
+            let (Some(position), Some(topology)) = (primitive.attributes.position, topology) else {
+                continue;
+            };
+            let needed = [Some(position), primitive.indices];
+            // A missing buffer is an error only if it holds triangles.
+            let is_missing = match N {
+                3 => self.accessors.is_fallback_missing(primitive, &needed),
+                _ => self.accessors.is_any_missing(primitive, &needed),
+            };
+            if is_missing || primitive.targets.iter().any(|t| t.position.is_some()) {
+                return Ok(None);
+            }
+            let place = format!("meshes[{}].primitives[{slot}]", self.index);
+            let Some(vertex_count) = self.cache_vertices(primitive, position, &place)? else {
+                return Ok(None);
+            };
+            let Some(order) = self.draw_order(primitive, vertex_count, &place)? else {
+                return Ok(None);
+            };
+            let elements = topology.element_count(order.len());
+            let used = order
+                .len()
+                .min(if N == 1 { elements } else { vertex_count });
+            self.take_memory::<N>(elements, used, &place)?;
+
+            let vertices = self.cache.positions[&position]
+                .as_deref()
+                .unwrap_or_default();
+            let exists = |vertex: &u32| (*vertex as usize) < vertices.len();
+            self.has_dropped |= !order.iter().all(exists);
+            let mut renumbered: HashMap<u32, u32> = HashMap::new();
+            let mut renumber = |vertex: u32| {
+                let mut add = || {
+                    collected.vertices.push(vertices[vertex as usize]);
+                    if self.has_weights {
+                        let primitive = slot as u32;
+                        collected.sources.push(VertexSource { primitive, vertex });
+                    }
+                    collected.vertices.len() as u32 - 1
+                };
+                // A point is known by its vertex, so each has its own.
+                match N {
+                    1 => add(),
+                    _ => *renumbered.entry(vertex).or_insert_with(add),
+                }
+            };
+            let (all, before) = (
+                topology.assemble(&order, vertex_count),
+                collected.indices.len(),
+            );
+            let whole = all.filter(|element: &[u32; N]| element.iter().all(exists));
+            (collected.indices).extend(whole.map(|element| element.map(&mut renumber)));
+            collected.counts.resize(slot, 0);
+            collected.counts.push(collected.indices.len() - before);
+        }
+        Ok(Some(collected))
+    }
+
+    /// Puts a primitive's positions in the cache, and its weights if they are wanted. Returns how
+    /// many vertices it has, or `None` if the positions cannot be read.
+    fn cache_vertices(
+        &mut self,
+        primitive: &Primitive,
+        position: Uint,
+        place: &str,
+    ) -> Result<Option<usize>, Error> {
+        let (VertexCache { positions, weights }, accessors) =
+            (&mut *self.cache, &mut *self.accessors);
+        if !positions.contains_key(&position) {
+            let read = accessors.floats(position, format_args!("{place}.attributes.POSITION"))?;
+            accessors.keep(read.as_ref().map_or(0, Vec::len), VERTEX_BYTES, place)?;
+            positions.insert(position, read);
+        }
+        let Some(count) = positions[&position].as_ref().map(Vec::len) else {
+            return Ok(None);
+        };
+        let attributes = primitive.attributes;
+        if self.has_weights && attributes.joints_0.is_some() {
+            if !weights.contains_key(&attributes) {
+                accessors.keep(1, cost::ENTRY, place)?;
+                weights.insert(
+                    attributes,
+                    read_weights(primitive, count, place, accessors)?,
+                );
+            }
+            self.has_weights = weights[&attributes].is_some();
+        }
+        Ok(Some(count))
+    }
+
+    /// A primitive's vertices in the order in which they are drawn, if that can be read.
+    fn draw_order(
+        &mut self,
+        primitive: &Primitive,
+        vertex_count: usize,
+        place: &str,
+    ) -> Result<Option<Vec<u32>>, Error> {
+        if let Some(indices) = primitive.indices {
+            let read = (self.accessors).indexes::<1>(indices, format_args!("{place}.indices"))?;
+            return Ok(read.map(Vec::into_flattened));
+        }
+        self.accessors.spend(vertex_count, place)?;
+        (self.accessors).take_scratch(vertex_count, size_of::<u32>(), place)?;
+        Ok(Some((0..vertex_count as u32).collect()))
+    }
+
+    /// Counts a primitive's elements and vertices against the limit on memory.
+    fn take_memory<const N: usize>(
+        &mut self,
+        elements: usize,
+        vertices: usize,
+        place: &str,
+    ) -> Result<(), Error> {
+        let source = usize::from(self.has_weights) * size_of::<VertexSource>();
+        let bytes = (elements.saturating_mul(size_of::<[u32; N]>()))
+            .saturating_add(vertices.saturating_mul(VERTEX_BYTES + source));
+        self.accessors.keep(bytes, 1, place)?;
+        // The vectors that collect them grow by doubling, and the renumbering takes a table.
+        self.accessors.take_scratch(bytes, 3, place)
+    }
+
+    /// Gives the elements their tree, primitives and weights. `None` if there are no elements.
+    fn finish<const N: usize>(&mut self, all: Collected<N>) -> Result<Option<Elements<N>>, Error> {
+        let (count, place) = (all.indices.len(), &format!("meshes[{}]", self.index));
+        if count == 0 {
+            return Ok(None);
+        }
+        self.accessors
+            .keep(1, cost::ELEMENTS + cost::tree(count), place)?;
+        self.accessors
+            .keep(all.counts.len(), size_of::<usize>(), place)?;
+        self.accessors.take_scratch(count, cost::TREE_ITEM, place)?;
+        let elements = Elements::new(all.vertices.into(), all.indices.into())?;
+        let elements = elements.with_primitives(all.counts)?;
+        if !self.has_weights {
+            return Ok(Some(elements));
+        }
+
+        // A primitive without joints has no entry, and its vertices follow the node.
+        let weights =
+            |primitive: &Primitive| self.cache.weights.get(&primitive.attributes)?.as_ref();
+        let by_primitive = Vec::from_iter(self.mesh.primitives.iter().map(weights));
+        let influences = all.sources.iter().map(|source| {
+            let weights = by_primitive[source.primitive as usize];
+            weights.map_or(&[][..], |all| all.of(source.vertex as usize))
+        });
+        let each = |own: &[Influence]| size_of::<usize>() + size_of_val(own);
+        let bytes = influences.clone().map(each).fold(0, usize::saturating_add);
+        self.accessors.keep(bytes, 1, place)?;
+        self.accessors.take_scratch(bytes, 2, place)?;
+        self.accessors.keep(count, cost::WEIGHTED_ELEMENT, place)?;
+        let weights = VertexWeights::new(influences.map(|own| own.iter().copied()))?;
+        Ok(Some(elements.with_weights(weights)?))
+    }
+}

@@ -1,0 +1,129 @@
+//! The saved form of a scene's geometries.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hashbrown::HashMap;
+
+use crate::gltf::error::Error;
+use crate::gltf::format::{
+    SavedElements, SavedGeometry, SavedInstances, SavedMask, SavedMatrix, SavedWeights, to_floats,
+};
+use crate::gltf::json::{Lossless, Uint};
+use crate::tables::{Elements, Mesh};
+use crate::{AlphaMask, GeometryId, Instances, Scene, VertexWeights};
+
+/// Every geometry of a scene, and the sets of instances that they name.
+///
+/// A file may have a thousand sets of instances of one mesh, or one set for a thousand meshes. So
+/// what the geometries with instances share in the scene, they share in the save.
+#[derive(Default)]
+pub(super) struct SavedGeometries {
+    pub(super) geometries: Vec<SavedGeometry>,
+    pub(super) instance_sets: Vec<Vec<SavedMatrix>>,
+    /// The index of each set, by the address of its matrices.
+    sets: HashMap<usize, Uint>,
+    /// The first geometry with instances that has each mesh, by the identities of its elements.
+    meshes: HashMap<[Option<[usize; 2]>; 3], Uint>,
+}
+
+impl SavedGeometries {
+    pub(super) fn of(scene: &Scene) -> Result<Self, Error> {
+        let mut saved = Self::default();
+        scene.geometries().try_for_each(|id| saved.add(scene, id))?;
+        Ok(saved)
+    }
+
+    fn add(&mut self, scene: &Scene, id: GeometryId) -> Result<(), Error> {
+        let shape = scene.geometry_shape(id)?;
+        let mut saved = SavedGeometry {
+            bounds: to_floats(shape.bounds()),
+            sphere: to_floats(shape.sphere()),
+            ..SavedGeometry::default()
+        };
+        if let Some(surface) = scene.surface(id)? {
+            let (mesh, instances) = (&surface.mesh, surface.instances.as_ref());
+            saved.mask = surface.mask.as_ref().map(save_mask);
+            saved.instances = instances.map(|all| Box::new(self.save_instances(all, mesh)));
+            if saved
+                .instances
+                .as_ref()
+                .is_none_or(|all| all.mesh.is_none())
+            {
+                saved.triangles = mesh.triangles().map(save_elements);
+                saved.lines = mesh.segments().map(save_elements);
+                saved.points = mesh.points().map(save_elements);
+            }
+        }
+        self.geometries.push(saved);
+        Ok(())
+    }
+
+    /// The instances of the geometry that is added next.
+    fn save_instances(&mut self, instances: &Instances, mesh: &Mesh) -> SavedInstances {
+        let matrices = instances.matrices();
+        let set = *self
+            .sets
+            .entry(matrices.as_ptr().addr())
+            .or_insert_with(|| {
+                (self.instance_sets).push(matrices.iter().copied().map(to_floats).collect());
+                Uint::from(self.instance_sets.len() as u32 - 1)
+            });
+        let identity = [
+            mesh.triangles().map(Elements::identity),
+            mesh.segments().map(Elements::identity),
+            mesh.points().map(Elements::identity),
+        ];
+        let own = Uint::from(self.geometries.len() as u32);
+        let first = *self.meshes.entry(identity).or_insert(own);
+        SavedInstances {
+            mesh_bounds: to_floats(instances.mesh_bounds()),
+            set,
+            mesh: (first != own && !mesh.is_empty()).then_some(first),
+        }
+    }
+}
+
+fn save_elements<const N: usize>(elements: &Elements<N>) -> Box<SavedElements> {
+    let indices = elements.indices().iter();
+    let counts = elements
+        .primitives()
+        .map(|range| Uint::from(range.len() as u32));
+    let mut saved = SavedElements {
+        vertices: elements.vertices().iter().copied().map(to_floats).collect(),
+        weights: elements.weights().map(save_weights),
+        ..SavedElements::default()
+    };
+    match N {
+        3 => saved.corners = indices.map(to_indexes).collect(),
+        2 => saved.ends = indices.map(to_indexes).collect(),
+        // There is a point at each vertex.
+        _ => {}
+    }
+    if elements.primitive(1).is_some() {
+        saved.primitives = counts.collect();
+    }
+    Box::new(saved)
+}
+
+/// `N` is `M`, which the compiler cannot tell from a `match`.
+fn to_indexes<const N: usize, const M: usize>(corners: &[u32; N]) -> [Uint; M] {
+    std::array::from_fn(|corner| corners[corner].into())
+}
+
+fn save_weights(weights: &VertexWeights) -> SavedWeights {
+    let vertices = (0..weights.vertex_count()).map(|vertex| weights.of(vertex));
+    let influences = vertices.clone().flatten();
+    SavedWeights {
+        counts: vertices.map(|own| Uint::from(own.len() as u32)).collect(),
+        joints: influences.clone().map(|own| own.joint.into()).collect(),
+        values: influences.map(|own| Lossless(own.weight)).collect(),
+    }
+}
+
+fn save_mask(mask: &AlphaMask) -> SavedMask {
+    SavedMask {
+        width: Uint::from(mask.width() as u32),
+        alphas: STANDARD.encode(mask.alphas()),
+        threshold: Lossless(mask.threshold()),
+    }
+}

@@ -1,0 +1,149 @@
+//! A ray taken into the space of a node or an instance, and its way through the trees there.
+
+use pleach_simd::{BoxBlock, Column, Kernels, PreciseRay, RowMask, prefetch};
+
+use super::beam::Beam;
+use super::local_ray::LocalRay;
+use crate::base::box_tree::{BoxTree, NearestFirst};
+use crate::math::{
+    Precise, WideAffine, add_scaled, cofactors, difference, dot, length, unit, widen,
+};
+
+/// The space that a mesh is stored in, and a ray in that space.
+#[derive(Clone, Copy)]
+pub(super) struct RaySpace {
+    pub(super) to_world: WideAffine,
+    /// The rows of the inverse of `to_world`.
+    to_local: [Precise; 3],
+    pub(super) ray: LocalRay,
+    /// How far the beam's radius reaches along each axis.
+    pub(super) margins: Precise,
+}
+
+impl RaySpace {
+    /// `None` if `to_world` has no inverse.
+    #[inline]
+    pub(super) fn new(to_world: WideAffine, beam: &Beam) -> Option<Self> {
+        /// Lines are tested in the world, and found in this space. This covers the rounding between.
+        const MARGIN_SLACK: f64 = 1.0 + 1e-4;
+        let to_local = to_world.inverse_rows();
+        let is_finite = to_local.as_flattened().iter().all(|n| n.is_finite());
+        let offset = difference(widen(beam.ray.origin), to_world.translation);
+        is_finite.then(|| Self {
+            to_world,
+            to_local,
+            ray: LocalRay {
+                origin: to_local.map(|row| dot(row, offset)),
+                direction: to_local.map(|row| dot(row, widen(beam.ray.direction))),
+                near: beam.ray.near.into(),
+                far: beam.ray.far.into(),
+            },
+            margins: match beam.radius > 0.0 {
+                true => to_local.map(|row| length(row) * beam.radius * MARGIN_SLACK),
+                false => [0.0; 3],
+            },
+        })
+    }
+
+    /// A normal in the world, at any length. Normals go by the transpose of the inverse.
+    pub(super) fn normal_to_world(&self, normal: Precise) -> Precise {
+        [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0)
+    }
+
+    /// The inverse of [`RaySpace::normal_to_world`].
+    pub(super) fn normal_from_world(&self, normal: Precise) -> Precise {
+        self.to_world.axes.map(|axis| dot(axis, normal))
+    }
+}
+
+/// Gives a matrix that is flat along one axis a tiny thickness, so that it has an inverse. A node
+/// that is scaled flat is still drawn, so a pick has to be able to hit it.
+pub(super) fn thickened(mut world: WideAffine) -> WideAffine {
+    const RELATIVE_THICKNESS: f64 = 1e-9;
+    let normals = cofactors(world.axes);
+    // If any axis is flat, it is the one across which the other two span the greatest area.
+    let flat = (0..3).fold(0, |best, i| {
+        if length(normals[i]) > length(normals[best]) {
+            i
+        } else {
+            best
+        }
+    });
+    let thickness = RELATIVE_THICKNESS * length(normals[flat]).sqrt();
+    if let Some(normal) =
+        unit(normals[flat]).filter(|&n| dot(world.axes[flat], n).abs() < thickness)
+    {
+        world.axes[flat] = add_scaled(world.axes[flat], 2.0 * thickness, normal);
+    }
+    world
+}
+
+/// The elements or the instances of a mesh, with their tree if they have one.
+pub(super) struct Searchable<'a, T> {
+    pub(super) list: &'a [T],
+    pub(super) tree: Option<&'a BoxTree>,
+}
+
+impl<T> Searchable<'_, T> {
+    /// Calls `test` with the index of each entry whose box the ray may meet, if that is grown by
+    /// `margins`. `test` returns the distance beyond which nothing counts any more.
+    #[inline]
+    pub(super) fn search(
+        &self,
+        kernels: Kernels,
+        ray: &LocalRay,
+        margins: Precise,
+        mut test: impl FnMut(usize) -> f64,
+    ) {
+        let Some(tree) = self.tree else {
+            return (0..self.list.len()).for_each(|index| _ = test(index));
+        };
+        let mut descent = Descent {
+            kernels,
+            ray: PreciseRay::new(ray.origin, ray.direction, [ray.near, ray.far], margins),
+            list: self.list,
+            test,
+        };
+        tree.nearest_first(kernels, &mut descent);
+    }
+}
+
+/// The state of a ray's way down one tree.
+struct Descent<'a, T, F> {
+    kernels: Kernels,
+    ray: PreciseRay,
+    list: &'a [T],
+    test: F,
+}
+
+impl<T, F: FnMut(usize) -> f64> NearestFirst for Descent<'_, T, F> {
+    #[inline]
+    fn measure(
+        &mut self,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        let ray = &self.ray;
+        self.kernels.with_instructions(
+            #[inline(always)]
+            || ray.hit_boxes(boxes, rows, distances),
+        )
+    }
+
+    /// The boxes' distances are rounded in the same way, so none within the limit comes out beyond.
+    #[inline]
+    fn limit(&self) -> f32 {
+        self.ray.far as f32
+    }
+
+    #[inline]
+    fn prefetch(&self, id: u32) {
+        prefetch(&self.list[id as usize]);
+    }
+
+    #[inline]
+    fn visit(&mut self, id: u32) {
+        self.ray.far = (self.test)(id as usize);
+    }
+}

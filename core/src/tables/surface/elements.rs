@@ -1,0 +1,181 @@
+//! What triangles, line segments and points have in common.
+
+use std::iter;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Run, Tally, VertexWeights, tree_of};
+use crate::base::box_tree::BoxTree;
+use crate::{Aabb, Error};
+
+/// The *elements* of a mesh that have `N` corners each: its points, segments or triangles.
+#[derive(Clone)]
+pub(crate) struct Elements<const N: usize> {
+    vertices: Arc<[[f32; 3]]>,
+    indices: Arc<[[u32; N]]>,
+    tree: Option<Arc<BoxTree>>,
+    details: Option<Arc<Details>>,
+}
+
+/// What most meshes lack.
+#[derive(Clone, Default)]
+struct Details {
+    /// Where each primitive's elements end. It is empty if they are all of the first.
+    primitive_ends: Box<[usize]>,
+    weights: Option<VertexWeights>,
+    /// With weights, an entry for every [`Run::LEN`] elements.
+    runs: Box<[Option<Run>]>,
+}
+
+impl<const N: usize> Elements<N> {
+    pub(crate) fn new(vertices: Arc<[[f32; 3]]>, indices: Arc<[[u32; N]]>) -> Result<Self, Error> {
+        let mut all = indices.as_flattened().iter().map(|&index| index as usize);
+        if let Some(index) = all.find(|&index| index >= vertices.len()) {
+            let vertices = vertices.len();
+            return Err(Error::VertexIndex { index, vertices });
+        }
+        let tree = tree_of(&indices, |corners| {
+            let points = corners.map(|corner| vertices[corner as usize]);
+            let is_finite = points.as_flattened().iter().all(|n| n.is_finite());
+            let boxes = points.into_iter().map(|point| Aabb::new(point, point));
+            boxes.reduce(Aabb::union).filter(|_| is_finite)
+        });
+        Ok(Self {
+            vertices,
+            indices,
+            tree: tree.map(Arc::new),
+            details: None,
+        })
+    }
+
+    /// Gives each primitive in turn as many elements as `counts` says.
+    pub(crate) fn with_primitives(
+        mut self,
+        counts: impl IntoIterator<Item = usize>,
+    ) -> Result<Self, Error> {
+        let (mut counted, elements) = (0_usize, self.len());
+        let add = |count| {
+            counted = counted.saturating_add(count);
+            counted
+        };
+        let ends: Box<[usize]> = counts.into_iter().map(add).collect();
+        if counted != elements {
+            return Err(Error::PrimitiveCounts { counted, elements });
+        }
+        if ends.len() > 1 {
+            self.details_mut().primitive_ends = ends;
+        } else if self.details.is_some() {
+            self.details_mut().primitive_ends = Box::default();
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn with_weights(mut self, weights: VertexWeights) -> Result<Self, Error> {
+        let (weighted, vertices) = (weights.vertex_count(), self.vertices.len());
+        if weighted != vertices {
+            return Err(Error::WeightCount { weighted, vertices });
+        }
+        let run =
+            |elements: &[[u32; N]]| Run::new(elements.as_flattened(), &self.vertices, &weights);
+        let runs = self.indices.chunks(Run::LEN).map(run).collect();
+        let details = self.details_mut();
+        (details.weights, details.runs) = (Some(weights), runs);
+        Ok(self)
+    }
+
+    fn details_mut(&mut self) -> &mut Details {
+        Arc::make_mut(self.details.get_or_insert_default())
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    #[inline]
+    pub(crate) fn vertices(&self) -> &[[f32; 3]] {
+        &self.vertices
+    }
+
+    #[inline]
+    pub(crate) fn indices(&self) -> &[[u32; N]] {
+        &self.indices
+    }
+
+    /// The corners of one element, as they are stored.
+    #[inline]
+    pub(crate) fn corners(&self, element: usize) -> [[f32; 3]; N] {
+        self.indices[element].map(|corner| self.vertices[corner as usize])
+    }
+
+    /// The tree of the elements' stored boxes, whose ids are their indexes. It leaves out those
+    /// that are not finite. A small mesh has none.
+    #[inline]
+    pub(crate) fn tree(&self) -> Option<&BoxTree> {
+        self.tree.as_deref()
+    }
+
+    pub(crate) fn weights(&self) -> Option<&VertexWeights> {
+        self.details.as_ref()?.weights.as_ref()
+    }
+
+    /// The elements of each run of a mesh with weights, and what bounds the run if anything does.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (Range<usize>, Option<&Run>)> {
+        let runs = self.details.iter().flat_map(|details| &details.runs);
+        let starts = (0..self.len()).step_by(Run::LEN);
+        let ranges = starts.map(|start| start..self.len().min(start + Run::LEN));
+        ranges.zip(runs.map(Option::as_ref))
+    }
+
+    fn primitive_ends(&self) -> &[usize] {
+        self.details.as_ref().map_or(&[], |all| &all.primitive_ends)
+    }
+
+    /// The elements of a primitive, if there is such a primitive.
+    pub(crate) fn primitive(&self, primitive: usize) -> Option<Range<usize>> {
+        match (self.primitive_ends(), primitive) {
+            ([], 0) => Some(0..self.len()),
+            ([end, ..], 0) => Some(0..*end),
+            (ends, _) => Some(*ends.get(primitive - 1)?..*ends.get(primitive)?),
+        }
+    }
+
+    /// The elements of each primitive in turn.
+    pub(crate) fn primitives(&self) -> impl Iterator<Item = Range<usize>> {
+        iter::successors(Some(0), |primitive| Some(primitive + 1))
+            .map_while(|primitive| self.primitive(primitive))
+    }
+
+    pub(crate) fn primitive_of(&self, element: usize) -> usize {
+        self.primitive_ends().partition_point(|&end| end <= element)
+    }
+
+    pub(super) fn add_to(&self, tally: &mut Tally) {
+        tally.add(&self.vertices);
+        tally.add(&self.indices);
+        if let Some(tree) = self.tree.as_ref().and_then(|tree| tally.add(tree)) {
+            tally.bytes += tree.heap_bytes();
+        }
+        if let Some(details) = self.details.as_ref().and_then(|all| tally.add(all)) {
+            tally.bytes += size_of_val(&*details.primitive_ends) + size_of_val(&*details.runs);
+            details.weights.iter().for_each(|all| all.add_to(tally));
+        }
+    }
+
+    /// A value that is equal for two lists of elements exactly if one is a clone of the other.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn identity(&self) -> [usize; 2] {
+        let details = self.details.as_ref();
+        let details = details.map_or(0, |all| Arc::as_ptr(all).addr());
+        [Arc::as_ptr(&self.indices).addr(), details]
+    }
+}
+
+impl<const N: usize> PartialEq for Elements<N> {
+    fn eq(&self, other: &Self) -> bool {
+        self.vertices == other.vertices
+            && self.indices == other.indices
+            && self.primitives().eq(other.primitives())
+            && self.weights() == other.weights()
+    }
+}

@@ -1,0 +1,108 @@
+//! What a geometry is picked by: triangles, lines, points, an alpha mask, and instances of those.
+//!
+//! All of it is built once and then shared, trees included. So a clone, a graft or a snapshot
+//! copies only pointers, and a pick builds nothing.
+
+mod tally;
+mod weights;
+mod runs;
+mod elements;
+mod kinds;
+mod instances;
+mod mask;
+
+pub(crate) use self::elements::Elements;
+pub use self::instances::Instances;
+pub use self::kinds::{Lines, Points, Triangles};
+pub use self::mask::AlphaMask;
+pub(crate) use self::runs::Run;
+pub(super) use self::tally::Tally;
+pub use self::weights::{Influence, VertexWeights};
+use crate::base::box_tree::{BoxTree, Item, Layout};
+use crate::base::threads::Threads;
+
+/// A geometry's picking data.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Surface {
+    pub(crate) mesh: Mesh,
+    pub(crate) mask: Option<AlphaMask>,
+    pub(crate) instances: Option<Instances>,
+}
+
+impl Surface {
+    #[cfg(feature = "gltf")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.mesh.is_empty() && self.mask.is_none() && self.instances.is_none()
+    }
+
+    pub(super) fn add_to(&self, tally: &mut Tally) {
+        self.mesh.add_to(tally);
+        self.mask.iter().for_each(|mask| mask.add_to(tally));
+        self.instances.iter().for_each(|all| all.add_to(tally));
+    }
+}
+
+/// The elements of one geometry, by kind.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mesh {
+    pub(crate) triangles: Option<Triangles>,
+    pub(crate) lines: Option<Lines>,
+    pub(crate) points: Option<Points>,
+}
+
+impl Mesh {
+    pub(crate) fn triangles(&self) -> Option<&Elements<3>> {
+        self.triangles.as_ref().map(Triangles::elements)
+    }
+
+    pub(crate) fn segments(&self) -> Option<&Elements<2>> {
+        self.lines.as_ref().map(Lines::elements)
+    }
+
+    pub(crate) fn points(&self) -> Option<&Elements<1>> {
+        self.points.as_ref().map(Points::elements)
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.triangles.is_none() && self.lines.is_none() && self.points.is_none()
+    }
+
+    /// How many joints a skin needs to pose it, or `None` if it is empty or a part has no weights.
+    pub(crate) fn joint_count(&self) -> Option<usize> {
+        let parts = [
+            self.triangles().map(Elements::weights),
+            self.segments().map(Elements::weights),
+            self.points().map(Elements::weights),
+        ];
+        let counts = parts.into_iter().flatten();
+        counts
+            .map(|weights| weights.map(VertexWeights::joint_count))
+            .reduce(|a, b| Some(a?.max(b?)))?
+    }
+
+    fn add_to(&self, tally: &mut Tally) {
+        self.triangles().iter().for_each(|all| all.add_to(tally));
+        self.lines.iter().for_each(|all| all.add_to(tally));
+        self.points.iter().for_each(|all| all.add_to(tally));
+    }
+}
+
+/// Up to this many elements or instances get no tree, because testing them all is as quick.
+pub(crate) const MOST_WITHOUT_TREE: usize = 16;
+
+/// The tree of a list, unless that is too short to need one or too long for 32-bit ids. `bounds`
+/// gives an entry's finite box, or `None` to leave the entry out.
+fn tree_of<T>(list: &[T], bounds: impl Fn(&T) -> Option<crate::Aabb>) -> Option<BoxTree> {
+    if list.len() <= MOST_WITHOUT_TREE || u32::try_from(list.len()).is_err() {
+        return None;
+    }
+    let mut items = Vec::with_capacity(list.len());
+    items.extend(list.iter().zip(0..).filter_map(|(entry, id)| {
+        let bounds = bounds(entry)?.to_bounds();
+        Some(Item { bounds, id })
+    }));
+    // There is no scene yet to say which threads may be used.
+    let this_thread = Threads::new(usize::MAX);
+    Some(BoxTree::new(items, Layout::FULL, &this_thread))
+}
