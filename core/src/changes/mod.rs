@@ -17,6 +17,7 @@
 //! | `removed` | | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `restoring` | ✓ | ✓ | | ✓ | ✓ | ✓ | ✓ |
 //! | `teleported`, `posed` | | ✓ | ✓ | | | | |
+//! | `frame_ended` | | ✓ | | | | | |
 //! | `updated` | ✓ | ✓ | | | | | ✓ |
 //!
 //! Writes of transforms are not passed to the feed. They move a whole subtree, whose rows only the
@@ -27,6 +28,7 @@
 
 mod watchers;
 mod versions;
+mod epochs;
 mod backlog;
 mod reader;
 mod removals;
@@ -40,6 +42,7 @@ use std::any::TypeId;
 
 use self::backlog::Backlogs;
 use self::diagnostics::Diagnostics;
+use self::epochs::Epochs;
 pub(crate) use self::hierarchy::Reparent;
 pub use self::hierarchy::{Added, HierarchyChange, Removed};
 use self::propagation::Propagations;
@@ -63,6 +66,7 @@ use crate::{Authority, Changed, Diagnostic, NodeId};
 pub(crate) struct Changes {
     watching: Watching,
     versions: Versions,
+    epochs: Epochs,
     backlogs: Backlogs,
     removals: Removals,
     hierarchy_log: Vec<HierarchyChange>,
@@ -384,6 +388,7 @@ impl Changes {
     ) {
         self.edited();
         self.versions.count_restore();
+        self.epochs.advance();
         // The restore drops the feed's marks, which makes the next read report everything.
         self.watching.set(Watchers::FEED, false);
         self.propagations.touch_all();
@@ -448,6 +453,7 @@ impl Changes {
         storage: &mut Storage,
         pages: impl Iterator<Item = StaleRows> + Clone,
     ) {
+        self.epochs.advance();
         self.watching.set(Watchers::OWNERSHIP, self.owned_nodes > 0);
         if self.watching.any(Watchers::WORLD_VERSIONS) {
             for stale in pages.clone() {
@@ -490,6 +496,12 @@ impl Changes {
             Self::mark(storage, part, Changed::BOUNDS | Changed::PALETTE);
         }
         flipped.for_each(|at| Self::mark(storage, PageRows::only(at), Changed::STATE));
+    }
+
+    /// The world matrices have become the previous ones.
+    #[inline]
+    pub(crate) fn frame_ended(&mut self) {
+        self.epochs.end_frame();
     }
 
     /// Queues something that went wrong where no caller could be given an error.

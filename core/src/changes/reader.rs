@@ -3,6 +3,7 @@
 use pleach_simd::RowMask;
 
 use super::backlog::{Subscription, Unseen};
+use super::epochs::Epoch;
 use super::{Changes, Watchers};
 use crate::base::memory::{entry_at, release_excess};
 use crate::storage::{ChangedRows, Location, Marks, NO_GEOMETRY, PageRows, Storage};
@@ -23,7 +24,11 @@ pub(crate) struct Reader {
     known_geometries: usize,
     /// Whether the last read was of a scene with stale rows.
     was_partial: bool,
+    /// The epoch of the world matrices that the last read saw, unless some of them were stale.
+    epoch: Option<Epoch>,
 
+    /// Whether the read before the last saw the world matrices that have since become the previous ones.
+    pub(crate) is_in_step: bool,
     /// The nodes that it has started to follow, by slot.
     pub(crate) added: Vec<NodeId>,
     /// The nodes that it no longer follows, by slot.
@@ -68,7 +73,13 @@ impl Reader {
             .subscription
             .get_or_insert_with(|| changes.backlogs.subscribe());
         let mut marks = storage.history.lock_marks();
-        let marks = match subscription.catch_up(storage, &mut marks) {
+        let unseen = subscription.catch_up(storage, &mut marks);
+        self.is_in_step = matches!(unseen, Unseen::Marked(_))
+            && self
+                .epoch
+                .is_some_and(|seen| changes.epochs.is_previous(seen));
+        self.epoch = storage.is_clean().then(|| changes.epochs.present());
+        let marks = match unseen {
             Unseen::Marked(marks) => self.take_slots(storage, marks),
             Unseen::Everything(marks) => self.take_every_slot(storage, marks, is_same_scene),
         };

@@ -20,6 +20,7 @@ impl Changes {
         if track != self.watching.any(Watchers::MOTION) {
             self.watching.set(Watchers::MOTION, track);
             storage.track_motion(track);
+            self.epochs.forget_previous();
             // Any previous matrix may have changed, and the next read is to report them all.
             self.stop_feed(storage);
         }

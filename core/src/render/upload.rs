@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::patch::{Palettes, PreviousPalettes, Records};
+use super::patch::{MissedByCopy, Outdated, Palettes, PreviousPalettes, Records};
 use crate::storage::{ChangedRows, PageRows};
 use crate::tables::{PaletteId, SideTable};
-use crate::{Affine, Changed, Feed, FeedCursor, Frame, GpuRecord, NodeId, Patch};
+use crate::{Affine, Changed, Feed, FeedCursor, Frame, GpuRecord, NodeId, Patch, PreviousMatrix};
 
 /// # The GPU feed
 impl<'a> Frame<'a> {
@@ -76,7 +76,46 @@ impl<'c> Upload<'_, 'c> {
     /// added nodes and of those in which something that `R` [depends on](GpuRecord::DEPENDS_ON) has
     /// changed, and zeros for the slots that nodes have left.
     pub fn records<R: GpuRecord>(&self) -> Patch<'_, R> {
-        Patch::new::<Records>(self.frame.scene(), self.cursor)
+        Patch::new::<Records<Outdated>>(self.frame.scene(), self.cursor)
+    }
+
+    /// A far smaller patch for the buffer of [previous matrices](PreviousMatrix), for a renderer that
+    /// first copies its whole buffer of world matrices over that one. Make the copy before this upload's
+    /// world matrices are written. The patch has little more than the nodes that are added or
+    /// [teleported](crate::NodeMut::teleport), and zeros for the slots that nodes have left.
+    ///
+    /// It is `None` unless the cursor's last read saw the world matrices that the last
+    /// [`end_frame`](crate::Scene::end_frame) kept. Then make no copy, and apply
+    /// [`records`](Self::records). Both ways give the same buffer, so each frame may take either. From
+    /// its second frame on, a renderer that updates, uploads and ends the frame, in that order, gets
+    /// `None` only in the frame of a restore, or while motion is off or has just been switched on.
+    ///
+    /// It takes one step for each changed node at most, and for each 60 or so that move together.
+    ///
+    /// ```
+    /// use pleach::{Affine, FeedCursor, PreviousMatrix, Scene};
+    ///
+    /// let (mut scene, mut cursor) = (Scene::new(), FeedCursor::new());
+    /// scene.track_motion(true);
+    /// let ball = scene.spawn(None)?;
+    /// let (mut worlds, mut previous) = ([Affine::IDENTITY], [PreviousMatrix(Affine::IDENTITY)]);
+    /// for x in [1.0, 2.0, 3.0] {
+    ///     scene.node_mut(ball)?.set_position([x, 0.0, 0.0]);
+    ///     let upload = scene.update().upload(&mut cursor);
+    ///     let rest = upload.previous_after_copy();
+    ///     if rest.is_some() {
+    ///         previous = worlds.map(PreviousMatrix);
+    ///     }
+    ///     rest.unwrap_or_else(|| upload.records()).write(&mut previous)?;
+    ///     upload.records().write(&mut worlds)?;
+    ///     scene.end_frame();
+    /// }
+    /// assert_eq!((previous[0].0.translation().x, worlds[0].translation().x), (2.0, 3.0));
+    /// # Ok::<(), pleach::Error>(())
+    /// ```
+    pub fn previous_after_copy(&self) -> Option<Patch<'_, PreviousMatrix>> {
+        let patch = || Patch::new::<Records<MissedByCopy>>(self.frame.scene(), self.cursor);
+        self.cursor.reader.is_in_step.then(patch)
     }
 
     /// The changes to the buffer that holds every [palette](Frame::palette), each where the

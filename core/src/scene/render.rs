@@ -75,6 +75,7 @@ impl Scene {
         if self.tracks_motion() {
             self.run_update();
             self.storage.end_frame();
+            self.changes.frame_ended();
         }
     }
 }

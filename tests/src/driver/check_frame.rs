@@ -91,6 +91,13 @@ impl Subject {
                 "a cull under {under:?}"
             );
         }
+        // A renderer ends its frame straight after its reads, which keeps its cursor in step.
+        if dice.one_in(2) {
+            self.end_frame();
+            if self.model.past.is_some() && !self.order.is_empty() && dice.one_in(2) {
+                self.teleport(dice.choose(&self.order));
+            }
+        }
     }
 
     fn check_reads_before_update(&self, world: &World) {

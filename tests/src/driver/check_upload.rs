@@ -31,6 +31,7 @@ pub(super) struct Truth<'a> {
 pub(super) struct Renderer {
     cursor: FeedCursor,
     is_drawable_only: bool,
+    looks: usize,
     nodes: BTreeSet<NodeId>,
     geometries: BTreeMap<u32, (GeometryId, Aabb)>,
     worlds: Vec<Affine>,
@@ -56,7 +57,7 @@ impl Renderer {
         };
         let upload = truth.frame.upload(&mut cursor);
         self.update_tables(truth.frame, &upload);
-        self.update_buffers(&upload, dice);
+        self.update_buffers(&upload, dice, reach);
         let (moved, restated) = (upload.records::<Affine>(), upload.records::<GpuState>());
         reach.render.states_saved += usize::from(restated.len() < moved.len());
         check_changes(upload);
@@ -87,9 +88,23 @@ impl Renderer {
         );
     }
 
-    fn update_buffers(&mut self, upload: &Upload, dice: &mut Dice) {
+    fn update_buffers(&mut self, upload: &Upload, dice: &mut Dice, reach: &mut Reach) {
+        let mut previous = upload.records();
+        // Either way is right in any frame, so it changes between them.
+        self.looks += 1;
+        if let Some(rest) = upload
+            .previous_after_copy()
+            .filter(|_| !self.looks.is_multiple_of(4))
+        {
+            reach.render.saved_by_copy += previous.len() - rest.len();
+            reach.render.sent_after_copy += rest
+                .len()
+                .saturating_sub(upload.added().len() + upload.removed().len());
+            self.previous = self.worlds.iter().copied().map(PreviousMatrix).collect();
+            previous = rest;
+        }
+        apply(previous, &mut self.previous, dice);
         apply(upload.records(), &mut self.worlds, dice);
-        apply(upload.records(), &mut self.previous, dice);
         apply(upload.records(), &mut self.bounds, dice);
         apply(upload.records(), &mut self.states, dice);
         apply(upload.records(), &mut self.skins, dice);

@@ -92,6 +92,10 @@ pub struct RenderReach {
     pub reused_slots: usize,
     /// Uploads in which a node moved, and its state was left out.
     pub states_saved: usize,
+    /// Previous matrices that an upload left to a copy of the world matrices.
+    pub saved_by_copy: usize,
+    /// Those that it sent after such a copy, for nodes that had neither come nor gone.
+    pub sent_after_copy: usize,
     /// Skinned nodes that were seen to share their palette with an earlier one.
     pub shared_palettes: usize,
     /// Records whose previous matrix was not the present one.

@@ -59,6 +59,67 @@ fn an_upload_tells_what_has_changed() -> Outcome {
     Ok(())
 }
 
+/// The slots whose previous matrices have to be sent after a copy, if a copy will do. It ends the frame.
+fn sent_after_copy(scene: &mut Scene, cursor: &mut FeedCursor) -> Option<Vec<u32>> {
+    let sent = scene
+        .update()
+        .upload(cursor)
+        .previous_after_copy()
+        .map(indexes);
+    scene.end_frame();
+    sent
+}
+
+#[test]
+fn a_copy_leaves_just_the_nodes_without_motion_to_send() -> Outcome {
+    let mut scene = Scene::new();
+    let nodes = scene.field(500, |index| [index as f32, 0.0, 0.0]);
+    let cursor = &mut following(&mut scene);
+    for _ in 0..2 {
+        scene.edit_transforms(|_, transform| transform.position.y += 1.0);
+        assert_eq!(sent_after_copy(&mut scene, cursor), Some(vec![]));
+    }
+
+    scene.set_origin([100.0, 0.0, 0.0])?;
+    let born = scene.spawn(None)?;
+    scene.node_mut(nodes[3])?.teleport();
+    scene.despawn(nodes[7])?;
+    let sent = [nodes[3], nodes[7], born].map(NodeId::gpu_slot);
+    assert_eq!(sent_after_copy(&mut scene, cursor), Some(sent.to_vec()));
+    assert_eq!(sent_after_copy(&mut scene, cursor), Some(vec![]));
+    Ok(())
+}
+
+#[test]
+fn no_copy_is_offered_to_a_cursor_that_has_not_seen_the_previous_matrices() -> Outcome {
+    let mut scene = Scene::new();
+    let node = scene.block(None, [0.0; 3]);
+    let cursor = &mut FeedCursor::new();
+    for _ in 0..2 {
+        assert_eq!(sent_after_copy(&mut scene, cursor), None, "without motion");
+    }
+    let upsets: [fn(&mut Scene, NodeId); 3] = [
+        |scene, _| scene.track_motion(true),
+        |scene, node| {
+            scene.place(node, [1.0; 3]);
+            scene.end_frame();
+        },
+        |scene, _| scene.restore(&scene.snapshot()).unwrap(),
+    ];
+    for upset in upsets {
+        upset(&mut scene, node);
+        assert_eq!(sent_after_copy(&mut scene, cursor), None);
+        assert_eq!(sent_after_copy(&mut scene, cursor), Some(vec![]));
+    }
+
+    // The world matrices of a frame's first upload are not the previous ones of its second.
+    scene.place(node, [2.0; 3]);
+    scene.update().upload(cursor);
+    assert_eq!(sent_after_copy(&mut scene, cursor), None);
+    assert_eq!(sent_after_copy(&mut scene, &mut FeedCursor::new()), None);
+    Ok(())
+}
+
 #[test]
 fn a_move_sends_the_state_only_of_the_nodes_whose_winding_flips() -> Outcome {
     // With one node the update goes row by row, and with many by whole pages.

@@ -177,6 +177,8 @@ fn short_inputs_reach_every_case_of_the_feed() {
     assert_common(&ORDINARY, |run| run.render.reused_slots);
     assert_common(&ORDINARY, |run| run.render.in_motion);
     assert_common(&ORDINARY, |run| run.render.states_saved);
+    assert_common(&ORDINARY, |run| run.render.saved_by_copy);
+    assert_common(&ORDINARY, |run| run.render.sent_after_copy);
     assert_common(&ORDINARY, |run| run.render.shared_palettes);
 }
 

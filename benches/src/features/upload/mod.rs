@@ -137,6 +137,8 @@ pub(super) fn frames(bench: &Bench<'_>) -> Result<()> {
         pleach(Route::Bare, Slots::Shuffled)?,
         pleach(Route::BySlot, Slots::Shuffled)?,
         pleach(Route::Packed, Slots::Shuffled)?,
+        pleach(Route::Copied, Slots::Fresh)?,
+        pleach(Route::Copied, Slots::Shuffled)?,
     ];
     for activity in Activity::ALL {
         let script = assets.script(activity, bench.steps() + CHECKED_FRAMES);
@@ -149,6 +151,8 @@ pub(super) fn frames(bench: &Bench<'_>) -> Result<()> {
             shuffled_bare,
             shuffled_by_slot,
             shuffled_packed,
+            copied,
+            shuffled_copied,
         ] = bench.race(&mut sides, |side, step| side.play(&script[step]))?;
         let row = |label, time| Row::new(format!("{} {label}", activity.name()), time);
         let tracked =
@@ -162,12 +166,18 @@ pub(super) fn frames(bench: &Bench<'_>) -> Result<()> {
             row("packed", packed)
                 .over("bare", bare)
                 .noting(sides[3].stages()),
+            row("copied", copied)
+                .over("bare", bare)
+                .noting(sides[8].stages()),
             row("lists", lists)
                 .over("bare", bare)
                 .noting(sides[4].stages()),
             row("shuffled update", tracked(7)).over("bare update", tracked(5)),
             row("shuffled by slot", shuffled_by_slot).over("bare", shuffled_bare),
             row("shuffled packed", shuffled_packed).over("bare", shuffled_bare),
+            row("shuffled copied", shuffled_copied)
+                .over("bare", shuffled_bare)
+                .noting(sides[9].stages()),
         ];
         check(&mut sides, &script[bench.steps()..])
             .with_context(|| format!("with {activity:?}"))?;

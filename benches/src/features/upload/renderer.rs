@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use pleach::{
-    Aabb, Affine, Backend, FeedCursor, Frame, GpuRecord, NewNode, NodeId, PreviousMatrix, Scene,
-    Vec3,
+    Aabb, Affine, Backend, FeedCursor, Frame, GpuRecord, NewNode, NodeId, Patch, PreviousMatrix,
+    Scene, Vec3,
 };
 use rand::seq::SliceRandom;
 
@@ -22,6 +22,8 @@ pub(super) enum Route {
     BySlot,
     /// `upload`, packed.
     Packed,
+    /// The same, but the GPU copies the world matrices over the previous ones, and gets only the rest.
+    Copied,
     /// `feed`, and `write_records` of its slots.
     Lists,
 }
@@ -62,8 +64,7 @@ impl<R: GpuRecord> Buffer<R> {
         }
     }
 
-    fn upload(&mut self, upload: &pleach::Upload<'_, '_>, route: Route) -> Result<()> {
-        let patch = upload.records();
+    fn upload(&mut self, patch: Patch<'_, R>, route: Route) -> Result<()> {
         if route == Route::BySlot {
             return Ok(patch.write(&mut self.by_slot)?);
         }
@@ -93,6 +94,8 @@ pub(super) struct Renderer {
     cursor: FeedCursor,
     worlds: Buffer<Affine>,
     previous: Buffer<PreviousMatrix>,
+    /// Whether the last frame told the GPU to copy `worlds` over `previous`.
+    is_copy_due: bool,
 }
 
 impl Renderer {
@@ -142,6 +145,7 @@ impl Renderer {
             cursor,
             worlds,
             previous,
+            is_copy_due: false,
         })
     }
 
@@ -182,10 +186,16 @@ impl Renderer {
         let frame = self.scene.frame().expect("it has been updated");
         match self.route {
             Route::Bare => Ok(()),
-            Route::BySlot | Route::Packed => {
+            Route::BySlot | Route::Packed | Route::Copied => {
                 let upload = frame.upload(&mut self.cursor);
-                self.worlds.upload(&upload, self.route)?;
-                self.previous.upload(&upload, self.route)
+                self.worlds.upload(upload.records(), self.route)?;
+                let rest = match self.route {
+                    Route::Copied => upload.previous_after_copy(),
+                    _ => None,
+                };
+                self.is_copy_due = rest.is_some();
+                self.previous
+                    .upload(rest.unwrap_or_else(|| upload.records()), self.route)
             }
             Route::Lists => {
                 let slots = frame.feed(&mut self.cursor).slots();
@@ -207,6 +217,14 @@ impl Renderer {
             self.play(writes)?;
             if self.route == Route::Bare {
                 continue;
+            }
+            ensure!(
+                self.is_copy_due == (self.route == Route::Copied),
+                "the cursor is out of step"
+            );
+            if self.is_copy_due {
+                let worlds = self.worlds.by_slot.iter().copied();
+                self.previous.by_slot = worlds.map(PreviousMatrix).collect();
             }
             self.worlds.scatter();
             self.previous.scatter();

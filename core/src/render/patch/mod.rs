@@ -23,7 +23,7 @@ use bytemuck::Pod;
 
 use self::output::Target;
 use self::sources::Source;
-pub(super) use self::sources::{Palettes, PreviousPalettes, Records};
+pub(super) use self::sources::{MissedByCopy, Outdated, Palettes, PreviousPalettes, Records};
 use crate::{Error, FeedCursor, Scene};
 
 /// A compute shader that puts a [packed](Patch::pack) patch in place, for any element whose size is a

@@ -75,6 +75,10 @@ fn run<T: Pod, S: Source<T>, O: Output<T>>(
     let _fence = FenceOnDrop;
     let (items, zeroed) = (S::items(cursor), S::zeroed(cursor));
     output.put(false, zeroed.iter().map(|&index| (index, T::zeroed())));
+    if len == zeroed.len() {
+        // There may be many items, all with changes to other buffers.
+        return;
+    }
     let tasks = scene.threads.task_count(len + items.len() * ITEM_COST);
     let work = Items::<T, S, O> {
         scene,

@@ -1,5 +1,7 @@
 //! Where the elements of a patch come from: the rows of pages, or palettes.
 
+use std::marker::PhantomData;
+
 use pleach_simd::{Ahead, LANES, Matrix, RowMask, prefetch};
 
 use crate::base::lookahead;
@@ -7,7 +9,7 @@ use crate::render::records::{RecordPage, prefetch_sources};
 use crate::storage::{ChangedRows, Location, PageId, PageRows, PreviousColumns, Storage};
 use crate::tables::PaletteId;
 use crate::update::previous_world_matrix;
-use crate::{Affine, Changed, FeedCursor, GpuRecord, NodeRef, Scene};
+use crate::{Affine, Changed, FeedCursor, GpuRecord, NodeRef, PreviousMatrix, Scene};
 
 /// Where a source puts its elements.
 pub(in crate::render) trait Sink<T> {
@@ -42,10 +44,42 @@ pub(in crate::render) trait Source<T> {
     fn write(scene: &Scene, items: &[Self::Item], sink: &mut impl Sink<T>);
 }
 
-/// The records of the changed rows. A reader lists no page twice, and no two rows have one slot.
-pub(in crate::render) struct Records;
+/// Which of a page's changed rows a patch of `R` has.
+pub(in crate::render) trait Selection<R> {
+    fn rows(storage: &Storage, changed: &ChangedRows) -> RowMask;
+}
 
-impl<R: GpuRecord> Source<R> for Records {
+/// The rows in which something that the record depends on has changed.
+pub(in crate::render) struct Outdated;
+
+impl<R: GpuRecord> Selection<R> for Outdated {
+    #[inline(always)]
+    fn rows(_: &Storage, changed: &ChangedRows) -> RowMask {
+        // Everything about a node that is added or marked has changed, so that any one kind finds it.
+        changed.with(match R::DEPENDS_ON {
+            Changed::NONE => Changed::STATE,
+            stated => stated,
+        })
+    }
+}
+
+/// For a reader that is in step, the rows whose previous matrix may not be the world matrix that it
+/// had: those without a past, and those that are new to it.
+pub(in crate::render) struct MissedByCopy;
+
+impl Selection<PreviousMatrix> for MissedByCopy {
+    #[inline(always)]
+    fn rows(storage: &Storage, changed: &ChangedRows) -> RowMask {
+        let motion = storage.history.motion.as_ref();
+        let with_past = motion.map_or(RowMask::NONE, |all| all.with_past(changed.page));
+        (changed.with(Changed::PREVIOUS_MATRIX) - with_past) | changed.with_everything()
+    }
+}
+
+/// The records of the rows that `S` selects. A reader lists no page twice, and no two rows have one slot.
+pub(in crate::render) struct Records<S>(PhantomData<S>);
+
+impl<R: GpuRecord, S: Selection<R>> Source<R> for Records<S> {
     type Item = ChangedRows;
 
     fn items(cursor: &FeedCursor) -> &[ChangedRows] {
@@ -57,8 +91,8 @@ impl<R: GpuRecord> Source<R> for Records {
     }
 
     #[inline(always)]
-    fn count(_: &Scene, item: &ChangedRows) -> usize {
-        rows_for::<R>(item).len()
+    fn count(scene: &Scene, item: &ChangedRows) -> usize {
+        S::rows(&scene.storage, item).len()
     }
 
     fn buffer_len(scene: &Scene, cursor: &FeedCursor) -> usize {
@@ -70,7 +104,7 @@ impl<R: GpuRecord> Source<R> for Records {
     #[inline(always)]
     fn write(scene: &Scene, items: &[ChangedRows], sink: &mut impl Sink<R>) {
         let (storage, is_updated) = (&scene.storage, scene.storage.is_clean());
-        let part_at = |index: usize| part_of::<R>(items.get(index)?);
+        let part_at = |index: usize| part_of::<R, S>(storage, items.get(index)?);
         // The page that is written trails the one that is prefetched, so the first turns only fill the
         // pipeline. An index before the first page wraps around, and is rejected like one after the last.
         for newest in 0..items.len() + lookahead::UPLOAD_ROWS {
@@ -155,21 +189,11 @@ fn dense_source<R: GpuRecord>(
     }
 }
 
-/// As [`rows_for`], if there are any.
+/// The selected rows of a page, if there are any.
 #[inline(always)]
-fn part_of<R: GpuRecord>(item: &ChangedRows) -> Option<PageRows> {
-    let (page, rows) = (item.page, rows_for::<R>(item));
+fn part_of<R, S: Selection<R>>(storage: &Storage, item: &ChangedRows) -> Option<PageRows> {
+    let (page, rows) = (item.page, S::rows(storage, item));
     (!rows.is_empty()).then_some(PageRows { page, rows })
-}
-
-/// The rows whose records of one type have changed.
-#[inline(always)]
-fn rows_for<R: GpuRecord>(item: &ChangedRows) -> RowMask {
-    // Everything about a node that is added or marked has changed, so that any one kind finds it.
-    item.with(match R::DEPENDS_ON {
-        Changed::NONE => Changed::STATE,
-        stated => stated,
-    })
 }
 
 /// Whether some rows are many and seem to have consecutive slots, as those that were spawned together do.

@@ -1,5 +1,6 @@
 //! What has changed since the feed was last read, by page and mask.
 
+use std::ops::BitAnd;
 use std::{array, mem};
 
 use pleach_simd::RowMask;
@@ -42,6 +43,12 @@ impl ChangedRows {
             }
         }
         rows
+    }
+
+    /// The rows in which everything has changed, as it has for a node that a reader adds.
+    #[inline(always)]
+    pub(crate) fn with_everything(&self) -> RowMask {
+        self.kinds.into_iter().fold(RowMask::ALL, BitAnd::bitand)
     }
 
     /// What has changed in one row.
