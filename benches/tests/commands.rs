@@ -81,7 +81,7 @@ fn features_pass_their_checks_on_every_scene() {
         "update-motion",
         "update-large-world",
     ];
-    let upload = [["all"; 8], ["tenth"; 8], ["1%"; 8]].concat();
+    let upload = [["all"; 10], ["tenth"; 10], ["1%"; 10]].concat();
     for (scene, upload) in [("flat", &upload[..]), ("chains", &[]), ("props", &[])] {
         let right = [&on_each[..], &views, &["pick"], &upkeep, upload];
         assert_eq!(rows(&table, scene), right.concat(), "{table}");
