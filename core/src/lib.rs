@@ -84,11 +84,11 @@ pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
     ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame,
-    GpuBounds, GpuRecord, GpuSkin, GpuState, Overlap, Patch, PickHit, PreviousMatrix, Probe,
-    RayHit, SCATTER_WGSL, SurfaceHit, Upload,
+    GpuBounds, GpuRecord, GpuSkin, GpuState, Neighbor, Overlap, Patch, PickHit, PreviousMatrix,
+    Probe, RayHit, SCATTER_WGSL, SurfaceHit, Upload,
 };
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
-pub use crate::spatial::{Depth, Filter, Ray, View};
+pub use crate::spatial::{Depth, Filter, Indexing, Ray, View};
 pub use crate::tables::{
     AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Lines, ListenerId, NodeMap,
     Points, Shape, Skin, Tick, Triangles, VertexWeights,

@@ -1,6 +1,8 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
-use crate::kernels::{boxes, frustum, local, packed, regions, skin, whole, winding, world};
+use crate::kernels::{
+    boxes, frustum, local, nearest, packed, regions, skin, whole, winding, world,
+};
 use crate::{
     Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, LANES, Local,
     LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, ParentRow, Plane, PoseAhead, RowMask,
@@ -186,6 +188,9 @@ entry_points! {
 
     /// Those of `rows` whose boxes touch a sphere, and those inside it.
     fn regions::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// Those of `rows` whose boxes lie within `radius` of a finite point. Writes each one's distance.
+    fn nearest::near_point(point: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask, distances: &mut Column<f32>) -> RowMask;
 
     /// Those of `rows` whose boxes pass `test`.
     fn regions::large_enough(test: &SizeTest, boxes: &[BoxBlock], rows: RowMask) -> RowMask;

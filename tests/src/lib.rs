@@ -9,7 +9,7 @@ mod gltf;
 mod input;
 mod model;
 
-pub use driver::{FirstUse, PartialReach, Reach, RenderReach};
+pub use driver::{FirstUse, IndexReach, PartialReach, Reach, RenderReach};
 pub use gltf::exercise_gltf;
 pub use input::camera::{Camera, Lens};
 pub use input::{Checks, Numbers, Program};

@@ -75,3 +75,14 @@ pub(crate) const SEARCH_SEGMENTS: usize = 12;
 /// For the boxes of a page's rows. The handles of the rows that pass are copied out this many pages
 /// after the test.
 pub(crate) const SEARCH_BOXES: usize = 4;
+
+// The spatial index.
+
+/// For the handles and boxes of a page whose rows go into a tree. It is in pages.
+pub(crate) const INDEX_PAGES: usize = 8;
+/// For the leaf of an item that has moved. It is in items.
+pub(crate) const INDEX_ITEMS: usize = 12;
+/// For a leaf that a region may touch. It is in leaves.
+pub(crate) const INDEX_LEAVES: usize = 6;
+/// For the slot of an item that a region may touch. It is in items.
+pub(crate) const INDEX_SLOTS: usize = 32;

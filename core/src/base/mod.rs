@@ -1,7 +1,6 @@
 //! Tools that every later module uses. Nothing here knows what a node is.
 
 pub(crate) mod bit_set;
-#[allow(dead_code, unused_imports)]
 pub(crate) mod box_tree;
 pub(crate) mod lookahead;
 pub(crate) mod memory;

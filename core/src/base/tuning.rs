@@ -1,6 +1,6 @@
 //! The sizes and limits that a scene runs with.
 
-use pleach_simd::ROWS;
+use pleach_simd::{PACKED_ROWS, ROWS};
 
 use crate::Limit;
 
@@ -15,6 +15,14 @@ pub struct Tuning {
     pub branch_width: usize,
     /// The least work, in rows of an update, that is worth a task of its own.
     pub task_rows: usize,
+    /// The most items in a leaf of the spatial index, from 2 to 32.
+    pub leaf_rows: usize,
+    /// For how many updates a node has to rest, at least, before the index settles it.
+    pub rest_updates: usize,
+    /// What a search through the index costs if it finds nothing, in boxes tested by a scan.
+    pub indexed_query_cost: usize,
+    /// What building the index costs for each node, in the same unit.
+    pub index_build_cost: usize,
     /// The value to enforce for [`Limit::Nodes`].
     pub max_nodes: usize,
     /// The value to enforce for [`Limit::Depth`].
@@ -31,6 +39,10 @@ impl Default for Tuning {
             page_rows: ROWS,
             branch_width: ROWS,
             task_rows: 8192,
+            leaf_rows: PACKED_ROWS,
+            rest_updates: 8,
+            indexed_query_cost: 1024,
+            index_build_cost: 16,
             max_nodes: Limit::Nodes.max(),
             max_depth: Limit::Depth.max(),
             max_geometries: Limit::Geometries.max(),
@@ -46,6 +58,10 @@ impl Tuning {
             page_rows: self.page_rows.clamp(2, ROWS),
             branch_width: self.branch_width.clamp(4, ROWS),
             task_rows: self.task_rows.max(1),
+            leaf_rows: self.leaf_rows.clamp(2, PACKED_ROWS),
+            rest_updates: self.rest_updates.max(1),
+            indexed_query_cost: self.indexed_query_cost,
+            index_build_cost: self.index_build_cost.max(1),
             max_nodes: self.max_nodes.min(Limit::Nodes.max()),
             max_depth: self.max_depth.min(Limit::Depth.max()),
             max_geometries: self.max_geometries.min(Limit::Geometries.max()),

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use crate::spatial::{MAX_REGIONS, Output, Region, SearchStats};
+use crate::spatial::{MAX_REGIONS, Order, Output, Region, SearchStats};
 use crate::{Frame, NodeId, View};
 
 /// What a cull did, to watch its cost without a clock. The first two counts may differ between
@@ -39,13 +39,36 @@ impl Frame<'_> {
     /// rounding can account for: about a millionth of its largest coordinate. So no box that
     /// touches the view is dropped, and one that lies off a corner of it may be kept.
     ///
-    /// It takes time by the nodes that it lists and those near the view's edges, and at most linear
-    /// in the scene. It counts the [occluded](crate::NodeMut::set_occluded) nodes in the same pass.
+    /// With a [spatial index](crate::Scene::set_indexing), or if neighbours in the tree are neighbours in
+    /// space, it takes time by the nodes that it lists and those near the view's edges. Otherwise it tests
+    /// every box. It counts the [occluded](crate::NodeMut::set_occluded) nodes in the same pass.
     ///
     /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         let stats = self.list(view, visible);
         CullStats::of(stats, visible.len())
+    }
+
+    /// Makes `visible` a list for each view, of the nodes that [`cull`](Self::cull) would list, in any order.
+    ///
+    /// With a [spatial index](crate::Scene::set_indexing), it is several times as fast among siblings that
+    /// are in no spatial order. Use it if the nodes are sorted or batched anyway. The order does not depend on
+    /// the number of threads, but may change from one frame to the next.
+    pub fn cull_unordered(&self, views: &[View], visible: &mut Vec<Vec<NodeId>>) {
+        visible.resize_with(views.len(), Vec::new);
+        for (views, lists) in views
+            .chunks(MAX_REGIONS)
+            .zip(visible.chunks_mut(MAX_REGIONS))
+        {
+            self.cull_several(
+                views,
+                Order::Any,
+                Output {
+                    lists,
+                    special: &mut [],
+                },
+            );
+        }
     }
 
     /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
@@ -63,13 +86,14 @@ impl Frame<'_> {
     pub(super) fn cull_several(
         &self,
         views: &[View],
+        order: Order,
         output: Output<'_>,
     ) -> [SearchStats; MAX_REGIONS] {
         if views.len() == 1 {
-            let [stats] = self.list_each(views, output);
+            let [stats] = self.list_each(views, order, output);
             return [stats; MAX_REGIONS];
         }
-        self.list_each(views, output)
+        self.list_each(views, order, output)
     }
 
     /// Calls `query` with a list from the scratch pool, for results that are converted or counted
@@ -83,7 +107,11 @@ impl Frame<'_> {
     #[inline]
     pub(super) fn list(&self, region: &impl Region, nodes: &mut Vec<NodeId>) -> SearchStats {
         let (lists, special) = (slice::from_mut(nodes), &mut []);
-        let [stats] = self.list_each(slice::from_ref(region), Output { lists, special });
+        let [stats] = self.list_each(
+            slice::from_ref(region),
+            Order::DepthFirst,
+            Output { lists, special },
+        );
         stats
     }
 
@@ -91,12 +119,20 @@ impl Frame<'_> {
     fn list_each<const N: usize>(
         &self,
         regions: &[impl Region],
+        order: Order,
         mut output: Output<'_>,
     ) -> [SearchStats; N] {
         output.lists.iter_mut().for_each(Vec::clear);
         output.special.iter_mut().for_each(Vec::clear);
-        match self.scope() {
-            Some(span) => self.scene.spatial().search(span, regions, &mut output),
+        // Only a query excludes a subtree, and it has just one region.
+        match regions
+            .first()
+            .and_then(|region| self.extent(region.attributes()))
+        {
+            Some(extent) => self
+                .scene
+                .spatial()
+                .search(extent, regions, order, &mut output),
             None => [SearchStats::default(); N],
         }
     }

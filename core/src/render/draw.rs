@@ -6,7 +6,7 @@ use std::{fmt, slice};
 
 use super::clips::ClipPath;
 use super::sort::{SortKey, draw_distance, sort_draws};
-use crate::spatial::{MAX_REGIONS, Output, SpecialRows};
+use crate::spatial::{MAX_REGIONS, Order, Output, SpecialRows};
 use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View};
 
 /// The memory of [draw lists](Frame::draw_lists). Keep one from frame to frame, so that they
@@ -117,7 +117,7 @@ impl<'a> Frame<'a> {
         let lists = nodes[..views.len()].chunks_mut(MAX_REGIONS);
         for (views, lists) in views.chunks(MAX_REGIONS).zip(lists) {
             let special = &mut special[..views.len()];
-            let stats = self.cull_several(views, Output { lists, special });
+            let stats = self.cull_several(views, Order::DepthFirst, Output { lists, special });
             for (index, (view, details)) in views.iter().zip(&mut all_details).enumerate() {
                 let (nodes, special) = (&mut lists[index], &special[index][..]);
                 details.clear();

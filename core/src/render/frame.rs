@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::spatial::{AttributeFilter, Extent};
 use crate::storage::{ATTACHED, Location, NO_GEOMETRY, PageRows, Span, Storage};
 use crate::types::Slot;
 use crate::update::Scope;
@@ -95,6 +96,15 @@ impl<'a> Frame<'a> {
         let (storage, root) = (self.storage(), self.storage().location(self.root));
         storage.is_attached(root).then(|| storage.subtree(root))
     }
+
+    /// The [scope](Self::scope) without the subtree that `attributes` exclude, if that leaves any rows.
+    #[inline]
+    pub(super) fn extent(&self, attributes: &AttributeFilter) -> Option<Extent> {
+        let excluded = attributes
+            .excluded_subtree
+            .and_then(|root| self.storage().locate(root).ok());
+        Extent::new(self.storage(), self.scope()?, excluded)
+    }
 }
 
 impl fmt::Debug for Frame<'_> {
@@ -111,9 +121,11 @@ impl Scene {
     /// Brings world matrices and bounds up to date, with helpers from the current rayon pool or the
     /// [job system](Self::set_job_system) if there is much to do. It never waits for a busy pool.
     ///
-    /// Its cost follows what has changed since the last update, and is constant if nothing has.
+    /// Its cost follows what has changed since the last update, and is constant if nothing has, unless it
+    /// builds the [spatial index](Self::set_indexing).
     pub fn update(&mut self) -> Frame<'_> {
         self.last_update = self.run_update();
+        self.build_index_if_due();
         Frame::new(self)
     }
 

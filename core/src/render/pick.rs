@@ -50,7 +50,7 @@ pub(super) struct Outcome {
 impl Outcome {
     /// Leaves the nearer of `self` and `nearest` in `nearest`, and returns its distance. A tie goes
     /// to the lesser handle.
-    fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
+    pub(super) fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
         nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
         nearest.get_or_insert(self).distance
     }

@@ -1,8 +1,6 @@
 //! Finding the nodes whose boxes touch a box, a sphere, another node or a ray.
 
-use pleach_simd::UnitRay;
-
-use crate::spatial::{AttributeFilter, Query, QueryShape};
+use crate::spatial::{Around, AttributeFilter, Gauge, Query, QueryShape};
 use crate::storage::Flag;
 use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
 
@@ -13,6 +11,16 @@ pub struct RayHit {
     /// The node.
     pub node: NodeId,
     /// How far along the ray it enters the box, in world units. Zero if it starts inside.
+    pub distance: f32,
+}
+
+/// A node near a point, from [`Frame::query_nearest`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbor {
+    /// The node.
+    pub node: NodeId,
+    /// How far its world box is from the point, in world units. Zero if it holds the point.
     pub distance: f32,
 }
 
@@ -28,8 +36,10 @@ pub struct Overlap {
 
 /// # Queries
 ///
-/// These test world boxes, and [`Frame::node`] gives a result's world matrix. Each takes time by
-/// the nodes that it finds and those near them, and at most linear in the scene.
+/// These test world boxes, and [`Frame::node`] gives a result's world matrix. With a [spatial
+/// index](crate::Scene::set_indexing), which a scene builds by itself once it would pay, each takes time by the
+/// nodes that it finds and those near them. Without one, that holds only if neighbours in the tree are neighbours
+/// in space, and otherwise it tests every box.
 impl Frame<'_> {
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///
@@ -114,17 +124,63 @@ impl Frame<'_> {
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
     }
 
-    /// Calls `visit` with each node whose world box the ray meets, and the distance at which it
-    /// does. If `visit` returns a distance, the nodes beyond it are left out from then on.
+    /// Replaces `found` with the `count` nodes whose world boxes are nearest to the centre of `region`, of
+    /// those that reach into it, nearest first. Nodes at one distance come in the order of their handles.
+    ///
+    /// The radius may be infinite. A negative one, or a centre that is not finite, finds nothing.
+    pub fn query_nearest(
+        &self,
+        region: &Sphere,
+        count: usize,
+        filter: &Filter,
+        found: &mut Vec<Neighbor>,
+    ) {
+        found.clear();
+        if !region.is_valid() || count == 0 {
+            return;
+        }
+        let order = |a: &Neighbor, b: &Neighbor| {
+            a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node))
+        };
+        let (center, radius, mut next_trim) = (region.center.into(), region.radius, count);
+        self.cast_ray(
+            Around {
+                center,
+                radius,
+                filter,
+            },
+            filter.attributes,
+            |node, distance| {
+                found.push(Neighbor {
+                    node: node.id(),
+                    distance,
+                });
+                // Trimming only now and then keeps the time for each node constant.
+                (found.len() >= next_trim).then(|| {
+                    found.select_nth_unstable_by(count - 1, order);
+                    found.truncate(count);
+                    next_trim = count + count.div_ceil(4);
+                    found[count - 1].distance
+                })
+            },
+        );
+        found.sort_unstable_by(order);
+        found.truncate(count);
+    }
+
+    /// Calls `visit` with each node whose world box lies within a gauge's limit, such as on a ray, and with its
+    /// distance. If `visit` returns a distance, the nodes beyond it are left out from then on.
     pub(super) fn cast_ray(
         &self,
-        ray: UnitRay,
+        gauge: impl Gauge,
         attributes: AttributeFilter,
         mut visit: impl FnMut(NodeRef<'_>, f32) -> Option<f32>,
     ) {
-        if let Some(span) = self.scope() {
+        if let Some(extent) = self.extent(&attributes) {
             let visit = |at, distance| visit(NodeRef::new(self.scene, at), distance);
-            self.scene.spatial().cast_ray(span, ray, attributes, visit);
+            self.scene
+                .spatial()
+                .nearest_first(extent, gauge, attributes, visit);
         }
     }
 

@@ -119,6 +119,7 @@ impl Scene {
         }
         self.changes
             .removed(&mut self.storage, span, &mut self.deferred.panic);
+        self.index.removing(&self.storage, span);
         let pages = self.storage.pages.in_use();
         self.storage.remove(span, |node, geometry| {
             self.geometries.remove_user(geometry, node.slot());

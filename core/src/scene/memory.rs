@@ -21,6 +21,7 @@ impl Scene {
             + self.changes.heap_bytes()
             + self.deferred.heap_bytes()
             + self.updater.heap_bytes()
+            + self.index.heap_bytes()
             + self.query_scratch.heap_bytes()
             + heap_bytes(&self.undo)
             + self.claims.heap_bytes()
@@ -46,10 +47,12 @@ impl Scene {
     /// linear in the size of the scene, and twice the memory meanwhile. Handles stay valid.
     pub fn shrink_to_fit(&mut self) {
         let was_clean = self.storage.is_clean();
+        self.index.invalidate(&mut self.storage);
         self.storage.repack(self.tuning.branch_width);
         // Repacking marks rows as stale. An updated scene must not come to need an update.
         if was_clean {
             self.run_update();
+            self.build_index_if_due();
         }
         self.geometries.drop_index();
         self.stable_ids.shrink_to_fit();

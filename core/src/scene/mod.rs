@@ -15,6 +15,7 @@ mod components;
 mod copy;
 mod snapshot;
 mod render;
+mod index;
 mod tracking;
 mod memory;
 
@@ -42,7 +43,7 @@ use crate::base::tuning::Tuning;
 use crate::base::validate::Validity;
 use crate::changes::Changes;
 use crate::node::write_tree;
-use crate::spatial::{ScratchPool, Source};
+use crate::spatial::{Index, ScratchPool, Source};
 use crate::storage::{ATTACHED, Claims, DETACHED, Location, Storage};
 use crate::tables::{Geometries, LayerNames, SideTables, StableIds};
 use crate::types::SceneKey;
@@ -69,6 +70,7 @@ pub struct Scene {
     /// Identifies this scene to its snapshots.
     pub(crate) key: SceneKey,
     updater: Updater,
+    index: Index,
     /// What the last update that a caller asked for did.
     pub(crate) last_update: UpdateStats,
     /// `None` unless they are tracked.
@@ -178,6 +180,7 @@ impl Scene {
             threads: Threads::new(tuning.task_rows),
             key: SceneKey::unique(),
             updater: Updater::default(),
+            index: Index::new(&tuning),
             last_update: UpdateStats::default(),
             stage_times: None,
             query_scratch: ScratchPool::default(),
@@ -197,6 +200,8 @@ impl Scene {
             kernels: self.kernels,
             scratch: &self.query_scratch,
             threads: &self.threads,
+            index: &self.index,
+            tuning: &self.tuning,
         }
     }
 
@@ -215,6 +220,7 @@ impl Scene {
         self.stable_ids.validate(&self.storage)?;
         self.tables.validate(&self.storage)?;
         self.changes.validate(&self.storage)?;
+        self.index.validate(&self.storage)?;
         crate::update::validate(&self.storage, self.geometries.bounds())
     }
 

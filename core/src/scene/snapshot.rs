@@ -89,6 +89,7 @@ impl Scene {
             &self.tables.listeners,
             panic,
         );
+        self.index.invalidate(&mut self.storage);
         self.storage.restore(&snapshot.storage);
         self.geometries.restore(&snapshot.geometries);
         self.stable_ids.restore(&snapshot.stable_ids);

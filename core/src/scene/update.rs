@@ -4,6 +4,7 @@
 //! list, and so costs nothing for a page that has not changed.
 
 use crate::changes::Watchers;
+use crate::spatial::IndexParams;
 use crate::tables::SideTable;
 use crate::update::{Scope, StageClock, UpdateParams};
 use crate::{Scene, StageTimes, UpdateStats};
@@ -47,6 +48,7 @@ impl Scene {
             storage,
             updater,
             changes,
+            index,
             ..
         } = self;
         let mut clock = StageClock::start(self.stage_times.is_some());
@@ -75,6 +77,7 @@ impl Scene {
 
         // 4. Report them.
         changes.updated(storage, plan.stale_rows());
+        index.updated(storage, plan.stale_rows());
         clock.ended(|times| &mut times.tracking);
 
         // 5. Pose the stale skins. A joint may lie anywhere, so this waits for all matrices.
@@ -89,8 +92,22 @@ impl Scene {
             let mut plan = updater.plan_skin_bounds(storage, scope);
             plan.run(storage, params);
             changes.posed(storage, plan.stale_rows(), plan.flipped_meshes());
+            index.updated(storage, plan.stale_rows());
             clock.ended(|times| &mut times.skin_bounds);
         }
+
+        // 7. Make the spatial index follow the new boxes.
+        let (kernels, threads, tuning) = (self.kernels, &self.threads, &self.tuning);
+        index.follow(
+            storage,
+            stats.boxes_changed,
+            IndexParams {
+                kernels,
+                threads,
+                tuning,
+            },
+        );
+        clock.ended(|times| &mut times.index);
 
         if let Some(times) = &mut self.stage_times {
             *times = clock.times;

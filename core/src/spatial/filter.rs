@@ -4,7 +4,7 @@ use pleach_simd::RowMask;
 
 use super::planes::Planes;
 use crate::storage::{ColumnAttribute, Flag, Flags, Header, Page, attributes};
-use crate::{Collision, Layers};
+use crate::{Collision, Layers, NodeId};
 
 /// Which nodes a query may return.
 ///
@@ -58,6 +58,13 @@ impl Filter {
         self
     }
 
+    /// Leaves out a node and its descendants, such as the character that a ray starts in. This replaces
+    /// any earlier subtree. A dead node leaves nothing out.
+    pub fn exclude_subtree(mut self, root: NodeId) -> Self {
+        self.attributes.excluded_subtree = Some(root);
+        self
+    }
+
     /// Cuts away all that lies where `normal · point + offset < 0`. Call it once for each plane.
     /// One that is degenerate or not finite cuts nothing.
     ///
@@ -100,6 +107,9 @@ pub(crate) struct AttributeFilter {
     pub(crate) skips_occluded: bool,
     /// Whether never-culled nodes are taken wherever they are.
     pub(crate) keeps_never_culled: bool,
+    /// The root of a subtree that fails. [`AttributeFilter::rows`] does not test this: it becomes a hole in
+    /// the [`Extent`](super::Extent) of a search.
+    pub(crate) excluded_subtree: Option<NodeId>,
 }
 
 impl Default for AttributeFilter {
@@ -110,6 +120,7 @@ impl Default for AttributeFilter {
             collision: None,
             skips_occluded: false,
             keeps_never_culled: false,
+            excluded_subtree: None,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Finds nodes by where they are.
 //!
 //! A [`View`], a [`Filter`] or a [`Ray`] says what a caller looks for. The [`Source`] gives the
-//! candidates, which [`search`] tests against regions and [`raycast`] against a ray.
+//! candidates, from the directory or from the [`index`]. [`search`] tests them against regions, and
+//! [`nearest`] against a ray or a point.
 
 mod planes;
 mod projection;
@@ -9,14 +10,22 @@ mod filter;
 mod ray;
 mod view;
 mod region;
+mod extent;
+mod index;
 mod source;
 mod special;
 mod search;
+mod indexed;
 mod scratch;
-mod raycast;
+mod nearest;
 
+pub(crate) use self::extent::Extent;
 pub(crate) use self::filter::AttributeFilter;
 pub use self::filter::Filter;
+pub use self::index::Indexing;
+pub(crate) use self::index::{Index, IndexParams};
+pub(crate) use self::indexed::Order;
+pub(crate) use self::nearest::{Around, Gauge};
 pub use self::ray::Ray;
 pub(crate) use self::ray::RaySegment;
 pub(crate) use self::region::{Query, QueryShape, Region};

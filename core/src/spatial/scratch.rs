@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::index::{Found, Lead};
 use super::search::Candidate;
 use super::{MAX_REGIONS, SearchStats, SpecialRows};
 use crate::NodeId;
@@ -13,6 +14,13 @@ use crate::storage::Storage;
 #[derive(Debug, Default)]
 pub(crate) struct SearchScratch {
     pub(super) candidates: Vec<Candidate>,
+    /// The leaves of the index that may touch a region, and their items.
+    pub(super) leads: Vec<Lead>,
+    pub(super) found: Found,
+    /// The candidates that those make, in no order.
+    pub(super) merged: Vec<Candidate>,
+    /// By page id, an index into `merged`. Between searches, no page has one.
+    pub(super) by_page: Vec<u32>,
     /// One for each task of a parallel search.
     pub(super) states: Vec<TaskState<TaskResults>>,
     /// A list for results that are converted or counted before the caller gets them.
@@ -27,6 +35,9 @@ pub(super) struct TaskResults {
     pub(super) lists: [Vec<NodeId>; MAX_REGIONS],
     pub(super) special: [Vec<SpecialRows>; MAX_REGIONS],
     pub(super) stats: [SearchStats; MAX_REGIONS],
+    /// Scratch for a task of an unordered cull.
+    pub(super) found: Found,
+    pub(super) candidates: Vec<Candidate>,
 }
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
@@ -51,6 +62,10 @@ impl ScratchPool {
         for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
+            if scratch.by_page.len() > 4 * storage.pages.id_count() {
+                // All that the index needed is out of proportion.
+                *scratch = SearchScratch::default();
+            }
             let nodes_per_task = storage.len() / scratch.states.len().max(1);
             for TaskState { scratch: found, .. } in &mut scratch.states {
                 for (list, special) in found.lists.iter_mut().zip(&mut found.special) {
@@ -72,7 +87,15 @@ impl ScratchPool {
                 .states
                 .iter()
                 .flat_map(|state| &state.scratch.special);
+            let tasks = scratch.states.iter().map(|state| &state.scratch);
             heap_bytes(&scratch.candidates)
+                + heap_bytes(&scratch.leads)
+                + scratch.found.heap_bytes()
+                + heap_bytes(&scratch.merged)
+                + heap_bytes(&scratch.by_page)
+                + tasks
+                    .map(|task| task.found.heap_bytes() + heap_bytes(&task.candidates))
+                    .sum::<usize>()
                 + special.map(heap_bytes).sum::<usize>()
                 + heap_bytes(&scratch.states)
                 + heap_bytes(&scratch.slots)

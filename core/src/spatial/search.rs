@@ -14,7 +14,8 @@
 //! wholly outside a region, or wholly inside it, decides every node below that box.
 //!
 //! 1. **Descend** the tree of boxes, to a [`Candidate`] for each page that may touch a region. All
-//!    regions go down together, so that each page is then fetched once.
+//!    regions go down together, so that each page is then fetched once. A region may take its candidates
+//!    from the [index](super::indexed) instead.
 //! 2. **Narrow** each candidate by its page's attributes, and by the boxes of its segments.
 //! 3. **Collect:** test the rows that are still undecided by their own boxes, and copy the handles
 //!    out. The few [special](super::special) rows are set aside here.
@@ -28,7 +29,7 @@ use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, Verdict, prefetch};
 use super::scratch::SearchScratch;
 use super::source::{Group, Part};
 use super::special::Purpose;
-use super::{Region, Source, SpecialRows};
+use super::{Extent, Order, Region, Source, SpecialRows};
 use crate::NodeId;
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState};
@@ -45,7 +46,7 @@ const PAGE_TEST_COST: usize = 8;
 /// may include dead rows and rows without a box.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
-    page: PageId,
+    pub(super) page: PageId,
     region: u32,
     /// Rows whose boxes are known to touch the region.
     accepted: RowMask,
@@ -54,6 +55,35 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
+    /// One without rows, for the region with an index.
+    #[inline]
+    pub(super) fn new(page: PageId, region: usize) -> Self {
+        Self {
+            page,
+            region: region as u32,
+            accepted: RowMask::NONE,
+            undecided: RowMask::NONE,
+        }
+    }
+
+    /// One for the first region.
+    #[inline]
+    pub(super) fn of(page: PageId, rows: RowMask, is_certain: bool) -> Self {
+        let mut candidate = Self::new(page, 0);
+        candidate.add(rows, is_certain);
+        candidate
+    }
+
+    /// Adds rows whose boxes are certain to touch the region, or have yet to be tested.
+    #[inline]
+    pub(super) fn add(&mut self, rows: RowMask, is_certain: bool) {
+        *if is_certain {
+            &mut self.accepted
+        } else {
+            &mut self.undecided
+        } |= rows;
+    }
+
     /// The index of its region. Taking the remainder lets the compiler drop all indexing from a
     /// search for one region.
     #[inline]
@@ -115,22 +145,29 @@ enum Containment {
 }
 
 impl Source<'_> {
-    /// Appends the nodes of a span that touch each of up to `N` regions to that region's output.
+    /// Appends the nodes of an extent that touch each of up to `N` regions to that region's output.
     #[inline]
     pub(crate) fn search<const N: usize>(
         self,
-        span: Span,
+        extent: Extent,
         regions: &[impl Region],
+        order: Order,
         output: &mut Output<'_>,
     ) -> [SearchStats; N] {
         let mut search = Search::new(self, regions, output.purpose());
-        if self.has_stored_boxes() {
-            self.scratch.with(|scratch| {
-                search.descend(span, &mut scratch.candidates);
-                search.narrow_and_collect(scratch, output);
-            });
-        } else {
-            search.test_every_row(span, output);
+        if !self.has_stored_boxes() {
+            extent
+                .spans(self.storage)
+                .for_each(|span| search.test_every_row(span, output));
+            return search.stats;
+        }
+        self.scratch.with(|scratch| {
+            search.find_candidates(extent, order, scratch, output);
+            search.narrow_and_collect(scratch, output);
+        });
+        for (stats, list) in search.stats.iter().zip(&*output.lists) {
+            let excess = stats.tested.saturating_sub(order.item_cost() * list.len());
+            self.index.record_scan(self.storage, &extent, excess);
         }
         search.stats
     }
@@ -145,7 +182,7 @@ impl Source<'_> {
 }
 
 /// One search, or one task's share of it, for up to `N` regions.
-struct Search<'a, R, const N: usize> {
+pub(super) struct Search<'a, R, const N: usize> {
     source: Source<'a>,
     regions: &'a [R],
     purpose: Purpose,
@@ -190,18 +227,42 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
-    /// Step 1: replaces `candidates` with the pages that may touch a region, in depth-first order.
-    fn descend(&mut self, span: Span, candidates: &mut Vec<Candidate>) {
-        candidates.clear();
-        let unknown = array::from_fn(|region| {
-            if region < self.regions.len() {
-                Containment::Intersecting
-            } else {
-                Containment::Outside
+    /// Step 1: replaces the candidates with the pages that may touch a region. Those of each region are in
+    /// depth-first order. A region that needs no order may go straight to `output` instead.
+    #[inline]
+    fn find_candidates(
+        &mut self,
+        extent: Extent,
+        order: Order,
+        scratch: &mut SearchScratch,
+        output: &mut Output<'_>,
+    ) {
+        scratch.candidates.clear();
+        let (source, mut containment) = (self.source, [Containment::Outside; N]);
+        for (index, region) in self.regions.iter().enumerate().take(N) {
+            let (leads, stats) = (&mut scratch.leads, &mut self.stats[index]);
+            match (
+                source.choose_index(&extent, region, order, leads, stats),
+                order,
+            ) {
+                (None, _) => containment[index] = Containment::Intersecting,
+                (Some(trees), Order::DepthFirst) => {
+                    stats.tested +=
+                        source.add_ordered_candidates(trees, extent, (index, region), scratch);
+                }
+                (Some(trees), Order::Any) => {
+                    source.list_unordered(trees, extent, region, scratch, &mut output.lists[index]);
+                }
             }
-        });
-        self.source
-            .roots(span, |part| self.enter(part, unknown, candidates));
+        }
+        if containment
+            .iter()
+            .any(|region| matches!(region, Containment::Intersecting))
+        {
+            source.roots_of(extent, |part| {
+                self.enter(part, containment, &mut scratch.candidates)
+            });
+        }
     }
 
     /// Adds the candidates at or below `part`. `containment` says how the box of `part` lies
@@ -321,7 +382,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Runs steps 2 and 3 on one task's candidates, and adds its stats to `totals`.
-    fn run_task(
+    pub(super) fn run_task(
         source: Source<'a>,
         regions: &'a [R],
         candidates: &mut [Candidate],

@@ -7,12 +7,15 @@
 //! Only this file knows where that tree comes from. In a scene that tracks bounds, it is the
 //! directory over the stored boxes. In one that does not, there are no groups: every page is a
 //! candidate, and its boxes are worked out when a search reads them.
+//!
+//! The source also has the scene's [`Index`], which a search asks first.
 
 use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
 
-use super::ScratchPool;
+use super::{Extent, Index, ScratchPool};
 use crate::Aabb;
 use crate::base::threads::Threads;
+use crate::base::tuning::Tuning;
 use crate::storage::{Branch, Child, Location, PageId, PageRows, Span, Storage};
 
 /// What searches read, of a scene whose rows are up to date.
@@ -24,6 +27,8 @@ pub(crate) struct Source<'a> {
     pub(crate) kernels: Kernels,
     pub(crate) scratch: &'a ScratchPool,
     pub(crate) threads: &'a Threads,
+    pub(crate) index: &'a Index,
+    pub(crate) tuning: &'a Tuning,
 }
 
 /// A part of the tree of boxes.
@@ -77,6 +82,14 @@ impl<'a> Source<'a> {
                 &mut |branch, entries| visit(Part::Group(Group::new(branch, entries)));
             storage.directory.between(first, last, visit_group);
             visit(Part::Rows(storage.rows_of(span, last)));
+        }
+    }
+
+    /// As [`Source::roots`], for an extent.
+    #[inline]
+    pub(super) fn roots_of(self, extent: Extent, mut visit: impl FnMut(Part<'a>)) {
+        for span in extent.spans(self.storage) {
+            self.roots(span, &mut visit);
         }
     }
 

@@ -77,6 +77,12 @@ impl Arena {
         self.headers.len() - self.spares.len()
     }
 
+    /// One more than the greatest id of a page. A page that is not in use has no live row.
+    #[inline]
+    pub(crate) fn id_count(&self) -> usize {
+        self.headers.len()
+    }
+
     #[inline(always)]
     pub(crate) fn get(&self, id: PageId) -> Page<'_> {
         let (slab, index) = (&self.slabs[id.slab()], id.in_slab());

@@ -84,7 +84,7 @@ impl Span {
 }
 
 /// Some live rows of one page.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PageRows {
     pub(crate) page: PageId,
     pub(crate) rows: RowMask,

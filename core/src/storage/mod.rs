@@ -51,7 +51,7 @@ pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
 pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
 use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
 use self::history::History;
-pub(crate) use self::history::{ChangedRows, Marks, PreviousColumns};
+pub(crate) use self::history::{ChangedRows, IndexMasks, IndexedRows, Marks, PreviousColumns};
 pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
 pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
@@ -196,10 +196,16 @@ impl Storage {
         self.slots.value(slot)
     }
 
+    /// The handle of a live slot that is not a hidden root's.
+    #[inline]
+    pub(crate) fn node(&self, slot: Slot) -> NodeId {
+        NodeId(self.slots.key(slot))
+    }
+
     /// The handle of a live slot, unless it is a hidden root's.
     #[inline]
     pub(crate) fn handle(&self, slot: Slot) -> Option<NodeId> {
-        (slot.index() >= HIDDEN_ROOTS).then(|| NodeId(self.slots.key(slot)))
+        (slot.index() >= HIDDEN_ROOTS).then(|| self.node(slot))
     }
 
     #[inline(always)]

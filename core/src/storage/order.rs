@@ -159,6 +159,15 @@ impl Storage {
         is_in_order(span.first.page(), page) && is_in_order(page, span.last.page())
     }
 
+    /// The rows, live or not, that a span covers in any page that is in use.
+    #[inline]
+    pub(crate) fn covered_rows(&self, span: Span, page: PageId) -> RowMask {
+        match self.reaches(span, page) {
+            true => span.rows_in(page),
+            false => RowMask::NONE,
+        }
+    }
+
     /// Whether a row is [`ATTACHED`] or lies under it.
     #[inline]
     pub(crate) fn is_attached(&self, at: Location) -> bool {
@@ -207,8 +216,16 @@ impl Storage {
     /// The live rows of a span, page by page.
     #[inline]
     pub(crate) fn pages_of(&self, span: Span) -> impl Iterator<Item = PageRows> + Clone + use<'_> {
-        let next = move |&page: &PageId| self.next_page_of(span, page);
-        iter::successors(Some(span.first.page()), next).map(move |page| self.rows_of(span, page))
+        self.page_ids(span)
+            .map(move |page| self.rows_of(span, page))
+    }
+
+    /// The pages of a span, in order.
+    #[inline]
+    pub(crate) fn page_ids(&self, span: Span) -> impl Iterator<Item = PageId> + Clone + use<'_> {
+        iter::successors(Some(span.first.page()), move |&page| {
+            self.next_page_of(span, page)
+        })
     }
 
     /// As [`Storage::pages_of`], for a `visit` that writes. It must not change the hierarchy.

@@ -85,7 +85,7 @@ impl ParentLinks {
 /// The rows of each segment of a page, in order. The first segment starts at row 0, and each row in
 /// `segment_starts` starts another.
 #[inline(always)]
-pub(crate) fn segment_rows(segment_starts: RowMask) -> impl Iterator<Item = RowMask> {
+pub(crate) fn segment_rows(segment_starts: RowMask) -> impl Iterator<Item = RowMask> + Clone {
     let (mut ends, mut rest) = (segment_starts.into_iter(), RowMask::ALL);
     std::iter::from_fn(move || {
         let run = ends.next().map_or(rest, |end| rest & RowMask::before(end));

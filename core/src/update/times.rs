@@ -18,6 +18,8 @@ pub struct StageTimes {
     pub palettes: Duration,
     /// Taking the boxes of skinned nodes into the bounds of the scene.
     pub skin_bounds: Duration,
+    /// Keeping the [spatial index](crate::Scene::set_indexing) up, but for its first build.
+    pub index: Duration,
 }
 
 /// Times the stages of one update, or does nothing.

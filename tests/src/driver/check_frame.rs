@@ -17,7 +17,9 @@ impl Subject {
             self.check_reads_before_update(&world);
         }
 
+        let was_indexed = self.scene.is_indexed();
         let stats = self.scene.update().stats();
+        self.check_indexing(was_indexed);
         let changed = self.model.tree.take_changes(&self.order);
         self.is_half_updated = false;
         assert!(

@@ -80,7 +80,9 @@ impl<'a> Scope<'a> {
             1 => reach.render.in_spheres += self.check_sphere_query(&net, dice),
             _ => reach.render.overlaps += self.check_overlaps(&net, dice),
         }
+        self.check_derived_queries(&net, dice, reach);
         let visible = self.check_cull(lookout, reach);
+        self.check_unordered_cull(&lookout.view, &visible);
         let is_boxless = !self.frame.scene().tracks_bounds();
         reach.render.kept_without_bounds += usize::from(is_boxless && !visible.is_empty());
         visible

@@ -5,6 +5,8 @@ mod check_bounds;
 mod check_feed;
 mod check_frame;
 mod check_rays;
+mod check_derived_queries;
+mod index;
 mod check_reports;
 mod check_scope;
 mod check_state;
@@ -34,7 +36,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::input::{Op, Pick, Program, Seed};
 use crate::model::Place;
 use components::HookLog;
-pub use reach::{FirstUse, PartialReach, Reach, RenderReach};
+pub use reach::{FirstUse, IndexReach, PartialReach, Reach, RenderReach};
 use subject::Subject;
 
 /// More than one thread on any machine, so that updates split.

@@ -26,6 +26,8 @@ pub struct Reach {
     pub partial: PartialReach,
     /// What the parts for a renderer met.
     pub render: RenderReach,
+    /// What the spatial index, and the queries that came with it, met.
+    pub index: IndexReach,
 
     /// Nodes that were updated with a pivot.
     pub pivots: usize,
@@ -60,6 +62,21 @@ pub struct Reach {
     pub versions: FirstUse,
     /// When something first had to be kept beside the storage, such as a name or a component.
     pub side_tables: FirstUse,
+}
+
+/// How often the spatial index and the derived queries met each situation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IndexReach {
+    /// Updates that the index followed.
+    pub followed: usize,
+    /// Updates that built it without being told to.
+    pub built_by_use: usize,
+    /// Updates that dropped it without being told to.
+    pub dropped_by_use: usize,
+    /// Nodes found near a point.
+    pub neighbors: usize,
+    /// Nodes that a filter left out with their subtree.
+    pub excluded: usize,
 }
 
 /// How many partial updates met each situation.

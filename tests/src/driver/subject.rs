@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 
-use pleach::{Aabb, Backend, DrawBuffer, Error, GeometryId, NodeId, Scene, Snapshot, internals};
+use pleach::{
+    Aabb, Backend, DrawBuffer, Error, GeometryId, Indexing, NodeId, Scene, Snapshot, internals,
+};
 
 use super::Reach;
 use super::check_feed::Readers;
@@ -35,6 +37,8 @@ pub(super) struct Subject {
     pub(super) hook_log: HookLog,
     /// Whether the last update was a partial one that left work.
     pub(super) is_half_updated: bool,
+    /// `None` if it changes as the program runs.
+    pub(super) indexing: Option<Indexing>,
     numbers: Numbers,
     /// The scene is kept near this size, so that a run is quick.
     size_cap: usize,
@@ -64,11 +68,15 @@ impl Subject {
             draws: DrawBuffer::new(),
             hook_log,
             is_half_updated: false,
+            indexing: program.indexing,
             numbers: program.numbers,
             size_cap: 32 + 5 * program.tuning.page_rows,
         };
         subject.model.next_id += 1;
         subject.set_backend(program.backend);
+        subject
+            .scene
+            .set_indexing(program.indexing.unwrap_or(Indexing::Always));
         subject.track_removals(program.track_removals);
         subject
     }
@@ -76,6 +84,7 @@ impl Subject {
     /// The checks that follow every operation. They never update the scene.
     pub(super) fn check(&mut self) {
         self.check_count += 1;
+        self.switch_indexing();
         if self.are_slow_checks_due() {
             internals::validate(&self.scene).unwrap();
         }

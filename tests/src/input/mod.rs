@@ -9,8 +9,8 @@ mod dice;
 mod op;
 
 use arbitrary::{Arbitrary, Unstructured};
-use pleach::Backend;
 use pleach::internals::Tuning;
+use pleach::{Backend, Indexing};
 use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -69,6 +69,8 @@ pub struct Program {
     pub(crate) tuning: Tuning,
     pub(crate) backend: Backend,
     pub(crate) track_removals: bool,
+    /// `None` if it changes as the program runs.
+    pub(crate) indexing: Option<Indexing>,
     pub(crate) steps: Vec<Step>,
 }
 
@@ -98,8 +100,18 @@ impl Program {
         let mut tuning = Tuning {
             page_rows: [2, 3, 4, 5, 8, 9, 17, 64][usize::from(layout & 7)],
             branch_width: [4, 4, 5, 6, 8, 4, 7, 64][usize::from(layout >> 3 & 7)],
+            leaf_rows: [2, 3, 4, 32][usize::from(seed >> 2 & 3)],
+            rest_updates: 1 + usize::from(seed >> 4 & 1),
+            indexed_query_cost: [0, 0, 2, 1024][usize::from(seed >> 5 & 3)],
+            index_build_cost: [16, 1][usize::from(seed >> 7)],
             ..Tuning::default()
         };
+        let indexing = [
+            Some(Indexing::Always),
+            Some(Indexing::Automatic),
+            Some(Indexing::Never),
+            None,
+        ][usize::from(seed & 3)];
         tuning.task_rows = [1, 7, tuning.task_rows, tuning.task_rows][usize::from(layout >> 6)];
         let limit = limits >> 3;
         match limits & 7 {
@@ -168,6 +180,7 @@ impl Program {
             numbers,
             checks,
             tuning,
+            indexing,
             backend: if switch(0) {
                 Backend::Portable
             } else {

@@ -6,6 +6,7 @@ mod cliffs;
 mod clips;
 mod culling;
 mod feed;
+mod index;
 mod large_worlds;
 mod motion;
 mod oblique;

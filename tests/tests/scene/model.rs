@@ -205,6 +205,15 @@ fn short_inputs_reach_every_query_and_pick() {
 }
 
 #[test]
+fn short_inputs_reach_every_state_of_the_index() {
+    assert_common(&ORDINARY, |run| run.index.followed);
+    assert_common(&ORDINARY, |run| run.index.built_by_use);
+    assert_common(&ORDINARY, |run| run.index.dropped_by_use);
+    assert_common(&ORDINARY, |run| run.index.neighbors);
+    assert_common(&ORDINARY, |run| run.index.excluded);
+}
+
+#[test]
 fn short_inputs_reach_skins_and_large_worlds() {
     assert_common(&ORDINARY, |run| run.render.detached_joints);
     assert_common(&ORDINARY, |run| run.render.dead_joints);

@@ -71,16 +71,30 @@ impl BoxTree {
             bounds: leaf.boxes.frame(),
             id,
         }));
-        let mut height = 0;
+        self.stack_up(builder, 0, layout, threads, |nodes| {
+            nodes.push(Node::EMPTY);
+            nodes.len() as u32 - 1
+        });
+    }
+
+    /// Makes the levels above the builder's items, which it takes. They stand for all the subtrees of some
+    /// height. `add_node` adds an empty node, and returns its index.
+    pub(super) fn stack_up(
+        &mut self,
+        Builder { items, states }: &mut Builder,
+        mut height: u32,
+        layout: Layout,
+        threads: &Threads,
+        mut add_node: impl FnMut(&mut Vec<Node>) -> u32,
+    ) {
         while items.len() > usize::from(height > 0) {
             height += 1;
             cluster_in_parallel(items, layout.width, threads, states);
             let count = items.len().div_ceil(layout.width);
             for group in 0..count {
                 let children = &items[group * layout.width..];
-                let index = self.nodes.len() as u32;
-                self.nodes.push(Node::EMPTY);
                 let children = &children[..children.len().min(layout.width)];
+                let index = add_node(&mut self.nodes);
                 items[group] = self.fill_node(Subtree { index, height }, children);
             }
             items.truncate(count);
@@ -89,6 +103,9 @@ impl BoxTree {
             index: root.id,
             height,
         });
+        if let Some(root) = self.root {
+            *self.parent_mut(root) = NO_PARENT;
+        }
     }
 
     fn make_leaves(&mut self, items: &[Item], layout: Layout, threads: &Threads) {

@@ -2,9 +2,11 @@
 
 use std::slice;
 
-use pleach_simd::{BoxBlock, Column, Kernels, PACKED_BLOCKS, ROWS, RowMask, prefetch};
+use pleach_simd::{
+    Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, ROWS, RowMask, prefetch,
+};
 
-use super::{BoxTree, Subtree};
+use super::{BoxTree, Item, Subtree};
 
 /// What a node or a leaf holds.
 #[derive(Clone, Copy)]
@@ -141,5 +143,31 @@ impl BoxTree {
                 self.enter(kernels, subtree.child(ids[row]), search);
             }
         }
+    }
+}
+
+impl BoxTree {
+    /// Every item, with the part that its packed box and all the boxes above it have in common. It is for
+    /// tests.
+    pub(crate) fn items(&self, kernels: Kernels) -> Vec<Item> {
+        let (min, max) = ([f32::NEG_INFINITY; 3], [f32::INFINITY; 3]);
+        let mut stack = Vec::from_iter(self.root.map(|root| (root, Bounds { min, max })));
+        let mut items = Vec::new();
+        while let Some((subtree, above)) = stack.pop() {
+            self.open(kernels, subtree, |Contents { boxes, rows, ids }| {
+                for row in rows {
+                    let (own, id) = (boxes[row / LANES].get(row % LANES), ids[row]);
+                    let bounds = Bounds {
+                        min: [0, 1, 2].map(|axis| own.min[axis].max(above.min[axis])),
+                        max: [0, 1, 2].map(|axis| own.max[axis].min(above.max[axis])),
+                    };
+                    match subtree.is_leaf() {
+                        true => items.push(Item { bounds, id }),
+                        false => stack.push((subtree.child(id), bounds)),
+                    }
+                }
+            });
+        }
+        items
     }
 }

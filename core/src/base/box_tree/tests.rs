@@ -18,34 +18,6 @@ pub(super) fn random_box(random: &mut Pcg64, scale: f32, offset: f32) -> Bounds 
     Bounds { min, max }
 }
 
-/// Every item of a tree, with the part that all the boxes above it have in common.
-fn items_of(tree: &BoxTree, kernels: Kernels) -> Vec<Item> {
-    let (min, max) = ([f32::NEG_INFINITY; 3], [f32::INFINITY; 3]);
-    let mut stack = Vec::from_iter(tree.root().map(|root| (root, Bounds { min, max })));
-    let mut items = Vec::new();
-    while let Some((subtree, above)) = stack.pop() {
-        tree.open(kernels, subtree, |contents| {
-            for row in contents.rows {
-                let (own, id) = (
-                    contents.boxes[row / LANES].get(row % LANES),
-                    contents.ids[row],
-                );
-                let bounds = Bounds {
-                    min: [0, 1, 2].map(|axis| own.min[axis].max(above.min[axis])),
-                    max: [0, 1, 2].map(|axis| own.max[axis].min(above.max[axis])),
-                };
-                assert!(own.is_finite());
-                match subtree.is_leaf() {
-                    true => items.push(Item { bounds, id }),
-                    false => stack.push((subtree.child(id), bounds)),
-                }
-            }
-        });
-    }
-    items.sort_by_key(|item| item.id);
-    items
-}
-
 #[test]
 fn each_item_lies_within_every_box_above_it() {
     let (random, threads) = (&mut Pcg64::seed_from_u64(1), Threads::new(16));
@@ -71,7 +43,8 @@ fn each_item_lies_within_every_box_above_it() {
                 .into_iter()
                 .flatten()
             {
-                let found = items_of(&tree, kernels);
+                let mut found = tree.items(kernels);
+                found.sort_by_key(|item| item.id);
                 assert_eq!(found.len(), items.len());
                 for (found, item) in found.iter().zip(&items) {
                     assert_eq!(found.id, item.id);

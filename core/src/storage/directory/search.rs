@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use pleach_simd::{RowMask, rows_no_deeper};
+use pleach_simd::{RowMask, prefetch, rows_no_deeper};
 
 use super::Directory;
 use super::branch::{Branch, EntryRef};
@@ -103,6 +103,29 @@ impl Directory {
             (a, b) = (self.above(a), self.above(b));
         }
         a.index().cmp(&b.index())
+    }
+
+    /// Prefetches the first of what [`Directory::compare`] reads.
+    #[inline]
+    pub(crate) fn prefetch_place(&self, page: PageId) {
+        prefetch(&self.places[page.index()]);
+    }
+
+    /// Roughly what share of all pages lies from `first` to `last`. It takes the entries of a branch to be
+    /// of one size.
+    pub(crate) fn share(&self, first: PageId, last: PageId) -> f32 {
+        let position = |page: PageId, mut within: f32| {
+            let mut next = Some(self.places[page.index()]);
+            while let Some(place) = next {
+                let branch = &self.branches[place.branch];
+                (within, next) = (
+                    (place.index() as f32 + within) / branch.len as f32,
+                    branch.place,
+                );
+            }
+            within
+        };
+        position(last, 1.0) - position(first, 0.0)
     }
 
     /// Calls `visit`, in order, with the few runs of entries that cover exactly the pages after

@@ -40,11 +40,17 @@ impl<const N: usize> PageMasks<N> {
         self.pages.get(page.index()).unwrap_or(&Self::EMPTY)
     }
 
+    /// Hands out a page's sets for a write, without listing the page.
+    #[inline]
+    pub(super) fn get_mut(&mut self, page: PageId) -> &mut [RowMask; N] {
+        entry_at(&mut self.pages, page.index(), Self::EMPTY)
+    }
+
     /// Hands out a page's sets for a write, and lists the page.
     #[inline]
     pub(super) fn list(&mut self, page: PageId) -> &mut [RowMask; N] {
         self.listed.insert(page.index());
-        entry_at(&mut self.pages, page.index(), Self::EMPTY)
+        self.get_mut(page)
     }
 
     /// Visits the listed pages, in the order of their ids.

@@ -1,17 +1,19 @@
-//! What a renderer needs to know of each row's past: its [motion], and the feed's [marks].
+//! What is kept of each row's past: its [motion], the feed's [marks], and its place in the [index](indexed).
 //!
-//! Both are masks of rows for each page, so that an update records a whole page in a few
+//! All are masks of rows for each page, so that an update records a whole page in a few
 //! instructions. They lie outside the pages, and exist only while they are in use. This file makes
 //! them follow their rows through the edits that move rows in memory.
 
 mod masks;
 mod marks;
 mod motion;
+mod indexed;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pleach_simd::{Matrix, RowMask};
 
+pub(crate) use self::indexed::{IndexMasks, IndexedRows};
 pub(crate) use self::marks::{ChangedRows, Marks};
 use self::masks::RowBits;
 pub(crate) use self::motion::{Motion, PreviousColumns};
@@ -29,6 +31,8 @@ pub(crate) struct History {
     /// `None` unless the feed has a reader. A read has only `&Scene`, and takes the marks out under
     /// the lock. Edits have `&mut Scene`, and need no lock.
     marks: Mutex<Option<Marks>>,
+    /// `None` unless the scene has a spatial index.
+    pub(crate) index: Option<IndexMasks>,
     /// The history of the rows that are being moved in memory.
     pub(super) in_transit: Vec<RowHistory>,
 }
@@ -39,6 +43,7 @@ pub(super) struct RowHistory {
     node: Slot,
     marks: RowBits,
     motion: RowBits,
+    index: RowBits,
     /// The previous matrix, unless the row's stored world matrix is that and travels with it.
     previous: Option<Matrix>,
 }
@@ -75,7 +80,7 @@ impl History {
 
     #[inline(always)]
     pub(super) fn is_kept(&mut self) -> bool {
-        !matches!(self.parts_mut(), (None, None))
+        self.index.is_some() || !matches!(self.parts_mut(), (None, None))
     }
 
     /// Forgets rows that are about to be made dead.
@@ -88,6 +93,9 @@ impl History {
         if let Some(marks) = marks {
             marks.masks.clear(page, rows);
         }
+        if let Some(index) = &mut self.index {
+            index.masks.clear(page, rows);
+        }
     }
 
     /// Frees the masks, once every row's history has been lifted.
@@ -98,6 +106,9 @@ impl History {
         }
         if let Some(marks) = marks {
             marks.masks.release();
+        }
+        if let Some(index) = &mut self.index {
+            index.masks.release();
         }
     }
 
@@ -110,12 +121,16 @@ impl History {
         if let Some(marks) = marks {
             marks.masks.rename(old, new);
         }
+        if let Some(index) = &mut self.index {
+            index.masks.rename(old, new);
+        }
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         let motion = self.motion.as_ref().map(|all| all.masks.heap_bytes());
         let marks = self.lock_marks().as_ref().map(Marks::heap_bytes);
-        motion.unwrap_or(0) + marks.unwrap_or(0) + heap_bytes(&self.in_transit)
+        let index = self.index.as_ref().map(|all| all.masks.heap_bytes());
+        [motion, marks, index].into_iter().flatten().sum::<usize>() + heap_bytes(&self.in_transit)
     }
 }
 
@@ -133,6 +148,9 @@ impl Storage {
         if let Some(marks) = marks {
             marks.masks.shift(page, shift);
         }
+        if let Some(index) = &mut self.history.index {
+            index.masks.shift(page, shift);
+        }
     }
 
     /// Takes out the history of rows that are about to move to other places.
@@ -147,11 +165,13 @@ impl Storage {
                 .contains(row)
                 .then(|| self.previous_matrix(at).copied());
             let node = self.slot(at);
+            let index = self.history.index.as_ref().map(|all| all.masks.read(at));
             let (motion, marks) = self.history.parts_mut();
             let lifted = RowHistory {
                 node,
                 marks: marks.map(|all| all.masks.read(at)).unwrap_or_default(),
                 motion: motion.map(|all| all.masks.read(at)).unwrap_or_default(),
+                index: index.unwrap_or_default(),
                 previous: previous.flatten(),
             };
             self.history.in_transit.push(lifted);
@@ -173,6 +193,9 @@ impl Storage {
             if let Some(marks) = marks {
                 marks.masks.write(at, lifted.marks);
             }
+            if let Some(index) = &mut self.history.index {
+                index.masks.write(at, lifted.index);
+            }
             if let Some(previous) = lifted.previous {
                 self.set_previous_matrix(at, previous);
             }
@@ -188,7 +211,12 @@ impl Storage {
             .motion
             .iter()
             .flat_map(|all| all.masks.occupied());
-        for (page, rows) in of_marks.chain(of_motion) {
+        let of_index = self
+            .history
+            .index
+            .iter()
+            .flat_map(|all| all.masks.occupied());
+        for (page, rows) in of_marks.chain(of_motion).chain(of_index) {
             let live = self.pages.headers.get(page.index()).map(|all| all.live);
             ensure!((rows - live.unwrap_or_default()).is_empty(), "{page:?}");
         }

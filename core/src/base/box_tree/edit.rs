@@ -1,0 +1,570 @@
+//! A tree whose items move, come and go. It is kept up as an R-tree is, and never built again.
+//!
+//! - **A move within the leaf's margin** writes six bytes, and a removal clears one bit.
+//! - **A new item** goes to a *twig*, a node of leaves, whose centre is near and which it enlarges little.
+//!   It takes a free row there if a leaf holds its box.
+//! - **A twig is rebuilt** from its items' exact boxes if an item has found no place in it, or if a leaf has
+//!   lost half its items. If that makes too many leaves, they become new twigs, each of which finds a parent
+//!   in the same way. A node that overflows is split. A twig with too few items gives them to others.
+//! - **The nodes above the twigs** are few, and are built anew once many twigs have come or gone.
+//!
+//! An R-tree takes the child that grows least, level by level. Under long churn that feeds large twigs, which
+//! already hold most places, until they all overlap. Here the outskirts of a twig go to the twigs whose centres
+//! are nearer, under whichever parent, so churn pulls each twig together as k-means would.
+
+use std::{array, mem};
+
+use pleach_simd::{Bounds, LANES, PACKED_ROWS, RowMask, prefetch};
+
+use super::cluster::cluster;
+use super::{BoxTree, Builder, Item, Layout, Leaf, NO_PARENT, Node, Subtree, girth};
+use crate::base::memory::{entry_at, heap_bytes, push_compact, release_excess};
+use crate::base::threads::Threads;
+use crate::base::validate::{Validity, ensure};
+
+/// How much the growth of its girth counts against a parent, beside the distance to its centre. It keeps
+/// huge boxes with each other.
+const GROWTH_WEIGHT: f64 = 4.0;
+/// How many nodes the search for a parent opens, once it has found one. It matters where all boxes overlap.
+const MAX_DETOURS: usize = 24;
+/// The nodes above the twigs are built anew when one twig in so many has come or gone.
+const WORN_ONE_IN: usize = 4;
+
+/// The best parent that a search has found.
+struct Choice {
+    node: Option<Subtree>,
+    cost: f64,
+    detours: usize,
+}
+
+/// A row of a leaf.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Entry(u32);
+
+impl Entry {
+    fn new(leaf: u32, row: usize) -> Self {
+        Self(leaf * PACKED_ROWS as u32 + row as u32)
+    }
+
+    fn leaf(self) -> usize {
+        self.0 as usize / PACKED_ROWS
+    }
+
+    fn row(self) -> usize {
+        self.0 as usize % PACKED_ROWS
+    }
+}
+
+/// A new item that no leaf of its twig can take.
+#[derive(Clone, Copy, Debug)]
+struct Misfit {
+    twig: u32,
+    item: Item,
+}
+
+/// A [`BoxTree`] that can be edited. It takes 4 more bytes for each id up to the greatest. The caller
+/// knows which ids it holds.
+#[derive(Debug)]
+pub(crate) struct DynamicTree {
+    tree: BoxTree,
+    layout: Layout,
+    /// The most items of a leaf.
+    leaf_rows: usize,
+    /// By id, where the item is.
+    entries: Vec<Entry>,
+    free_nodes: Vec<u32>,
+    free_leaves: Vec<u32>,
+    /// The twigs to rebuild. One may be listed several times.
+    worn_twigs: Vec<u32>,
+    misfits: Vec<Misfit>,
+    /// The items of twigs that had too few.
+    orphans: Vec<Item>,
+    /// How many twigs have come or gone since the nodes above them were built.
+    twig_changes: usize,
+    /// Scratch for the twigs, while that is done.
+    builder: Builder,
+    /// Scratch for the items of a twig, and for its new leaves.
+    twig_items: Vec<Item>,
+    twig_leaves: Vec<Item>,
+}
+
+impl DynamicTree {
+    /// Every id must be less than `ids`.
+    pub(crate) fn new(
+        items: Vec<Item>,
+        ids: usize,
+        leaf_rows: usize,
+        width: usize,
+        threads: &Threads,
+    ) -> Self {
+        let layout = Layout {
+            leaf_items: leaf_rows - leaf_rows / 16,
+            width,
+            margin: 1.0 / 16.0,
+        };
+        let mut new = Self {
+            tree: BoxTree::new(items, layout, threads),
+            layout,
+            leaf_rows,
+            entries: vec![Entry::default(); ids],
+            free_nodes: Vec::new(),
+            free_leaves: Vec::new(),
+            worn_twigs: Vec::new(),
+            misfits: Vec::new(),
+            orphans: Vec::new(),
+            twig_changes: 0,
+            builder: Builder::default(),
+            twig_items: Vec::new(),
+            twig_leaves: Vec::new(),
+        };
+        (0..new.tree.leaves.len() as u32).for_each(|leaf| new.record_entries(leaf));
+        new
+    }
+
+    #[inline]
+    pub(crate) fn tree(&self) -> &BoxTree {
+        &self.tree
+    }
+
+    /// The median [`girth`] of a sample of the leaves, if it finds any.
+    pub(crate) fn typical_girth(&self) -> Option<f32> {
+        const SAMPLE: usize = 31;
+        let leaves = &self.tree.leaves;
+        let sample = leaves.iter().step_by(leaves.len().div_ceil(SAMPLE).max(1));
+        let (mut girths, mut count) = ([0.0; SAMPLE], 0);
+        for leaf in sample.filter(|leaf| leaf.used != 0) {
+            (girths[count], count) = (girth(leaf.boxes.frame()), count + 1);
+        }
+        girths[..count].sort_unstable_by(f32::total_cmp);
+        girths[..count].get(count / 2).copied()
+    }
+
+    /// Whether it holds far more memory than a tree of `items` items needs.
+    pub(crate) fn is_oversized(&self, items: usize) -> bool {
+        self.tree.leaves.len() > 4 * (items / self.layout.leaf_items + LANES)
+    }
+
+    /// Prefetches the first link of the chain that a move or a removal follows.
+    #[inline]
+    pub(crate) fn prefetch_entry(&self, id: u32) {
+        prefetch(&self.entries[id as usize]);
+    }
+
+    /// Prefetches the second.
+    #[inline]
+    pub(crate) fn prefetch_leaf(&self, id: u32) {
+        let entry = self.entries[id as usize];
+        self.tree.leaves[entry.leaf()]
+            .boxes
+            .prefetch_row(entry.row());
+    }
+
+    /// Gives an item a new box, if its leaf holds that.
+    #[inline]
+    pub(crate) fn try_move(&mut self, item: &Item) -> bool {
+        let entry = self.entries[item.id as usize];
+        self.tree.leaves[entry.leaf()]
+            .boxes
+            .try_set(entry.row(), &item.bounds)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, id: u32) {
+        let entry = self.entries[id as usize];
+        let leaf = &mut self.tree.leaves[entry.leaf()];
+        leaf.used &= !(1 << entry.row());
+        if leaf.used == 0 || leaf.rows().len() == self.leaf_rows / 2 {
+            self.worn_twigs.push(leaf.parent);
+        }
+    }
+
+    /// Moves the whole tree, after which every item has to be [moved](Self::try_move) or removed. It
+    /// fails, and leaves the tree unusable, if a box does not stay finite.
+    pub(crate) fn try_translate(&mut self, offset: [f32; 3]) -> bool {
+        // Rounding is monotonic, so each box still contains those below it.
+        let moved = |Bounds { min, max }| {
+            let [min, max] =
+                [min, max].map(|corner| [0, 1, 2].map(|axis| corner[axis] + offset[axis]));
+            Bounds { min, max }
+        };
+        for leaf in &mut self.tree.leaves {
+            leaf.boxes.set_frame(moved(leaf.boxes.frame()));
+        }
+        for node in &mut self.tree.nodes {
+            for lane in node.used {
+                node.boxes.set(lane, moved(node.boxes.get(lane)));
+            }
+        }
+        let root = self.tree.root;
+        root.is_none_or(|root| self.node(root).bounds().is_finite())
+    }
+
+    /// Adds new items, and rebuilds the worn twigs. `read_boxes` fills in the exact boxes of some items that
+    /// the tree holds. Returns how many items were in those twigs.
+    pub(crate) fn insert_and_repair(
+        &mut self,
+        new: &[Item],
+        read_boxes: impl Fn(&mut [Item]),
+        threads: &Threads,
+    ) -> usize {
+        new.iter().for_each(|&item| self.insert(item));
+        let twig_items = self.layout.leaf_items * self.layout.width;
+        let mut count = self.repair(twig_items / 4, &read_boxes);
+
+        let mut orphans = mem::take(&mut self.orphans);
+        orphans.drain(..).for_each(|item| self.insert(item));
+        release_excess(&mut orphans, self.tree.leaves.len() / 8);
+        self.orphans = orphans;
+        count += self.repair(0, &read_boxes);
+
+        if self.twig_changes * WORN_ONE_IN > self.tree.leaves.len() / self.layout.width {
+            self.rebuild_above_twigs(threads);
+        }
+        count
+    }
+
+    /// Rebuilds the worn twigs, and returns how many items they had. One with fewer than `least` is given
+    /// up, and its items become orphans.
+    fn repair(&mut self, least: usize, read_boxes: &impl Fn(&mut [Item])) -> usize {
+        let (mut twigs, mut misfits) = (
+            mem::take(&mut self.worn_twigs),
+            mem::take(&mut self.misfits),
+        );
+        let mut items = mem::take(&mut self.twig_items);
+        twigs.sort_unstable();
+        twigs.dedup();
+        misfits.sort_unstable_by_key(|misfit| (misfit.twig, misfit.item.id));
+        let (mut waiting, mut count) = (misfits.drain(..).peekable(), 0);
+        for index in twigs.drain(..) {
+            let twig = Subtree { index, height: 1 };
+            self.take_items(twig, &mut items);
+            read_boxes(&mut items);
+            while let Some(misfit) = waiting.next_if(|misfit| misfit.twig == index) {
+                items.push(misfit.item);
+            }
+            count += items.len();
+            if items.len() < least && self.parent(twig).is_some() {
+                self.orphans.append(&mut items);
+            }
+            self.refill(twig, &mut items);
+        }
+        drop(waiting);
+        items.clear();
+        let room = self.tree.leaves.len();
+        release_excess(&mut twigs, room);
+        release_excess(&mut misfits, room / 8);
+        release_excess(&mut items, room / 8);
+        (self.worn_twigs, self.misfits, self.twig_items) = (twigs, misfits, items);
+        count
+    }
+
+    fn insert(&mut self, item: Item) {
+        if self.tree.root.is_none() {
+            self.tree.root = Some(self.add_node(1));
+        }
+        let twig = self.choose(item.bounds, 1);
+        let node = &self.tree.nodes[twig.index as usize];
+        for lane in node.used {
+            let (frame, index) = (node.boxes.get(lane), node.children[lane]);
+            let leaf = &mut self.tree.leaves[index as usize];
+            if frame.union(item.bounds) == frame
+                && let Some(row) = (RowMask::before(self.leaf_rows) - leaf.rows()).first()
+                && leaf.boxes.try_set(row, &item.bounds)
+            {
+                (leaf.ids[row], leaf.used) = (item.id, leaf.used | 1 << row);
+                *entry_at(&mut self.entries, item.id as usize, Entry::default()) =
+                    Entry::new(index, row);
+                return;
+            }
+        }
+        let twig = twig.index;
+        self.worn_twigs.push(twig);
+        self.misfits.push(Misfit { twig, item });
+    }
+
+    /// The node of some height that is the best parent for a box.
+    fn choose(&self, bounds: Bounds, height: u32) -> Subtree {
+        let root = self.tree.root.expect("the caller has made a root");
+        let mut best = Choice {
+            node: None,
+            cost: f64::INFINITY,
+            detours: 0,
+        };
+        if root.height > height {
+            self.choose_below(root, bounds, height, &mut best);
+        }
+        best.node.unwrap_or(root)
+    }
+
+    fn choose_below(&self, at: Subtree, bounds: Bounds, height: u32, best: &mut Choice) {
+        let (node, is_last) = (self.node(at), at.height == height + 1);
+        let costs: [f64; LANES] =
+            array::from_fn(|lane| adoption_cost(node.boxes.get(lane), bounds, is_last));
+        let mut lanes = node.used;
+        // No cost is negative, so their bit patterns sort as their values do.
+        while let Some(lane) = lanes.into_iter().min_by_key(|&lane| costs[lane].to_bits()) {
+            let (child, is_first) = (at.child(node.children[lane]), best.node.is_none());
+            lanes.set(lane, false);
+            if is_last {
+                if is_first || costs[lane] < best.cost {
+                    (best.node, best.cost) = (Some(child), costs[lane]);
+                }
+                return;
+            }
+            if is_first || (costs[lane] < best.cost && best.detours < MAX_DETOURS) {
+                best.detours += usize::from(!is_first);
+                self.choose_below(child, bounds, height, best);
+            }
+        }
+    }
+
+    fn rebuild_above_twigs(&mut self, threads: &Threads) {
+        self.twig_changes = 0;
+        let Some(root) = self.tree.root.filter(|root| root.height > 1) else {
+            return;
+        };
+        self.free_above_twigs(root);
+        let (builder, free) = (&mut self.builder, &mut self.free_nodes);
+        let add = |nodes: &mut Vec<Node>| allocate(nodes, free, Node::EMPTY);
+        self.tree.stack_up(builder, 1, self.layout, threads, add);
+        builder.fit_to(self.tree.nodes.len());
+    }
+
+    /// Frees the nodes from `at` down to the twigs, which it gives to the builder.
+    fn free_above_twigs(&mut self, at: Subtree) {
+        self.free_nodes.push(at.index);
+        for lane in self.node(at).used {
+            let (bounds, id) = (self.node(at).boxes.get(lane), self.node(at).children[lane]);
+            match at.height {
+                2 => self.builder.items.push(Item { bounds, id }),
+                _ => self.free_above_twigs(at.child(id)),
+            }
+        }
+    }
+
+    /// Frees the leaves of a twig, and replaces `items` with theirs, without boxes.
+    fn take_items(&mut self, twig: Subtree, items: &mut Vec<Item>) {
+        items.clear();
+        let node = &self.tree.nodes[twig.index as usize];
+        for index in node.used.into_iter().map(|lane| node.children[lane]) {
+            let leaf = &mut self.tree.leaves[index as usize];
+            items.extend(leaf.rows().counted().map(|row| Item {
+                bounds: Bounds::EMPTY,
+                id: leaf.ids[row % PACKED_ROWS],
+            }));
+            leaf.used = 0;
+            self.free_leaves.push(index);
+        }
+    }
+
+    /// Makes leaves of `items`, and puts them in an emptied twig or in new ones that replace it.
+    fn refill(&mut self, twig: Subtree, items: &mut [Item]) {
+        let mut leaves = mem::take(&mut self.twig_leaves);
+        for group in even_groups(items, self.layout.leaf_items) {
+            let leaf = Leaf::new(group, self.layout.margin);
+            let bounds = leaf.boxes.frame();
+            let id = allocate(&mut self.tree.leaves, &mut self.free_leaves, leaf);
+            self.record_entries(id);
+            leaves.push(Item { bounds, id });
+        }
+        if (1..=self.layout.width).contains(&leaves.len()) {
+            self.tree.fill_node(twig, &leaves);
+            self.refit_above(twig);
+        } else {
+            self.detach(twig);
+            self.twig_changes += 1;
+            for group in even_groups(&mut leaves, self.layout.width) {
+                let twig = self.add_node(1);
+                let item = self.tree.fill_node(twig, group);
+                self.attach(twig, item);
+            }
+        }
+        leaves.clear();
+        self.twig_leaves = leaves;
+    }
+
+    fn record_entries(&mut self, index: u32) {
+        let leaf = &self.tree.leaves[index as usize];
+        for row in leaf.rows() {
+            *entry_at(&mut self.entries, leaf.ids[row] as usize, Entry::default()) =
+                Entry::new(index, row);
+        }
+    }
+
+    /// Puts a new twig, whose box and index are `item`, into the tree.
+    fn attach(&mut self, twig: Subtree, mut item: Item) {
+        match self.tree.root {
+            None => return self.tree.root = Some(twig),
+            Some(root) if root.height == twig.height => _ = self.add_root(root),
+            Some(_) => {}
+        }
+        let mut parent = self.choose(item.bounds, twig.height + 1);
+        loop {
+            let (node, mut children) = (self.node(parent), [item; LANES + 1]);
+            for (child, lane) in children.iter_mut().zip(node.used) {
+                (child.bounds, child.id) = (node.boxes.get(lane), node.children[lane]);
+            }
+            let children = &mut children[..=node.used.len()];
+            let mut groups = even_groups(children, self.layout.width);
+            self.tree
+                .fill_node(parent, groups.next().expect("it has the new child"));
+            self.refit_above(parent);
+            let Some(overflow) = groups.next() else {
+                return;
+            };
+            let sibling = self.add_node(parent.height);
+            item = self.tree.fill_node(sibling, overflow);
+            parent = self.parent(parent).unwrap_or_else(|| self.add_root(parent));
+        }
+    }
+
+    /// Frees a node, and each ancestor that this leaves empty.
+    fn detach(&mut self, mut node: Subtree) {
+        loop {
+            self.free_nodes.push(node.index);
+            let Some(parent) = self.parent(node) else {
+                return self.tree.root = None;
+            };
+            let above = &mut self.tree.nodes[parent.index as usize];
+            above.used.set(above.lane_of(node), false);
+            node = parent;
+            if !above.used.is_empty() {
+                break;
+            }
+        }
+        self.refit_above(node);
+        while let Some(root) = self.tree.root.filter(|root| root.height > 1)
+            && let (Some(lane), 1) = (self.node(root).used.first(), self.node(root).used.len())
+        {
+            let child = root.child(self.node(root).children[lane]);
+            self.free_nodes.push(root.index);
+            *self.tree.parent_mut(child) = NO_PARENT;
+            self.tree.root = Some(child);
+        }
+    }
+
+    /// Brings the boxes above a node up to date with its children's.
+    fn refit_above(&mut self, mut node: Subtree) {
+        while let Some(parent) = self.parent(node) {
+            let bounds = self.node(node).bounds();
+            let above = &mut self.tree.nodes[parent.index as usize];
+            above.boxes.set(above.lane_of(node), bounds);
+            node = parent;
+        }
+    }
+
+    /// Puts a new root above the old one, and returns it.
+    fn add_root(&mut self, old: Subtree) -> Subtree {
+        let (root, bounds) = (self.add_node(old.height + 1), self.node(old).bounds());
+        self.tree.fill_node(
+            root,
+            &[Item {
+                bounds,
+                id: old.index,
+            }],
+        );
+        *self.tree.root.insert(root)
+    }
+
+    fn add_node(&mut self, height: u32) -> Subtree {
+        let index = allocate(&mut self.tree.nodes, &mut self.free_nodes, Node::EMPTY);
+        Subtree { index, height }
+    }
+
+    fn node(&self, node: Subtree) -> &Node {
+        &self.tree.nodes[node.index as usize]
+    }
+
+    fn parent(&self, node: Subtree) -> Option<Subtree> {
+        let (index, height) = (self.node(node).parent, node.height + 1);
+        (index != NO_PARENT).then_some(Subtree { index, height })
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.tree.heap_bytes()
+            + heap_bytes(&self.entries)
+            + heap_bytes(&self.free_nodes)
+            + heap_bytes(&self.free_leaves)
+            + heap_bytes(&self.worn_twigs)
+            + heap_bytes(&self.misfits)
+            + heap_bytes(&self.orphans)
+            + self.builder.heap_bytes()
+            + heap_bytes(&self.twig_items)
+            + heap_bytes(&self.twig_leaves)
+    }
+
+    /// Checks the links, and that no node or leaf is lost.
+    pub(crate) fn validate(&self) -> Validity {
+        let (mut nodes, mut leaves) = (self.free_nodes.len(), self.free_leaves.len());
+        let mut stack = Vec::from_iter(self.tree.root);
+        ensure!(stack.iter().all(|&root| self.parent(root).is_none()));
+        while let Some(at) = stack.pop() {
+            let node = self.node(at);
+            nodes += 1;
+            ensure!((1..=self.layout.width).contains(&node.used.len()), "{at:?}");
+            for lane in node.used {
+                let child = at.child(node.children[lane]);
+                if !child.is_leaf() {
+                    ensure!(self.parent(child) == Some(at), "{child:?}");
+                    ensure!(
+                        self.node(child).bounds() == node.boxes.get(lane),
+                        "{child:?}"
+                    );
+                    stack.push(child);
+                    continue;
+                }
+                let leaf = &self.tree.leaves[child.index as usize];
+                leaves += 1;
+                ensure!(leaf.parent == at.index && leaf.boxes.frame() == node.boxes.get(lane));
+                for row in leaf.rows() {
+                    ensure!(self.entries[leaf.ids[row] as usize] == Entry::new(child.index, row));
+                }
+            }
+        }
+        ensure!(nodes == self.tree.nodes.len() && leaves == self.tree.leaves.len());
+        Ok(())
+    }
+}
+
+impl Node {
+    fn lane_of(&self, child: Subtree) -> usize {
+        let mut lanes = self.used.into_iter();
+        let lane = lanes.find(|&lane| self.children[lane] == child.index);
+        lane.expect("a parent lists its child")
+    }
+}
+
+/// How badly a node suits as the parent of a box. Unless `is_parent`, it is a lower bound for all the nodes
+/// below that one.
+#[inline(always)]
+fn adoption_cost(node: Bounds, child: Bounds, is_parent: bool) -> f64 {
+    // Squares overflow an f32.
+    let middle =
+        |of: Bounds, axis: usize| (f64::from(of.min[axis]) + f64::from(of.max[axis])) * 0.5;
+    let offsets = [0, 1, 2].map(|axis| match (middle(child, axis), is_parent) {
+        (at, true) => at - middle(node, axis),
+        (at, false) => at - at.max(node.min[axis].into()).min(node.max[axis].into()),
+    });
+    let distance = offsets.iter().map(|n| n * n).sum::<f64>().sqrt();
+    distance + GROWTH_WEIGHT * f64::from(girth(node.union(child)) - girth(node)).abs()
+}
+
+/// Clusters items into as few groups of at most `most` as can be, of about one size.
+fn even_groups(items: &mut [Item], most: usize) -> impl Iterator<Item = &[Item]> {
+    let size = items
+        .len()
+        .div_ceil(items.len().div_ceil(most).max(1))
+        .max(1);
+    cluster(items, size);
+    items.chunks(size)
+}
+
+/// Stores a value in a free place, or at the end, and returns its index.
+fn allocate<T>(all: &mut Vec<T>, free: &mut Vec<u32>, value: T) -> u32 {
+    if let Some(index) = free.pop() {
+        all[index as usize] = value;
+        return index;
+    }
+    push_compact(all, value);
+    all.len() as u32 - 1
+}

@@ -1,0 +1,52 @@
+//! The switches of the spatial index.
+
+use crate::spatial::IndexParams;
+use crate::{Indexing, Scene};
+
+/// # The spatial index
+///
+/// Without an index, a search is quick only while nodes that are neighbours in the tree are neighbours in
+/// space. Among siblings in no such order, it tests every box. With one, it takes time by the nodes near what
+/// it looks for. The index changes no result, and takes about 18 bytes a node.
+impl Scene {
+    /// Chooses when the scene has a spatial index. At first that is [automatic](Indexing::Automatic).
+    ///
+    /// An [`update`](Self::update) builds it, even of an unchanged scene, in about the time of six updates of
+    /// every node. To spend that while loading, choose [`Indexing::Always`] and update. Going back to
+    /// `Automatic` then keeps the index for as long as it pays.
+    ///
+    /// From then on, each update also takes time by the nodes that have moved, come or gone, and by the
+    /// objects that have travelled in the last 16 updates. A scene that does not [track
+    /// bounds](Self::track_bounds) has no index.
+    pub fn set_indexing(&mut self, indexing: Indexing) {
+        self.index.set_indexing(&mut self.storage, indexing);
+    }
+
+    /// When the scene has a spatial index.
+    pub fn indexing(&self) -> Indexing {
+        self.index.indexing()
+    }
+
+    /// Whether it has one now.
+    pub fn is_indexed(&self) -> bool {
+        self.index.is_built()
+    }
+
+    /// Builds the index of an updated scene, if that is due.
+    #[inline]
+    pub(crate) fn build_index_if_due(&mut self) {
+        if self.index.is_due() {
+            self.build_index();
+        }
+    }
+
+    #[cold]
+    fn build_index(&mut self) {
+        let params = IndexParams {
+            kernels: self.kernels,
+            threads: &self.threads,
+            tuning: &self.tuning,
+        };
+        self.index.build(&mut self.storage, params);
+    }
+}

@@ -1,0 +1,174 @@
+//! The spatial index: a second way to the nodes near a place, which does not depend on their order.
+//!
+//! The directory finds nodes quickly only while neighbours in the tree are neighbours in space. The index
+//! has each node that has a box in one of two trees of boxes:
+//!
+//! | A node is | While it | Its tree holds | And is |
+//! |---|---|---|---|
+//! | *settled* | stays near its place | slots, so rows may shift | edited in place |
+//! | *[loose]* | is new, or travels | rows, an object at a time | built anew when they change |
+//!
+//! Both only propose candidates, which a search then tests as it tests the directory's. So the index changes
+//! no result, and needs to know nothing of flags, layers or the hierarchy.
+//!
+//! [`upkeep`] follows each update, [`usage`] decides whether the index is worth having, and [`lookup`]
+//! goes through it for a region.
+
+mod usage;
+mod loose;
+mod upkeep;
+mod lookup;
+mod validate;
+
+use pleach_simd::Kernels;
+
+pub(super) use self::lookup::{Found, Lead};
+use self::upkeep::Outcome;
+pub(super) use self::upkeep::Trees;
+pub use self::usage::Indexing;
+use self::usage::Usage;
+use super::Extent;
+use crate::base::threads::Threads;
+use crate::base::tuning::Tuning;
+use crate::storage::{Span, StaleRows, Storage};
+
+/// A scene's index, if it has one, and what decides that.
+#[derive(Debug)]
+pub(crate) struct Index {
+    /// The storage has the index's masks just while this is present.
+    trees: Option<Box<Trees>>,
+    usage: Usage,
+}
+
+/// What building and upkeep need besides the storage.
+#[derive(Clone, Copy)]
+pub(crate) struct IndexParams<'a> {
+    pub(crate) kernels: Kernels,
+    pub(crate) threads: &'a Threads,
+    pub(crate) tuning: &'a Tuning,
+}
+
+impl Index {
+    pub(crate) fn new(tuning: &Tuning) -> Self {
+        let usage = Usage::new(tuning);
+        Self { trees: None, usage }
+    }
+
+    pub(crate) fn indexing(&self) -> Indexing {
+        self.usage.indexing()
+    }
+
+    pub(crate) fn set_indexing(&mut self, storage: &mut Storage, indexing: Indexing) {
+        self.usage.set_indexing(indexing, storage.len());
+        if indexing == Indexing::Never {
+            self.discard(storage);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_built(&self) -> bool {
+        self.trees.is_some()
+    }
+
+    /// The trees, if they are current and suit a search of `extent`.
+    #[inline]
+    pub(super) fn trees(&self, storage: &Storage, extent: &Extent) -> Option<&Trees> {
+        let trees = self.trees.as_deref()?;
+        (storage.is_clean() && extent.suits_index(storage)).then_some(trees)
+    }
+
+    /// A search has gone through the trees.
+    #[inline]
+    pub(super) fn record_use(&self) {
+        self.usage.record_use();
+    }
+
+    /// A search has gone through the directory, and tested `excess` more boxes than it would have spent on
+    /// its results with the index.
+    #[inline]
+    pub(super) fn record_scan(&self, storage: &Storage, extent: &Extent, excess: usize) {
+        if self.usage.is_wasteful(excess) && self.trees.is_none() && extent.suits_index(storage) {
+            self.usage.record_scan(excess, storage.len());
+        }
+    }
+
+    /// Whether the next update is to [build](Self::build) the trees.
+    #[inline]
+    pub(crate) fn is_due(&mut self) -> bool {
+        self.usage.is_due()
+    }
+
+    /// Builds the trees of an updated scene, unless it has them.
+    pub(crate) fn build(&mut self, storage: &mut Storage, params: IndexParams<'_>) {
+        if storage.keeps_boxes() {
+            self.trees
+                .get_or_insert_with(|| Box::new(Trees::build(storage, params)));
+            self.usage.built(storage.len());
+        }
+    }
+
+    /// Frees the trees, since they no longer describe the storage. They are then due again.
+    pub(crate) fn invalidate(&mut self, storage: &mut Storage) {
+        if self.is_built() {
+            self.discard(storage);
+            self.usage.make_due();
+        }
+    }
+
+    fn discard(&mut self, storage: &mut Storage) {
+        (self.trees, storage.history.index) = (None, None);
+    }
+
+    /// An update has recomputed the boxes of these rows.
+    #[inline]
+    pub(crate) fn updated(
+        &mut self,
+        storage: &mut Storage,
+        pages: impl Iterator<Item = StaleRows>,
+    ) {
+        if let Some(trees) = &mut self.trees {
+            trees.note_stale(storage, pages);
+        }
+    }
+
+    /// The nodes of a span are about to be despawned.
+    #[inline]
+    pub(crate) fn removing(&mut self, storage: &Storage, span: Span) {
+        if let Some(trees) = &mut self.trees {
+            trees.remove(storage, span);
+        }
+    }
+
+    /// Takes in what has been [updated](Self::updated), once the whole scene is. The last update
+    /// recomputed `boxes` boxes.
+    #[inline]
+    pub(crate) fn follow(&mut self, storage: &mut Storage, boxes: usize, params: IndexParams<'_>) {
+        match self.trees {
+            None => self.usage.spare_upkeep(boxes),
+            Some(_) if !storage.is_clean() => {}
+            Some(_) => self.keep_up(storage, params),
+        }
+    }
+
+    fn keep_up(&mut self, storage: &mut Storage, params: IndexParams<'_>) {
+        let Some(trees) = self.trees.as_mut().filter(|_| storage.keeps_boxes()) else {
+            return self.invalidate(storage);
+        };
+        self.usage.start_upkeep(storage.len());
+        let outcome = trees.follow(storage, &mut self.usage, params);
+        if outcome == Outcome::Followed {
+            return;
+        }
+        self.discard(storage);
+        if outcome == Outcome::NeedsBuild && self.usage.pay_for_build() {
+            self.trees = Some(Box::new(Trees::build(storage, params)));
+        } else {
+            self.usage.dropped();
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let bytes = |trees: &Trees| size_of::<Trees>() + trees.heap_bytes();
+        self.trees.as_deref().map_or(0, bytes)
+    }
+}

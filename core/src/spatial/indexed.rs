@@ -1,0 +1,333 @@
+//! Culls and overlap queries through the index.
+//!
+//! The index takes the place of the first step of a [search](super::search): its items become candidates,
+//! which are put in depth-first order and then tested as the directory's are. A cull that needs no order lists
+//! most nodes straight from the slot table.
+//!
+//! The index pays for each node that it finds, and a scan for each row that it cannot rule out. So a large
+//! region of an orderly scene is quicker to scan, and each region takes the way that is cheaper for it.
+
+use std::{mem, slice};
+
+use pleach_simd::{BoxBlock, LANES, RowMask, prefetch};
+
+use super::index::{Lead, Trees};
+use super::scratch::{SearchScratch, TaskResults};
+use super::search::{Candidate, Search};
+use super::source::Part;
+use super::{Extent, Output, Region, SearchStats, Source};
+use crate::NodeId;
+use crate::base::lookahead;
+use crate::base::threads::{Partition, TaskState};
+use crate::storage::{Flag, PageId, PageRows, segment_rows};
+use crate::types::Slot;
+
+/// What a scan spends on a page that the directory cannot decide, apart from its rows.
+const PAGE_COST: usize = 12;
+/// How many rows of a page that lies inside a region a scan lists in the time that it tests one.
+const LISTED_PER_TEST: usize = 4;
+/// How many pages the estimate of a scan looks at.
+const SAMPLED_PAGES: usize = 32;
+/// Sorting a page takes as long as passing this many in the directory.
+const SORT_COST: usize = 32;
+
+/// Marks a page without a candidate.
+const NO_CANDIDATE: u32 = u32::MAX;
+
+/// The order in which a search lists its nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    DepthFirst,
+    Any,
+}
+
+impl Order {
+    /// What the index spends on each item of a leaf, in boxes tested by a scan.
+    #[inline]
+    pub(super) fn item_cost(self) -> usize {
+        match self {
+            Self::DepthFirst => 6,
+            Self::Any => 2,
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    /// Fills `leads` for a region, unless a scan would be quicker.
+    #[inline]
+    pub(super) fn choose_index(
+        self,
+        extent: &Extent,
+        region: &impl Region,
+        order: Order,
+        leads: &mut Vec<Lead>,
+        stats: &mut SearchStats,
+    ) -> Option<&'a Trees> {
+        let trees = self.index.trees(self.storage, extent)?;
+        let leaves_for = |cost: usize| cost / (order.item_cost() * self.tuning.leaf_rows);
+        // Most queries are so small that an estimate would cost more than it could save.
+        let few = leaves_for(8 * self.tuning.indexed_query_cost);
+        let mut find = |most| trees.find_leads(self.kernels, region, most, leads, stats);
+        let is_quicker = find(few) || {
+            let most = leaves_for(self.scan_cost(extent, region));
+            most > few && find(most)
+        };
+        is_quicker.then(|| self.index.record_use())?;
+        Some(trees)
+    }
+
+    /// Estimates what a scan for a region would cost, from the segments of a few pages.
+    fn scan_cost(self, extent: &Extent, region: &impl Region) -> usize {
+        let (storage, pages) = (self.storage, self.storage.pages.id_count());
+        let stride = pages.div_ceil(SAMPLED_PAGES);
+        let sample = (stride / 2..pages)
+            .step_by(stride)
+            .map(|index| PageId(index as u32));
+        for page in sample.clone() {
+            prefetch(&storage[page]);
+            prefetch(&storage.world(page).summary.segments);
+        }
+        let cost = |page| {
+            let header = &storage[page];
+            if header.live.is_empty() {
+                return 0;
+            }
+            let rows = header.has_box & extent.rows_in(storage, page);
+            let segments = (0..LANES).zip(segment_rows(header.segment_starts));
+            let segments = segments.map(|(lane, all)| (lane, (all & rows).len()));
+            let lanes = segments
+                .clone()
+                .filter(|&(_, rows)| rows > 0)
+                .map(|(lane, _)| lane)
+                .collect();
+            let (boxes, mut whole) = (
+                slice::from_ref(&storage.world(page).summary.segments),
+                BoxBlock::EMPTY,
+            );
+            whole.set(0, self.kernels.union(boxes, lanes));
+            let only = RowMask::before(usize::from(!rows.is_empty()));
+            if region.touching(self.kernels, &[whole], only).is_empty() {
+                return 0;
+            }
+            let verdict = region.classify(self.kernels, boxes, lanes);
+            let cost = |(lane, rows): (usize, usize)| match verdict.inside.contains(lane) {
+                true => rows / LISTED_PER_TEST,
+                false => rows * usize::from(verdict.touching.contains(lane)),
+            };
+            PAGE_COST * usize::from(verdict.inside != lanes) + segments.map(cost).sum::<usize>()
+        };
+        stride * sample.map(cost).sum::<usize>()
+    }
+
+    /// Visits the rows of an extent that a region takes wherever they are. The index does not know them.
+    fn exempt_rows(self, extent: Extent, region: &impl Region, visit: &mut impl FnMut(PageRows)) {
+        if region.attributes().keeps_never_culled {
+            self.roots_of(extent, |part| self.never_culled_rows(part, visit));
+        }
+    }
+
+    fn never_culled_rows(self, part: Part<'a>, visit: &mut impl FnMut(PageRows)) {
+        match part {
+            Part::Group(group) => {
+                for entry in group.never_culled() {
+                    self.never_culled_rows(self.child(group, entry), visit);
+                }
+            }
+            Part::Rows(PageRows { page, rows }) => {
+                let rows = rows & self.storage.page(page).flagged(Flag::NeverCull);
+                (!rows.is_empty()).then(|| visit(PageRows { page, rows }));
+            }
+        }
+    }
+
+    /// Visits the row of each slot.
+    #[inline(always)]
+    fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(Slot, PageRows)) {
+        let first = slots.iter().take(lookahead::INDEX_SLOTS);
+        first.for_each(|&slot| self.storage.prefetch_slot(slot));
+        for (index, &slot) in slots.iter().enumerate() {
+            if let Some(&coming) = slots.get(index + lookahead::INDEX_SLOTS) {
+                self.storage.prefetch_slot(coming);
+            }
+            visit(slot, PageRows::only(self.storage.location(slot)));
+        }
+    }
+
+    /// Appends a candidate for each page that the leads in `scratch` reach, in depth-first order.
+    pub(super) fn add_ordered_candidates(
+        self,
+        trees: &Trees,
+        extent: Extent,
+        (index, region): (usize, &impl Region),
+        scratch: &mut SearchScratch,
+    ) -> usize {
+        let SearchScratch {
+            candidates,
+            leads,
+            found,
+            by_page,
+            merged,
+            ..
+        } = scratch;
+        let storage = self.storage;
+        let tested = self.kernels.with_instructions(
+            #[inline(always)]
+            || trees.follow_leads(self.kernels, region, leads, found),
+        );
+        by_page.resize(storage.pages.id_count(), NO_CANDIDATE);
+        merged.clear();
+        // The later steps prefetch only in long lists.
+        let is_short = found.len() <= lookahead::SEARCH_HEADERS;
+        let mut add = |PageRows { page, rows }, is_certain: bool| {
+            let rows = rows & extent.rows_in(storage, page);
+            if rows.is_empty() {
+                return;
+            }
+            if is_short {
+                self.prefetch_candidate(PageRows { page, rows });
+            }
+            let place = &mut by_page[page.index()];
+            if *place == NO_CANDIDATE {
+                *place = merged.len() as u32;
+                merged.push(Candidate::new(page, index));
+            }
+            merged[*place as usize].add(rows, is_certain);
+        };
+        self.locate_each(&found.doubtful, |_, part| add(part, false));
+        self.locate_each(&found.certain, |_, part| add(part, true));
+        found
+            .doubtful_rows
+            .iter()
+            .for_each(|&part| add(part, false));
+        found.certain_rows.iter().for_each(|&part| add(part, true));
+        self.exempt_rows(extent, region, &mut |part| add(part, true));
+
+        if merged.len() * SORT_COST < by_page.len() {
+            merged
+                .iter()
+                .for_each(|candidate| by_page[candidate.page.index()] = NO_CANDIDATE);
+            merged.sort_unstable_by(|a, b| storage.directory.compare(a.page, b.page));
+            candidates.append(merged);
+        } else {
+            let places = storage
+                .page_ids(extent.whole())
+                .map(|page| mem::replace(&mut by_page[page.index()], NO_CANDIDATE));
+            candidates.extend(places.filter_map(|place| merged.get(place as usize)));
+        }
+        tested
+    }
+
+    #[inline(always)]
+    fn prefetch_candidate(self, PageRows { page, rows }: PageRows) {
+        let (columns, world) = (self.storage.page(page), self.storage.world(page));
+        prefetch(&*columns);
+        self.storage.directory.prefetch_place(page);
+        for block in rows.blocks() {
+            prefetch(&columns.ids[block * LANES]);
+            prefetch(&world.boxes.0[block]);
+        }
+    }
+
+    /// Appends the nodes that the leads in `scratch` reach and that touch a region to `list`, in any order.
+    pub(super) fn list_unordered(
+        self,
+        trees: &Trees,
+        extent: Extent,
+        region: &impl Region,
+        scratch: &mut SearchScratch,
+        list: &mut Vec<NodeId>,
+    ) {
+        let SearchScratch {
+            leads,
+            states,
+            merged: candidates,
+            ..
+        } = scratch;
+        // Tasks have a fixed size, so that the order does not depend on the number of threads.
+        let task_leads = self.threads.task_rows.div_ceil(self.tuning.leaf_rows);
+        let tasks = leads.len().div_ceil(task_leads);
+        states.resize_with(tasks.max(states.len()), TaskState::default);
+        let states = &mut states[..tasks];
+        for (index, state) in states.iter_mut().enumerate() {
+            state.start = index * task_leads;
+        }
+        self.threads.run(
+            Partition {
+                items: leads,
+                states,
+            },
+            &|task| {
+                // See `Search::narrow_and_collect` for why a task takes its results out.
+                let mut results = mem::take(&mut task.states[0].scratch);
+                self.kernels.with_instructions(
+                    #[inline(always)]
+                    || self.list_leads(trees, extent, region, task.items, &mut results),
+                );
+                task.states[0].scratch = results;
+            },
+        );
+        for state in states {
+            list.append(&mut state.scratch.lists[0]);
+        }
+        candidates.clear();
+        self.exempt_rows(extent, region, &mut |PageRows { page, rows }| {
+            candidates.push(Candidate::of(page, rows, true));
+        });
+        self.list_candidates(region, candidates, list);
+    }
+
+    /// One task of an unordered cull. It fills the first of its lists.
+    #[inline(always)]
+    fn list_leads(
+        self,
+        trees: &Trees,
+        extent: Extent,
+        region: &impl Region,
+        leads: &[Lead],
+        results: &mut TaskResults,
+    ) {
+        let TaskResults {
+            lists: [list, ..],
+            found,
+            candidates,
+            ..
+        } = results;
+        let (storage, attributes) = (self.storage, region.attributes());
+        let takes_plain = !attributes.plain_rows().is_empty();
+        candidates.clear();
+
+        trees.follow_leads(self.kernels, region, leads, found);
+        let mut add = |PageRows { page, rows }, is_certain| {
+            let rows =
+                (rows & extent.rows_in(storage, page)) - attributes.exempt_rows(storage.page(page));
+            candidates.push(Candidate::of(page, rows, is_certain));
+        };
+        self.locate_each(&found.certain, |slot, part| {
+            if storage[part.page].is_plain() && takes_plain && extent.is_scene() {
+                list.push(storage.node(slot));
+            } else {
+                add(part, true);
+            }
+        });
+        self.locate_each(&found.doubtful, |_, part| add(part, false));
+        found.certain_rows.iter().for_each(|&part| add(part, true));
+        found
+            .doubtful_rows
+            .iter()
+            .for_each(|&part| add(part, false));
+        self.list_candidates(region, candidates, list);
+    }
+
+    fn list_candidates<R: Region>(
+        self,
+        region: &R,
+        candidates: &mut [Candidate],
+        list: &mut Vec<NodeId>,
+    ) {
+        let output = &mut Output {
+            lists: slice::from_mut(list),
+            special: &mut [],
+        };
+        Search::<R, 1>::run_task(self, slice::from_ref(region), candidates, output, &mut []);
+    }
+}

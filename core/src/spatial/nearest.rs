@@ -1,0 +1,246 @@
+//! Searches that take near boxes first, so that what they find can rule out the rest: along a ray, and
+//! around a point.
+
+use pleach_simd::{BoxBlock, BoxColumn, Column, Kernels, LANES, RowMask, UnitRay, prefetch};
+
+use super::index::Trees;
+use super::source::{Group, Part};
+use super::{AttributeFilter, Extent, Source};
+use crate::base::box_tree::{Hits, NearestFirst};
+use crate::storage::{Location, PageRows};
+use crate::types::Slot;
+
+/// What the index spends on a node that it finds, in boxes tested by a scan.
+const VISIT_COST: usize = 32;
+
+/// A way to tell how far boxes are, up to a limit.
+pub(crate) trait Gauge {
+    /// Those of `rows` whose boxes lie within the limit. It writes their distances, which are not negative,
+    /// and no greater for a box than for any box within it.
+    fn measure(
+        &self,
+        kernels: Kernels,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask;
+
+    fn limit(&self) -> f32;
+
+    fn set_limit(&mut self, limit: f32);
+}
+
+impl Gauge for UnitRay {
+    #[inline(always)]
+    fn measure(
+        &self,
+        kernels: Kernels,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        kernels.hit_by_ray(self, boxes, rows, distances)
+    }
+
+    #[inline]
+    fn limit(&self) -> f32 {
+        self.far
+    }
+
+    #[inline]
+    fn set_limit(&mut self, limit: f32) {
+        self.far = limit;
+    }
+}
+
+/// Distances from a finite point, to the boxes that no section plane cuts away whole.
+pub(crate) struct Around<'a> {
+    pub(crate) center: [f32; 3],
+    pub(crate) radius: f32,
+    pub(crate) filter: &'a crate::Filter,
+}
+
+impl Gauge for Around<'_> {
+    #[inline]
+    fn measure(
+        &self,
+        kernels: Kernels,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        let near = kernels.near_point(self.center, self.radius, boxes, rows, distances);
+        match self.filter.sections.as_slice() {
+            [] => near,
+            sections => kernels.touch_frustum(sections, boxes, near),
+        }
+    }
+
+    #[inline]
+    fn limit(&self) -> f32 {
+        self.radius
+    }
+
+    #[inline]
+    fn set_limit(&mut self, limit: f32) {
+        self.radius = limit;
+    }
+}
+
+impl Source<'_> {
+    /// Calls `visit` with each row of an extent whose world box lies within a gauge's limit, and with its
+    /// distance. If `visit` returns a distance, the rows beyond it are left out from then on.
+    pub(crate) fn nearest_first(
+        self,
+        extent: Extent,
+        gauge: impl Gauge,
+        attributes: AttributeFilter,
+        visit: impl FnMut(Location, f32) -> Option<f32>,
+    ) {
+        let mut walk = Walk {
+            source: self,
+            extent,
+            gauge,
+            attributes,
+            visit,
+            tested: 0,
+            visited: 0,
+        };
+        if let Some(trees) = self.index.trees(self.storage, &extent) {
+            walk.through_index(trees);
+            return self.index.record_use();
+        }
+        self.roots_of(extent, |part| walk.enter(part));
+        let excess = walk.tested.saturating_sub(VISIT_COST * walk.visited);
+        self.index.record_scan(self.storage, &extent, excess);
+    }
+}
+
+/// The state of one search.
+struct Walk<'a, G, V> {
+    source: Source<'a>,
+    extent: Extent,
+    /// Its limit falls to each distance that `visit` returns.
+    gauge: G,
+    attributes: AttributeFilter,
+    visit: V,
+    /// How many boxes it has tested, and how many nodes it has visited.
+    tested: usize,
+    visited: usize,
+}
+
+impl<'a, G: Gauge, V: FnMut(Location, f32) -> Option<f32>> Walk<'a, G, V> {
+    #[inline]
+    fn enter(&mut self, part: Part<'a>) {
+        match part {
+            Part::Rows(rows) => self.enter_rows(rows),
+            Part::Group(group) => self.enter_group(group),
+        }
+    }
+
+    fn enter_group(&mut self, group: Group<'a>) {
+        let mut hits = self.test(group.boxes(), group.entries);
+        let mut next = hits.take_nearest(self.gauge.limit());
+        while let Some(entry) = next.filter(|&entry| hits.distances[entry] <= self.gauge.limit()) {
+            // Choose the next entry early, so that its page loads while this one is searched.
+            next = hits.take_nearest(self.gauge.limit());
+            if let Some(Part::Rows(coming)) = next.map(|next| self.source.child(group, next)) {
+                prefetch(&self.source.storage[coming.page]);
+                prefetch(self.source.storage.world(coming.page).boxes);
+            }
+            self.enter(self.source.child(group, entry));
+        }
+    }
+
+    fn enter_rows(&mut self, PageRows { page, rows }: PageRows) {
+        let source = self.source;
+        let rows = rows & self.attributes.rows(source.storage.page(page));
+        let test = |boxes: &BoxColumn, rows| self.test(&boxes.0, rows);
+        let mut hits = source.with_boxes(PageRows { page, rows }, test);
+        while let Some(row) = hits.take_nearest(self.gauge.limit()) {
+            self.visited += 1;
+            if let Some(distance) = (self.visit)(Location::new(page, row), hits.distances[row]) {
+                self.gauge.set_limit(self.gauge.limit().min(distance));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn test(&mut self, boxes: &[BoxBlock], rows: RowMask) -> Hits {
+        self.tested += rows.len();
+        Hits::of(|distances| {
+            self.gauge
+                .measure(self.source.kernels, boxes, rows, distances)
+        })
+    }
+
+    fn through_index(&mut self, trees: &'a Trees) {
+        let (kernels, storage) = (self.source.kernels, self.source.storage);
+        let mut settled = InTree {
+            walk: self,
+            prefetch: |id| storage.prefetch_slot(Slot(id)),
+            rows: |id| PageRows::only(storage.location(Slot(id))),
+        };
+        trees.settled.tree().nearest_first(kernels, &mut settled);
+        let clumps = &trees.loose.clumps;
+        let mut loose = InTree {
+            walk: self,
+            prefetch: |id| prefetch(&clumps[id as usize]),
+            rows: |id| clumps[id as usize],
+        };
+        trees.loose.tree.nearest_first(kernels, &mut loose);
+    }
+}
+
+/// A search in one of the index's trees, with the way from an item's id to its rows.
+struct InTree<'w, 'a, G, V, P, R> {
+    walk: &'w mut Walk<'a, G, V>,
+    prefetch: P,
+    rows: R,
+}
+
+impl<G, V, P, R> NearestFirst for InTree<'_, '_, G, V, P, R>
+where
+    G: Gauge,
+    V: FnMut(Location, f32) -> Option<f32>,
+    P: Fn(u32),
+    R: Fn(u32) -> PageRows,
+{
+    #[inline(always)]
+    fn measure(
+        &mut self,
+        boxes: &[BoxBlock],
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        self.walk
+            .gauge
+            .measure(self.walk.source.kernels, boxes, rows, distances)
+    }
+
+    #[inline]
+    fn limit(&self) -> f32 {
+        self.walk.gauge.limit()
+    }
+
+    #[inline]
+    fn prefetch(&self, id: u32) {
+        (self.prefetch)(id);
+    }
+
+    #[inline]
+    fn visit(&mut self, id: u32) {
+        let (storage, PageRows { page, rows }) = (self.walk.source.storage, (self.rows)(id));
+        let (columns, world) = (storage.page(page), storage.world(page));
+        rows.blocks()
+            .for_each(|block| prefetch(&world.boxes.0[block]));
+        // A single row has passed by a box that is nearly its own, so its visit is all but certain.
+        if let (Some(row), 1) = (rows.first(), rows.len()) {
+            prefetch(&columns.ids[row / LANES * LANES]);
+            prefetch(&columns.locals[row]);
+            prefetch(&world.matrices[row]);
+        }
+        let rows = rows & self.walk.extent.rows_in(storage, page);
+        self.walk.enter_rows(PageRows { page, rows });
+    }
+}
