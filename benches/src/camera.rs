@@ -1,4 +1,4 @@
-//! Cameras that see a tenth of a scene.
+//! Cameras that see a given share of a scene.
 
 use glam::dcamera::rh::{proj::directx::perspective, view::look_at_mat4};
 use glam::{DVec3, DVec4, Mat4};
@@ -18,6 +18,11 @@ pub struct Camera {
 impl Camera {
     /// Looks from amid `points` towards a random one, and zooms until a tenth are in view.
     pub(crate) fn aim(points: &[DVec3], random: &mut Random) -> Self {
+        Self::seeing_one_in(10, points, random)
+    }
+
+    /// Looks from amid `points` towards a random one, and zooms until one in `n` is in view.
+    pub fn seeing_one_in(n: usize, points: &[DVec3], random: &mut Random) -> Self {
         let eye = points.iter().sum::<DVec3>() / points.len() as f64;
         let radius = points
             .iter()
@@ -32,12 +37,12 @@ impl Camera {
                 (seen.x.abs() / ASPECT).max(seen.y.abs()) / (-seen.z).max(f64::MIN_POSITIVE)
             };
             let mut slopes: Vec<f64> = points.iter().map(slope).collect();
-            let tenth = *slopes
-                .select_nth_unstable_by(points.len() / 10, f64::total_cmp)
+            let widest = *slopes
+                .select_nth_unstable_by(points.len() / n, f64::total_cmp)
                 .1;
             // Towards a stray point, no plausible lens sees enough.
-            if tenth < 4.0 {
-                let lens = perspective(2.0 * tenth.atan(), ASPECT, radius / 1000.0, radius * 2.0);
+            if widest < 4.0 {
+                let lens = perspective(2.0 * widest.atan(), ASPECT, radius / 1000.0, radius * 2.0);
                 return Self {
                     columns: (lens * view).as_mat4().to_cols_array(),
                 };

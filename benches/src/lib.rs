@@ -33,14 +33,15 @@ pub use features::{Feature, Stretch, count_features};
 pub use meter::MEASURED_FUNCTION;
 pub use model::Model;
 use model::Step;
-pub use scenes::{BOX, Node, Shape};
+pub use scenes::{BOX, Node, Shape, offset};
 pub use subject::Pleach;
 pub use workload::Workload;
 
-type Random = rand_pcg::Pcg64Mcg;
+/// The generator behind every random choice.
+pub type Random = rand_pcg::Pcg64Mcg;
 
 /// A generator seeded by name, so that adding a scene or a workload leaves the others as they were.
-fn seeded(name: &str) -> Random {
+pub fn seeded(name: &str) -> Random {
     let seed = name.bytes().fold(0u64, |seed, byte| {
         seed.wrapping_mul(257).wrapping_add(byte.into())
     });

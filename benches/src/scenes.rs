@@ -97,7 +97,8 @@ impl Shape {
     }
 }
 
-pub(crate) fn offset(reach: [f32; 3], random: &mut Random) -> Vec3 {
+/// A uniformly distributed offset of up to `reach` either way on each axis.
+pub fn offset(reach: [f32; 3], random: &mut Random) -> Vec3 {
     reach
         .map(|reach| reach * (2.0 * random.random::<f32>() - 1.0))
         .into()
