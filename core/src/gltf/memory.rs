@@ -77,6 +77,11 @@ impl Budget {
         Ok(())
     }
 
+    /// Whether half of the limit would still be free after taking `bytes`.
+    pub(super) fn can_spare(&self, bytes: usize) -> bool {
+        self.used.saturating_add(bytes) <= self.limit / 2
+    }
+
     /// Gives back bytes that have been freed.
     pub(super) fn release(&mut self, bytes: usize) {
         self.used = self.used.saturating_sub(bytes);

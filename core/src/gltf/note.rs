@@ -97,12 +97,20 @@ pub enum Note {
         /// The mesh.
         mesh: usize,
     },
-    /// A mesh's joints and weights cannot be read, are faulty or are in over four sets. So a node that
-    /// has it with a skin is picked by its box.
+    /// A mesh's joints and weights cannot be read, are faulty, are in over four sets, or name a joint
+    /// that a skin lacks. So a node that has it with that skin is picked by its box.
     #[non_exhaustive]
     NoWeights {
         /// The mesh.
         mesh: usize,
+    },
+    /// So many meshes share a node's instances that a tree for each would take over half of the
+    /// [limit](super::Reader::with_max_memory) on memory, or the instances reach the end of the range
+    /// of an `f32`. The node is picked by the box of them all.
+    #[non_exhaustive]
+    NoInstances {
+        /// The node.
+        node: usize,
     },
 }
 
@@ -123,6 +131,10 @@ impl Display for Note {
             Self::NoWeights { mesh } => write!(
                 f,
                 "the weights of meshes[{mesh}] cannot be read or used, so with a skin it is picked by its box"
+            ),
+            Self::NoInstances { node } => write!(
+                f,
+                "there is no room for the instances of nodes[{node}], so it is picked by its box"
             ),
             Self::LooseJointBounds { mesh } => {
                 write!(

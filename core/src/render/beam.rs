@@ -32,6 +32,17 @@ impl Beam {
     /// Of the part of a segment between the beam's ends, the point nearest to the axis, if it lies
     /// within the beam. Of a segment that runs along the ray, it is the first.
     pub(super) fn meet_segment(&self, [start, end]: [Precise; 2]) -> Option<Approach> {
+        // Measured from a remote end, the part near the ray's origin would be rounded away.
+        let [first, second] = [start, end].map(|end| difference(end, widen(self.ray.origin)));
+        if dot(first, first) <= dot(second, second) {
+            return self.meet_from(start, end);
+        }
+        let approach = self.meet_from(end, start)?;
+        let share = 1.0 - approach.share;
+        Some(Approach { share, ..approach })
+    }
+
+    fn meet_from(&self, start: Precise, end: Precise) -> Option<Approach> {
         let [near, far] = [self.ray.near, self.ray.far].map(f64::from);
         let step = difference(end, start);
         let from = self.sight(difference(start, widen(self.ray.origin)));

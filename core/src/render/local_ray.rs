@@ -53,6 +53,18 @@ impl LocalRay {
         add_scaled(self.origin, distance, self.direction)
     }
 
+    /// This ray in the space that a matrix takes to its own, given the rows of the matrix's inverse
+    /// and its translation.
+    #[inline]
+    pub(super) fn undone(&self, inverse_rows: [Precise; 3], translation: Precise) -> Self {
+        let offset = difference(self.origin, translation);
+        Self {
+            origin: inverse_rows.map(|row| dot(row, offset)),
+            direction: inverse_rows.map(|row| dot(row, self.direction)),
+            ..*self
+        }
+    }
+
     /// Where the ray enters a box, by the slab method, or `None` if it misses.
     pub(super) fn enter_box(&self, bounds: &WideBox) -> Option<BoxEntry> {
         let [min, max] = [bounds.min, bounds.max].map(|corner| difference(corner, self.origin));

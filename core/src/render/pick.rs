@@ -76,7 +76,8 @@ impl Outcome {
 /// A pick takes time by the boxes near the ray: those of nodes, and in the nodes that it meets,
 /// those of instances and elements. For a large mesh that is about logarithmic, and linear only if
 /// the ray meets the boxes of most of its elements. A posed mesh costs a step for each joint of
-/// every 32 consecutive elements, and then those of the 32 that the ray comes near.
+/// every 32 consecutive elements, and then those of the 32 that the ray comes near. If over 14
+/// joints move those 32, they are always tested.
 impl Frame<'_> {
     /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
     ///

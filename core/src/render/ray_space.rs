@@ -5,9 +5,7 @@ use pleach_simd::{BoxBlock, Column, Kernels, PreciseRay, RowMask, prefetch};
 use super::beam::Beam;
 use super::local_ray::LocalRay;
 use crate::base::box_tree::{BoxTree, NearestFirst};
-use crate::math::{
-    Precise, WideAffine, add_scaled, cofactors, difference, dot, length, unit, widen,
-};
+use crate::math::{Precise, WideAffine, add_scaled, cofactors, dot, length, unit, widen};
 
 /// The space that a mesh is stored in, and a ray in that space.
 #[derive(Clone, Copy)]
@@ -24,20 +22,42 @@ impl RaySpace {
     /// `None` if `to_world` has no inverse.
     #[inline]
     pub(super) fn new(to_world: WideAffine, beam: &Beam) -> Option<Self> {
+        let to_local = to_world.inverse_rows();
+        let ray = LocalRay {
+            origin: widen(beam.ray.origin),
+            direction: widen(beam.ray.direction),
+            near: beam.ray.near.into(),
+            far: beam.ray.far.into(),
+        };
+        let ray = ray.undone(to_local, to_world.translation);
+        Self::checked(to_world, to_local, ray, beam)
+    }
+
+    /// The space that `to_parent` takes to this one, or `None` if that has no inverse.
+    ///
+    /// Its ray is made from this one's and not from the world's, so the two agree to the rounding
+    /// of one matrix, however flat or skewed this space is.
+    pub(super) fn nested(&self, to_parent: WideAffine, beam: &Beam) -> Option<Self> {
+        let rows = to_parent.inverse_rows();
+        let ray = self.ray.undone(rows, to_parent.translation);
+        let to_local = rows.map(|row| self.normal_to_world(row));
+        Self::checked(self.to_world * to_parent, to_local, ray, beam)
+    }
+
+    #[inline]
+    fn checked(
+        to_world: WideAffine,
+        to_local: [Precise; 3],
+        ray: LocalRay,
+        beam: &Beam,
+    ) -> Option<Self> {
         /// Lines are tested in the world, and found in this space. This covers the rounding between.
         const MARGIN_SLACK: f64 = 1.0 + 1e-4;
-        let to_local = to_world.inverse_rows();
         let is_finite = to_local.as_flattened().iter().all(|n| n.is_finite());
-        let offset = difference(widen(beam.ray.origin), to_world.translation);
         is_finite.then(|| Self {
             to_world,
             to_local,
-            ray: LocalRay {
-                origin: to_local.map(|row| dot(row, offset)),
-                direction: to_local.map(|row| dot(row, widen(beam.ray.direction))),
-                near: beam.ray.near.into(),
-                far: beam.ray.far.into(),
-            },
+            ray,
             margins: match beam.radius > 0.0 {
                 true => to_local.map(|row| length(row) * beam.radius * MARGIN_SLACK),
                 false => [0.0; 3],

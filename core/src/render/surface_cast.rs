@@ -17,7 +17,7 @@ use super::local_ray::{BoxEntry, LocalRay};
 use super::ray_space::{RaySpace, Searchable, thickened};
 use super::surface::Pose;
 use super::surface_hit::{Element, SurfaceHit};
-use crate::math::{Precise, WideBox, narrow, widen};
+use crate::math::{Precise, WideBox, length, narrow, widen};
 use crate::tables::Elements;
 use crate::{Aabb, AlphaMask, Instances};
 
@@ -76,6 +76,16 @@ impl Nearest {
     }
 }
 
+/// How far outside its box in the tree an instance may be hit, since it is tested in its own space.
+fn instance_slack(instances: &Instances, ray: &LocalRay) -> f64 {
+    /// For the thickness that a flat instance is given, and the rounding of its inverse.
+    const OF_REACH: f64 = 1e-6;
+    /// For the rounding of the way from an instance to the ray's origin.
+    const OF_DISTANCE: f64 = 1e-12;
+    let distance = WideBox::from(instances.bounds()).magnitude() + length(ray.origin);
+    OF_REACH * instances.reach() + OF_DISTANCE * distance
+}
+
 impl SurfaceCast<'_> {
     /// The nearest hit on any instance, in the node's `space`.
     pub(super) fn hit_instances(
@@ -86,6 +96,8 @@ impl SurfaceCast<'_> {
         let (list, tree) = (instances.matrices(), instances.tree());
         let is_wide = self.targets.has_lines_or_points();
         let margins = if is_wide { space.margins } else { [0.0; 3] };
+        let slack = instance_slack(instances, &space.ray);
+        let margins = margins.map(|margin| margin + slack);
         let mut nearest = Nearest::within(space.ray.far);
         Searchable { list, tree }.search(self.kernels, &space.ray, margins, |index| {
             if let Some(hit) = self.hit_instance(space, instances, index, nearest.limit) {
@@ -103,11 +115,9 @@ impl SurfaceCast<'_> {
         index: usize,
         limit: f64,
     ) -> Option<SurfaceHit> {
-        let to_world = node_space.to_world * thickened(instances.matrices()[index].into());
-        let (space, bounds) = (
-            &RaySpace::new(to_world, self.beam)?,
-            instances.mesh_bounds(),
-        );
+        let matrix = thickened(instances.matrices()[index].into());
+        let space = &node_space.nested(matrix, self.beam)?;
+        let bounds = instances.mesh_bounds();
         let entry = space.ray.enter_box(&bounds.into());
         if entry.is_none() {
             self.targets.has_lines_or_points().then_some(())?;

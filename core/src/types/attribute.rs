@@ -204,14 +204,16 @@ impl fmt::Display for Authority {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum HitMode {
-    /// The box, refined by the triangles and the alpha mask if the geometry has them.
+    /// The geometry's triangles, lines and points, or without any, the box. An alpha mask cuts holes
+    /// in the triangles or the box.
     #[default]
     Automatic,
-    /// The box alone, turned and stretched with the node.
+    /// The box alone, turned and stretched with the node. It is one box for all instances.
     Bounds,
-    /// The geometry's [triangles](crate::Triangles).
+    /// The geometry's [triangles](crate::Triangles), and not its lines or points.
     Triangles,
-    /// The geometry's [alpha mask](crate::AlphaMask), where the ray enters the box.
+    /// The geometry's [alpha mask](crate::AlphaMask), where the ray enters the box, or that of an
+    /// instance.
     AlphaMask,
     /// None: the renderer picks it from an id buffer.
     Gpu,

@@ -52,6 +52,7 @@ impl BoxTree {
     pub(crate) fn new(items: Vec<Item>, layout: Layout, threads: &Threads) -> Self {
         let (mut tree, states) = (Self::default(), Vec::new());
         tree.rebuild(&mut Builder { items, states }, layout, threads);
+        tree.leaves.shrink_to_fit();
         tree
     }
 

@@ -123,6 +123,11 @@ impl<'a, 'r> Accessors<'a, 'r> {
         taken.map_err(|over| over.at(place))
     }
 
+    /// Whether `bytes` can go to something that the file loads without, and leave room for the rest.
+    pub(super) fn can_spare(&mut self, bytes: usize, place: impl Display) -> Result<bool, Error> {
+        Ok(self.memory(place)?.can_spare(bytes))
+    }
+
     pub(super) fn release_scratch(&mut self) {
         self.allowance.memory.release_scratch();
     }

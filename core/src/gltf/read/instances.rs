@@ -23,7 +23,7 @@ pub(super) struct InstanceBounds {
     pub(super) bounds: Aabb,
     /// Whether the box comes from a [`MatrixRange`], and not from placing each instance.
     pub(super) is_loose: bool,
-    /// What picks need, if that is wanted and the box is not loose.
+    /// What picks need, if that is wanted, the box is not loose and there is room.
     pub(super) instances: Option<crate::Instances>,
 }
 
@@ -76,11 +76,18 @@ impl InstanceCache {
             instances: None,
         };
         if let Some(all) = &mut self.matrices {
+            let is_shared = matrices.is_none();
             let first = || matrices.unwrap_or_default().into();
             let matrices = all.entry(instances).or_insert_with(first);
             let (count, place) = (matrices.len(), format_args!("nodes[{node}]"));
-            accessors.keep(1, cost::ELEMENTS + cost::tree(count), place)?;
-            accessors.take_scratch(count, cost::TREE_ITEM, place)?;
+            let bytes = cost::ELEMENTS + cost::tree(count);
+            let scratch = count * cost::TREE_ITEM;
+            // Each mesh needs a tree of its own, and the file's size does not bound their number.
+            if is_shared && !accessors.can_spare(bytes + scratch, place)? {
+                return Ok(Some(found));
+            }
+            accessors.keep(1, bytes, place)?;
+            accessors.take_scratch(1, scratch, place)?;
             // This fails only if a box reaches the very end of the range of an f32.
             found.instances = crate::Instances::sharing(mesh, Arc::clone(matrices)).ok();
         }

@@ -76,6 +76,8 @@ pub(crate) enum Deformation {
 struct InstancedMesh {
     deformation: Deformation,
     is_loose: bool,
+    /// Whether picks are to meet the instances, and cannot.
+    lacks_instances: bool,
 }
 
 /// Takes empty accessors of positions out of the primitives and targets that name them, which are
@@ -180,10 +182,13 @@ impl Meshes {
                         accessors.keep(2, cost::GEOMETRY, format_args!("nodes[{index}]"))?;
                         let found = instance_cache.get(index, instances, bounds, accessors)?;
                         let is_loose = found.as_ref().is_some_and(|found| found.is_loose);
+                        let lacks_instances = options.triangles
+                            && (found.as_ref()).is_some_and(|found| found.instances.is_none());
                         let deformation = meshes.add_instanced(mesh, found);
                         let result = InstancedMesh {
                             deformation,
                             is_loose,
+                            lacks_instances,
                         };
                         instanced.insert((mesh, instances), result);
                     }
@@ -192,6 +197,8 @@ impl Meshes {
                         accessors
                             .notes
                             .push(Note::LooseInstanceBounds { node: index });
+                    } else if result.lacks_instances {
+                        accessors.notes.push(Note::NoInstances { node: index });
                     }
                     result.deformation.clone()
                 }

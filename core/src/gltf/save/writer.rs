@@ -58,8 +58,8 @@ impl fmt::Display for SaveReport {
         )?;
         f.write_str(
             "Meshes, materials and animations are not saved: they stay in the source file.\n\
-             So do instance transforms that picks lack, nodes' morph weights, unknown node extensions, \
-             the scene's name and the asset's copyright.",
+             So do nodes' morph weights, unknown node extensions, the scene's name, the asset's \
+             copyright, and instance transforms unless they were read for picks.",
         )?;
         if self.approximated > 0 {
             write!(

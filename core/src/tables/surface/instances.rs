@@ -42,6 +42,7 @@ struct Contents {
     matrices: Arc<[Affine]>,
     mesh_bounds: Aabb,
     bounds: Aabb,
+    reach: f64,
     tree: Option<BoxTree>,
 }
 
@@ -71,7 +72,10 @@ impl Instances {
         };
         let union = matrices.iter().map(place).reduce(|a, b| Some(a?.union(b?)));
         let bounds = union.flatten().filter(|_| mesh_bounds.is_valid());
+        let entries = matrices.iter().flat_map(Affine::to_rows);
+        let entries = entries.flat_map(|[x, y, z, _]| [x, y, z].map(f32::abs));
         Ok(Self(Arc::new(Contents {
+            reach: 3.0 * f64::from(entries.fold(0.0, f32::max)) * mesh.magnitude(),
             bounds: bounds.ok_or(Error::InvalidBounds)?,
             tree: tree_of(&matrices, place),
             matrices,
@@ -92,6 +96,11 @@ impl Instances {
     /// The box of all the instances, in their node's space.
     pub fn bounds(&self) -> Aabb {
         self.0.bounds
+    }
+
+    /// A bound on how far any instance extends from its own origin, along an axis of the node.
+    pub(crate) fn reach(&self) -> f64 {
+        self.0.reach
     }
 
     /// The tree of the instances' boxes in their node's space, whose ids are their indexes. A few

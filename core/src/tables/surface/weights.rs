@@ -26,7 +26,8 @@ impl Influence {
 /// The joints that move each vertex of a mesh, so that a pick can meet it in its pose.
 ///
 /// A vertex goes to the mean of the places where its joints take it, so its weights need not sum
-/// to 1. One without any weight stays where it would be without a skin.
+/// to 1. One without any weight stays where it would be without a skin. The node's box follows its
+/// joints alone, so for a pick to find such a vertex, make the node one of its own joints.
 ///
 /// Clones share the data.
 ///
