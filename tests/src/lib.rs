@@ -32,6 +32,9 @@ mod manual {
     #[doc = include_str!("../../docs/nodes.md")]
     struct Nodes;
 
+    #[doc = include_str!("../../docs/picking.md")]
+    struct Picking;
+
     #[doc = include_str!("../../docs/rendering.md")]
     struct Rendering;
 }
