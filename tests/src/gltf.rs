@@ -1,12 +1,13 @@
 //! The body of the `gltf` fuzz target.
 
 use std::io;
+use std::mem::replace;
 
-use pleach::Scene;
 use pleach::gltf::{Document, Error, Format, Importer, Reader, Saver};
 use pleach::internals::validate;
+use pleach::{Filter, NodeId, PickHit, Ray, Scene, Vec3};
 
-/// Reads, imports, saves and loads any bytes, and says whether they got that far.
+/// Reads, imports, picks, saves and loads any bytes, and says whether they got that far.
 ///
 /// # Panics
 /// If a scene breaks its invariants, a refusal changes one, or a save does not load as it was.
@@ -53,10 +54,34 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     let (mut loaded, _) = saved.into_scene().unwrap();
     settle(&mut loaded);
     assert_eq!(loaded.update().bounds(), scene.update().bounds());
+    assert_eq!(picks(&mut loaded), picks(&mut scene));
     Saver::new().write(&loaded, format, &mut second).unwrap();
     let [was, is] = [&first, &second].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(first == second, "{was}\nwas saved again as\n{is}");
     true
+}
+
+/// What rays through the middle of the scene hit, as text, in which NaNs are equal.
+fn picks(scene: &mut Scene) -> Vec<String> {
+    let (frame, mut hits, mut all) = (scene.update(), Vec::new(), Vec::new());
+    let Some(bounds) = frame.bounds() else {
+        return all;
+    };
+    let (size, middle) = (bounds.size().mag(), bounds.center());
+    let filter = Filter::new().with_tolerance(size / 8.0);
+    for direction in [Vec3::unit_x(), -Vec3::unit_z(), Vec3::new(0.6, 0.7, 0.4)] {
+        let ray = Ray::new(middle - direction * size, direction);
+        if frame.pick_all(&ray, &filter, &mut hits).is_ok() {
+            // Handles are new after a load.
+            let describe = |mut hit: PickHit| {
+                let node = frame.node(replace(&mut hit.node, NodeId::DEAD)).unwrap();
+                format!("{}: {hit:?}", node.stable_id())
+            };
+            all.extend(hits.drain(..).map(describe));
+        }
+    }
+    all.sort();
+    all
 }
 
 fn settle(scene: &mut Scene) {

@@ -90,10 +90,7 @@ impl Scope<'_> {
             if !is_reported && !candidate.is_met {
                 continue;
             }
-            let Some(shot) = self
-                .tree
-                .shoot(id, &self.world[&id], beam, net.skips_back_faces)
-            else {
+            let Some(shot) = self.tree.shoot(id, self.world, beam, net.skips_back_faces) else {
                 continue;
             };
             let is_right = match (shot.outcome, pick, failure) {
@@ -110,6 +107,10 @@ impl Scope<'_> {
             );
             reach.render.pick_misses += usize::from(shot.outcome == Outcome::Miss);
             reach.render.triangles += usize::from(pick.is_some_and(|pick| pick.triangle.is_some()));
+            if let Some(pick) = pick.filter(|pick| pick.triangle.is_some()) {
+                reach.render.instances += usize::from(pick.instance.is_some());
+                reach.render.poses += usize::from(self.tree[id].skin.is_some());
+            }
             reach.render.back_faces += usize::from(pick.is_some_and(|pick| !pick.is_front_face));
         }
         assert_eq!(
@@ -177,7 +178,10 @@ impl Shot {
         let is_along = |normal| length(minus(widen(pick.normal), normal)) < 1e-5;
         let is_that_face = match self.outcome {
             Outcome::Hit(Some(face)) => {
-                (pick.triangle, pick.is_front_face) == (face.triangle, face.is_front)
+                let id = face.triangle;
+                (pick.triangle, pick.instance)
+                    == (id.map(|id| id.index), id.and_then(|id| id.instance))
+                    && pick.is_front_face == face.is_front
             }
             _ => true,
         };

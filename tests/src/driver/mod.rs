@@ -25,6 +25,7 @@ mod reach;
 mod render;
 mod subject;
 mod subtrees;
+mod surfaces;
 mod world;
 mod write;
 

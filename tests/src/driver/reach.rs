@@ -145,6 +145,10 @@ pub struct RenderReach {
     pub triangles: usize,
     /// Those hit from behind.
     pub back_faces: usize,
+    /// Those hit on an instance.
+    pub instances: usize,
+    /// Those hit in a skin's pose.
+    pub poses: usize,
     /// Joints that were detached in an update.
     pub detached_joints: usize,
     /// Joints that were dead in one.

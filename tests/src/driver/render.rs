@@ -1,8 +1,6 @@
 //! Operations on what only a renderer sets: culling flags, pick data, motion and skins.
 
-use std::array::from_fn;
-
-use pleach::{AlphaMask, Joint, NodeId, Scene, Skin, Triangles};
+use pleach::{Joint, NodeId, Scene, Skin};
 
 use super::subject::Subject;
 use crate::input::{Dice, Seed};
@@ -20,7 +18,7 @@ impl Subject {
             return;
         }
         if !dice.one_in(4) {
-            self.set_surfaces(&mut dice);
+            self.set_surfaces(&mut self.dice(dice.seed()));
         }
         for id in self.batch(count / 6, seed, |id, _| id) {
             self.set_render_attribute(id, dice.below(8), &mut dice);
@@ -31,32 +29,6 @@ impl Subject {
             for id in Vec::from_iter(self.order.iter().copied().take(count.into())) {
                 self.set_render_attribute(id, kind, &mut dice);
             }
-        }
-    }
-
-    fn set_surfaces(&mut self, dice: &mut Dice) {
-        for id in self.live_geometries() {
-            let bounds = self.model.tree.geometries[&id];
-            let vertices: [[f32; 3]; 6] = from_fn(|_| dice.point_in(bounds));
-            let corners: [[u32; 3]; 5] = from_fn(|_| {
-                let first = dice.below(6);
-                [0, 1 + dice.below(2), 3 + dice.below(3)].map(|step| ((first + step) % 6) as u32)
-            });
-            let corners = (!dice.one_in(4)).then_some(corners);
-            let triangles = corners.map(|corners| Triangles::new(vertices, corners).unwrap());
-            self.scene.set_geometry_triangles(id, triangles).unwrap();
-
-            let alphas = dice.at_times(3, |dice| {
-                from_fn(|_| from_fn(|_| dice.choose(&[0, 1, 255])))
-            });
-            let mask =
-                alphas.map(|rows: [[u8; 3]; 2]| AlphaMask::new(3, 2, rows.concat()).unwrap());
-            self.scene.set_geometry_alpha_mask(id, mask).unwrap();
-
-            let surface = self.model.tree.surfaces.entry(id).or_default();
-            let triangle = |corners: [u32; 3]| corners.map(|index| vertices[index as usize]);
-            surface.triangles = corners.map(|all| all.map(triangle).to_vec());
-            surface.mask = alphas;
         }
     }
 

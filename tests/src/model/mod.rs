@@ -17,6 +17,7 @@ mod reports;
 mod skin;
 mod state;
 mod subtrees;
+mod surface;
 mod tree;
 mod wide;
 mod write;
@@ -38,6 +39,7 @@ pub(crate) use skin::{Bone, Moves};
 use state::LayerNames;
 pub(crate) use state::{Sieve, State};
 pub(crate) use subtrees::{Job, Report};
+pub(crate) use surface::Surface;
 use tree::News;
 pub(crate) use tree::{Change, Node, Place, Tree};
 

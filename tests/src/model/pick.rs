@@ -9,21 +9,15 @@ use pleach::{Aabb, Affine, HitMode, NodeId};
 
 use super::Tree;
 use super::matrix::{Bits, Conditioning, cross, dot, length, minus, undo, widen};
-use super::query::{Beam, Derived};
-
-/// What a geometry carries for picking.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Surface {
-    pub(crate) triangles: Option<Vec<[[f32; 3]; 3]>>,
-    pub(crate) mask: Option<[[u8; 3]; 2]>,
-}
+use super::query::{Beam, World};
+use super::surface::{PlacedTriangle, TriangleId};
 
 /// What a ray hits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Face {
     /// In the node's space. `None` if the ray starts inside.
     normal: Option<[f64; 3]>,
-    pub(crate) triangle: Option<usize>,
+    pub(crate) triangle: Option<TriangleId>,
     pub(crate) is_front: bool,
 }
 
@@ -57,9 +51,9 @@ struct Cast {
     vast: f64,
 }
 
-struct Target<'a> {
+struct Target {
     bounds: [[f64; 3]; 2],
-    triangles: Option<&'a [[[f32; 3]; 3]]>,
+    triangles: Option<Vec<PlacedTriangle>>,
     mask: Option<[[u8; 3]; 2]>,
     lacks_data: bool,
     skips_back_faces: bool,
@@ -93,11 +87,14 @@ impl Cast {
 
     /// By barycentric coordinates. The outer `None` is a ray that runs within the triangle's plane,
     /// or a triangle so vast that rounding decides.
-    fn cross(&self, index: usize, corners: [[f32; 3]; 3]) -> Option<Option<(f64, Face)>> {
+    fn cross(
+        &self,
+        &PlacedTriangle { id, corners }: &PlacedTriangle,
+    ) -> Option<Option<(f64, Face)>> {
         // From the nearest corner, as a remote one would round the origin away.
-        let away = corners.map(|corner| length(minus(widen(corner), self.origin)));
+        let away = corners.map(|corner| length(minus(corner, self.origin)));
         let first = (0..3).min_by(|&i, &k| away[i].total_cmp(&away[k]))?;
-        let [a, b, c] = from_fn(|i| widen(corners[(first + i) % 3]));
+        let [a, b, c] = from_fn(|i| corners[(first + i) % 3]);
         let (ab, ac, offset) = (minus(b, a), minus(c, a), minus(self.origin, a));
         let normal = cross(ab, ac);
         if normal == [0.0; 3] {
@@ -123,14 +120,14 @@ impl Cast {
             && (near.max(0.0) - lead..=far + lead).contains(&distance);
         let face = Face {
             normal: Some(normal),
-            triangle: Some(index),
+            triangle: Some(id),
             is_front: rate < 0.0,
         };
         Some(is_hit.then_some((distance, face)))
     }
 }
 
-impl Target<'_> {
+impl Target {
     fn is_solid(&self, cast: &Cast, distance: f64) -> bool {
         let [min, max] = self.bounds;
         let texel = |axis: usize, count: usize| {
@@ -155,10 +152,10 @@ impl Target<'_> {
             return Some((Outcome::NoData, entry.0));
         }
         let mut hits = vec![entry];
-        if let Some(triangles) = self.triangles {
+        if let Some(triangles) = &self.triangles {
             hits.clear();
-            for (index, &corners) in triangles.iter().enumerate() {
-                hits.extend(cast.cross(index, corners)?);
+            for triangle in triangles {
+                hits.extend(cast.cross(triangle)?);
             }
         }
         hits.retain(|&(distance, face)| {
@@ -174,15 +171,15 @@ impl Target<'_> {
 }
 
 impl Tree {
-    fn target(&self, id: NodeId, bounds: Aabb, skips_back_faces: bool) -> Target<'_> {
+    fn target(&self, id: NodeId, world: &World, bounds: Aabb, skips_back_faces: bool) -> Target {
         let node = &self[id];
         let geometry = node.geometry.filter(|_| node.skin.is_none());
-        let surface = geometry.and_then(|geometry| self.surfaces.get(&geometry));
-        let triangles = surface.and_then(|surface| surface.triangles.as_deref());
-        let mask = surface.and_then(|surface| surface.mask);
+        let mask = geometry.and_then(|geometry| self.surfaces.get(&geometry)?.mask);
+        let triangles = self.placed_triangles(id, world);
+        let lacks_triangles = triangles.is_none();
         let (triangles, mask, lacks_data) = match node.state.hit_mode {
             HitMode::Automatic => (triangles, mask, false),
-            HitMode::Triangles => (triangles, None, triangles.is_none()),
+            HitMode::Triangles => (triangles, None, lacks_triangles),
             HitMode::AlphaMask => (None, mask, mask.is_none()),
             _ => (None, None, false),
         };
@@ -199,10 +196,11 @@ impl Tree {
     pub(crate) fn shoot(
         &self,
         id: NodeId,
-        derived: &Derived,
+        world: &World,
         beam: &Beam,
         skips_back_faces: bool,
     ) -> Option<Shot> {
+        let derived = &world[&id];
         let (matrix, bounds) = match self[id].skin {
             Some(_) => (Affine::IDENTITY, derived.own_box?),
             None => (derived.world, self.local_box(id)?),
@@ -213,13 +211,17 @@ impl Tree {
         let offset = minus(widen(beam.ray.origin()), widen(matrix.translation()));
         let origin = undo(matrix, offset);
         let size: f64 = bounds.floats().iter().map(|x| f64::from(x.abs())).sum();
-        let margin = 1e-9 * factor * (1.0 + size + length(origin));
+        let target = self.target(id, world, bounds, skips_back_faces);
+        // A pick looks for a pose a little outside its box, which is rounded to f32.
+        let is_posed = self[id].skin.is_some() && target.triangles.is_some();
+        let slack = if is_posed { 2e-6 * size } else { 0.0 };
+        let margin = 1e-9 * factor * (1.0 + size + length(origin)) + slack;
         let plain = Cast {
             origin,
             direction: undo(matrix, widen(beam.ray.direction())),
             stretch: beam.loose,
             margin: 0.0,
-            vast: 1e15 * margin,
+            vast: 1e15 * (margin - slack),
         };
         let nudged = (0..6).map(|index| {
             let mut cast = plain;
@@ -235,7 +237,6 @@ impl Tree {
         let stretch = beam.tight;
         let others = [Cast { margin, ..plain }, Cast { stretch, ..plain }];
 
-        let target = self.target(id, bounds, skips_back_faces);
         let (outcome, distance) = target.shoot(&plain).filter(|_| margin < 1e-2)?;
         let (mut least, mut most) = (distance, distance);
         for cast in nudged.chain(grown_and_nudged).chain(others) {

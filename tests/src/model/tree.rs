@@ -8,7 +8,7 @@ use pleach::{Aabb, Authority, GeometryId, NodeId, StableId, Vec3};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::matrix::Bits;
-use super::pick::Surface;
+use super::surface::Surface;
 use super::{Bone, Kind, Local, Part, State};
 
 /// The list of siblings that a node is in.

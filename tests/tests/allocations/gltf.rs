@@ -1,7 +1,7 @@
 //! The limit on the memory that a glTF file may take.
 
 use allocation_counter::measure;
-use pleach::gltf::{Error, Reader};
+use pleach::gltf::{Error, Note, Reader};
 
 const MIB: usize = 1 << 20;
 
@@ -28,13 +28,18 @@ const LIMIT: usize = 4 * MIB;
 /// The highest peak of a file that grows by a quarter until [`LIMIT`] refuses it, so that one load
 /// comes close to the limit.
 fn peak_up_to_the_limit(properties: &str, part: &str) -> usize {
+    peak_as_it_grows(|count| repeating(properties, part, count))
+}
+
+/// The same for the files that `file_of` makes of a count.
+fn peak_as_it_grows(file_of: impl Fn(usize) -> String) -> usize {
     let (mut count, mut highest) = (100, 0);
     loop {
-        let file = repeating(properties, part, count);
+        let file = file_of(count);
         let (refusal, peak) = load(Reader::new().with_max_memory(LIMIT), &file);
         highest = highest.max(peak);
         if let Some(limit) = refusal {
-            assert_eq!((limit, count > 100), (LIMIT, true), "{part}");
+            assert_eq!((limit, count > 100), (LIMIT, true), "{file:.300}");
             return highest;
         }
         count += count / 4;
@@ -116,6 +121,121 @@ fn whatever_a_file_repeats_it_loads_or_is_refused_within_the_callers_limit() {
         let peak = peak_up_to_the_limit(properties, part);
         assert!(peak <= LIMIT, "{part} in {properties}: {peak} bytes");
     }
+}
+
+/// A file whose accessors hold `count` zeros each: positions, joints and weights.
+fn with_zeros(count: usize, properties: &str) -> String {
+    let accessors = [("VEC3", 5126), ("VEC4", 5121), ("VEC4", 5126)].map(|(shape, code)| {
+        format!(r#"{{"type":"{shape}","componentType":{code},"count":{count}}}"#)
+    });
+    let accessors = accessors.join(",");
+    format!(r#"{{"asset":{{"version":"2.0"}},"accessors":[{accessors}],{properties}}}"#)
+}
+
+const INSTANCING: &str = r#""extensions":{"EXT_mesh_gpu_instancing":{"attributes":{"SCALE":0}}}"#;
+
+#[test]
+fn the_trees_and_weights_of_large_meshes_count_against_the_limit() {
+    let skin = r#""nodes":[{"mesh":0,"skin":0},{}],"skins":[{"joints":[1]}]"#;
+    for mode in 0..7 {
+        for (nodes, joints) in [
+            (r#""nodes":[{"mesh":0}]"#, ""),
+            (skin, r#","JOINTS_0":1,"WEIGHTS_0":2"#),
+        ] {
+            let primitive = format!(r#"{{"attributes":{{"POSITION":0{joints}}},"mode":{mode}}}"#);
+            let large = format!(r#"{nodes},"meshes":[{{"primitives":[{primitive}]}}]"#);
+            let peak = peak_as_it_grows(|count| with_zeros(count, &large));
+            assert!(peak <= LIMIT, "{large}: {peak} bytes");
+
+            // Each has a tree that is nearly empty.
+            let mesh = format!(r#"{{"primitives":[{primitive}]}}"#);
+            let many = |count| format!(r#"{nodes},"meshes":[{}]"#, vec![&*mesh; count].join(","));
+            let peak = peak_as_it_grows(|count| with_zeros(51, &many(count)));
+            assert!(peak <= LIMIT, "many of {mesh}: {peak} bytes");
+        }
+    }
+    let mesh = r#"{"primitives":[{"attributes":{"POSITION":0},"mode":9}]}"#;
+    let instanced = format!(r#""nodes":[{{"mesh":0,{INSTANCING}}}],"meshes":[{mesh}]"#);
+    let peak = peak_as_it_grows(|count| with_zeros(count, &instanced));
+    assert!(peak <= LIMIT, "instances: {peak} bytes");
+}
+
+#[test]
+fn the_trees_and_weights_of_a_save_count_against_the_limit() {
+    let matrix = "[0,0,0,0,0,0,0,0,0,0,0,0]";
+    let set = format!(r#""instanceSets":[[{}]]"#, [matrix; 300].join(","));
+    let few = format!(
+        r#"{{"points":{{"vertices":[{}]}}}}"#,
+        ["[0,0,0]"; 17].join(",")
+    );
+    for (properties, part) in [
+        (
+            r#""geometries":[{"triangles":{"vertices":[[0,0,0]],"corners":[@]}}]"#,
+            "[0,0,0]",
+        ),
+        (
+            r#""geometries":[{"lines":{"vertices":[[0,0,0]],"ends":[@]}}]"#,
+            "[0,0]",
+        ),
+        (r#""geometries":[{"points":{"vertices":[@]}}]"#, "[0,0,0]"),
+        (r#""geometries":[{"points":{"primitives":[@]}}]"#, "0"),
+        (r#""geometries":[@]"#, &few),
+        (
+            r#""geometries":[@]"#,
+            r#"{"triangles":{},"lines":{"weights":{}},"points":{"weights":{}}}"#,
+        ),
+        (r#""instanceSets":[@]"#, "[]"),
+        (
+            r#""instanceSets":[[@]],"geometries":[{"instances":{}}]"#,
+            matrix,
+        ),
+        (&format!(r#"{set},"geometries":[@]"#), r#"{"instances":{}}"#),
+    ] {
+        let saved = format!(r#""extensions":{{"PLEACH_scene":{{"version":1,{properties}}}}}"#);
+        let peak = peak_up_to_the_limit(&saved, part);
+        assert!(peak <= LIMIT, "{part} in {properties}: {peak} bytes");
+    }
+    let peak = peak_as_it_grows(|count| {
+        let [vertices, ones] = ["[0,0,0]", "1"].map(|part| vec![part; count].join(","));
+        let weights = format!(r#"{{"counts":[{ones}],"joints":[{ones}],"values":[{ones}]}}"#);
+        let points = format!(r#"{{"vertices":[{vertices}],"weights":{weights}}}"#);
+        let saved = r#""extensions":{"PLEACH_scene":{"version":1,"geometries":[{"points":@}]}}"#;
+        repeating(saved, &points, 1)
+    });
+    assert!(peak <= LIMIT, "weights: {peak} bytes");
+}
+
+#[test]
+fn meshes_that_share_instances_go_without_trees_before_the_file_is_refused() {
+    const MESHES: usize = 200;
+    let nodes =
+        Vec::from_iter((0..MESHES).map(|mesh| format!(r#"{{"mesh":{mesh},{INSTANCING}}}"#)));
+    let meshes = [r#"{"primitives":[{"attributes":{"POSITION":0},"mode":9}]}"#; MESHES];
+    let properties = format!(
+        r#""nodes":[{}],"meshes":[{}]"#,
+        nodes.join(","),
+        meshes.join(",")
+    );
+    // A tree for each would take 5 MB.
+    let file = with_zeros(2000, &properties);
+    let (refusal, peak) = load(Reader::new().with_max_memory(LIMIT), &file);
+    assert!(
+        refusal.is_none() && peak <= LIMIT,
+        "{refusal:?}, {peak} bytes"
+    );
+
+    let mut reader = Reader::new().with_triangles(true).with_max_memory(LIMIT);
+    let document = reader.read_slice(file.as_bytes()).unwrap();
+    let notes = document.notes().to_vec();
+    let (scene, nodes) = document.into_scene().unwrap();
+    for (index, id) in nodes.nodes() {
+        let geometry = scene.node(id).unwrap().geometry().unwrap();
+        let is_noted =
+            |note: &Note| matches!(*note, Note::NoInstances { node, .. } if node == index);
+        let lacks_instances = scene.geometry_instances(geometry).unwrap().is_none();
+        assert_eq!(lacks_instances, notes.iter().any(is_noted));
+    }
+    assert!((1..MESHES - 20).contains(&notes.len()), "{}", notes.len());
 }
 
 #[test]

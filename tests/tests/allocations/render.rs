@@ -4,8 +4,9 @@ use std::hint::black_box;
 
 use allocation_counter::measure;
 use pleach::{
-    Aabb, Affine, AlphaMask, DrawBuffer, FeedCursor, Filter, GpuBounds, GpuState, Joint, NodeId,
-    PreviousMatrix, Ray, Scene, Skin, Sphere, Triangles,
+    Aabb, Affine, AlphaMask, DrawBuffer, Error, FeedCursor, Filter, GpuBounds, GpuState, Influence,
+    Instances, Joint, Lines, NodeId, Points, PreviousMatrix, Ray, Scene, Skin, Sphere, Triangles,
+    VertexWeights,
 };
 use pleach_tests::Camera;
 
@@ -205,6 +206,55 @@ fn picks_and_queries_allocate_nothing() {
     );
 }
 
+/// Gives the first three groups a mesh that is rigid, instanced and posed, with `size` elements of
+/// each kind.
+fn add_meshes(scene: &mut Scene, nodes: &[NodeId], size: u32) -> Result<(), Error> {
+    let vertices = (0..size).map(|i| [[-1.0, -1.0], [1.0, -1.0], [0.0, 1.0]][i as usize % 3]);
+    let vertices = vertices.map(|[x, y]| [x, y, 0.0]);
+    let weights = VertexWeights::new((0..size).map(|_| [Influence::new(0, 1.0)]))?;
+    let triangles = Triangles::new(vertices.clone(), (0..size).map(|_| [0, 1, 2]))?;
+    let triangles = triangles.with_primitives(vec![1; size as usize])?;
+    let triangles = triangles.with_weights(weights.clone())?;
+    let lines = Lines::new(vertices.clone(), (0..size).map(|i| [0, i]))?;
+    let lines = lines.with_weights(weights.clone())?;
+    let points = Points::new(vertices).with_weights(weights)?;
+    let bounds = Aabb::new([-1.0; 3], [1.0; 3]);
+    for (index, &node) in nodes[..3].iter().enumerate() {
+        let geometry = scene.add_geometry(bounds)?;
+        scene.set_geometry_triangles(geometry, Some(triangles.clone()))?;
+        scene.set_geometry_lines(geometry, Some(lines.clone()))?;
+        scene.set_geometry_points(geometry, Some(points.clone()))?;
+        if index == 1 {
+            let instances = Instances::new(bounds, vec![Affine::IDENTITY; size as usize])?;
+            scene.set_geometry_instances(geometry, Some(instances))?;
+        }
+        let skin = (index == 2).then(|| Skin::new([Joint::new(node)]));
+        scene
+            .node_mut(node)?
+            .set_geometry(Some(geometry))?
+            .set_skin(skin)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn even_the_first_pick_of_a_large_mesh_its_instances_or_its_pose_allocates_nothing() {
+    let mut scene = Scene::new();
+    let nodes = [(); 3].map(|()| scene.spawn(None).unwrap());
+    add_meshes(&mut scene, &nodes, 300).unwrap();
+    let (frame, mut picks) = (scene.update(), Vec::with_capacity(3));
+    let filter = Filter::new().with_tolerance(0.1);
+    let allocations = measure(|| {
+        for [x, y] in [[0.0, 0.0], [0.0, -1.05], [1.05, -1.0]] {
+            let ray = Ray::new([x, y, 5.0], [0.0, 0.0, -1.0]);
+            frame.pick_all(&ray, &filter, &mut picks).unwrap();
+            assert_eq!(frame.pick(&ray, &filter), Ok(Some(picks[0])));
+            assert!(picks.len() == 3 && picks.iter().all(|hit| hit.primitive.is_some()));
+        }
+    });
+    assert_eq!(allocations.count_total, 0);
+}
+
 #[test]
 fn posing_skins_allocates_nothing() {
     assert_steady(add_skins, |scene, nodes, number| {
@@ -236,10 +286,11 @@ fn f64_positions_and_a_moving_origin_allocate_nothing() {
 
 #[test]
 fn memory_usage_counts_what_rendering_keeps() {
-    let additions: [fn(&mut Scene, &[NodeId]); 6] = [
+    let additions: [fn(&mut Scene, &[NodeId]); 7] = [
         add_skins,
         add_precise_positions,
         |scene, nodes| add_surfaces(scene, nodes[0], 10_000),
+        |scene, nodes| add_meshes(scene, nodes, 10_000).unwrap(),
         |scene, _| scene.track_motion(true),
         |scene, _| _ = scene.update().feed(&mut FeedCursor::new()),
         |scene, nodes| {

@@ -13,6 +13,7 @@ mod json;
 mod layers;
 mod model;
 mod morphs;
+mod picks;
 mod repairs;
 mod seeds;
 mod skins;

@@ -1,8 +1,8 @@
 //! Scenes, views and read-outs that several topics use.
 
 use pleach::{
-    Aabb, Depth, DrawBuffer, Error, Filter, Frame, NodeId, PickHit, Ray, Scene, Transform,
-    Triangles, View,
+    Aabb, Depth, DrawBuffer, Error, Filter, Frame, GeometryId, NodeId, PickHit, Ray, Scene,
+    Transform, Triangles, View,
 };
 use pleach_tests::Camera;
 
@@ -40,6 +40,8 @@ pub(crate) trait Stage {
     fn field(&mut self, count: usize, position: impl Fn(usize) -> [f32; 3]) -> Vec<NodeId>;
     /// Spawns a root whose geometry has triangles, given by their corners.
     fn mesh(&mut self, transform: Transform, bounds: Aabb, faces: &[[[f32; 3]; 3]]) -> NodeId;
+    /// The geometry of a node that has one.
+    fn geometry_of(&self, node: NodeId) -> GeometryId;
     /// Updates and culls.
     fn seen(&mut self, view: &View) -> Vec<NodeId>;
     /// Updates, and gives the nodes of a draw list.
@@ -68,10 +70,13 @@ impl Stage for Scene {
         let node = self.solid(None, transform, bounds);
         let corners = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|i| 3 * face + i));
         let triangles = Triangles::new(faces.as_flattened().iter().copied(), corners).unwrap();
-        let geometry = self.node(node).unwrap().geometry().unwrap();
-        self.set_geometry_triangles(geometry, Some(triangles))
+        self.set_geometry_triangles(self.geometry_of(node), Some(triangles))
             .unwrap();
         node
+    }
+
+    fn geometry_of(&self, node: NodeId) -> GeometryId {
+        self.node(node).unwrap().geometry().unwrap()
     }
 
     fn seen(&mut self, view: &View) -> Vec<NodeId> {

@@ -56,6 +56,67 @@ fn each_hit_mode_tests_what_it_names() -> Outcome {
 }
 
 #[test]
+fn a_hit_names_its_primitive_its_triangle_and_the_weights_of_its_corners() -> Outcome {
+    // A row of triangles, two apart.
+    let corners = (0..40).flat_map(|i| LOWER_LEFT.map(|[x, y, z]| [x + 2.0 * i as f32, y, z]));
+    let triangles = Triangles::new(corners, (0..40).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]))?;
+    assert_eq!([0, 1].map(|i| triangles.primitive(i)), [Some(0..40), None]);
+    let divided = triangles.clone().with_primitives([3, 0, 36, 1])?;
+    assert_eq!(
+        [0, 1, 2, 3, 4].map(|i| divided.primitive(i)),
+        [Some(0..3), Some(3..3), Some(3..39), Some(39..40), None]
+    );
+    assert_ne!(divided, triangles);
+    assert_eq!(divided.clone().with_primitives([40])?, triangles);
+
+    let mut scene = Scene::new();
+    let node = scene.solid(None, at([0.0, 0.0, -5.0]), cube(100.0));
+    scene.set_geometry_triangles(scene.geometry_of(node), Some(divided))?;
+    for (triangle, primitive) in [(0, 0), (2, 0), (3, 2), (38, 2), (39, 3)] {
+        let ray = ahead_from(2.0 * triangle as f32 - 0.5, -0.75);
+        let hit = scene.picked(ray, &Filter::new())?.unwrap();
+        assert_eq!(
+            (hit.triangle, hit.primitive),
+            (Some(triangle), Some(primitive))
+        );
+        assert_eq!(hit.barycentrics, Some([0.625, 0.25, 0.125]));
+        assert_eq!((hit.segment, hit.vertex, hit.instance), (None, None, None));
+    }
+    // On an edge and on a corner, where the test is exact.
+    for (x, y, weights) in [(0.5, -0.5, [0.0, 0.75, 0.25]), (-1.0, 1.0, [0.0, 0.0, 1.0])] {
+        let hit = scene.picked(ahead_from(x, y), &Filter::new())?.unwrap();
+        assert_eq!(hit.barycentrics, Some(weights));
+    }
+    scene.node_mut(node)?.set_hit_mode(HitMode::Bounds);
+    let hit = scene.picked(ahead_from(0.0, 0.0), &Filter::new())?.unwrap();
+    assert_eq!((hit.primitive, hit.barycentrics), (None, None));
+    Ok(())
+}
+
+#[test]
+fn primitives_must_add_up_to_the_elements() -> Outcome {
+    let pair = Triangles::new(LOWER_LEFT, [[0, 1, 2]; 2])?;
+    for (counts, counted) in [
+        (&[][..], 0),
+        (&[1], 1),
+        (&[2, 1], 3),
+        (&[usize::MAX, 3], usize::MAX),
+    ] {
+        let error = pair.clone().with_primitives(counts.iter().copied());
+        assert_eq!(
+            error,
+            Err(Error::PrimitiveCounts {
+                counted,
+                elements: 2
+            })
+        );
+    }
+    let message = pair.with_primitives([5]).unwrap_err().to_string();
+    assert_eq!(message, "the primitives count 5 elements of 2");
+    Ok(())
+}
+
+#[test]
 fn a_mask_hits_where_alpha_is_above_its_threshold() -> Outcome {
     for mode in [HitMode::Automatic, HitMode::AlphaMask] {
         let mut scene = Scene::new();

@@ -4,7 +4,10 @@ use std::array::from_fn;
 use std::f32::consts::TAU;
 
 use pleach::ultraviolet::Vec3;
-use pleach::{Aabb, Filter, Ray, Scene, Transform};
+use pleach::{
+    Aabb, Affine, Filter, Influence, Instances, Joint, Ray, Scene, Skin, Transform, Triangles,
+    VertexWeights,
+};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -88,6 +91,84 @@ fn rays_aimed_at_shared_vertices_and_edges_hit_under_any_transform() {
             }
         }
     }
+}
+
+/// The faces of the cube ±4, in triangles whose corners are whole numbers.
+fn tiled_cube() -> Vec<[Point; 3]> {
+    let mut faces = Vec::new();
+    for (axis, side) in (0..3).flat_map(|axis| [(axis, -4), (axis, 4)]) {
+        for (u, v) in (-4..4).flat_map(|u| (-4..4).map(move |v| (u, v))) {
+            let [a, b, c, d] = [[u, v], [u + 1, v], [u + 1, v + 1], [u, v + 1]]
+                .map(|[u, v]| from_fn(|i| [side, u, v][(i + 3 - axis) % 3] as f32));
+            faces.extend([[a, b, c], [a, c, d]]);
+        }
+    }
+    faces
+}
+
+/// The cube as it is, as one of many instances, and bent by two joints.
+fn closed_rooms(pose: Transform) -> Result<[Scene; 3], pleach::Error> {
+    let faces = tiled_cube();
+    let [mut rigid, mut instanced, mut bent] = from_fn(|_| Scene::new());
+    rigid.mesh(pose, cube(4.0), &faces);
+
+    let row = (0..20).map(|i| {
+        if i == 7 {
+            pose
+        } else {
+            at([1e3 * (i + 1) as f32; 3])
+        }
+    });
+    let instances = Instances::new(cube(4.0), row.map(|place| place.to_matrix()))?;
+    let node = instanced.mesh(Transform::IDENTITY, instances.bounds(), &faces);
+    instanced.set_geometry_instances(instanced.geometry_of(node), Some(instances))?;
+
+    let node = bent.mesh(Transform::IDENTITY, cube(4.0), &faces);
+    let by_height = |&[_, y, _]: &Point| [Influence::new(0, 4.0 - y), Influence::new(1, 4.0 + y)];
+    let weights = VertexWeights::new(faces.as_flattened().iter().map(by_height))?;
+    let triangles: &Triangles = bent.geometry_triangles(bent.geometry_of(node))?.unwrap();
+    let triangles = triangles.clone().with_weights(weights)?;
+    bent.set_geometry_triangles(bent.geometry_of(node), Some(triangles))?;
+    let joint = bent.group(None, pose);
+    let binds = [
+        Affine::IDENTITY,
+        scaled([0.0; 3], [1.5, 1.0, 1.0]).to_matrix(),
+    ];
+    let skin = Skin::new(binds.map(|bind| Joint::new(joint).with_inverse_bind(bind)));
+    bent.node_mut(node)?.set_skin(Some(skin))?;
+    Ok([rigid, instanced, bent])
+}
+
+#[test]
+fn no_ray_leaves_a_large_closed_mesh_that_is_rigid_instanced_or_posed() -> Outcome {
+    let mut random = Pcg32::seed_from_u64(5);
+    for pose in [
+        Transform::IDENTITY,
+        scaled([3.0, -1.0, 2.0], [-1.0, 1.0, 1.0]),
+        scaled([0.1, 0.2, 0.3], [0.7; 3]),
+        Transform::new(
+            [-9e4, 2e4, 0.5],
+            turn([1.0, 2.0, 3.0], 50.0),
+            [2.0, -1.0, 3.0],
+        ),
+    ] {
+        let world = pose.to_matrix();
+        for (kind, mut scene) in closed_rooms(pose)?.into_iter().enumerate() {
+            for _ in 0..20 {
+                // From a point of the lattice, every diagonal and axis leads through a corner, and
+                // a step of a half through an edge.
+                let start: Point = from_fn(|_| random.random_range(-6..=6) as f32 / 2.0);
+                for index in (0..27).filter(|&index| index != 13) {
+                    let way = [1, 3, 9].map(|step| (index / step % 3 - 1) as f32);
+                    let ray = Ray::new(world.transform_point(start), world.transform_vector(way));
+                    let hit = scene.picked(ray, &Filter::new())?;
+                    let is_on_room = |hit: pleach::PickHit| hit.instance.is_none_or(|i| i == 7);
+                    assert!(hit.is_some_and(is_on_room), "{ray:?} leaves room {kind}");
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 #[test]

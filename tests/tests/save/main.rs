@@ -9,4 +9,5 @@ mod later_edits;
 mod random;
 mod round_trip;
 mod support;
+mod surfaces;
 mod values;

@@ -3,8 +3,9 @@
 use std::array::from_fn;
 
 use pleach::{
-    Aabb, Affine, AlphaMask, AssetRefs, Authority, Collision, HitMode, Joint, NodeId, NodeMut,
-    Quat, Scene, Shape, Skin, Sphere, StableId, Transform, Triangles, Value,
+    Aabb, Affine, AlphaMask, AssetRefs, Authority, Collision, Error, GeometryId, HitMode,
+    Influence, Instances, Joint, Lines, NodeId, NodeMut, Points, Quat, Scene, Shape, Skin, Sphere,
+    StableId, Transform, Triangles, Value, VertexWeights,
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -62,7 +63,7 @@ pub(crate) fn scene(seed: u64) -> Scene {
         }
         if dice.chance(0.2) {
             let mut shells = Vec::from_iter(scene.geometries());
-            shells.push(pleach::GeometryId::DEAD);
+            shells.push(GeometryId::DEAD);
             scene
                 .insert_component(id, Fires(dice.pick(&shells)))
                 .unwrap();
@@ -212,9 +213,8 @@ impl Dice {
             let Ok(id) = scene.add_geometry(shape) else {
                 continue;
             };
-            let corners = self.some(|dice| from_fn(|_| dice.below(4) as u32));
-            let triangles = self.maybe(|_| Triangles::new(points, corners).unwrap());
-            scene.set_geometry_triangles(id, triangles).unwrap();
+            self.mesh(scene, id, points).unwrap();
+            self.instances(scene, id).unwrap();
             let mask = self.maybe(|dice| {
                 let [width, height] = from_fn(|_| 1 + dice.below(4));
                 let alphas = Vec::from_iter((0..width * height).map(|_| dice.below(256) as u8));
@@ -228,6 +228,57 @@ impl Dice {
                 scene.remove_geometry(gone).unwrap();
             }
         }
+    }
+
+    /// Gives a geometry triangles, lines and points, or at times those of another.
+    fn mesh(
+        &mut self,
+        scene: &mut Scene,
+        id: GeometryId,
+        vertices: [[f32; 3]; 4],
+    ) -> Result<(), Error> {
+        if self.chance(0.3) {
+            let other = self.pick(&Vec::from_iter(scene.geometries()));
+            scene.set_geometry_triangles(id, scene.geometry_triangles(other)?.cloned())?;
+            scene.set_geometry_lines(id, scene.geometry_lines(other)?.cloned())?;
+            return scene.set_geometry_points(id, scene.geometry_points(other)?.cloned());
+        }
+        macro_rules! maybe_with_details {
+            ($elements:expr) => {{
+                let (mut all, cut) = ($elements, self.below(3));
+                let count = all.primitive(0).unwrap().len();
+                if self.chance(0.5) {
+                    all = all.with_primitives([cut.min(count), count.saturating_sub(cut)])?;
+                }
+                if self.chance(0.5) {
+                    all = all.with_weights(self.weights(vertices.len()))?;
+                }
+                self.maybe(|_| all)
+            }};
+        }
+        let corners = self.some(|dice| from_fn(|_| dice.below(4) as u32));
+        let ends = self.some(|dice| from_fn(|_| dice.below(4) as u32));
+        let any = vertices.map(|_| self.floats::<3>());
+        scene
+            .set_geometry_triangles(id, maybe_with_details!(Triangles::new(vertices, corners)?))?;
+        scene.set_geometry_lines(id, maybe_with_details!(Lines::new(any, ends)?))?;
+        scene.set_geometry_points(id, maybe_with_details!(Points::new(any)))
+    }
+
+    fn weights(&mut self, vertices: usize) -> VertexWeights {
+        let influence = |dice: &mut Self| Influence::new(dice.word(), dice.finite_point()[0].abs());
+        VertexWeights::new((0..vertices).map(|_| self.some(influence))).unwrap()
+    }
+
+    /// Gives a geometry new instances, those of another, or none.
+    fn instances(&mut self, scene: &mut Scene, id: GeometryId) -> Result<(), Error> {
+        let other = self.pick(&Vec::from_iter(scene.geometries()));
+        let instances = match self.below(3) {
+            0 => scene.geometry_instances(other)?.cloned(),
+            1 => Instances::new(self.bounds(), self.some(Self::matrix)).ok(),
+            _ => None,
+        };
+        scene.set_geometry_instances(id, instances)
     }
 
     fn forest(&mut self, scene: &mut Scene) -> Vec<NodeId> {

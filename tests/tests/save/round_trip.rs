@@ -9,7 +9,7 @@ use pleach::{Affine, Quat, Scene};
 use serde_json::{Value, json};
 
 use crate::support::{all_nodes, assert_same, load, one_node, save, save_as};
-use crate::{format, random};
+use crate::{format, random, surfaces};
 
 fn assert_survives(scene: &mut Scene, name: &str) {
     for (format, ending) in [(Format::Gltf, "gltf"), (Format::Glb, "glb")] {
@@ -37,8 +37,9 @@ fn random_scenes_come_back_bit_for_bit() {
 fn random_scenes_use_every_property_of_the_fixture() {
     let saves = (0..100).map(|seed| String::from_utf8(save(&random::scene(seed))).unwrap());
     let all: String = saves.collect();
-    let keys = format::FIXTURE
-        .split("\":")
+    let keys = [format::FIXTURE, surfaces::FIXTURE]
+        .into_iter()
+        .flat_map(|fixture| fixture.split("\":"))
         .filter_map(|part| Some(part.rsplit_once('"')?.1));
     for key in keys.filter(|key| !key.starts_with("my")) {
         assert!(all.contains(&format!("\"{key}\":")), "{key}");

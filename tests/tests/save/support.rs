@@ -83,6 +83,18 @@ macro_rules! facts {
     };
 }
 
+/// What triangles, lines and points all have.
+macro_rules! common_parts {
+    ($all:expr) => {
+        (
+            $all.vertices(),
+            Vec::from_iter((0..).map_while(|index| $all.primitive(index))),
+            $all.weights()
+                .map(|all| Vec::from_iter((0..).map_while(|index| all.influences(index)))),
+        )
+    };
+}
+
 fn facts_of(node: NodeRef<'_>) -> Vec<String> {
     let scene = node.scene();
     let id = |node| scene.node(node).ok().map(|node| node.stable_id());
@@ -145,9 +157,15 @@ fn facts_of_whole(scene: &Scene) -> Vec<String> {
     ];
     for id in scene.geometries() {
         let triangles = scene.geometry_triangles(id).unwrap();
+        let lines = scene.geometry_lines(id).unwrap();
+        let points = scene.geometry_points(id).unwrap();
+        let instances = scene.geometry_instances(id).unwrap();
         facts.extend(facts![
             scene.geometry_shape(id),
-            triangles.map(|all| (all.vertices(), all.indices())),
+            triangles.map(|all| (all.indices(), common_parts!(all))),
+            lines.map(|all| (all.indices(), common_parts!(all))),
+            points.map(|all| common_parts!(all)),
+            instances.map(|all| (all.mesh_bounds(), all.matrices())),
             scene.geometry_alpha_mask(id),
         ]);
     }

@@ -202,6 +202,9 @@ fn short_inputs_reach_every_query_and_pick() {
     assert_common(&ORDINARY, |run| run.render.pick_misses);
     assert_common(&ORDINARY, |run| run.render.triangles);
     assert_common(&ORDINARY, |run| run.render.back_faces);
+    // These take several rare steps in a row, so they are mostly left to longer programs.
+    assert!(ORDINARY.iter().any(|run| run.render.instances > 0));
+    assert!(ORDINARY.iter().any(|run| run.render.poses > 0));
 }
 
 #[test]
