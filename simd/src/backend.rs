@@ -4,9 +4,9 @@ use crate::kernels::{
     boxes, frustum, local, nearest, packed, regions, skin, whole, winding, world,
 };
 use crate::{
-    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, LANES, Local,
-    LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, ParentRow, Plane, PoseAhead, RowMask,
-    SizeTest, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
+    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, Local, LocalMatrices,
+    Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow, Plane, PoseAhead, RowMask,
+    SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -196,7 +196,7 @@ entry_points! {
     fn regions::large_enough(test: &SizeTest, boxes: &[BoxBlock], rows: RowMask) -> RowMask;
 
     /// Poses up to a column of joints. Writes each joint's world matrix times its inverse bind
-    /// matrix to `palette`, and its bind-pose box, transformed by that product, to `boxes`.
+    /// matrix to both parts of `palette`, and its bind-pose box, transformed by that product, to `boxes`.
     ///
     /// `unboxed` is a fallback box, and the joints that use it in place of their own. Returns the
     /// rows whose boxes came out finite.
@@ -204,14 +204,14 @@ entry_points! {
         worlds: &Column<&Matrix>,
         binds: &[BindBlock],
         unboxed: (&Bounds, RowMask),
-        palette: &mut [[Matrix; LANES]],
+        palette: (&mut [PaletteBlock], &mut StreamedPalette<'_>),
         boxes: &mut BoxColumn,
         ahead: &mut PoseAhead,
     ) -> RowMask;
 
     /// As [`Kernels::pose_joints`], for a palette that has been posed already.
     fn skin::joint_boxes(
-        palette: &[[Matrix; LANES]],
+        palette: &[PaletteBlock],
         binds: &[BindBlock],
         unboxed: (&Bounds, RowMask),
         boxes: &mut BoxColumn,

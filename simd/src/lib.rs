@@ -27,12 +27,12 @@ pub use kernels::frustum::Plane;
 pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes};
 pub use kernels::precise_ray::PreciseRay;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};
-pub use kernels::skin::BindBlock;
+pub use kernels::skin::{BindBlock, PaletteBlock};
 pub use kernels::whole::{KernelScratch, LocalBoxes, Overrides, WholeInput, WholeOutput};
 pub use kernels::winding::Windings;
 pub use mask::{RowMask, Rows};
 pub use prefetch::{Ahead, ColumnsAhead, PoseAhead, prefetch};
-pub use stream::{Streamer, can_stream, stream};
+pub use stream::{StreamedPalette, Streamer, can_stream, stream};
 
 /// The kernels' arithmetic on one row.
 pub mod single {

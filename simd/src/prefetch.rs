@@ -85,24 +85,6 @@ impl Ahead {
         Self { next, end }
     }
 
-    /// The first half of the memory, and the second.
-    #[inline(always)]
-    pub fn halves(self) -> [Self; 2] {
-        let middle = self
-            .next
-            .wrapping_add(self.end.addr().saturating_sub(self.next.addr()) / 2);
-        [
-            Self {
-                end: middle,
-                ..self
-            },
-            Self {
-                next: middle,
-                ..self
-            },
-        ]
-    }
-
     /// The same memory without its first `lines` cache lines.
     #[inline(always)]
     pub(crate) fn skip(self, lines: usize) -> Self {
@@ -176,14 +158,14 @@ impl ColumnsAhead {
 pub struct PoseAhead {
     /// The next skin's palette, which will be overwritten.
     pub palette: Ahead,
-    /// The world matrices of a later skin's joints, in two halves. A caller with work of its own may take one.
-    pub joint_matrices: [Ahead; 2],
+    /// The world matrices of a later skin's joints.
+    pub joint_matrices: Ahead,
 }
 
 impl PoseAhead {
     /// Nothing to prefetch.
     pub const NONE: Self = Self {
         palette: Ahead::NONE,
-        joint_matrices: [Ahead::NONE; 2],
+        joint_matrices: Ahead::NONE,
     };
 }

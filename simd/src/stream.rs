@@ -5,10 +5,10 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_mut, cast_ref};
 
-use crate::prefetch::LINE;
-use crate::{Ahead, Kernels};
+use crate::lanes::Lanes;
+use crate::{Kernels, LANES, PaletteBlock};
 
 /// The size and the alignment of one streamed store.
 const CHUNK: usize = 16;
@@ -48,7 +48,7 @@ pub unsafe fn stream<T: Pod>(to: *mut T, value: T) {
     };
 }
 
-/// Copies slices past the cache, safely: it keeps each target borrowed until it has fenced.
+/// Fills palettes past the cache, safely: it keeps each target borrowed until it has fenced.
 #[derive(Debug)]
 pub struct Streamer<'a> {
     /// Invariant in `'a`, and neither `Send` nor `Sync`, since a fence covers only its own thread.
@@ -64,19 +64,50 @@ impl<'a> Streamer<'a> {
         })
     }
 
-    /// Copies `from` to the start of `to`, with ordinary stores if `to` cannot be streamed.
-    /// Meanwhile it prefetches `ahead`, half as fast as it writes.
+    /// Starts to fill a palette, from its first block on.
     #[inline(always)]
-    pub fn copy<T: Pod>(&self, from: &[T], to: &'a mut [T], mut ahead: Ahead) {
-        let to = &mut to[..from.len()];
-        if !can_stream(to.as_ptr()) {
-            return to.copy_from_slice(from);
+    pub fn fill(&self, palette: &'a mut [PaletteBlock]) -> StreamedPalette<'_> {
+        StreamedPalette {
+            rest: palette,
+            one_thread: PhantomData,
         }
-        for (&value, place) in from.iter().zip(to) {
-            ahead.step(size_of::<T>().div_ceil(2 * LINE));
-            // SAFETY: `can_stream` holds for every element. `to` stays borrowed for `'a`, which outlasts
-            // the scope, and the streamer fences on this thread as that ends.
-            unsafe { stream(place, value) };
+    }
+}
+
+/// A palette that is being filled past the cache. The default has no room, and ignores what it is given.
+///
+/// Such stores drain slowly, and a long burst of them stalls the processor. So a kernel pushes each
+/// block as it makes it, and the stores drain while it makes the next.
+#[derive(Debug, Default)]
+pub struct StreamedPalette<'s> {
+    /// The blocks that have yet to be written.
+    rest: &'s mut [PaletteBlock],
+    /// Keeps it on the thread that will fence.
+    one_thread: PhantomData<*const ()>,
+}
+
+impl StreamedPalette<'_> {
+    /// Writes the next block, if there is room.
+    #[inline(always)]
+    pub(crate) fn push<L: Lanes>(&mut self, block: &PaletteBlock) {
+        type Vectors = [[f32; LANES]; size_of::<PaletteBlock>() / size_of::<[f32; LANES]>()];
+        let Some(place) = self.rest.split_off_first_mut() else {
+            return;
+        };
+        let (from, to): (&Vectors, &mut Vectors) = (cast_ref(block), cast_mut(place));
+        for (vector, place) in from.iter().zip(to) {
+            // SAFETY: a block is aligned for vectors. Only `Streamer::fill` gives a palette room, and its
+            // blocks stay borrowed beyond the streamer's scope, which ends with a fence on this thread.
+            unsafe { L::load(vector).stream(place) };
+        }
+    }
+
+    /// Writes the blocks that no kernel has pushed, from the end of the whole palette.
+    #[inline(always)]
+    pub fn finish(self, palette: &[PaletteBlock]) {
+        if !self.rest.is_empty() {
+            self.rest
+                .copy_from_slice(&palette[palette.len() - self.rest.len()..]);
         }
     }
 }

@@ -33,7 +33,7 @@ pub(crate) use self::side_table::SideTable;
 use self::side_table::side_tables;
 pub use self::skin::{Joint, Skin};
 pub(crate) use self::skin::{JointBounds, JointMasks};
-pub(crate) use self::skins::{Palette, PaletteId, Skins};
+pub(crate) use self::skins::{Mesh as SkinnedMesh, Palette, PaletteId, Skins};
 pub(crate) use self::stable_ids::StableIds;
 #[cfg(feature = "gltf")]
 pub(crate) use self::surface::MOST_WITHOUT_TREE;

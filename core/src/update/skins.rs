@@ -15,14 +15,15 @@
 //!   palette while that is in the cache, and nothing at all if its joints' boxes are the first's.
 //! - **A palette remembers its joints' rows,** until their pages are rearranged.
 //! - **The loop is a pipeline,** which prefetches for the next few palettes.
-//! - **Many palettes are streamed:** each is computed in scratch space, and copied out past the cache.
+//! - **Many palettes are streamed:** each is computed in scratch space, and copied out past the cache
+//!   a block at a time.
 
 use std::mem;
 use std::sync::Arc;
 
 use pleach_simd::{
-    Ahead, BLOCKS, Bounds, BoxColumn, IDENTITY, LANES, Matrix, PoseAhead, ROWS, RowMask, Streamer,
-    prefetch,
+    Ahead, BLOCKS, Bounds, BoxColumn, Column, IDENTITY, LANES, Matrix, PaletteBlock, PoseAhead,
+    ROWS, RowMask, StreamedPalette, Streamer, prefetch,
 };
 
 use super::skin_bounds::PosedMesh;
@@ -30,7 +31,7 @@ use super::{STREAM_THRESHOLD_TASKS, Scope, UpdateParams, Updater};
 use crate::base::lookahead;
 use crate::base::threads::Work;
 use crate::storage::{Location, Storage};
-use crate::tables::{JointMasks, Palette, PaletteId, Skins};
+use crate::tables::{JointMasks, Palette, PaletteId, SkinnedMesh, Skins};
 use crate::{Aabb, Affine, Skin};
 
 /// The longest palette that is streamed, in blocks. Its scratch space is on the stack.
@@ -74,13 +75,15 @@ impl Updater {
             first: 0,
             posed: &mut self.posed,
         };
-        let streams = joints / STREAM_THRESHOLD_TASKS >= params.threads.task_rows;
+        let streams = params.kernels.can_stream()
+            && joints / STREAM_THRESHOLD_TASKS >= params.threads.task_rows;
         params.threads.run(stale, &|stale| {
             let mut poser = Poser {
                 storage,
                 params,
                 streams,
                 boxes: BoxColumn::EMPTY,
+                worlds: [&IDENTITY; ROWS],
             };
             params.kernels.with_instructions(
                 #[inline(always)]
@@ -157,6 +160,16 @@ struct Poser<'a> {
     streams: bool,
     /// Scratch for the boxes of up to a column of joints.
     boxes: BoxColumn,
+    /// Scratch for their world matrices. Those beyond the last joint are left from earlier skins, and
+    /// fill only the padding of a palette.
+    worlds: Column<&'a Matrix>,
+}
+
+/// Where a palette is computed.
+struct Output<'a> {
+    blocks: &'a mut [PaletteBlock],
+    /// The palette itself, if `blocks` is scratch space.
+    copy: StreamedPalette<'a>,
 }
 
 /// A mesh that is being posed.
@@ -219,34 +232,36 @@ impl MeshBox {
 impl Poser<'_> {
     #[inline(always)]
     fn pose_all(&mut self, mut stale: StalePalettes<'_>) {
-        let mut scratch = [[IDENTITY; LANES]; STREAMED_BLOCKS];
+        let mut scratch = [PaletteBlock::IDENTITY; STREAMED_BLOCKS];
         Streamer::scope(
             #[inline(always)]
             |streamer| {
                 while let Some((palette, posed)) = stale.pop() {
-                    let mut ahead = self.prefetch_next(&stale);
+                    let ahead = self.prefetch_next(&stale);
                     // After a partial update, the stored matrix of a joint may be stale.
                     let uses_stored =
                         self.storage.is_clean() && palette.find_joint_rows(self.storage);
-                    let mut blocks = mem::take(&mut palette.blocks);
-                    let staged = scratch.get_mut(..blocks.len()).filter(|_| self.streams);
-                    // The copy takes about as long as the kernel, so it does half of the prefetching.
-                    let later = staged
-                        .is_some()
-                        .then(|| mem::replace(&mut ahead.joint_matrices[1], Ahead::NONE));
-                    self.pose(
-                        palette,
-                        uses_stored,
-                        staged.unwrap_or(&mut blocks),
-                        posed,
-                        ahead,
-                    );
-                    palette.blocks = blocks;
-                    palette.has_moved = false;
-
-                    if let Some(later) = later {
-                        streamer.copy(&scratch[..palette.blocks.len()], &mut palette.blocks, later);
+                    let blocks = &mut palette.blocks[..];
+                    let mut output = match scratch.get_mut(..blocks.len()).filter(|_| self.streams)
+                    {
+                        Some(staged) => Output {
+                            blocks: staged,
+                            copy: streamer.fill(blocks),
+                        },
+                        None => Output {
+                            blocks,
+                            copy: StreamedPalette::default(),
+                        },
+                    };
+                    if mem::take(&mut palette.has_moved) {
+                        palette
+                            .meshes
+                            .iter_mut()
+                            .for_each(|mesh| mesh.is_stale = true);
                     }
+                    let joint_rows = uses_stored.then_some(&palette.joint_rows[..]);
+                    self.pose(&mut palette.meshes, joint_rows, &mut output, posed, ahead);
+                    output.copy.finish(output.blocks);
                 }
             },
         );
@@ -280,30 +295,30 @@ impl Poser<'_> {
             .filter(|_| storage.is_clean())
             .map_or(Ahead::NONE, |at| {
                 let first = &storage.world(at.page()).matrices[at.row()];
-                Ahead::of_many(first, next.blocks.as_flattened().len())
+                Ahead::of_many(first, next.blocks.len() * LANES)
             });
         let written = if self.streams { 0 } else { next.blocks.len() };
         PoseAhead {
             palette: Ahead::of_many(next.blocks.as_ptr(), written),
-            joint_matrices: joint_matrices.halves(),
+            joint_matrices,
         }
     }
 
-    /// Computes a palette into `blocks`, and the boxes of its stale meshes into `posed`. With
-    /// `uses_stored`, the palette has its joints' rows, and their stored matrices are current.
+    /// Computes a palette, and the boxes of its stale meshes into `posed`. It has `joint_rows` if all
+    /// joints are alive, and their stored matrices are current.
     #[inline(always)]
     fn pose(
         &mut self,
-        palette: &mut Palette,
-        uses_stored: bool,
-        blocks: &mut [[Matrix; LANES]],
+        meshes: &mut [SkinnedMesh],
+        joint_rows: Option<&[Location]>,
+        output: &mut Output<'_>,
         posed: &mut [PosedMesh],
         ahead: PoseAhead,
     ) {
         let (storage, local_boxes) = (self.storage, self.params.local_boxes);
         let mut first: Option<(StaleMesh<'_>, Bounds)> = None;
-        for (entry, posed) in palette.meshes.iter_mut().zip(posed) {
-            if !(mem::take(&mut entry.is_stale) || palette.has_moved) {
+        for (entry, posed) in meshes.iter_mut().zip(posed) {
+            if !mem::take(&mut entry.is_stale) {
                 continue;
             }
             let at = storage.location(entry.node);
@@ -313,22 +328,26 @@ impl Poser<'_> {
                 skin: &entry.skin,
                 local,
             };
-            let bounds = match first {
-                None if uses_stored => {
-                    self.palette_and_box(mesh, &palette.joint_rows, blocks, ahead)
-                }
-                None => {
-                    self.palette_from_current(mesh, blocks);
+            let bounds = match (first, joint_rows) {
+                (None, Some(rows)) => self.palette_and_box(mesh, rows, output, ahead),
+                (None, None) => {
+                    self.palette_from_current(mesh, output.blocks);
                     None
                 }
-                Some(_) if !uses_stored => None,
-                Some((first, bounds)) if mesh.has_box_of(first) => Some(bounds),
-                Some(_) => self.box_from(mesh, blocks),
+                (Some(_), None) => None,
+                (Some((first, bounds)), _) if mesh.has_box_of(first) => Some(bounds),
+                (Some(_), _) => self.box_from(mesh, output.blocks),
             };
             let bounds = bounds.unwrap_or_else(|| self.box_from_current(mesh));
-            let first_moving = mesh.skin.binding.first_moving().filter(|_| uses_stored);
+            let first_moving = mesh
+                .skin
+                .binding
+                .first_moving()
+                .filter(|_| joint_rows.is_some());
             let is_mirrored = match first_moving {
-                Some(joint) => Affine::from_rows(blocks.as_flattened()[joint]).mirrors(),
+                Some(joint) => {
+                    Affine::from_rows(PaletteBlock::flatten(output.blocks)[joint]).mirrors()
+                }
                 None => mesh.skin.is_mirrored(storage, at),
             };
             let has_flipped = mem::replace(&mut entry.is_mirrored, is_mirrored) != is_mirrored;
@@ -348,21 +367,21 @@ impl Poser<'_> {
         &mut self,
         mesh: StaleMesh<'_>,
         joint_rows: &[Location],
-        blocks: &mut [[Matrix; LANES]],
+        Output { blocks, copy }: &mut Output<'_>,
         mut ahead: PoseAhead,
     ) -> Option<Bounds> {
         let (kernels, binding) = (self.params.kernels, &mesh.skin.binding);
-        let (mut mesh_box, mut worlds) = (MeshBox::new(mesh), [&IDENTITY; ROWS]);
+        let mut mesh_box = MeshBox::new(mesh);
         let inputs = joint_rows.chunks(ROWS).zip(binding.blocks.chunks(BLOCKS));
         let outputs = blocks.chunks_mut(BLOCKS).zip(&binding.masks);
         for ((rows, binds), (palette, masks)) in inputs.zip(outputs) {
-            self.storage.gather_matrices(rows, &mut worlds);
+            self.storage.gather_matrices(rows, &mut self.worlds);
             let unboxed = (mesh.local, masks.any);
             let finite = kernels.pose_joints(
-                &worlds,
+                &self.worlds,
                 binds,
                 unboxed,
-                palette,
+                (palette, copy),
                 &mut self.boxes,
                 &mut ahead,
             );
@@ -372,7 +391,7 @@ impl Poser<'_> {
     }
 
     /// As [`Poser::palette_and_box`], for a palette that has been computed.
-    fn box_from(&mut self, mesh: StaleMesh<'_>, blocks: &[[Matrix; LANES]]) -> Option<Bounds> {
+    fn box_from(&mut self, mesh: StaleMesh<'_>, blocks: &[PaletteBlock]) -> Option<Bounds> {
         let (mut mesh_box, binding) = (MeshBox::new(mesh), &mesh.skin.binding);
         let columns = blocks.chunks(BLOCKS).zip(binding.blocks.chunks(BLOCKS));
         for ((palette, binds), masks) in columns.zip(&binding.masks) {
@@ -398,9 +417,13 @@ impl Poser<'_> {
     /// Computes a palette with the kernels' bits, more slowly. It handles dead joints, and works even if
     /// the stored matrices are stale.
     #[cold]
-    fn palette_from_current(&self, mesh: StaleMesh<'_>, blocks: &mut [[Matrix; LANES]]) {
+    fn palette_from_current(&self, mesh: StaleMesh<'_>, blocks: &mut [PaletteBlock]) {
         let matrices = mesh.skin.current_palette(self.storage, mesh.at);
-        for (entry, matrix) in blocks.as_flattened_mut().iter_mut().zip(matrices) {
+        for (entry, matrix) in blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.0)
+            .zip(matrices)
+        {
             *entry = matrix.to_rows();
         }
     }

@@ -16,12 +16,18 @@
 //! - **No branch for a joint without a box.** The mesh's box is blended into those lanes.
 //! - **Paced prefetching.** Each block prefetches one block of the next skin's palette and joint
 //!   matrices. `ahead` is borrowed so that a skin of several columns carries on where it stopped.
+//! - **Paced streaming.** A palette that bypasses the cache goes out a block at a time.
+
+use bytemuck::{Pod, Zeroable};
 
 use super::boxes::BoxLanes;
 use super::world::product;
 use crate::lanes::{Lanes, each_lane};
 use crate::prefetch::LINES_PER_MATRIX_BLOCK;
-use crate::{Bounds, BoxBlock, BoxColumn, Column, LANES, Matrix, PoseAhead, RowMask};
+use crate::{
+    Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PoseAhead, RowMask,
+    StreamedPalette,
+};
 
 /// The bind-pose data of [`LANES`] joints.
 #[derive(Clone, Copy, Debug)]
@@ -32,12 +38,28 @@ pub struct BindBlock {
     pub boxes: BoxBlock,
 }
 
+/// The matrices of [`LANES`] joints. They fill whole cache lines, since streaming part of one is slow.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct PaletteBlock(pub [Matrix; LANES]);
+
+impl PaletteBlock {
+    /// The identity for every joint.
+    pub const IDENTITY: Self = Self([IDENTITY; LANES]);
+
+    /// The matrices of some blocks, one after another.
+    #[inline(always)]
+    pub fn flatten(blocks: &[Self]) -> &[Matrix] {
+        bytemuck::cast_slice(blocks)
+    }
+}
+
 #[inline(always)]
 pub(crate) fn pose_joints<L: Lanes>(
     worlds: &Column<&Matrix>,
     binds: &[BindBlock],
     (mesh_box, unboxed): (&Bounds, RowMask),
-    palette: &mut [[Matrix; LANES]],
+    (palette, copy): (&mut [PaletteBlock], &mut StreamedPalette<'_>),
     boxes: &mut BoxColumn,
     ahead: &mut PoseAhead,
 ) -> RowMask {
@@ -45,21 +67,22 @@ pub(crate) fn pose_joints<L: Lanes>(
     let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
     for (block, ((bind, palette), boxes)) in blocks.enumerate() {
         ahead.palette.step(LINES_PER_MATRIX_BLOCK);
-        ahead.joint_matrices[0].step(LINES_PER_MATRIX_BLOCK / 2);
+        ahead.joint_matrices.step(LINES_PER_MATRIX_BLOCK / 2);
         each_lane!(lane => {
-            palette[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
+            palette.0[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
         });
-        ahead.joint_matrices[1].step(LINES_PER_MATRIX_BLOCK / 2);
+        ahead.joint_matrices.step(LINES_PER_MATRIX_BLOCK / 2);
         let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), mesh_box);
-        let lanes = local.transform(palette.each_ref(), boxes);
+        let lanes = local.transform(palette.0.each_ref(), boxes);
         finite |= RowMask::from_lanes(block, lanes);
+        copy.push::<L>(palette);
     }
     finite
 }
 
 #[inline(always)]
 pub(crate) fn joint_boxes<L: Lanes>(
-    palette: &[[Matrix; LANES]],
+    palette: &[PaletteBlock],
     binds: &[BindBlock],
     (mesh_box, unboxed): (&Bounds, RowMask),
     boxes: &mut BoxColumn,
@@ -68,7 +91,7 @@ pub(crate) fn joint_boxes<L: Lanes>(
     let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
     for (block, ((bind, palette), boxes)) in blocks.enumerate() {
         let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), mesh_box);
-        finite |= RowMask::from_lanes(block, local.transform(palette.each_ref(), boxes));
+        finite |= RowMask::from_lanes(block, local.transform(palette.0.each_ref(), boxes));
     }
     finite
 }

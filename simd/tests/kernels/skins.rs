@@ -1,8 +1,8 @@
 use std::array;
 
 use pleach_simd::{
-    Ahead, BLOCKS, BindBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PoseAhead, ROWS, RowMask,
-    single,
+    Ahead, BLOCKS, BindBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PaletteBlock, PoseAhead,
+    ROWS, RowMask, StreamedPalette, Streamer, single,
 };
 
 use crate::samples::{bits, for_each_case};
@@ -24,20 +24,26 @@ fn joints_are_posed_with_the_bits_of_single_rows_and_no_further_than_their_block
         let binds: [BindBlock; BLOCKS] = array::from_fn(bind);
         let blocks = samples.below(BLOCKS + 1);
 
-        let (mut palette, mut boxes) = ([[IDENTITY; LANES]; BLOCKS], BoxColumn::EMPTY);
-        let finite = kernels.pose_joints(
-            &worlds.each_ref(),
-            &binds[..blocks],
-            (&whole, unboxed),
-            &mut palette,
-            &mut boxes,
-            &mut PoseAhead {
-                palette: Ahead::of(&whole),
-                joint_matrices: [Ahead::NONE; 2],
-            },
-        );
+        let (mut palette, mut boxes) = ([PaletteBlock::IDENTITY; BLOCKS], BoxColumn::EMPTY);
+        let mut streamed = palette;
+        let mut pose = |copy: &mut StreamedPalette<'_>| {
+            kernels.pose_joints(
+                &worlds.each_ref(),
+                &binds[..blocks],
+                (&whole, unboxed),
+                (&mut palette, copy),
+                &mut boxes,
+                &mut PoseAhead {
+                    palette: Ahead::of(&whole),
+                    joint_matrices: Ahead::NONE,
+                },
+            )
+        };
+        let target = &mut streamed;
+        let finite = Streamer::scope(|streamer| pose(&mut streamer.fill(target)));
+        assert!(bytemuck::bytes_of(&streamed) == bytemuck::bytes_of(&palette));
 
-        let (posed, untouched) = palette.as_flattened().split_at(blocks * LANES);
+        let (posed, untouched) = PaletteBlock::flatten(&palette).split_at(blocks * LANES);
         assert!(untouched.iter().all(|&matrix| matrix == IDENTITY));
         assert_eq!(
             finite,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pleach_simd::{IDENTITY, LANES, Matrix};
+use pleach_simd::{LANES, PaletteBlock};
 
 use crate::base::memory::heap_bytes;
 use crate::storage::{Location, Storage};
@@ -38,7 +38,7 @@ pub(crate) struct Mesh {
 pub(crate) struct Palette {
     pub(crate) meshes: Vec<Mesh>,
     /// Each joint's world matrix times its inverse bind matrix. The last block is padded.
-    pub(crate) blocks: Box<[[Matrix; LANES]]>,
+    pub(crate) blocks: Box<[PaletteBlock]>,
     /// The row of each joint, which saves posing two look-ups for each. It is empty if a joint is dead or
     /// its page has been rearranged, as of the last update.
     pub(crate) joint_rows: Vec<Location>,
@@ -53,7 +53,7 @@ impl Palette {
     pub(super) fn blank(range: Range<u32>) -> Self {
         Self {
             meshes: Vec::with_capacity(1),
-            blocks: vec![[IDENTITY; LANES]; range.len().div_ceil(LANES)].into(),
+            blocks: vec![PaletteBlock::IDENTITY; range.len().div_ceil(LANES)].into(),
             joint_rows: Vec::with_capacity(range.len()),
             range,
             has_moved: false,
@@ -77,7 +77,7 @@ impl Palette {
     /// The matrices as of the last update.
     #[inline]
     pub(crate) fn matrices(&self) -> &[Affine] {
-        bytemuck::cast_slice(&self.blocks.as_flattened()[..self.range.len()])
+        bytemuck::cast_slice(&PaletteBlock::flatten(&self.blocks)[..self.range.len()])
     }
 
     /// Leaves out the bindings of the skins, which may be shared.
