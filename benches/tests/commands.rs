@@ -105,7 +105,12 @@ fn features_pass_their_checks_on_every_scene() {
         &views,
         &["list-one-clip", "list-clip-gone", "list-one-layer"],
         &["list-few-blended", "list-few-occluded", "write-one-name"],
-        &["bounds-after-edit", "hide-shuffled", "hide-in-order"],
+        &[
+            "bounds-after-edit",
+            "hide-shuffled",
+            "hide-batch",
+            "hide-in-order",
+        ],
         &["feed"; 5],
         &["pick"],
         &upkeep,

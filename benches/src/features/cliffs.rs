@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
-use pleach::{DrawBuffer, FeedCursor, NodeId, NodeMut, View};
+use pleach::{DrawBuffer, FeedCursor, NodeId, NodeMut, Scene, View};
 use rand::seq::SliceRandom;
 
 use super::bench::Bench;
@@ -24,9 +24,10 @@ pub(super) fn small_uses(bench: &Bench<'_>) -> Result<()> {
     writes_after_a_name(bench, &mut stages)?;
     bounds_after_an_edit(bench, &mut stages)?;
     let mut leaves = random_leaves(&stages[0], bench.plan.nodes / 4);
-    hiding_leaves(bench, &mut stages, "hide-shuffled", &leaves)?;
+    hiding_leaves(bench, &mut stages, "hide-shuffled", &leaves, hide_singly)?;
+    hiding_leaves(bench, &mut stages, "hide-batch", &leaves, hide_in_batch)?;
     leaves.sort_by_key(|leaf| leaf.gpu_slot());
-    hiding_leaves(bench, &mut stages, "hide-in-order", &leaves)
+    hiding_leaves(bench, &mut stages, "hide-in-order", &leaves, hide_singly)
 }
 
 /// Up to `count` leaves, in random order. Scenes that are built alike have the same handles.
@@ -132,27 +133,45 @@ fn bounds_after_an_edit(bench: &Bench<'_>, stages: &mut [Stage; 2]) -> Result<()
     Ok(())
 }
 
+/// Sets a flag of each node to the value beside it.
+type Setter = fn(&mut Scene, &[(NodeId, bool)]);
+
+fn set_shadows(scene: &mut Scene, writes: &[(NodeId, bool)]) {
+    for &(node, casts) in writes {
+        scene.node_mut(node).expect(VALID).set_casts_shadow(casts);
+    }
+}
+
+fn hide_singly(scene: &mut Scene, writes: &[(NodeId, bool)]) {
+    for &(node, visible) in writes {
+        scene.node_mut(node).expect(VALID).set_visible(visible);
+    }
+}
+
+fn hide_in_batch(scene: &mut Scene, writes: &[(NodeId, bool)]) {
+    scene.set_visible_batch(writes).expect(VALID);
+}
+
 fn hiding_leaves(
     bench: &Bench<'_>,
     stages: &mut [Stage; 2],
     label: &str,
     leaves: &[NodeId],
+    hide: Setter,
 ) -> Result<()> {
-    type Setter = fn(&mut NodeMut<'_>, bool);
+    let [on, off] =
+        [true, false].map(|value| Vec::from_iter(leaves.iter().map(|&leaf| (leaf, value))));
     let mut by_slot = leaves.to_vec();
     by_slot.sort_by_key(|leaf| leaf.gpu_slot());
     let [first, second] = stages;
-    let sides: [(_, Setter); 2] = [
-        (first, |node, on| _ = node.set_casts_shadow(on)),
-        (second, |node, on| _ = node.set_visible(on)),
-    ];
+    let sides: [(_, Setter); 2] = [(first, set_shadows), (second, hide)];
     let mut sides = sides.map(|(stage, set)| (stage, set, FeedCursor::new()));
     let [shadows, hiding] = bench.race(&mut sides, |(stage, set, cursor), _| {
-        write_each(stage, leaves, |node| set(node, true));
+        set(&mut stage.pleach.scene, &on);
         stage.pleach.scene.update().feed(cursor);
         let mut is_right = false;
         let time = timed(&mut || {
-            write_each(stage, leaves, |node| set(node, false));
+            set(&mut stage.pleach.scene, &off);
             is_right = stage.pleach.scene.update().feed(cursor).changed() == by_slot;
         });
         ensure!(is_right, "the feed does not give the leaves");

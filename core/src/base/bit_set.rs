@@ -27,6 +27,12 @@ impl BitSet {
     }
 
     #[inline]
+    pub(crate) fn contains(&self, index: usize) -> bool {
+        let word = self.words.get(index / WIDTH);
+        word.is_some_and(|bits| bits.contains(index % WIDTH))
+    }
+
+    #[inline]
     pub(crate) fn insert(&mut self, index: usize) {
         self.insert_word(index / WIDTH, RowMask::only(index % WIDTH));
     }

@@ -10,6 +10,8 @@
 
 /// For the row of a write, which takes a few instructions.
 pub(crate) const WRITE_ROWS: usize = 8;
+/// For the slot of a node that is only sorted by its row, which takes a few too.
+pub(crate) const SORT_SLOTS: usize = 32;
 /// For the rows of a spawn, a despawn or a reparent, which takes a few thousand.
 pub(crate) const EDIT_ROWS: usize = 2;
 /// For the slot that leads to the rows of a spawn, a despawn or a reparent.

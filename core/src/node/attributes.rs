@@ -151,7 +151,8 @@ impl NodeRef<'_> {
 ///
 /// All but [`set_never_culled`](Self::set_never_culled) take effect without an update.
 impl NodeMut<'_> {
-    /// Shows or hides it with its descendants, in time at most linear in their number.
+    /// Shows or hides it with its descendants, in time at most linear in their number. For many
+    /// scattered nodes, [`Scene::set_visible_batch`] is faster.
     pub fn set_visible(&mut self, visible: bool) -> &mut Self {
         self.set_flag(attributes::VISIBLE, visible)
     }
@@ -283,6 +284,9 @@ impl NodeMut<'_> {
 
     #[inline(always)]
     fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
+        self.scene
+            .storage
+            .prefetch_flag_write(self.at, attribute.flag);
         if self.as_ref().flag(attribute) != value {
             let Scene {
                 storage, changes, ..

@@ -1,5 +1,6 @@
 //! Measuring, reserving and freeing memory.
 
+use super::visibility::VisibilityWrites;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::spatial::ScratchPool;
 use crate::storage::Claims;
@@ -24,6 +25,7 @@ impl Scene {
             + self.index.heap_bytes()
             + self.query_scratch.heap_bytes()
             + heap_bytes(&self.undo)
+            + self.visibility_writes.heap_bytes()
             + self.claims.heap_bytes()
     }
 
@@ -60,6 +62,7 @@ impl Scene {
         self.updater = Updater::default();
         self.query_scratch = ScratchPool::default();
         self.undo = Vec::new();
+        self.visibility_writes = VisibilityWrites::default();
         self.claims = Claims::default();
     }
 
@@ -69,6 +72,7 @@ impl Scene {
         release_excess(&mut self.undo, self.storage.len());
         self.updater.fit_to(&self.storage);
         self.query_scratch.fit_to(&self.storage);
+        self.visibility_writes.fit_to(&self.storage);
         self.claims.fit_to(&self.storage);
     }
 }

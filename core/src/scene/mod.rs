@@ -9,6 +9,7 @@ mod hierarchy;
 mod despawn;
 mod geometry;
 mod batch;
+mod visibility;
 mod subtrees;
 mod find;
 mod components;
@@ -38,6 +39,7 @@ pub(crate) use self::import::Arrivals;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 pub use self::subtrees::{SubtreeWriter, Subtrees};
+use self::visibility::VisibilityWrites;
 use crate::base::threads::{JobSystem, Threads};
 use crate::base::tuning::Tuning;
 use crate::base::validate::Validity;
@@ -78,6 +80,8 @@ pub struct Scene {
     query_scratch: ScratchPool,
     /// Scratch space for the undo log of a batch of reparents.
     undo: Vec<Undo>,
+    /// Scratch space for sorting a batch that shows and hides.
+    visibility_writes: VisibilityWrites,
     /// Scratch space for the writers of subtrees.
     claims: Claims,
 }
@@ -185,6 +189,7 @@ impl Scene {
             stage_times: None,
             query_scratch: ScratchPool::default(),
             undo: Vec::new(),
+            visibility_writes: VisibilityWrites::default(),
             claims: Claims::default(),
         };
         scene.run_update();

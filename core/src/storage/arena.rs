@@ -13,7 +13,7 @@ use super::location::SLAB_PAGES;
 use super::page::PageMut;
 use super::slab::SlabColumn;
 use super::world::WorldStore;
-use super::{Flag, Header, Location, NO_DEPTH, Page, PageId};
+use super::{Flags, Header, Location, NO_DEPTH, Page, PageId};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, push_compact, release_excess, try_reserve};
 use crate::types::{Key, Result, Slot};
@@ -116,16 +116,15 @@ impl Arena {
         &mut self.slabs[at.page().slab()].locals[at.page().in_slab()][at.row()]
     }
 
-    /// Gives a row a flag if it lacks it, and takes it away otherwise.
+    /// Gives a row each of some flags that it lacks, and takes the others away.
     #[inline(always)]
-    pub(super) fn toggle_flag(&mut self, at: Location, flag: Flag) {
+    pub(super) fn toggle_flags(&mut self, at: Location, toggled: Flags) {
         let columns = &mut self.slabs[at.page().slab()].flags[at.page().in_slab()];
-        let is_in_use = columns.toggle(at.row(), flag);
+        let in_use = columns.toggle(at.row(), toggled);
+        // The header is written once for all flags. Reading back a narrow store would stall the processor.
         let flags = &mut self[at.page()].flags;
-        *flags -= flag.into();
-        if is_in_use {
-            *flags |= flag.into();
-        }
+        *flags -= toggled;
+        *flags |= in_use;
     }
 
     /// Whether a row of the page may have an explicit matrix or an f64 position.

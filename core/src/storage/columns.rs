@@ -124,12 +124,15 @@ impl FlagColumns {
         self.0[flag as usize]
     }
 
-    /// Gives a row a flag or takes it away, and returns whether any row now has it.
+    /// Gives a row each of `flags` or takes it away, and returns those of them that any row now has.
     #[inline(always)]
-    pub(super) fn toggle(&mut self, row: usize, flag: Flag) -> bool {
-        let rows = &mut self.0[flag as usize];
-        rows.0 ^= RowMask::only(row).0;
-        !rows.is_empty()
+    pub(super) fn toggle(&mut self, row: usize, flags: Flags) -> Flags {
+        let mut in_use = Flags::NONE;
+        for index in flags.indexes() {
+            self.0[index].0 ^= RowMask::only(row).0;
+            in_use.0 |= u16::from(!self.0[index].is_empty()) << index;
+        }
+        in_use
     }
 
     /// Those of `flags` that a row has.

@@ -1,7 +1,7 @@
 //! Writes flags, and keeps the flags that descendants inherit current. Inherited flags are written
 //! over the subtree at once, and do not wait for an update.
 
-use pleach_simd::{RowMask, rows_no_deeper};
+use pleach_simd::{RowMask, prefetch, rows_no_deeper};
 
 use super::{Flag, Flags, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
@@ -30,8 +30,7 @@ impl Storage {
     /// It takes time linear in the pages that change. It calls `changed` with the node's row, and
     /// with the rows that it shows or hides.
     ///
-    /// Scattered writes are limited by cache misses. So a leaf reads only its own page, in few enough
-    /// instructions for the misses of consecutive calls to overlap.
+    /// Scattered writes are limited by cache misses, so a leaf reads only its own page.
     #[inline(always)]
     pub(crate) fn set_flag(
         &mut self,
@@ -40,6 +39,7 @@ impl Storage {
         present: bool,
         mut changed: impl FnMut(&mut Self, PageRows),
     ) {
+        let mut toggled = Flags::of(flag);
         if let Some(in_tree) = flag.in_tree() {
             // A node without the flag has the inherited form just if its parent has.
             let is_inherited = match present {
@@ -47,14 +47,33 @@ impl Storage {
                 false => self.has_flag(self.parent_row(at), in_tree),
             };
             if !is_inherited {
-                if self.first_child(at).is_some() {
+                if !self.is_plainly_leaf(at) {
                     self.pass_down(at, flag, present, &mut changed);
                 }
-                self.pages.toggle_flag(at, in_tree);
+                toggled = toggled.with(in_tree);
             }
         }
-        self.pages.toggle_flag(at, flag);
+        self.pages.toggle_flags(at, toggled);
         changed(self, PageRows::only(at));
+    }
+
+    /// Starts to load what [`Storage::set_flag`] reads for a leaf, so that the misses overlap.
+    #[inline(always)]
+    pub(crate) fn prefetch_flag_write(&self, at: Location, flag: Flag) {
+        let page = self.page(at.page());
+        page.flag_columns.prefetch(flag);
+        if flag.in_tree().is_some() {
+            prefetch(&page.depths[at.row()]);
+        }
+    }
+
+    /// Whether the very next row shows that a node has no children, as it does for most that have none.
+    #[inline(always)]
+    fn is_plainly_leaf(&self, at: Location) -> bool {
+        let depths = self.page(at.page()).depths;
+        depths
+            .get(at.row() + 1)
+            .is_some_and(|&next| next <= depths[at.row()])
     }
 
     /// Sets or clears the inherited form of `flag` below a node.

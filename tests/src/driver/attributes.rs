@@ -113,6 +113,20 @@ impl Subject {
                 self.set_attribute(id, &mut dice);
             }
         }
+        if dice.one_in(4) {
+            self.set_visible_batch(count / 16, dice.seed());
+        }
+    }
+
+    fn set_visible_batch(&mut self, count: u8, seed: Seed) {
+        let writes = self.batch(count, seed, |id, dice| (id, !dice.one_in(3)));
+        let expected = self.model.alive(writes.iter().map(|write| write.0));
+        for &(id, visible) in writes.iter().filter(|_| expected.is_ok()) {
+            self.model
+                .edit(id, |node| node.state.visible = visible)
+                .unwrap();
+        }
+        self.expect_same(|scene| scene.set_visible_batch(&writes), expected);
     }
 
     pub(super) fn apply_layers(&mut self, id: NodeId, seed: Seed) {

@@ -88,6 +88,20 @@ fn sorted_draw_lists_of_many_views_with_clips_and_occlusion_allocate_nothing() {
 }
 
 #[test]
+fn batches_that_show_and_hide_allocate_nothing() {
+    assert_steady(
+        |_, _| {},
+        |scene, nodes, number| {
+            // Each frame reaches rows that no earlier one has.
+            let node = |step: usize| nodes[step * 97 % nodes.len()];
+            let writes = [(node(number), true), (node(number + 1), false)];
+            scene.set_visible_batch(&writes).unwrap();
+            scene.update();
+        },
+    );
+}
+
+#[test]
 fn uploads_of_records_and_palettes_allocate_nothing() {
     let (mut cursor, mut lagging) = (FeedCursor::drawable(), FeedCursor::new());
     let (mut matrices, mut indexes) = (vec![Affine::IDENTITY; NODES], vec![0; NODES]);

@@ -1,6 +1,8 @@
 //! The flags and masks of drawing and collision, and how culls and queries honour them.
 
-use pleach::{Affine, Authority, Collision, Filter, Layers, NodeId, NodeRef, Scene};
+use pleach::{
+    Affine, Authority, Collision, Error, FeedCursor, Filter, Layers, NodeId, NodeRef, Scene,
+};
 use pleach_tests::Camera;
 
 use crate::probes::*;
@@ -249,5 +251,33 @@ fn a_filter_honours_collision_masks_and_flags() -> Outcome {
     );
     assert_eq!(taken_by(&mut scene, probing(2, 12)), [foe, sensor]);
     assert_eq!(taken_by(&mut scene, probing(1, u32::MAX)), [plain]);
+    Ok(())
+}
+
+#[test]
+fn a_batch_shows_and_hides_by_each_nodes_last_value() -> Outcome {
+    let (mut scene, [top, middle, low, leaf]) = in_view();
+    let mut cursor = FeedCursor::new();
+    scene.update().feed(&mut cursor);
+
+    scene.set_visible_batch(&[(low, true), (top, false), (low, false), (top, true)])?;
+    assert_eq!(drawn(&mut scene, 1), [top, middle]);
+    assert_eq!(scene.update().feed(&mut cursor).changed(), [low, leaf]);
+
+    scene.set_visible_batch(&[(low, true), (middle, false)])?;
+    assert_eq!(drawn(&mut scene, 1), [top]);
+    scene.set_visible_batch(&[(middle, true)])?;
+    assert_eq!(drawn(&mut scene, 1), [top, middle, low, leaf]);
+    Ok(())
+}
+
+#[test]
+fn a_batch_with_a_dead_node_hides_nothing_then_or_later() -> Outcome {
+    let (mut scene, [top, middle, dead]) = in_view();
+    scene.despawn(dead)?;
+    let refusal = scene.set_visible_batch(&[(top, false), (dead, false), (middle, false)]);
+    assert_eq!(refusal, Err(Error::DeadNode(dead)));
+    scene.set_visible_batch(&[])?;
+    assert_eq!(drawn(&mut scene, 1), [top, middle]);
     Ok(())
 }
