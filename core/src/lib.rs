@@ -32,6 +32,7 @@
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
 //! | Keep GPU buffers current | [`Frame::upload`], [`GpuRecord`] |
 //! | Cast rays and find overlaps | [`Frame::pick`], [`Frame::query_box`], [`Filter`] |
+//! | Find clashes, and select by a rectangle | [`Frame::query_pairs`], [`Frame::query_clashes`], [`Frame::select`] |
 //! | Work far from the origin | [`Scene::set_origin`] |
 //!
 //! # Costs and errors
@@ -83,12 +84,12 @@ pub use crate::changes::{Added, HierarchyChange, Removed};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
-    ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame,
-    GpuBounds, GpuRecord, GpuSkin, GpuState, Neighbor, Overlap, Patch, PickHit, PreviousMatrix,
-    Probe, RayHit, SCATTER_WGSL, SurfaceHit, Upload,
+    Clash, ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor,
+    Frame, GpuBounds, GpuRecord, GpuSkin, GpuState, Neighbor, Overlap, PairQuery, Pairs, Patch,
+    PickHit, PreviousMatrix, Probe, RayHit, SCATTER_WGSL, SurfaceHit, Upload,
 };
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
-pub use crate::spatial::{Depth, Filter, Indexing, Ray, View};
+pub use crate::spatial::{Depth, Filter, Indexing, Marquee, Ray, View};
 pub use crate::tables::{
     AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Lines, ListenerId, NodeMap,
     Points, Shape, Skin, Tick, Triangles, VertexWeights,

@@ -1,12 +1,13 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
 use crate::kernels::{
-    boxes, frustum, local, nearest, packed, regions, skin, whole, winding, world,
+    batch, boxes, frustum, local, nearest, packed, regions, skin, whole, winding, world,
 };
 use crate::{
-    Ahead, BindBlock, Bounds, BoxBlock, BoxColumn, Column, KernelScratch, Local, LocalMatrices,
-    Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow, Plane, PoseAhead, RowMask,
-    SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
+    Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
+    KeyedBoxes, Local, LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow,
+    Plane, PoseAhead, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
+    WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -185,6 +186,10 @@ entry_points! {
 
     /// Those of `rows` whose boxes touch `region`, and those inside it.
     fn regions::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// The rows of `others` that touch a box of `batch` with a lesser key. For each, it writes the rows of all
+    /// such boxes to `matches`.
+    fn batch::match_batch(batch: &BoxBatch, others: KeyedBoxes<'_>, matches: &mut [RowMask; BATCH_ROWS]) -> RowMask;
 
     /// Those of `rows` whose boxes touch a sphere, and those inside it.
     fn regions::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;

@@ -22,6 +22,7 @@ pub use columns::{
     BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
     ParentRow, ROWS,
 };
+pub use kernels::batch::{BATCH_ROWS, BoxBatch, KeyedBoxes};
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
 pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes};

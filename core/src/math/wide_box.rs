@@ -2,7 +2,9 @@
 
 use std::array::from_fn;
 
-use super::{Aabb, Precise, WideAffine, add_scaled, difference, round_up, widen};
+use pleach_simd::Bounds;
+
+use super::{Aabb, Precise, WideAffine, add_scaled, difference, dot, round_up, widen};
 
 /// An [`Aabb`] in f64.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +47,16 @@ impl WideBox {
         }
     }
 
+    /// The square of the least distance between a point of this box and one of `other`.
+    #[inline]
+    pub(crate) fn squared_gap(&self, other: &Self) -> f64 {
+        let gaps = from_fn(|axis| {
+            let gap = (self.min[axis] - other.max[axis]).max(other.min[axis] - self.max[axis]);
+            gap.max(0.0)
+        });
+        dot(gaps, gaps)
+    }
+
     /// Its largest coordinate in magnitude.
     pub(crate) fn magnitude(&self) -> f64 {
         let reaches = (0..3).map(|axis| self.max[axis].max(-self.min[axis]));
@@ -66,6 +78,16 @@ impl From<Aabb> for WideBox {
         Self {
             min: widen(bounds.min.into()),
             max: widen(bounds.max.into()),
+        }
+    }
+}
+
+impl From<Bounds> for WideBox {
+    #[inline]
+    fn from(Bounds { min, max }: Bounds) -> Self {
+        Self {
+            min: widen(min),
+            max: widen(max),
         }
     }
 }

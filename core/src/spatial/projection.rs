@@ -3,8 +3,8 @@
 use pleach_simd::SizeTest;
 
 use crate::math::{
-    Precise, add_scaled, cofactors, cross, determinant, difference, dot, length, narrow, unit,
-    widen,
+    HalfSpace, Precise, add_scaled, cofactors, cross, determinant, difference, dot, length, narrow,
+    unit, widen,
 };
 use crate::{Aabb, Ray};
 
@@ -148,6 +148,22 @@ impl Projection {
             _ if rate > 0.0 => intersection([x_plane, y_plane, self.near]).map(ray_from),
             _ => None,
         }
+    }
+
+    /// The half-spaces of what lies behind a rectangle in normalised device coordinates, or `None` if a side is
+    /// degenerate. The last is that in front of the eye, which a rectangle without area needs. An orthographic view
+    /// has no eye, and repeats a side.
+    pub(super) fn sides(&self, min: [f64; 2], max: [f64; 2]) -> Option<[HalfSpace; 5]> {
+        let inside = |row: Row| {
+            let offset = row[3] / length(normal(row));
+            let normal = unit(normal(row)).filter(|_| offset.is_finite())?;
+            Some(HalfSpace { normal, offset })
+        };
+        let from = |row, at: f64| inside(combine(row, -at, self.w));
+        let up_to = |row, at: f64| inside(combine(row, -at, self.w).map(|n| -n));
+        let (left, right) = (from(self.x, min[0])?, up_to(self.x, max[0])?);
+        let (bottom, top) = (from(self.y, min[1])?, up_to(self.y, max[1])?);
+        Some([left, right, bottom, top, inside(self.w).unwrap_or(top)])
     }
 
     /// A box's diagonal, seen at the depth of its nearest corner, over the viewport's height.

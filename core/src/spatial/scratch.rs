@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::index::{Found, Lead};
 use super::search::Candidate;
-use super::{MAX_REGIONS, SearchStats, SpecialRows};
+use super::{MAX_REGIONS, SearchStats, SpecialRows, SurfaceScratch};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::TaskState;
@@ -27,6 +27,9 @@ pub(crate) struct SearchScratch {
     pub(crate) nodes: Vec<NodeId>,
     /// The slots whose records are being written.
     pub(crate) slots: Vec<u32>,
+    /// Which of the nodes that a search has found pass an exact test.
+    pub(crate) verdicts: Vec<bool>,
+    pub(crate) surfaces: SurfaceScratch,
 }
 
 /// What one task has found, by region.
@@ -74,6 +77,7 @@ impl ScratchPool {
                 }
             }
             release_excess(&mut scratch.nodes, storage.len());
+            release_excess(&mut scratch.verdicts, storage.len());
             scratch.slots.clear();
             release_excess(&mut scratch.slots, storage.len());
         }
@@ -99,6 +103,8 @@ impl ScratchPool {
                 + special.map(heap_bytes).sum::<usize>()
                 + heap_bytes(&scratch.states)
                 + heap_bytes(&scratch.slots)
+                + heap_bytes(&scratch.verdicts)
+                + scratch.surfaces.heap_bytes()
                 + nodes
         };
         let pool = self.lock();

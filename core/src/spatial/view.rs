@@ -30,6 +30,8 @@ pub struct View {
     planes: Planes,
     /// How many of `planes` belong to the frustum. They come first, and the section planes follow.
     frustum_plane_count: usize,
+    /// Whether the first four of `planes` are the sides of a frustum.
+    has_sides: bool,
     /// The index of the near plane in `planes`, if it is there.
     near: Option<usize>,
     /// `None` for a view that was made from planes alone.
@@ -101,6 +103,7 @@ impl View {
         for (sign, row) in [(1.0, x), (-1.0, x), (1.0, y), (-1.0, y)] {
             view.planes.push(combine(w, sign, row));
         }
+        view.has_sides = view.planes().len() == 4;
         view.near = view.planes.push(near);
         view.planes.push(far);
         view.frustum_plane_count = view.planes().len();
@@ -118,6 +121,7 @@ impl View {
         let unbounded = Self {
             planes: Planes::default(),
             frustum_plane_count: 0,
+            has_sides: false,
             near: None,
             projection: None,
             eye: Eye::Unknown,
@@ -245,9 +249,17 @@ impl View {
         pixel: impl Into<[f32; 2]>,
         viewport: impl Into<[f32; 2]>,
     ) -> Option<Ray> {
-        let [[x, y], [width, height]] = [pixel.into(), viewport.into()].map(|v| v.map(f64::from));
         self.projection?
-            .ray([2.0 * x / width - 1.0, 1.0 - 2.0 * y / height])
+            .ray(from_pixel(pixel.into(), viewport.into()))
+    }
+
+    /// Its matrix, and those of its near and far plane that it has. `None` if it has no matrix, or one so broken
+    /// that the frustum lacks a side.
+    pub(super) fn projection_and_ends(&self) -> Option<(&Projection, &[[f32; 4]])> {
+        let ends = self.planes().get(4..self.frustum_plane_count);
+        self.projection
+            .as_ref()
+            .zip(ends.filter(|_| self.has_sides))
     }
 
     /// How large a world box may look, as a share of the viewport's height: its diagonal, seen at
@@ -266,4 +278,10 @@ impl View {
     pub fn distance_to(&self, point: impl Into<[f32; 3]>) -> f32 {
         self.eye.distance_to(point.into())
     }
+}
+
+/// The normalised device coordinates of a point of a viewport, in pixels from its top left corner.
+pub(super) fn from_pixel(pixel: [f32; 2], viewport: [f32; 2]) -> [f64; 2] {
+    let [[x, y], [width, height]] = [pixel, viewport].map(|pair| pair.map(f64::from));
+    [2.0 * x / width - 1.0, 1.0 - 2.0 * y / height]
 }

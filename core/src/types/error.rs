@@ -139,6 +139,14 @@ pub enum Error {
         /// How many vertices there are.
         vertices: usize,
     },
+    /// A clearance is negative or NaN.
+    InvalidClearance,
+    /// There are more pairs than the query [allows](crate::PairQuery::with_max_pairs).
+    TooManyPairs,
+    /// A corner of a rectangle is not finite, or its viewport's size is not positive and finite.
+    InvalidRectangle,
+    /// The view has no matrix or a broken one, and so has no picture to select from.
+    NoProjection,
 }
 
 /// A quantity that a scene limits.
@@ -253,6 +261,12 @@ impl fmt::Display for Error {
                 f,
                 "vertex {vertex} has too many weights, or one that is negative or not finite"
             ),
+            Self::InvalidClearance => f.write_str("a clearance cannot be negative or NaN"),
+            Self::TooManyPairs => f.write_str("there are more pairs than the query allows"),
+            Self::InvalidRectangle => {
+                f.write_str("a rectangle needs finite corners, and a viewport with a positive size")
+            }
+            Self::NoProjection => f.write_str("the view has no projection matrix, or a broken one"),
             Self::WeightCount { weighted, vertices } => {
                 write!(f, "there are weights for {weighted} vertices of {vertices}")
             }

@@ -1,5 +1,6 @@
 //! The kernels, each generic over its lanes. `backend` documents and exposes them.
 
+pub(crate) mod batch;
 pub(crate) mod boxes;
 pub(crate) mod depth;
 pub(crate) mod frustum;

@@ -8,17 +8,19 @@
 //! should and a few more, and the caller tests those again by their exact boxes.
 //!
 //! [`cluster`] decides what goes together, [`build`] makes a tree of that, and [`search`] goes through one.
-//! [`edit`] keeps one up while its items change.
+//! [`edit`] keeps one up while its items change, and [`batches`] finds the pairs between two sets.
 
 mod cluster;
 mod build;
 mod search;
 mod edit;
+mod batches;
 #[cfg(test)]
 mod tests;
 
 use pleach_simd::{Bounds, BoxBlock, LANES, PACKED_ROWS, PackedBoxes, RowMask};
 
+pub(crate) use self::batches::{Batch, BatchTree, Match, Turn, grow};
 pub(crate) use self::build::{Builder, Layout};
 pub(crate) use self::edit::DynamicTree;
 pub(crate) use self::search::{Contents, Hits, NearestFirst};
