@@ -4,12 +4,13 @@
 //! panics at the first difference. The property tests, the `soak` binary and every fuzz target but
 //! `gltf` are that one call.
 
+pub mod brute_force;
 mod driver;
 mod gltf;
 mod input;
 mod model;
 
-pub use driver::{FirstUse, IndexReach, PartialReach, Reach, RenderReach};
+pub use driver::{CadReach, FirstUse, IndexReach, PartialReach, Reach, RenderReach};
 pub use gltf::exercise_gltf;
 pub use input::camera::{Camera, Lens};
 pub use input::{Checks, Numbers, Program};
@@ -25,6 +26,9 @@ mod manual {
 
     #[doc = include_str!("../../core/README.md")]
     struct PackagedReadme;
+
+    #[doc = include_str!("../../docs/cad.md")]
+    struct Cad;
 
     #[doc = include_str!("../../docs/gltf.md")]
     struct Gltf;

@@ -3,11 +3,12 @@
 
 use std::slice;
 
-use pleach::{Aabb, Filter, Neighbor, NodeId, Ray, View};
+use pleach::{Filter, Neighbor, NodeId, Ray, View};
 
 use super::Reach;
 use super::check_scope::Scope;
 use super::lookout::Net;
+use crate::brute_force::taken;
 use crate::input::Dice;
 use crate::model::matrix::{Bits, length, widen};
 
@@ -33,16 +34,6 @@ impl Scope<'_> {
         assert_eq!(lists, [expected], "the unordered cull of {view:?}");
     }
 
-    /// What a filter takes, wherever it is.
-    fn taken(&self, filter: &Filter) -> Vec<NodeId> {
-        let (everywhere, mut nodes) = (
-            Aabb::new([f32::NEG_INFINITY; 3], [f32::INFINITY; 3]),
-            Vec::new(),
-        );
-        self.frame.query_box(&everywhere, filter, &mut nodes);
-        nodes
-    }
-
     fn check_nearest(&self, net: &Net, dice: &mut Dice) -> usize {
         let target = self.some_box(dice);
         let (mut sphere, count) = (
@@ -58,7 +49,11 @@ impl Scope<'_> {
             let gaps = [0, 1, 2].map(|i| (min[i] - center[i]).max(center[i] - max[i]).max(0.0));
             (length(gaps) as f32, node)
         };
-        let mut expected = Vec::from_iter(self.taken(&net.filter).into_iter().map(with_distance));
+        let mut expected = Vec::from_iter(
+            taken(self.frame, &net.filter)
+                .into_iter()
+                .map(with_distance),
+        );
         expected.retain(|&(distance, _)| distance <= sphere.radius && sphere.center.all_finite());
         expected.sort_by(|a, b| a.partial_cmp(b).unwrap());
         expected.truncate(count);
@@ -88,10 +83,10 @@ impl Scope<'_> {
             self.tree.walk(&[root]),
             filter.clone().exclude_subtree(root),
         );
-        let mut expected = self.taken(filter);
+        let mut expected = taken(self.frame, filter);
         let before = expected.len();
         expected.retain(|node| !subtree.contains(node));
-        assert_eq!(self.taken(&without), expected, "without {root:?}");
+        assert_eq!(taken(self.frame, &without), expected, "without {root:?}");
 
         let [mut all, rest] = [filter, &without].map(|filter| {
             let mut hits = Vec::new();

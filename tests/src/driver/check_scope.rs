@@ -81,6 +81,7 @@ impl<'a> Scope<'a> {
             _ => reach.render.overlaps += self.check_overlaps(&net, dice),
         }
         self.check_derived_queries(&net, dice, reach);
+        self.check_cad_queries(&net, dice, reach);
         let visible = self.check_cull(lookout, reach);
         self.check_unordered_cull(&lookout.view, &visible);
         let is_boxless = !self.frame.scene().tracks_bounds();
@@ -181,7 +182,7 @@ impl<'a> Scope<'a> {
 
 /// `found` has to be those of `answers` that it may be, in their order.
 #[track_caller]
-pub(super) fn assert_lists(found: &[NodeId], answers: &[(NodeId, Answer)], region: &dyn Debug) {
+pub(crate) fn assert_lists(found: &[NodeId], answers: &[(NodeId, Answer)], region: &dyn Debug) {
     let mut rest = found.iter().peekable();
     for (id, answer) in answers {
         let is_listed = rest.next_if_eq(&id).is_some();

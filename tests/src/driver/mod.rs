@@ -2,6 +2,7 @@
 
 mod attributes;
 mod check_bounds;
+mod check_cad;
 mod check_feed;
 mod check_frame;
 mod check_rays;
@@ -36,8 +37,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::input::{Op, Pick, Program, Seed};
 use crate::model::Place;
+pub(crate) use check_scope::assert_lists;
 use components::HookLog;
-pub use reach::{FirstUse, IndexReach, PartialReach, Reach, RenderReach};
+pub use reach::{CadReach, FirstUse, IndexReach, PartialReach, Reach, RenderReach};
 use subject::Subject;
 
 /// More than one thread on any machine, so that updates split.

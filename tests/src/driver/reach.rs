@@ -28,6 +28,8 @@ pub struct Reach {
     pub render: RenderReach,
     /// What the spatial index, and the queries that came with it, met.
     pub index: IndexReach,
+    /// What pairs, clashes and selections met.
+    pub cad: CadReach,
 
     /// Nodes that were updated with a pivot.
     pub pivots: usize,
@@ -77,6 +79,21 @@ pub struct IndexReach {
     pub neighbors: usize,
     /// Nodes that a filter left out with their subtree.
     pub excluded: usize,
+}
+
+/// What pairs, clashes and selections found.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CadReach {
+    /// Pairs of boxes.
+    pub pairs: usize,
+    /// Pairs of surfaces that touch or cross.
+    pub crossings: usize,
+    /// Distances between surfaces that do not.
+    pub gaps: usize,
+    /// Nodes that a rectangle enclosed.
+    pub enclosed: usize,
+    /// Nodes that it touched and did not enclose.
+    pub only_touched: usize,
 }
 
 /// How many partial updates met each situation.

@@ -5,8 +5,8 @@ use std::hint::black_box;
 use allocation_counter::measure;
 use pleach::{
     Aabb, Affine, AlphaMask, DrawBuffer, Error, FeedCursor, Filter, GpuBounds, GpuState, Influence,
-    Instances, Joint, Lines, NodeId, Points, PreviousMatrix, Ray, Scene, Skin, Sphere, Triangles,
-    VertexWeights,
+    Instances, Joint, Lines, Marquee, NodeId, PairQuery, Pairs, Points, PreviousMatrix, Ray, Scene,
+    Skin, Sphere, Triangles, VertexWeights,
 };
 use pleach_tests::Camera;
 
@@ -335,4 +335,48 @@ fn memory_usage_counts_what_rendering_keeps() {
             );
         }
     });
+}
+
+#[test]
+fn pairs_clashes_and_selections_allocate_nothing() {
+    let (mut pairs, mut clashes, mut found) = (Pairs::new(), Vec::new(), Vec::new());
+    assert_steady(
+        |scene, nodes| {
+            let geometry = scene.node(nodes[0]).unwrap().geometry().unwrap();
+            let vertices = [[-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+            let weights = VertexWeights::new([[Influence::new(0, 1.0)]; 3]).unwrap();
+            let triangles = Triangles::new(vertices, vec![[0, 1, 2]; 40]).unwrap();
+            scene
+                .set_geometry_triangles(geometry, triangles.with_weights(weights).ok())
+                .unwrap();
+            add_skins(scene, nodes);
+            for &group in &nodes[..GROUPS] {
+                scene.node_mut(group).unwrap().set_layers(3);
+            }
+        },
+        |scene, nodes, number| {
+            sway(scene, nodes, number);
+            let (frame, groups) = (scene.update(), Filter::new().with_layers(2));
+            let between =
+                PairQuery::between(groups.clone(), groups.clone().exclude_subtree(nodes[3]));
+            for query in [between, PairQuery::within(groups.clone())] {
+                frame
+                    .query_pairs(&query.with_clearance(0.5), &mut pairs)
+                    .unwrap();
+            }
+            frame
+                .query_clashes(pairs.iter().take(50), 0.5, &mut clashes)
+                .unwrap();
+            let marquee = Marquee::new([0.0, -1.0], [1.0, 1.0]).by_triangles();
+            frame
+                .select(
+                    &Camera::new(1.0, 50.0).view(),
+                    &marquee,
+                    &groups,
+                    &mut found,
+                )
+                .unwrap();
+            assert!(!clashes.is_empty() && !found.is_empty());
+        },
+    );
 }

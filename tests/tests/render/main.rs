@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod chains;
+mod clashes;
 mod cliffs;
 mod clips;
 mod culling;
@@ -14,12 +15,14 @@ mod mesh_search;
 mod motion;
 mod oblique;
 mod order;
+mod pairs;
 mod palettes;
 mod picking;
 mod poses;
 mod projections;
 mod queries;
 mod records;
+mod selection;
 mod skins;
 mod stage;
 #[expect(dead_code, reason = "the tests of the scene use the rest")]
@@ -29,3 +32,4 @@ mod surfaces;
 mod upload;
 mod views;
 mod watertight;
+mod workshop;

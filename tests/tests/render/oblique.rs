@@ -10,7 +10,7 @@ use crate::stage::*;
 const WATER: Vec4 = vec4(0.0, 1.0, 0.0, -1.0);
 
 /// A projection with its near plane replaced by `plane`, in the camera's space.
-fn with_near_plane(projection: Mat4, plane: Vec4, depth: Depth) -> Mat4 {
+pub(crate) fn with_near_plane(projection: Mat4, plane: Vec4, depth: Depth) -> Mat4 {
     // A small factor keeps the far plane, which tilts too, out of the way.
     let (near, mut rows) = (plane / 32.0, projection.transpose());
     rows.z_axis = match depth {

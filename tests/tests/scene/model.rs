@@ -217,6 +217,15 @@ fn short_inputs_reach_every_state_of_the_index() {
 }
 
 #[test]
+fn short_inputs_reach_pairs_clashes_and_selections() {
+    assert_common(&ORDINARY, |run| run.cad.pairs);
+    assert_common(&ORDINARY, |run| run.cad.crossings);
+    assert_common(&ORDINARY, |run| run.cad.gaps);
+    assert_common(&ORDINARY, |run| run.cad.enclosed);
+    assert_common(&ORDINARY, |run| run.cad.only_touched);
+}
+
+#[test]
 fn short_inputs_reach_skins_and_large_worlds() {
     assert_common(&ORDINARY, |run| run.render.detached_joints);
     assert_common(&ORDINARY, |run| run.render.dead_joints);
