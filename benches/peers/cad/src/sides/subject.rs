@@ -6,7 +6,9 @@ use std::slice;
 
 use anyhow::Result;
 use glam::{Affine3A, Mat4};
-use pleach::{Aabb, Depth, Filter, Frame, GeometryId, Indexing, NodeId, Ray, Scene, View};
+use pleach::{
+    Aabb, Depth, Filter, Frame, GeometryId, Indexing, NodeId, PairQuery, Pairs, Ray, Scene, View,
+};
 use pleach_benches::Camera;
 
 use super::{Instance, Order, Side, World};
@@ -27,6 +29,7 @@ pub(crate) struct Subject {
     filter: Filter,
     /// One list, in the form that a cull of several views fills.
     found: Vec<Vec<NodeId>>,
+    pairs: Pairs,
 }
 
 impl Subject {
@@ -45,6 +48,7 @@ impl Subject {
             parts: Vec::new(),
             filter: Filter::new(),
             found: vec![Vec::new()],
+            pairs: Pairs::new(),
             scene,
             indexing,
             root,
@@ -158,9 +162,17 @@ impl Side for Subject {
         self.found[0].iter().map(|&node| self.part(node)).collect()
     }
 
-    fn find_pairs(&mut self) {}
+    fn find_pairs(&mut self) {
+        let query = PairQuery::within(self.filter.clone());
+        let outcome = frame(&self.scene).query_pairs(&query, &mut self.pairs);
+        outcome.expect(VALID);
+    }
 
-    fn visit_pairs(&self, _visit: &mut dyn FnMut([u32; 2])) {}
+    fn visit_pairs(&self, visit: &mut dyn FnMut([u32; 2])) {
+        for pair in self.pairs.iter() {
+            visit(pair.map(|node| self.part(node)));
+        }
+    }
 
     fn drop_tree(&mut self) {
         self.scene.set_indexing(Indexing::Never);
