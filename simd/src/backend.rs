@@ -1,12 +1,13 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
 use crate::kernels::{
-    batch, boxes, frustum, local, nearest, packed, regions, skin, whole, winding, world,
+    batch, boxes, frustum, local, nearest, packed, precise_ray, regions, skin, whole, winding,
+    world,
 };
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
     KeyedBoxes, Local, LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow,
-    Plane, PoseAhead, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
+    Plane, PoseAhead, PreciseRay, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
     WholeOutput, Windings,
 };
 
@@ -224,6 +225,10 @@ entry_points! {
 
     /// Tells which of `rows` have a matrix that mirrors.
     fn winding::windings(worlds: &Column<Matrix>, rows: RowMask) -> Windings;
+
+    /// Those of `rows` whose boxes `ray` hits, faces included, erring towards a hit. Writes the
+    /// distance at which it enters each, shortened a little. It tests every block of `boxes`.
+    fn precise_ray::hit_by_precise_ray(ray: &PreciseRay, boxes: &[BoxBlock], rows: RowMask, distances: &mut Column<f32>) -> RowMask;
 
     /// Those of `rows` whose boxes `ray` hits, faces included. Writes the distance at which the ray
     /// enters each of those boxes, which is `ray.near` if it is already inside the box there.

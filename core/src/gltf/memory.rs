@@ -112,7 +112,7 @@ pub(super) mod cost {
     /// An element's share of what bounds a skinned mesh in any pose.
     pub(crate) const WEIGHTED_ELEMENT: usize = 3;
     /// An element or an instance, while its tree is built.
-    pub(crate) const TREE_ITEM: usize = 28;
+    pub(crate) const TREE_ITEM: usize = 32;
     /// An entry in a hash table or in the list of notes, with its share of their spare room.
     pub(crate) const ENTRY: usize = 192;
     /// A skin's binding or a node's palette, each of which holds at least eight joints.
@@ -126,7 +126,7 @@ pub(super) mod cost {
     pub(crate) fn tree(items: usize) -> usize {
         match items {
             ..=crate::tables::MOST_WITHOUT_TREE => 0,
-            _ => items.saturating_mul(13).saturating_add(1024),
+            _ => items.saturating_mul(17).saturating_add(1024),
         }
     }
 }

@@ -17,8 +17,8 @@ pub use bounds::{Aabb, Sphere};
 pub(crate) use convex::{Convex, HalfSpace};
 pub(crate) use exact::exact_determinant;
 pub(crate) use precise::{
-    Precise, WideAffine, add_scaled, cofactors, cross, determinant, difference, dot, length,
-    narrow, round_up, unit, widen,
+    Precise, WideAffine, add_scaled, cofactors, cross, determinant, difference, dot, dot_each,
+    length, narrow, round_up, unit, widen,
 };
 pub(crate) use rotation::Aim;
 pub use rotation::{Euler, Quat};

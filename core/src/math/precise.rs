@@ -10,19 +10,27 @@ use super::Affine;
 /// A vector in f64.
 pub(crate) type Precise = [f64; 3];
 
-pub(crate) fn widen(vector: [f32; 3]) -> Precise {
-    vector.map(f64::from)
+#[inline]
+pub(crate) fn widen([x, y, z]: [f32; 3]) -> Precise {
+    [x.into(), y.into(), z.into()]
 }
 
+#[inline]
 pub(crate) fn narrow(vector: Precise) -> Vec3 {
     vector.map(|n| n as f32).into()
 }
 
 /// `a + factor * b`.
+#[inline]
 pub(crate) fn add_scaled(a: Precise, factor: f64, b: Precise) -> Precise {
-    [0, 1, 2].map(|axis| a[axis] + factor * b[axis])
+    [
+        a[0] + factor * b[0],
+        a[1] + factor * b[1],
+        a[2] + factor * b[2],
+    ]
 }
 
+#[inline]
 pub(crate) fn difference(a: Precise, b: Precise) -> Precise {
     add_scaled(a, -1.0, b)
 }
@@ -37,10 +45,18 @@ pub(crate) fn round_up(number: f64) -> f32 {
     }
 }
 
+#[inline]
 pub(crate) fn dot(a: Precise, b: Precise) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+/// The product of a matrix, given by its rows, and a vector.
+#[inline]
+pub(crate) fn dot_each([x, y, z]: [Precise; 3], vector: Precise) -> Precise {
+    [dot(x, vector), dot(y, vector), dot(z, vector)]
+}
+
+#[inline]
 pub(crate) fn cross(a: Precise, b: Precise) -> Precise {
     [
         a[1] * b[2] - a[2] * b[1],
@@ -51,6 +67,7 @@ pub(crate) fn cross(a: Precise, b: Precise) -> Precise {
 
 /// The rows of the adjugate of the matrix with these columns. Dividing them by the determinant
 /// gives the rows of the inverse.
+#[inline]
 pub(crate) fn cofactors([x, y, z]: [Precise; 3]) -> [Precise; 3] {
     [cross(y, z), cross(z, x), cross(x, y)]
 }
@@ -64,6 +81,7 @@ pub(crate) fn length(vector: Precise) -> f64 {
 }
 
 /// The vector normalised, or `None` if it is zero or not finite.
+#[inline]
 pub(crate) fn unit(vector: Precise) -> Option<Precise> {
     let length = length(vector);
     (length > 0.0 && length.is_finite()).then(|| vector.map(|n| n / length))
@@ -100,9 +118,13 @@ impl WideAffine {
     }
 
     /// The rows of the inverse of the 3x3 part. They are not finite if it is singular.
+    #[inline]
     pub(crate) fn inverse_rows(&self) -> [Precise; 3] {
-        let determinant = determinant(self.axes);
-        cofactors(self.axes).map(|row| row.map(|n| n / determinant))
+        let (mut rows, determinant) = (cofactors(self.axes), determinant(self.axes));
+        rows.as_flattened_mut()
+            .iter_mut()
+            .for_each(|n| *n /= determinant);
+        rows
     }
 
     /// The inverse of [`WideAffine::point`].
@@ -113,8 +135,14 @@ impl WideAffine {
 }
 
 impl From<Affine> for WideAffine {
+    #[inline]
     fn from(matrix: Affine) -> Self {
-        Self::from_rows(matrix.to_rows().map(|row| row.map(f64::from)))
+        let [x, y, z] = matrix.to_rows();
+        let column = |column: usize| widen([x[column], y[column], z[column]]);
+        Self {
+            axes: [column(0), column(1), column(2)],
+            translation: column(3),
+        }
     }
 }
 

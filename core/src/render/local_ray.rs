@@ -5,7 +5,9 @@
 //! on the triangle test decides exactly and the box test errs towards a hit, so no ray slips through
 //! a mesh.
 
-use crate::math::{Precise, WideBox, add_scaled, cross, difference, dot, exact_determinant};
+use crate::math::{
+    Precise, WideBox, add_scaled, cross, difference, dot, dot_each, exact_determinant,
+};
 
 /// A ray in a node's own space. Its direction is scaled so that distances along it are in world
 /// units.
@@ -59,15 +61,19 @@ impl LocalRay {
     pub(super) fn undone(&self, inverse_rows: [Precise; 3], translation: Precise) -> Self {
         let offset = difference(self.origin, translation);
         Self {
-            origin: inverse_rows.map(|row| dot(row, offset)),
-            direction: inverse_rows.map(|row| dot(row, self.direction)),
+            origin: dot_each(inverse_rows, offset),
+            direction: dot_each(inverse_rows, self.direction),
             ..*self
         }
     }
 
     /// Where the ray enters a box, by the slab method, or `None` if it misses.
+    #[inline]
     pub(super) fn enter_box(&self, bounds: &WideBox) -> Option<BoxEntry> {
-        let [min, max] = [bounds.min, bounds.max].map(|corner| difference(corner, self.origin));
+        let (min, max) = (
+            difference(bounds.min, self.origin),
+            difference(bounds.max, self.origin),
+        );
         let (mut distance, mut normal, mut leave) = (f64::NEG_INFINITY, [0.0; 3], self.far);
         for (axis, rate) in self.direction.into_iter().enumerate() {
             if rate == 0.0 {
@@ -90,9 +96,10 @@ impl LocalRay {
 
     /// Where the ray crosses a triangle, edges and corners included. A ray within the triangle's
     /// plane misses it, and meets its neighbours at their edges.
-    #[inline]
+    #[inline(always)]
     pub(super) fn intersect_triangle(&self, corners: [Precise; 3]) -> Option<Crossing> {
-        let offsets = corners.map(|corner| difference(corner, self.origin));
+        let offset = |corner: usize| difference(corners[corner], self.origin);
+        let offsets = [offset(0), offset(1), offset(2)];
         if self.surely_misses(offsets) {
             return None;
         }
@@ -101,41 +108,47 @@ impl LocalRay {
 
     #[inline(never)]
     fn cross_triangle(&self, corners: [Precise; 3], offsets: [Precise; 3]) -> Option<Crossing> {
-        let passage = self.clear_passage(offsets);
-        let Passage { sides, distance } = passage.or_else(|| self.exact_passage(offsets))?;
+        let Passage { sides, distance } = match self.clear_passage(offsets) {
+            Some(passage) => passage,
+            None => self.exact_passage(offsets)?,
+        };
         let is_front_face = pass_through(sides)?;
+        (self.near..=self.far).contains(&distance).then_some(())?;
         let total = sides[0] + sides[1] + sides[2];
-        (self.near..=self.far)
-            .contains(&distance)
-            .then(|| Crossing {
-                distance,
-                normal: front_normal(corners, offsets),
-                is_front_face,
-                barycentrics: [1, 2, 0].map(|edge| (sides[edge] / total).abs() as f32),
-            })
+        let weight = |edge: usize| (sides[edge] / total).abs() as f32;
+        Some(Crossing {
+            distance,
+            normal: front_normal(corners, offsets),
+            is_front_face,
+            barycentrics: [weight(1), weight(2), weight(0)],
+        })
     }
 
     /// The passage in plain arithmetic, or `None` if so much cancels that rounding could matter:
     /// the ray is near an edge, grazes the triangle or starts near its plane. The sides are right
     /// to 1e-8, and the distance to 1e-10.
-    #[inline]
+    #[inline(always)]
     fn clear_passage(&self, offsets: [Precise; 3]) -> Option<Passage> {
         // Each determinant here is off by under 1e-15 of the product of its vectors' sizes.
         let size = |[x, y, z]: Precise| x.abs() + y.abs() + z.abs();
-        let steps = edges(offsets).map(|[from, to]| difference(to, from));
-        let sides = [0, 1, 2].map(|i| dot(cross(offsets[i], steps[i]), self.direction));
+        let [a, b, c] = offsets;
+        let steps = [difference(b, a), difference(c, b), difference(a, c)];
+        let sides = [cross(a, steps[0]), cross(b, steps[1]), cross(c, steps[2])];
+        let sides = dot_each(sides, self.direction);
         let [speed, span] = [size(self.direction), size(steps[0]) * size(steps[1])];
         let is_clear = |i: usize| sides[i].abs() > 1e-7 * size(offsets[i]) * size(steps[i]) * speed;
 
         let normal = cross(steps[0], steps[1]);
-        let [height, rate] = [offsets[0], self.direction].map(|vector| dot(normal, vector));
+        let [height, rate] = [dot(normal, a), dot(normal, self.direction)];
         let is_steep = rate.abs() > 2e-5 * span * speed;
         let is_apart = height.abs() > 2e-5 * span * size(offsets[0]);
         let distance = height / rate;
-        (is_steep && is_apart && (0..3).all(is_clear)).then_some(Passage { sides, distance })
+        (is_steep && is_apart && is_clear(0) && is_clear(1) && is_clear(2))
+            .then_some(Passage { sides, distance })
     }
 
     /// The passage to the last few bits, or `None` if the ray's line misses the triangle.
+    #[cold]
     fn exact_passage(&self, offsets: [Precise; 3]) -> Option<Passage> {
         // Near a corner the sides are all but zero, and rounded ones could put the ray outside
         // every triangle that meets there.
@@ -148,23 +161,28 @@ impl LocalRay {
 
     /// Whether the ray passes a triangle by more than rounding can account for. This spares nearly
     /// all triangles the exact test.
-    #[inline]
-    fn surely_misses(&self, offsets @ [a, b, c]: [Precise; 3]) -> bool {
-        let sides = edges(offsets).map(|[from, to]| dot(cross(from, to), self.direction));
+    #[inline(always)]
+    fn surely_misses(&self, [a, b, c]: [Precise; 3]) -> bool {
+        let [past_a, past_b] = [cross(self.direction, a), cross(self.direction, b)];
+        let sides = [dot(past_a, b), dot(past_b, c), -dot(past_a, c)];
         // Each of a side's products is rounded five times, by at most half an `EPSILON`. Their
         // magnitudes add up to no more than `magnitude`.
-        let [x, y, z] = self.direction.map(f64::abs);
-        let magnitude = (dot(a, a) + dot(b, b) + dot(c, c)) * (x + y + z);
+        let [x, y, z] = self.direction;
+        let magnitude = (dot(a, a) + dot(b, b) + dot(c, c)) * (x.abs() + y.abs() + z.abs());
         let error = 4.0 * f64::EPSILON * magnitude;
-        sides.iter().any(|&side| side > error) && sides.iter().any(|&side| side < -error)
+        // Which edge it passes is a matter of chance, so there is no branch for each.
+        let [first, second, third] = sides;
+        let is_any_above = (first > error) | (second > error) | (third > error);
+        is_any_above & ((first < -error) | (second < -error) | (third < -error))
     }
 }
 
 /// Whether a line with these [sides](Passage::sides) passes through the front of its triangle or
 /// the back, or `None` if it passes by.
-fn pass_through(sides: [f64; 3]) -> Option<bool> {
-    let is_front_face = sides.iter().all(|&side| side <= 0.0);
-    (is_front_face || sides.iter().all(|&side| side >= 0.0)).then_some(is_front_face)
+#[inline(always)]
+fn pass_through([a, b, c]: [f64; 3]) -> Option<bool> {
+    let is_front_face = (a <= 0.0) & (b <= 0.0) & (c <= 0.0);
+    (is_front_face | ((a >= 0.0) & (b >= 0.0) & (c >= 0.0))).then_some(is_front_face)
 }
 
 fn edges([a, b, c]: [Precise; 3]) -> [[Precise; 2]; 3] {
@@ -173,12 +191,15 @@ fn edges([a, b, c]: [Precise; 3]) -> [[Precise; 2]; 3] {
 
 /// The normal of a triangle's front, at any length. It takes the edges from the corner with the
 /// least offset, since two edges from a remote corner may round to the same vector.
-fn front_normal(corners: [Precise; 3], offsets: [Precise; 3]) -> Precise {
-    let squares = offsets.map(|offset| dot(offset, offset));
-    let nearest = (1..3).fold(
-        0,
-        |best, i| if squares[i] < squares[best] { i } else { best },
-    );
-    let [first, second, third] = [0, 1, 2].map(|i| corners[(nearest + i) % 3]);
-    cross(difference(second, first), difference(third, first))
+#[inline(always)]
+fn front_normal([a, b, c]: [Precise; 3], [to_a, to_b, to_c]: [Precise; 3]) -> Precise {
+    let (from_a, from_b, from_c) = (dot(to_a, to_a), dot(to_b, to_b), dot(to_c, to_c));
+    let from = |first, second, third| cross(difference(second, first), difference(third, first));
+    if from_c < from_a && from_c < from_b {
+        from(c, a, b)
+    } else if from_b < from_a {
+        from(b, c, a)
+    } else {
+        from(a, b, c)
+    }
 }

@@ -13,6 +13,7 @@ mod surface_hit;
 mod surface;
 mod surface_cast;
 mod ray_space;
+mod ray_descent;
 mod local_ray;
 mod beam;
 mod pair_query;

@@ -47,6 +47,8 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// Takes a ray into a node's space. It is `None` if the node has no box, its world matrix
     /// cannot be inverted, or the ray misses the box there by more than the tolerance.
+    // A probe and a hit are large, and copying them out of a call shows in the time of a pick.
+    #[inline(always)]
     pub(super) fn new(
         node: NodeRef<'a>,
         segment: RaySegment,
@@ -153,11 +155,12 @@ impl<'a> Probe<'a> {
     }
 
     /// Converts a hit to world space. It is `None` if the hit lies outside the ray segment.
+    #[inline(always)]
     pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
         (self.space.ray.near..=self.space.ray.far)
             .contains(&hit.distance)
             .then_some(())?;
-        let [origin, direction] = [self.beam.ray.origin, self.beam.ray.direction].map(widen);
+        let (origin, direction) = (widen(self.beam.ray.origin), widen(self.beam.ray.direction));
         let on_ray = || narrow(add_scaled(origin, hit.distance, direction));
         let normal = hit.normal.map(|normal| self.space.normal_to_world(normal));
         let cut = self.cut.filter(|_| hit.beside_ray.is_none());

@@ -1,11 +1,8 @@
-//! A ray taken into the space of a node or an instance, and its way through the trees there.
-
-use pleach_simd::{BoxBlock, Column, Kernels, PreciseRay, RowMask, prefetch};
+//! A ray taken into the space of a node or an instance.
 
 use super::beam::Beam;
 use super::local_ray::LocalRay;
-use crate::base::box_tree::{BoxTree, NearestFirst};
-use crate::math::{Precise, WideAffine, add_scaled, cofactors, dot, length, unit, widen};
+use crate::math::{Precise, WideAffine, add_scaled, cofactors, dot, dot_each, length, unit, widen};
 
 /// The space that a mesh is stored in, and a ray in that space.
 #[derive(Clone, Copy)]
@@ -20,7 +17,7 @@ pub(super) struct RaySpace {
 
 impl RaySpace {
     /// `None` if `to_world` has no inverse.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(to_world: WideAffine, beam: &Beam) -> Option<Self> {
         let to_local = to_world.inverse_rows();
         let ray = LocalRay {
@@ -44,7 +41,7 @@ impl RaySpace {
         Self::checked(self.to_world * to_parent, to_local, ray, beam)
     }
 
-    #[inline]
+    #[inline(always)]
     fn checked(
         to_world: WideAffine,
         to_local: [Precise; 3],
@@ -66,19 +63,34 @@ impl RaySpace {
     }
 
     /// A normal in the world, at any length. Normals go by the transpose of the inverse.
+    #[inline]
     pub(super) fn normal_to_world(&self, normal: Precise) -> Precise {
-        [0, 1, 2].map(|i| dot(self.to_local.map(|row| row[i]), normal) + 0.0)
+        let [x, y, z] = self.to_local;
+        let entry = |i: usize| dot([x[i], y[i], z[i]], normal) + 0.0;
+        [entry(0), entry(1), entry(2)]
     }
 
     /// The inverse of [`RaySpace::normal_to_world`].
     pub(super) fn normal_from_world(&self, normal: Precise) -> Precise {
-        self.to_world.axes.map(|axis| dot(axis, normal))
+        dot_each(self.to_world.axes, normal)
     }
 }
 
 /// Gives a matrix that is flat along one axis a tiny thickness, so that it has an inverse. A node
 /// that is scaled flat is still drawn, so a pick has to be able to hit it.
-pub(super) fn thickened(mut world: WideAffine) -> WideAffine {
+#[inline(always)]
+pub(super) fn thickened(world: WideAffine) -> WideAffine {
+    // The test of `thickened_if_flat`, to the fourth power and ten times as strict.
+    let [x, y, z] = cofactors(world.axes);
+    let (volume, areas) = (dot(world.axes[0], x), dot(x, x) + dot(y, y) + dot(z, z));
+    match (volume * volume) * (volume * volume) > 1e-32 * areas * areas * areas {
+        true => world,
+        false => thickened_if_flat(world),
+    }
+}
+
+#[cold]
+fn thickened_if_flat(mut world: WideAffine) -> WideAffine {
     const RELATIVE_THICKNESS: f64 = 1e-9;
     let normals = cofactors(world.axes);
     // If any axis is flat, it is the one across which the other two span the greatest area.
@@ -96,74 +108,4 @@ pub(super) fn thickened(mut world: WideAffine) -> WideAffine {
         world.axes[flat] = add_scaled(world.axes[flat], 2.0 * thickness, normal);
     }
     world
-}
-
-/// The elements or the instances of a mesh, with their tree if they have one.
-pub(super) struct Searchable<'a, T> {
-    pub(super) list: &'a [T],
-    pub(super) tree: Option<&'a BoxTree>,
-}
-
-impl<T> Searchable<'_, T> {
-    /// Calls `test` with the index of each entry whose box the ray may meet, if that is grown by
-    /// `margins`. `test` returns the distance beyond which nothing counts any more.
-    #[inline]
-    pub(super) fn search(
-        &self,
-        kernels: Kernels,
-        ray: &LocalRay,
-        margins: Precise,
-        mut test: impl FnMut(usize) -> f64,
-    ) {
-        let Some(tree) = self.tree else {
-            return (0..self.list.len()).for_each(|index| _ = test(index));
-        };
-        let mut descent = Descent {
-            kernels,
-            ray: PreciseRay::new(ray.origin, ray.direction, [ray.near, ray.far], margins),
-            list: self.list,
-            test,
-        };
-        tree.nearest_first(kernels, &mut descent);
-    }
-}
-
-/// The state of a ray's way down one tree.
-struct Descent<'a, T, F> {
-    kernels: Kernels,
-    ray: PreciseRay,
-    list: &'a [T],
-    test: F,
-}
-
-impl<T, F: FnMut(usize) -> f64> NearestFirst for Descent<'_, T, F> {
-    #[inline]
-    fn measure(
-        &mut self,
-        boxes: &[BoxBlock],
-        rows: RowMask,
-        distances: &mut Column<f32>,
-    ) -> RowMask {
-        let ray = &self.ray;
-        self.kernels.with_instructions(
-            #[inline(always)]
-            || ray.hit_boxes(boxes, rows, distances),
-        )
-    }
-
-    /// The boxes' distances are rounded in the same way, so none within the limit comes out beyond.
-    #[inline]
-    fn limit(&self) -> f32 {
-        self.ray.far as f32
-    }
-
-    #[inline]
-    fn prefetch(&self, id: u32) {
-        prefetch(&self.list[id as usize]);
-    }
-
-    #[inline]
-    fn visit(&mut self, id: u32) {
-        self.ray.far = (self.test)(id as usize);
-    }
 }

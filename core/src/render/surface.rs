@@ -26,7 +26,7 @@ pub(crate) enum Placement<'a> {
 impl<'a> NodeSurface<'a> {
     /// `None` if only the node's box is known: its geometry has no picking data, or it has a skin
     /// and lacks the weights for that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(node: NodeRef<'a>) -> Option<Self> {
         let scene = node.scene();
         let surface = scene.geometries.surface(node.geometry()?.0.slot())?;

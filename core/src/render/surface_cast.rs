@@ -14,10 +14,11 @@ use pleach_simd::Kernels;
 
 use super::beam::Beam;
 use super::local_ray::{BoxEntry, LocalRay};
-use super::ray_space::{RaySpace, Searchable, thickened};
+use super::ray_descent::Searchable;
+use super::ray_space::{RaySpace, thickened};
 use super::surface::Pose;
 use super::surface_hit::{Element, SurfaceHit};
-use crate::math::{Precise, WideBox, length, narrow, widen};
+use crate::math::{Precise, WideBox, length, narrow};
 use crate::tables::Elements;
 use crate::{Aabb, AlphaMask, Instances};
 
@@ -167,19 +168,26 @@ impl SurfaceCast<'_> {
     fn hit_triangles(&self, mesh: &PlacedMesh<'_>, triangles: &Elements<3>, nearest: &mut Nearest) {
         let ray = &mesh.space.ray;
         let is_mirrored = mesh.pose.is_some_and(|pose| pose.is_mirrored);
-        self.search(mesh, triangles, [0.0; 3], nearest, |index, corners| {
-            let crossing = ray.intersect_triangle(corners)?;
-            let is_front_face = crossing.is_front_face != is_mirrored;
-            let is_skipped = self.skips_back_faces && !is_front_face;
-            (!is_skipped && self.is_opaque(mesh, crossing.distance)).then(|| SurfaceHit {
-                normal: Some(crossing.normal.map(|n| if is_mirrored { -n } else { n })),
-                is_front_face: Some(is_front_face),
-                element: Some(Element::Triangle(index)),
-                primitive: Some(triangles.primitive_of(index)),
-                barycentrics: Some(crossing.barycentrics),
-                ..SurfaceHit::at(crossing.distance)
-            })
-        });
+        self.search(
+            mesh,
+            triangles,
+            [0.0; 3],
+            nearest,
+            #[inline(always)]
+            |index, corners| {
+                let crossing = ray.intersect_triangle(corners)?;
+                let is_front_face = crossing.is_front_face != is_mirrored;
+                let is_skipped = self.skips_back_faces && !is_front_face;
+                (!is_skipped && self.is_opaque(mesh, crossing.distance)).then(|| SurfaceHit {
+                    normal: Some(crossing.normal.map(|n| if is_mirrored { -n } else { n })),
+                    is_front_face: Some(is_front_face),
+                    element: Some(Element::Triangle(index)),
+                    primitive: Some(triangles.primitive_of(index)),
+                    barycentrics: Some(crossing.barycentrics),
+                    ..SurfaceHit::at(crossing.distance)
+                })
+            },
+        );
     }
 
     /// Tests segments, or points as segments of no length.
@@ -221,12 +229,18 @@ impl SurfaceCast<'_> {
                 far: nearest.limit,
                 ..mesh.space.ray
             };
-            return Searchable { list, tree }.search(self.kernels, &ray, margins, |index| {
-                if let Some(hit) = test(index, elements.corners(index).map(widen)) {
-                    nearest.offer(hit);
-                }
-                nearest.limit
-            });
+            return Searchable { list, tree }.search(
+                self.kernels,
+                &ray,
+                margins,
+                #[inline(always)]
+                |index| {
+                    if let Some(hit) = test(index, elements.wide_corners(index)) {
+                        nearest.offer(hit);
+                    }
+                    nearest.limit
+                },
+            );
         };
         for (indexes, run) in elements.runs() {
             let bounds = run.map(|run| pose.bounds(run).grown(margins));

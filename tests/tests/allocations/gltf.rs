@@ -149,7 +149,10 @@ fn the_trees_and_weights_of_large_meshes_count_against_the_limit() {
 
             // Each has a tree that is nearly empty.
             let mesh = format!(r#"{{"primitives":[{primitive}]}}"#);
-            let many = |count| format!(r#"{nodes},"meshes":[{}]"#, vec![&*mesh; count].join(","));
+            // The unused weights keep the meshes from sharing it.
+            let own = |i| mesh.replace(r#""POSITION""#, &format!(r#""WEIGHTS_3":{i},"POSITION""#));
+            let meshes = |count| Vec::from_iter((0..count).map(own)).join(",");
+            let many = |count| format!(r#"{nodes},"meshes":[{}]"#, meshes(count));
             let peak = peak_as_it_grows(|count| with_zeros(51, &many(count)));
             assert!(peak <= LIMIT, "many of {mesh}: {peak} bytes");
         }

@@ -67,6 +67,55 @@ fn meshes_that_share_instances_each_keep_their_own_triangles() {
     );
 }
 
+#[test]
+fn meshes_share_their_elements_if_they_differ_only_in_their_materials() {
+    let mut model = Model::flat();
+    let (turned, faulty) = (
+        model.add(U8, &[[0], [2], [1]]),
+        model.add(U8, &[[0], [1], [2], [9]]),
+    );
+    for (key, value) in [
+        ("material", json!(0)),
+        ("indices", json!(turned)),
+        ("mode", json!(6)),
+        ("targets", json!([{"POSITION": 0}])),
+        ("indices", json!(faulty)),
+        ("indices", json!(faulty)),
+    ] {
+        model.push(
+            "meshes",
+            json!({"primitives": [{"attributes": {"POSITION": 0}, key: value}]}),
+        );
+    }
+    model.set("materials", json!([{}]));
+    model.set(
+        "nodes",
+        Vec::from_iter((0..7).map(|mesh| json!({"mesh": mesh}))),
+    );
+    let scene = model.scene(with_triangles());
+    let places = Vec::from_iter(scene.roots().map(|node| {
+        let geometry = scene.node(node).unwrap().geometry().unwrap();
+        Some(
+            scene
+                .geometry_triangles(geometry)
+                .unwrap()?
+                .vertices()
+                .as_ptr(),
+        )
+    }));
+    assert!(places[0].is_some() && places[1] == places[0]);
+    assert!(!places[2..].contains(&places[0]));
+    // Each still gets its own note.
+    assert!(matches!(
+        model.notes()[..],
+        [
+            Note::NoTriangles { mesh: 4, .. },
+            Note::DroppedTriangles { mesh: 5, .. },
+            Note::DroppedTriangles { mesh: 6, .. }
+        ]
+    ));
+}
+
 /// The flat triangle, skinned to a joint at x = 5. Its joints are accessor 1, and its weights 2.
 fn skinned() -> Model {
     let mut model = Model::flat();

@@ -12,6 +12,7 @@
 
 mod cluster;
 mod build;
+mod by_area;
 mod search;
 mod edit;
 mod batches;

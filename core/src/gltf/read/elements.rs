@@ -21,6 +21,46 @@ const VERTEX_BYTES: usize = size_of::<[f32; 3]>();
 pub(super) struct VertexCache {
     positions: HashMap<Uint, Option<Vec<[f32; 3]>>>,
     weights: HashMap<Attributes, Option<VertexWeights>>,
+    /// The meshes that were read without a note. A file has a mesh for each material that one shape
+    /// is drawn with, and those share their elements and trees.
+    meshes: HashMap<MeshSource, Mesh>,
+}
+
+/// All that the elements of a mesh depend on.
+#[derive(PartialEq, Eq, Hash)]
+struct MeshSource {
+    primitives: Box<[PrimitiveSource]>,
+    is_skinned: bool,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct PrimitiveSource {
+    attributes: Attributes,
+    indices: Option<Uint>,
+    mode: Option<Uint>,
+    morphs: bool,
+    is_compressed: bool,
+}
+
+impl MeshSource {
+    fn of(mesh: &schema::Mesh, is_skinned: bool) -> Self {
+        let source = |primitive: &Primitive| PrimitiveSource {
+            attributes: primitive.attributes,
+            indices: primitive.indices,
+            mode: primitive.mode,
+            morphs: morphs(primitive),
+            is_compressed: primitive.extensions.is_used(),
+        };
+        let primitives = mesh.primitives.iter().map(source).collect();
+        Self {
+            primitives,
+            is_skinned,
+        }
+    }
+}
+
+fn morphs(primitive: &Primitive) -> bool {
+    primitive.targets.iter().any(|t| t.position.is_some())
 }
 
 /// Reads one mesh.
@@ -33,6 +73,7 @@ pub(super) struct MeshReader<'m, 'a, 'r> {
     has_weights: bool,
     /// Whether an element has named a vertex that does not exist.
     has_dropped: bool,
+    has_notes: bool,
 }
 
 /// The elements of one kind, as they are collected from the primitives.
@@ -62,6 +103,14 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         cache: &'m mut VertexCache,
         accessors: &'m mut Accessors<'a, 'r>,
     ) -> Result<Mesh, Error> {
+        let place = format_args!("meshes[{index}]");
+        accessors.keep(mesh.primitives.len(), size_of::<PrimitiveSource>(), place)?;
+        let source = MeshSource::of(mesh, is_skinned);
+        if let Some(known) = cache.meshes.get(&source) {
+            // Each user's box is grown over the elements, and a save writes them for each.
+            accessors.spend(known.corner_count(), place)?;
+            return Ok(known.clone());
+        }
         let mut reader = Self {
             index,
             mesh,
@@ -69,35 +118,47 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             accessors,
             has_weights: is_skinned,
             has_dropped: false,
+            has_notes: false,
         };
-        let Some(triangles) = reader.collect::<3>()? else {
-            reader.note(Note::NoTriangles { mesh: index });
+        let read = reader.read_elements()?;
+        if !reader.has_notes {
+            reader.accessors.keep(2, cost::ENTRY, place)?;
+            reader.cache.meshes.insert(source, read.clone());
+        }
+        Ok(read)
+    }
+
+    fn read_elements(&mut self) -> Result<Mesh, Error> {
+        let (index, is_skinned) = (self.index, self.has_weights);
+        let Some(triangles) = self.collect::<3>()? else {
+            self.note(Note::NoTriangles { mesh: index });
             return Ok(Mesh::default());
         };
         // A fault in the lines or the points does not cost the mesh its triangles.
-        let (segments, points) = match reader.collect_lines_and_points() {
+        let (segments, points) = match self.collect_lines_and_points() {
             Ok(Some(both)) => both,
             Ok(None) | Err(Error::Invalid { .. }) => {
-                reader.note(Note::NoLines { mesh: index });
+                self.note(Note::NoLines { mesh: index });
                 Default::default()
             }
             Err(error) => return Err(error),
         };
-        if reader.has_dropped {
-            reader.note(Note::DroppedTriangles { mesh: index });
+        if self.has_dropped {
+            self.note(Note::DroppedTriangles { mesh: index });
         }
-        if is_skinned && !reader.has_weights {
-            reader.note(Note::NoWeights { mesh: index });
+        if is_skinned && !self.has_weights {
+            self.note(Note::NoWeights { mesh: index });
         }
         Ok(Mesh {
-            triangles: reader.finish(triangles)?.map(Triangles::from_elements),
-            lines: reader.finish(segments)?.map(Lines::from_elements),
-            points: reader.finish(points)?.map(Points::from_elements),
+            triangles: self.finish(triangles)?.map(Triangles::from_elements),
+            lines: self.finish(segments)?.map(Lines::from_elements),
+            points: self.finish(points)?.map(Points::from_elements),
         })
     }
 
     fn note(&mut self, note: Note) {
         self.accessors.notes.push(note);
+        self.has_notes = true;
     }
 
     fn collect_lines_and_points(&mut self) -> Result<Option<(Collected<2>, Collected<1>)>, Error> {
@@ -118,7 +179,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
                 3 => self.accessors.is_fallback_missing(primitive, &needed),
                 _ => self.accessors.is_any_missing(primitive, &needed),
             };
-            if is_missing || primitive.targets.iter().any(|t| t.position.is_some()) {
+            if is_missing || morphs(primitive) {
                 return Ok(None);
             }
             let place = format!("meshes[{}].primitives[{slot}]", self.index);
@@ -175,8 +236,8 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         position: Uint,
         place: &str,
     ) -> Result<Option<usize>, Error> {
-        let (VertexCache { positions, weights }, accessors) =
-            (&mut *self.cache, &mut *self.accessors);
+        let (positions, weights) = (&mut self.cache.positions, &mut self.cache.weights);
+        let accessors = &mut *self.accessors;
         if !positions.contains_key(&position) {
             let read = accessors.floats(position, format_args!("{place}.attributes.POSITION"))?;
             accessors.keep(read.as_ref().map_or(0, Vec::len), VERTEX_BYTES, place)?;

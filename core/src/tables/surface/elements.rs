@@ -1,11 +1,13 @@
 //! What triangles, line segments and points have in common.
 
+use std::array::from_fn;
 use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Run, Tally, VertexWeights, tree_of};
+use super::{Run, Tally, VertexWeights, items_of, tree_by_medians};
 use crate::base::box_tree::BoxTree;
+use crate::math::{Precise, widen};
 use crate::{Aabb, Error};
 
 /// The *elements* of a mesh that have `N` corners each: its points, segments or triangles.
@@ -34,11 +36,16 @@ impl<const N: usize> Elements<N> {
             let vertices = vertices.len();
             return Err(Error::VertexIndex { index, vertices });
         }
-        let tree = tree_of(&indices, |corners| {
+        let items = items_of(&indices, |corners| {
             let points = corners.map(|corner| vertices[corner as usize]);
             let is_finite = points.as_flattened().iter().all(|n| n.is_finite());
             let boxes = points.into_iter().map(|point| Aabb::new(point, point));
             boxes.reduce(Aabb::union).filter(|_| is_finite)
+        });
+        let tree = items.map(if N == 1 {
+            tree_by_medians
+        } else {
+            BoxTree::by_area
         });
         Ok(Self {
             vertices,
@@ -103,9 +110,17 @@ impl<const N: usize> Elements<N> {
     }
 
     /// The corners of one element, as they are stored.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn corners(&self, element: usize) -> [[f32; 3]; N] {
-        self.indices[element].map(|corner| self.vertices[corner as usize])
+        let corners = &self.indices[element];
+        from_fn(|corner| self.vertices[corners[corner] as usize])
+    }
+
+    /// The same in f64.
+    #[inline(always)]
+    pub(crate) fn wide_corners(&self, element: usize) -> [Precise; N] {
+        let corners = self.corners(element);
+        from_fn(|corner| widen(corners[corner]))
     }
 
     /// The tree of the elements' stored boxes, whose ids are their indexes. It leaves out those

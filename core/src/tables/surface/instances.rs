@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Tally, tree_of};
+use super::{Tally, items_of, tree_by_medians};
 use crate::base::box_tree::BoxTree;
 use crate::math::WideBox;
 use crate::{Aabb, Affine, Error};
@@ -77,7 +77,7 @@ impl Instances {
         Ok(Self(Arc::new(Contents {
             reach: 3.0 * f64::from(entries.fold(0.0, f32::max)) * mesh.magnitude(),
             bounds: bounds.ok_or(Error::InvalidBounds)?,
-            tree: tree_of(&matrices, place),
+            tree: items_of(&matrices, place).map(tree_by_medians),
             matrices,
             mesh_bounds,
         })))

@@ -31,8 +31,8 @@ pub struct Points(Arc<Elements<1>>);
 impl Triangles {
     /// The triangles with these corners, which are indexes into `vertices`. It copies both.
     ///
-    /// Over 16 triangles also get a tree, of about 12 bytes each. It is built here, on this
-    /// thread, in time n log n.
+    /// Over 16 triangles also get a tree, of up to 17 bytes each. It is built here, on this
+    /// thread, in time n log n. Clone the result rather than make it again.
     ///
     /// # Errors
     /// [`Error::VertexIndex`].

@@ -68,6 +68,14 @@ impl Mesh {
         self.triangles.is_none() && self.lines.is_none() && self.points.is_none()
     }
 
+    /// How many corners its elements have in all.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn corner_count(&self) -> usize {
+        3 * self.triangles().map_or(0, Elements::len)
+            + 2 * self.segments().map_or(0, Elements::len)
+            + self.points().map_or(0, Elements::len)
+    }
+
     /// How many joints a skin needs to pose it, or `None` if it is empty or a part has no weights.
     pub(crate) fn joint_count(&self) -> Option<usize> {
         let parts = [
@@ -91,9 +99,9 @@ impl Mesh {
 /// Up to this many elements or instances get no tree, because testing them all is as quick.
 pub(crate) const MOST_WITHOUT_TREE: usize = 16;
 
-/// The tree of a list, unless that is too short to need one or too long for 32-bit ids. `bounds`
-/// gives an entry's finite box, or `None` to leave the entry out.
-fn tree_of<T>(list: &[T], bounds: impl Fn(&T) -> Option<crate::Aabb>) -> Option<BoxTree> {
+/// The entries of a list for its tree, unless it is too short to need one or too long for 32-bit
+/// ids. `bounds` gives an entry's finite box, or `None` to leave the entry out.
+fn items_of<T>(list: &[T], bounds: impl Fn(&T) -> Option<crate::Aabb>) -> Option<Vec<Item>> {
     if list.len() <= MOST_WITHOUT_TREE || u32::try_from(list.len()).is_err() {
         return None;
     }
@@ -102,7 +110,13 @@ fn tree_of<T>(list: &[T], bounds: impl Fn(&T) -> Option<crate::Aabb>) -> Option<
         let bounds = bounds(entry)?.to_bounds();
         Some(Item { bounds, id })
     }));
+    Some(items)
+}
+
+/// The tree of items of about one size, as points and instances are. It is quicker to build than
+/// that of [`BoxTree::by_area`].
+fn tree_by_medians(items: Vec<Item>) -> BoxTree {
     // There is no scene yet to say which threads may be used.
     let this_thread = Threads::new(usize::MAX);
-    Some(BoxTree::new(items, Layout::FULL, &this_thread))
+    BoxTree::new(items, Layout::FULL, &this_thread)
 }
