@@ -70,6 +70,7 @@ fn features_pass_their_checks_on_every_scene() {
         "update-matrices",
         "update-pivots",
         "update-versions",
+        "update-geometries",
         "partial-update",
         "cull-layer",
         "cull-hidden",
@@ -94,7 +95,7 @@ fn features_pass_their_checks_on_every_scene() {
         &skins,
         &upkeep,
         &upload,
-        &["write-subtrees"],
+        &["write-subtrees", "write-with-caller"],
     ];
     assert_eq!(rows(&table, "rigs"), right.concat());
     let (find, hide) = (["find", "find", "find-first"], ["hide-and-show"; 4]);

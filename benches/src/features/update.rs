@@ -4,16 +4,18 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pleach::{Frame, NodeId, NodeMut, Transform, Vec3};
+use pleach::{Aabb, Frame, NodeId, NodeMut, Transform, Vec3};
+use rand::seq::IndexedRandom;
 
 use super::bench::Bench;
 use super::row::Row;
 use super::stage::Stage;
-use crate::Contender;
 use crate::meter::timed;
 use crate::subject::VALID;
+use crate::{BOX, Contender};
 
 const MOST_FOR_MATRICES: f64 = 1.5;
+const NODES_PER_GEOMETRY: usize = 10;
 const PIVOT: Vec3 = Vec3::new(0.5, -0.25, 0.125);
 
 /// The most nodes that a partial update is asked for.
@@ -26,13 +28,14 @@ enum Style {
     Matrices,
     Pivots,
     Versions,
+    Geometries,
 }
 
 impl Style {
     /// Every style gives the same local matrix, so one model serves for all.
     fn write(self, node: &mut NodeMut<'_>, mut transform: Transform) {
         match self {
-            Self::Plain | Self::Versions => node.set_transform(transform),
+            Self::Plain | Self::Versions | Self::Geometries => node.set_transform(transform),
             Self::Matrices => node.set_local_matrix(transform.to_matrix()),
             Self::Pivots => {
                 transform.position += transform.to_matrix().transform_vector(PIVOT) - PIVOT;
@@ -65,15 +68,33 @@ fn world_versions(stage: &Stage) -> Vec<u64> {
     stage.handles.iter().map(version).collect()
 }
 
+/// Gives each node one of many geometries at random. All have the usual box, so the model still serves.
+fn mix_geometries(stage: &mut Stage) -> Result<()> {
+    let (scene, random) = (&mut stage.pleach.scene, &mut crate::seeded("geometries"));
+    let count = stage.handles.len().div_ceil(NODES_PER_GEOMETRY);
+    let add = |_| scene.add_geometry(Aabb::new([-BOX; 3], [BOX; 3]));
+    let geometries = (0..count).map(add).collect::<Result<Vec<_>, _>>()?;
+    for &node in &stage.handles {
+        scene
+            .node_mut(node)?
+            .set_geometry(geometries.choose(random).copied())?;
+    }
+    scene.update();
+    Ok(())
+}
+
 pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
     let styles = [
         Style::Plain,
         Style::Matrices,
         Style::Pivots,
         Style::Versions,
+        Style::Geometries,
     ];
     let mut sides = styles.map(|style| (style, Stage::new(bench)));
-    let [plain, matrices, pivots, versions] =
+    let [.., (_, mixed)] = &mut sides;
+    mix_geometries(mixed)?;
+    let [plain, matrices, pivots, versions, geometries] =
         bench.race(&mut sides, |(style, stage), _| style.play(stage))?;
     for (style, stage) in &mut sides {
         stage.check().with_context(|| format!("with {style:?}"))?;
@@ -82,6 +103,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
     bench.report(row("update-matrices", matrices).at_most(MOST_FOR_MATRICES));
     bench.report(row("update-pivots", pivots));
     bench.report(row("update-versions", versions));
+    bench.report(row("update-geometries", geometries));
     Ok(())
 }
 

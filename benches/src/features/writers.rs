@@ -1,24 +1,32 @@
 //! Writing some of the rigs from parallel jobs, each through a writer of its own.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
-use pleach::{NodeId, Scene};
+use pleach::{NodeId, Scene, Subtrees};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::bench::Bench;
 use super::row::Row;
 use super::stage::Stage;
-use crate::meter::{timed, timed_result};
+use crate::meter::timed;
 use crate::{Contender, Model, Node};
 
 /// Writers should cost no more than an edit of all transforms, in a scene of just their nodes.
 const MOST: f64 = 1.0;
 
+/// How many rigs a thread takes at a time, when the caller is one of the threads.
+const RIGS_PER_JOB: usize = 128;
+
+/// Raises every node under some roots.
+type Lift = fn(&mut Scene, &[NodeId], f32);
+
 #[derive(Clone, Copy)]
 enum Side {
-    Writers,
+    Writers(Lift),
     EditAll,
 }
 
@@ -31,13 +39,16 @@ pub(super) fn scattered_rigs(bench: &Bench<'_>) -> Result<()> {
 
     // The base's model gives the heights, so the writers follow a copy of it.
     let mut follower = alone.model.clone();
-    let [writers, edit_all] = bench.race(&mut [Side::Writers, Side::EditAll], |side, _| {
+    let mut sides = [
+        Side::Writers(lift_on_pool),
+        Side::Writers(lift_with_caller),
+        Side::EditAll,
+    ];
+    let [on_pool, with_caller, edit_all] = bench.race(&mut sides, |side, _| {
         let (time, stage) = match side {
-            Side::Writers => {
+            Side::Writers(lift) => {
                 let (scene, height) = (&mut crowd.pleach.scene, follower.lift());
-                let (time, outcome) = timed_result(|| lift(scene, &roots, height));
-                outcome?;
-                (time, &mut crowd)
+                (timed(&mut || lift(scene, &roots, height)), &mut crowd)
             }
             Side::EditAll => {
                 let height = alone.model.lift();
@@ -57,23 +68,47 @@ pub(super) fn scattered_rigs(bench: &Bench<'_>) -> Result<()> {
     crowd.model = Model::from_nodes(bench.shape, right);
     crowd.check()?;
 
-    let row = Row::new(format!("write-subtrees {}", roots.len()), writers);
-    bench.report(
-        row.spent_on(nodes)
-            .over("edit of all", edit_all)
-            .at_most(MOST),
-    );
+    for (label, time) in [
+        ("write-subtrees", on_pool),
+        ("write-with-caller", with_caller),
+    ] {
+        let row = Row::new(format!("{label} {}", roots.len()), time).spent_on(nodes);
+        bench.report(row.over("edit of all", edit_all).at_most(MOST));
+    }
     Ok(())
 }
 
-fn lift(scene: &mut Scene, roots: &[NodeId], height: f32) -> Result<(), pleach::Error> {
+fn lift(subtrees: &Subtrees<'_>, root: NodeId, height: f32) {
+    let mut writer = subtrees.writer(root).expect("the rigs are alive and apart");
+    writer.edit_transforms(|_, transform| transform.position.y += height);
+}
+
+/// The caller sleeps while the pool's threads wake up and work.
+fn lift_on_pool(scene: &mut Scene, roots: &[NodeId], height: f32) {
     scene.write_subtrees(|subtrees| {
-        roots.par_iter().try_for_each(|&root| {
-            let mut writer = subtrees.writer(root)?;
-            writer.edit_transforms(|_, transform| transform.position.y += height);
-            Ok(())
-        })
-    })
+        roots
+            .par_iter()
+            .for_each(|&root| lift(subtrees, root, height))
+    });
+}
+
+/// The caller works too, beside one fewer of the pool's threads, as it does in `edit_transforms`.
+fn lift_with_caller(scene: &mut Scene, roots: &[NodeId], height: f32) {
+    let next_job = AtomicUsize::new(0);
+    scene.write_subtrees(|subtrees| {
+        let work = || {
+            while let Some(job) = roots
+                .chunks(RIGS_PER_JOB)
+                .nth(next_job.fetch_add(1, Relaxed))
+            {
+                job.iter().for_each(|&root| lift(subtrees, root, height));
+            }
+        };
+        rayon::in_place_scope(|scope| {
+            (1..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+            work();
+        });
+    });
 }
 
 /// The indexes of a random third of the rigs, in the order of their spawns.
