@@ -154,3 +154,21 @@ fn a_ticket_that_is_dropped_on_another_thread_is_handed_out_again() {
         team.run(1, &|| assert!(team.recruit().is_some()));
     });
 }
+
+#[test]
+fn one_spare_ticket_stands_in_for_a_helper_that_is_stuck() {
+    check(None, |team, _| {
+        let calls = std::sync::atomic::AtomicUsize::new(0);
+        team.run(1, &|| {
+            // The spare helper runs this too.
+            if calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 0 {
+                return;
+            }
+            let (stuck, spare) = (team.recruit(), team.recruit_spare());
+            assert!(stuck.is_some() && team.recruit().is_none() && team.recruit_spare().is_none());
+            spare.unwrap().help();
+            assert!(team.recruit_spare().is_none(), "the one vacancy is filled");
+        });
+        assert_eq!(calls.into_inner(), 2);
+    });
+}

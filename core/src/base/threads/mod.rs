@@ -30,6 +30,19 @@ const TASKS_PER_THREAD: usize = 16;
 /// stop as soon as the tasks run out.
 const RECRUITS_PER_THREAD: usize = 2;
 
+/// What a thread asks for.
+#[derive(Clone, Copy)]
+enum Recruit {
+    /// As many helpers as are missing.
+    Helpers,
+    /// One more, if a helper that was asked for a task ago has not come. Just after other parallel work, rayon
+    /// leaves a new job to a worker that is still awake, and wakes none. That worker often waits on the caller's
+    /// own core, for milliseconds. A second job does wake another.
+    Spare,
+}
+
+type Recruiter<'a> = &'a dyn Fn(Recruit);
+
 /// How a scene shares its work.
 pub(crate) struct Threads {
     /// The least work that is worth a task of its own, in rows of an update.
@@ -78,24 +91,31 @@ impl Threads {
             tasks => {
                 let queue = TaskQueue(Mutex::new(Some(work)));
                 self.run_with_helpers(tasks, &|recruit| {
-                    let first = queue.take().inspect(|_| recruit());
-                    let later = std::iter::from_fn(|| queue.take());
-                    first.into_iter().chain(later).for_each(run_task);
+                    for call in [Recruit::Helpers, Recruit::Spare] {
+                        let Some(task) = queue.take() else { return };
+                        recruit(call);
+                        run_task(task);
+                    }
+                    std::iter::from_fn(|| queue.take()).for_each(run_task);
                 });
             }
         }
     }
 
     /// Calls `run_tasks` on this thread and on each helper that comes in time. It is given a call
-    /// that asks for more helpers, to make if it finds a task.
-    fn run_with_helpers(&self, tasks: usize, run_tasks: &(dyn Fn(&dyn Fn()) + Sync)) {
+    /// that asks for more helpers, to make before each of its first two tasks.
+    fn run_with_helpers(&self, tasks: usize, run_tasks: &(dyn Fn(Recruiter<'_>) + Sync)) {
         let idle_teams = match &self.lent {
             Some(lent) => Arc::clone(&lent.idle_teams),
             None => RayonPool::idle_teams(),
         };
         let team = idle_teams.take();
-        let recruit = || {
-            for ticket in (0..RECRUITS_PER_THREAD).map_while(|_| team.recruit()) {
+        let recruit = |call| {
+            let tickets = (0..RECRUITS_PER_THREAD).map_while(|_| match call {
+                Recruit::Helpers => team.recruit(),
+                Recruit::Spare => self.lent.is_none().then(|| team.recruit_spare())?,
+            });
+            for ticket in tickets {
                 // Unwinding from here would leave an update half done, and it needs no helper.
                 _ = panic::catch_unwind(AssertUnwindSafe(|| self.system().spawn(Helper(ticket))));
             }

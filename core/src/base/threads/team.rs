@@ -100,8 +100,17 @@ impl Team {
 
     /// A ticket for one more helper, unless those that are queued will fill every vacancy.
     pub(super) fn recruit(self: &Arc<Self>) -> Option<Ticket> {
+        self.ticket(0)
+    }
+
+    /// As [`Team::recruit`], taking one of those that are queued to be stuck.
+    pub(super) fn recruit_spare(self: &Arc<Self>) -> Option<Ticket> {
+        self.ticket(1)
+    }
+
+    fn ticket(self: &Arc<Self>, stuck: usize) -> Option<Ticket> {
         let mut state = self.lock();
-        (state.queued < state.vacancies).then(|| {
+        (state.queued.saturating_sub(stuck) < state.vacancies).then(|| {
             state.queued += 1;
             Ticket(Some(Arc::clone(self)))
         })
