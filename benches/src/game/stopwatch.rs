@@ -19,18 +19,21 @@ pub(crate) enum Stage {
     DrawLists,
     /// Levels of detail, and instanced batches.
     Batches,
+    /// What an update spends on the spatial index.
+    Upkeep,
     Rays,
     EndFrame,
 }
 
 impl Stage {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Churn,
         Self::Poses,
         Self::Update,
         Self::Upload,
         Self::DrawLists,
         Self::Batches,
+        Self::Upkeep,
         Self::Rays,
         Self::EndFrame,
     ];
@@ -52,6 +55,13 @@ impl Stopwatch {
         let (mut work, mut result) = (Some(work), None);
         self.times[stage as usize] += (self.meter)(&mut || result = work.take().map(|work| work()));
         result.expect("the work has run once")
+    }
+
+    /// Counts part of one stage's time as another's.
+    pub(super) fn transfer(&mut self, time: Duration, from: Stage, to: Stage) {
+        let time = time.min(self.times[from as usize]);
+        self.times[from as usize] -= time;
+        self.times[to as usize] += time;
     }
 
     pub(crate) fn sum(&self, stages: &[Stage]) -> Duration {

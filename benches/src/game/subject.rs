@@ -3,7 +3,7 @@
 use glam::{Mat4, Vec3};
 use pleach::{
     Aabb, Backend, DrawBuffer, DrawList, FeedCursor, Filter, Frame, GeometryId, GpuRecord, GpuSkin,
-    Joint, NodeId, Scene, Skin, Transform,
+    Joint, NodeId, PickHit, Scene, Skin, Transform,
 };
 use rayon::prelude::*;
 
@@ -118,6 +118,7 @@ pub(super) struct Subject {
     actors: ByKind<Actors>,
     cursor: FeedCursor,
     lists: DrawBuffer,
+    caster: Caster,
     /// Each view's opaque draws, on their way into batches.
     opaque: [Vec<Draw>; VIEWS],
     /// The mesh of each geometry's slot. The GPU has a copy, but that is not for reading.
@@ -130,6 +131,7 @@ impl Subject {
         let mut scene = Scene::new();
         scene.set_backend(backend).expect(VALID);
         scene.track_motion(true);
+        scene.track_stage_times(true);
         let add = |mesh| scene.add_geometry(aabb(&assets.meshes[mesh].geometry));
         let geometries = Vec::from_iter(assets.meshes.ids().map(add).map(|id| id.expect(VALID)));
         let mut meshes = vec![MeshId::default(); scene.geometry_slot_count() as usize];
@@ -166,6 +168,7 @@ impl Subject {
             actors,
             cursor: FeedCursor::drawable(),
             lists: DrawBuffer::new(),
+            caster: Caster::default(),
             opaque: Default::default(),
             output,
             meshes,
@@ -225,6 +228,8 @@ impl Side for Subject {
         watch.time(Stage::Poses, || self.write_poses(assets, input));
         let (scene, output) = (&mut self.world.scene, &mut self.output);
         let frame = watch.time(Stage::Update, || scene.update());
+        let upkeep = frame.scene().stage_times().expect("they are tracked").index;
+        watch.transfer(upkeep, Stage::Update, Stage::Upkeep);
         watch.time(Stage::Upload, || {
             upload(frame, &mut self.cursor, &mut output.gpu);
         });
@@ -242,7 +247,9 @@ impl Side for Subject {
             });
         });
 
-        watch.time(Stage::Rays, || cast(frame, &input.rays, &mut output.hits));
+        watch.time(Stage::Rays, || {
+            self.caster.cast(frame, &input.rays, &mut output.hits)
+        });
         watch.time(Stage::EndFrame, || self.world.scene.end_frame());
     }
 
@@ -293,13 +300,28 @@ fn read_draws(
     }
 }
 
-fn cast(frame: Frame<'_>, rays: &[Ray], hits: &mut [Option<Hit>]) {
-    let filter = Filter::new();
-    hits.par_iter_mut().zip(rays).for_each(|(hit, ray)| {
-        let ray = pleach::Ray::new(ray.origin, ray.direction).with_max_distance(ray.length);
-        *hit = frame.pick(&ray, &filter).expect(VALID).map(|pick| Hit {
-            slot: Slot(pick.node.gpu_slot()),
-            distance: pick.distance,
-        });
-    });
+/// The rays and their hits, in pleach's types.
+#[derive(Default)]
+struct Caster {
+    rays: Vec<pleach::Ray>,
+    picks: Vec<Option<PickHit>>,
+}
+
+impl Caster {
+    fn cast(&mut self, frame: Frame<'_>, rays: &[Ray], hits: &mut [Option<Hit>]) {
+        let convert =
+            |ray: &Ray| pleach::Ray::new(ray.origin, ray.direction).with_max_distance(ray.length);
+        self.rays.clear();
+        self.rays.extend(rays.iter().map(convert));
+        let filter = Filter::new();
+        frame
+            .pick_batch(&self.rays, |_| &filter, &mut self.picks)
+            .expect(VALID);
+        for (hit, pick) in hits.iter_mut().zip(&self.picks) {
+            *hit = pick.map(|pick| Hit {
+                slot: Slot(pick.node.gpu_slot()),
+                distance: pick.distance,
+            });
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::meter::median;
 
 /// Prints the median and the worst time of each stage of the game's frame, on both sides.
 pub fn game(plan: &Plan, frames: usize) -> Result<()> {
-    use Stage::{Batches, Churn, DrawLists, EndFrame, Poses, Rays, Update, Upload};
+    use Stage::{Batches, Churn, DrawLists, EndFrame, Poses, Rays, Update, Upkeep, Upload};
 
     let mut game = Game::new(plan.nodes, plan.backend)?;
     let times = game.race(frames)?;
@@ -25,7 +25,9 @@ pub fn game(plan: &Plan, frames: usize) -> Result<()> {
     both(&times, "views", &[DrawLists, Batches]);
     pleach_alone(&times, "draw-lists", DrawLists);
     pleach_alone(&times, "batches", Batches);
-    both(&times, "rays", &[Rays]);
+    both(&times, "rays", &[Upkeep, Rays]);
+    pleach_alone(&times, "upkeep", Upkeep);
+    pleach_alone(&times, "casts", Rays);
     both(&times, "frame", &Stage::ALL);
     print_census(frames, &game.census());
     Ok(())
