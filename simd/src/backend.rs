@@ -1,14 +1,14 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
 use crate::kernels::{
-    batch, boxes, frustum, local, nearest, packed, precise_ray, regions, skin, whole, winding,
-    world,
+    batch, boxes, frustum, local, nearest, packed, precise_ray, regions, rough_ray, skin, whole,
+    winding, world,
 };
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
     KeyedBoxes, Local, LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow,
-    Plane, PoseAhead, PreciseRay, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
-    WholeOutput, Windings,
+    Plane, PoseAhead, PreciseRay, RoughRay, Rounding, RowMask, SizeTest, StreamedPalette, UnitRay,
+    Verdict, WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -177,7 +177,7 @@ entry_points! {
     fn boxes::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
 
     /// Writes boxes that contain those that were packed in `rows`, and others in their blocks.
-    fn packed::unpack_boxes(packed: &PackedBoxes, rows: RowMask, boxes: &mut [BoxBlock; PACKED_BLOCKS]);
+    fn packed::unpack_boxes(packed: &PackedBoxes, rows: RowMask, rounding: Rounding, boxes: &mut [BoxBlock; PACKED_BLOCKS]);
 
     /// Those of `rows` whose boxes are not wholly outside any plane.
     fn frustum::touch_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> RowMask;
@@ -238,4 +238,10 @@ entry_points! {
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask;
+
+    /// Finds the boxes of one block that a ray may hit, and writes the least distance of such a hit.
+    fn rough_ray::near_ray(ray: &RoughRay, boxes: &BoxBlock, distances: &mut Column<f32>) -> RowMask;
+
+    /// As [`Kernels::near_ray`], for some rows of packed boxes.
+    fn rough_ray::packed_near_ray(ray: &RoughRay, boxes: &PackedBoxes, rows: RowMask, distances: &mut Column<f32>) -> RowMask;
 }

@@ -25,9 +25,10 @@ pub use columns::{
 pub use kernels::batch::{BATCH_ROWS, BoxBatch, KeyedBoxes};
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
-pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes};
+pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, Rounding};
 pub use kernels::precise_ray::PreciseRay;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};
+pub use kernels::rough_ray::RoughRay;
 pub use kernels::skin::{BindBlock, PaletteBlock};
 pub use kernels::whole::{KernelScratch, LocalBoxes, Overrides, WholeInput, WholeOutput};
 pub use kernels::winding::Windings;

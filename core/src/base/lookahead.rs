@@ -81,10 +81,12 @@ pub(crate) const SEARCH_BOXES: usize = 4;
 // The spatial index.
 
 /// For the handles and boxes of a page whose rows go into a tree. It is in pages.
-pub(crate) const INDEX_PAGES: usize = 8;
+pub(crate) const INDEX_PAGES: usize = 12;
 /// For the leaf of an item that has moved. It is in items.
-pub(crate) const INDEX_ITEMS: usize = 12;
+pub(crate) const INDEX_ITEMS: usize = 20;
 /// For a leaf that a region may touch. It is in leaves.
 pub(crate) const INDEX_LEAVES: usize = 6;
 /// For the slot of an item that a region may touch. It is in items.
 pub(crate) const INDEX_SLOTS: usize = 32;
+/// For the page of such an item. It is in items.
+pub(crate) const INDEX_CANDIDATES: usize = 8;

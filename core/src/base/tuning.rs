@@ -17,7 +17,7 @@ pub struct Tuning {
     pub task_rows: usize,
     /// The most items in a leaf of the spatial index, from 2 to 32.
     pub leaf_rows: usize,
-    /// For how many updates a node has to rest, at least, before the index settles it.
+    /// For how many updates a node has to rest, at least, before the index settles it: from 1 to 255.
     pub rest_updates: usize,
     /// What a search through the index costs if it finds nothing, in boxes tested by a scan.
     pub indexed_query_cost: usize,
@@ -59,7 +59,7 @@ impl Tuning {
             branch_width: self.branch_width.clamp(4, ROWS),
             task_rows: self.task_rows.max(1),
             leaf_rows: self.leaf_rows.clamp(2, PACKED_ROWS),
-            rest_updates: self.rest_updates.max(1),
+            rest_updates: self.rest_updates.clamp(1, u8::MAX.into()),
             indexed_query_cost: self.indexed_query_cost,
             index_build_cost: self.index_build_cost.max(1),
             max_nodes: self.max_nodes.min(Limit::Nodes.max()),

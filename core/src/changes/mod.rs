@@ -195,6 +195,9 @@ impl Changes {
             if in_feed {
                 Self::mark(storage, part, Changed::STATE);
             }
+            if let Some(index) = &mut storage.history.index {
+                index.attribute_changed(part);
+            }
         }
     }
 

@@ -177,12 +177,7 @@ impl NodeMut<'_> {
         } = &mut *self.scene;
         let subtree = storage.subtree(self.at);
         let changed = changes.attribute_changed(attribute.in_feed);
-        storage.fill_optional(
-            subtree,
-            attribute.column_mut,
-            attribute.to_stored(layers),
-            changed,
-        );
+        attribute.fill(storage, subtree, layers, changed);
         self
     }
 

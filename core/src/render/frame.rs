@@ -92,7 +92,11 @@ impl<'a> Frame<'a> {
     }
 
     /// The rows that culls and queries search, or `None` if the frame's root is detached.
+    #[inline]
     pub(super) fn scope(&self) -> Option<Span> {
+        if self.root == ATTACHED {
+            return Some(self.storage().attached());
+        }
         let (storage, root) = (self.storage(), self.storage().location(self.root));
         storage.is_attached(root).then(|| storage.subtree(root))
     }
@@ -125,7 +129,7 @@ impl Scene {
     /// builds the [spatial index](Self::set_indexing).
     pub fn update(&mut self) -> Frame<'_> {
         self.last_update = self.run_update();
-        self.build_index_if_due();
+        self.refresh_index();
         Frame::new(self)
     }
 

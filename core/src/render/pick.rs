@@ -1,6 +1,6 @@
 //! Picking: rays against nodes' own shapes, in their own spaces.
 
-use pleach_simd::UnitRay;
+use pleach_simd::{RoughRay, UnitRay};
 use ultraviolet::Vec3;
 
 use super::probe::BOX_SLACK;
@@ -164,7 +164,7 @@ impl Frame<'_> {
             box_margin: filter.tolerance * (1.0 + BOX_SLACK),
             ..segment.ray
         };
-        self.cast_ray(search, attributes, |node, entry| {
+        self.cast_ray(RoughRay::new(search), attributes, |node, entry| {
             if node.hit_mode() == HitMode::Gpu {
                 return None;
             }

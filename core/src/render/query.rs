@@ -1,5 +1,7 @@
 //! Finding the nodes whose boxes touch a box, a sphere, another node or a ray.
 
+use pleach_simd::RoughRay;
+
 use crate::spatial::{Around, AttributeFilter, Gauge, Query, QueryShape};
 use crate::storage::Flag;
 use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
@@ -112,13 +114,17 @@ impl Frame<'_> {
     pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
         hits.clear();
         if let Some(segment) = ray.segment(filter) {
-            self.cast_ray(segment.ray, filter.attributes, |node, distance| {
-                hits.push(RayHit {
-                    node: node.id(),
-                    distance,
-                });
-                None
-            });
+            self.cast_ray(
+                RoughRay::new(segment.ray),
+                filter.attributes,
+                |node, distance| {
+                    hits.push(RayHit {
+                        node: node.id(),
+                        distance,
+                    });
+                    None
+                },
+            );
         }
         // A stable sort would allocate.
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));

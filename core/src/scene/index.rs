@@ -7,7 +7,7 @@ use crate::{Indexing, Scene};
 ///
 /// Without an index, a search is quick only while nodes that are neighbours in the tree are neighbours in
 /// space. Among siblings in no such order, it tests every box. With one, it takes time by the nodes near what
-/// it looks for. The index changes no result, and takes about 18 bytes a node.
+/// it looks for. The index changes no result, and takes about 19 bytes a node.
 impl Scene {
     /// Chooses when the scene has a spatial index. At first that is [automatic](Indexing::Automatic).
     ///
@@ -32,21 +32,22 @@ impl Scene {
         self.index.is_built()
     }
 
-    /// Builds the index of an updated scene, if that is due.
+    /// Does the index's work that waits for no stale row: a build that is due, or following such edits as a change of
+    /// an attribute.
     #[inline]
-    pub(crate) fn build_index_if_due(&mut self) {
-        if self.index.is_due() {
-            self.build_index();
+    pub(crate) fn refresh_index(&mut self) {
+        if self.index.is_behind(&self.storage) {
+            self.catch_up_index();
         }
     }
 
     #[cold]
-    fn build_index(&mut self) {
+    fn catch_up_index(&mut self) {
         let params = IndexParams {
             kernels: self.kernels,
             threads: &self.threads,
             tuning: &self.tuning,
         };
-        self.index.build(&mut self.storage, params);
+        self.index.catch_up(&mut self.storage, params);
     }
 }

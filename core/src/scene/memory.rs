@@ -54,7 +54,7 @@ impl Scene {
         // Repacking marks rows as stale. An updated scene must not come to need an update.
         if was_clean {
             self.run_update();
-            self.build_index_if_due();
+            self.refresh_index();
         }
         self.geometries.drop_index();
         self.stable_ids.shrink_to_fit();

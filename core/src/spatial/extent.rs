@@ -16,6 +16,8 @@ pub(crate) struct Extent {
     hole: Option<Span>,
     /// Whether `whole` has every node of the scene.
     is_scene: bool,
+    /// Whether `whole` has every attached node.
+    is_attached: bool,
 }
 
 impl Extent {
@@ -26,11 +28,12 @@ impl Extent {
         if hole.is_some_and(|hole| storage.covers(hole, whole.first)) {
             return None;
         }
+        let is_attached = whole.first == storage.location(ATTACHED);
         Some(Self {
             whole,
             hole: hole.filter(|hole| storage.covers(whole, hole.first)),
-            is_scene: whole.first == storage.location(ATTACHED)
-                && storage.previous(whole.first) == storage.location(DETACHED),
+            is_scene: is_attached && storage.previous(whole.first) == storage.location(DETACHED),
+            is_attached,
         })
     }
 
@@ -40,10 +43,10 @@ impl Extent {
         self.whole
     }
 
-    /// Whether it has every node of the scene.
+    /// Whether it has every attached node.
     #[inline]
-    pub(super) fn is_scene(&self) -> bool {
-        self.is_scene && self.hole.is_none()
+    pub(super) fn has_all_attached(&self) -> bool {
+        self.is_attached && self.hole.is_none()
     }
 
     /// Its one or two spans, in order.

@@ -125,7 +125,37 @@ impl Default for AttributeFilter {
     }
 }
 
+/// The flags that can decide whether a search takes a node.
+const TESTED: Flags = Flags::NOT_SHOWN
+    .with(Flag::CastsNoShadow)
+    .with(Flag::NeverCull)
+    .with(Flag::Occluded)
+    .with(Flag::NotPickable)
+    .with(Flag::NotCollidable)
+    .with(Flag::Trigger);
+
 impl AttributeFilter {
+    /// The *ordinary* rows of a page: those with the default of every attribute that a filter can test. The
+    /// result may include dead rows.
+    #[inline]
+    pub(super) fn ordinary_rows(page: Page<'_>) -> RowMask {
+        let columns = [
+            attributes::LAYERS,
+            attributes::COLLISION_LAYER,
+            attributes::COLLISION_MASK,
+        ];
+        let without = |rows, column: &ColumnAttribute<Layers>| rows - column.rows_with_value(&page);
+        columns
+            .iter()
+            .fold(RowMask::ALL - page.flagged_any(TESTED), without)
+    }
+
+    /// Whether it passes every [ordinary](Self::ordinary_rows) row.
+    #[inline]
+    pub(super) fn takes_ordinary(&self) -> bool {
+        self.excluded & TESTED == self.excluded && !self.plain_rows().is_empty()
+    }
+
     pub(super) fn for_view() -> Self {
         Self {
             skips_occluded: true,
@@ -135,6 +165,7 @@ impl AttributeFilter {
     }
 
     /// The rows of a page that pass, occluded or not. The result may include dead rows.
+    #[inline]
     pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
         self.rows_by_value(&page) - page.flagged_any(self.excluded)
     }
@@ -157,6 +188,7 @@ impl AttributeFilter {
     }
 
     /// The rows that pass in a page with no flag and no optional column: all or none.
+    #[inline]
     pub(super) fn plain_rows(&self) -> RowMask {
         self.rows_by_value(&Header::EMPTY)
     }

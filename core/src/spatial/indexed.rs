@@ -1,8 +1,8 @@
 //! Culls and overlap queries through the index.
 //!
 //! The index takes the place of the first step of a [search](super::search): its items become candidates,
-//! which are put in depth-first order and then tested as the directory's are. A cull that needs no order lists
-//! most nodes straight from the slot table.
+//! which are put in depth-first order and then tested as the directory's are. A cull that needs no order
+//! [lists](super::listing) the nodes straight away, and so does a small search, which then sorts them.
 //!
 //! The index pays for each node that it finds, and a scan for each row that it cannot rule out. So a large
 //! region of an orderly scene is quicker to scan, and each region takes the way that is cheaper for it.
@@ -12,13 +12,11 @@ use std::{mem, slice};
 use pleach_simd::{BoxBlock, LANES, RowMask, prefetch};
 
 use super::index::{Lead, Trees};
-use super::scratch::{SearchScratch, TaskResults};
-use super::search::{Candidate, Search};
+use super::scratch::SearchScratch;
+use super::search::Candidate;
 use super::source::Part;
-use super::{Extent, Output, Region, SearchStats, Source};
-use crate::NodeId;
+use super::{Extent, Region, SearchStats, Source};
 use crate::base::lookahead;
-use crate::base::threads::{Partition, TaskState};
 use crate::storage::{Flag, PageId, PageRows, segment_rows};
 use crate::types::Slot;
 
@@ -47,7 +45,7 @@ impl Order {
     pub(super) fn item_cost(self) -> usize {
         match self {
             Self::DepthFirst => 6,
-            Self::Any => 2,
+            Self::Any => 1,
         }
     }
 }
@@ -67,16 +65,21 @@ impl<'a> Source<'a> {
         let leaves_for = |cost: usize| cost / (order.item_cost() * self.tuning.leaf_rows);
         // Most queries are so small that an estimate would cost more than it could save.
         let few = leaves_for(8 * self.tuning.indexed_query_cost);
-        let mut find = |most| trees.find_leads(self.kernels, region, most, leads, stats);
-        let is_quicker = find(few) || {
-            let most = leaves_for(self.scan_cost(extent, region));
-            most > few && find(most)
+        let mut most = None;
+        let is_too_many = |count: usize| {
+            count > few
+                && count > *most.get_or_insert_with(|| leaves_for(self.scan_cost(extent, region)))
         };
+        let is_quicker = self.kernels.with_instructions(
+            #[inline(always)]
+            || trees.find_leads(self.kernels, region, is_too_many, leads, stats),
+        );
         is_quicker.then(|| self.index.record_use())?;
         Some(trees)
     }
 
     /// Estimates what a scan for a region would cost, from the segments of a few pages.
+    #[inline(never)]
     fn scan_cost(self, extent: &Extent, region: &impl Region) -> usize {
         let (storage, pages) = (self.storage, self.storage.pages.id_count());
         let stride = pages.div_ceil(SAMPLED_PAGES);
@@ -120,7 +123,12 @@ impl<'a> Source<'a> {
     }
 
     /// Visits the rows of an extent that a region takes wherever they are. The index does not know them.
-    fn exempt_rows(self, extent: Extent, region: &impl Region, visit: &mut impl FnMut(PageRows)) {
+    pub(super) fn exempt_rows(
+        self,
+        extent: Extent,
+        region: &impl Region,
+        visit: &mut impl FnMut(PageRows),
+    ) {
         if region.attributes().keeps_never_culled {
             self.roots_of(extent, |part| self.never_culled_rows(part, visit));
         }
@@ -142,14 +150,14 @@ impl<'a> Source<'a> {
 
     /// Visits the row of each slot.
     #[inline(always)]
-    fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(Slot, PageRows)) {
+    pub(super) fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(PageRows)) {
         let first = slots.iter().take(lookahead::INDEX_SLOTS);
         first.for_each(|&slot| self.storage.prefetch_slot(slot));
         for (index, &slot) in slots.iter().enumerate() {
             if let Some(&coming) = slots.get(index + lookahead::INDEX_SLOTS) {
                 self.storage.prefetch_slot(coming);
             }
-            visit(slot, PageRows::only(self.storage.location(slot)));
+            visit(PageRows::only(self.storage.location(slot)));
         }
     }
 
@@ -176,15 +184,10 @@ impl<'a> Source<'a> {
         );
         by_page.resize(storage.pages.id_count(), NO_CANDIDATE);
         merged.clear();
-        // The later steps prefetch only in long lists.
-        let is_short = found.len() <= lookahead::SEARCH_HEADERS;
         let mut add = |PageRows { page, rows }, is_certain: bool| {
             let rows = rows & extent.rows_in(storage, page);
             if rows.is_empty() {
                 return;
-            }
-            if is_short {
-                self.prefetch_candidate(PageRows { page, rows });
             }
             let place = &mut by_page[page.index()];
             if *place == NO_CANDIDATE {
@@ -193,8 +196,8 @@ impl<'a> Source<'a> {
             }
             merged[*place as usize].add(rows, is_certain);
         };
-        self.locate_each(&found.doubtful, |_, part| add(part, false));
-        self.locate_each(&found.certain, |_, part| add(part, true));
+        self.locate_each(&found.doubtful, |part| add(part, false));
+        self.locate_each(&found.certain, |part| add(part, true));
         found
             .doubtful_rows
             .iter()
@@ -217,117 +220,19 @@ impl<'a> Source<'a> {
         tested
     }
 
+    /// Prefetches what it takes to test and list a candidate with few rows.
     #[inline(always)]
-    fn prefetch_candidate(self, PageRows { page, rows }: PageRows) {
-        let (columns, world) = (self.storage.page(page), self.storage.world(page));
+    pub(super) fn prefetch_candidate(self, candidate: &Candidate) {
+        let (columns, world) = (
+            self.storage.page(candidate.page),
+            self.storage.world(candidate.page),
+        );
         prefetch(&*columns);
-        self.storage.directory.prefetch_place(page);
-        for block in rows.blocks() {
+        for block in (candidate.accepted | candidate.undecided).blocks() {
             prefetch(&columns.ids[block * LANES]);
+        }
+        for block in candidate.undecided.blocks() {
             prefetch(&world.boxes.0[block]);
         }
-    }
-
-    /// Appends the nodes that the leads in `scratch` reach and that touch a region to `list`, in any order.
-    pub(super) fn list_unordered(
-        self,
-        trees: &Trees,
-        extent: Extent,
-        region: &impl Region,
-        scratch: &mut SearchScratch,
-        list: &mut Vec<NodeId>,
-    ) {
-        let SearchScratch {
-            leads,
-            states,
-            merged: candidates,
-            ..
-        } = scratch;
-        // Tasks have a fixed size, so that the order does not depend on the number of threads.
-        let task_leads = self.threads.task_rows.div_ceil(self.tuning.leaf_rows);
-        let tasks = leads.len().div_ceil(task_leads);
-        states.resize_with(tasks.max(states.len()), TaskState::default);
-        let states = &mut states[..tasks];
-        for (index, state) in states.iter_mut().enumerate() {
-            state.start = index * task_leads;
-        }
-        self.threads.run(
-            Partition {
-                items: leads,
-                states,
-            },
-            &|task| {
-                // See `Search::narrow_and_collect` for why a task takes its results out.
-                let mut results = mem::take(&mut task.states[0].scratch);
-                self.kernels.with_instructions(
-                    #[inline(always)]
-                    || self.list_leads(trees, extent, region, task.items, &mut results),
-                );
-                task.states[0].scratch = results;
-            },
-        );
-        for state in states {
-            list.append(&mut state.scratch.lists[0]);
-        }
-        candidates.clear();
-        self.exempt_rows(extent, region, &mut |PageRows { page, rows }| {
-            candidates.push(Candidate::of(page, rows, true));
-        });
-        self.list_candidates(region, candidates, list);
-    }
-
-    /// One task of an unordered cull. It fills the first of its lists.
-    #[inline(always)]
-    fn list_leads(
-        self,
-        trees: &Trees,
-        extent: Extent,
-        region: &impl Region,
-        leads: &[Lead],
-        results: &mut TaskResults,
-    ) {
-        let TaskResults {
-            lists: [list, ..],
-            found,
-            candidates,
-            ..
-        } = results;
-        let (storage, attributes) = (self.storage, region.attributes());
-        let takes_plain = !attributes.plain_rows().is_empty();
-        candidates.clear();
-
-        trees.follow_leads(self.kernels, region, leads, found);
-        let mut add = |PageRows { page, rows }, is_certain| {
-            let rows =
-                (rows & extent.rows_in(storage, page)) - attributes.exempt_rows(storage.page(page));
-            candidates.push(Candidate::of(page, rows, is_certain));
-        };
-        self.locate_each(&found.certain, |slot, part| {
-            if storage[part.page].is_plain() && takes_plain && extent.is_scene() {
-                list.push(storage.node(slot));
-            } else {
-                add(part, true);
-            }
-        });
-        self.locate_each(&found.doubtful, |_, part| add(part, false));
-        found.certain_rows.iter().for_each(|&part| add(part, true));
-        found
-            .doubtful_rows
-            .iter()
-            .for_each(|&part| add(part, false));
-        self.list_candidates(region, candidates, list);
-    }
-
-    fn list_candidates<R: Region>(
-        self,
-        region: &R,
-        candidates: &mut [Candidate],
-        list: &mut Vec<NodeId>,
-    ) {
-        let output = &mut Output {
-            lists: slice::from_mut(list),
-            special: &mut [],
-        };
-        Search::<R, 1>::run_task(self, slice::from_ref(region), candidates, output, &mut []);
     }
 }

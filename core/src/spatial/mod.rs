@@ -17,6 +17,7 @@ mod source;
 mod special;
 mod search;
 mod indexed;
+mod listing;
 mod scratch;
 mod surface_scratch;
 mod nearest;

@@ -1,7 +1,12 @@
 //! Searches that take near boxes first, so that what they find can rule out the rest: along a ray, and
 //! around a point.
 
-use pleach_simd::{BoxBlock, BoxColumn, Column, Kernels, LANES, RowMask, UnitRay, prefetch};
+use std::slice;
+
+use pleach_simd::{
+    BoxBlock, BoxColumn, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, RoughRay, Rounding,
+    RowMask, prefetch,
+};
 
 use super::index::Trees;
 use super::source::{Group, Part};
@@ -25,12 +30,39 @@ pub(crate) trait Gauge {
         distances: &mut Column<f32>,
     ) -> RowMask;
 
+    /// As [`measure`](Self::measure), for the children of a node of the index. It may pass more of them, and
+    /// make their distances less.
+    #[inline(always)]
+    fn estimate(
+        &self,
+        kernels: Kernels,
+        boxes: &BoxBlock,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        self.measure(kernels, slice::from_ref(boxes), rows, distances)
+    }
+
+    /// The same, for the items of a leaf.
+    #[inline(always)]
+    fn estimate_packed(
+        &self,
+        kernels: Kernels,
+        packed: &PackedBoxes,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
+        kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
+        self.measure(kernels, &boxes, rows, distances)
+    }
+
     fn limit(&self) -> f32;
 
     fn set_limit(&mut self, limit: f32);
 }
 
-impl Gauge for UnitRay {
+impl Gauge for RoughRay {
     #[inline(always)]
     fn measure(
         &self,
@@ -39,17 +71,39 @@ impl Gauge for UnitRay {
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask {
-        kernels.hit_by_ray(self, boxes, rows, distances)
+        kernels.hit_by_ray(&self.ray, boxes, rows, distances)
+    }
+
+    #[inline(always)]
+    fn estimate(
+        &self,
+        kernels: Kernels,
+        boxes: &BoxBlock,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        kernels.near_ray(self, boxes, distances) & rows
+    }
+
+    #[inline(always)]
+    fn estimate_packed(
+        &self,
+        kernels: Kernels,
+        packed: &PackedBoxes,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        kernels.packed_near_ray(self, packed, rows, distances)
     }
 
     #[inline]
     fn limit(&self) -> f32 {
-        self.far
+        self.ray.far
     }
 
     #[inline]
     fn set_limit(&mut self, limit: f32) {
-        self.far = limit;
+        self.ray.far = limit;
     }
 }
 
@@ -215,7 +269,20 @@ where
     ) -> RowMask {
         self.walk
             .gauge
-            .measure(self.walk.source.kernels, boxes, rows, distances)
+            .estimate(self.walk.source.kernels, &boxes[0], rows, distances)
+    }
+
+    #[inline(always)]
+    fn measure_packed(
+        &mut self,
+        kernels: Kernels,
+        packed: &PackedBoxes,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        self.walk
+            .gauge
+            .estimate_packed(kernels, packed, rows, distances)
     }
 
     #[inline]

@@ -28,6 +28,13 @@ pub(crate) trait Region: Sync {
         self.classify(kernels, boxes, rows).touching
     }
 
+    /// Those of `rows` for which any box whose faces lie at or outside those of the `inner` box touches the
+    /// shape. It may miss some. An inner box may be inverted.
+    #[inline]
+    fn surely_touching(&self, kernels: Kernels, inner: &[BoxBlock], rows: RowMask) -> RowMask {
+        self.touching(kernels, inner, rows)
+    }
+
     /// Those of a page's `rows`, which all have a box, that pass both the attributes and the shape.
     /// They may be occluded.
     fn select(
@@ -70,6 +77,15 @@ impl Region for View {
         let seen = kernels.touch_frustum(self.planes(), boxes, rows);
         let test = self.size_test.as_ref();
         test.map_or(seen, |test| kernels.large_enough(test, boxes, seen))
+    }
+
+    #[inline]
+    fn surely_touching(&self, kernels: Kernels, inner: &[BoxBlock], rows: RowMask) -> RowMask {
+        match self.size_test {
+            None => self.touching(kernels, inner, rows),
+            // An inverted box would seem large.
+            Some(_) => RowMask::NONE,
+        }
     }
 }
 

@@ -3,12 +3,16 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::index::{Found, Lead};
+use super::listing::Ranked;
 use super::search::Candidate;
 use super::{MAX_REGIONS, SearchStats, SpecialRows, SurfaceScratch};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::TaskState;
 use crate::storage::Storage;
+
+/// More than searches through the index keep for each page of the scene, however they are used.
+const MAX_INDEX_BYTES_PER_PAGE: usize = 16_384;
 
 /// The buffers of one query.
 #[derive(Debug, Default)]
@@ -21,6 +25,8 @@ pub(crate) struct SearchScratch {
     pub(super) merged: Vec<Candidate>,
     /// By page id, an index into `merged`. Between searches, no page has one.
     pub(super) by_page: Vec<u32>,
+    /// The nodes of a small search, while they are sorted.
+    pub(super) ranked: Vec<Ranked>,
     /// One for each task of a parallel search.
     pub(super) states: Vec<TaskState<TaskResults>>,
     /// A list for results that are converted or counted before the caller gets them.
@@ -45,7 +51,10 @@ pub(super) struct TaskResults {
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
 #[derive(Debug, Default)]
-pub(crate) struct ScratchPool(Mutex<Vec<SearchScratch>>);
+pub(crate) struct ScratchPool(Mutex<Spares>);
+
+/// They are boxed, since copying one out and back would be a twentieth of a small query.
+type Spares = Vec<Box<SearchScratch>>;
 
 impl ScratchPool {
     /// Runs a query with a set of buffers from the pool. The lock is not held meanwhile.
@@ -56,7 +65,7 @@ impl ScratchPool {
         result
     }
 
-    fn lock(&self) -> MutexGuard<'_, Vec<SearchScratch>> {
+    fn lock(&self) -> MutexGuard<'_, Spares> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -65,9 +74,16 @@ impl ScratchPool {
         for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
-            if scratch.by_page.len() > 4 * storage.pages.id_count() {
+            let of_tasks = scratch
+                .states
+                .iter()
+                .map(|state| state.scratch.found.heap_bytes());
+            let for_index = of_tasks.sum::<usize>()
+                + heap_bytes(&scratch.ranked)
+                + heap_bytes(&scratch.by_page);
+            if for_index > MAX_INDEX_BYTES_PER_PAGE * storage.pages.id_count() {
                 // All that the index needed is out of proportion.
-                *scratch = SearchScratch::default();
+                **scratch = SearchScratch::default();
             }
             let nodes_per_task = storage.len() / scratch.states.len().max(1);
             for TaskState { scratch: found, .. } in &mut scratch.states {
@@ -92,10 +108,12 @@ impl ScratchPool {
                 .iter()
                 .flat_map(|state| &state.scratch.special);
             let tasks = scratch.states.iter().map(|state| &state.scratch);
-            heap_bytes(&scratch.candidates)
+            size_of::<SearchScratch>()
+                + heap_bytes(&scratch.candidates)
                 + heap_bytes(&scratch.leads)
                 + scratch.found.heap_bytes()
                 + heap_bytes(&scratch.merged)
+                + heap_bytes(&scratch.ranked)
                 + heap_bytes(&scratch.by_page)
                 + tasks
                     .map(|task| task.found.heap_bytes() + heap_bytes(&task.candidates))
@@ -108,6 +126,6 @@ impl ScratchPool {
                 + nodes
         };
         let pool = self.lock();
-        heap_bytes(&pool) + pool.iter().map(bytes).sum::<usize>()
+        heap_bytes(&pool) + pool.iter().map(|scratch| bytes(scratch)).sum::<usize>()
     }
 }

@@ -26,6 +26,7 @@ use std::{array, mem};
 
 use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, Verdict, prefetch};
 
+use super::listing::Listing;
 use super::scratch::SearchScratch;
 use super::source::{Group, Part};
 use super::special::Purpose;
@@ -49,9 +50,9 @@ pub(super) struct Candidate {
     pub(super) page: PageId,
     region: u32,
     /// Rows whose boxes are known to touch the region.
-    accepted: RowMask,
+    pub(super) accepted: RowMask,
     /// Rows whose boxes have yet to be tested.
-    undecided: RowMask,
+    pub(super) undecided: RowMask,
 }
 
 impl Candidate {
@@ -110,7 +111,7 @@ pub(crate) struct SearchStats {
 }
 
 impl SearchStats {
-    fn add(&mut self, other: Self) {
+    pub(super) fn add(&mut self, other: Self) {
         self.tested += other.tested;
         self.pruned += other.pruned;
         self.occluded += other.occluded;
@@ -145,7 +146,7 @@ enum Containment {
 }
 
 impl Source<'_> {
-    /// Appends the nodes of an extent that touch each of up to `N` regions to that region's output.
+    /// Fills each of up to `N` regions' empty output with the nodes of an extent that touch it.
     #[inline]
     pub(crate) fn search<const N: usize>(
         self,
@@ -163,7 +164,9 @@ impl Source<'_> {
         }
         self.scratch.with(|scratch| {
             search.find_candidates(extent, order, scratch, output);
-            search.narrow_and_collect(scratch, output);
+            if !scratch.candidates.is_empty() {
+                search.narrow_and_collect(scratch, output);
+            }
         });
         for (stats, list) in search.stats.iter().zip(&*output.lists) {
             let excess = stats.tested.saturating_sub(order.item_cost() * list.len());
@@ -182,7 +185,7 @@ impl Source<'_> {
 }
 
 /// One search, or one task's share of it, for up to `N` regions.
-pub(super) struct Search<'a, R, const N: usize> {
+struct Search<'a, R, const N: usize> {
     source: Source<'a>,
     regions: &'a [R],
     purpose: Purpose,
@@ -228,7 +231,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Step 1: replaces the candidates with the pages that may touch a region. Those of each region are in
-    /// depth-first order. A region that needs no order may go straight to `output` instead.
+    /// depth-first order. A region that the index serves may go straight to `output` instead.
     #[inline]
     fn find_candidates(
         &mut self,
@@ -241,18 +244,27 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         let (source, mut containment) = (self.source, [Containment::Outside; N]);
         for (index, region) in self.regions.iter().enumerate().take(N) {
             let (leads, stats) = (&mut scratch.leads, &mut self.stats[index]);
-            match (
-                source.choose_index(&extent, region, order, leads, stats),
-                order,
-            ) {
-                (None, _) => containment[index] = Containment::Intersecting,
-                (Some(trees), Order::DepthFirst) => {
-                    stats.tested +=
-                        source.add_ordered_candidates(trees, extent, (index, region), scratch);
-                }
-                (Some(trees), Order::Any) => {
-                    source.list_unordered(trees, extent, region, scratch, &mut output.lists[index]);
-                }
+            let Some(trees) = source.choose_index(&extent, region, order, leads, stats) else {
+                containment[index] = Containment::Intersecting;
+                continue;
+            };
+            let (listing, list) = (
+                Listing {
+                    source,
+                    trees,
+                    extent,
+                    region,
+                },
+                &mut output.lists[index],
+            );
+            if order == Order::Any {
+                stats.add(listing.list_unordered(scratch, list));
+            } else if self.purpose == Purpose::Listing && leads.len() <= listing.most_sorted_leads()
+            {
+                stats.add(listing.list_sorted(scratch, list));
+            } else {
+                stats.tested +=
+                    source.add_ordered_candidates(trees, extent, (index, region), scratch);
             }
         }
         if containment
@@ -382,7 +394,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Runs steps 2 and 3 on one task's candidates, and adds its stats to `totals`.
-    pub(super) fn run_task(
+    fn run_task(
         source: Source<'a>,
         regions: &'a [R],
         candidates: &mut [Candidate],
@@ -444,7 +456,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         let (storage, region) = (self.source.storage, candidate.region::<N>());
         let header = &storage[candidate.page];
         let mut wanted = plain_rows[region];
-        if !header.is_plain() {
+        if !header.has_default_attributes() {
             let (attributes, page) = (
                 self.regions[region].attributes(),
                 storage.page(candidate.page),
@@ -570,7 +582,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         special: &mut [Vec<SpecialRows>],
     ) -> RowMask {
         let storage = self.source.storage;
-        if storage[page].is_plain() {
+        if storage[page].has_default_attributes() {
             return rows;
         }
         let page = (page, storage.page(page));
@@ -624,7 +636,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
 
 /// Appends the handles of some rows of a page to a list.
 #[inline(always)]
-fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
+pub(super) fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
     // Copying slices pays only if the runs are long.
     if rows.len() >= LANES * rows.run_starts().len() {
         for run in rows.runs() {

@@ -18,7 +18,7 @@ use pleach_simd::{Matrix, RowMask};
 
 use super::columns::optional_columns;
 use super::shift::Shift;
-use super::{Flags, Header, Location, OptionalColumn, Storage};
+use super::{Flags, Header, Location, OptionalColumn, PageRows, Span, Storage};
 use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
 
 /// A `bool` attribute, which takes one bit of each row.
@@ -45,39 +45,51 @@ impl<T: Copy + PartialEq> ColumnAttribute<T> {
     /// A row's value.
     #[inline(always)]
     pub(crate) fn get(self, storage: &Storage, at: Location) -> T {
-        storage.optional(at, self.column).unwrap_or(self.default)
+        self.get_in(&storage[at.page()], at.row())
     }
 
     /// The value of a row of a page.
     #[inline]
     pub(super) fn get_in(self, page: &Header, row: usize) -> T {
-        let column = page.optional.as_deref().map(self.column);
+        let column = page.attribute_columns().map(self.column);
         *column.and_then(|all| all.get(row)).unwrap_or(&self.default)
     }
 
     /// Writes a row's value. The caller reports the change.
     #[inline(always)]
     pub(crate) fn set(self, storage: &mut Storage, at: Location, value: T) {
-        storage.set_optional(at, self.column_mut, self.to_stored(value));
+        let stored = (value != self.default).then_some(value);
+        storage.set_optional(at, self.column_mut, stored);
+        storage.pages[at.page()].may_have_attributes |= stored.is_some();
     }
 
-    /// What the column holds for `value`: nothing, if that is the default.
-    #[inline(always)]
-    pub(crate) fn to_stored(self, value: T) -> Option<T> {
-        (value != self.default).then_some(value)
+    /// Writes one value in every row of a span, and tells `changed` of them.
+    pub(crate) fn fill(
+        self,
+        storage: &mut Storage,
+        span: Span,
+        value: T,
+        mut changed: impl FnMut(&mut Storage, PageRows),
+    ) {
+        storage.for_each_page(span, |storage, part| {
+            changed(storage, part);
+            for row in part.rows {
+                self.set(storage, Location::new(part.page, row), value);
+            }
+        });
     }
 
     /// The rows of a page whose value is not the default.
     #[inline]
     pub(crate) fn rows_with_value(self, page: &Header) -> RowMask {
-        let columns = page.optional.as_deref();
+        let columns = page.attribute_columns();
         columns.map_or(RowMask::NONE, |columns| (self.column)(columns).present())
     }
 
     /// The rows of a page whose value passes `test`. They may include dead rows.
     #[inline(always)]
     pub(crate) fn rows_where(self, page: &Header, test: impl Fn(T) -> bool) -> RowMask {
-        match page.optional.as_deref() {
+        match page.attribute_columns() {
             Some(columns) => (self.column)(columns).passing(self.default, test),
             None if test(self.default) => RowMask::ALL,
             None => RowMask::NONE,
@@ -146,6 +158,13 @@ macro_rules! attributes {
             precise: [f64; 3],
 
             $($($column: $type,)?)*
+        }
+
+        impl OptionalColumns {
+            /// Whether the column of any attribute has a value.
+            pub(super) fn has_attributes(&self) -> bool {
+                false $($(|| !self.$column.present().is_empty())?)*
+            }
         }
 
         /// Calls the macro `consumer` with the attributes that have a field.

@@ -269,17 +269,6 @@ impl Storage {
         self.page(at.page()).flagged(flag).contains(at.row())
     }
 
-    /// A row's value in an optional column.
-    #[inline]
-    pub(crate) fn optional<T: Copy>(
-        &self,
-        at: Location,
-        column: impl FnOnce(&OptionalColumns) -> &OptionalColumn<T>,
-    ) -> Option<T> {
-        let columns = self[at.page()].optional.as_deref()?;
-        column(columns).get(at.row()).copied()
-    }
-
     #[inline]
     pub(crate) fn prefetch_slot(&self, slot: Slot) {
         self.slots.prefetch(slot);

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::iter;
 
-use pleach_simd::{RowMask, rows_no_deeper};
+use pleach_simd::{ROWS, RowMask, rows_no_deeper};
 
 use super::{ATTACHED, DETACHED, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
@@ -25,6 +25,15 @@ impl Storage {
     pub(crate) fn everything(&self) -> Span {
         Span {
             first: self.first_in(self.directory.first()),
+            last: self.last_in(self.directory.last()),
+        }
+    }
+
+    /// [`ATTACHED`] and its descendants, which come last.
+    #[inline]
+    pub(crate) fn attached(&self) -> Span {
+        Span {
+            first: self.location(ATTACHED),
             last: self.last_in(self.directory.last()),
         }
     }
@@ -141,6 +150,12 @@ impl Storage {
             return a.row().cmp(&b.row());
         }
         self.directory.compare(a.page(), b.page())
+    }
+
+    /// A number that sorts rows as [`Storage::compare`] does, until the next edit.
+    #[inline]
+    pub(crate) fn rank(&self, at: Location) -> u64 {
+        self.directory.rank(at.page()) * ROWS as u64 + at.row() as u64
     }
 
     /// Whether a row lies in a span.

@@ -61,6 +61,9 @@ pub(crate) struct Header {
     /// Whether an optional column may hold a value. Empty columns are kept for a while, and the page
     /// counts as plain meanwhile.
     pub(super) may_have_values: bool,
+    /// Whether that may be the column of an attribute. Every part of a CAD model has a matrix, and a
+    /// search of those need not look at their columns.
+    pub(super) may_have_attributes: bool,
     pub(super) run: AppendRun,
 }
 
@@ -78,6 +81,7 @@ impl Header {
         links_valid: false,
         may_have_empty_columns: false,
         may_have_values: false,
+        may_have_attributes: false,
         run: AppendRun {
             last_row: 0,
             length: 0,
@@ -90,13 +94,36 @@ impl Header {
         self.layout_dirty || !self.bounds_dirty.is_empty()
     }
 
-    /// Whether it is known that no row has a flag or an optional attribute.
+    /// Whether it is known that no row has a flag or an optional value.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
         self.flags.is_empty() && !self.may_have_values
     }
 
-    /// Whether any row has an optional attribute. It reads every column.
+    /// Whether it is known that no row has a flag, and that every attribute has its default.
+    #[inline]
+    pub(crate) fn has_default_attributes(&self) -> bool {
+        self.flags.is_empty() && !self.may_have_attributes
+    }
+
+    /// The optional columns, unless it is known that no attribute's has a value.
+    #[inline]
+    pub(super) fn attribute_columns(&self) -> Option<&OptionalColumns> {
+        self.optional
+            .as_deref()
+            .filter(|_| self.may_have_attributes)
+    }
+
+    /// Finds out what the optional columns hold, by reading every one.
+    pub(super) fn recheck_values(&mut self) {
+        self.may_have_values = self.has_values();
+        self.may_have_attributes = self
+            .optional
+            .as_ref()
+            .is_some_and(|all| all.has_attributes());
+    }
+
+    /// Whether any row has an optional value. It reads every column.
     pub(super) fn has_values(&self) -> bool {
         self.optional
             .as_ref()
@@ -130,7 +157,7 @@ impl Header {
             self.optional.take_if(|optional| optional.release_unused());
             self.may_have_empty_columns =
                 self.optional.as_ref().is_some_and(|all| all.has_unused());
-            self.may_have_values = self.has_values();
+            self.recheck_values();
         }
     }
 }

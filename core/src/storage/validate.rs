@@ -35,6 +35,7 @@ impl Storage {
         ensure!((page.live - RowMask::before(self.layout.capacity)).is_empty());
         let optional = page.optional.as_ref().map(|columns| columns.present());
         ensure!(page.may_have_values || !page.has_values());
+        ensure!(page.may_have_attributes || page.optional.iter().all(|all| !all.has_attributes()));
         let dirty = page.moved | page.bounds_dirty;
         ensure!(page.layout_dirty || (page.has_box - page.live).is_empty());
         ensure!(((dirty | optional.unwrap_or_default()) - page.live).is_empty());

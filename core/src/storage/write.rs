@@ -6,7 +6,7 @@
 
 use pleach_simd::{Local, RowMask, rows_no_deeper};
 
-use super::{Flag, Header, Location, OptionalColumn, OptionalColumns, PageRows, Span, Storage};
+use super::{Flag, Header, Location, OptionalColumn, OptionalColumns, Storage};
 use crate::types::Slot;
 use crate::{Affine, Transform};
 
@@ -145,25 +145,9 @@ impl Storage {
             header.may_have_empty_columns = true;
             // Most attributes call for no update, so one may never come to this page.
             if was_last {
-                header.may_have_values = header.has_values();
+                header.recheck_values();
             }
         }
-    }
-
-    /// Writes one value in an optional column of every row of a span, and tells `changed` of them.
-    pub(crate) fn fill_optional<T: Copy>(
-        &mut self,
-        span: Span,
-        column: impl Fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
-        value: Option<T>,
-        mut changed: impl FnMut(&mut Self, PageRows),
-    ) {
-        self.for_each_page(span, |storage, part| {
-            changed(storage, part);
-            for row in part.rows {
-                storage.set_optional(Location::new(part.page, row), &column, value);
-            }
-        });
     }
 
     #[inline]

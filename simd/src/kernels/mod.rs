@@ -6,6 +6,7 @@ pub(crate) mod depth;
 pub(crate) mod frustum;
 pub(crate) mod local;
 pub(crate) mod nearest;
+pub(crate) mod rough_ray;
 pub(crate) mod packed;
 pub(crate) mod precise_ray;
 pub(crate) mod regions;

@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use allocation_counter::measure;
 use pleach::{
-    Aabb, Affine, AlphaMask, DrawBuffer, Error, FeedCursor, Filter, GpuBounds, GpuState, Influence,
-    Instances, Joint, Lines, Marquee, NodeId, PairQuery, Pairs, Points, PreviousMatrix, Ray, Scene,
-    Skin, Sphere, Triangles, VertexWeights,
+    Aabb, Affine, AlphaMask, DrawBuffer, Error, FeedCursor, Filter, GpuBounds, GpuState, Indexing,
+    Influence, Instances, Joint, Lines, Marquee, NodeId, PairQuery, Pairs, Points, PreviousMatrix,
+    Ray, Scene, Skin, Sphere, Triangles, VertexWeights,
 };
 use pleach_tests::Camera;
 
@@ -377,6 +377,28 @@ fn pairs_clashes_and_selections_allocate_nothing() {
                 )
                 .unwrap();
             assert!(!clashes.is_empty() && !found.is_empty());
+        },
+    );
+}
+
+#[test]
+fn the_index_and_the_searches_through_it_allocate_nothing() {
+    let (mut found, mut lists, mut near, mut picks, mut blocked) = Default::default();
+    assert_steady(
+        |scene, _| scene.set_indexing(Indexing::Always),
+        |scene, nodes, number| {
+            sway(scene, nodes, number);
+            let (frame, filter) = (scene.update(), Filter::new().exclude_subtree(nodes[1]));
+            let center = frame.node(nodes[GROUPS]).unwrap().world_position();
+            let rays = [[1.0, 0.0, 0.0], [0.0, 0.6, 0.8]].map(|way| Ray::new(center, way));
+            frame.query_sphere(&Sphere::new(center, 0.1), &Filter::new(), &mut found);
+            frame.query_nearest(&Sphere::new(center, 99.0), 5, &filter, &mut near);
+            frame.cull_unordered(&[Camera::new(1.0, 4.0).view()], &mut lists);
+            frame.pick_batch(&rays, |_| &filter, &mut picks).unwrap();
+            frame
+                .hits_any_batch(&rays, |_| &filter, &mut blocked)
+                .unwrap();
+            assert!(frame.scene().is_indexed() && !found.is_empty() && near.len() == 5);
         },
     );
 }

@@ -1,7 +1,12 @@
 //! The spatial index: that it changes no result, what it costs, and when a scene has one.
 
+use std::slice;
+
 use pleach::internals::{self, Tuning};
-use pleach::{Aabb, Filter, Frame, GeometryId, Indexing, NodeId, Ray, Scene, Sphere, Vec3, View};
+use pleach::{
+    Aabb, Filter, Frame, GeometryId, Indexing, Layers, NodeId, NodeMut, Ray, Scene, Sphere, Vec3,
+    View,
+};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -364,5 +369,96 @@ fn a_ray_from_inside_a_character_hits_the_wall_beyond_it() {
             frame.hits_any(&ray.with_max_distance(9.0), &without),
             Ok(false)
         );
+    }
+}
+
+#[test]
+fn a_search_straight_after_a_despawn_of_whole_pages_finds_what_is_left() {
+    let tuning = Tuning {
+        page_rows: 2,
+        branch_width: 64,
+        ..Tuning::default()
+    };
+    for (singles, parts) in (0..6).flat_map(|singles| (0..12).map(move |parts| (singles, parts))) {
+        let mut scatter = Scatter::new(tuning, Indexing::Always, singles);
+        scatter.spawn(0, parts);
+        scatter.scene.update();
+        scatter
+            .scene
+            .despawn_tree(scatter.objects.pop().unwrap())
+            .unwrap();
+        internals::validate(&scatter.scene).unwrap();
+        let mut found = Vec::new();
+        scatter.scene.update().query_box(
+            &around(Vec3::zero(), 2.0 * REACH),
+            &Filter::new(),
+            &mut found,
+        );
+        assert_eq!(found, scatter.objects);
+    }
+}
+
+#[test]
+fn a_cull_sees_a_change_of_attributes_with_an_update_or_without() {
+    let mut scatter = Scatter::plain(Indexing::Always, 3000);
+    let (view, node) = (
+        view_of(around(Vec3::zero(), 10.0)).with_layers(Layers::DEFAULT),
+        scatter.objects[7],
+    );
+    scatter.scene.node_mut(node).unwrap().set_position([0.0; 3]);
+    (0..20).for_each(|_| {
+        scatter.nudge(scatter.objects[0], 0.01);
+        scatter.scene.update();
+    });
+    let edits: [fn(&mut NodeMut<'_>, bool); 3] = [
+        |node, is_seen| _ = node.set_visible(is_seen),
+        |node, is_seen| _ = node.set_occluded(!is_seen),
+        |node, is_seen| {
+            _ = node.set_layers(if is_seen {
+                Layers::DEFAULT
+            } else {
+                Layers::NONE
+            })
+        },
+    ];
+    let mut lists = Vec::new();
+    for (edit, is_seen) in edits
+        .into_iter()
+        .flat_map(|edit| [(edit, false), (edit, true)])
+    {
+        edit(&mut scatter.scene.node_mut(node).unwrap(), is_seen);
+        for _ in 0..2 {
+            scatter
+                .scene
+                .frame()
+                .unwrap()
+                .cull_unordered(slice::from_ref(&view), &mut lists);
+            assert_eq!(lists[0].contains(&node), is_seen);
+            scatter.scene.update();
+        }
+    }
+}
+
+#[test]
+fn a_slot_that_has_had_many_users_gives_its_present_handle() {
+    let mut scatter = Scatter::plain(Indexing::Never, 3000);
+    for users in 1..300 {
+        scatter
+            .scene
+            .despawn(scatter.objects.pop().unwrap())
+            .unwrap();
+        scatter.spawn(0, 0);
+        if users >= 250 {
+            scatter.scene.set_indexing(Indexing::Always);
+            let (node, mut found) = (scatter.objects[2999], Vec::new());
+            let frame = scatter.scene.update();
+            frame.query_box(
+                &frame.world_bounds(node).unwrap().unwrap(),
+                &Filter::new(),
+                &mut found,
+            );
+            assert_eq!(found.last(), Some(&node));
+            scatter.scene.set_indexing(Indexing::Never);
+        }
     }
 }

@@ -160,13 +160,11 @@ impl Leaf {
         let mut leaf = Self {
             used: RowMask::before(items.len()).0 as u32,
             parent: NO_PARENT,
-            boxes: PackedBoxes::new(frame),
+            boxes: PackedBoxes::of(frame, items.iter().map(|item| &item.bounds)),
             ids: [0; PACKED_ROWS],
         };
-        for (row, item) in items.iter().enumerate() {
-            leaf.ids[row] = item.id;
-            // The frame holds every box. A row that is not set fills the frame, which is safe too.
-            leaf.boxes.try_set(row, &item.bounds);
+        for (id, item) in leaf.ids.iter_mut().zip(items) {
+            *id = item.id;
         }
         leaf
     }

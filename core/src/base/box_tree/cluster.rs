@@ -11,25 +11,48 @@
 //!
 //! - **Splits fall between groups,** so every group but the last is full.
 //! - **A sample chooses the axis.** It is the one on which a split takes the most off the halves' surfaces.
+//! - **One pass cuts many slabs,** as many as would be cut along that axis in the end if the centres were spread
+//!   evenly. The pass sorts the items into bins, and compares only those in the bins that a cut goes through. If
+//!   the bins show that the spread is uneven, it cuts just a few.
 //! - **Long boxes are split from short ones,** once they are longer than the centres spread. One floor slab
 //!   among bolts would otherwise make every group as large as a slab.
+
+use std::ops::Range;
 
 use pleach_simd::Bounds;
 
 use super::Item;
+use super::bins::Bins;
 use crate::base::threads::{Partition, TaskState, Threads};
 
 /// How many items decide on a split.
 const SAMPLE: usize = 24;
 /// The cost of clustering one item, in rows of an update.
-const ITEM_COST: usize = 4;
+const ITEM_COST: usize = 2;
+/// The most slabs of a pass, and the most if the items are spread unevenly.
+const MAX_SLABS: usize = 128;
+const MAX_UNEVEN_SLABS: usize = 4;
+
+/// A range of items that has been split: part `n` starts at the group `n * groups / count`.
+#[derive(Clone, Copy, Debug)]
+struct Parts {
+    count: usize,
+    groups: usize,
+}
+
+impl Parts {
+    /// Where each part but the first starts, in order.
+    fn cuts(self, group: usize) -> impl DoubleEndedIterator<Item = usize> {
+        (1..self.count).map(move |part| part * self.groups / self.count * group)
+    }
+}
 
 /// One task's part in a round of splits.
 #[derive(Debug, Default)]
 pub(super) struct Round {
     last_split: Split,
-    /// Where the task has split its items, counted from its first.
-    middle: Option<usize>,
+    /// How the task has split its items.
+    parts: Option<Parts>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -55,17 +78,31 @@ pub(super) fn cluster_in_parallel(
     states.clear();
     states.push(TaskState::default());
     // Each round splits every range once, until there is a range for each task.
-    for _ in 0..tasks.max(1).ilog2() {
+    while states.len() < tasks {
         threads.run(Partition { items, states }, &|task| {
             let round = &mut task.states[0].scratch;
-            round.middle = split(&mut round.last_split, task.items, group);
+            round.parts = split(&mut round.last_split, task.items, group);
         });
-        for index in (0..states.len()).rev() {
-            let TaskState { start, scratch } = &states[index];
-            if let Some(middle) = scratch.middle {
-                let (start, scratch) = (start + middle, Round { ..*scratch });
+        let ranges = states.len();
+        for index in (0..ranges).rev() {
+            let TaskState {
+                start,
+                scratch: Round { last_split, parts },
+            } = states[index];
+            let later = parts.into_iter().flat_map(|parts| parts.cuts(group));
+            for cut in later.rev() {
+                let (start, scratch) = (
+                    start + cut,
+                    Round {
+                        last_split,
+                        parts: None,
+                    },
+                );
                 states.insert(index + 1, TaskState { start, scratch });
             }
+        }
+        if states.len() == ranges {
+            return;
         }
     }
     threads.run(Partition { items, states }, &|task| {
@@ -73,52 +110,107 @@ pub(super) fn cluster_in_parallel(
     });
 }
 
-/// At least every second split is a median, so this recurses at most twice the logarithm of the count.
+/// At least every second split makes even parts, so this recurses at most twice the logarithm of the count.
 fn cluster_after(mut last_split: Split, items: &mut [Item], group: usize) {
-    if let Some(middle) = split(&mut last_split, items, group) {
-        let (front, back) = items.split_at_mut(middle);
-        cluster_after(last_split, front, group);
-        cluster_after(last_split, back, group);
+    if let Some(parts) = split(&mut last_split, items, group) {
+        let mut start = 0;
+        for end in parts.cuts(group).chain([items.len()]) {
+            cluster_after(last_split, &mut items[start..end], group);
+            start = end;
+        }
     }
 }
 
-/// Splits items that make more than one group, and returns where.
-fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<usize> {
+/// Splits items that make more than one group.
+fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<Parts> {
     if items.len() <= group {
         return None;
     }
     let sample = items.iter().step_by(items.len().div_ceil(SAMPLE));
-    let (axis, spread) = choose_axis(sample.clone());
+    let (axis, centres) = choose_axis(sample.clone());
+    let spread = side(centres, axis) as f32;
     let is_long = |item: &&Item| half_length(item, axis) > spread * 0.5;
     if *last_split == Split::ByPlace && sample.clone().any(|item| is_long(&item)) {
-        let long = items.iter().filter(is_long).count();
-        let middle = (long + group / 2) / group * group;
+        let long = (items.iter().filter(is_long).count() + group / 2) / group;
         // If nearly all are long, as in a heap of overlapping boxes, their places tell more.
-        if middle > 0 && middle <= items.len() * 3 / 4 {
-            select(items, middle, |item| -half_length(item, axis));
+        if long > 0 && long * group <= items.len() * 3 / 4 {
+            select(items, long * group, |item| -half_length(item, axis));
             *last_split = Split::ByLength;
-            return Some(middle);
+            return Some(Parts {
+                count: 2,
+                groups: 2 * long,
+            });
         }
     }
-    let middle = items.len().div_ceil(group) / 2 * group;
-    select(items, middle, |item| {
-        item.bounds.min[axis] + item.bounds.max[axis]
-    });
     *last_split = Split::ByPlace;
-    Some(middle)
+
+    let (groups, key) = (items.len().div_ceil(group), |item: &Item| {
+        centre(item, axis)
+    });
+    // A sample leaves out a little at either end.
+    let margin = spread / SAMPLE as f32;
+    let bins = Bins::sort(
+        items,
+        centres.min[axis] - margin..centres.max[axis] + margin,
+        key,
+    );
+    let most = if bins.are_even() {
+        MAX_SLABS
+    } else {
+        MAX_UNEVEN_SLABS
+    };
+    let parts = Parts {
+        count: slab_count(centres, axis, groups, most),
+        groups,
+    };
+    let mut done = 0;
+    for cut in parts.cuts(group) {
+        let Range { start, end } = bins.around(cut);
+        let start = start.max(done);
+        // In a bin that is much smaller than a group, any order is good enough.
+        if start < cut && 3 * (end - start) > group {
+            select(&mut items[start..end], cut - start, key);
+        }
+        done = cut;
+    }
+    Some(parts)
 }
 
-/// The best axis for a split, and how far the centres spread along it.
-fn choose_axis<'a>(sample: impl Iterator<Item = &'a Item>) -> (usize, f32) {
+/// Into how many slabs to cut a box along an axis, on the way to `groups` cells that are about cubes.
+fn slab_count(centres: Bounds, axis: usize, groups: usize, most: usize) -> usize {
+    if groups <= 2 {
+        return 2;
+    }
+    let mut sides = [0, 1, 2].map(|axis| side(centres, axis));
+    sides.sort_unstable_by(f64::total_cmp);
+    let ([short, middle, long], cells) = (sides, groups as f64);
+    // A side that is shorter than a cell is never cut, which makes the cells larger along the others.
+    let cell = (long / cells)
+        .max((long * middle / cells).sqrt())
+        .max(libm::cbrt(long * middle * short / cells));
+    let wanted = (side(centres, axis) / cell + 0.5) as usize;
+    // Slabs of one group or two would each need a pass of their own.
+    let wanted = if 3 * wanted > 2 * groups {
+        groups
+    } else {
+        wanted
+    };
+    let count = if wanted > most {
+        wanted.isqrt().max(MAX_UNEVEN_SLABS)
+    } else {
+        wanted
+    };
+    count.clamp(2, most.min(groups))
+}
+
+/// The best axis for a split, and the box of the centres.
+fn choose_axis<'a>(sample: impl Iterator<Item = &'a Item>) -> (usize, Bounds) {
     let (mut centres, mut union) = (Bounds::EMPTY, Bounds::EMPTY);
-    for &Item { bounds, .. } in sample {
-        let centre = [0, 1, 2].map(|axis| bounds.min[axis] * 0.5 + bounds.max[axis] * 0.5);
+    for item @ &Item { bounds, .. } in sample {
+        let centre = [0, 1, 2].map(|axis| centre(item, axis));
         let (min, max) = (centre, centre);
         (centres, union) = (centres.union(Bounds { min, max }), union.union(bounds));
     }
-    // Products of two sides overflow an f32.
-    let side =
-        |bounds: Bounds, axis: usize| f64::from(bounds.max[axis]) - f64::from(bounds.min[axis]);
     let gains = [0, 1, 2].map(|axis| {
         let across = side(union, (axis + 1) % 3) + side(union, (axis + 2) % 3);
         // The least term lets points on a line be split along it.
@@ -131,7 +223,17 @@ fn choose_axis<'a>(sample: impl Iterator<Item = &'a Item>) -> (usize, f32) {
             best
         }
     });
-    (best, side(centres, best) as f32)
+    (best, centres)
+}
+
+/// It is an f64, since products of sides overflow an f32.
+fn side(bounds: Bounds, axis: usize) -> f64 {
+    f64::from(bounds.max[axis]) - f64::from(bounds.min[axis])
+}
+
+#[inline(always)]
+fn centre(item: &Item, axis: usize) -> f32 {
+    item.bounds.min[axis] * 0.5 + item.bounds.max[axis] * 0.5
 }
 
 #[inline(always)]

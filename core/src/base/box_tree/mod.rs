@@ -10,6 +10,7 @@
 //! [`cluster`] decides what goes together, [`build`] makes a tree of that, and [`search`] goes through one.
 //! [`edit`] keeps one up while its items change, and [`batches`] finds the pairs between two sets.
 
+mod bins;
 mod cluster;
 mod build;
 mod by_area;
@@ -23,7 +24,7 @@ use pleach_simd::{Bounds, BoxBlock, LANES, PACKED_ROWS, PackedBoxes, RowMask};
 
 pub(crate) use self::batches::{Batch, BatchTree, Match, Turn, grow};
 pub(crate) use self::build::{Builder, Layout};
-pub(crate) use self::edit::DynamicTree;
+pub(crate) use self::edit::{DynamicTree, Entry, Move};
 pub(crate) use self::search::{Contents, Hits, NearestFirst};
 use super::memory::heap_bytes;
 
@@ -89,11 +90,11 @@ impl Node {
 #[derive(Clone, Debug)]
 #[repr(C, align(32))]
 struct Leaf {
+    /// Their frame is the leaf's box in its parent.
+    boxes: PackedBoxes,
     /// A bit for each row that holds an item.
     used: u32,
     parent: u32,
-    /// Their frame is the leaf's box in its parent.
-    boxes: PackedBoxes,
     ids: [u32; PACKED_ROWS],
 }
 

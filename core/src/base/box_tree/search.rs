@@ -3,7 +3,8 @@
 use std::slice;
 
 use pleach_simd::{
-    Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, ROWS, RowMask, prefetch,
+    Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, ROWS, Rounding, RowMask,
+    prefetch,
 };
 
 use super::{BoxTree, Item, Subtree};
@@ -29,6 +30,20 @@ pub(crate) trait NearestFirst {
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask;
+
+    /// As [`measure`](Self::measure), for the boxes of a leaf.
+    #[inline(always)]
+    fn measure_packed(
+        &mut self,
+        kernels: Kernels,
+        packed: &PackedBoxes,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
+        kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
+        self.measure(&boxes, rows, distances)
+    }
 
     /// The distance beyond which nothing counts any more.
     fn limit(&self) -> f32;
@@ -60,13 +75,7 @@ impl Hits {
     /// Takes out the nearest box, unless it lies beyond `limit`.
     #[inline]
     pub(crate) fn take_nearest(&mut self, limit: f32) -> Option<usize> {
-        // Distances are not negative, so their bit patterns sort in the same order as their values.
-        let key = |row: usize| u64::from(self.distances[row].to_bits()) << 32 | row as u64;
-        let row = self.rows.into_iter().map(key).min()? as usize % ROWS;
-        (self.distances[row] <= limit).then(|| {
-            self.rows.set(row, false);
-            row
-        })
+        take_nearest(&mut self.rows, &self.distances, limit)
     }
 }
 
@@ -83,16 +92,29 @@ impl BoxTree {
         let (rows, ids) = self.rows_and_ids(subtree);
         let boxes = if subtree.is_leaf() {
             unpacked = [BoxBlock::EMPTY; PACKED_BLOCKS];
-            kernels.unpack_boxes(
-                &self.leaves[subtree.index as usize].boxes,
-                rows,
-                &mut unpacked,
-            );
+            self.unpack(kernels, subtree, (rows, Rounding::Outward), &mut unpacked);
             &unpacked[..]
         } else {
             slice::from_ref(&self.nodes[subtree.index as usize].boxes)
         };
         read(Contents { boxes, rows, ids })
+    }
+
+    /// Unpacks the boxes of some rows of a leaf.
+    #[inline(always)]
+    pub(crate) fn unpack(
+        &self,
+        kernels: Kernels,
+        leaf: Subtree,
+        (rows, rounding): (RowMask, Rounding),
+        boxes: &mut [BoxBlock; PACKED_BLOCKS],
+    ) {
+        kernels.unpack_boxes(
+            &self.leaves[leaf.index as usize].boxes,
+            rows,
+            rounding,
+            boxes,
+        );
     }
 
     /// The [contents](Contents) of a node or a leaf, without their boxes.
@@ -115,35 +137,88 @@ impl BoxTree {
         }
     }
 
+    /// Prefetches just what [`BoxTree::rows_and_ids`] reads.
+    #[inline(always)]
+    pub(crate) fn prefetch_ids(&self, subtree: Subtree) {
+        if subtree.is_leaf() {
+            let leaf = &self.leaves[subtree.index as usize];
+            prefetch(&leaf.used);
+            prefetch(&leaf.ids);
+        } else {
+            prefetch(&self.nodes[subtree.index as usize].used);
+        }
+    }
+
     /// Visits the items that pass a search's test, roughly from near to far.
     #[inline]
     pub(crate) fn nearest_first(&self, kernels: Kernels, search: &mut impl NearestFirst) {
         if let Some(root) = self.root {
-            self.enter(kernels, root, search);
+            self.enter(kernels, root, search, &mut [0.0; ROWS]);
         }
     }
 
-    fn enter(&self, kernels: Kernels, subtree: Subtree, search: &mut impl NearestFirst) {
-        let mut hits = self.open(kernels, subtree, |Contents { boxes, rows, .. }| {
-            Hits::of(|distances| search.measure(boxes, rows, distances))
-        });
-        let (_, ids) = self.rows_and_ids(subtree);
-        if subtree.is_leaf() {
-            hits.rows
-                .into_iter()
-                .for_each(|row| search.prefetch(ids[row]));
-            while let Some(row) = hits.take_nearest(search.limit()) {
-                search.visit(ids[row]);
+    /// Goes through a node. `distances` is scratch.
+    fn enter(
+        &self,
+        kernels: Kernels,
+        at: Subtree,
+        search: &mut impl NearestFirst,
+        distances: &mut Column<f32>,
+    ) {
+        let node = &self.nodes[at.index as usize];
+        let lanes = search.measure(slice::from_ref(&node.boxes), node.used, distances);
+        let (mut order, mut count) = ([0; LANES], 0);
+        for lane in lanes {
+            self.prefetch(at.child(node.children[lane % LANES]));
+            let (key, mut place) = (sort_key(distances, lane), count);
+            while place > 0 && order[(place - 1) % LANES] > key {
+                order[place % LANES] = order[(place - 1) % LANES];
+                place -= 1;
             }
-        } else {
-            for row in hits.rows {
-                self.prefetch(subtree.child(ids[row]));
+            (order[place % LANES], count) = (key, count + 1);
+        }
+        for &key in &order[..count] {
+            if f32::from_bits((key >> 32) as u32) > search.limit() {
+                return;
             }
-            while let Some(row) = hits.take_nearest(search.limit()) {
-                self.enter(kernels, subtree.child(ids[row]), search);
+            match at.child(node.children[key as usize % LANES]) {
+                leaf if leaf.is_leaf() => self.enter_leaf(kernels, leaf, search, distances),
+                below => self.enter(kernels, below, search, distances),
             }
         }
     }
+
+    #[inline(always)]
+    fn enter_leaf(
+        &self,
+        kernels: Kernels,
+        at: Subtree,
+        search: &mut impl NearestFirst,
+        distances: &mut Column<f32>,
+    ) {
+        let leaf = &self.leaves[at.index as usize];
+        let mut rows = search.measure_packed(kernels, &leaf.boxes, leaf.rows(), distances);
+        rows.into_iter()
+            .for_each(|row| search.prefetch(leaf.ids[row]));
+        while let Some(row) = take_nearest(&mut rows, distances, search.limit()) {
+            search.visit(leaf.ids[row]);
+        }
+    }
+}
+
+/// Sorts rows by their distances. Those are not negative, so their bit patterns sort as their values do.
+#[inline(always)]
+fn sort_key(distances: &Column<f32>, row: usize) -> u64 {
+    u64::from(distances[row].to_bits()) << 32 | row as u64
+}
+
+#[inline(always)]
+fn take_nearest(rows: &mut RowMask, distances: &Column<f32>, limit: f32) -> Option<usize> {
+    let row = rows.into_iter().map(|row| sort_key(distances, row)).min()? as usize % ROWS;
+    (distances[row] <= limit).then(|| {
+        rows.set(row, false);
+        row
+    })
 }
 
 impl BoxTree {

@@ -1,4 +1,5 @@
-use pleach_simd::Kernels;
+use pleach_simd::{Kernels, PACKED_BLOCKS, RoughRay, Rounding, UnitRay};
+use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -18,6 +19,22 @@ pub(super) fn random_box(random: &mut Pcg64, scale: f32, offset: f32) -> Bounds 
     Bounds { min, max }
 }
 
+fn assert_inward_boxes_lie_within(tree: &BoxTree, kernels: Kernels, items: &[Item]) {
+    for leaf in &tree.leaves {
+        let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
+        kernels.unpack_boxes(&leaf.boxes, leaf.rows(), Rounding::Inward, &mut boxes);
+        for row in leaf.rows() {
+            let (inner, own) = (
+                boxes[row / LANES].get(row % LANES),
+                items[leaf.ids[row] as usize].bounds,
+            );
+            let lies_within =
+                |axis: usize| own.min[axis] <= inner.min[axis] && inner.max[axis] <= own.max[axis];
+            assert!((0..3).all(lies_within), "{inner:?} of {own:?}");
+        }
+    }
+}
+
 #[test]
 fn each_item_lies_within_every_box_above_it() {
     let (random, threads) = (&mut Pcg64::seed_from_u64(1), Threads::new(16));
@@ -27,6 +44,8 @@ fn each_item_lies_within_every_box_above_it() {
         (1e38, 0.0),
         (1e-3, 1e4),
         (0.0, -3.0),
+        (12.0, 1e4),
+        (1e-29, 1e-27),
     ] {
         for count in [0, 1, 2, 33, 700] {
             let items = Vec::from_iter((0..count).map(|id| Item {
@@ -45,6 +64,7 @@ fn each_item_lies_within_every_box_above_it() {
             {
                 let mut found = tree.items(kernels);
                 found.sort_by_key(|item| item.id);
+                assert_inward_boxes_lie_within(&tree, kernels, &items);
                 assert_eq!(found.len(), items.len());
                 for (found, item) in found.iter().zip(&items) {
                     assert_eq!(found.id, item.id);
@@ -68,4 +88,83 @@ fn long_boxes_do_not_swell_the_leaves_of_short_ones() {
     let tree = BoxTree::new(items, Layout::FULL, &Threads::new(1024));
     let is_large = |leaf: &&Leaf| 8.0 * girth(leaf.boxes.frame()) > 3.0 * 60.0;
     assert!(tree.leaves.iter().filter(is_large).count() < tree.leaves.len() / 4);
+}
+
+#[test]
+fn a_rough_ray_meets_every_box_that_the_exact_ray_does_and_no_later() {
+    let (random, mut hits) = (&mut Pcg64::seed_from_u64(3), 0);
+    for _ in 0..4000 {
+        let (scale, offset) = *[(1.0, 0.0), (1e-42, 0.0), (1e38, 0.0), (1e-3, 1e4)]
+            .choose(random)
+            .unwrap();
+        let items = [0, 1, 2, 3, 4, 5, 6, 7].map(|id| Item {
+            bounds: random_box(random, scale, offset),
+            id,
+        });
+        let (leaf, mut block) = (Leaf::new(&items, 0.0), BoxBlock::EMPTY);
+        items
+            .iter()
+            .for_each(|item| block.set(item.id as usize, item.bounds));
+
+        // It grazes a corner, and may run along faces.
+        let (target, away) = (items[0].bounds.max, random_box(random, scale, offset).min);
+        let origin = [0, 1, 2].map(|axis| *[away[axis], target[axis]].choose(random).unwrap());
+        let toward = [0, 1, 2].map(|axis| f64::from(target[axis]) - f64::from(origin[axis]));
+        let length = toward.iter().map(|n| n * n).sum::<f64>().sqrt();
+        let slack = *[0.0, 10.0 * f32::EPSILON].choose(random).unwrap();
+        let ray = UnitRay {
+            origin,
+            direction: if length > 0.0 {
+                toward.map(|n| (n / length) as f32)
+            } else {
+                [-0.0, 1e-40, -1.0]
+            },
+            near: 0.0,
+            far: f32::MAX,
+            box_slack: slack,
+            box_margin: slack * scale,
+        };
+        for kernels in [Some(Kernels::PORTABLE), Kernels::avx2()]
+            .into_iter()
+            .flatten()
+        {
+            let (rough, rows) = (RoughRay::new(ray), leaf.rows());
+            let exact = Hits::of(|distances| kernels.hit_by_ray(&ray, &[block], rows, distances));
+            hits += exact.rows.len();
+            for estimate in [
+                Hits::of(|distances| kernels.near_ray(&rough, &block, distances)),
+                Hits::of(|distances| kernels.packed_near_ray(&rough, &leaf.boxes, rows, distances)),
+            ] {
+                for row in exact.rows {
+                    let is_in_time =
+                        (0.0..=exact.distances[row]).contains(&estimate.distances[row]);
+                    assert!(
+                        estimate.rows.contains(row) && is_in_time,
+                        "{ray:?} and {:?}",
+                        items[row]
+                    );
+                }
+            }
+        }
+    }
+    assert!(hits > 4000, "{hits}");
+}
+
+#[test]
+fn clustering_loses_no_item_and_is_the_same_on_any_number_of_threads() {
+    let random = &mut Pcg64::seed_from_u64(4);
+    for (scale, offset) in [(1.0, 0.0), (1e38, 0.0), (0.0, 1.0)] {
+        let items = Vec::from_iter((0..9000).map(|id| Item {
+            bounds: random_box(random, scale, offset),
+            id,
+        }));
+        let [mut alone, mut shared] = [items.clone(), items];
+        cluster::cluster(&mut alone, 7);
+        cluster::cluster_in_parallel(&mut shared, 7, &Threads::new(16), &mut Vec::new());
+        let [mut alone, shared] =
+            [alone, shared].map(|all| Vec::from_iter(all.iter().map(|item| item.id)));
+        assert_eq!(alone, shared);
+        alone.sort_unstable();
+        assert!(alone.into_iter().eq(0..9000));
+    }
 }

@@ -1,7 +1,7 @@
 //! Goes through the index for a region, in two steps: down to the leaves that may touch it, and then through
 //! their items. The count of leaves tells early whether a scan would be quicker.
 
-use pleach_simd::{Kernels, RowMask, Verdict};
+use pleach_simd::{BoxBlock, Kernels, PACKED_BLOCKS, Rounding, RowMask, Verdict};
 
 use super::Trees;
 use crate::base::box_tree::{BoxTree, Contents, Subtree};
@@ -11,10 +11,10 @@ use crate::spatial::{Region, SearchStats};
 use crate::storage::PageRows;
 use crate::types::Slot;
 
-/// A leaf that may touch a region.
+/// A leaf that may touch a region, or on the way to those a node.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::spatial) struct Lead {
-    leaf: Subtree,
+    subtree: Subtree,
     is_loose: bool,
     /// Whether it lies wholly inside the region.
     is_inside: bool,
@@ -33,13 +33,6 @@ pub(in crate::spatial) struct Found {
 }
 
 impl Found {
-    pub(in crate::spatial) fn len(&self) -> usize {
-        self.certain.len()
-            + self.doubtful.len()
-            + self.certain_rows.len()
-            + self.doubtful_rows.len()
-    }
-
     pub(in crate::spatial) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.certain)
             + heap_bytes(&self.doubtful)
@@ -55,54 +48,8 @@ impl Found {
     }
 }
 
-/// One descent of one tree.
-struct Descent<'a, R> {
-    tree: &'a BoxTree,
-    kernels: Kernels,
-    region: &'a R,
-    is_loose: bool,
-    most: usize,
-    leads: &'a mut Vec<Lead>,
-    stats: &'a mut SearchStats,
-}
-
-impl<R: Region> Descent<'_, R> {
-    /// Returns false once there are too many leads.
-    fn enter(&mut self, node: Subtree, is_inside: bool) -> bool {
-        let (rows, children) = self.tree.rows_and_ids(node);
-        let verdict = match is_inside {
-            true => Verdict {
-                touching: rows,
-                inside: rows,
-            },
-            false => {
-                let classify =
-                    |all: Contents<'_>| self.region.classify(self.kernels, all.boxes, rows);
-                let verdict = self.tree.open(self.kernels, node, classify);
-                self.stats.tested += rows.len();
-                self.stats.pruned += (rows - verdict.touching).len();
-                verdict
-            }
-        };
-        let below = verdict.touching.into_iter();
-        let mut below = below.map(|row| (node.child(children[row]), verdict.inside.contains(row)));
-        if node.child(0).is_leaf() {
-            let is_loose = self.is_loose;
-            self.leads.extend(below.map(|(leaf, is_inside)| Lead {
-                leaf,
-                is_loose,
-                is_inside,
-            }));
-            return self.leads.len() <= self.most;
-        }
-        below
-            .clone()
-            .for_each(|(child, _)| self.tree.prefetch(child));
-        below.all(|(child, is_inside)| self.enter(child, is_inside))
-    }
-}
-
 impl Trees {
+    #[inline(always)]
     fn tree(&self, is_loose: bool) -> &BoxTree {
         match is_loose {
             true => &self.loose.tree,
@@ -110,30 +57,66 @@ impl Trees {
         }
     }
 
-    /// Replaces `leads` with the leaves that may touch a region. It gives up,
-    /// and returns false, if there are more than `most`.
+    #[inline(always)]
+    fn prefetch(&self, lead: &Lead) {
+        match lead.is_inside {
+            true => self.tree(lead.is_loose).prefetch_ids(lead.subtree),
+            false => self.tree(lead.is_loose).prefetch(lead.subtree),
+        }
+    }
+
+    /// Replaces `leads` with the leaves that may touch a region. It gives up, and returns false, once
+    /// `is_too_many` says so of their count.
+    ///
+    /// It goes down a level at a time, so that the cache misses of a whole level overlap.
+    #[inline(always)]
     pub(in crate::spatial) fn find_leads(
         &self,
         kernels: Kernels,
         region: &impl Region,
-        most: usize,
+        mut is_too_many: impl FnMut(usize) -> bool,
         leads: &mut Vec<Lead>,
         stats: &mut SearchStats,
     ) -> bool {
         leads.clear();
-        [false, true].into_iter().all(|is_loose| {
-            let tree = self.tree(is_loose);
-            let mut descent = Descent {
-                tree,
-                kernels,
-                region,
+        for is_loose in [false, true] {
+            let (tree, first) = (self.tree(is_loose), leads.len());
+            let lead = |subtree, is_inside| Lead {
+                subtree,
                 is_loose,
-                most,
-                leads,
-                stats,
+                is_inside,
             };
-            tree.root().is_none_or(|root| descent.enter(root, false))
-        })
+            leads.extend(tree.root().map(|root| lead(root, false)));
+            let mut next = first;
+            while let Some(&Lead {
+                subtree, is_inside, ..
+            }) = leads.get(next)
+                && !subtree.is_leaf()
+            {
+                next += 1;
+                let (rows, children) = tree.rows_and_ids(subtree);
+                let (touching, inside) = (rows, rows);
+                let mut verdict = Verdict { touching, inside };
+                if !is_inside {
+                    let classify = |all: Contents<'_>| region.classify(kernels, all.boxes, rows);
+                    verdict = tree.open(kernels, subtree, classify);
+                    stats.tested += rows.len();
+                    stats.pruned += (rows - verdict.touching).len();
+                }
+                for row in verdict.touching {
+                    let child = lead(subtree.child(children[row]), verdict.inside.contains(row));
+                    if !child.subtree.is_leaf() {
+                        self.prefetch(&child);
+                    }
+                    leads.push(child);
+                }
+                if is_too_many(leads.len() - (next - first)) {
+                    return false;
+                }
+            }
+            leads.drain(first..next);
+        }
+        true
     }
 
     /// Replaces `found` with the items of some leads that may touch a region. Returns how many boxes it tested.
@@ -145,38 +128,53 @@ impl Trees {
         leads: &[Lead],
         found: &mut Found,
     ) -> usize {
-        let prefetch = |lead: &Lead| self.tree(lead.is_loose).prefetch(lead.leaf);
-        leads
-            .iter()
-            .take(lookahead::INDEX_LEAVES)
-            .for_each(prefetch);
+        let first = leads.iter().take(lookahead::INDEX_LEAVES);
+        first.for_each(|lead| self.prefetch(lead));
         found.clear();
-        let mut tested = 0;
+        let (mut tested, mut boxes) = (0, [BoxBlock::EMPTY; PACKED_BLOCKS]);
         for (index, lead) in leads.iter().enumerate() {
-            leads.get(index + lookahead::INDEX_LEAVES).map(prefetch);
-            let tree = self.tree(lead.is_loose);
-            let (rows, ids) = tree.rows_and_ids(lead.leaf);
-            let (mut certain, mut doubtful) = (rows, RowMask::NONE);
+            if let Some(coming) = leads.get(index + lookahead::INDEX_LEAVES) {
+                self.prefetch(coming);
+            }
+            let (tree, leaf) = (self.tree(lead.is_loose), lead.subtree);
+            let (rows, ids) = tree.rows_and_ids(leaf);
+            let (mut touching, mut certain) = (rows, rows);
             if !lead.is_inside {
                 tested += rows.len();
-                let verdict = tree.open(kernels, lead.leaf, |all| {
-                    region.classify(kernels, all.boxes, rows)
-                });
-                (certain, doubtful) = (verdict.inside, verdict.touching - verdict.inside);
+                tree.unpack(kernels, leaf, (rows, Rounding::Outward), &mut boxes);
+                touching = region.touching(kernels, &boxes, rows);
+                if touching.is_empty() {
+                    continue;
+                } else if lead.is_loose {
+                    // That a clump's box touches the region says nothing of each of its rows.
+                    certain = region.classify(kernels, &boxes, touching).inside;
+                } else {
+                    tree.unpack(kernels, leaf, (touching, Rounding::Inward), &mut boxes);
+                    certain = region.surely_touching(kernels, &boxes, touching);
+                }
             }
+            let doubtful = touching - certain;
             if lead.is_loose {
                 let clump = |row| self.loose.clumps[ids[row] as usize];
                 found.certain_rows.extend(certain.counted().map(clump));
                 found.doubtful_rows.extend(doubtful.counted().map(clump));
             } else {
-                found
-                    .certain
-                    .extend(certain.counted().map(|row| Slot(ids[row])));
-                found
-                    .doubtful
-                    .extend(doubtful.counted().map(|row| Slot(ids[row])));
+                push_slots(&mut found.certain, ids, certain);
+                push_slots(&mut found.doubtful, ids, doubtful);
             }
         }
         tested
+    }
+}
+
+#[inline(always)]
+fn push_slots(slots: &mut Vec<Slot>, ids: &[u32], rows: RowMask) {
+    // A leaf that has lost no item has no gap.
+    match ids
+        .get(..rows.len())
+        .filter(|all| rows == RowMask::before(all.len()))
+    {
+        Some(ids) => slots.extend(ids.iter().copied().map(Slot)),
+        None => slots.extend(rows.counted().map(|row| Slot(ids[row]))),
     }
 }

@@ -30,6 +30,7 @@ pub(in crate::spatial) struct Loose {
 impl Loose {
     /// Makes clumps of `pages`, none with a [`girth`] over `most` unless it is one row. The tree then has to
     /// be [built](Self::build).
+    #[inline(always)]
     pub(super) fn make_clumps(&mut self, storage: &Storage, most: f32) {
         self.clumps.clear();
         let pages = mem::take(&mut self.pages);
@@ -58,6 +59,7 @@ impl Loose {
     }
 
     /// Joins consecutive rows for as long as their box stays small.
+    #[inline(always)]
     fn add_by_rows(&mut self, storage: &Storage, page: PageId, rows: RowMask, most: f32) {
         let boxes = storage.world(page).boxes;
         let mut singles = rows.into_iter().map(|row| Clump {

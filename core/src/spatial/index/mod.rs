@@ -9,12 +9,14 @@
 //! | *[loose]* | is new, or travels | rows, an object at a time | built anew when they change |
 //!
 //! Both only propose candidates, which a search then tests as it tests the directory's. So the index changes
-//! no result, and needs to know nothing of flags, layers or the hierarchy.
+//! no result, and its trees need to know nothing of flags, layers or the hierarchy. Only its [`handles`] do.
 //!
 //! [`upkeep`] follows each update, [`usage`] decides whether the index is worth having, and [`lookup`]
 //! goes through it for a region.
 
 mod usage;
+mod handles;
+mod items;
 mod loose;
 mod upkeep;
 mod lookup;
@@ -73,7 +75,10 @@ impl Index {
     /// The trees, if they are current and suit a search of `extent`.
     #[inline]
     pub(super) fn trees(&self, storage: &Storage, extent: &Extent) -> Option<&Trees> {
-        let trees = self.trees.as_deref()?;
+        let trees = self
+            .trees
+            .as_deref()
+            .filter(|trees| !trees.is_loose_stale)?;
         (storage.is_clean() && extent.suits_index(storage)).then_some(trees)
     }
 
@@ -92,15 +97,25 @@ impl Index {
         }
     }
 
-    /// Whether the next update is to [build](Self::build) the trees.
+    /// Whether it has to [catch up](Self::catch_up) with a scene that needs no update.
     #[inline]
-    pub(crate) fn is_due(&mut self) -> bool {
-        self.usage.is_due()
+    pub(crate) fn is_behind(&mut self, storage: &Storage) -> bool {
+        self.usage.is_due() || self.has_missed_edits(storage)
     }
 
-    /// Builds the trees of an updated scene, unless it has them.
-    pub(crate) fn build(&mut self, storage: &mut Storage, params: IndexParams<'_>) {
-        if storage.keeps_boxes() {
+    /// Whether the trees have yet to follow some edit, even if that has left no row stale.
+    #[inline]
+    fn has_missed_edits(&self, storage: &Storage) -> bool {
+        let mut both = self.trees.iter().zip(&storage.history.index);
+        both.any(|(trees, masks)| trees.is_loose_stale || masks.is_behind)
+    }
+
+    /// Follows the edits that an updated scene has had, and builds the trees if that is due.
+    pub(crate) fn catch_up(&mut self, storage: &mut Storage, params: IndexParams<'_>) {
+        if self.has_missed_edits(storage) {
+            self.keep_up(storage, params);
+        }
+        if self.usage.is_due() && storage.keeps_boxes() {
             self.trees
                 .get_or_insert_with(|| Box::new(Trees::build(storage, params)));
             self.usage.built(storage.len());

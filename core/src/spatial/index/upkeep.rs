@@ -14,46 +14,50 @@
 //!   traveller costs nothing here, since it is not settled.
 //! - **An object that moves twice in a row is let go at once.** As one clump it costs less than its parts do
 //!   in place.
-//! - **Pages take turns to settle their rows,** so that a new tile is spread over several updates.
+//! - **Rows that came together settle together,** since a whole tile makes good twigs of its own. But only so
+//!   many settle in one update.
 //! - **If much of the scene is new or has come to rest,** a new build is quicker, and gives a better tree.
 
 use std::mem;
 
-use pleach_simd::{LANES, prefetch};
+use pleach_simd::{LANES, ROWS, RowMask};
 
 use super::IndexParams;
+use super::handles::{Handles, listable_rows};
+use super::items::{Mover, push_items, read_boxes};
 use super::loose::{Loose, segments};
 use super::usage::{INSERT_COST, MOVE_COST, Usage};
 use crate::base::box_tree::{DynamicTree, Item};
-use crate::base::lookahead;
-use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::memory::{entry_at, heap_bytes, release_excess};
+use crate::base::tuning::Tuning;
 use crate::math::{Precise, difference, narrow};
-use crate::storage::{
-    IndexMasks, IndexedRows, Location, PageId, PageRows, Span, StaleRows, Storage,
-};
-use crate::types::Slot;
+use crate::storage::{IndexMasks, IndexedRows, PageId, PageRows, Span, StaleRows, Storage};
 
 /// A clump may be this many times as large as a typical leaf of settled nodes.
 const CLUMP_GIRTH: f32 = 2.0;
 /// The fewest rows that count as an object.
 const OBJECT_ROWS: usize = 4;
-/// How many moves are gathered at a time.
-const MOVE_BATCH: usize = 512;
+/// About one node in so many may settle in one update.
+const SETTLING_ONE_IN: usize = 64;
+/// How many updates new rows have to rest, if their page has no other loose rows.
+const FIRST_REST: u8 = 2;
 
 /// The two trees, with scratch space for their upkeep.
 #[derive(Debug)]
 pub(in crate::spatial) struct Trees {
     /// Its ids are slots.
     pub(in crate::spatial) settled: DynamicTree,
+    pub(in crate::spatial) handles: Handles,
     pub(in crate::spatial) loose: Loose,
     /// Whether the rows or the boxes of loose nodes may differ from those in their tree.
-    is_loose_stale: bool,
+    pub(super) is_loose_stale: bool,
     /// The greatest girth of a clump.
     clump_girth: f32,
     /// The origin that the settled nodes' boxes are relative to.
     origin: Precise,
-    /// How many updates it has followed.
-    clock: usize,
+    /// By page id, in how many updates its loose rows that have not stirred will settle. It is zero if the
+    /// page had no loose rows. Rows that move to another page take that page's turn.
+    turns: Vec<u8>,
     /// The pages that the update at hand concerns.
     pages: Vec<PageId>,
     /// First the rows that move in place, then those that settle.
@@ -61,6 +65,7 @@ pub(in crate::spatial) struct Trees {
     /// The next list of loose rows.
     loose_pages: Vec<PageRows>,
     items: Vec<Item>,
+    mover: Mover,
 }
 
 /// How upkeep has ended. Unless it has followed the scene, the trees are unusable.
@@ -84,15 +89,15 @@ impl Trees {
         let parts = Vec::from_iter(boxed);
         let mut items = Vec::with_capacity(parts.iter().map(|part| part.rows.len()).sum());
         push_items(storage, &parts, &mut items);
-        for PageRows {
-            page,
-            rows: settled,
-        } in parts
-        {
+        let mut handles = Handles::new(storage.slot_count());
+        for part in parts {
+            let (settled, ordinary) = (part.rows, part.rows & listable_rows(storage)(part.page));
+            handles.record(storage, part, ordinary);
             masks.set(
-                page,
+                part.page,
                 IndexedRows {
                     settled,
+                    ordinary,
                     ..IndexedRows::default()
                 },
             );
@@ -112,14 +117,16 @@ impl Trees {
         Self {
             clump_girth: CLUMP_GIRTH * settled.typical_girth().unwrap_or(0.0),
             settled,
+            handles,
             loose: Loose::default(),
             is_loose_stale: false,
             origin: storage.origin(),
-            clock: 0,
+            turns: Vec::new(),
             pages: Vec::new(),
             parts: Vec::new(),
             loose_pages: Vec::new(),
             items: Vec::new(),
+            mover: Mover::default(),
         }
     }
 
@@ -148,6 +155,8 @@ impl Trees {
     /// Takes out the settled nodes of a span.
     #[cold]
     pub(super) fn remove(&mut self, storage: &Storage, span: Span) {
+        // Removing whole pages may leave the update nothing to do, and may give other pages new ids.
+        self.is_loose_stale |= !self.loose.clumps.is_empty();
         let masks = storage.history.index.as_ref().expect(HAS_MASKS);
         for PageRows { page, rows } in storage.pages_of(span) {
             let (ids, rows) = (storage.page(page).ids, rows & masks.get(page).settled);
@@ -187,7 +196,7 @@ impl Trees {
         usage: &mut Usage,
         params: IndexParams<'_>,
     ) -> Outcome {
-        self.clock = self.clock.wrapping_add(1);
+        masks.is_behind = false;
         let pages = storage.pages.id_count();
         masks.drain(|page| self.pages.extend((page.index() < pages).then_some(page)));
 
@@ -205,23 +214,27 @@ impl Trees {
         if !usage.pay(MOVE_COST * (unsettled + count_rows(&self.parts))) {
             return Outcome::TooCostly;
         }
-        unsettled += self.move_in_place(storage, masks);
+        self.mover
+            .run(storage, &self.parts, &mut self.settled, params, |slot| {
+                masks.unsettle(PageRows::only(storage.location(slot)));
+                unsettled += 1;
+            });
+        self.parts.clear();
 
-        let rest_updates = params.tuning.rest_updates;
-        self.find_loose_and_resting(storage, masks, rest_updates);
+        let waiting = self.find_loose_and_resting(storage, masks, params.tuning);
         let resting = count_rows(&self.parts);
         let new =
             (count_rows(&self.loose_pages) + resting).saturating_sub(loose_before + unsettled);
         let item_cost = params.tuning.index_build_cost;
         let many = storage.len() / 4 + item_cost * params.tuning.leaf_rows;
-        if new.max(resting * rest_updates) > many || self.settled.is_oversized(storage.len()) {
+        if new.max(resting + waiting) > many || self.settled.is_oversized(storage.len()) {
             return Outcome::NeedsBuild;
         }
 
         self.items.clear();
         push_items(storage, &self.parts, &mut self.items);
         let rebuilt = self.settled.insert_and_repair(
-            &self.items,
+            &mut self.items,
             |items| read_boxes(storage, items),
             params.threads,
         );
@@ -292,65 +305,62 @@ impl Trees {
         count
     }
 
-    /// Packs the new boxes of the rows in `parts`, which it empties. It takes out those that have left their
-    /// leaves, and returns how many.
-    #[inline(always)]
-    fn move_in_place(&mut self, storage: &Storage, masks: &mut IndexMasks) -> usize {
-        let (mut count, tree) = (0, &mut self.settled);
-        let mut parts = self.parts.iter().enumerate().peekable();
-        while parts.peek().is_some() {
-            self.items.clear();
-            while let Some((index, &part)) = parts.next_if(|_| self.items.len() < MOVE_BATCH) {
-                prefetch_items(storage, self.parts.get(index + lookahead::INDEX_PAGES));
-                let items = items_of(storage, part).inspect(|item| tree.prefetch_entry(item.id));
-                self.items.extend(items);
-            }
-            let first = self.items.iter().take(lookahead::INDEX_ITEMS);
-            first.for_each(|item| tree.prefetch_leaf(item.id));
-            for (index, item) in self.items.iter().enumerate() {
-                if let Some(coming) = self.items.get(index + lookahead::INDEX_ITEMS) {
-                    tree.prefetch_leaf(coming.id);
-                }
-                if !tree.try_move(item) {
-                    tree.remove(item.id);
-                    masks.unsettle(PageRows::only(storage.location(Slot(item.id))));
-                    count += 1;
-                }
-            }
-        }
-        self.parts.clear();
-        count
-    }
-
     /// Lists the rows that stay loose in `loose_pages`, and those that are to settle in `parts`. It gets
-    /// the masks ready for the next update.
+    /// the handles up to date, and the masks ready for the next update. Returns how many more rows would
+    /// settle if there were room.
     #[inline(always)]
     fn find_loose_and_resting(
         &mut self,
         storage: &Storage,
         masks: &mut IndexMasks,
-        rest_updates: usize,
-    ) {
+        tuning: &Tuning,
+    ) -> usize {
         self.loose_pages.clear();
+        let (mut room, mut waiting) =
+            (storage.len() / SETTLING_ONE_IN + ROWS * tuning.leaf_rows, 0);
+        let listable_rows = listable_rows(storage);
         for page in self.pages.drain(..) {
             let mut known = masks.get(page);
+            let settled_before = known.settled;
             let mut loose = (storage[page].has_box & storage[page].live) - known.settled;
             let stale = mem::take(&mut known.stale);
+            let has_let_go = !known.stirred.is_empty();
             known.stale_before = Some(stale & known.settled)
                 .filter(|rows| rows.len() >= OBJECT_ROWS)
                 .unwrap_or_default();
             known.stirred = loose & (known.stirred | stale);
             self.is_loose_stale |= !(loose & stale).is_empty();
-            if !loose.is_empty()
-                && self
-                    .clock
-                    .wrapping_add(page.index())
-                    .is_multiple_of(rest_updates)
-            {
-                let rows = loose - mem::take(&mut known.stirred);
-                self.parts
-                    .extend((!rows.is_empty()).then_some(PageRows { page, rows }));
-                (known.settled, loose) = (known.settled | rows, loose - rows);
+            let (turn, rest) = (
+                entry_at(&mut self.turns, page.index(), 0),
+                tuning.rest_updates as u8,
+            );
+            if *turn == 0 && has_let_go {
+                *turn = rest;
+            }
+            let resting = loose - known.stirred;
+            match *turn {
+                _ if loose.is_empty() => *turn = 0,
+                // The rows are new. Most that will ever move, such as bullets, do so at once.
+                0 => (*turn, known.stirred) = (rest.min(FIRST_REST), RowMask::NONE),
+                1 if resting.len() > room => waiting += resting.len(),
+                1 => {
+                    self.parts.extend((!resting.is_empty()).then_some(PageRows {
+                        page,
+                        rows: resting,
+                    }));
+                    (known.settled, loose) = (known.settled | resting, loose - resting);
+                    (room, known.stirred) = (room - resting.len(), RowMask::NONE);
+                    *turn = if loose.is_empty() { 0 } else { rest };
+                }
+                _ => *turn -= 1,
+            }
+            if !known.settled.is_empty() {
+                let ordinary = known.settled & listable_rows(page);
+                let changed = (ordinary - known.ordinary) | (known.ordinary - ordinary);
+                let rows = changed | (known.settled - settled_before);
+                self.handles
+                    .record(storage, PageRows { page, rows }, ordinary);
+                known.ordinary = ordinary;
             }
             masks.set(page, known);
             if !(loose | known.stale_before).is_empty() {
@@ -359,6 +369,7 @@ impl Trees {
             self.loose_pages
                 .extend((!loose.is_empty()).then_some(PageRows { page, rows: loose }));
         }
+        waiting
     }
 
     /// Empties the scratch space, and frees what only an unusual update needed.
@@ -368,17 +379,20 @@ impl Trees {
         self.items.clear();
         release_excess(&mut self.pages, pages);
         release_excess(&mut self.parts, pages);
-        release_excess(&mut self.items, MOVE_BATCH + pages / 4);
+        release_excess(&mut self.items, storage.len() / SETTLING_ONE_IN);
         release_excess(&mut self.loose_pages, pages);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         self.settled.heap_bytes()
+            + self.handles.heap_bytes()
             + self.loose.heap_bytes()
+            + heap_bytes(&self.turns)
             + heap_bytes(&self.pages)
             + heap_bytes(&self.parts)
             + heap_bytes(&self.loose_pages)
             + heap_bytes(&self.items)
+            + self.mover.heap_bytes()
     }
 }
 
@@ -387,48 +401,4 @@ const HAS_MASKS: &str = "the storage has masks while there are trees";
 #[inline(always)]
 fn count_rows(parts: &[PageRows]) -> usize {
     parts.iter().map(|part| part.rows.len()).sum()
-}
-
-/// The slots and boxes of some rows that have boxes.
-#[inline(always)]
-fn items_of(storage: &Storage, PageRows { page, rows }: PageRows) -> impl Iterator<Item = Item> {
-    let (ids, boxes) = (storage.page(page).ids, storage.world(page).boxes);
-    rows.counted().map(move |row| Item {
-        bounds: boxes.get(row),
-        id: ids[row].slot().0,
-    })
-}
-
-/// Prefetches what [`items_of`] reads.
-#[inline(always)]
-fn prefetch_items(storage: &Storage, part: Option<&PageRows>) {
-    if let Some(&PageRows { page, rows }) = part {
-        let (ids, boxes) = (storage.page(page).ids, storage.world(page).boxes);
-        for block in rows.blocks() {
-            prefetch(&ids[block * LANES]);
-            prefetch(&boxes.0[block]);
-        }
-    }
-}
-
-fn push_items(storage: &Storage, parts: &[PageRows], items: &mut Vec<Item>) {
-    for (index, &part) in parts.iter().enumerate() {
-        prefetch_items(storage, parts.get(index + lookahead::INDEX_PAGES));
-        items.extend(items_of(storage, part));
-    }
-}
-
-/// Fills in the boxes of settled nodes. Each pass starts all the cache misses that the next waits for.
-fn read_boxes(storage: &Storage, items: &mut [Item]) {
-    let row = |item: &Item| -> Location { storage.location(Slot(item.id)) };
-    items
-        .iter()
-        .for_each(|item| storage.prefetch_slot(Slot(item.id)));
-    for at in items.iter().map(row) {
-        prefetch(&storage.world(at.page()).boxes.0[at.row() / LANES]);
-    }
-    for item in items {
-        let at = row(item);
-        item.bounds = storage.world(at.page()).boxes.get(at.row());
-    }
 }

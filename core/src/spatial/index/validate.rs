@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 use pleach_simd::Kernels;
 
 use super::Index;
+use super::handles::listable_rows;
 use crate::base::box_tree::Item;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{Location, PageRows, Storage};
@@ -29,8 +30,13 @@ impl Index {
         }
         let nodes = || storage.walk(storage.everything());
         ensure!(nodes().filter(|&at| is_settled(at)).count() == entries.len());
-        if !storage.is_clean() {
+        if !storage.is_clean() || trees.is_loose_stale {
             return Ok(());
+        }
+        for &(at, _) in entries.iter().filter(|_| !masks.is_behind) {
+            let is_listable = listable_rows(storage)(at.page()).contains(at.row());
+            let handle = Some(storage.id(at)).filter(|id| is_listable && id.0.generation() < 256);
+            ensure!(trees.handles.get(storage.slot(at)) == handle, "{at:?}");
         }
         for Item { bounds, id } in trees.loose.tree.items(Kernels::PORTABLE) {
             let PageRows { page, rows } = trees.loose.clumps[id as usize];

@@ -105,6 +105,17 @@ impl Directory {
         a.index().cmp(&b.index())
     }
 
+    /// A number that sorts pages as [`Directory::compare`] does. Its digits are the entries on the way down.
+    #[inline]
+    pub(crate) fn rank(&self, page: PageId) -> u64 {
+        let (mut rank, mut unit, mut next) = (0, 1, Some(self.places[page.index()]));
+        while let Some(place) = next {
+            rank += unit * place.index() as u64;
+            (unit, next) = (unit * self.width as u64, self.branches[place.branch].place);
+        }
+        rank
+    }
+
     /// Prefetches the first of what [`Directory::compare`] reads.
     #[inline]
     pub(crate) fn prefetch_place(&self, page: PageId) {

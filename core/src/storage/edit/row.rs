@@ -194,6 +194,7 @@ impl Storage {
             page.header.may_have_values = true;
             let columns = page.header.optional.get_or_insert_default();
             columns.set(at.row(), optional);
+            page.header.may_have_attributes = columns.has_attributes();
             if optional.matrix.is_some() || optional.precise.is_some() {
                 self.pages.set_may_have_overrides(at.page(), true);
             }

@@ -16,36 +16,50 @@ pub(crate) struct IndexedRows {
     pub(crate) stale_before: RowMask,
     /// Those that are not settled, and have been stale since the index last looked for rows at rest here.
     pub(crate) stirred: RowMask,
+    /// Those that are settled, and that were attached and ordinary when the index last followed the scene.
+    pub(crate) ordinary: RowMask,
 }
 
 /// The [`IndexedRows`] of every page, and a list of the pages that the index has to visit.
 #[derive(Debug)]
 pub(crate) struct IndexMasks {
-    pub(super) masks: PageMasks<4>,
+    pub(super) masks: PageMasks<5>,
+    /// Whether an attribute of a settled node has changed since the index last followed the scene.
+    pub(crate) is_behind: bool,
 }
 
 impl IndexMasks {
     /// Has room for `pages` pages from the start.
     pub(crate) fn with_room(pages: usize) -> Self {
         let masks = PageMasks::with_room(pages);
-        Self { masks }
+        Self {
+            masks,
+            is_behind: false,
+        }
     }
 
     #[inline]
     pub(crate) fn get(&self, page: PageId) -> IndexedRows {
-        let &[settled, stale, stale_before, stirred] = self.masks.get(page);
+        let &[settled, stale, stale_before, stirred, ordinary] = self.masks.get(page);
         IndexedRows {
             settled,
             stale,
             stale_before,
             stirred,
+            ordinary,
         }
     }
 
     /// Replaces the rows of a page, without listing it.
     #[inline]
     pub(crate) fn set(&mut self, page: PageId, rows: IndexedRows) {
-        *self.masks.get_mut(page) = [rows.settled, rows.stale, rows.stale_before, rows.stirred];
+        *self.masks.get_mut(page) = [
+            rows.settled,
+            rows.stale,
+            rows.stale_before,
+            rows.stirred,
+            rows.ordinary,
+        ];
     }
 
     /// Lists a page, and makes some of its rows stale.
@@ -57,8 +71,17 @@ impl IndexMasks {
 
     #[inline]
     pub(crate) fn unsettle(&mut self, PageRows { page, rows }: PageRows) {
-        let [settled, ..] = self.masks.get_mut(page);
-        *settled -= rows;
+        let [settled, .., stirred, ordinary] = self.masks.get_mut(page);
+        (*settled, *stirred, *ordinary) = (*settled - rows, *stirred | rows, *ordinary - rows);
+    }
+
+    /// Notes that an attribute of some rows has changed.
+    #[cold]
+    pub(crate) fn attribute_changed(&mut self, PageRows { page, rows }: PageRows) {
+        if !(self.get(page).settled & rows).is_empty() {
+            self.list(page);
+            self.is_behind = true;
+        }
     }
 
     #[inline]

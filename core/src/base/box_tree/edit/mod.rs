@@ -1,45 +1,34 @@
 //! A tree whose items move, come and go. It is kept up as an R-tree is, and never built again.
 //!
 //! - **A move within the leaf's margin** writes six bytes, and a removal clears one bit.
-//! - **A new item** goes to a *twig*, a node of leaves, whose centre is near and which it enlarges little.
-//!   It takes a free row there if a leaf holds its box.
+//! - **A new item** [goes](choose) to a *twig*, a node of leaves, whose centre is near and which it enlarges little.
+//!   It takes a free row there if a leaf holds its box, or nearly does. That leaf is then packed again.
+//! - **Many new items in one place,** such as a tile, make twigs of their own.
 //! - **A twig is rebuilt** from its items' exact boxes if an item has found no place in it, or if a leaf has
 //!   lost half its items. If that makes too many leaves, they become new twigs, each of which finds a parent
 //!   in the same way. A node that overflows is split. A twig with too few items gives them to others.
 //! - **The nodes above the twigs** are few, and are built anew once many twigs have come or gone.
-//!
-//! An R-tree takes the child that grows least, level by level. Under long churn that feeds large twigs, which
-//! already hold most places, until they all overlap. Here the outskirts of a twig go to the twigs whose centres
-//! are nearer, under whichever parent, so churn pulls each twig together as k-means would.
 
-use std::{array, mem};
+mod choose;
+mod moves;
+
+use std::mem;
 
 use pleach_simd::{Bounds, LANES, PACKED_ROWS, RowMask, prefetch};
 
+pub(crate) use self::moves::Move;
 use super::cluster::cluster;
 use super::{BoxTree, Builder, Item, Layout, Leaf, NO_PARENT, Node, Subtree, girth};
-use crate::base::memory::{entry_at, heap_bytes, push_compact, release_excess};
+use crate::base::memory::{entry_at, heap_bytes, release_excess};
 use crate::base::threads::Threads;
 use crate::base::validate::{Validity, ensure};
 
-/// How much the growth of its girth counts against a parent, beside the distance to its centre. It keeps
-/// huge boxes with each other.
-const GROWTH_WEIGHT: f64 = 4.0;
-/// How many nodes the search for a parent opens, once it has found one. It matters where all boxes overlap.
-const MAX_DETOURS: usize = 24;
 /// The nodes above the twigs are built anew when one twig in so many has come or gone.
 const WORN_ONE_IN: usize = 4;
 
-/// The best parent that a search has found.
-struct Choice {
-    node: Option<Subtree>,
-    cost: f64,
-    detours: usize,
-}
-
 /// A row of a leaf.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Entry(u32);
+pub(crate) struct Entry(u32);
 
 impl Entry {
     fn new(leaf: u32, row: usize) -> Self {
@@ -76,6 +65,8 @@ pub(crate) struct DynamicTree {
     free_leaves: Vec<u32>,
     /// The twigs to rebuild. One may be listed several times.
     worn_twigs: Vec<u32>,
+    /// The leaves that have an item beyond their frame. One may be listed several times.
+    outgrown_leaves: Vec<u32>,
     misfits: Vec<Misfit>,
     /// The items of twigs that had too few.
     orphans: Vec<Item>,
@@ -110,6 +101,7 @@ impl DynamicTree {
             free_nodes: Vec::new(),
             free_leaves: Vec::new(),
             worn_twigs: Vec::new(),
+            outgrown_leaves: Vec::new(),
             misfits: Vec::new(),
             orphans: Vec::new(),
             twig_changes: 0,
@@ -144,7 +136,7 @@ impl DynamicTree {
         self.tree.leaves.len() > 4 * (items / self.layout.leaf_items + LANES)
     }
 
-    /// Prefetches the first link of the chain that a move or a removal follows.
+    /// Prefetches the first link of the chain that a removal follows.
     #[inline]
     pub(crate) fn prefetch_entry(&self, id: u32) {
         prefetch(&self.entries[id as usize]);
@@ -153,19 +145,13 @@ impl DynamicTree {
     /// Prefetches the second.
     #[inline]
     pub(crate) fn prefetch_leaf(&self, id: u32) {
-        let entry = self.entries[id as usize];
-        self.tree.leaves[entry.leaf()]
-            .boxes
-            .prefetch_row(entry.row());
+        prefetch(&self.tree.leaves[self.entry(id).leaf()].used);
     }
 
-    /// Gives an item a new box, if its leaf holds that.
+    /// Where an item is, for a [`Move`].
     #[inline]
-    pub(crate) fn try_move(&mut self, item: &Item) -> bool {
-        let entry = self.entries[item.id as usize];
-        self.tree.leaves[entry.leaf()]
-            .boxes
-            .try_set(entry.row(), &item.bounds)
+    pub(crate) fn entry(&self, id: u32) -> Entry {
+        self.entries[id as usize]
     }
 
     #[inline]
@@ -178,44 +164,35 @@ impl DynamicTree {
         }
     }
 
-    /// Moves the whole tree, after which every item has to be [moved](Self::try_move) or removed. It
-    /// fails, and leaves the tree unusable, if a box does not stay finite.
-    pub(crate) fn try_translate(&mut self, offset: [f32; 3]) -> bool {
-        // Rounding is monotonic, so each box still contains those below it.
-        let moved = |Bounds { min, max }| {
-            let [min, max] =
-                [min, max].map(|corner| [0, 1, 2].map(|axis| corner[axis] + offset[axis]));
-            Bounds { min, max }
-        };
-        for leaf in &mut self.tree.leaves {
-            leaf.boxes.set_frame(moved(leaf.boxes.frame()));
-        }
-        for node in &mut self.tree.nodes {
-            for lane in node.used {
-                node.boxes.set(lane, moved(node.boxes.get(lane)));
-            }
-        }
-        let root = self.tree.root;
-        root.is_none_or(|root| self.node(root).bounds().is_finite())
-    }
-
     /// Adds new items, and rebuilds the worn twigs. `read_boxes` fills in the exact boxes of some items that
     /// the tree holds. Returns how many items were in those twigs.
     pub(crate) fn insert_and_repair(
         &mut self,
-        new: &[Item],
+        new: &mut [Item],
         read_boxes: impl Fn(&mut [Item]),
         threads: &Threads,
     ) -> usize {
-        new.iter().for_each(|&item| self.insert(item));
         let twig_items = self.layout.leaf_items * self.layout.width;
-        let mut count = self.repair(twig_items / 4, &read_boxes);
+        cluster(new, twig_items);
+        for group in new.chunks_mut(twig_items) {
+            if group.len() == twig_items && self.is_compact(group) {
+                let leaves = self.make_leaves(group);
+                self.add_twigs(leaves);
+            } else {
+                group.iter().for_each(|&item| self.insert(item));
+            }
+        }
+        let mut count = self.repair(
+            twig_items / 4,
+            4 * twig_items + self.tree.leaves.len() / 64,
+            &read_boxes,
+        );
 
         let mut orphans = mem::take(&mut self.orphans);
         orphans.drain(..).for_each(|item| self.insert(item));
         release_excess(&mut orphans, self.tree.leaves.len() / 8);
         self.orphans = orphans;
-        count += self.repair(0, &read_boxes);
+        count += self.repair(0, 0, &read_boxes);
 
         if self.twig_changes * WORN_ONE_IN > self.tree.leaves.len() / self.layout.width {
             self.rebuild_above_twigs(threads);
@@ -224,8 +201,14 @@ impl DynamicTree {
     }
 
     /// Rebuilds the worn twigs, and returns how many items they had. One with fewer than `least` is given
-    /// up, and its items become orphans.
-    fn repair(&mut self, least: usize, read_boxes: &impl Fn(&mut [Item])) -> usize {
+    /// up, and its items become orphans. Beyond `allowance` items, a twig stays worn unless it has a misfit.
+    fn repair(
+        &mut self,
+        least: usize,
+        allowance: usize,
+        read_boxes: &impl Fn(&mut [Item]),
+    ) -> usize {
+        let repacked = self.repack_leaves(read_boxes);
         let (mut twigs, mut misfits) = (
             mem::take(&mut self.worn_twigs),
             mem::take(&mut self.misfits),
@@ -234,8 +217,13 @@ impl DynamicTree {
         twigs.sort_unstable();
         twigs.dedup();
         misfits.sort_unstable_by_key(|misfit| (misfit.twig, misfit.item.id));
-        let (mut waiting, mut count) = (misfits.drain(..).peekable(), 0);
-        for index in twigs.drain(..) {
+        let (mut waiting, mut count) = (misfits.drain(..).peekable(), repacked);
+        twigs.retain(|&index| {
+            // Without this, the first frame in which a crowd sets off would rebuild most of the tree.
+            let is_needed = waiting.peek().is_some_and(|misfit| misfit.twig == index);
+            if !is_needed && count >= allowance {
+                return true;
+            }
             let twig = Subtree { index, height: 1 };
             self.take_items(twig, &mut items);
             read_boxes(&mut items);
@@ -247,7 +235,8 @@ impl DynamicTree {
                 self.orphans.append(&mut items);
             }
             self.refill(twig, &mut items);
-        }
+            false
+        });
         drop(waiting);
         items.clear();
         let room = self.tree.leaves.len();
@@ -263,59 +252,54 @@ impl DynamicTree {
             self.tree.root = Some(self.add_node(1));
         }
         let twig = self.choose(item.bounds, 1);
-        let node = &self.tree.nodes[twig.index as usize];
-        for lane in node.used {
-            let (frame, index) = (node.boxes.get(lane), node.children[lane]);
+        if let Some(index) = self.choose_leaf(twig, item.bounds) {
             let leaf = &mut self.tree.leaves[index as usize];
-            if frame.union(item.bounds) == frame
-                && let Some(row) = (RowMask::before(self.leaf_rows) - leaf.rows()).first()
-                && leaf.boxes.try_set(row, &item.bounds)
-            {
-                (leaf.ids[row], leaf.used) = (item.id, leaf.used | 1 << row);
-                *entry_at(&mut self.entries, item.id as usize, Entry::default()) =
-                    Entry::new(index, row);
-                return;
+            let row = (RowMask::ALL - leaf.rows()).first().expect("it has room");
+            (leaf.ids[row], leaf.used) = (item.id, leaf.used | 1 << row);
+            if !leaf.boxes.try_set(row, &item.bounds) {
+                self.outgrown_leaves.push(index);
             }
+            *entry_at(&mut self.entries, item.id as usize, Entry::default()) =
+                Entry::new(index, row);
+            return;
         }
         let twig = twig.index;
         self.worn_twigs.push(twig);
         self.misfits.push(Misfit { twig, item });
     }
 
-    /// The node of some height that is the best parent for a box.
-    fn choose(&self, bounds: Bounds, height: u32) -> Subtree {
-        let root = self.tree.root.expect("the caller has made a root");
-        let mut best = Choice {
-            node: None,
-            cost: f64::INFINITY,
-            detours: 0,
-        };
-        if root.height > height {
-            self.choose_below(root, bounds, height, &mut best);
+    /// Gives new frames to the leaves that have got items beyond theirs. Returns how many items they have.
+    fn repack_leaves(&mut self, read_boxes: &impl Fn(&mut [Item])) -> usize {
+        let (mut leaves, mut items, mut count) = (
+            mem::take(&mut self.outgrown_leaves),
+            mem::take(&mut self.twig_items),
+            0,
+        );
+        leaves.sort_unstable();
+        leaves.dedup();
+        for index in leaves.drain(..) {
+            let leaf = &mut self.tree.leaves[index as usize];
+            items.clear();
+            items.extend(leaf.unboxed_items());
+            read_boxes(&mut items);
+            *leaf = Leaf {
+                parent: leaf.parent,
+                ..Leaf::new(&items, self.layout.margin)
+            };
+            let twig = Subtree {
+                index: leaf.parent,
+                height: 1,
+            };
+            let node = &mut self.tree.nodes[twig.index as usize];
+            node.boxes
+                .set(node.lane_of(twig.child(index)), leaf.boxes.frame());
+            self.record_entries(index);
+            self.refit_above(twig);
+            count += items.len();
         }
-        best.node.unwrap_or(root)
-    }
-
-    fn choose_below(&self, at: Subtree, bounds: Bounds, height: u32, best: &mut Choice) {
-        let (node, is_last) = (self.node(at), at.height == height + 1);
-        let costs: [f64; LANES] =
-            array::from_fn(|lane| adoption_cost(node.boxes.get(lane), bounds, is_last));
-        let mut lanes = node.used;
-        // No cost is negative, so their bit patterns sort as their values do.
-        while let Some(lane) = lanes.into_iter().min_by_key(|&lane| costs[lane].to_bits()) {
-            let (child, is_first) = (at.child(node.children[lane]), best.node.is_none());
-            lanes.set(lane, false);
-            if is_last {
-                if is_first || costs[lane] < best.cost {
-                    (best.node, best.cost) = (Some(child), costs[lane]);
-                }
-                return;
-            }
-            if is_first || (costs[lane] < best.cost && best.detours < MAX_DETOURS) {
-                best.detours += usize::from(!is_first);
-                self.choose_below(child, bounds, height, best);
-            }
-        }
+        release_excess(&mut leaves, self.tree.leaves.len());
+        (self.outgrown_leaves, self.twig_items) = (leaves, items);
+        count
     }
 
     fn rebuild_above_twigs(&mut self, threads: &Threads) {
@@ -348,10 +332,7 @@ impl DynamicTree {
         let node = &self.tree.nodes[twig.index as usize];
         for index in node.used.into_iter().map(|lane| node.children[lane]) {
             let leaf = &mut self.tree.leaves[index as usize];
-            items.extend(leaf.rows().counted().map(|row| Item {
-                bounds: Bounds::EMPTY,
-                id: leaf.ids[row % PACKED_ROWS],
-            }));
+            items.extend(leaf.unboxed_items());
             leaf.used = 0;
             self.free_leaves.push(index);
         }
@@ -359,7 +340,22 @@ impl DynamicTree {
 
     /// Makes leaves of `items`, and puts them in an emptied twig or in new ones that replace it.
     fn refill(&mut self, twig: Subtree, items: &mut [Item]) {
+        let leaves = self.make_leaves(items);
+        if (1..=self.layout.width).contains(&leaves.len()) {
+            self.tree.fill_node(twig, &leaves);
+            self.refit_above(twig);
+            self.twig_leaves = leaves;
+        } else {
+            self.detach(twig);
+            self.twig_changes += 1;
+            self.add_twigs(leaves);
+        }
+    }
+
+    /// Returns the boxes and the indexes of new leaves, in the list that is kept as `twig_leaves`.
+    fn make_leaves(&mut self, items: &mut [Item]) -> Vec<Item> {
         let mut leaves = mem::take(&mut self.twig_leaves);
+        leaves.clear();
         for group in even_groups(items, self.layout.leaf_items) {
             let leaf = Leaf::new(group, self.layout.margin);
             let bounds = leaf.boxes.frame();
@@ -367,19 +363,17 @@ impl DynamicTree {
             self.record_entries(id);
             leaves.push(Item { bounds, id });
         }
-        if (1..=self.layout.width).contains(&leaves.len()) {
-            self.tree.fill_node(twig, &leaves);
-            self.refit_above(twig);
-        } else {
-            self.detach(twig);
+        leaves
+    }
+
+    /// Puts new leaves into the tree, in new twigs.
+    fn add_twigs(&mut self, mut leaves: Vec<Item>) {
+        for group in even_groups(&mut leaves, self.layout.width) {
+            let twig = self.add_node(1);
+            let item = self.tree.fill_node(twig, group);
+            self.attach(twig, item);
             self.twig_changes += 1;
-            for group in even_groups(&mut leaves, self.layout.width) {
-                let twig = self.add_node(1);
-                let item = self.tree.fill_node(twig, group);
-                self.attach(twig, item);
-            }
         }
-        leaves.clear();
         self.twig_leaves = leaves;
     }
 
@@ -486,6 +480,7 @@ impl DynamicTree {
             + heap_bytes(&self.free_nodes)
             + heap_bytes(&self.free_leaves)
             + heap_bytes(&self.worn_twigs)
+            + heap_bytes(&self.outgrown_leaves)
             + heap_bytes(&self.misfits)
             + heap_bytes(&self.orphans)
             + self.builder.heap_bytes()
@@ -526,27 +521,22 @@ impl DynamicTree {
     }
 }
 
+impl Leaf {
+    /// Its items, with boxes that have yet to be read.
+    fn unboxed_items(&self) -> impl Iterator<Item = Item> {
+        self.rows().counted().map(|row| Item {
+            bounds: Bounds::EMPTY,
+            id: self.ids[row % PACKED_ROWS],
+        })
+    }
+}
+
 impl Node {
     fn lane_of(&self, child: Subtree) -> usize {
         let mut lanes = self.used.into_iter();
         let lane = lanes.find(|&lane| self.children[lane] == child.index);
         lane.expect("a parent lists its child")
     }
-}
-
-/// How badly a node suits as the parent of a box. Unless `is_parent`, it is a lower bound for all the nodes
-/// below that one.
-#[inline(always)]
-fn adoption_cost(node: Bounds, child: Bounds, is_parent: bool) -> f64 {
-    // Squares overflow an f32.
-    let middle =
-        |of: Bounds, axis: usize| (f64::from(of.min[axis]) + f64::from(of.max[axis])) * 0.5;
-    let offsets = [0, 1, 2].map(|axis| match (middle(child, axis), is_parent) {
-        (at, true) => at - middle(node, axis),
-        (at, false) => at - at.max(node.min[axis].into()).min(node.max[axis].into()),
-    });
-    let distance = offsets.iter().map(|n| n * n).sum::<f64>().sqrt();
-    distance + GROWTH_WEIGHT * f64::from(girth(node.union(child)) - girth(node)).abs()
 }
 
 /// Clusters items into as few groups of at most `most` as can be, of about one size.
@@ -565,6 +555,10 @@ fn allocate<T>(all: &mut Vec<T>, free: &mut Vec<u32>, value: T) -> u32 {
         all[index as usize] = value;
         return index;
     }
-    push_compact(all, value);
+    // Leaves are most of the index, so they grow by even less than other lists do.
+    if all.len() == all.capacity() {
+        all.reserve_exact(all.len() / 16 + 4);
+    }
+    all.push(value);
     all.len() as u32 - 1
 }

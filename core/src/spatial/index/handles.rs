@@ -1,0 +1,75 @@
+//! The handles of the settled nodes that a search can list without looking at them.
+//!
+//! A leaf gives a slot. The plain way on is through the slot table to the node's page, which says whether the
+//! node passes the filter: two cache misses in tables of many megabytes. But most nodes are attached and
+//! [ordinary](AttributeFilter::ordinary_rows), and all that their handles need is a small generation. One byte
+//! for each slot says both.
+
+use pleach_simd::RowMask;
+
+use crate::NodeId;
+use crate::base::memory::{entry_at, heap_bytes};
+use crate::spatial::AttributeFilter;
+use crate::storage::{PageId, PageRows, Storage};
+use crate::types::{Key, Slot};
+
+/// Stands for a node that has to be looked up. No handle has this generation.
+const LOOK_UP: u8 = 0;
+
+/// By slot, the generation of a settled node or [`LOOK_UP`]. The byte of any other slot means nothing.
+#[derive(Debug)]
+pub(in crate::spatial) struct Handles(Vec<u8>);
+
+impl Handles {
+    pub(super) fn new(slots: usize) -> Self {
+        Self(vec![LOOK_UP; slots])
+    }
+
+    /// The handle of a settled node, if it is attached and ordinary and its slot has had few users.
+    #[inline(always)]
+    pub(super) fn get(&self, slot: Slot) -> Option<NodeId> {
+        let generation = self.0[slot.index()];
+        (generation != LOOK_UP).then(|| NodeId(Key::new(slot, generation.into())))
+    }
+
+    /// Moves the nodes whose handles it has from `slots` to the end of `list`.
+    #[inline(always)]
+    pub(in crate::spatial) fn take(&self, slots: &mut Vec<Slot>, list: &mut Vec<NodeId>) {
+        // Without a branch in the loop, many of its cache misses overlap.
+        let (start, mut is_whole) = (list.len(), true);
+        list.extend(slots.iter().map(|&slot| {
+            let generation = self.0[slot.index()];
+            is_whole &= generation != LOOK_UP;
+            NodeId(Key::new(slot, generation.max(1).into()))
+        }));
+        if is_whole {
+            return slots.clear();
+        }
+        list.truncate(start);
+        slots.retain(|&slot| self.get(slot).map(|node| list.push(node)).is_none());
+    }
+
+    /// Writes the bytes of some rows, given which rows of their page are attached and ordinary.
+    #[inline(always)]
+    pub(super) fn record(&mut self, storage: &Storage, part: PageRows, ordinary: RowMask) {
+        let ids = storage.page(part.page).ids;
+        for row in part.rows {
+            let NodeId(key) = ids[row];
+            let generation = u8::try_from(key.generation())
+                .ok()
+                .filter(|_| ordinary.contains(row));
+            *entry_at(&mut self.0, key.slot().index(), LOOK_UP) = generation.unwrap_or(LOOK_UP);
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.0)
+    }
+}
+
+/// A function from a page that is in use to its rows that are attached and ordinary. They may be dead.
+#[inline(always)]
+pub(super) fn listable_rows(storage: &Storage) -> impl Fn(PageId) -> RowMask {
+    let attached_in = storage.attached_in();
+    move |page| attached_in(page) & AttributeFilter::ordinary_rows(storage.page(page))
+}
