@@ -14,7 +14,7 @@
 //! - **One pass cuts many slabs,** as many as would be cut along that axis in the end if the centres were spread
 //!   evenly. The pass sorts the items into bins, and compares only those in the bins that a cut goes through. If
 //!   the bins show that the spread is uneven, it cuts just a few.
-//! - **Long boxes are split from short ones,** once they are longer than the centres spread. One floor slab
+//! - **Long boxes are split from short ones,** once they are much longer than a slab is wide. One floor slab
 //!   among bolts would otherwise make every group as large as a slab.
 
 use std::ops::Range;
@@ -127,26 +127,23 @@ fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<Par
         return None;
     }
     let sample = items.iter().step_by(items.len().div_ceil(SAMPLE));
-    let (axis, centres) = choose_axis(sample.clone());
+    let (axis, centres) = choose_axis(sample);
     let spread = side(centres, axis) as f32;
-    let is_long = |item: &&Item| half_length(item, axis) > spread * 0.5;
-    if *last_split == Split::ByPlace && sample.clone().any(|item| is_long(&item)) {
-        let long = (items.iter().filter(is_long).count() + group / 2) / group;
-        // If nearly all are long, as in a heap of overlapping boxes, their places tell more.
-        if long > 0 && long * group <= items.len() * 3 / 4 {
-            select(items, long * group, |item| -half_length(item, axis));
+    let groups = items.len().div_ceil(group);
+    let slabs = slab_count(centres, axis, groups);
+    if *last_split == Split::ByPlace {
+        let long = move_long_first(items, axis, spread / slabs as f32);
+        // If nearly all are long, as in a heap of overlapping boxes, their places tell more. A few short ones
+        // fill up the last group of long ones.
+        if 4 * long >= group && 4 * long.next_multiple_of(group) <= 3 * items.len() {
             *last_split = Split::ByLength;
-            return Some(Parts {
-                count: 2,
-                groups: 2 * long,
-            });
+            let groups = 2 * long.div_ceil(group);
+            return Some(Parts { count: 2, groups });
         }
     }
     *last_split = Split::ByPlace;
 
-    let (groups, key) = (items.len().div_ceil(group), |item: &Item| {
-        centre(item, axis)
-    });
+    let key = |item: &Item| centre(item, axis);
     // A sample leaves out a little at either end.
     let margin = spread / SAMPLE as f32;
     let bins = Bins::sort(
@@ -154,15 +151,12 @@ fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<Par
         centres.min[axis] - margin..centres.max[axis] + margin,
         key,
     );
-    let most = if bins.are_even() {
-        MAX_SLABS
+    let count = if bins.are_even() {
+        slabs
     } else {
-        MAX_UNEVEN_SLABS
+        slabs.min(MAX_UNEVEN_SLABS)
     };
-    let parts = Parts {
-        count: slab_count(centres, axis, groups, most),
-        groups,
-    };
+    let parts = Parts { count, groups };
     let mut done = 0;
     for cut in parts.cuts(group) {
         let Range { start, end } = bins.around(cut);
@@ -177,7 +171,7 @@ fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<Par
 }
 
 /// Into how many slabs to cut a box along an axis, on the way to `groups` cells that are about cubes.
-fn slab_count(centres: Bounds, axis: usize, groups: usize, most: usize) -> usize {
+fn slab_count(centres: Bounds, axis: usize, groups: usize) -> usize {
     if groups <= 2 {
         return 2;
     }
@@ -195,12 +189,24 @@ fn slab_count(centres: Bounds, axis: usize, groups: usize, most: usize) -> usize
     } else {
         wanted
     };
-    let count = if wanted > most {
-        wanted.isqrt().max(MAX_UNEVEN_SLABS)
+    let count = if wanted > MAX_SLABS {
+        wanted.isqrt()
     } else {
         wanted
     };
-    count.clamp(2, most.min(groups))
+    count.clamp(2, MAX_SLABS.min(groups))
+}
+
+/// Puts first the items that are over twice as long as `width` along an axis, and returns their count.
+fn move_long_first(items: &mut [Item], axis: usize, width: f32) -> usize {
+    let mut count = 0;
+    for index in 0..items.len() {
+        if half_length(&items[index], axis) > width {
+            items.swap(count, index);
+            count += 1;
+        }
+    }
+    count
 }
 
 /// The best axis for a split, and the box of the centres.
