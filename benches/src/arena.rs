@@ -122,7 +122,7 @@ impl Arena {
     /// Checks every entrant's matrices, bounds and visible set against an f64 walk.
     pub fn check(&mut self) -> Result<()> {
         let reference = Reference::new(self.model.nodes(), self.model.camera(&mut self.random));
-        if self.workload == Workload::Cull {
+        if self.workload.is_cull() {
             let share = reference.share_seen();
             ensure!(
                 A_TENTH.contains(&share) || self.model.nodes().len() < FEW_NODES,

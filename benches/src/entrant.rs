@@ -147,8 +147,10 @@ impl<C: Contender> Player for Driver<C> {
     }
 
     fn check(&mut self, reference: &Reference) -> Result<()> {
-        for setting in 0..C::settings(Workload::Cull) {
-            self.contender.configure(Workload::Cull, setting);
+        let culls = [Workload::Cull, Workload::CullUnordered].into_iter();
+        for (cull, setting) in culls.flat_map(|cull| (0..C::settings(cull)).map(move |n| (cull, n)))
+        {
+            self.contender.configure(cull, setting);
             let checked = reference.check(&mut self.contender, &self.handles);
             checked.with_context(|| format!("{} disagrees with the f64 walk", C::NAME))?;
         }

@@ -1,9 +1,12 @@
 //! pleach as a contender, through its public API.
 
+use std::{mem, slice};
+
 use std::hint::black_box;
 
 use pleach::{
-    Aabb, Backend, Depth, Frame, GeometryId, NewNode, NodeId, Scene, Transform, Vec3, View,
+    Aabb, Backend, Depth, Frame, GeometryId, Indexing, NewNode, NodeId, Scene, Transform, Vec3,
+    View,
 };
 
 use crate::{BOX, Camera, Contender, Node, Workload};
@@ -16,6 +19,8 @@ pub struct Pleach {
     pub(crate) scene: Scene,
     cube: GeometryId,
     batches: bool,
+    /// Present while culls are unordered, with the one list of such a cull.
+    unordered: Option<Vec<Vec<NodeId>>>,
 }
 
 impl Pleach {
@@ -36,6 +41,7 @@ impl Pleach {
             scene,
             cube,
             batches: false,
+            unordered: None,
         }
     }
 
@@ -98,6 +104,15 @@ impl Contender for Pleach {
 
     fn configure(&mut self, workload: Workload, _setting: usize) {
         self.batches = workload.is_batch();
+        self.unordered = (workload == Workload::CullUnordered).then(|| vec![Vec::new()]);
+        if workload.is_cull() {
+            // A frame updates before it culls, and that is when a scene builds an index that would pay.
+            self.scene.update();
+        } else {
+            // The other workloads are those of a scene that is never searched.
+            self.scene.set_indexing(Indexing::Never);
+            self.scene.set_indexing(Indexing::Automatic);
+        }
     }
 
     fn emptied(&self) -> Self {
@@ -174,7 +189,15 @@ impl Contender for Pleach {
 
     fn cull(&mut self, camera: &Camera, visible: &mut Vec<NodeId>) {
         let view = View::from_view_projection(camera.columns, Depth::ZeroToOne);
-        self.frame().cull(&view, visible);
+        let frame = self.scene.frame().expect("it has been updated");
+        match &mut self.unordered {
+            None => _ = frame.cull(&view, visible),
+            Some(lists) => {
+                mem::swap(&mut lists[0], visible);
+                frame.cull_unordered(slice::from_ref(&view), lists);
+                mem::swap(&mut lists[0], visible);
+            }
+        }
     }
 
     fn node_count(&self) -> usize {

@@ -21,6 +21,8 @@ pub enum Workload {
     Idle,
     /// Listing the nodes that a camera sees
     Cull,
+    /// The same with `cull_unordered`
+    CullUnordered,
     /// 1,000 leaf reparents, and the update
     Reparent,
     /// The same with `set_parent_batch`
@@ -50,6 +52,11 @@ impl Workload {
         )
     }
 
+    /// Whether each step lists what a camera sees.
+    pub fn is_cull(self) -> bool {
+        matches!(self, Self::Cull | Self::CullUnordered)
+    }
+
     /// Whether each step builds the whole scene anew.
     pub fn is_build(self) -> bool {
         matches!(self, Self::Build | Self::BuildBatch)
@@ -67,7 +74,7 @@ impl Workload {
     pub fn burst(self) -> usize {
         match self {
             Self::Build | Self::BuildBatch => 1,
-            Self::Cull => 7,
+            Self::Cull | Self::CullUnordered => 7,
             Self::Leaf | Self::Idle => 25,
             _ => 3,
         }

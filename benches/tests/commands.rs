@@ -55,7 +55,13 @@ fn large_edits_and_streaming_pass_their_checks_on_both_extremes() {
 fn both_sides_of_the_game_agree_on_every_frame_between_two_tiles() {
     let movement = ["movement", "poses", "update", "upload", "end-frame"];
     let views = ["views", "draw-lists", "batches"];
-    let right = [&["churn"][..], &movement, &views, &["rays", "frame"]].concat();
+    let right = [
+        &["churn"][..],
+        &movement,
+        &views,
+        &["rays", "upkeep", "casts", "frame"],
+    ]
+    .concat();
     for size in ["--nodes 30000", "--nodes 1000 --threads 1 --simd portable"] {
         let table = printed(compare(&format!("--game --frames 31 {size}")));
         assert_eq!(rows(&table, "game"), right, "{table}");

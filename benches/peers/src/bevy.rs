@@ -136,7 +136,7 @@ impl Contender for Bevy {
     /// `StaticTransformOptimizations` off and on; for `all-edit`, a serial and a parallel query.
     fn settings(workload: Workload) -> usize {
         // A cull has no update, and the update of a build has nothing static to skip.
-        if workload == Workload::Cull || workload.is_build() {
+        if workload.is_cull() || workload.is_build() {
             1
         } else {
             2
@@ -152,7 +152,7 @@ impl Contender for Bevy {
             0 => StaticTransformOptimizations::Disabled,
             _ => StaticTransformOptimizations::Enabled,
         };
-        if workload == Workload::Cull {
+        if workload.is_cull() {
             // New nodes inherit their visibility here, off the clock.
             self.world.run_schedule(PostUpdate);
         }

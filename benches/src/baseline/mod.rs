@@ -181,7 +181,7 @@ impl Contender for Baseline {
     const NAME: &'static str = "baseline";
 
     fn settings(workload: Workload) -> usize {
-        if workload == Workload::Cull { 2 } else { 1 }
+        if workload.is_cull() { 2 } else { 1 }
     }
 
     fn configure(&mut self, _workload: Workload, setting: usize) {

@@ -72,7 +72,7 @@ impl Model {
                 Step::Move(vec![self.nudge(leaf, random)])
             }
             Workload::Idle => Step::Idle,
-            Workload::Cull => Step::Cull(self.camera(random)),
+            Workload::Cull | Workload::CullUnordered => Step::Cull(self.camera(random)),
             Workload::Reparent | Workload::ReparentBatch => Step::Reparent(self.reparent(random)),
             Workload::Respawn | Workload::RespawnBatch => Step::Respawn(self.respawn(random)),
             Workload::Build | Workload::BuildBatch => Step::Build,

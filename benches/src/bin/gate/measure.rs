@@ -18,7 +18,7 @@ fn steps(workload: Workload) -> usize {
     match workload {
         Workload::AllUpdate | Workload::AllEdit | Workload::Build | Workload::BuildBatch => 1,
         Workload::Leaf | Workload::Idle => 500,
-        Workload::Cull => 16,
+        Workload::Cull | Workload::CullUnordered => 16,
         _ => 5,
     }
 }
@@ -85,7 +85,7 @@ pub(crate) fn play(shape: Shape) -> Result<()> {
     use_one_thread()?;
     let mut arena = arena(shape);
     for &workload in Workload::value_variants() {
-        if workload == Workload::Cull {
+        if workload.is_cull() {
             // Grows the list first: whether that copies is luck, and would move the figure by 2%.
             arena.begin(workload);
             arena.play(steps(workload), 0);
