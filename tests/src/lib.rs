@@ -39,6 +39,9 @@ mod manual {
     #[doc = include_str!("../../docs/picking.md")]
     struct Picking;
 
+    #[doc = include_str!("../../docs/queries.md")]
+    struct Queries;
+
     #[doc = include_str!("../../docs/rendering.md")]
     struct Rendering;
 }
