@@ -11,7 +11,7 @@ use std::{mem, slice};
 
 use pleach_simd::{BoxBlock, LANES, RowMask, prefetch};
 
-use super::index::{Lead, Trees};
+use super::index::{Lead, LeafCount, Trees};
 use super::scratch::SearchScratch;
 use super::search::Candidate;
 use super::source::Part;
@@ -40,11 +40,11 @@ pub(crate) enum Order {
 }
 
 impl Order {
-    /// What the index spends on each item of a leaf, in boxes tested by a scan.
+    /// What the index spends on each item of a leaf besides testing it, in boxes tested by a scan.
     #[inline]
     pub(super) fn item_cost(self) -> usize {
         match self {
-            Self::DepthFirst => 6,
+            Self::DepthFirst => 9,
             Self::Any => 1,
         }
     }
@@ -62,13 +62,20 @@ impl<'a> Source<'a> {
         stats: &mut SearchStats,
     ) -> Option<&'a Trees> {
         let trees = self.index.trees(self.storage, extent)?;
-        let leaves_for = |cost: usize| cost / (order.item_cost() * self.tuning.leaf_rows);
-        // Most queries are so small that an estimate would cost more than it could save.
-        let few = leaves_for(8 * self.tuning.indexed_query_cost);
-        let mut most = None;
-        let is_too_many = |count: usize| {
-            count > few
-                && count > *most.get_or_insert_with(|| leaves_for(self.scan_cost(extent, region)))
+        // A node that has to be looked up costs about what one that has to be put in order does.
+        let is_looked_up = region.tests_size() || !extent.has_all_attached();
+        let item_cost = if is_looked_up {
+            Order::DepthFirst
+        } else {
+            order
+        }
+        .item_cost();
+        let mut scan_cost = None;
+        let is_too_many = |LeafCount { inside, crossing }| {
+            let cost = (item_cost * (inside + crossing) + crossing) * self.tuning.leaf_rows;
+            // Most queries are so small that an estimate would cost more than it could save.
+            cost > 8 * self.tuning.indexed_query_cost
+                && cost > *scan_cost.get_or_insert_with(|| self.scan_cost(extent, region))
         };
         let is_quicker = self.kernels.with_instructions(
             #[inline(always)]

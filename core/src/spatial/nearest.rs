@@ -4,8 +4,8 @@
 use std::slice;
 
 use pleach_simd::{
-    BoxBlock, BoxColumn, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, RoughRay, Rounding,
-    RowMask, prefetch,
+    BoxBlock, BoxColumn, Column, Kernels, LANES, PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, RoughRay,
+    Rounding, RowMask, prefetch,
 };
 
 use super::index::Trees;
@@ -17,6 +17,9 @@ use crate::types::Slot;
 
 /// What the index spends on a node that it finds, in boxes tested by a scan.
 const VISIT_COST: usize = 32;
+/// After so many boxes, a search of the index stops estimating. An estimate cannot tell apart boxes that are
+/// a millionth as large as they are far, and would pass every one of them.
+const MAX_ESTIMATED: usize = 2048;
 
 /// A way to tell how far boxes are, up to a limit.
 pub(crate) trait Gauge {
@@ -46,6 +49,17 @@ pub(crate) trait Gauge {
     /// The same, for the items of a leaf.
     #[inline(always)]
     fn estimate_packed(
+        &self,
+        kernels: Kernels,
+        packed: &PackedBoxes,
+        rows: RowMask,
+        distances: &mut Column<f32>,
+    ) -> RowMask {
+        self.measure_packed(kernels, packed, rows, distances)
+    }
+
+    /// As [`measure`](Self::measure), for packed boxes.
+    fn measure_packed(
         &self,
         kernels: Kernels,
         packed: &PackedBoxes,
@@ -267,9 +281,17 @@ where
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask {
-        self.walk
-            .gauge
-            .estimate(self.walk.source.kernels, &boxes[0], rows, distances)
+        let Walk {
+            source,
+            gauge,
+            tested,
+            ..
+        } = &mut *self.walk;
+        *tested += LANES;
+        match *tested < MAX_ESTIMATED {
+            true => gauge.estimate(source.kernels, &boxes[0], rows, distances),
+            false => gauge.measure(source.kernels, boxes, rows, distances),
+        }
     }
 
     #[inline(always)]
@@ -280,9 +302,12 @@ where
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask {
-        self.walk
-            .gauge
-            .estimate_packed(kernels, packed, rows, distances)
+        let Walk { gauge, tested, .. } = &mut *self.walk;
+        *tested += PACKED_ROWS;
+        match *tested < MAX_ESTIMATED {
+            true => gauge.estimate_packed(kernels, packed, rows, distances),
+            false => gauge.measure_packed(kernels, packed, rows, distances),
+        }
     }
 
     #[inline]

@@ -28,11 +28,11 @@ pub(crate) trait Region: Sync {
         self.classify(kernels, boxes, rows).touching
     }
 
-    /// Those of `rows` for which any box whose faces lie at or outside those of the `inner` box touches the
-    /// shape. It may miss some. An inner box may be inverted.
+    /// Whether a box can fail for being small. If not, a box whose faces all lie at or outside those of a
+    /// box that touches the shape does too, even if that one is inverted.
     #[inline]
-    fn surely_touching(&self, kernels: Kernels, inner: &[BoxBlock], rows: RowMask) -> RowMask {
-        self.touching(kernels, inner, rows)
+    fn tests_size(&self) -> bool {
+        false
     }
 
     /// Those of a page's `rows`, which all have a box, that pass both the attributes and the shape.
@@ -80,12 +80,8 @@ impl Region for View {
     }
 
     #[inline]
-    fn surely_touching(&self, kernels: Kernels, inner: &[BoxBlock], rows: RowMask) -> RowMask {
-        match self.size_test {
-            None => self.touching(kernels, inner, rows),
-            // An inverted box would seem large.
-            Some(_) => RowMask::NONE,
-        }
+    fn tests_size(&self) -> bool {
+        self.size_test.is_some()
     }
 }
 

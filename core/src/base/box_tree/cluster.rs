@@ -15,20 +15,23 @@
 //!   evenly. The pass sorts the items into bins, and compares only those in the bins that a cut goes through. If
 //!   the bins show that the spread is uneven, it cuts just a few.
 //! - **Long boxes are split from short ones,** once they are much longer than a slab is wide. One floor slab
-//!   among bolts would otherwise make every group as large as a slab.
+//!   among bolts would otherwise make every group as large as a slab. Strays, which lie far from all the
+//!   rest, go with the long ones.
 
 use std::ops::Range;
 
 use pleach_simd::Bounds;
 
-use super::Item;
 use super::bins::Bins;
+use super::{Item, girth};
 use crate::base::threads::{Partition, TaskState, Threads};
 
 /// How many items decide on a split.
 const SAMPLE: usize = 24;
 /// The cost of clustering one item, in rows of an update.
 const ITEM_COST: usize = 2;
+/// An item is a stray if it lies this many times their [`girth`] beyond a sample's centres.
+const STRAY_GIRTHS: f32 = 64.0;
 /// The most slabs of a pass, and the most if the items are spread unevenly.
 const MAX_SLABS: usize = 128;
 const MAX_UNEVEN_SLABS: usize = 4;
@@ -132,7 +135,7 @@ fn split(last_split: &mut Split, items: &mut [Item], group: usize) -> Option<Par
     let groups = items.len().div_ceil(group);
     let slabs = slab_count(centres, axis, groups);
     if *last_split == Split::ByPlace {
-        let long = move_long_first(items, axis, spread / slabs as f32);
+        let long = move_long_first(items, axis, spread / slabs as f32, centres);
         // If nearly all are long, as in a heap of overlapping boxes, their places tell more. A few short ones
         // fill up the last group of long ones.
         if 4 * long >= group && 4 * long.next_multiple_of(group) <= 3 * items.len() {
@@ -197,11 +200,20 @@ fn slab_count(centres: Bounds, axis: usize, groups: usize) -> usize {
     count.clamp(2, MAX_SLABS.min(groups))
 }
 
-/// Puts first the items that are over twice as long as `width` along an axis, and returns their count.
-fn move_long_first(items: &mut [Item], axis: usize, width: f32) -> usize {
+/// Puts first the items that are over twice as long as `width` along an axis, or far from a sample's `centres`.
+/// Returns their count.
+fn move_long_first(items: &mut [Item], axis: usize, width: f32, centres: Bounds) -> usize {
+    let reach = STRAY_GIRTHS * girth(centres);
+    let (least, most) = (
+        centres.min.map(|n| n - reach),
+        centres.max.map(|n| n + reach),
+    );
     let mut count = 0;
     for index in 0..items.len() {
-        if half_length(&items[index], axis) > width {
+        let item @ Item { bounds, .. } = &items[index];
+        let is_far =
+            |axis: usize| (bounds.max[axis] < least[axis]) | (bounds.min[axis] > most[axis]);
+        if (half_length(item, axis) > width) | is_far(0) | is_far(1) | is_far(2) {
             items.swap(count, index);
             count += 1;
         }

@@ -91,6 +91,23 @@ fn long_boxes_do_not_swell_the_leaves_of_short_ones() {
 }
 
 #[test]
+fn strays_do_not_swell_the_leaves_of_a_dense_heap() {
+    let random = &mut Pcg64::seed_from_u64(5);
+    let items = Vec::from_iter((0..20_000).map(|id| {
+        let reach = if id % 301 == 300 { 1e3 } else { 1e-3 };
+        let min = [(); 3].map(|()| random.random_range(-reach..reach));
+        let bounds = Bounds { min, max: min };
+        Item { bounds, id }
+    }));
+    let tree = BoxTree::new(items, Layout::FULL, &Threads::new(1024));
+    let large = tree
+        .leaves
+        .iter()
+        .filter(|leaf| girth(leaf.boxes.frame()) > 1.0);
+    assert_eq!(large.count(), 3);
+}
+
+#[test]
 fn a_rough_ray_meets_every_box_that_the_exact_ray_does_and_no_later() {
     let (random, mut hits) = (&mut Pcg64::seed_from_u64(3), 0);
     for _ in 0..4000 {

@@ -20,6 +20,13 @@ pub(in crate::spatial) struct Lead {
     is_inside: bool,
 }
 
+/// How many leaves lie inside a region, and how many cross its edge.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::spatial) struct LeafCount {
+    pub(in crate::spatial) inside: usize,
+    pub(in crate::spatial) crossing: usize,
+}
+
 /// The items that may touch a region, whatever their attributes and wherever they are in the hierarchy.
 #[derive(Debug, Default)]
 pub(in crate::spatial) struct Found {
@@ -74,11 +81,12 @@ impl Trees {
         &self,
         kernels: Kernels,
         region: &impl Region,
-        mut is_too_many: impl FnMut(usize) -> bool,
+        mut is_too_many: impl FnMut(LeafCount) -> bool,
         leads: &mut Vec<Lead>,
         stats: &mut SearchStats,
     ) -> bool {
         leads.clear();
+        let mut count = LeafCount::default();
         for is_loose in [false, true] {
             let (tree, first) = (self.tree(is_loose), leads.len());
             let lead = |subtree, is_inside| Lead {
@@ -110,7 +118,11 @@ impl Trees {
                     }
                     leads.push(child);
                 }
-                if is_too_many(leads.len() - (next - first)) {
+                if subtree.child(0).is_leaf() {
+                    count.inside += verdict.inside.len();
+                    count.crossing += (verdict.touching - verdict.inside).len();
+                }
+                if is_too_many(count) {
                     return false;
                 }
             }
@@ -148,9 +160,11 @@ impl Trees {
                 } else if lead.is_loose {
                     // That a clump's box touches the region says nothing of each of its rows.
                     certain = region.classify(kernels, &boxes, touching).inside;
+                } else if region.tests_size() {
+                    certain = RowMask::NONE;
                 } else {
                     tree.unpack(kernels, leaf, (touching, Rounding::Inward), &mut boxes);
-                    certain = region.surely_touching(kernels, &boxes, touching);
+                    certain = region.touching(kernels, &boxes, touching);
                 }
             }
             let doubtful = touching - certain;

@@ -24,7 +24,7 @@ mod validate;
 
 use pleach_simd::Kernels;
 
-pub(super) use self::lookup::{Found, Lead};
+pub(super) use self::lookup::{Found, Lead, LeafCount};
 use self::upkeep::Outcome;
 pub(super) use self::upkeep::Trees;
 pub use self::usage::Indexing;
