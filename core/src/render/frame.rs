@@ -128,8 +128,7 @@ impl Scene {
     /// Its cost follows what has changed since the last update, and is constant if nothing has, unless it
     /// builds the [spatial index](Self::set_indexing).
     pub fn update(&mut self) -> Frame<'_> {
-        self.last_update = self.run_update();
-        self.refresh_index();
+        self.last_update = self.run_update_with_index();
         Frame::new(self)
     }
 

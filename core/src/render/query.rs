@@ -40,8 +40,8 @@ pub struct Overlap {
 ///
 /// These test world boxes, and [`Frame::node`] gives a result's world matrix. With a [spatial
 /// index](crate::Scene::set_indexing), which a scene builds by itself once it would pay, each takes time by the
-/// nodes that it finds and those near them. Without one, that holds only if neighbours in the tree are neighbours
-/// in space, and otherwise it tests every box.
+/// nodes that it finds and those near them, even if its filter refuses those. Without one, that holds only if
+/// neighbours in the tree are neighbours in space, and otherwise it tests every box.
 impl Frame<'_> {
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///

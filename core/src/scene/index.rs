@@ -1,7 +1,8 @@
 //! The switches of the spatial index.
 
 use crate::spatial::IndexParams;
-use crate::{Indexing, Scene};
+use crate::update::StageClock;
+use crate::{Indexing, Scene, UpdateStats};
 
 /// # The spatial index
 ///
@@ -13,7 +14,8 @@ impl Scene {
     ///
     /// An [`update`](Self::update) builds it, even of an unchanged scene, in about the time of six updates of
     /// every node. To spend that while loading, choose [`Indexing::Always`] and update. Going back to
-    /// `Automatic` then keeps the index for as long as it pays.
+    /// `Automatic` then keeps the index for as long as it pays. A scene that has only [partial
+    /// updates](Self::update_subtree) never gets one.
     ///
     /// From then on, each update also takes time by the nodes that have moved, come or gone, and by the
     /// objects that have travelled in the last 16 updates. A scene that does not [track
@@ -32,22 +34,34 @@ impl Scene {
         self.index.is_built()
     }
 
-    /// Does the index's work that waits for no stale row: a build that is due, or following such edits as a change of
-    /// an attribute.
+    /// Brings the whole scene up to date, and then does the index's work that no stale row calls for: a build that is
+    /// due, or following such edits as a change of an attribute.
     #[inline]
-    pub(crate) fn refresh_index(&mut self) {
+    pub(crate) fn run_update_with_index(&mut self) -> UpdateStats {
+        let was_clean = self.storage.is_clean();
+        let stats = self.run_update();
         if self.index.is_behind(&self.storage) {
-            self.catch_up_index();
+            self.catch_up_index(was_clean);
         }
+        stats
     }
 
+    /// `is_only_stage` says that the update has had nothing else to do.
     #[cold]
-    fn catch_up_index(&mut self) {
+    fn catch_up_index(&mut self, is_only_stage: bool) {
+        let mut clock = StageClock::start(self.stage_times.is_some());
+        if let Some(earlier) = self.stage_times.filter(|_| !is_only_stage) {
+            clock.times = earlier;
+        }
         let params = IndexParams {
             kernels: self.kernels,
             threads: &self.threads,
             tuning: &self.tuning,
         };
         self.index.catch_up(&mut self.storage, params);
+        clock.ended(|times| &mut times.index);
+        if let Some(times) = &mut self.stage_times {
+            *times = clock.times;
+        }
     }
 }

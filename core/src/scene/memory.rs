@@ -53,8 +53,7 @@ impl Scene {
         self.storage.repack(self.tuning.branch_width);
         // Repacking marks rows as stale. An updated scene must not come to need an update.
         if was_clean {
-            self.run_update();
-            self.refresh_index();
+            self.run_update_with_index();
         }
         self.geometries.drop_index();
         self.stable_ids.shrink_to_fit();

@@ -38,6 +38,20 @@ pub(crate) struct SearchScratch {
     pub(crate) surfaces: SurfaceScratch,
 }
 
+impl SearchScratch {
+    /// The memory that only searches through the index use.
+    fn index_bytes(&self) -> usize {
+        let tasks = self.states.iter().map(|state| &state.scratch);
+        let of_tasks = tasks.map(|task| task.found.heap_bytes() + heap_bytes(&task.candidates));
+        heap_bytes(&self.leads)
+            + self.found.heap_bytes()
+            + heap_bytes(&self.merged)
+            + heap_bytes(&self.ranked)
+            + heap_bytes(&self.by_page)
+            + of_tasks.sum::<usize>()
+    }
+}
+
 /// What one task has found, by region.
 #[derive(Debug, Default)]
 pub(super) struct TaskResults {
@@ -74,14 +88,7 @@ impl ScratchPool {
         for scratch in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
             scratch.candidates.clear();
             release_excess(&mut scratch.candidates, storage.pages.in_use());
-            let of_tasks = scratch
-                .states
-                .iter()
-                .map(|state| state.scratch.found.heap_bytes());
-            let for_index = of_tasks.sum::<usize>()
-                + heap_bytes(&scratch.ranked)
-                + heap_bytes(&scratch.by_page);
-            if for_index > MAX_INDEX_BYTES_PER_PAGE * storage.pages.id_count() {
+            if scratch.index_bytes() > MAX_INDEX_BYTES_PER_PAGE * storage.pages.id_count() {
                 // All that the index needed is out of proportion.
                 **scratch = SearchScratch::default();
             }
@@ -107,17 +114,9 @@ impl ScratchPool {
                 .states
                 .iter()
                 .flat_map(|state| &state.scratch.special);
-            let tasks = scratch.states.iter().map(|state| &state.scratch);
             size_of::<SearchScratch>()
                 + heap_bytes(&scratch.candidates)
-                + heap_bytes(&scratch.leads)
-                + scratch.found.heap_bytes()
-                + heap_bytes(&scratch.merged)
-                + heap_bytes(&scratch.ranked)
-                + heap_bytes(&scratch.by_page)
-                + tasks
-                    .map(|task| task.found.heap_bytes() + heap_bytes(&task.candidates))
-                    .sum::<usize>()
+                + scratch.index_bytes()
                 + special.map(heap_bytes).sum::<usize>()
                 + heap_bytes(&scratch.states)
                 + heap_bytes(&scratch.slots)

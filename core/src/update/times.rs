@@ -18,7 +18,7 @@ pub struct StageTimes {
     pub palettes: Duration,
     /// Taking the boxes of skinned nodes into the bounds of the scene.
     pub skin_bounds: Duration,
-    /// Keeping the [spatial index](crate::Scene::set_indexing) up, but for its first build.
+    /// Building the [spatial index](crate::Scene::set_indexing), and keeping it up.
     pub index: Duration,
 }
 

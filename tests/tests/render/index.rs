@@ -462,3 +462,80 @@ fn a_slot_that_has_had_many_users_gives_its_present_handle() {
         }
     }
 }
+
+#[test]
+fn a_despawn_of_all_that_a_partial_update_left_stale_loses_no_move() {
+    let tuning = Tuning {
+        page_rows: 2,
+        branch_width: 64,
+        ..Tuning::default()
+    };
+    let (place, mut left_clean) = (Vec3::broadcast(5.0 * REACH), 0);
+    for (singles, parts) in (1..5).flat_map(|singles| (90..94).map(move |parts| (singles, parts))) {
+        let mut scatter = Scatter::new(tuning, Indexing::Never, singles);
+        scatter.spawn(0, parts);
+        scatter.scene.set_indexing(Indexing::Always);
+        scatter.scene.update();
+        let (moved, doomed) = (scatter.objects[0], scatter.objects[singles]);
+        scatter.nudge(doomed, 1.0);
+        let scene = &mut scatter.scene;
+        scene.node_mut(moved).unwrap().set_position(place);
+        scene.update_subtree(moved).unwrap();
+        scene.despawn_tree(doomed).unwrap();
+
+        let assert_finds_it = |frame: Frame<'_>| {
+            let mut found = Vec::new();
+            frame.query_box(&around(place, 1.0), &Filter::new(), &mut found);
+            assert_eq!(found, [moved]);
+        };
+        if let Some(frame) = scene.frame() {
+            left_clean += 1;
+            assert_finds_it(frame);
+        }
+        assert_finds_it(scene.update());
+        internals::validate(scene).unwrap();
+    }
+    assert!(left_clean > 0);
+}
+
+#[test]
+fn builds_that_no_search_pays_for_come_to_an_end() {
+    const NODES: usize = 5000;
+    let restore: fn(&mut Scatter) = |Scatter { scene, .. }| {
+        scene.restore(&scene.snapshot()).unwrap();
+    };
+    let shrink: fn(&mut Scatter) = |scatter| scatter.scene.shrink_to_fit();
+    let reload: fn(&mut Scatter) = |scatter| {
+        for object in scatter.objects.drain(..) {
+            scatter.scene.despawn(object).unwrap();
+        }
+        scatter.scene.update();
+        (0..NODES).for_each(|_| scatter.spawn(0, 0));
+    };
+    for (edit, can_be_paid_for) in [(restore, true), (shrink, true), (reload, false)] {
+        let mut scatter = Scatter::plain(Indexing::Automatic, NODES);
+        scatter.pick(100);
+        assert!(scatter.scene.update().scene().is_indexed());
+        let mut frame = |rays| {
+            edit(&mut scatter);
+            scatter.pick(rays);
+            scatter.scene.is_indexed()
+        };
+        if can_be_paid_for {
+            assert!((0..4).all(|_| frame(100)));
+        }
+        (0..3).for_each(|_| _ = frame(0));
+        assert!(!frame(0));
+    }
+}
+
+#[test]
+fn the_stage_times_show_a_build() {
+    let mut scatter = Scatter::plain(Indexing::Never, 3000);
+    scatter.scene.track_stage_times(true);
+    scatter.nudge_all(1.0);
+    scatter.scene.update();
+    scatter.scene.set_indexing(Indexing::Always);
+    let times = scatter.scene.update().scene().stage_times().unwrap();
+    assert!(!times.index.is_zero() && times.matrices.is_zero());
+}

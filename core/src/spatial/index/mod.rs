@@ -75,10 +75,7 @@ impl Index {
     /// The trees, if they are current and suit a search of `extent`.
     #[inline]
     pub(super) fn trees(&self, storage: &Storage, extent: &Extent) -> Option<&Trees> {
-        let trees = self
-            .trees
-            .as_deref()
-            .filter(|trees| !trees.is_loose_stale)?;
+        let trees = self.trees.as_deref().filter(|trees| trees.are_current())?;
         (storage.is_clean() && extent.suits_index(storage)).then_some(trees)
     }
 
@@ -100,14 +97,14 @@ impl Index {
     /// Whether it has to [catch up](Self::catch_up) with a scene that needs no update.
     #[inline]
     pub(crate) fn is_behind(&mut self, storage: &Storage) -> bool {
-        self.usage.is_due() || self.has_missed_edits(storage)
+        (self.usage.is_due() && storage.keeps_boxes()) || self.has_missed_edits(storage)
     }
 
     /// Whether the trees have yet to follow some edit, even if that has left no row stale.
     #[inline]
     fn has_missed_edits(&self, storage: &Storage) -> bool {
         let mut both = self.trees.iter().zip(&storage.history.index);
-        both.any(|(trees, masks)| trees.is_loose_stale || masks.is_behind)
+        both.any(|(trees, masks)| !trees.are_current() || masks.is_behind)
     }
 
     /// Follows the edits that an updated scene has had, and builds the trees if that is due.
@@ -122,11 +119,12 @@ impl Index {
         }
     }
 
-    /// Frees the trees, since they no longer describe the storage. They are then due again.
+    /// Frees the trees, since they no longer describe the storage. If the account can pay for new ones, those
+    /// are then due.
     pub(crate) fn invalidate(&mut self, storage: &mut Storage) {
         if self.is_built() {
             self.discard(storage);
-            self.usage.make_due();
+            self.usage.order_rebuild(storage.len());
         }
     }
 

@@ -50,7 +50,9 @@ pub(in crate::spatial) struct Trees {
     pub(in crate::spatial) handles: Handles,
     pub(in crate::spatial) loose: Loose,
     /// Whether the rows or the boxes of loose nodes may differ from those in their tree.
-    pub(super) is_loose_stale: bool,
+    is_loose_stale: bool,
+    /// Whether some rows have been updated since it last followed the scene. That outlasts a partial update.
+    has_stale_rows: bool,
     /// The greatest girth of a clump.
     clump_girth: f32,
     /// The origin that the settled nodes' boxes are relative to.
@@ -120,6 +122,7 @@ impl Trees {
             handles,
             loose: Loose::default(),
             is_loose_stale: false,
+            has_stale_rows: false,
             origin: storage.origin(),
             turns: Vec::new(),
             pages: Vec::new(),
@@ -130,12 +133,20 @@ impl Trees {
         }
     }
 
+    /// Whether they hold each box that the storage has. A scene that needs no update is no proof of that, since a
+    /// despawn can remove all that a partial update has left stale.
+    #[inline]
+    pub(super) fn are_current(&self) -> bool {
+        !(self.is_loose_stale | self.has_stale_rows)
+    }
+
     /// Notes the rows whose boxes an update has recomputed.
     pub(super) fn note_stale(
         &mut self,
         storage: &mut Storage,
         pages: impl Iterator<Item = StaleRows>,
     ) {
+        self.has_stale_rows = true;
         let masks = storage.history.index.as_mut().expect(HAS_MASKS);
         for StaleRows {
             page,
@@ -196,7 +207,7 @@ impl Trees {
         usage: &mut Usage,
         params: IndexParams<'_>,
     ) -> Outcome {
-        masks.is_behind = false;
+        (self.has_stale_rows, masks.is_behind) = (false, false);
         let pages = storage.pages.id_count();
         masks.drain(|page| self.pages.extend((page.index() < pages).then_some(page)));
 

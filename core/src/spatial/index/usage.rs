@@ -6,6 +6,7 @@
 //! reached the cost of a build. It then starts with that much, can hold no more, and is dropped when an
 //! update cannot pay. So a change of habits costs about one build, whichever way it goes.
 
+use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -49,13 +50,15 @@ pub(super) struct Usage {
     balance: AtomicU64,
     /// Whether the next update is to build the index.
     is_due: AtomicBool,
+    /// Whether that build replaces an index, and has been taken from the balance.
+    is_paid_for: bool,
     /// How much the scans since the last build have wasted, and how many have wasted anything.
     waste: AtomicU64,
     wasteful_scans: AtomicU64,
     /// What the index is taken to save a search: the mean waste of the scans before it was built.
     saving: u64,
-    /// The cost of a build, as of the last update with an index.
-    ceiling: u64,
+    /// The cost of a build, as of the last update with an index. It is `None` until there has been one in this mode.
+    ceiling: Option<u64>,
     /// How many builds the balance has to reach. It doubles after each index with a short life, so that a
     /// scene for which [`LIKELY_UPKEEP`] is too low does not build one again and again.
     patience: u64,
@@ -108,10 +111,6 @@ impl Usage {
         *self.is_due.get_mut()
     }
 
-    pub(super) fn make_due(&mut self) {
-        self.is_due = true.into();
-    }
-
     #[inline]
     pub(super) fn is_wasteful(&self, excess: usize) -> bool {
         excess > self.query_cost && self.indexing == Indexing::Automatic
@@ -131,7 +130,8 @@ impl Usage {
     #[inline]
     pub(super) fn record_use(&self) {
         // Testing first keeps searching threads from fighting over the cache line.
-        if self.indexing == Indexing::Automatic && self.balance.load(Relaxed) < self.ceiling {
+        let has_room = |ceiling| self.balance.load(Relaxed) < ceiling;
+        if self.indexing == Indexing::Automatic && self.ceiling.is_some_and(has_room) {
             self.balance.fetch_add(self.saving, Relaxed);
         }
     }
@@ -143,11 +143,16 @@ impl Usage {
         *balance = balance.saturating_sub(boxes as u64 * LIKELY_UPKEEP as u64);
     }
 
+    /// Opens the account of a new index. One that replaces another goes on with what that has left.
     pub(super) fn built(&mut self, nodes: usize) {
+        if mem::take(&mut self.is_paid_for) {
+            self.is_due = false.into();
+            return;
+        }
         let (waste, scans) = (*self.waste.get_mut(), *self.wasteful_scans.get_mut());
         *self = Self {
             balance: self.build_cost(nodes).into(),
-            ceiling: self.build_cost(nodes),
+            ceiling: Some(self.build_cost(nodes)),
             saving: waste.checked_div(scans).unwrap_or(self.saving),
             indexing: self.indexing,
             patience: self.patience,
@@ -155,13 +160,14 @@ impl Usage {
         };
     }
 
+    /// Caps the balance, before an update pays from it.
     pub(super) fn start_upkeep(&mut self, nodes: usize) {
         let credit = match self.ceiling {
-            // It was forced until now.
-            0 => self.build_cost(nodes),
-            ceiling => ceiling.min(*self.balance.get_mut()),
+            // An index that was built under `Always` starts with as much as one that was earned.
+            None => self.build_cost(nodes),
+            Some(ceiling) => ceiling.min(*self.balance.get_mut()),
         };
-        (self.balance, self.ceiling) = (credit.into(), self.build_cost(nodes));
+        (self.balance, self.ceiling) = (credit.into(), Some(self.build_cost(nodes)));
         self.age = self.age.saturating_add(1);
     }
 
@@ -172,12 +178,24 @@ impl Usage {
         rest.is_some() || self.indexing == Indexing::Always
     }
 
-    /// Pays for building the index anew. That takes all that is left, and has to take half of what it costs:
-    /// part of the work of this update has been paid already.
+    /// Pays for building the index anew, at half the cost. The balance holds one build at most, so any other
+    /// upkeep would put the whole cost out of reach.
     pub(super) fn pay_for_build(&mut self) -> bool {
-        self.pay((self.ceiling / 2) as usize)
+        self.pay((self.ceiling.unwrap_or(0) / 2) as usize)
     }
 
+    /// An edit has made the index useless. Another is due if the balance pays for it, so that a scene which is
+    /// restored in every frame, and no longer searched, stops building.
+    pub(super) fn order_rebuild(&mut self, nodes: usize) {
+        self.start_upkeep(nodes);
+        self.is_paid_for = self.pay_for_build();
+        self.is_due = self.is_paid_for.into();
+        if !self.is_paid_for {
+            self.dropped();
+        }
+    }
+
+    /// Closes the account of an index that could not pay.
     pub(super) fn dropped(&mut self) {
         self.balance = 0.into();
         self.patience = match self.age < SHORT_LIFE {

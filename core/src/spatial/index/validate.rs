@@ -30,7 +30,7 @@ impl Index {
         }
         let nodes = || storage.walk(storage.everything());
         ensure!(nodes().filter(|&at| is_settled(at)).count() == entries.len());
-        if !storage.is_clean() || trees.is_loose_stale {
+        if !storage.is_clean() || !trees.are_current() {
             return Ok(());
         }
         for &(at, _) in entries.iter().filter(|_| !masks.is_behind) {
