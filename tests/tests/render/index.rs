@@ -262,6 +262,23 @@ fn a_small_cull_of_unordered_siblings_tests_few_boxes_however_they_have_lived() 
 }
 
 #[test]
+fn churn_beside_huge_boxes_leaves_the_index_tight() {
+    const NODES: usize = 30_000;
+    let mut scatter = Scatter::plain(Indexing::Never, NODES);
+    (0..300).for_each(|_| scatter.spawn(2, 0));
+    scatter.objects.truncate(NODES);
+    scatter.scene.set_indexing(Indexing::Always);
+    let fresh = scatter.boxes_tested();
+    for _ in 0..100 {
+        scatter.despawn_some(NODES / 50);
+        (0..NODES / 50).for_each(|_| scatter.spawn(0, 0));
+        scatter.scene.update();
+    }
+    let aged = scatter.boxes_tested();
+    assert!(aged < 2 * fresh, "{aged} after {fresh}");
+}
+
+#[test]
 fn huge_and_coincident_boxes_cost_no_more_tests_than_a_scan() {
     let [indexed, scanned] = [Indexing::Always, Indexing::Never].map(|indexing| {
         let mut scatter = Scatter::plain(indexing, 10_000);

@@ -18,6 +18,8 @@ const GROWTH_WEIGHT: f64 = 4.0;
 const MAX_DETOURS: usize = 24;
 /// How much larger than the mean of its twig's leaves a new item may make one.
 const MAX_LEAF_GROWTH: f32 = 1.25;
+/// How much larger than others a twig of new items may be.
+const MAX_TWIG_GROWTH: f32 = 1.5;
 
 /// The best parent that a search has found.
 struct Choice {
@@ -85,17 +87,15 @@ impl DynamicTree {
         lane.map(|lane| node.children[lane])
     }
 
-    /// Whether a twig of some items would be little larger than the twig that is nearest to them.
+    /// Whether a twig of some items would be little larger than a typical one, and than those that its items
+    /// would otherwise join. The twig that suits their whole box says nothing: it is just the largest nearby.
     pub(super) fn is_compact(&self, items: &[Item]) -> bool {
-        let bounds = items
-            .iter()
-            .map(|item| item.bounds)
-            .fold(Bounds::EMPTY, Bounds::union);
-        let nearest = self.tree.root.map(|_| self.node(self.choose(bounds, 1)));
-        // An empty twig is the root of a tree whose first items are waiting.
-        nearest.is_some_and(|twig| {
-            !twig.used.is_empty() && girth(bounds) <= 1.5 * girth(twig.bounds())
-        })
+        let boxes = items.iter().map(|item| item.bounds);
+        let own = girth(boxes.clone().fold(Bounds::EMPTY, Bounds::union)) / MAX_TWIG_GROWTH;
+        // On a plane, eight leaves make a twig about three times as large.
+        let is_typical = self.typical_girth().is_some_and(|leaf| own <= 3.0 * leaf);
+        let mut sample = boxes.step_by(items.len().div_ceil(4));
+        is_typical && sample.all(|bounds| own <= girth(self.node(self.choose(bounds, 1)).bounds()))
     }
 }
 
