@@ -6,14 +6,14 @@
 
 use std::array;
 
-use pleach_simd::{Bounds, LANES};
+use pleach_simd::{Bounds, BoxBlock, LANES};
 
 use super::DynamicTree;
 use crate::base::box_tree::{Item, Subtree, girth};
 
 /// How much the growth of its girth counts against a parent, beside the distance to its centre. It keeps
 /// huge boxes with each other.
-const GROWTH_WEIGHT: f64 = 4.0;
+const GROWTH_WEIGHT: f32 = 0.5;
 /// How many nodes the search for a parent opens, once it has found one. It matters where all boxes overlap.
 const MAX_DETOURS: usize = 24;
 /// How much larger than the mean of its twig's leaves a new item may make one.
@@ -24,7 +24,7 @@ const MAX_TWIG_GROWTH: f32 = 1.5;
 /// The best parent that a search has found.
 struct Choice {
     node: Option<Subtree>,
-    cost: f64,
+    cost: f32,
     detours: usize,
 }
 
@@ -34,7 +34,7 @@ impl DynamicTree {
         let root = self.tree.root.expect("the caller has made a root");
         let mut best = Choice {
             node: None,
-            cost: f64::INFINITY,
+            cost: f32::INFINITY,
             detours: 0,
         };
         if root.height > height {
@@ -45,8 +45,7 @@ impl DynamicTree {
 
     fn choose_below(&self, at: Subtree, bounds: Bounds, height: u32, best: &mut Choice) {
         let (node, is_last) = (self.node(at), at.height == height + 1);
-        let costs: [f64; LANES] =
-            array::from_fn(|lane| adoption_cost(node.boxes.get(lane), bounds, is_last));
+        let costs = adoption_costs(&node.boxes, bounds, is_last);
         let mut lanes = node.used;
         // No cost is negative, so their bit patterns sort as their values do.
         while let Some(lane) = lanes.into_iter().min_by_key(|&lane| costs[lane].to_bits()) {
@@ -58,10 +57,11 @@ impl DynamicTree {
                 }
                 return;
             }
-            if is_first || (costs[lane] < best.cost && best.detours < MAX_DETOURS) {
-                best.detours += usize::from(!is_first);
-                self.choose_below(child, bounds, height, best);
+            if !is_first && (costs[lane] >= best.cost || best.detours == MAX_DETOURS) {
+                return;
             }
+            best.detours += usize::from(!is_first);
+            self.choose_below(child, bounds, height, best);
         }
     }
 
@@ -99,17 +99,26 @@ impl DynamicTree {
     }
 }
 
-/// How badly a node suits as the parent of a box. Unless `is_parent`, it is a lower bound for all the nodes
-/// below that one.
+/// How badly each of some nodes suits as the parent of a box. Unless `is_parent`, it is a lower bound for all the
+/// nodes below that one. It is on the scale of a [`girth`], so that it cannot overflow.
 #[inline(always)]
-fn adoption_cost(node: Bounds, child: Bounds, is_parent: bool) -> f64 {
-    // Squares overflow an f32.
-    let middle =
-        |of: Bounds, axis: usize| (f64::from(of.min[axis]) + f64::from(of.max[axis])) * 0.5;
-    let offsets = [0, 1, 2].map(|axis| match (middle(child, axis), is_parent) {
-        (at, true) => at - middle(node, axis),
-        (at, false) => at - at.max(node.min[axis].into()).min(node.max[axis].into()),
-    });
-    let distance = offsets.iter().map(|n| n * n).sum::<f64>().sqrt();
-    distance + GROWTH_WEIGHT * f64::from(girth(node.union(child)) - girth(node)).abs()
+fn adoption_costs(nodes: &BoxBlock, child: Bounds, is_parent: bool) -> [f32; LANES] {
+    let positive = |n: f32| if n > 0.0 { n } else { 0.0 };
+    let (mut distances, mut growths) = ([0.0; LANES], [0.0; LANES]);
+    for axis in 0..3 {
+        let (low, high) = (child.min[axis] * 0.125, child.max[axis] * 0.125);
+        let middle = (low + high) * 0.5;
+        for lane in 0..LANES {
+            let node = nodes.get(lane);
+            let (min, max) = (node.min[axis] * 0.125, node.max[axis] * 0.125);
+            let offset = match is_parent {
+                true => (middle - (min + max) * 0.5).abs(),
+                false => positive(min - middle) + positive(middle - max),
+            };
+            // Going by the greatest offset makes the region of each twig about a box.
+            distances[lane] += positive(offset - distances[lane]);
+            growths[lane] += positive(min - low) + positive(high - max);
+        }
+    }
+    array::from_fn(|lane| distances[lane] + GROWTH_WEIGHT * growths[lane])
 }
