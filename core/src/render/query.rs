@@ -6,6 +6,11 @@ use crate::spatial::{Around, AttributeFilter, Gauge, Query, QueryShape};
 use crate::storage::Flag;
 use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
 
+/// A search for the nearest nodes gives up on the index once it has looked up one node in so many in vain, and at
+/// least so many. That has taken about a third as long as a scan which rules pages out by their attributes.
+const SCAN_NODES_PER_LOOK_UP: usize = 256;
+const LEAST_PATIENCE: usize = 16;
+
 /// A node whose world box a ray meets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -148,15 +153,23 @@ impl Frame<'_> {
         let order = |a: &Neighbor, b: &Neighbor| {
             a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node))
         };
-        let (center, radius, mut next_trim) = (region.center.into(), region.radius, count);
-        self.cast_ray(
-            Around {
-                center,
-                radius,
-                filter,
-            },
-            filter.attributes,
-            |node, distance| {
+        let (center, radius) = (region.center.into(), region.radius);
+        // The second search is a scan, which rules out whole pages by their attributes.
+        for patience in [
+            (self.scene.len() / SCAN_NODES_PER_LOOK_UP).max(LEAST_PATIENCE),
+            0,
+        ] {
+            let (around, mut next_trim) = (
+                Around {
+                    center,
+                    radius,
+                    filter,
+                    patience,
+                },
+                count,
+            );
+            found.clear();
+            let is_finished = self.cast_ray(around, filter.attributes, |node, distance| {
                 found.push(Neighbor {
                     node: node.id(),
                     distance,
@@ -168,26 +181,30 @@ impl Frame<'_> {
                     next_trim = count + count.div_ceil(4);
                     found[count - 1].distance
                 })
-            },
-        );
+            });
+            if is_finished {
+                break;
+            }
+        }
         found.sort_unstable_by(order);
         found.truncate(count);
     }
 
     /// Calls `visit` with each node whose world box lies within a gauge's limit, such as on a ray, and with its
-    /// distance. If `visit` returns a distance, the nodes beyond it are left out from then on.
+    /// distance. If `visit` returns a distance, the nodes beyond it are left out from then on. It returns false if the
+    /// gauge has run out of patience.
     pub(super) fn cast_ray(
         &self,
         gauge: impl Gauge,
         attributes: AttributeFilter,
         mut visit: impl FnMut(NodeRef<'_>, f32) -> Option<f32>,
-    ) {
-        if let Some(extent) = self.extent(&attributes) {
+    ) -> bool {
+        self.extent(&attributes).is_none_or(|extent| {
             let visit = |at, distance| visit(NodeRef::new(self.scene, at), distance);
             self.scene
                 .spatial()
-                .nearest_first(extent, gauge, attributes, visit);
-        }
+                .nearest_first(extent, gauge, attributes, visit)
+        })
     }
 
     /// Replaces `found` with the nodes that pass `attributes` and touch what the filter's section

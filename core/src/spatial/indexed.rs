@@ -22,6 +22,8 @@ use crate::types::Slot;
 
 /// What a scan spends on a page that the directory cannot decide, apart from its rows.
 const PAGE_COST: usize = 12;
+/// What it spends on one whose rows all fail the filter.
+const HEADER_COST: usize = 4;
 /// How many rows of a page that lies inside a region a scan lists in the time that it tests one.
 const LISTED_PER_TEST: usize = 4;
 /// How many pages the estimate of a scan looks at.
@@ -102,7 +104,9 @@ impl<'a> Source<'a> {
             if header.live.is_empty() {
                 return 0;
             }
-            let rows = header.has_box & extent.rows_in(storage, page);
+            let rows = header.has_box
+                & extent.rows_in(storage, page)
+                & region.attributes().rows(storage.page(page));
             let segments = (0..LANES).zip(segment_rows(header.segment_starts));
             let segments = segments.map(|(lane, all)| (lane, (all & rows).len()));
             let lanes = segments
@@ -115,8 +119,15 @@ impl<'a> Source<'a> {
                 BoxBlock::EMPTY,
             );
             whole.set(0, self.kernels.union(boxes, lanes));
-            let only = RowMask::before(usize::from(!rows.is_empty()));
-            if region.touching(self.kernels, &[whole], only).is_empty() {
+            if rows.is_empty() {
+                // The filter rules the page out, but a scan has to read its header to know.
+                return usize::from(!(header.has_box & extent.rows_in(storage, page)).is_empty())
+                    * HEADER_COST;
+            }
+            if region
+                .touching(self.kernels, &[whole], RowMask::only(0))
+                .is_empty()
+            {
                 return 0;
             }
             let verdict = region.classify(self.kernels, boxes, lanes);

@@ -71,6 +71,12 @@ pub(crate) trait Gauge {
         self.measure(kernels, &boxes, rows, distances)
     }
 
+    /// How many of the index's items may be looked up in vain before the search gives up. With zero, it scans.
+    #[inline]
+    fn patience(&self) -> usize {
+        usize::MAX
+    }
+
     fn limit(&self) -> f32;
 
     fn set_limit(&mut self, limit: f32);
@@ -126,6 +132,8 @@ pub(crate) struct Around<'a> {
     pub(crate) center: [f32; 3],
     pub(crate) radius: f32,
     pub(crate) filter: &'a crate::Filter,
+    /// See [`Gauge::patience`]. If few nodes pass the filter, the nearest of them lies beyond most others.
+    pub(crate) patience: usize,
 }
 
 impl Gauge for Around<'_> {
@@ -145,6 +153,11 @@ impl Gauge for Around<'_> {
     }
 
     #[inline]
+    fn patience(&self) -> usize {
+        self.patience
+    }
+
+    #[inline]
     fn limit(&self) -> f32 {
         self.radius
     }
@@ -157,14 +170,16 @@ impl Gauge for Around<'_> {
 
 impl Source<'_> {
     /// Calls `visit` with each row of an extent whose world box lies within a gauge's limit, and with its
-    /// distance. If `visit` returns a distance, the rows beyond it are left out from then on.
+    /// distance. If `visit` returns a distance, the rows beyond it are left out from then on. It returns false if it has
+    /// run out of [patience](Gauge::patience).
     pub(crate) fn nearest_first(
         self,
         extent: Extent,
         gauge: impl Gauge,
         attributes: AttributeFilter,
         visit: impl FnMut(Location, f32) -> Option<f32>,
-    ) {
+    ) -> bool {
+        let patience = gauge.patience();
         let mut walk = Walk {
             source: self,
             extent,
@@ -173,14 +188,22 @@ impl Source<'_> {
             visit,
             tested: 0,
             visited: 0,
+            refused: 0,
         };
-        if let Some(trees) = self.index.trees(self.storage, &extent) {
+        if let Some(trees) = self
+            .index
+            .trees(self.storage, &extent)
+            .filter(|_| patience > 0)
+        {
             walk.through_index(trees);
-            return self.index.record_use();
+            let is_finished = walk.refused <= patience;
+            is_finished.then(|| self.index.record_use());
+            return is_finished;
         }
         self.roots_of(extent, |part| walk.enter(part));
         let excess = walk.tested.saturating_sub(VISIT_COST * walk.visited);
         self.index.record_scan(self.storage, &extent, excess);
+        true
     }
 }
 
@@ -195,6 +218,8 @@ struct Walk<'a, G, V> {
     /// How many boxes it has tested, and how many nodes it has visited.
     tested: usize,
     visited: usize,
+    /// How many items of the index have had no row to visit.
+    refused: usize,
 }
 
 impl<'a, G: Gauge, V: FnMut(Location, f32) -> Option<f32>> Walk<'a, G, V> {
@@ -333,6 +358,12 @@ where
             prefetch(&world.matrices[row]);
         }
         let rows = rows & self.walk.extent.rows_in(storage, page);
-        self.walk.enter_rows(PageRows { page, rows });
+        let (visited, walk) = (self.walk.visited, &mut *self.walk);
+        walk.enter_rows(PageRows { page, rows });
+        walk.refused += usize::from(walk.visited == visited);
+        if walk.refused > walk.gauge.patience() {
+            // No box lies at a negative distance.
+            walk.gauge.set_limit(-1.0);
+        }
     }
 }

@@ -556,3 +556,30 @@ fn the_stage_times_show_a_build() {
     let times = scatter.scene.update().scene().stage_times().unwrap();
     assert!(!times.index.is_zero() && times.matrices.is_zero());
 }
+
+#[test]
+fn searches_for_a_rare_layer_find_what_a_scan_does_and_test_as_few_boxes() {
+    let rare = Layers::from_bits(2);
+    let [indexed, scanned] = [Indexing::Always, Indexing::Never].map(|indexing| {
+        let mut scatter = Scatter::plain(indexing, 30_000);
+        for &object in scatter.objects.iter().step_by(6007) {
+            scatter.scene.node_mut(object).unwrap().set_layers(rare);
+        }
+        let (frame, mut near, mut seen) = (scatter.scene.update(), Vec::new(), Vec::new());
+        let everywhere = Sphere::new([0.0; 3], f32::INFINITY);
+        frame.query_nearest(&everywhere, 3, &Filter::new().with_layers(rare), &mut near);
+        let view = view_of(around(Vec3::zero(), 0.4 * REACH)).with_layers(rare);
+        let tested = frame.cull(&view, &mut seen).boxes_tested;
+        (near, seen, tested)
+    });
+    assert_eq!(
+        (indexed.0.len(), &indexed.0, &indexed.1),
+        (3, &scanned.0, &scanned.1)
+    );
+    assert!(
+        indexed.2 < 2 * scanned.2,
+        "{} against {}",
+        indexed.2,
+        scanned.2
+    );
+}
