@@ -27,6 +27,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
+    #[inline]
     fn new(scene: &'a Scene) -> Self {
         Self {
             scene,
@@ -127,8 +128,13 @@ impl Scene {
     ///
     /// Its cost follows what has changed since the last update, and is constant if nothing has, unless it
     /// builds the [spatial index](Self::set_indexing).
+    #[inline]
     pub fn update(&mut self) -> Frame<'_> {
-        self.last_update = self.run_update_with_index();
+        if self.is_idle() {
+            self.last_update = UpdateStats::default();
+        } else {
+            self.last_update = self.run_update_with_index();
+        }
         Frame::new(self)
     }
 

@@ -34,9 +34,15 @@ impl Scene {
         self.index.is_built()
     }
 
+    /// Whether it is known that an update has nothing to do.
+    #[inline]
+    pub(crate) fn is_idle(&mut self) -> bool {
+        self.storage.is_clean() && self.index.is_dormant()
+    }
+
     /// Brings the whole scene up to date, and then does the index's work that no stale row calls for: a build that is
     /// due, or following such edits as a change of an attribute.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn run_update_with_index(&mut self) -> UpdateStats {
         let was_clean = self.storage.is_clean();
         let stats = self.run_update();

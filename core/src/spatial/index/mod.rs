@@ -94,6 +94,12 @@ impl Index {
         }
     }
 
+    /// Whether it has no trees and is to get none.
+    #[inline]
+    pub(crate) fn is_dormant(&mut self) -> bool {
+        self.trees.is_none() && !self.usage.is_due()
+    }
+
     /// Whether it has to [catch up](Self::catch_up) with a scene that needs no update.
     #[inline]
     pub(crate) fn is_behind(&mut self, storage: &Storage) -> bool {
