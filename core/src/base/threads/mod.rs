@@ -29,13 +29,15 @@ const TASKS_PER_THREAD: usize = 16;
 /// How many helpers each thread asks for as it starts work. The wake-ups then fan out as a tree, and
 /// stop as soon as the tasks run out.
 const RECRUITS_PER_THREAD: usize = 2;
+/// Waking a helper can take as long as a task or two, and a needless spare may land on the caller's core.
+const TASKS_BEFORE_SPARE: usize = 3;
 
 /// What a thread asks for.
 #[derive(Clone, Copy)]
 enum Recruit {
     /// As many helpers as are missing.
     Helpers,
-    /// One more, if a helper that was asked for a task ago has not come. Just after other parallel work, rayon
+    /// One more, if a helper that was asked for some tasks ago has not come. Just after other parallel work, rayon
     /// leaves a new job to a worker that is still awake, and wakes none. That worker often waits on the caller's
     /// own core, for milliseconds. A second job does wake another.
     Spare,
@@ -91,19 +93,21 @@ impl Threads {
             tasks => {
                 let queue = TaskQueue(Mutex::new(Some(work)));
                 self.run_with_helpers(tasks, &|recruit| {
-                    for call in [Recruit::Helpers, Recruit::Spare] {
-                        let Some(task) = queue.take() else { return };
-                        recruit(call);
+                    for (done, task) in std::iter::from_fn(|| queue.take()).enumerate() {
+                        match done {
+                            0 => recruit(Recruit::Helpers),
+                            TASKS_BEFORE_SPARE => recruit(Recruit::Spare),
+                            _ => {}
+                        }
                         run_task(task);
                     }
-                    std::iter::from_fn(|| queue.take()).for_each(run_task);
                 });
             }
         }
     }
 
     /// Calls `run_tasks` on this thread and on each helper that comes in time. It is given a call
-    /// that asks for more helpers, to make before each of its first two tasks.
+    /// that asks for more helpers, to make if it finds tasks.
     fn run_with_helpers(&self, tasks: usize, run_tasks: &(dyn Fn(Recruiter<'_>) + Sync)) {
         let idle_teams = match &self.lent {
             Some(lent) => Arc::clone(&lent.idle_teams),
