@@ -12,7 +12,7 @@ use crate::{Indexing, Scene, UpdateStats};
 impl Scene {
     /// Chooses when the scene has a spatial index. At first that is [automatic](Indexing::Automatic).
     ///
-    /// An [`update`](Self::update) builds it, even of an unchanged scene, in about the time of six updates of
+    /// An [`update`](Self::update) builds it, even of an unchanged scene, in about the time of ten updates of
     /// every node. To spend that while loading, choose [`Indexing::Always`] and update. Going back to
     /// `Automatic` then keeps the index for as long as it pays. A scene that has only [partial
     /// updates](Self::update_subtree) never gets one.
