@@ -170,8 +170,8 @@ impl Gauge for Around<'_> {
 
 impl Source<'_> {
     /// Calls `visit` with each row of an extent whose world box lies within a gauge's limit, and with its
-    /// distance. If `visit` returns a distance, the rows beyond it are left out from then on. It returns false if it has
-    /// run out of [patience](Gauge::patience).
+    /// distance. If `visit` returns a distance, the rows beyond it are left out from then on. It returns false
+    /// if it has run out of [patience](Gauge::patience).
     pub(crate) fn nearest_first(
         self,
         extent: Extent,
