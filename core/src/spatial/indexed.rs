@@ -11,9 +11,9 @@ use std::{mem, slice};
 
 use pleach_simd::{BoxBlock, LANES, RowMask, prefetch};
 
-use super::index::{Lead, LeafCount, Trees};
+use super::candidate::Candidate;
+use super::index::{Found, Lead, LeafCount, Trees};
 use super::scratch::SearchScratch;
-use super::search::Candidate;
 use super::source::Part;
 use super::{Extent, Region, SearchStats, Source};
 use crate::base::lookahead;
@@ -104,9 +104,12 @@ impl<'a> Source<'a> {
             if header.live.is_empty() {
                 return 0;
             }
-            let rows = header.has_box
-                & extent.rows_in(storage, page)
-                & region.attributes().rows(storage.page(page));
+            let within = header.has_box & extent.rows_in(storage, page);
+            let rows = within & region.attributes().rows(storage.page(page));
+            if rows.is_empty() {
+                // Even if the filter rules the page out, a scan has to read its header to know.
+                return usize::from(!within.is_empty()) * HEADER_COST;
+            }
             let segments = (0..LANES).zip(segment_rows(header.segment_starts));
             let segments = segments.map(|(lane, all)| (lane, (all & rows).len()));
             let lanes = segments
@@ -119,11 +122,6 @@ impl<'a> Source<'a> {
                 BoxBlock::EMPTY,
             );
             whole.set(0, self.kernels.union(boxes, lanes));
-            if rows.is_empty() {
-                // The filter rules the page out, but a scan has to read its header to know.
-                return usize::from(!(header.has_box & extent.rows_in(storage, page)).is_empty())
-                    * HEADER_COST;
-            }
             if region
                 .touching(self.kernels, &[whole], RowMask::only(0))
                 .is_empty()
@@ -166,9 +164,24 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Visits the rows of each item, and says whether they are certain to touch the region.
+    #[inline(always)]
+    pub(super) fn locate_found(self, found: &Found, mut visit: impl FnMut(PageRows, bool)) {
+        self.locate_each(&found.certain, |part| visit(part, true));
+        self.locate_each(&found.doubtful, |part| visit(part, false));
+        found
+            .certain_rows
+            .iter()
+            .for_each(|&part| visit(part, true));
+        found
+            .doubtful_rows
+            .iter()
+            .for_each(|&part| visit(part, false));
+    }
+
     /// Visits the row of each slot.
     #[inline(always)]
-    pub(super) fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(PageRows)) {
+    fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(PageRows)) {
         let first = slots.iter().take(lookahead::INDEX_SLOTS);
         first.for_each(|&slot| self.storage.prefetch_slot(slot));
         for (index, &slot) in slots.iter().enumerate() {
@@ -214,13 +227,7 @@ impl<'a> Source<'a> {
             }
             merged[*place as usize].add(rows, is_certain);
         };
-        self.locate_each(&found.doubtful, |part| add(part, false));
-        self.locate_each(&found.certain, |part| add(part, true));
-        found
-            .doubtful_rows
-            .iter()
-            .for_each(|&part| add(part, false));
-        found.certain_rows.iter().for_each(|&part| add(part, true));
+        self.locate_found(found, &mut add);
         self.exempt_rows(extent, region, &mut |part| add(part, true));
 
         if merged.len() * SORT_COST < by_page.len() {

@@ -13,9 +13,10 @@
 
 use std::mem;
 
+use super::candidate::Candidate;
 use super::index::{Found, Lead, Trees};
 use super::scratch::SearchScratch;
-use super::search::{Candidate, push_rows};
+use super::search::push_rows;
 use super::{Extent, Region, SearchStats, Source};
 use crate::NodeId;
 use crate::base::lookahead;
@@ -156,16 +157,9 @@ impl<R: Region> Listing<'_, R> {
         }
 
         candidates.clear();
-        let mut add = |PageRows { page, rows }, is_certain| {
+        source.locate_found(found, |PageRows { page, rows }, is_certain| {
             candidates.push(Candidate::of(page, rows, is_certain));
-        };
-        source.locate_each(&found.certain, |part| add(part, true));
-        source.locate_each(&found.doubtful, |part| add(part, false));
-        found.certain_rows.iter().for_each(|&part| add(part, true));
-        found
-            .doubtful_rows
-            .iter()
-            .for_each(|&part| add(part, false));
+        });
 
         let mut stats = SearchStats {
             tested,

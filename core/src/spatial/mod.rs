@@ -15,6 +15,7 @@ mod extent;
 mod index;
 mod source;
 mod special;
+mod candidate;
 mod search;
 mod indexed;
 mod listing;

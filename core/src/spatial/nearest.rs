@@ -4,14 +4,14 @@
 use std::slice;
 
 use pleach_simd::{
-    BoxBlock, BoxColumn, Column, Kernels, LANES, PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, RoughRay,
-    Rounding, RowMask, prefetch,
+    BoxBlock, BoxColumn, Column, Kernels, LANES, PACKED_ROWS, PackedBoxes, RoughRay, RowMask,
+    prefetch,
 };
 
 use super::index::Trees;
 use super::source::{Group, Part};
 use super::{AttributeFilter, Extent, Source};
-use crate::base::box_tree::{Hits, NearestFirst};
+use crate::base::box_tree::{Hits, NearestFirst, with_unpacked};
 use crate::storage::{Location, PageRows};
 use crate::types::Slot;
 
@@ -55,20 +55,9 @@ pub(crate) trait Gauge {
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask {
-        self.measure_packed(kernels, packed, rows, distances)
-    }
-
-    /// As [`measure`](Self::measure), for packed boxes.
-    fn measure_packed(
-        &self,
-        kernels: Kernels,
-        packed: &PackedBoxes,
-        rows: RowMask,
-        distances: &mut Column<f32>,
-    ) -> RowMask {
-        let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
-        kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
-        self.measure(kernels, &boxes, rows, distances)
+        with_unpacked(kernels, packed, rows, |boxes| {
+            self.measure(kernels, boxes, rows, distances)
+        })
     }
 
     /// How many of the index's items may be looked up in vain before the search gives up. With zero, it scans.
@@ -331,7 +320,9 @@ where
         *tested += PACKED_ROWS;
         match *tested < MAX_ESTIMATED {
             true => gauge.estimate_packed(kernels, packed, rows, distances),
-            false => gauge.measure_packed(kernels, packed, rows, distances),
+            false => with_unpacked(kernels, packed, rows, |boxes| {
+                gauge.measure(kernels, boxes, rows, distances)
+            }),
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::candidate::Candidate;
 use super::index::{Found, Lead};
 use super::listing::Ranked;
-use super::search::Candidate;
 use super::{MAX_REGIONS, SearchStats, SpecialRows, SurfaceScratch};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};

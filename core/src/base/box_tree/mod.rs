@@ -25,7 +25,7 @@ use pleach_simd::{Bounds, BoxBlock, LANES, PACKED_ROWS, PackedBoxes, RowMask};
 pub(crate) use self::batches::{Batch, BatchTree, Match, Turn, grow};
 pub(crate) use self::build::{Builder, Layout};
 pub(crate) use self::edit::{DynamicTree, Entry, Move};
-pub(crate) use self::search::{Contents, Hits, NearestFirst};
+pub(crate) use self::search::{Contents, Hits, NearestFirst, with_unpacked};
 use super::memory::heap_bytes;
 
 /// A finite box, and the caller's number for it.

@@ -40,9 +40,9 @@ pub(crate) trait NearestFirst {
         rows: RowMask,
         distances: &mut Column<f32>,
     ) -> RowMask {
-        let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
-        kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
-        self.measure(&boxes, rows, distances)
+        with_unpacked(kernels, packed, rows, |boxes| {
+            self.measure(boxes, rows, distances)
+        })
     }
 
     /// The distance beyond which nothing counts any more.
@@ -54,6 +54,19 @@ pub(crate) trait NearestFirst {
 
     /// Takes an item whose packed box has passed.
     fn visit(&mut self, id: u32);
+}
+
+/// Calls `read` with some rows of packed boxes, rounded outward.
+#[inline(always)]
+pub(crate) fn with_unpacked<T>(
+    kernels: Kernels,
+    packed: &PackedBoxes,
+    rows: RowMask,
+    read: impl FnOnce(&[BoxBlock]) -> T,
+) -> T {
+    let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
+    kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
+    read(&boxes)
 }
 
 /// The boxes of one column that have passed a test, less those that have been visited.
@@ -232,6 +245,7 @@ impl BoxTree {
             self.open(kernels, subtree, |Contents { boxes, rows, ids }| {
                 for row in rows {
                     let (own, id) = (boxes[row / LANES].get(row % LANES), ids[row]);
+                    assert!(own.is_finite());
                     let bounds = Bounds {
                         min: [0, 1, 2].map(|axis| own.min[axis].max(above.min[axis])),
                         max: [0, 1, 2].map(|axis| own.max[axis].min(above.max[axis])),

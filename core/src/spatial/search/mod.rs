@@ -22,19 +22,20 @@
 //!
 //! The last two steps run on several threads if there are many candidates.
 
+mod descend;
+
 use std::{array, mem};
 
-use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, Verdict, prefetch};
+use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, prefetch};
 
-use super::listing::Listing;
+use super::candidate::Candidate;
 use super::scratch::SearchScratch;
-use super::source::{Group, Part};
 use super::special::Purpose;
 use super::{Extent, Order, Region, Source, SpecialRows};
 use crate::NodeId;
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState};
-use crate::storage::{Location, PageId, PageRows, Span, segment_rows};
+use crate::storage::{Location, PageRows, Span, segment_rows};
 
 /// How many regions one search can have.
 pub(crate) const MAX_REGIONS: usize = 8;
@@ -42,62 +43,6 @@ pub(crate) const MAX_REGIONS: usize = 8;
 /// The cost of testing one page, in the unit that tasks are sized by: updating one row. Copying
 /// handles out gains nothing from threads, so it is not counted as work.
 const PAGE_TEST_COST: usize = 8;
-
-/// The rows of a page that a search has not ruled out for one region. Until it is narrowed, they
-/// may include dead rows and rows without a box.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Candidate {
-    pub(super) page: PageId,
-    region: u32,
-    /// Rows whose boxes are known to touch the region.
-    pub(super) accepted: RowMask,
-    /// Rows whose boxes have yet to be tested.
-    pub(super) undecided: RowMask,
-}
-
-impl Candidate {
-    /// One without rows, for the region with an index.
-    #[inline]
-    pub(super) fn new(page: PageId, region: usize) -> Self {
-        Self {
-            page,
-            region: region as u32,
-            accepted: RowMask::NONE,
-            undecided: RowMask::NONE,
-        }
-    }
-
-    /// One for the first region.
-    #[inline]
-    pub(super) fn of(page: PageId, rows: RowMask, is_certain: bool) -> Self {
-        let mut candidate = Self::new(page, 0);
-        candidate.add(rows, is_certain);
-        candidate
-    }
-
-    /// Adds rows whose boxes are certain to touch the region, or have yet to be tested.
-    #[inline]
-    pub(super) fn add(&mut self, rows: RowMask, is_certain: bool) {
-        *if is_certain {
-            &mut self.accepted
-        } else {
-            &mut self.undecided
-        } |= rows;
-    }
-
-    /// The index of its region. Taking the remainder lets the compiler drop all indexing from a
-    /// search for one region.
-    #[inline]
-    fn region<const N: usize>(&self) -> usize {
-        self.region as usize % N
-    }
-
-    /// Whether `earlier` tests all the boxes that this candidate does, and so fetches them.
-    #[inline]
-    fn is_fetched_by(&self, earlier: &Self) -> bool {
-        self.page == earlier.page && (self.undecided - earlier.undecided).is_empty()
-    }
-}
 
 /// What a search did for one region.
 #[derive(Clone, Copy, Debug, Default)]
@@ -135,14 +80,6 @@ impl Output<'_> {
             _ => Purpose::Drawing,
         }
     }
-}
-
-/// How a box lies against a region.
-#[derive(Clone, Copy)]
-enum Containment {
-    Outside,
-    Intersecting,
-    Inside,
 }
 
 impl Source<'_> {
@@ -228,126 +165,6 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
                 }
             });
         }
-    }
-
-    /// Step 1: replaces the candidates with the pages that may touch a region. Those of each region are in
-    /// depth-first order. A region that the index serves may go straight to `output` instead.
-    #[inline]
-    fn find_candidates(
-        &mut self,
-        extent: Extent,
-        order: Order,
-        scratch: &mut SearchScratch,
-        output: &mut Output<'_>,
-    ) {
-        scratch.candidates.clear();
-        let (source, mut containment) = (self.source, [Containment::Outside; N]);
-        for (index, region) in self.regions.iter().enumerate().take(N) {
-            let (leads, stats) = (&mut scratch.leads, &mut self.stats[index]);
-            let Some(trees) = source.choose_index(&extent, region, order, leads, stats) else {
-                containment[index] = Containment::Intersecting;
-                continue;
-            };
-            let (listing, list) = (
-                Listing {
-                    source,
-                    trees,
-                    extent,
-                    region,
-                },
-                &mut output.lists[index],
-            );
-            if order == Order::Any {
-                stats.add(listing.list_unordered(scratch, list));
-            } else if self.purpose == Purpose::Listing && leads.len() <= listing.most_sorted_leads()
-            {
-                stats.add(listing.list_sorted(scratch, list));
-            } else {
-                stats.tested +=
-                    source.add_ordered_candidates(trees, extent, (index, region), scratch);
-            }
-        }
-        if containment
-            .iter()
-            .any(|region| matches!(region, Containment::Intersecting))
-        {
-            source.roots_of(extent, |part| {
-                self.enter(part, containment, &mut scratch.candidates)
-            });
-        }
-    }
-
-    /// Adds the candidates at or below `part`. `containment` says how the box of `part` lies
-    /// against each region.
-    #[inline(always)]
-    fn enter(
-        &mut self,
-        part: Part<'a>,
-        containment: [Containment; N],
-        candidates: &mut Vec<Candidate>,
-    ) {
-        let PageRows { page, rows } = match part {
-            Part::Group(group) => return self.enter_group(group, containment, candidates),
-            Part::Rows(rows) => rows,
-        };
-        for (region, containment) in (0..).zip(containment) {
-            let (accepted, undecided) = match containment {
-                Containment::Outside => continue,
-                Containment::Intersecting => (RowMask::NONE, rows),
-                Containment::Inside => (rows, RowMask::NONE),
-            };
-            candidates.push(Candidate {
-                page,
-                region,
-                accepted,
-                undecided,
-            });
-        }
-    }
-
-    /// Classifies a group's entries against each region, and enters those that touch any.
-    fn enter_group(
-        &mut self,
-        group: Group<'a>,
-        containment: [Containment; N],
-        candidates: &mut Vec<Candidate>,
-    ) {
-        let verdicts: [Verdict; N] = array::from_fn(|region| match containment[region] {
-            Containment::Outside => Verdict::default(),
-            Containment::Intersecting => self.classify(region, group),
-            Containment::Inside => Verdict {
-                touching: group.entries,
-                inside: group.entries,
-            },
-        });
-        let touching_any = verdicts
-            .iter()
-            .fold(RowMask::NONE, |all, verdict| all | verdict.touching);
-        for entry in touching_any {
-            let containment = verdicts.map(|Verdict { touching, inside }| {
-                if inside.contains(entry) {
-                    Containment::Inside
-                } else if N == 1 || touching.contains(entry) {
-                    Containment::Intersecting
-                } else {
-                    Containment::Outside
-                }
-            });
-            self.enter(self.source.child(group, entry), containment, candidates);
-        }
-    }
-
-    /// Classifies a group's entries against the region at `index`, and counts the work.
-    #[inline]
-    fn classify(&mut self, index: usize, group: Group<'a>) -> Verdict {
-        let (region, stats) = (&self.regions[index], &mut self.stats[index]);
-        let mut verdict = region.classify(self.source.kernels, group.boxes(), group.entries);
-        if region.attributes().keeps_never_culled {
-            verdict.touching |= group.never_culled();
-        }
-        stats.tested += group.entries.len();
-        stats.pruned += (group.entries - verdict.touching).len();
-        verdict
     }
 
     /// Runs steps 2 and 3 on the candidates, as one task or as several.
