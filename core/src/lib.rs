@@ -29,6 +29,7 @@
 //! | Read and write one node | [`NodeRef`], [`NodeMut`] |
 //! | Write transforms from many threads | [`Scene::write_subtrees`] |
 //! | Attach data and code to nodes | [`Component`] |
+//! | Play and blend clips | [`AnimationClip`], [`Scene::add_player`], [`Scene::animate`] |
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
 //! | Keep GPU buffers current | [`Frame::upload`], [`GpuRecord`] |
 //! | Cast rays and find overlaps | [`Frame::pick`], [`Frame::query_box`], [`Filter`] |
@@ -65,6 +66,7 @@ mod types;
 mod math;
 mod base;
 mod storage;
+mod animation;
 mod tables;
 mod update;
 mod changes;
@@ -79,6 +81,10 @@ pub mod internals;
 
 pub use ultraviolet::{self, Vec3};
 
+pub use crate::animation::{
+    AnimatedProperty, AnimationClip, Channel, Interpolation, Playback, PlaybackMut, Player,
+    PlayerMut, Repeat, RootJoint,
+};
 pub use crate::base::threads::{Helper, JobSystem};
 pub use crate::changes::{Added, HierarchyChange, Removed};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
@@ -96,7 +102,7 @@ pub use crate::tables::{
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,
-    FieldType, FieldValue, GeometryId, HitMode, Layers, Limit, NodeId, ParseStableIdError,
-    Property, StableId, Value,
+    FieldType, FieldValue, GeometryId, HitMode, KeyFault, Layers, Limit, NodeId,
+    ParseStableIdError, Property, StableId, Value,
 };
 pub use crate::update::{StageTimes, UpdateStats};

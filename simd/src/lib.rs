@@ -25,6 +25,7 @@ pub use columns::{
 pub use kernels::batch::{BATCH_ROWS, BoxBatch, KeyedBoxes};
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::frustum::Plane;
+pub use kernels::keys::{self, Quad};
 pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, Rounding};
 pub use kernels::precise_ray::PreciseRay;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};

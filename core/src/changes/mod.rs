@@ -6,6 +6,7 @@
 //! | Report | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
 //! |---|---|---|---|---|---|---|---|
 //! | `transform_written` | ✓ | | | | | | ✓ |
+//! | `transforms_animated` | ✓ | | | | | | |
 //! | `owner_changed` | | | | | | | ✓ |
 //! | `attribute_changed` | | ✓ | | | | | |
 //! | `geometry_set`, `geometry_changed` | | ✓ | | | | | |
@@ -55,7 +56,7 @@ use crate::base::memory::heap_bytes;
 use crate::base::panics::CaughtPanic;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{
-    ChangedRows, Location, NO_GEOMETRY, PageRows, Span, StaleRows, Storage, attributes,
+    ChangedRows, Flag, Location, NO_GEOMETRY, PageRows, Span, StaleRows, Storage, attributes,
 };
 use crate::tables::{Listeners, SideTable, Skins};
 use crate::types::Slot;
@@ -127,6 +128,25 @@ impl Changes {
         }
     }
 
+    /// Players have written the transforms of some rows. They leave those of other systems alone, so there
+    /// is no conflict to record.
+    pub(crate) fn transforms_animated(
+        &mut self,
+        storage: &Storage,
+        written: impl Iterator<Item = PageRows>,
+    ) {
+        if self
+            .watching
+            .any(Watchers::LOCAL_VERSIONS | Watchers::WORLD_VERSIONS)
+        {
+            for PageRows { page, rows } in written {
+                let ids = storage.page(page).ids;
+                rows.into_iter()
+                    .for_each(|row| self.record_version(ids[row].slot()));
+            }
+        }
+    }
+
     /// The consumers that need to know of each write to a transform.
     #[inline(always)]
     fn write_watchers() -> Watchers {
@@ -137,16 +157,21 @@ impl Changes {
     #[cold]
     fn record_write(&mut self, storage: &Storage, at: Location, writer: Authority) {
         let node = storage.id(at);
-        if self.watching.any(Watchers::LOCAL_VERSIONS) {
-            self.versions.count_write(node.slot());
-        }
-        if self.watching.any(Watchers::WORLD_VERSIONS) {
-            self.versions.mark_moved(node.slot());
-        }
+        self.record_version(node.slot());
         let owner = attributes::AUTHORITY.get(storage, at);
         if owner != writer {
             let conflict = Diagnostic::OwnerOverridden { node, owner };
             self.record_conflict(node, writer, conflict);
+        }
+    }
+
+    #[inline]
+    fn record_version(&mut self, written: Slot) {
+        if self.watching.any(Watchers::LOCAL_VERSIONS) {
+            self.versions.count_write(written);
+        }
+        if self.watching.any(Watchers::WORLD_VERSIONS) {
+            self.versions.mark_moved(written);
         }
     }
 
@@ -262,7 +287,10 @@ impl Changes {
     /// rolling back, since a reader checks whether a marked node has really come or gone.
     #[inline]
     pub(crate) fn relocating(&mut self, storage: &mut Storage, subtree: Span, parent: Location) {
-        if self.watching.any(Watchers::FEED | Watchers::REMOVALS) {
+        if self
+            .watching
+            .any(Watchers::FEED | Watchers::REMOVALS | Watchers::DORMANCY)
+        {
             self.record_relocation(storage, subtree, parent);
         }
     }
@@ -272,9 +300,23 @@ impl Changes {
         if self.watching.any(Watchers::REMOVALS) {
             self.removals.record_move(storage, subtree, parent);
         }
-        if storage.is_attached(subtree.first) != storage.is_attached(parent) {
+        let was_attached = storage.is_attached(subtree.first);
+        if was_attached != storage.is_attached(parent) {
             storage.mark_presence(subtree);
         }
+        if !was_attached || storage.has_flag(subtree.first, Flag::DisabledInTree) {
+            self.enabled();
+        }
+    }
+
+    /// Some nodes that were disabled or detached may be so no longer.
+    pub(crate) fn enabled(&mut self) {
+        self.watching.set(Watchers::DORMANCY, false);
+    }
+
+    /// A step of the players has found the nodes of all dormant ones, if there are any, disabled or detached.
+    pub(crate) fn dormancy_checked(&mut self, has_dormant: bool) {
+        self.watching.set(Watchers::DORMANCY, has_dormant);
     }
 
     /// A point to roll back to, for a batch of moves that may fail halfway.

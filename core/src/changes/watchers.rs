@@ -30,6 +30,9 @@ impl Watchers {
     pub(super) const OWNERSHIP: Self = Self(1 << 7);
     /// While a living node has had a conflict of ownership, which its despawn has to forget.
     pub(super) const CONFLICTS: Self = Self(1 << 8);
+    /// While the nodes of all dormant players are known to be disabled or detached still. An edit that may
+    /// change that stops it, and the next step of the players then looks at each.
+    pub(crate) const DORMANCY: Self = Self(1 << 9);
 }
 
 impl BitOr for Watchers {

@@ -80,7 +80,8 @@ impl Quat {
         start * Self::from_axis_angle(axis, radians as f32)
     }
 
-    fn normalized(self) -> Self {
+    /// The same rotation with length one. Zero gives the identity.
+    pub(crate) fn normalized(self) -> Self {
         let parts = <[f32; 4]>::from(self).map(f64::from);
         match parts.iter().map(|n| n * n).sum::<f64>().sqrt() {
             0.0 => Self::IDENTITY,

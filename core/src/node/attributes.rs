@@ -158,8 +158,11 @@ impl NodeMut<'_> {
     }
 
     /// Enables or disables it with its descendants, in time at most linear in their number. A
-    /// disabled node is hidden, and its behaviours do not run.
+    /// disabled node is hidden, and its behaviours and its player do not run.
     pub fn set_enabled(&mut self, enabled: bool) -> &mut Self {
+        if enabled && !self.as_ref().is_enabled() {
+            self.scene.changes.enabled();
+        }
         self.set_flag(attributes::ENABLED, enabled)
     }
 

@@ -1,11 +1,11 @@
-//! A node's winding, motion and skin.
+//! A node's winding, motion, skin and morph weights.
 
 use crate::changes::Changes;
 use crate::storage::{Flag, PageRows};
 use crate::update;
 use crate::{Affine, Changed, Error, NodeMut, NodeRef, Scene, Skin};
 
-/// # Winding, motion and skins
+/// # Winding, motion, skins and morphs
 impl<'a> NodeRef<'a> {
     /// Whether it is drawn as its mirror image, so that its triangles wind the other way. With a
     /// skin, the first living joint that [moves a vertex](crate::Joint::with_bounds) decides, if
@@ -39,9 +39,16 @@ impl<'a> NodeRef<'a> {
         let is_skinned = self.storage().has_flag(self.at, Flag::Skinned);
         is_skinned.then(|| self.scene.tables.skins.get(self.slot()))?
     }
+
+    /// How much of each morph target of its mesh is applied. At first it has no weights, and a target
+    /// without one counts as zero.
+    #[inline]
+    pub fn morph_weights(&self) -> &'a [f32] {
+        self.scene.tables.morph_weights.get(self.slot())
+    }
 }
 
-/// # Winding, motion and skins
+/// # Winding, motion, skins and morphs
 impl NodeMut<'_> {
     /// Makes the [feed](crate::Frame::feed) report it as changed, for a [record](crate::GpuRecord)
     /// of your own that holds more than the scene watches.
@@ -65,6 +72,18 @@ impl NodeMut<'_> {
         } = &mut *self.scene;
         let subtree = storage.subtree(self.at);
         changes.teleported(storage, &tables.skins, subtree);
+        self
+    }
+
+    /// Replaces its [morph weights](NodeRef::morph_weights). An upload reports that as
+    /// [`Changed::MORPH_WEIGHTS`].
+    ///
+    /// Its box does not follow them, so its geometry's bounds have to hold every shape that it takes.
+    pub fn set_morph_weights(&mut self, weights: &[f32]) -> &mut Self {
+        let (node, part) = (self.slot(), PageRows::only(self.at));
+        let scene = self.edit_scene();
+        Changes::mark(&mut scene.storage, part, Changed::MORPH_WEIGHTS);
+        scene.tables.morph_weights.set(node, weights);
         self
     }
 

@@ -1,7 +1,7 @@
 //! Removing nodes.
 
 use crate::changes::Reparent;
-use crate::storage::{ATTACHED, DETACHED, Location, Span};
+use crate::storage::{ATTACHED, DETACHED, Flag, Location, Span};
 use crate::tables::SideTable;
 use crate::{Cause, Error, NodeId, Scene};
 
@@ -73,6 +73,9 @@ impl Scene {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
         self.storage.mark_children_moved(parent);
+        if self.storage.has_flag(parent, Flag::DisabledInTree) {
+            self.changes.enabled();
+        }
         let storage = &self.storage;
         let moves = storage.children(parent).map(|child| Reparent {
             node: storage.slot(child),

@@ -1,5 +1,6 @@
 //! Measuring, reserving and freeing memory.
 
+use super::animate::Animator;
 use super::visibility::VisibilityWrites;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::spatial::ScratchPool;
@@ -27,6 +28,7 @@ impl Scene {
             + heap_bytes(&self.undo)
             + self.visibility_writes.heap_bytes()
             + self.claims.heap_bytes()
+            + self.animator.heap_bytes()
     }
 
     /// Sets memory aside for `additional` more nodes, until they come or the scene is
@@ -63,6 +65,7 @@ impl Scene {
         self.undo = Vec::new();
         self.visibility_writes = VisibilityWrites::default();
         self.claims = Claims::default();
+        self.animator = Animator::default();
     }
 
     /// Frees the scratch space and indexes that are too large for the scene now that it has shrunk.

@@ -11,6 +11,8 @@ mod geometry;
 mod batch;
 mod visibility;
 mod subtrees;
+mod players;
+mod animate;
 mod find;
 mod components;
 mod copy;
@@ -30,6 +32,7 @@ use std::sync::Arc;
 
 use pleach_simd::Kernels;
 
+use self::animate::Animator;
 use self::batch::Undo;
 pub use self::find::Match;
 use self::hooks::DeferredEdits;
@@ -82,8 +85,9 @@ pub struct Scene {
     undo: Vec<Undo>,
     /// Scratch space for sorting a batch that shows and hides.
     visibility_writes: VisibilityWrites,
-    /// Scratch space for the writers of subtrees.
+    /// Scratch space for the writers of subtrees, and for players.
     claims: Claims,
+    animator: Animator,
 }
 
 impl Scene {
@@ -191,6 +195,7 @@ impl Scene {
             undo: Vec::new(),
             visibility_writes: VisibilityWrites::default(),
             claims: Claims::default(),
+            animator: Animator::default(),
         };
         scene.run_update();
         scene

@@ -78,6 +78,9 @@ impl Scene {
         // 4. Report them.
         changes.updated(storage, plan.stale_rows());
         index.updated(storage, plan.stale_rows());
+        if !self.tables.players.is_empty() {
+            self.tables.players.updated(plan.stale_rows());
+        }
         clock.ended(|times| &mut times.tracking);
 
         // 5. Pose the stale skins. A joint may lie anywhere, so this waits for all matrices.

@@ -26,7 +26,7 @@ pub(super) struct InputSlab {
     pub(super) locals: SlabColumn<Column<Local>>,
     pub(super) depths: SlabColumn<Column<u32>>,
     pub(super) ids: SlabColumn<Column<NodeId>>,
-    flags: SlabColumn<FlagColumns>,
+    pub(super) flags: SlabColumn<FlagColumns>,
     /// A bit for each page that may hold an explicit matrix or an f64 position. A write of a
     /// transform tests this bit, on a cache line that it needs anyway, and not the page's header.
     overriding_pages: u16,

@@ -1,5 +1,6 @@
-//! What the threads of one [`Scene::write_subtrees`](crate::Scene::write_subtrees) note down as they
-//! go: which rows each has claimed, and what is left to do once all have finished.
+//! What the threads of one [`Scene::write_subtrees`](crate::Scene::write_subtrees) or
+//! [`Scene::animate`](crate::Scene::animate) note down as they go:
+//! which rows each has claimed, and what is left to do once all have finished.
 //!
 //! Neighbouring subtrees share pages, so the masks are atomic. Every access is relaxed. A row that
 //! has been read or written never passes to another thread, so a claim has no data to publish, and
@@ -51,7 +52,8 @@ struct PageNotes {
     claimed: AtomicRowMask,
     /// The rows whose bits a writer has changed.
     written: AtomicRowMask,
-    /// The rows that a writer was refused, because another system owns them.
+    /// The rows that a writer was refused, because another system owns them, or that a player was, because
+    /// another player has one of them.
     refused: AtomicRowMask,
 }
 
@@ -78,7 +80,7 @@ impl Claims {
     }
 
     /// Claims the rows of all `parts`, or of none if one of those rows is claimed already. Returns
-    /// whether it did. No row is ever granted twice, until [`Claims::clear`].
+    /// whether it did. No row is ever granted twice, until [`Claims::release`] or [`Claims::clear`].
     ///
     /// Give the parts in depth-first order. Of two threads that race for the same rows, the one that
     /// gets their first common page then gets the others too.
@@ -125,9 +127,20 @@ impl Claims {
         }
     }
 
-    /// Notes that a write of a claimed row was refused.
-    pub(super) fn note_refused(&self, at: Location) {
-        self.page(at.page()).refused.add(RowMask::only(at.row()));
+    /// Notes that a write of some rows was refused.
+    pub(super) fn note_refused(&self, PageRows { page, rows }: PageRows) {
+        self.page(page).refused.add(rows);
+        self.touch(page.slab());
+    }
+
+    /// Whether a write of any of some rows was refused.
+    pub(crate) fn has_refused(&self, PageRows { page, rows }: PageRows) -> bool {
+        !(self.page(page).refused.get() & rows).is_empty()
+    }
+
+    /// Lets some rows be claimed again.
+    pub(crate) fn release(&mut self, PageRows { page, rows }: PageRows) {
+        self.page(page).claimed.remove(rows);
     }
 
     /// Notes what a row's f64 position is without its outdated axes.
@@ -165,9 +178,7 @@ impl Claims {
     /// Does to `storage` what the writers had to leave undone: it drops outdated f64 axes, marks the
     /// written rows as moved, and removes their explicit matrices.
     pub(crate) fn apply_to(&mut self, storage: &mut Storage) {
-        for (at, position) in self.current_positions_mut().drain(..) {
-            storage.pages[at.page()].set_current_position(at.row(), position);
-        }
+        self.drop_outdated_positions(storage);
         self.written_rows().for_each(|PageRows { page, rows }| {
             storage.mark_rows_moved(page, rows);
             if storage.pages.may_have_overrides(page) {
@@ -176,9 +187,12 @@ impl Claims {
         });
     }
 
-    fn current_positions_mut(&mut self) -> &mut Vec<(Location, Option<Precise>)> {
+    /// Drops the outdated f64 axes that have been noted.
+    pub(crate) fn drop_outdated_positions(&mut self, storage: &mut Storage) {
         let positions = self.current_positions.get_mut();
-        positions.unwrap_or_else(PoisonError::into_inner)
+        for (at, position) in positions.unwrap_or_else(PoisonError::into_inner).drain(..) {
+            storage.pages[at.page()].set_current_position(at.row(), position);
+        }
     }
 
     /// Ends all claims, and forgets which rows were written and refused.

@@ -36,6 +36,7 @@ mod large_world;
 mod inherit;
 mod sweep;
 mod subtrees;
+mod posing;
 mod edit;
 mod validate;
 
@@ -211,6 +212,11 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn page(&self, id: PageId) -> Page<'_> {
         self.pages.get(id)
+    }
+
+    /// The header of each page, by its id.
+    pub(crate) fn headers(&self) -> &[Header] {
+        &self.pages.headers
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 //!
 //! - **No reference covers a whole column of them.** [`Storage::page`] would make one, so a
 //!   [`SharedStorage`] borrows the storage mutably and keeps only the parts that nobody writes.
-//! - **A row is reached only through its [`Claim`]**, and [`Claims`] grants each row once.
+//! - **A row is reached only through its [`Claim`] or a [`SharedStorage::edit_once`]**, and [`Claims`] grants each row once.
 
 #![allow(unsafe_code)]
 
@@ -17,14 +17,17 @@ use std::{iter, slice};
 use pleach_simd::{Ahead, Column, Local, ROWS};
 
 use super::arena::InputSlab;
+use super::columns::FlagColumns;
 use super::{Claims, Directory, Header, Location, PageId, PageRows, Span, Storage};
 use crate::NodeId;
 use crate::base::slots::SlotTable;
 
 /// A storage whose hierarchy any thread can read, and whose rows it can claim.
 pub(crate) struct SharedStorage<'a> {
-    pub(super) headers: &'a [Header],
+    pub(crate) headers: &'a [Header],
     pub(super) directory: &'a Directory,
+    /// The first page of the directory.
+    pub(super) first_page: PageId,
     pub(super) slots: &'a SlotTable<Location>,
     pub(super) is_large_world: bool,
     pub(super) claims: &'a Claims,
@@ -34,8 +37,8 @@ pub(crate) struct SharedStorage<'a> {
 
 // SAFETY: `slabs` stands for a `&mut [InputSlab]`, and every field is `Send` but for that.
 unsafe impl Send for SharedStorage<'_> {}
-// SAFETY: the only writes through `slabs` are those of a `Claim`, to rows that nothing else can
-// read or write. The other fields are `Sync`.
+// SAFETY: the only writes through `slabs` are to claimed rows, which nothing else can read or
+// write. The other fields are `Sync`.
 unsafe impl Sync for SharedStorage<'_> {}
 
 impl<'a> SharedStorage<'a> {
@@ -45,6 +48,7 @@ impl<'a> SharedStorage<'a> {
         Self {
             headers: &storage.pages.headers,
             directory: &storage.directory,
+            first_page: storage.directory.first(),
             slots: &storage.slots,
             is_large_world: storage.is_large_world,
             claims,
@@ -64,6 +68,12 @@ impl<'a> SharedStorage<'a> {
     pub(super) fn ids(&self, page: PageId) -> &Column<NodeId> {
         // SAFETY: as for the depths.
         unsafe { &(&*self.slabs)[page.slab()].ids[page.in_slab()] }
+    }
+
+    #[inline]
+    pub(super) fn flag_columns(&self, page: PageId) -> &FlagColumns {
+        // SAFETY: as for the depths.
+        unsafe { &(&*self.slabs)[page.slab()].flags[page.in_slab()] }
     }
 
     /// The address of a row, from which the later rows of its page can be reached too.
@@ -104,6 +114,26 @@ impl<'a> SharedStorage<'a> {
             storage: self,
             span,
         })
+    }
+
+    /// Claims some rows of a page and calls `edit` on each in order, unless one of them has been claimed.
+    /// Returns whether it did.
+    #[inline(always)]
+    pub(super) fn edit_once(
+        &self,
+        part: PageRows,
+        mut edit: impl FnMut(usize, &mut Local),
+    ) -> bool {
+        let is_granted = self.claims.claim(iter::once(part));
+        if is_granted {
+            let column = self.local(part.page, 0);
+            for row in part.rows {
+                // SAFETY: a mask holds only rows of one column. These have just been granted, and are never
+                // granted again, so no other reference to them exists.
+                edit(row, unsafe { &mut *column.add(row) });
+            }
+        }
+        is_granted
     }
 }
 

@@ -4,11 +4,11 @@
 //! write involves lies in memory that it shares with its neighbours, so it leaves notes of that in
 //! the [`Claims`](super::Claims).
 
-use pleach_simd::{ROWS, RowMask, prefetch, rows_no_deeper};
+use pleach_simd::{Local, ROWS, RowMask, prefetch, rows_no_deeper};
 
 use super::shared::{Claim, SharedStorage};
 use super::sweep::{edit_rows, replace_transform};
-use super::{Claims, Location, PageId, Span, attributes};
+use super::{Claims, Location, PageId, PageRows, Span, attributes};
 use crate::base::lookahead;
 use crate::types::Result;
 use crate::{Authority, Error, NodeId, Transform};
@@ -34,6 +34,21 @@ impl SharedStorage<'_> {
             claim.note_outdated_positions();
         }
         Some(claim)
+    }
+
+    /// Notes if a claimed row's f64 position has an outdated axis. That has to come before any write, for
+    /// the reason that [`Header::drop_outdated_positions`](super::Header::drop_outdated_positions) gives.
+    #[cold]
+    pub(super) fn note_outdated_position(&self, at: Location, local: &Local) {
+        let header = &self.headers[at.page().index()];
+        let stored = header
+            .optional
+            .as_ref()
+            .and_then(|all| all.precise.get(at.row()));
+        let current = header.precise_position(at.row(), local);
+        if current.as_ref() != stored {
+            self.claims.note_current_position(at, current);
+        }
     }
 
     /// A node and its descendants, with the gaps that follow them.
@@ -139,11 +154,10 @@ impl Claim<'_> {
     /// Notes that a write of one of this claim's rows was refused.
     #[cold]
     pub(crate) fn note_refused(&self, at: Location) {
-        self.storage().claims.note_refused(at);
+        self.storage().claims.note_refused(PageRows::only(at));
     }
 
-    /// Finds the f64 positions with an outdated axis. That has to come before any write, for the
-    /// reason that [`Header::drop_outdated_positions`](super::Header::drop_outdated_positions) gives.
+    /// Finds the f64 positions with an outdated axis.
     fn note_outdated_positions(&mut self) {
         let (storage, span) = (self.storage(), self.span());
         self.for_each_page(|claimed| {
@@ -152,11 +166,8 @@ impl Claim<'_> {
                 return;
             };
             for row in precise.present() & span.rows_in(claimed.page) {
-                let current = header.precise_position(row, &claimed.locals[row - claimed.first]);
-                if current.as_ref() != precise.get(row) {
-                    let at = Location::new(claimed.page, row);
-                    storage.claims.note_current_position(at, current);
-                }
+                let at = Location::new(claimed.page, row);
+                storage.note_outdated_position(at, &claimed.locals[row - claimed.first]);
             }
         });
     }

@@ -18,6 +18,8 @@ mod components;
 mod listeners;
 mod skin;
 mod skins;
+mod morphs;
+mod players;
 
 pub use self::components::{AnyComponent, Component, Tick};
 pub(crate) use self::components::{Components, DynComponent, Hook};
@@ -26,8 +28,10 @@ use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;
 pub use self::listeners::ListenerId;
 pub(crate) use self::listeners::Listeners;
+use self::morphs::MorphWeights;
 pub use self::node_map::NodeMap;
 pub(crate) use self::node_set::NodeSet;
+pub(crate) use self::players::{Activity, BoundPlayer, Layouts, Players, TargetRow};
 pub use self::shape::Shape;
 pub(crate) use self::side_table::SideTable;
 use self::side_table::side_tables;
@@ -49,6 +53,8 @@ use crate::types::Slot;
 
 side_tables! {
     skins: Skins,
+    morph_weights: MorphWeights,
+    players: Players,
     names: Names,
     uuids: Uuids,
     tags: Tags,

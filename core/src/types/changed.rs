@@ -22,11 +22,13 @@ impl Changed {
     pub const STATE: Self = Self(1 << 3);
     /// Its skin's palette, the previous palette, or their place in the buffer.
     pub const PALETTE: Self = Self(1 << 4);
+    /// Its [morph weights](crate::NodeRef::morph_weights).
+    pub const MORPH_WEIGHTS: Self = Self(1 << 5);
     /// Everything, including what a later release adds.
     pub const ALL: Self = Self((1 << Self::KINDS) - 1);
 
     /// How many kinds there are. Each has an index below this.
-    pub(crate) const KINDS: usize = 5;
+    pub(crate) const KINDS: usize = 6;
 
     /// What is in either set. It is `|`, for constants.
     #[must_use]
@@ -65,8 +67,14 @@ impl BitOr for Changed {
 
 impl fmt::Debug for Changed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const NAMES: [&str; Changed::KINDS] =
-            ["MATRIX", "PREVIOUS_MATRIX", "BOUNDS", "STATE", "PALETTE"];
+        const NAMES: [&str; Changed::KINDS] = [
+            "MATRIX",
+            "PREVIOUS_MATRIX",
+            "BOUNDS",
+            "STATE",
+            "PALETTE",
+            "MORPH_WEIGHTS",
+        ];
         let mut set = f.debug_set();
         for (index, name) in NAMES.iter().enumerate() {
             if self.contains(Self::kind(index)) {

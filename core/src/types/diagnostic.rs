@@ -71,6 +71,14 @@ pub enum Diagnostic {
         /// How many were left out.
         dropped: usize,
     },
+    /// A target of a player has been despawned. The player goes on without it.
+    #[non_exhaustive]
+    TargetDespawned {
+        /// The player's node.
+        node: NodeId,
+        /// The node that has gone.
+        target: NodeId,
+    },
 }
 
 impl fmt::Display for Diagnostic {
@@ -95,6 +103,9 @@ impl fmt::Display for Diagnostic {
                 write!(f, "the clip {node:?} is in a view without a stencil buffer")
             }
             Self::ClipWithoutBit { node } => write!(f, "no stencil bit is left for {node:?}"),
+            Self::TargetDespawned { node, target } => {
+                write!(f, "the player of {node:?} has lost {target:?}")
+            }
             Self::Overflow { dropped } => write!(f, "{dropped} more diagnostics were dropped"),
         }
     }

@@ -147,6 +147,74 @@ pub enum Error {
     InvalidRectangle,
     /// The view has no matrix or a broken one, and so has no picture to select from.
     NoProjection,
+    /// The keys of a [`Channel`](crate::Channel) make no curve.
+    InvalidKeys(KeyFault),
+    /// Two channels of a clip animate the same thing.
+    DuplicateChannel {
+        /// Their target.
+        target: u32,
+    },
+    /// A player was given this node for two targets.
+    DuplicateTarget(NodeId),
+    /// A clip or a root joint names a target that the player lacks.
+    TooFewTargets {
+        /// How many it would need.
+        needed: usize,
+        /// How many it has.
+        targets: usize,
+    },
+    /// The node has no player.
+    NoPlayer(NodeId),
+    /// A time or a speed is not finite, or a duration is negative.
+    InvalidTime,
+    /// A clip's weight is not from zero to [the greatest](crate::Playback::MAX_WEIGHT), or a factor of its
+    /// mask is not from zero to one.
+    InvalidBlendWeight,
+    /// The up axis of a root joint is zero or not finite.
+    InvalidUp,
+}
+
+/// What is wrong with the keys of a [`Channel`](crate::Channel).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum KeyFault {
+    /// There is no key, or a key has no number.
+    Empty,
+    /// The values have more or fewer numbers than the times call for.
+    Count {
+        /// How many they need.
+        needed: usize,
+        /// How many they have.
+        given: usize,
+    },
+    /// A time is not later than the one before, is NaN, or is [too far](crate::Channel::MAX_TIME) from zero.
+    Time {
+        /// The index of its key.
+        key: usize,
+    },
+    /// A number is NaN or [too far](crate::Channel::MAX_VALUE) from zero, or a rotation is all zeros.
+    Value {
+        /// The index of its key.
+        key: usize,
+    },
+}
+
+impl fmt::Display for KeyFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Empty => f.write_str("a channel needs a key, and a number in each"),
+            Self::Count { needed, given } => {
+                write!(f, "the keys need {needed} numbers, but have {given}")
+            }
+            Self::Time { key } => {
+                write!(f, "the time of key {key} is out of order or out of range")
+            }
+            Self::Value { key } => write!(
+                f,
+                "key {key} has a number out of range, or a rotation of zero"
+            ),
+        }
+    }
 }
 
 /// A quantity that a scene limits.
@@ -267,6 +335,23 @@ impl fmt::Display for Error {
                 f.write_str("a rectangle needs finite corners, and a viewport with a positive size")
             }
             Self::NoProjection => f.write_str("the view has no projection matrix, or a broken one"),
+            Self::InvalidKeys(fault) => fault.fmt(f),
+            Self::DuplicateChannel { target } => write!(
+                f,
+                "two channels animate the same property of target {target}"
+            ),
+            Self::DuplicateTarget(node) => write!(f, "{node:?} is given for two targets"),
+            Self::TooFewTargets { needed, targets } => {
+                write!(f, "the player needs {needed} targets, but has {targets}")
+            }
+            Self::NoPlayer(node) => write!(f, "{node:?} has no player"),
+            Self::InvalidTime => {
+                f.write_str("times and speeds must be finite, and durations not negative")
+            }
+            Self::InvalidBlendWeight => {
+                f.write_str("a clip's weight or a factor of its mask is out of range")
+            }
+            Self::InvalidUp => f.write_str("an up axis must be finite, and not zero"),
             Self::WeightCount { weighted, vertices } => {
                 write!(f, "there are weights for {weighted} vertices of {vertices}")
             }

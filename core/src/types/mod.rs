@@ -14,7 +14,7 @@ pub use self::backend::Backend;
 pub use self::changed::Changed;
 pub use self::diagnostic::Diagnostic;
 pub(crate) use self::error::Result;
-pub use self::error::{Error, Limit};
+pub use self::error::{Error, KeyFault, Limit};
 pub use self::field::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use self::handle::{GeometryId, NodeId, ParseStableIdError, StableId};
 pub(crate) use self::handle::{HIDDEN_ROOTS, Key, SceneKey, Slot};

@@ -4,6 +4,7 @@ pub(crate) mod batch;
 pub(crate) mod boxes;
 pub(crate) mod depth;
 pub(crate) mod frustum;
+pub mod keys;
 pub(crate) mod local;
 pub(crate) mod nearest;
 pub(crate) mod rough_ray;

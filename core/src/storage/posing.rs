@@ -1,0 +1,109 @@
+//! Writing the transforms that players pose, which may be any rows of a page.
+
+use pleach_simd::{Ahead, Local, RowMask, prefetch};
+
+use super::{ATTACHED, Flag, Header, Location, PageRows, SharedStorage, Span, Storage, attributes};
+use crate::Authority;
+use crate::base::lookahead;
+use crate::types::Slot;
+
+impl Header {
+    /// The rows whose transforms players may write. They may include dead rows.
+    #[inline(always)]
+    fn animated_rows(&self) -> RowMask {
+        let admits = |owner| {
+            matches!(
+                owner,
+                Authority::Manual | Authority::Animation | Authority::Blended
+            )
+        };
+        attributes::AUTHORITY.rows_where(self, admits)
+    }
+}
+
+impl Storage {
+    /// Whether a node is attached, and it and its ancestors are enabled.
+    pub(crate) fn is_running(&self, node: Slot) -> bool {
+        let at = self.location(node);
+        !self.has_flag(at, Flag::DisabledInTree) && self.is_attached(at)
+    }
+}
+
+impl SharedStorage<'_> {
+    /// As [`Storage::is_running`].
+    #[inline(always)]
+    pub(crate) fn is_running(&self, node: Slot) -> bool {
+        let (at, first) = (self.slots.value(node), self.slots.value(ATTACHED));
+        let is_disabled = self.headers[at.page().index()]
+            .flags
+            .contains(Flag::DisabledInTree)
+            && self
+                .flag_columns(at.page())
+                .rows(Flag::DisabledInTree)
+                .contains(at.row());
+        let order = || self.directory.compare(first.page(), at.page());
+        let is_attached = match first.page() == at.page() {
+            true => first.row() < at.row(),
+            false => first.page() == self.first_page || order().is_lt(),
+        };
+        is_attached && !is_disabled
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_slot(&self, node: Slot) {
+        self.slots.prefetch(node);
+    }
+
+    /// Starts to load what [`SharedStorage::pose_rows`] reads first, and returns the transforms to prefetch.
+    /// The rows may be out of date, and their page gone.
+    #[inline(always)]
+    pub(crate) fn prefetch_rows(&self, PageRows { page, rows }: PageRows) -> Ahead {
+        let (Some(header), Some(first), Some(last)) =
+            (self.headers.get(page.index()), rows.first(), rows.last())
+        else {
+            return Ahead::NONE;
+        };
+        prefetch(header);
+        self.claims.prefetch(page);
+        let [first, last] = [first, last].map(|row| Location::new(page, row));
+        self.ahead(Span { first, last }, page)
+    }
+
+    /// Calls `pose` with the target and the transform of each of some rows that no other system owns.
+    /// `targets` has one for each row, and `pose` returns whether it changed a bit. Meanwhile it prefetches
+    /// from `ahead`.
+    ///
+    /// If one of the rows has been posed already, it poses none, notes them as refused and returns false.
+    #[inline(always)]
+    pub(crate) fn pose_rows(
+        &self,
+        part: PageRows,
+        targets: &[u32],
+        ahead: &mut Ahead,
+        pose: impl Fn(usize, &mut Local) -> bool,
+    ) -> bool {
+        let header = &self.headers[part.page.index()];
+        let (animated, mut targets, mut written) =
+            (header.animated_rows(), targets.iter(), RowMask::NONE);
+        let precise = header.optional.as_ref().filter(|_| self.is_large_world);
+        let precise = precise.map_or(RowMask::NONE, |all| all.precise.present());
+        let is_granted = self.edit_once(
+            part,
+            #[inline(always)]
+            |row, local| {
+                ahead.step(lookahead::SWEEP_LINES_PER_ROW);
+                if let Some(&target) = targets.next().filter(|_| animated.contains(row)) {
+                    if precise.contains(row) {
+                        self.note_outdated_position(Location::new(part.page, row), local);
+                    }
+                    written.0 |= u64::from(pose(target as usize, local)) << row;
+                }
+            },
+        );
+        match is_granted {
+            true => self.claims.note_written(part.page, written),
+            false => self.claims.note_refused(part),
+        }
+        is_granted
+    }
+}
