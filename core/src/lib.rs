@@ -31,6 +31,7 @@
 //! | Attach data and code to nodes | [`Component`] |
 //! | Play and blend clips | [`AnimationClip`], [`Scene::add_player`], [`Scene::animate`] |
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
+//! | Draw instanced, with levels of detail | [`Frame::batches`], [`Level`] |
 //! | Keep GPU buffers current | [`Frame::upload`], [`GpuRecord`] |
 //! | Cast rays and find overlaps | [`Frame::pick`], [`Frame::query_box`], [`Filter`] |
 //! | Find clashes, and select by a rectangle | [`Frame::query_pairs`], [`Frame::query_clashes`], [`Frame::select`] |
@@ -90,15 +91,16 @@ pub use crate::changes::{Added, HierarchyChange, Removed};
 pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
-    Clash, ClipMask, CullStats, Draw, DrawBuffer, DrawList, DrawLists, Draws, Feed, FeedCursor,
-    Frame, GpuBounds, GpuRecord, GpuSkin, GpuState, Neighbor, Overlap, PairQuery, Pairs, Patch,
-    PickHit, PreviousMatrix, Probe, RayHit, SCATTER_WGSL, SurfaceHit, Upload,
+    Batch, BatchList, Batches, Clash, ClipMask, CullStats, Draw, DrawBuffer, DrawIndexedIndirect,
+    DrawIndirect, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame, GpuBounds, GpuRecord,
+    GpuSkin, GpuState, Neighbor, Overlap, PairQuery, Pairs, Patch, PickHit, PreviousMatrix, Probe,
+    RayHit, SCATTER_WGSL, SurfaceHit, Upload,
 };
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
 pub use crate::spatial::{Depth, Filter, Indexing, Marquee, Ray, View};
 pub use crate::tables::{
-    AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Lines, ListenerId, NodeMap,
-    Points, Shape, Skin, Tick, Triangles, VertexWeights,
+    AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Level, LevelGroup, Lines,
+    ListenerId, NodeMap, Points, Shape, Skin, Tick, Triangles, VertexWeights,
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,

@@ -1,14 +1,14 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
 use crate::kernels::{
-    batch, boxes, frustum, local, nearest, packed, precise_ray, regions, rough_ray, skin, whole,
-    winding, world,
+    batch, boxes, detail, frustum, local, nearest, packed, precise_ray, regions, rough_ray, skin,
+    whole, winding, world,
 };
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
-    KeyedBoxes, Local, LocalMatrices, Matrix, PACKED_BLOCKS, PackedBoxes, PaletteBlock, ParentRow,
-    Plane, PoseAhead, PreciseRay, RoughRay, Rounding, RowMask, SizeTest, StreamedPalette, UnitRay,
-    Verdict, WholeInput, WholeOutput, Windings,
+    KeyedBoxes, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PackedBoxes,
+    PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay, Rounding, RowMask, SizeTest,
+    StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -225,6 +225,16 @@ entry_points! {
 
     /// Tells which of `rows` have a matrix that mirrors.
     fn winding::windings(worlds: &Column<Matrix>, rows: RowMask) -> Windings;
+
+    /// For the first `count` rows, writes the square of each sphere's size, and tells which matrices mirror.
+    /// What it gives for later rows means nothing.
+    fn detail::measure(
+        lens: &Lens,
+        worlds: &Column<&Matrix>,
+        spheres: &Column<&LocalSphere>,
+        count: usize,
+        squared_sizes: &mut Column<f32>,
+    ) -> Windings;
 
     /// Those of `rows` whose boxes `ray` hits, faces included, erring towards a hit. Writes the
     /// distance at which it enters each, shortened a little. It tests every block of `boxes`.

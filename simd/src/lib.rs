@@ -24,6 +24,7 @@ pub use columns::{
 };
 pub use kernels::batch::{BATCH_ROWS, BoxBatch, KeyedBoxes};
 pub use kernels::depth::rows_no_deeper;
+pub use kernels::detail::{Lens, LocalSphere};
 pub use kernels::frustum::Plane;
 pub use kernels::keys::{self, Quad};
 pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, Rounding};
@@ -40,6 +41,7 @@ pub use stream::{StreamedPalette, Streamer, can_stream, stream};
 /// The kernels' arithmetic on one row.
 pub mod single {
     pub use crate::kernels::boxes::world_box;
+    pub use crate::kernels::detail::squared_size;
     pub use crate::kernels::local::{about_pivot, local_matrix, wide_local_matrix};
     pub use crate::kernels::world::multiply;
 }

@@ -341,10 +341,14 @@ impl PlayerMut<'_> {
         for index in (0..playbacks.len()).rev() {
             if is_stopped(&playbacks[index]) {
                 playbacks[index].start_stopping(seconds);
-                let (stopped, later) = (&playbacks[index], &playbacks[index + 1..]);
-                let repeats =
-                    |other: &Playback| other.clip == stopped.clip && other.mask == stopped.mask;
-                if stopped.weight < NEGLIGIBLE_WEIGHT && later.iter().any(repeats) {
+                let (stopped, later) = playbacks[index..].split_first_mut().expect("it is there");
+                let repeats = |other: &&mut Playback| {
+                    other.clip == stopped.clip && other.mask == stopped.mask
+                };
+                if stopped.weight < NEGLIGIBLE_WEIGHT
+                    && let Some(heir) = later.iter_mut().find(repeats)
+                {
+                    heir.weight += stopped.weight;
                     _ = playbacks.remove(index);
                 }
             }

@@ -85,6 +85,9 @@ pub(crate) const SEARCH_SEGMENTS: usize = 12;
 /// after the test.
 pub(crate) const SEARCH_BOXES: usize = 4;
 
+/// For the rows that a view sees, while their levels of detail and batches are worked out.
+pub(crate) const DRAW_ROWS: usize = 6;
+
 // The spatial index.
 
 /// For the handles and boxes of a page whose rows go into a tree. It is in pages.

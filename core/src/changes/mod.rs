@@ -216,14 +216,12 @@ impl Changes {
         in_feed: bool,
     ) -> impl FnMut(&mut Storage, PageRows) + use<> {
         self.edited();
-        move |storage, part| {
-            if in_feed {
-                Self::mark(storage, part, Changed::STATE);
-            }
-            if let Some(index) = &mut storage.history.index {
-                index.attribute_changed(part);
-            }
-        }
+        let changed = if in_feed {
+            Changed::STATE
+        } else {
+            Changed::NONE
+        };
+        move |storage, part| storage.history.attribute_changed(part, changed)
     }
 
     /// Makes the feed report some rows.

@@ -128,6 +128,12 @@ impl Sphere {
         self.radius >= 0.0 && self.center.as_slice().iter().all(|n| n.is_finite())
     }
 
+    /// The centre and then the radius, as kernels take them.
+    #[inline]
+    pub(crate) fn to_array(self) -> [f32; 4] {
+        [self.center.x, self.center.y, self.center.z, self.radius]
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         let numbers: [f32; 4] = bytemuck::cast(*self);
         numbers.iter().all(|n| n.is_finite())

@@ -59,6 +59,12 @@ impl NodeRef<'_> {
         self.value(attributes::SUB_ORDER)
     }
 
+    /// The key that its [batches](crate::Frame::batches) go by, if it has one in place of its geometry's.
+    #[inline]
+    pub fn batch_key(&self) -> Option<u32> {
+        self.value(attributes::BATCH_KEY)
+    }
+
     /// Whether its shape masks its descendants, which at first it does not.
     #[inline]
     pub fn clips(&self) -> bool {
@@ -202,6 +208,12 @@ impl NodeMut<'_> {
     /// Sets its rank among nodes that are alike in pass, blending and distance. Lower comes first.
     pub fn set_sub_order(&mut self, order: i32) -> &mut Self {
         self.set_value(attributes::SUB_ORDER, order)
+    }
+
+    /// Gives it a key of your own for [batches](crate::Frame::batches) to go by, such as its material, at
+    /// every level of detail. With `None` it takes [its geometry's](Scene::set_geometry_batch_key).
+    pub fn set_batch_key(&mut self, key: Option<u32>) -> &mut Self {
+        self.set_value(attributes::BATCH_KEY, key)
     }
 
     /// Sets whether its shape masks its descendants, through the [stencil buffer](crate::ClipMask).

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use crate::spatial::{MAX_REGIONS, Order, Output, Region, SearchStats};
+use crate::spatial::{MAX_REGIONS, Order, Output, Purpose, Region, SearchStats};
 use crate::{Frame, NodeId, View};
 
 /// What a cull did, to watch its cost without a clock. The first two counts may differ between
@@ -43,7 +43,8 @@ impl Frame<'_> {
     /// space, it takes time by the nodes that it lists and those near the view's edges. Otherwise it tests
     /// every box. It counts the [occluded](crate::NodeMut::set_occluded) nodes in the same pass.
     ///
-    /// For several views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
+    /// It chooses no [levels of detail](crate::Level), and takes the finest of each group. For those, for several
+    /// views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         let stats = self.list(view, visible);
         CullStats::of(stats, visible.len())
@@ -66,6 +67,7 @@ impl Frame<'_> {
                 Output {
                     lists,
                     special: &mut [],
+                    purpose: Purpose::Listing,
                 },
             );
         }
@@ -110,7 +112,11 @@ impl Frame<'_> {
         let [stats] = self.list_each(
             slice::from_ref(region),
             Order::DepthFirst,
-            Output { lists, special },
+            Output {
+                lists,
+                special,
+                purpose: Purpose::Listing,
+            },
         );
         stats
     }

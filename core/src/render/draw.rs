@@ -4,13 +4,18 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 use std::{fmt, slice};
 
-use super::clips::ClipPath;
+use super::ancestors::AncestorBits;
+use super::describe::Task;
+use super::grouping::Grouper;
+use super::levels::{Chosen, LevelMemory};
+use super::seen::Seen;
 use super::sort::{SortKey, draw_distance, sort_draws};
-use crate::spatial::{MAX_REGIONS, Order, Output, SpecialRows};
-use crate::{ClipMask, CullStats, Diagnostic, Frame, NodeId, NodeRef, Scene, View};
+use crate::spatial::{MAX_REGIONS, Order, Output, Purpose, SearchStats, SpecialRows};
+use crate::tables::SideTable;
+use crate::{ClipMask, CullStats, Diagnostic, Frame, GeometryId, NodeId, NodeRef, Scene, View};
 
-/// The memory of [draw lists](Frame::draw_lists). Keep one from frame to frame, so that they
-/// allocate nothing.
+/// The memory of [draw lists](Frame::draw_lists) and [batches](Frame::batches). Keep one from frame to
+/// frame, so that they allocate nothing, and so that [hysteresis](View::with_hysteresis) works.
 #[derive(Default)]
 pub struct DrawBuffer {
     /// The nodes to draw, by view.
@@ -22,7 +27,12 @@ pub struct DrawBuffer {
     /// Scratch space for sorting.
     keys: Vec<SortKey>,
     /// Scratch space for assigning stencil bits.
-    path: ClipPath,
+    path: AncestorBits,
+    pub(super) seen: Seen,
+    /// The batches, by view.
+    pub(super) groupers: Vec<Grouper>,
+    /// The instances of all batches.
+    pub(super) slots: Vec<u32>,
 }
 
 /// How many nodes a draw list has looked at one by one, for tests.
@@ -40,26 +50,80 @@ pub(super) struct ListDetails {
     /// For each node, the stencil bits that it tests. It is empty if no node tests any.
     pub(super) stencil_tests: Vec<u8>,
     pub(super) masks: Vec<ClipMask>,
-    occluded: Vec<NodeId>,
+    pub(super) occluded: Vec<NodeId>,
     pub(super) diagnostics: Vec<Diagnostic>,
-    stats: CullStats,
+    pub(super) stats: CullStats,
     pub(super) counters: DrawCounters,
 }
 
 impl ListDetails {
-    fn clear(&mut self) {
+    /// Starts afresh, with the occluded nodes and the clips among a view's special rows. `listed` is the number
+    /// of its draws that need no sorting.
+    fn note_special(
+        &mut self,
+        scene: &Scene,
+        view: &View,
+        special: &[SpecialRows],
+        listed: usize,
+        path: &mut AncestorBits,
+    ) {
         self.stencil_tests.clear();
         self.masks.clear();
         self.occluded.clear();
         self.diagnostics.clear();
         self.counters = DrawCounters::default();
-    }
-
-    fn list_occluded(&mut self, scene: &Scene, special: &[SpecialRows]) {
+        if special.is_empty() {
+            return;
+        }
         for rows in special {
             let ids = scene.storage.page(rows.page).ids;
             self.occluded
                 .extend(rows.occluded.counted().map(|row| ids[row]));
+        }
+        self.assign_stencil_bits(scene, view, special, listed, path);
+    }
+
+    /// The same for the draws in some tasks, whose special rows it joins in `special`. Returns `listed`.
+    pub(super) fn collect_special(
+        &mut self,
+        scene: &Scene,
+        view: &View,
+        tasks: &[Task],
+        special: &mut Vec<SpecialRows>,
+        path: &mut AncestorBits,
+    ) -> usize {
+        special.clear();
+        let mut listed = 0;
+        for task in tasks {
+            special.extend(task.special.iter().map(|&rows| SpecialRows {
+                start: listed + rows.start,
+                ..rows
+            }));
+            listed += task.listed.len();
+        }
+        self.note_special(scene, view, special, listed, path);
+        listed
+    }
+
+    pub(super) fn set_stats(&mut self, search: SearchStats, emitted: usize) {
+        self.stats = CullStats {
+            occluded: self.occluded.len(),
+            ..CullStats::of(search, emitted)
+        };
+    }
+
+    /// Adds the draws that have to be sorted to `nodes`.
+    fn sort(
+        &mut self,
+        scene: &Scene,
+        view: &View,
+        special: &[SpecialRows],
+        nodes: &mut Vec<NodeId>,
+        keys: &mut Vec<SortKey>,
+    ) {
+        if !special.is_empty() {
+            sort_draws(scene, view, special, nodes, &mut self.stencil_tests, keys);
+            self.counters.sorted = keys.len();
         }
     }
 }
@@ -80,14 +144,15 @@ impl fmt::Debug for DrawBuffer {
 /// # Draw lists
 impl<'a> Frame<'a> {
     /// The nodes that [`cull`](Self::cull) gives, in the order to draw them and with what is needed
-    /// to draw them.
+    /// to draw them. Where there are [levels of detail](crate::Level), it has those that the view chooses.
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their [distances](Draw::distance); then by sub-order; and last depth first.
     ///
     /// It costs what `cull` does, since a [`Draw`] works out only what it is asked. Beyond that, it
     /// sorts just the draws that are blended or have an order. It visits each draw at or under a
-    /// clip, and the nodes between the two. If a clip masks any draw, every draw takes a byte more.
+    /// clip, and the nodes between the two. If a clip masks any draw, every draw takes a byte more. In a scene
+    /// with levels, every draw takes the step that it does in [`batches`](Self::batches).
     pub fn draw_list<'b>(&self, view: &'b View, buffer: &'b mut DrawBuffer) -> DrawList<'b>
     where
         'a: 'b,
@@ -104,44 +169,78 @@ impl<'a> Frame<'a> {
     where
         'a: 'b,
     {
-        let DrawBuffer {
-            nodes,
-            details,
-            special,
-            keys,
-            path,
-        } = &mut *buffer;
-        nodes.resize_with(nodes.len().max(views.len()), Vec::new);
-        details.resize_with(nodes.len(), ListDetails::default);
-        let (scene, mut all_details) = (self.scene(), details.iter_mut());
-        let lists = nodes[..views.len()].chunks_mut(MAX_REGIONS);
-        for (views, lists) in views.chunks(MAX_REGIONS).zip(lists) {
-            let special = &mut special[..views.len()];
-            let stats = self.cull_several(views, Order::DepthFirst, Output { lists, special });
-            for (index, (view, details)) in views.iter().zip(&mut all_details).enumerate() {
-                let (nodes, special) = (&mut lists[index], &special[index][..]);
-                details.clear();
-                if !special.is_empty() {
-                    details.list_occluded(scene, special);
-                    details.assign_stencil_bits(scene, view, special, nodes.len(), path);
-                    sort_draws(
-                        scene,
-                        view,
-                        special,
-                        nodes,
-                        &mut details.stencil_tests,
-                        keys,
-                    );
-                    details.counters.sorted = keys.len();
-                }
-                details.stats = CullStats::of(stats[index], nodes.len());
-            }
+        let (scene, count) = (self.scene(), buffer.nodes.len().max(views.len()));
+        buffer.nodes.resize_with(count, Vec::new);
+        buffer.details.resize_with(count, ListDetails::default);
+        if scene.geometries.has_levels() || !scene.tables.level_groups.is_empty() {
+            self.list_with_levels(views, buffer);
+        } else {
+            self.list_without_levels(views, buffer);
         }
         DrawLists {
             scene,
             views,
             buffer,
             remaining: 0..views.len(),
+        }
+    }
+
+    #[inline]
+    fn list_without_levels(&self, views: &[View], buffer: &mut DrawBuffer) {
+        let DrawBuffer {
+            nodes,
+            details,
+            special,
+            keys,
+            path,
+            ..
+        } = buffer;
+        let (scene, mut all_details) = (self.scene(), details.iter_mut());
+        let lists = nodes[..views.len()].chunks_mut(MAX_REGIONS);
+        for (views, lists) in views.chunks(MAX_REGIONS).zip(lists) {
+            let special = &mut special[..views.len()];
+            let stats = self.cull_several(
+                views,
+                Order::DepthFirst,
+                Output {
+                    lists,
+                    special,
+                    purpose: Purpose::Drawing,
+                },
+            );
+            for (index, (view, details)) in views.iter().zip(&mut all_details).enumerate() {
+                let (nodes, special) = (&mut lists[index], &special[index][..]);
+                details.note_special(scene, view, special, nodes.len(), path);
+                details.sort(scene, view, special, nodes, keys);
+                details.set_stats(stats[index], nodes.len());
+            }
+        }
+    }
+
+    fn list_with_levels(&self, views: &[View], buffer: &mut DrawBuffer) {
+        let DrawBuffer {
+            nodes,
+            details,
+            special: [special, ..],
+            keys,
+            path,
+            seen,
+            ..
+        } = buffer;
+        let (scene, (tasks, stats)) = (self.scene(), seen.find(*self, views));
+        let mut tasks = &*tasks;
+        for (index, (view, (nodes, details))) in
+            views.iter().zip(nodes.iter_mut().zip(details)).enumerate()
+        {
+            let own;
+            (own, tasks) = tasks.split_at(tasks.partition_point(|task| task.view == index));
+            nodes.clear();
+            for task in own {
+                nodes.extend(task.listed.iter().map(|item| scene.storage.node(item.node)));
+            }
+            details.collect_special(scene, view, own, special, path);
+            details.sort(scene, view, special, nodes, keys);
+            details.set_stats(stats[index], nodes.len());
         }
     }
 }
@@ -162,7 +261,9 @@ impl<'a> Iterator for DrawLists<'a> {
         let index = self.remaining.next()?;
         Some(DrawList {
             scene: self.scene,
-            view: &self.views[index],
+            views: self.views,
+            index,
+            levels: &self.buffer.seen.levels,
             nodes: &self.buffer.nodes[index],
             details: &self.buffer.details[index],
         })
@@ -189,7 +290,10 @@ impl fmt::Debug for DrawLists<'_> {
 #[derive(Clone, Copy)]
 pub struct DrawList<'a> {
     scene: &'a Scene,
-    view: &'a View,
+    /// All views of the call, and the index of its own. Views may share their levels.
+    views: &'a [View],
+    index: usize,
+    levels: &'a LevelMemory,
     nodes: &'a [NodeId],
     details: &'a ListDetails,
 }
@@ -212,7 +316,9 @@ impl<'a> DrawList<'a> {
     fn draw(&self, index: usize) -> Draw<'a> {
         Draw {
             scene: self.scene,
-            view: self.view,
+            views: self.views,
+            view: self.index,
+            levels: self.levels,
             node: self.nodes[index],
             stencil_test: self.details.stencil_tests.get(index).copied().unwrap_or(0),
         }
@@ -320,7 +426,9 @@ impl FusedIterator for Draws<'_> {}
 #[derive(Clone, Copy)]
 pub struct Draw<'a> {
     scene: &'a Scene,
-    view: &'a View,
+    views: &'a [View],
+    view: usize,
+    levels: &'a LevelMemory,
     node: NodeId,
     stencil_test: u8,
 }
@@ -344,6 +452,34 @@ impl<'a> Draw<'a> {
         NodeRef::new(self.scene, self.scene.storage.location(self.node.slot()))
     }
 
+    /// What to draw: its node's geometry, or the [level](Scene::set_geometry_levels) that stands in for it.
+    pub fn geometry(&self) -> GeometryId {
+        self.scene
+            .geometries
+            .handle(self.chosen().geometry)
+            .unwrap_or(GeometryId::DEAD)
+    }
+
+    /// The index of that level. It is zero for a geometry without levels.
+    pub fn level(&self) -> u8 {
+        self.chosen().level
+    }
+
+    fn chosen(&self) -> Chosen {
+        let (scene, at) = (self.scene, self.scene.storage.location(self.node.slot()));
+        let own = Chosen {
+            level: 0,
+            geometry: scene.storage.geometry(at),
+        };
+        if scene.geometries.levels(own.geometry).is_empty() {
+            return own;
+        }
+        self.levels
+            .chooser(scene, self.views, self.view)
+            .of_row(at)
+            .unwrap_or(own)
+    }
+
     /// The stencil bits that must all be set where it is drawn: those of its ancestors' masks.
     #[inline]
     pub fn stencil_test(&self) -> u8 {
@@ -356,18 +492,19 @@ impl<'a> Draw<'a> {
         self.node().is_mirrored()
     }
 
-    /// The [projected size](View::projected_size) of its world box, to choose a level of detail by.
+    /// The [projected size](View::projected_size) of its world box. It changes as the camera turns, so for
+    /// levels of detail prefer [`level`](Self::level).
     #[inline]
     pub fn projected_size(&self) -> f32 {
         let bounds = self.node().own_world_bounds();
-        bounds.map_or(0.0, |bounds| self.view.projected_size(&bounds))
+        bounds.map_or(0.0, |bounds| self.views[self.view].projected_size(&bounds))
     }
 
     /// The [distance](View::distance_to) to its origin. It is to the centre of its world box if it
     /// has a skin, or if the view is [sorted by bounds](View::sorted_by_bounds).
     #[inline]
     pub fn distance(&self) -> f32 {
-        draw_distance(self.view, self.node())
+        draw_distance(&self.views[self.view], self.node())
     }
 }
 

@@ -1,11 +1,17 @@
-//! What a renderer reads from an updated scene: culls, draw lists, queries, picks and GPU data.
+//! What a renderer reads from an updated scene: culls, draw lists, batches, queries, picks and GPU data.
 
 mod frame;
 mod cull;
 mod query;
 mod draw;
 mod sort;
+mod ancestors;
 mod clips;
+mod levels;
+mod describe;
+mod seen;
+mod grouping;
+mod batch;
 mod pick;
 mod rays;
 mod probe;
@@ -29,6 +35,7 @@ mod records;
 mod patch;
 mod upload;
 
+pub use self::batch::{Batch, BatchList, Batches, DrawIndexedIndirect, DrawIndirect};
 pub use self::clash::Clash;
 pub use self::clips::ClipMask;
 pub use self::cull::CullStats;

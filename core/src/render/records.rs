@@ -165,7 +165,7 @@ impl GpuState {
     pub const PRESENT: u32 = 1;
     /// It has geometry.
     pub const HAS_GEOMETRY: u32 = 1 << 1;
-    /// It and all its ancestors are visible and enabled.
+    /// It and all its ancestors are visible and enabled, and none is a coarser [level](crate::LevelGroup).
     pub const SHOWN: u32 = 1 << 2;
     /// It is [mirrored](NodeRef::is_mirrored), so its triangles wind the other way.
     pub const MIRRORED: u32 = 1 << 3;

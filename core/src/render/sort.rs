@@ -9,12 +9,12 @@ use crate::{NodeId, NodeRef, Scene, View};
 /// What a draw is sorted by, and the draw itself.
 #[derive(Clone, Copy)]
 pub(super) struct SortKey {
-    render_order: i32,
+    pub(super) render_order: i32,
     /// A blended node's distance from the eye, or `None` for an opaque node.
     distance: Option<f32>,
     sub_order: i32,
     /// It rises in depth-first order.
-    index: u32,
+    pub(super) index: u32,
     node: NodeId,
     stencil_test: u8,
 }
@@ -22,6 +22,13 @@ pub(super) struct SortKey {
 impl SortKey {
     #[inline]
     fn compare(&self, other: &Self) -> Ordering {
+        self.compare_orders(other)
+            .then(self.index.cmp(&other.index))
+    }
+
+    /// Compares all but the place in the tree.
+    #[inline]
+    pub(super) fn compare_orders(&self, other: &Self) -> Ordering {
         let by_blending = || match (self.distance, other.distance) {
             (Some(own), Some(others)) => others.total_cmp(&own),
             (own, others) => own.is_some().cmp(&others.is_some()),
@@ -29,11 +36,15 @@ impl SortKey {
         (self.render_order.cmp(&other.render_order))
             .then_with(by_blending)
             .then(self.sub_order.cmp(&other.sub_order))
-            .then(self.index.cmp(&other.index))
+    }
+
+    #[inline]
+    pub(super) fn is_blended(&self) -> bool {
+        self.distance.is_some()
     }
 
     /// Whether it is drawn before the opaque nodes that have the default orders.
-    fn is_early(&self) -> bool {
+    pub(super) fn is_early(&self) -> bool {
         (self.render_order, self.distance.is_some(), self.sub_order) < (0, false, 0)
     }
 }
@@ -50,6 +61,35 @@ pub(super) fn draw_distance(view: &View, node: NodeRef<'_>) -> f32 {
     view.distance_to(node.world_position())
 }
 
+/// Replaces `keys` with those of the draws that a search has set aside to sort. Their indexes, which also
+/// serve for any `stencil_tests`, start at `first`.
+pub(super) fn make_keys(
+    scene: &Scene,
+    view: &View,
+    special: &[SpecialRows],
+    first: usize,
+    stencil_tests: &[u8],
+    keys: &mut Vec<SortKey>,
+) {
+    keys.clear();
+    for rows in special {
+        for row in rows.to_sort {
+            let node = NodeRef::new(scene, Location::new(rows.page, row));
+            // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
+            let distance = || draw_distance(view, node) + 0.0;
+            let index = first + keys.len();
+            keys.push(SortKey {
+                render_order: node.render_order(),
+                distance: node.is_blended().then(distance),
+                sub_order: node.sub_order(),
+                index: index as u32,
+                node: node.id(),
+                stencil_test: stencil_tests.get(index).copied().unwrap_or(0),
+            });
+        }
+    }
+}
+
 /// Sorts the draws that a search has set aside, and adds them to `nodes`. If there are any
 /// `stencil_tests`, they are those of `nodes` and then those of the draws to sort.
 ///
@@ -62,24 +102,8 @@ pub(super) fn sort_draws(
     stencil_tests: &mut [u8],
     keys: &mut Vec<SortKey>,
 ) {
-    keys.clear();
     let plain = nodes.len();
-    for rows in special {
-        for row in rows.to_sort {
-            let node = NodeRef::new(scene, Location::new(rows.page, row));
-            // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-            let distance = || draw_distance(view, node) + 0.0;
-            let index = plain + keys.len();
-            keys.push(SortKey {
-                render_order: node.render_order(),
-                distance: node.is_blended().then(distance),
-                sub_order: node.sub_order(),
-                index: index as u32,
-                node: node.id(),
-                stencil_test: stencil_tests.get(index).copied().unwrap_or(0),
-            });
-        }
-    }
+    make_keys(scene, view, special, plain, stencil_tests, keys);
     keys.sort_unstable_by(SortKey::compare);
     nodes.extend(keys.iter().map(|key| key.node));
 

@@ -2,6 +2,7 @@
 
 use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage, attributes};
 use crate::tables::SideTable;
+use crate::types::Slot;
 use crate::{Cause, Error, NodeId, NodeMap, Scene};
 
 /// # Copying
@@ -12,7 +13,8 @@ impl Scene {
     ///
     /// The copies get new stable ids, and all attributes and data except uuids, listeners and
     /// occlusion. The components that [follow clones](crate::Component::follows_clones) are copied,
-    /// and then their attach hooks run. Skins use the copies of the joints that are copied.
+    /// and then their attach hooks run. Skins and players use the copies of the joints and targets that are
+    /// copied, and a group of levels keeps just the levels that are.
     ///
     /// # Errors
     /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`].
@@ -95,6 +97,13 @@ impl Scene {
             map.geometries.insert(old, new);
             self.changes
                 .geometry_changed(&mut self.storage, new.0.slot());
+        }
+        for old in other.geometries.handles().map(|old| old.0.slot()) {
+            let new_slot = |old: Slot| new_geometry_slots[old.index()];
+            self.geometries
+                .set_batch_key(new_slot(old), other.geometries.batch_key(old));
+            self.geometries
+                .set_levels(new_slot(old), other.geometries.levels(old).map(new_slot));
         }
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();

@@ -200,6 +200,28 @@ impl Scene {
         Ok(())
     }
 
+    /// A geometry's batch key, which is zero at first.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn geometry_batch_key(&self, geometry: GeometryId) -> Result<u32, Error> {
+        Ok(self
+            .geometries
+            .batch_key(self.geometries.slot(Some(geometry))?))
+    }
+
+    /// Gives a geometry a key of your own for [batches](crate::Frame::batches) to go by, such as its material.
+    /// [A node's own key](crate::NodeMut::set_batch_key) overrides it.
+    ///
+    /// # Errors
+    /// [`Error::DeadGeometry`].
+    pub fn set_geometry_batch_key(&mut self, geometry: GeometryId, key: u32) -> Result<(), Error> {
+        let slot = self.geometries.slot(Some(geometry))?;
+        self.changes.edited();
+        self.geometries.set_batch_key(slot, key);
+        Ok(())
+    }
+
     /// A geometry's picking data, if it has any.
     pub(crate) fn surface(&self, geometry: GeometryId) -> Result<Option<&Surface>, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
@@ -213,13 +235,13 @@ impl Scene {
         Ok(self.geometries.surface_mut(slot))
     }
 
-    /// Removes a geometry that no node has.
+    /// Removes a geometry that no node has, and that is no [level](Self::set_geometry_levels) of another.
     ///
     /// # Errors
     /// [`Error::DeadGeometry`] and [`Error::GeometryInUse`].
     pub fn remove_geometry(&mut self, geometry: GeometryId) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
-        if self.geometries.is_used(slot) {
+        if self.geometries.is_used(slot) || self.geometries.is_level(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
         self.changes.geometry_changed(&mut self.storage, slot);
@@ -230,10 +252,10 @@ impl Scene {
     /// Removes every geometry that no node has, as after streaming a tile out, and returns their
     /// handles. It takes time linear in the [count of slots](Self::geometry_slot_count).
     ///
-    /// A handle in a component does not keep a geometry.
+    /// The [levels](Self::set_geometry_levels) of a geometry that stays do too. A handle in a component does
+    /// not keep a geometry.
     pub fn remove_unused_geometries(&mut self) -> Vec<GeometryId> {
-        let is_unused = |geometry: &GeometryId| !self.geometries.is_used(geometry.0.slot());
-        let unused: Vec<GeometryId> = self.geometries().filter(is_unused).collect();
+        let unused = self.geometries.unused();
         for geometry in &unused {
             self.changes
                 .geometry_changed(&mut self.storage, geometry.0.slot());

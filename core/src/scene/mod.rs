@@ -8,6 +8,7 @@ mod spawn;
 mod hierarchy;
 mod despawn;
 mod geometry;
+mod levels;
 mod batch;
 mod visibility;
 mod subtrees;

@@ -34,7 +34,7 @@ impl Filter {
         self
     }
 
-    /// Takes hidden and disabled nodes too.
+    /// Takes hidden and disabled nodes too, and those of a [group's](crate::LevelGroup) coarser levels.
     pub fn include_hidden(mut self) -> Self {
         self.attributes.excluded -= Flags::NOT_SHOWN;
         self

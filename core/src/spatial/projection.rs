@@ -1,6 +1,6 @@
 //! What a view-projection matrix says besides its planes: rays, sizes and distances.
 
-use pleach_simd::SizeTest;
+use pleach_simd::{Lens, SizeTest};
 
 use crate::math::{
     HalfSpace, Precise, add_scaled, cofactors, cross, determinant, difference, dot, length, narrow,
@@ -176,12 +176,29 @@ impl Projection {
         if is_valid { size as f32 } else { f32::INFINITY }
     }
 
+    /// What `w` grows by in a unit of depth, or in an orthographic view what it is everywhere.
+    fn norm(&self) -> f64 {
+        unit(normal(self.w)).map_or(self.w[3].abs(), |_| length(normal(self.w)))
+    }
+
+    /// What it sees the sizes of spheres with, unless it is broken.
+    pub(super) fn lens(&self) -> Option<Lens> {
+        let eye = match unit(normal(self.w)) {
+            Some(_) => Some(narrow(self.apex()?).into()),
+            None => None,
+        };
+        let magnification = (2.0 * self.scale / self.norm()) as f32;
+        magnification
+            .is_normal()
+            .then_some(Lens { eye, magnification })
+    }
+
     /// The kernel's test for a projected size of at least `least`, or `None` if every box is to
     /// pass.
     pub(super) fn size_test(&self, least: f64) -> Option<SizeTest> {
         // Any multiple of the matrix is the same projection. Dividing by `norm` keeps the test
         // within the range of f32.
-        let norm = unit(normal(self.w)).map_or(self.w[3].abs(), |_| length(normal(self.w)));
+        let norm = self.norm();
         let test = SizeTest {
             depth: self.w.map(|n| (n / norm) as f32),
             reach: (self.scale / norm / least) as f32,

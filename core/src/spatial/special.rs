@@ -27,11 +27,13 @@ pub(crate) struct SpecialRows {
 
 /// What the lists of a search are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     /// They are the result, so only occluded rows are special.
     Listing,
     /// They become draw lists.
     Drawing,
+    /// They stay empty. Every page that has a row to draw counts as special, for a later stage to list.
+    Describing,
 }
 
 impl SpecialRows {
@@ -46,13 +48,17 @@ impl SpecialRows {
         let occluded = rows & region.attributes().occluded_rows(page);
         let seen = rows - occluded;
         let (mut to_sort, mut clipped) = (RowMask::NONE, RowMask::NONE);
-        if purpose == Purpose::Drawing {
+        if purpose != Purpose::Listing {
             clipped = seen & page.flagged(Flag::ClipInTree);
             if region.is_sorted() {
                 to_sort = seen & rows_to_sort(page);
             }
         }
-        (!(occluded | to_sort | clipped).is_empty()).then_some(Self {
+        let special = match purpose {
+            Purpose::Describing => rows,
+            _ => occluded | to_sort | clipped,
+        };
+        (!special.is_empty()).then_some(Self {
             page: id,
             start: 0,
             listed: seen - to_sort,

@@ -2,9 +2,9 @@
 
 use pleach_simd::SizeTest;
 
-use super::AttributeFilter;
 use super::planes::Planes;
 use super::projection::{Eye, Projection, Row, combine, rows_of};
+use super::{AttributeFilter, Detail};
 use crate::math::{WideAffine, dot, widen};
 use crate::storage::Flag;
 use crate::{Aabb, Affine, Filter, Layers, Ray};
@@ -38,6 +38,7 @@ pub struct View {
     projection: Option<Projection>,
     eye: Eye,
     pub(super) size_test: Option<SizeTest>,
+    pub(crate) detail: Detail,
     pub(crate) attributes: AttributeFilter,
     pub(crate) is_sorted: bool,
     pub(crate) sorts_by_bounds: bool,
@@ -109,6 +110,7 @@ impl View {
         view.frustum_plane_count = view.planes().len();
         let projection = Projection::new(x, y, w, near);
         (view.eye, view.projection) = (projection.eye(), Some(projection));
+        view.detail = Detail::through(projection.lens());
         view
     }
 
@@ -126,6 +128,7 @@ impl View {
             projection: None,
             eye: Eye::Unknown,
             size_test: None,
+            detail: Detail::FINEST,
             attributes: AttributeFilter::for_view(),
             is_sorted: true,
             sorts_by_bounds: false,

@@ -50,7 +50,7 @@ impl<T: Copy + PartialEq> ColumnAttribute<T> {
 
     /// The value of a row of a page.
     #[inline]
-    pub(super) fn get_in(self, page: &Header, row: usize) -> T {
+    pub(crate) fn get_in(self, page: &Header, row: usize) -> T {
         let column = page.attribute_columns().map(self.column);
         *column.and_then(|all| all.get(row)).unwrap_or(&self.default)
     }
@@ -129,7 +129,7 @@ macro_rules! attributes {
 
         /// A one-bit property of a row. A new node has no flags but those that it inherits.
         ///
-        /// The inherited flags come first, so that a page's mask of each shares a cache line with that
+        /// The busiest inherited flags come first, so that a page's mask of each shares a cache line with that
         /// of the flag that it stands for.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Flag {
@@ -142,11 +142,17 @@ macro_rules! attributes {
             /// The node has a skin. Posing writes its stored box, even in a scene that keeps no others.
             Skinned,
             $($($flag,)?)*
+            /// The node or an ancestor is the root of a level of detail.
+            LevelInTree,
+            /// One such level is not the finest of its group.
+            CoarseInTree,
+            /// The node is the root of a level of detail.
+            Level,
+            /// That level is not the finest of its group.
+            Coarse,
         }
 
-        const _: () = {
-            $($(assert!((Flag::$flag as usize) < Flags::CAPACITY, "widen `Flags`");)?)*
-        };
+        const _: () = assert!((Flag::Coarse as usize) < Flags::CAPACITY, "widen `Flags`");
 
         optional_columns! {
             /// A local matrix that overrides the transform and the pivot. The transform then holds
@@ -328,6 +334,13 @@ attributes! {
     ASSET_REFS: crate::AssetRefs = AssetRefs::NONE, {
         column: asset_refs,
         accessors: (asset_refs, set_asset_refs),
+        field: None,
+        save: Elsewhere,
+        in_feed: true,
+    }
+    BATCH_KEY: Option<u32> = None, {
+        column: batch_key,
+        accessors: (batch_key, set_batch_key),
         field: None,
         save: Elsewhere,
         in_feed: true,

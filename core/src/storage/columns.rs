@@ -9,7 +9,13 @@ use super::shift::Shift;
 
 impl Flag {
     /// The flags that reach descendants.
-    pub(super) const HERITABLE: [Self; 3] = [Self::Hidden, Self::Disabled, Self::Clip];
+    pub(super) const HERITABLE: [Self; 5] = [
+        Self::Hidden,
+        Self::Disabled,
+        Self::Clip,
+        Self::Level,
+        Self::Coarse,
+    ];
 
     /// The flag that a node with this flag passes on to its whole subtree, itself included.
     #[inline]
@@ -18,6 +24,8 @@ impl Flag {
             Self::Hidden => Some(Self::HiddenInTree),
             Self::Disabled => Some(Self::DisabledInTree),
             Self::Clip => Some(Self::ClipInTree),
+            Self::Level => Some(Self::LevelInTree),
+            Self::Coarse => Some(Self::CoarseInTree),
             _ => None,
         }
     }
@@ -25,21 +33,25 @@ impl Flag {
 
 /// A set of flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Flags(u16);
+pub(crate) struct Flags(u32);
 
 impl Flags {
-    /// How many flags there is room for.
-    pub(super) const CAPACITY: usize = u16::BITS as usize;
+    /// How many flags there is room for. Each takes eight bytes of every page, which come in whole cache lines.
+    pub(super) const CAPACITY: usize = 24;
     pub(crate) const NONE: Self = Self(0);
-    pub(super) const ALL: Self = Self(u16::MAX);
-    /// A node with either of these is not drawn.
-    pub(crate) const NOT_SHOWN: Self = Self::of(Flag::HiddenInTree).with(Flag::DisabledInTree);
+    pub(super) const ALL: Self = Self((1 << Self::CAPACITY) - 1);
+    /// A node with any of these is left out of culls and queries.
+    pub(crate) const NOT_SHOWN: Self = Self::of(Flag::HiddenInTree)
+        .with(Flag::DisabledInTree)
+        .with(Flag::CoarseInTree);
     /// The flags that a parent passes on to its children.
-    pub(super) const INHERITED: Self = Self::NOT_SHOWN.with(Flag::ClipInTree);
+    pub(super) const INHERITED: Self = Self::NOT_SHOWN
+        .with(Flag::ClipInTree)
+        .with(Flag::LevelInTree);
 
     #[inline]
     pub(crate) const fn of(flag: Flag) -> Self {
-        Self(1 << flag as u16)
+        Self(1 << flag as u32)
     }
 
     #[inline]
@@ -130,7 +142,7 @@ impl FlagColumns {
         let mut in_use = Flags::NONE;
         for index in flags.indexes() {
             self.0[index].0 ^= RowMask::only(row).0;
-            in_use.0 |= u16::from(!self.0[index].is_empty()) << index;
+            in_use.0 |= u32::from(!self.0[index].is_empty()) << index;
         }
         in_use
     }
@@ -138,7 +150,7 @@ impl FlagColumns {
     /// Those of `flags` that a row has.
     #[inline]
     pub(super) fn get(&self, row: usize, flags: Flags) -> Flags {
-        let bit = |index: usize| u16::from(self.0[index].contains(row)) << index;
+        let bit = |index: usize| u32::from(self.0[index].contains(row)) << index;
         Flags(flags.indexes().fold(0, |bits, index| bits | bit(index)))
     }
 
@@ -155,7 +167,7 @@ impl FlagColumns {
 
     /// The flags that any row has.
     pub(super) fn in_use(&self) -> Flags {
-        let bit = |index: usize| u16::from(!self.0[index].is_empty()) << index;
+        let bit = |index: usize| u32::from(!self.0[index].is_empty()) << index;
         Flags(
             Flags::ALL
                 .indexes()
@@ -174,7 +186,7 @@ impl FlagColumns {
         let mut gone = Flags::NONE;
         for index in flags.indexes() {
             self.0[index] -= rows;
-            gone.0 |= u16::from(self.0[index].is_empty()) << index;
+            gone.0 |= u32::from(self.0[index].is_empty()) << index;
         }
         gone
     }

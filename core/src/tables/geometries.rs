@@ -2,9 +2,10 @@
 
 use std::iter;
 
-use hashbrown::HashMap;
-use pleach_simd::Bounds;
+use hashbrown::{HashMap, HashSet};
+use pleach_simd::{Bounds, LocalSphere};
 
+use super::GeometryLevels;
 use super::surface::{Surface, Tally};
 use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes};
 use crate::base::slots::SlotTable;
@@ -26,7 +27,15 @@ pub(crate) struct Geometries {
     /// geometry slots that are left behind in dead rows.
     bounds: Vec<Bounds>,
     /// The local spheres, by slot.
-    spheres: Vec<Sphere>,
+    spheres: Vec<LocalSphere>,
+    /// By slot. A geometry beyond the end has zero.
+    batch_keys: Vec<u32>,
+    /// By slot. A geometry beyond the end has none, and the list is empty if none has any.
+    levels: Vec<GeometryLevels>,
+    /// How many geometries have levels.
+    with_levels: usize,
+    /// For each geometry that is a level of others, how often it is.
+    level_uses: HashMap<Slot, u32>,
     /// The picking data of the geometries that have any.
     surfaces: HashMap<Slot, Surface>,
     /// Which nodes use each geometry. It is built when the bounds of a geometry in use change, and
@@ -43,6 +52,10 @@ impl Geometries {
             slots,
             bounds: vec![Bounds::ABSENT],
             spheres: Vec::new(),
+            batch_keys: Vec::new(),
+            levels: Vec::new(),
+            with_levels: 0,
+            level_uses: HashMap::new(),
             surfaces: HashMap::new(),
             index: None,
         }
@@ -60,15 +73,91 @@ impl Geometries {
 
     #[inline]
     pub(crate) fn shape(&self, geometry: Slot) -> Shape {
+        let [x, y, z, radius] = *self.sphere(geometry);
         Shape {
             bounds: bytemuck::cast(self.bounds[geometry.index()]),
-            sphere: self.spheres[geometry.index()],
+            sphere: Sphere::new([x, y, z], radius),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn sphere(&self, geometry: Slot) -> &LocalSphere {
+        &self.spheres[geometry.index()]
+    }
+
+    #[inline(always)]
+    pub(crate) fn batch_key(&self, geometry: Slot) -> u32 {
+        self.batch_keys.get(geometry.index()).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn set_batch_key(&mut self, geometry: Slot, key: u32) {
+        if key != self.batch_key(geometry) {
+            *entry_at(&mut self.batch_keys, geometry.index(), 0) = key;
+        }
+    }
+
+    /// Whether any geometry has levels.
+    #[inline]
+    pub(crate) fn has_levels(&self) -> bool {
+        self.with_levels > 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn levels(&self, geometry: Slot) -> &GeometryLevels {
+        self.levels
+            .get(geometry.index())
+            .unwrap_or(&GeometryLevels::NONE)
+    }
+
+    pub(crate) fn set_levels(&mut self, geometry: Slot, new: GeometryLevels) {
+        let old = *self.levels(geometry);
+        if old.is_empty() && new.is_empty() {
+            return;
+        }
+        let others = |levels: GeometryLevels| {
+            levels
+                .iter()
+                .map(|level| level.content)
+                .filter(|&slot| slot != geometry)
+        };
+        others(new).for_each(|slot| *self.level_uses.entry(slot).or_default() += 1);
+        for slot in others(old) {
+            match self.level_uses.get_mut(&slot) {
+                Some(uses) if *uses > 1 => *uses -= 1,
+                _ => _ = self.level_uses.remove_and_shrink(&slot),
+            }
+        }
+        *entry_at(&mut self.levels, geometry.index(), GeometryLevels::NONE) = new;
+        self.with_levels =
+            self.with_levels + usize::from(!new.is_empty()) - usize::from(!old.is_empty());
+        if self.with_levels == 0 {
+            self.levels = Vec::new();
+        }
+    }
+
+    /// Whether another geometry has this one as a level.
+    pub(crate) fn is_level(&self, geometry: Slot) -> bool {
+        self.level_uses.contains_key(&geometry)
+    }
+
+    /// The geometries that no node has, and that are no level of one which is kept.
+    pub(crate) fn unused(&self) -> Vec<GeometryId> {
+        let mut kept = HashSet::new();
+        let with_levels = (0..self.levels.len() as u32)
+            .map(Slot)
+            .filter(|&slot| !self.levels(slot).is_empty());
+        let mut to_visit = Vec::from_iter(with_levels.filter(|&slot| self.is_used(slot)));
+        while let Some(geometry) = to_visit.pop() {
+            let levels = self.levels(geometry).iter().map(|level| level.content);
+            to_visit.extend(levels.filter(|&slot| kept.insert(slot)));
+        }
+        let is_unused = |slot: Slot| !self.is_used(slot) && !kept.contains(&slot);
+        self.handles().filter(|id| is_unused(id.0.slot())).collect()
     }
 
     fn store(&mut self, geometry: Slot, Shape { bounds, sphere }: Shape) {
         *entry_at(&mut self.bounds, geometry.index(), Bounds::ABSENT) = bounds.to_bounds();
-        *entry_at(&mut self.spheres, geometry.index(), sphere) = sphere;
+        *entry_at(&mut self.spheres, geometry.index(), [0.0; 4]) = sphere.to_array();
     }
 
     /// The slot that rows hold for a geometry, or for none.
@@ -108,6 +197,8 @@ impl Geometries {
 
     pub(crate) fn remove(&mut self, geometry: Slot) {
         self.slots.remove(geometry);
+        self.set_batch_key(geometry, 0);
+        self.set_levels(geometry, GeometryLevels::NONE);
         self.surfaces.remove_and_shrink(&geometry);
     }
 
@@ -180,6 +271,10 @@ impl Geometries {
         self.slots.restore(&saved.slots);
         self.bounds[..saved.bounds.len()].copy_from_slice(&saved.bounds);
         self.spheres[..saved.spheres.len()].copy_from_slice(&saved.spheres);
+        self.batch_keys.clone_from(&saved.batch_keys);
+        self.levels.clone_from(&saved.levels);
+        self.with_levels = saved.with_levels;
+        self.level_uses.clone_from(&saved.level_uses);
         self.surfaces.clone_from(&saved.surfaces);
         self.index.clone_from(&saved.index);
     }
@@ -193,6 +288,9 @@ impl Geometries {
         self.slots.heap_bytes()
             + heap_bytes(&self.bounds)
             + heap_bytes(&self.spheres)
+            + heap_bytes(&self.batch_keys)
+            + heap_bytes(&self.levels)
+            + self.level_uses.allocation_size()
             + self.surfaces.allocation_size()
             + surfaces.bytes
             + index
@@ -209,6 +307,11 @@ impl Geometries {
             let count = std::mem::take(&mut users[geometry.index()]);
             ensure!(self.slots.value(geometry) == count, "{geometry:?}");
             ensure!(self.shape(geometry).bounds.is_valid(), "{geometry:?}");
+            for level in self.levels(geometry).iter().map(|level| level.content) {
+                ensure!(
+                    self.occupant(level).is_some() && (level == geometry || self.is_level(level))
+                );
+            }
             if let Some(index) = &self.index {
                 let listed = || index.users(geometry).take(count as usize + 1);
                 ensure!(listed().count() == count as usize, "{geometry:?}");

@@ -10,6 +10,7 @@ mod stable_ids;
 mod layer_names;
 mod shape;
 mod surface;
+mod levels;
 mod geometries;
 mod side_table;
 mod labels;
@@ -26,6 +27,8 @@ pub(crate) use self::components::{Components, DynComponent, Hook};
 pub(crate) use self::geometries::Geometries;
 use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;
+pub(crate) use self::levels::{GeometryLevels, LevelGroups, Membership, PlacedGroup, Switches};
+pub use self::levels::{Level, LevelGroup};
 pub use self::listeners::ListenerId;
 pub(crate) use self::listeners::Listeners;
 use self::morphs::MorphWeights;
@@ -55,6 +58,7 @@ side_tables! {
     skins: Skins,
     morph_weights: MorphWeights,
     players: Players,
+    level_groups: LevelGroups,
     names: Names,
     uuids: Uuids,
     tags: Tags,

@@ -16,7 +16,7 @@ pub enum Error {
     DeadNode(NodeId),
     /// The geometry has been removed.
     DeadGeometry(GeometryId),
-    /// The geometry cannot be removed while a node has it.
+    /// The geometry cannot be removed while a node has it, or it is a level of another.
     GeometryInUse(GeometryId),
     /// A box or a centre is not finite, or bounds are inside out: a minimum above its maximum, or a
     /// radius that is negative or NaN.
@@ -172,6 +172,10 @@ pub enum Error {
     InvalidBlendWeight,
     /// The up axis of a root joint is zero or not finite.
     InvalidUp,
+    /// The least sizes of some levels of detail are not finite, are negative, or rise from one to the next.
+    InvalidLevelSizes,
+    /// The node would be the root of two levels of detail.
+    SharedLevel(NodeId),
 }
 
 /// What is wrong with the keys of a [`Channel`](crate::Channel).
@@ -229,6 +233,8 @@ pub enum Limit {
     Geometries,
     /// How many layers have a name, "default" included.
     Layers,
+    /// How many levels of detail a geometry or a group has.
+    Levels,
 }
 
 impl Limit {
@@ -238,6 +244,7 @@ impl Limit {
             Self::Nodes | Self::Geometries => 1 << 28,
             Self::Depth => 1 << 24,
             Self::Layers => 32,
+            Self::Levels => 8,
         }
     }
 }
@@ -247,7 +254,7 @@ impl fmt::Display for Error {
         match self {
             Self::DeadNode(node) => write!(f, "{node:?} has been despawned"),
             Self::DeadGeometry(geometry) => write!(f, "{geometry:?} has been removed"),
-            Self::GeometryInUse(geometry) => write!(f, "{geometry:?} is still used by a node"),
+            Self::GeometryInUse(geometry) => write!(f, "{geometry:?} is still in use"),
             Self::InvalidBounds => {
                 f.write_str("bounds must be finite, with min at most max and no negative radius")
             }
@@ -314,6 +321,7 @@ impl fmt::Display for Error {
                     Limit::Depth => "ancestors above a node",
                     Limit::Geometries => "geometries",
                     Limit::Layers => "named layers",
+                    Limit::Levels => "levels of detail in one list",
                 };
                 write!(f, "a scene holds at most {} {what}", limit.max())
             }
@@ -351,6 +359,10 @@ impl fmt::Display for Error {
             Self::InvalidBlendWeight => {
                 f.write_str("a clip's weight or a factor of its mask is out of range")
             }
+            Self::InvalidLevelSizes => f.write_str(
+                "the least sizes of levels must be finite, not negative, and must not rise",
+            ),
+            Self::SharedLevel(node) => write!(f, "{node:?} is the root of another level already"),
             Self::InvalidUp => f.write_str("an up axis must be finite, and not zero"),
             Self::WeightCount { weighted, vertices } => {
                 write!(f, "there are weights for {weighted} vertices of {vertices}")

@@ -13,6 +13,12 @@ pub(crate) const HIDDEN_ROOTS: usize = 2;
 pub(crate) struct Slot(pub(crate) u32);
 
 impl Slot {
+    /// The [GPU slot](NodeId::gpu_slot) of the node that has this slot.
+    #[inline]
+    pub(crate) fn gpu_slot(self) -> u32 {
+        self.0 - HIDDEN_ROOTS as u32
+    }
+
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
@@ -88,7 +94,7 @@ impl NodeId {
     /// node. The slot of [`DEAD`](Self::DEAD) lies beyond every buffer.
     #[inline]
     pub fn gpu_slot(self) -> u32 {
-        self.slot().0 - HIDDEN_ROOTS as u32
+        self.slot().gpu_slot()
     }
 
     #[inline]

@@ -42,6 +42,12 @@ impl Skin {
     /// Whether `mesh` is drawn as its mirror image. The first living joint that moves a vertex decides, and
     /// without one, the mesh's own matrix.
     pub(crate) fn is_mirrored(&self, storage: &Storage, mesh: Location) -> bool {
+        self.leading_matrix(storage, mesh).mirrors()
+    }
+
+    /// What stands in for the world matrix of `mesh`: the palette's matrix for the first living joint that
+    /// moves a vertex, if there is one.
+    pub(crate) fn leading_matrix(&self, storage: &Storage, mesh: Location) -> Affine {
         let mut moving = self
             .joints()
             .filter(|joint| joint.bounds != JointBounds::Nothing);
@@ -49,9 +55,7 @@ impl Skin {
             let at = storage.locate(joint.node()).ok()?;
             Some(world_matrix(storage, at) * joint.inverse_bind())
         });
-        first
-            .unwrap_or_else(|| world_matrix(storage, mesh))
-            .mirrors()
+        first.unwrap_or_else(|| world_matrix(storage, mesh))
     }
 
     /// The world box that an update would give `mesh`, or `None` if that box is not finite.

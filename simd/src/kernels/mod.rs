@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod boxes;
 pub(crate) mod depth;
+pub(crate) mod detail;
 pub(crate) mod frustum;
 pub mod keys;
 pub(crate) mod local;

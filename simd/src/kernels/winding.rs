@@ -51,16 +51,28 @@ pub(crate) fn windings<L: Lanes>(worlds: &Column<Matrix>, rows: RowMask) -> Wind
 }
 
 /// A bit for each lane.
-struct Signs {
-    negative: u8,
-    sure: u8,
+pub(super) struct Signs {
+    pub(super) negative: u8,
+    pub(super) sure: u8,
 }
 
 #[inline(always)]
 fn signs<L: Lanes>(worlds: [&Matrix; LANES]) -> Signs {
-    let [a, b, c, _] = L::load_transposed(each_lane!(lane => &worlds[lane][0]));
-    let [d, e, f, _] = L::load_transposed(each_lane!(lane => &worlds[lane][1]));
-    let [g, h, i, _] = L::load_transposed(each_lane!(lane => &worlds[lane][2]));
+    signs_of(load_rows::<L>(worlds))
+}
+
+/// The numbers of eight matrices, each across the lanes.
+#[inline(always)]
+pub(super) fn load_rows<L: Lanes>(worlds: [&Matrix; LANES]) -> [[L; 4]; 3] {
+    [
+        L::load_transposed(each_lane!(lane => &worlds[lane][0])),
+        L::load_transposed(each_lane!(lane => &worlds[lane][1])),
+        L::load_transposed(each_lane!(lane => &worlds[lane][2])),
+    ]
+}
+
+#[inline(always)]
+pub(super) fn signs_of<L: Lanes>([[a, b, c, _], [d, e, f, _], [g, h, i, _]]: [[L; 4]; 3]) -> Signs {
     let determinant = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g);
     let squares = (a * a + b * b + c * c) + (d * d + e * e + f * f) + (g * g + h * h + i * i);
     let doubt = squares * squares * squares * L::splat(DOUBT) + L::splat(LEAST_SURE);

@@ -70,16 +70,7 @@ pub(crate) struct Output<'a> {
     /// The pages that have special rows, in depth-first order. Only draw lists ask for these, and
     /// the slice is empty in any other search.
     pub(crate) special: &'a mut [Vec<SpecialRows>],
-}
-
-impl Output<'_> {
-    #[inline]
-    fn purpose(&self) -> Purpose {
-        match self.special {
-            [] => Purpose::Listing,
-            _ => Purpose::Drawing,
-        }
-    }
+    pub(crate) purpose: Purpose,
 }
 
 impl Source<'_> {
@@ -92,7 +83,7 @@ impl Source<'_> {
         order: Order,
         output: &mut Output<'_>,
     ) -> [SearchStats; N] {
-        let mut search = Search::new(self, regions, output.purpose());
+        let mut search = Search::new(self, regions, output.purpose);
         if !self.has_stored_boxes() {
             extent
                 .spans(self.storage)
@@ -139,7 +130,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             source,
             regions,
             purpose,
-            met_special_rows: false,
+            met_special_rows: purpose == Purpose::Describing,
             stats,
         }
     }
@@ -172,7 +163,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         let SearchScratch {
             candidates, states, ..
         } = scratch;
-        let (source, regions) = (self.source, self.regions);
+        let (source, regions, purpose) = (self.source, self.regions, self.purpose);
         let to_test = candidates.iter().filter(|page| !page.undecided.is_empty());
         let tasks = source.threads.task_count(PAGE_TEST_COST * to_test.count());
         if tasks <= 1 {
@@ -191,6 +182,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             let output = &mut Output {
                 lists: &mut found.lists,
                 special: &mut found.special[..drawn_regions],
+                purpose,
             };
             Self::run_task(source, regions, task.items, output, &mut found.stats);
             task.states[0].scratch = found;
@@ -218,7 +210,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         output: &mut Output<'_>,
         totals: &mut [SearchStats],
     ) {
-        let mut task = Self::new(source, regions, output.purpose());
+        let mut task = Self::new(source, regions, output.purpose);
         source.kernels.with_instructions(
             #[inline(always)]
             || {
@@ -363,7 +355,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         candidates: &mut [Candidate],
         output: &mut Output<'_>,
     ) {
-        let Output { lists, special } = output;
+        let Output { lists, special, .. } = output;
         let lists = &mut **lists;
         // A page is a candidate once for each region, and needs fetching only once.
         let ahead = lookahead::SEARCH_BOXES * self.regions.len().min(N);
@@ -399,7 +391,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         special: &mut [Vec<SpecialRows>],
     ) -> RowMask {
         let storage = self.source.storage;
-        if storage[page].has_default_attributes() {
+        if storage[page].has_default_attributes() && self.purpose != Purpose::Describing {
             return rows;
         }
         let page = (page, storage.page(page));
@@ -411,7 +403,10 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         if let Some(special) = special.get_mut(region) {
             special.push(SpecialRows { start, ..found });
         }
-        found.listed
+        match self.purpose {
+            Purpose::Describing => RowMask::NONE,
+            _ => found.listed,
+        }
     }
 
     /// Prefetches the blocks of boxes that hold a candidate's undecided rows.

@@ -19,6 +19,7 @@ use self::masks::RowBits;
 pub(crate) use self::motion::{Motion, PreviousColumns};
 use super::shift::Shift;
 use super::{Location, PageId, PageRows, Storage};
+use crate::Changed;
 use crate::base::memory::heap_bytes;
 use crate::base::validate::{Validity, ensure};
 use crate::types::Slot;
@@ -56,6 +57,17 @@ impl Clone for History {
 }
 
 impl History {
+    /// Notes that an attribute of some rows has changed, which the feed is to report as `changed`.
+    #[inline(always)]
+    pub(crate) fn attribute_changed(&mut self, part: PageRows, changed: Changed) {
+        if let Some(marks) = self.marks_mut().filter(|_| changed != Changed::NONE) {
+            marks.add(part, changed);
+        }
+        if let Some(index) = &mut self.index {
+            index.attribute_changed(part);
+        }
+    }
+
     /// The marks, for a read of the feed.
     pub(crate) fn lock_marks(&self) -> MutexGuard<'_, Option<Marks>> {
         self.marks.lock().unwrap_or_else(PoisonError::into_inner)

@@ -1,0 +1,300 @@
+//! Batches: what views see, as instanced draw calls.
+
+use std::fmt;
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::describe::Task;
+use super::grouping::{Grouper, Instances};
+use crate::base::threads::Work;
+use crate::{ClipMask, CullStats, Diagnostic, DrawBuffer, Frame, GeometryId, NodeId, View};
+
+/// # Batches
+impl Frame<'_> {
+    /// The nodes of each view's [draw list](Self::draw_lists), grouped into instanced draw calls.
+    ///
+    /// The batches are in the order to draw them. Render order, blending, distance and sub-order decide as in a
+    /// draw list. The opaque draws that tie in those go by key, then by geometry, level and winding, and
+    /// within a batch depth first. Blended draws share a batch only where they follow each other.
+    ///
+    /// Beyond the cull, it takes a short step for each draw, in parallel, and sorts the batches. As a draw list
+    /// does, it also sorts the draws that are blended or have an order.
+    ///
+    /// ```
+    /// use pleach::{Aabb, DrawBuffer, Scene, View};
+    ///
+    /// let mut scene = Scene::new();
+    /// let rock = scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3]))?;
+    /// scene.set_geometry_batch_key(rock, 7)?; // its material
+    /// for _ in 0..100 {
+    ///     let node = scene.spawn(None)?;
+    ///     scene.node_mut(node)?.set_geometry(Some(rock))?;
+    /// }
+    ///
+    /// let mut buffer = DrawBuffer::new();
+    /// let batches = scene.update().batches(&[View::from_planes([])], &mut buffer);
+    /// assert_eq!(batches.slots().len(), 100); // Upload these: an instance's index finds its node's records.
+    /// for list in batches.lists() {
+    ///     let [batch] = list.batches() else { unreachable!() };
+    ///     assert_eq!((batch.key, batch.geometry, batch.instances()), (7, rock, 0..100));
+    /// }
+    /// # Ok::<(), pleach::Error>(())
+    /// ```
+    pub fn batches<'b>(&self, views: &[View], buffer: &'b mut DrawBuffer) -> Batches<'b> {
+        let DrawBuffer {
+            seen,
+            groupers,
+            slots,
+            ..
+        } = buffer;
+        let (tasks, stats) = seen.find(*self, views);
+        groupers.resize_with(groupers.len().max(views.len()), Grouper::default);
+        let groupers = &mut groupers[..views.len()];
+        slots.resize(draw_count(tasks), 0);
+
+        let scene = self.scene();
+        let is_shared = scene.threads.task_count(slots.len()) > 1;
+        let instances = Instances { slots, start: 0 };
+        scene.threads.run(
+            Ungrouped {
+                first: 0,
+                groupers,
+                tasks,
+                instances,
+                is_shared,
+            },
+            &|mut rest| {
+                while !rest.groupers.is_empty() {
+                    let [own, later] = rest.split_first();
+                    let grouper = &mut own.groupers[0];
+                    let count = own.instances.slots.len();
+                    grouper.run(scene, &views[own.first], own.tasks, own.instances);
+                    grouper.details.set_stats(stats[own.first], count);
+                    rest = later;
+                }
+            },
+        );
+        Batches { slots, groupers }
+    }
+}
+
+fn draw_count(tasks: &[Task]) -> usize {
+    tasks
+        .iter()
+        .map(|task| task.listed.len() + task.to_sort.len())
+        .sum()
+}
+
+/// Some consecutive views whose draws have yet to be grouped.
+struct Ungrouped<'a> {
+    /// The index of the first.
+    first: usize,
+    groupers: &'a mut [Grouper],
+    tasks: &'a mut [Task],
+    instances: Instances<'a>,
+    /// Whether there are enough draws to give each view a task of its own.
+    is_shared: bool,
+}
+
+impl Work for Ungrouped<'_> {
+    fn tasks(&self) -> usize {
+        if self.is_shared {
+            self.groupers.len()
+        } else {
+            1
+        }
+    }
+
+    fn split_first(self) -> [Self; 2] {
+        let Self {
+            first,
+            is_shared,
+            instances: Instances { slots, start },
+            ..
+        } = self;
+        let tasks = self
+            .tasks
+            .split_at_mut(self.tasks.partition_point(|task| task.view == first));
+        let (groupers, count) = (self.groupers.split_at_mut(1), draw_count(tasks.0));
+        let slots = slots.split_at_mut(count);
+        let own = (
+            first,
+            groupers.0,
+            tasks.0,
+            Instances {
+                slots: slots.0,
+                start,
+            },
+        );
+        let later = (
+            first + 1,
+            groupers.1,
+            tasks.1,
+            Instances {
+                slots: slots.1,
+                start: start + count,
+            },
+        );
+        [own, later].map(|(first, groupers, tasks, instances)| Self {
+            first,
+            groupers,
+            tasks,
+            instances,
+            is_shared,
+        })
+    }
+}
+
+/// The batches of some views, from [`Frame::batches`].
+#[derive(Clone, Copy)]
+pub struct Batches<'a> {
+    slots: &'a [u32],
+    groupers: &'a [Grouper],
+}
+
+impl<'a> Batches<'a> {
+    /// The [slot](NodeId::gpu_slot) of each instance, of all batches of all views. Upload it as a vertex buffer
+    /// that steps by instance, or as a storage buffer that the instance's index looks into.
+    pub fn slots(&self) -> &'a [u32] {
+        self.slots
+    }
+
+    /// The batches of each view in turn.
+    pub fn lists(&self) -> impl ExactSizeIterator<Item = BatchList<'a>> + Clone + use<'a> {
+        self.groupers.iter().map(BatchList)
+    }
+}
+
+impl fmt::Debug for Batches<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.lists()).finish()
+    }
+}
+
+/// What one view draws, from [`Batches::lists`].
+///
+/// Draw its [masks](Self::masks) first, and then its [batches](Self::batches) in order.
+#[derive(Clone, Copy)]
+pub struct BatchList<'a>(&'a Grouper);
+
+impl<'a> BatchList<'a> {
+    /// Its draw calls, in order. None is empty, and each one's instances follow those of the one before.
+    pub fn batches(&self) -> &'a [Batch] {
+        &self.0.batches
+    }
+
+    /// As [`DrawList::masks`](crate::DrawList::masks).
+    pub fn masks(&self) -> &'a [ClipMask] {
+        &self.0.details.masks
+    }
+
+    /// As [`DrawList::occluded`](crate::DrawList::occluded).
+    pub fn occluded(&self) -> &'a [NodeId] {
+        &self.0.details.occluded
+    }
+
+    /// As [`DrawList::diagnostics`](crate::DrawList::diagnostics).
+    pub fn diagnostics(&self) -> &'a [Diagnostic] {
+        &self.0.details.diagnostics
+    }
+
+    /// What the cull did.
+    pub fn stats(&self) -> CullStats {
+        self.0.details.stats
+    }
+}
+
+impl fmt::Debug for BatchList<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BatchList")
+            .field("masks", &self.masks())
+            .field("batches", &self.batches())
+            .finish_non_exhaustive()
+    }
+}
+
+/// One instanced draw call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The [key](crate::NodeRef::batch_key) of its nodes, or else that of `geometry`.
+    pub key: u32,
+    /// What to draw: the nodes' geometry, or the [level](crate::Scene::set_geometry_levels) that stands in for it.
+    pub geometry: GeometryId,
+    /// The index of that level. It is zero for a geometry without levels.
+    pub level: u8,
+    /// Whether its triangles [wind the other way](crate::NodeRef::is_mirrored).
+    pub is_mirrored: bool,
+    /// Whether its nodes are [blended](crate::NodeRef::is_blended).
+    pub is_blended: bool,
+    /// As [`Draw::stencil_test`](crate::Draw::stencil_test).
+    pub stencil_test: u8,
+    /// Its nodes' [render order](crate::NodeRef::render_order), or zero in an [unsorted](View::unsorted) view.
+    pub render_order: i32,
+    /// The index of its first instance in [`Batches::slots`].
+    pub first_instance: u32,
+    /// How many instances it has.
+    pub instance_count: u32,
+}
+
+impl Batch {
+    /// Its instances, as a range of [`Batches::slots`].
+    #[inline]
+    pub fn instances(&self) -> Range<u32> {
+        self.first_instance..self.first_instance + self.instance_count
+    }
+
+    /// The arguments of an indirect draw of its instances, with a range of your vertex buffer.
+    #[inline]
+    pub fn indirect(&self, vertices: Range<u32>) -> DrawIndirect {
+        DrawIndirect {
+            vertex_count: vertices.len() as u32,
+            instance_count: self.instance_count,
+            first_vertex: vertices.start,
+            first_instance: self.first_instance,
+        }
+    }
+
+    /// The same with a range of your index buffer, and the number to add to each index.
+    #[inline]
+    pub fn indexed_indirect(&self, indices: Range<u32>, base_vertex: i32) -> DrawIndexedIndirect {
+        DrawIndexedIndirect {
+            index_count: indices.len() as u32,
+            instance_count: self.instance_count,
+            first_index: indices.start,
+            base_vertex,
+            first_instance: self.first_instance,
+        }
+    }
+}
+
+/// The arguments of an indirect draw, as Vulkan, Direct3D 12, Metal and WebGPU read them: 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct DrawIndirect {
+    /// How many vertices each instance has.
+    pub vertex_count: u32,
+    /// How many instances there are.
+    pub instance_count: u32,
+    /// The index of the first vertex.
+    pub first_vertex: u32,
+    /// The index of the first instance.
+    pub first_instance: u32,
+}
+
+/// The arguments of an indexed indirect draw, as Vulkan, Direct3D 12, Metal and WebGPU read them: 20 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct DrawIndexedIndirect {
+    /// How many indices each instance has.
+    pub index_count: u32,
+    /// How many instances there are.
+    pub instance_count: u32,
+    /// The place of the first index.
+    pub first_index: u32,
+    /// What is added to each index.
+    pub base_vertex: i32,
+    /// The index of the first instance.
+    pub first_instance: u32,
+}
