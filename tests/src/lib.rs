@@ -27,6 +27,9 @@ mod manual {
     #[doc = include_str!("../../core/README.md")]
     struct PackagedReadme;
 
+    #[doc = include_str!("../../docs/animation.md")]
+    struct Animation;
+
     #[doc = include_str!("../../docs/cad.md")]
     struct Cad;
 

@@ -1,5 +1,6 @@
 //! What the library allocates, by a counting allocator. It counts each thread apart.
 
+mod animation;
 mod gltf;
 mod render;
 

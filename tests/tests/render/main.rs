@@ -1,6 +1,7 @@
 //! Worked tests of what a renderer gets from a frame, in one binary because each costs a link.
 
 mod bad_input;
+mod batches;
 mod chains;
 mod clashes;
 mod cliffs;
@@ -10,6 +11,7 @@ mod feed;
 mod index;
 mod instances;
 mod large_worlds;
+mod levels;
 mod lines;
 mod mesh_search;
 mod motion;
