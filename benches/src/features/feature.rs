@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::bench::Bench;
 use super::row::Row;
 use super::{
-    cliffs, cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views, writers,
+    cliffs, clips, cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views,
+    writers,
 };
 use crate::Shape;
 use crate::plan::Plan;
@@ -41,6 +42,8 @@ pub enum Feature {
     Upload,
     /// Writing a third of the rigs from parallel jobs, each through its own writer
     Writers,
+    /// One clip on every rig: sampling and the update, beside plain arrays
+    Clips,
     /// Loading glTF files beside the gltf crate, and saving
     Load,
 }
@@ -71,6 +74,7 @@ impl Feature {
             Self::Load => (load::files, &[Shape::Tree4]),
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
             Self::Upload => (upload::frames, &upload_shapes),
+            Self::Clips => (clips::one_clip, &[Shape::Rigs]),
             Self::Writers => (writers::scattered_rigs, &[Shape::Rigs]),
         };
         shapes.iter().try_for_each(|&shape| {

@@ -13,6 +13,7 @@ mod stage;
 
 // The features, which use only the modules above.
 mod cliffs;
+mod clips;
 mod cull;
 mod feed;
 mod find;

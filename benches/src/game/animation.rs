@@ -1,12 +1,13 @@
-//! The game's clips, and the sampler that both sides use.
+//! The game's clips, and `plain`'s sampler.
 
 use std::f32::consts::TAU;
 
 use glam::{Affine3A, Quat, Vec3, Vec3A};
-use pleach::Transform;
+use pleach::{AnimatedProperty, AnimationClip, Channel, Interpolation, Transform};
 use rand::Rng;
 
 use crate::Random;
+use crate::subject::VALID;
 
 const KEYS_A_SECOND: f32 = 30.0;
 
@@ -83,6 +84,31 @@ impl Clip {
         self.intervals() as f32 / KEYS_A_SECOND
     }
 
+    /// The same keys for pleach, with a target for each joint.
+    pub(super) fn for_pleach(&self) -> AnimationClip {
+        let times = Vec::from_iter((0..=self.intervals()).map(|key| key as f32 / KEYS_A_SECOND));
+        let channels = (0..self.joints).flat_map(|joint| {
+            let track = self.poses[joint..].iter().step_by(self.joints);
+            let positions = Vec::from_iter(track.clone().flat_map(|pose| pose.position.to_array()));
+            let rotations = Vec::from_iter(track.flat_map(|pose| pose.rotation.to_array()));
+            [
+                (AnimatedProperty::Position, positions),
+                (AnimatedProperty::Rotation, rotations),
+            ]
+            .map(|(property, values)| {
+                Channel::new(
+                    joint as u32,
+                    property,
+                    Interpolation::Linear,
+                    &times[..],
+                    values,
+                )
+                .expect(VALID)
+            })
+        });
+        AnimationClip::new("", channels).expect(VALID)
+    }
+
     fn intervals(&self) -> usize {
         self.poses.len() / self.joints - 1
     }
@@ -112,6 +138,10 @@ pub(super) struct Fade {
     pub(super) from: Playback,
     /// Its share of the pose.
     pub(super) weight: f32,
+    /// How long it takes to lose that, in seconds.
+    pub(super) seconds_left: f32,
+    /// Whether it has begun in this frame.
+    pub(super) is_new: bool,
 }
 
 /// What a character plays in one frame.
@@ -153,6 +183,8 @@ mod tests {
         let fade = Fade {
             from: at(1, 1.5),
             weight: 0.5,
+            seconds_left: 1.0,
+            is_new: false,
         };
         let mut poses = Vec::new();
         for (playing, fade, height) in [

@@ -1,4 +1,4 @@
-//! Groups a view's draws into instanced batches. Both sides use it.
+//! A view's instanced batches, as `plain` groups them. pleach's are copied into the same form for the check.
 
 use std::fmt;
 use std::ops::Range;

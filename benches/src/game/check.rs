@@ -27,9 +27,6 @@ const SLACK_A_METRE: f64 = 2.5e-6;
 /// The error allowed to the rotation and scale of a matrix.
 const AXIS_TOLERANCE: f32 = 1e-4;
 
-/// Stands for a part that a view does not draw, which is coarser than every level.
-const CULLED: Level = Level(Level::COUNT as u8);
-
 /// Checks both sides, which have just played `input`.
 pub(super) fn check(assets: &Assets, input: &Input, plain: &Plain, pleach: &Subject) -> Result<()> {
     let (slots, pleach_slots) = (plain.drawn_slots(), pleach.drawn_slots());
@@ -147,8 +144,7 @@ impl Check<'_> {
         for slot in sides.iter().flat_map(BTreeMap::keys) {
             let [a, b] = sides.each_ref().map(|side| side.get(slot).copied());
             if a != b {
-                let part = self.plain.part(*slot);
-                let may_be = |drawn| self.may_be_drawn(view, &frustum, &part, drawn);
+                let may_be = |drawn| self.may_be_drawn(view, &frustum, *slot, drawn);
                 ensure!(
                     may_be(a) && may_be(b),
                     "{slot:?} is drawn as {a:?} by plain and as {b:?} by pleach"
@@ -193,17 +189,24 @@ impl Check<'_> {
         &self,
         view: &Viewpoint,
         frustum: &Frustum,
-        part: &Part,
+        slot: Slot,
         drawn: Option<Drawn>,
     ) -> bool {
-        let look = part.look;
+        let Part { look, bounds, .. } = self.plain.part(slot);
         if look.is_blended && view.eye().is_none() {
             return drawn.is_none();
         }
-        let level_with = |margin| level(frustum, &grown(&part.bounds, margin));
-        let levels = level_with(self.slack)..=level_with(-self.slack);
-        drawn.map_or(levels.contains(&CULLED), |Drawn { key, is_blended }| {
-            levels.contains(&key.level())
+        let is_seen_with = |margin| is_seen(frustum, &grown(&bounds, margin));
+        let level_with = |margin: f64| {
+            let distance = view.eye().map_or(1.0, |eye| {
+                self.plain.center(slot).as_dvec3().distance(eye) - margin
+            });
+            let pixels = (f64::from(look.diameter) + margin / 100.0) * frustum.pixels_a_metre;
+            Level::of(pixels as f32, distance.max(0.0).powi(2) as f32)
+        };
+        drawn.map_or(!is_seen_with(-self.slack), |Drawn { key, is_blended }| {
+            is_seen_with(self.slack)
+                && (level_with(self.slack)..=level_with(-self.slack)).contains(&key.level())
                 && key == BatchKey::new(look.mesh, key.level(), look.is_mirrored)
                 && is_blended == look.is_blended
         })
@@ -255,14 +258,11 @@ fn grown(bounds: &boxes::Bounds, margin: f64) -> Bounds {
     }
 }
 
-/// The level at which a view draws a box, or [`CULLED`].
-fn level(frustum: &Frustum, bounds: &Bounds) -> Level {
+/// Whether a view draws a box.
+fn is_seen(frustum: &Frustum, bounds: &Bounds) -> bool {
     let depth = -bounds.reach(&[-frustum.depth]);
     let pixels = bounds.max.distance(bounds.min) * frustum.pixels_a_metre / depth.max(0.0);
-    if bounds.reach(&frustum.planes) < 0.0 || pixels < f64::from(LEAST_PIXELS) {
-        return CULLED;
-    }
-    Level::of(pixels as f32)
+    bounds.reach(&frustum.planes) >= 0.0 && pixels >= f64::from(LEAST_PIXELS)
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use crate::boxes::Geometry;
 const OPAQUE_MATERIALS: usize = MATERIALS - 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Material(u8);
+pub(super) struct Material(pub(super) u8);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct MeshId(pub(super) u32);
@@ -43,6 +43,8 @@ impl MeshId {
 
 pub(super) struct Mesh {
     pub(super) geometry: Geometry,
+    /// Of the sphere around its box.
+    pub(super) diameter: f32,
     pub(super) material: Material,
 }
 
@@ -98,9 +100,17 @@ impl Meshes {
         mut geometry: impl FnMut() -> Geometry,
     ) -> MeshId {
         let first = self.0.len();
-        self.0.extend((first..first + count).map(|index| Mesh {
-            geometry: geometry(),
-            material: Material((index % materials) as u8),
+        self.0.extend((first..first + count).map(|index| {
+            let geometry = geometry();
+            let (diameter, material) = (
+                2.0 * geometry.half_size.length(),
+                Material((index % materials) as u8),
+            );
+            Mesh {
+                geometry,
+                diameter,
+                material,
+            }
         }));
         MeshId(first as u32)
     }

@@ -14,7 +14,7 @@ use super::size::{ByKind, Kind, Size, TILES, TILES_A_SIDE};
 use super::views::{VIEWS, Viewpoint};
 use crate::Random;
 
-const FRAMES_A_SECOND: f32 = 60.0;
+pub(super) const FRAMES_A_SECOND: f32 = 60.0;
 
 pub(super) const FRAMES_A_TILE: usize = 10;
 
@@ -212,6 +212,8 @@ impl Agent {
             fade: (age < FRAMES_A_FADE).then(|| Fade {
                 from: playback(turn),
                 weight: 1.0 - (age + 1) as f32 / (FRAMES_A_FADE + 1) as f32,
+                seconds_left: (FRAMES_A_FADE - age) as f32 / FRAMES_A_SECOND,
+                is_new: age == 0,
             }),
         }
     }

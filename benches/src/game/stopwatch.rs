@@ -15,9 +15,7 @@ pub(crate) enum Stage {
     Update,
     /// Records and palettes go into the GPU's buffers.
     Upload,
-    /// The five views, and the sort of blended draws.
-    DrawLists,
-    /// Levels of detail, and instanced batches.
+    /// The five views: their culls, levels of detail and instanced batches, and the sort of blended draws.
     Batches,
     /// What an update spends on the spatial index.
     Upkeep,
@@ -26,12 +24,11 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Churn,
         Self::Poses,
         Self::Update,
         Self::Upload,
-        Self::DrawLists,
         Self::Batches,
         Self::Upkeep,
         Self::Rays,

@@ -2,20 +2,20 @@
 
 use glam::{Mat4, Vec3};
 use pleach::{
-    Aabb, Backend, DrawBuffer, DrawList, FeedCursor, Filter, Frame, GeometryId, GpuRecord, GpuSkin,
-    Joint, NodeId, PickHit, Scene, Skin, Transform,
+    Aabb, AnimationClip, Backend, BatchList, DrawBuffer, FeedCursor, Filter, Frame, GeometryId,
+    GpuRecord, GpuSkin, Joint, Level, NodeId, PickHit, Playback, PlayerMut, Scene, Skin, Transform,
 };
-use rayon::prelude::*;
 
 use super::Side;
+use super::animation::{self, Animation};
 use super::assets::{Assets, Model, Role};
-use super::batches::{BatchKey, Batches, Draw};
-use super::meshes::{MeshId, Meshes, Variant};
+use super::batches::{Batch, BatchKey, Batches, Draw};
+use super::meshes::{Material, MeshId, Meshes, Variant};
 use super::output::{GpuBuffers, Hit, Output, Slot};
-use super::script::{Input, Ray, Start, Tile};
+use super::script::{FRAMES_A_SECOND, Input, Ray, Start, Tile};
 use super::size::{ByKind, Kind};
 use super::stopwatch::{Stage, Stopwatch};
-use super::views::{Level, VIEWS};
+use super::views;
 use crate::boxes::Geometry;
 use crate::subject::VALID;
 
@@ -24,8 +24,8 @@ use crate::subject::VALID;
 struct Actors {
     /// Each one's root, and the transform to write to it.
     roots: Vec<(NodeId, Transform)>,
-    /// All their joints, one character after another.
-    joints: Vec<NodeId>,
+    /// What their players play.
+    clips: Vec<AnimationClip>,
     /// One skinned mesh of each character. Any other has the same palette.
     meshes: Vec<NodeId>,
 }
@@ -80,7 +80,7 @@ impl World {
         root
     }
 
-    /// Skins the latest object. All characters of a kind are retargeted from one `shared` skin.
+    /// Skins the latest object, and gives it a player. All characters of a kind are retargeted from one `shared` skin.
     fn skin(&mut self, model: &Model, shared: &mut Option<Skin>, actors: &mut Actors) {
         let with_role = |wanted: fn(Role) -> bool| {
             let nodes = model.nodes.iter().zip(&self.spawned);
@@ -102,7 +102,7 @@ impl World {
             node.set_skin(Some(skin.clone())).expect(VALID);
         }
         actors.meshes.extend(meshes.take(1));
-        actors.joints.extend(joints);
+        self.scene.add_player(self.spawned[0], joints).expect(VALID);
     }
 }
 
@@ -119,8 +119,8 @@ pub(super) struct Subject {
     cursor: FeedCursor,
     lists: DrawBuffer,
     caster: Caster,
-    /// Each view's opaque draws, on their way into batches.
-    opaque: [Vec<Draw>; VIEWS],
+    /// Whether the players have been given their first clips.
+    has_started: bool,
     /// The mesh of each geometry's slot. The GPU has a copy, but that is not for reading.
     meshes: Vec<MeshId>,
     pub(super) output: Output,
@@ -137,6 +137,12 @@ impl Subject {
         let mut meshes = vec![MeshId::default(); scene.geometry_slot_count() as usize];
         for (geometry, mesh) in geometries.iter().zip(assets.meshes.ids()) {
             meshes[geometry.gpu_slot() as usize] = mesh;
+            // A mesh holds all its levels, as ranges of its indices.
+            let levels = views::Level::least_sizes().map(|size| Level::new(*geometry, size));
+            scene.set_geometry_levels(*geometry, levels).expect(VALID);
+            scene
+                .set_geometry_batch_key(*geometry, assets.meshes[mesh].material.0.into())
+                .expect(VALID);
         }
 
         let mut world = World {
@@ -146,6 +152,13 @@ impl Subject {
         };
         let tiles = Vec::from_iter(start.tiles.iter().map(|t| world.spawn_tile(assets, t)));
         let (mut actors, mut skins): (ByKind<Actors>, ByKind<_>) = Default::default();
+        for (actors, model) in actors.iter_mut().zip(&assets.actors) {
+            actors.clips = model
+                .clips
+                .iter()
+                .map(animation::Clip::for_pleach)
+                .collect();
+        }
         for spawn in &start.actors {
             let kind = spawn.kind as usize;
             let model = &assets.actors[kind];
@@ -169,7 +182,7 @@ impl Subject {
             cursor: FeedCursor::drawable(),
             lists: DrawBuffer::new(),
             caster: Caster::default(),
-            opaque: Default::default(),
+            has_started: false,
             output,
             meshes,
         }
@@ -193,39 +206,70 @@ impl Subject {
         }
     }
 
-    /// Samples the clips, and writes the transforms of every root and joint.
-    fn write_poses(&mut self, assets: &Assets, input: &Input) {
+    /// Moves every root, starts the clips that are new, and steps the players.
+    fn write_poses(&mut self, input: &Input) {
+        let scene = &mut self.world.scene;
         for (kind, actors) in self.actors.iter_mut().enumerate() {
-            let (model, scene) = (&assets.actors[kind], &mut self.world.scene);
             for ((_, transform), pose) in actors.roots.iter_mut().zip(&input.poses[kind]) {
                 *transform = pose.transform(Vec3::ONE);
             }
-            if model.binds.is_empty() {
-                scene.set_transform_batch(&actors.roots).expect(VALID);
-                continue;
+            scene.set_transform_batch(&actors.roots).expect(VALID);
+            for (&(root, _), animation) in actors.roots.iter().zip(&input.animations[kind]) {
+                if !self.has_started {
+                    join(
+                        scene.player_mut(root).expect(VALID),
+                        &actors.clips,
+                        animation,
+                    );
+                } else if let Some(fade) = animation.fade.filter(|fade| fade.is_new) {
+                    let (mut player, next) = (
+                        scene.player_mut(root).expect(VALID),
+                        a_frame_before(&actors.clips, animation.playing),
+                    );
+                    player
+                        .cross_fade(next, f64::from(fade.seconds_left) + FRAME_SECONDS)
+                        .expect(VALID);
+                }
             }
-            let rigs = actors.joints.par_chunks(model.binds.len());
-            let characters = (&actors.roots, rigs, &input.animations[kind]).into_par_iter();
-            scene.write_subtrees(|subtrees| {
-                characters.for_each_init(Vec::new, |poses, (&(root, place), joints, animation)| {
-                    let mut writer = subtrees.writer(root).expect(VALID);
-                    animation.sample(&model.clips, poses);
-                    writer.set_transform(root, place).expect(VALID);
-                    for (&joint, pose) in joints.iter().zip(poses) {
-                        writer
-                            .set_transform(joint, pose.transform(Vec3::ONE))
-                            .expect(VALID);
-                    }
-                });
-            });
         }
+        self.has_started = true;
+        scene.animate(FRAME_SECONDS).expect(VALID);
     }
+}
+
+const FRAME_SECONDS: f64 = 1.0 / FRAMES_A_SECOND as f64;
+
+/// The playback that the next step brings to a moment.
+fn a_frame_before(clips: &[AnimationClip], moment: animation::Playback) -> Playback {
+    Playback::new(&clips[moment.clip]).starting_at(f64::from(moment.seconds) - FRAME_SECONDS)
+}
+
+/// Starts a player where a character is in the first frame, which may be in the middle of a fade.
+fn join(mut player: PlayerMut<'_>, clips: &[AnimationClip], animation: &Animation) {
+    let playing = a_frame_before(clips, animation.playing);
+    let Some(fade) = animation.fade else {
+        player.play(playing).expect(VALID);
+        return;
+    };
+    let seconds = f64::from(fade.seconds_left) + FRAME_SECONDS;
+    let weight = (fade.weight * seconds as f32 / fade.seconds_left).min(1.0);
+    let leaving = a_frame_before(clips, fade.from).with_weight(weight);
+    player
+        .blend(leaving)
+        .expect(VALID)
+        .stop(seconds)
+        .expect(VALID);
+    player
+        .blend(playing.with_weight(1.0 - weight))
+        .expect(VALID)
+        .fade_to(1.0, seconds)
+        .expect(VALID);
 }
 
 impl Side for Subject {
     fn play(&mut self, assets: &Assets, input: &Input, watch: &mut Stopwatch) {
         watch.time(Stage::Churn, || self.churn(assets, input));
-        watch.time(Stage::Poses, || self.write_poses(assets, input));
+        watch.time(Stage::Poses, || self.write_poses(input));
         let (scene, output) = (&mut self.world.scene, &mut self.output);
         let frame = watch.time(Stage::Update, || scene.update());
         let upkeep = frame.scene().stage_times().expect("they are tracked").index;
@@ -234,23 +278,19 @@ impl Side for Subject {
             upload(frame, &mut self.cursor, &mut output.gpu);
         });
 
-        let views = watch.time(Stage::DrawLists, || input.views.map(|view| view.view()));
         let buffer = &mut self.lists;
-        let lists = watch.time(Stage::DrawLists, || frame.draw_lists(&views, buffer));
-        watch.time(Stage::Batches, || {
-            let lists = Vec::from_iter(lists);
-            let views = (lists, &input.views, &mut self.opaque, &mut output.views);
-            let views = views.into_par_iter();
-            views.for_each(|(list, view, opaque, batches)| {
-                read_draws(list, view.height(), &self.meshes, opaque, batches);
-                batches.group(&assets.meshes, opaque.iter());
-            });
+        let batches = watch.time(Stage::Batches, || {
+            frame.batches(&input.views.map(|view| view.view()), buffer)
         });
-
         watch.time(Stage::Rays, || {
             self.caster.cast(frame, &input.rays, &mut output.hits)
         });
         watch.time(Stage::EndFrame, || self.world.scene.end_frame());
+
+        // A renderer would draw from pleach's own lists. This copy is for the check alone.
+        for (list, copy) in batches.lists().zip(&mut output.views) {
+            copy_batches(list, batches.slots(), &self.meshes, copy);
+        }
     }
 
     fn drawn_slots(&self) -> Vec<Slot> {
@@ -273,29 +313,27 @@ fn upload(frame: Frame<'_>, cursor: &mut FeedCursor, gpu: &mut GpuBuffers) {
     upload.palettes().write(&mut gpu.palettes).expect(VALID);
 }
 
-/// Gives each draw its level of detail. The blended ones are in order already.
-fn read_draws(
-    list: DrawList<'_>,
-    viewport_height: f32,
-    meshes: &[MeshId],
-    opaque: &mut Vec<Draw>,
-    batches: &mut Batches,
-) {
-    opaque.clear();
-    batches.blended.clear();
-    for draw in list {
-        let node = draw.node();
-        let geometry = node.geometry().expect("it is drawn");
-        let mesh = meshes[geometry.gpu_slot() as usize];
-        let level = Level::of(draw.projected_size() * viewport_height);
-        let draw = Draw {
-            key: BatchKey::new(mesh, level, draw.is_mirrored()),
-            slot: Slot(draw.gpu_slot()),
-        };
-        if node.is_blended() {
-            batches.blended.push(draw);
+/// `meshes` has the mesh of each geometry's slot.
+fn copy_batches(list: BatchList<'_>, slots: &[u32], meshes: &[MeshId], copy: &mut Batches) {
+    copy.opaque.clear();
+    copy.instances.clear();
+    copy.blended.clear();
+    for batch in list.batches() {
+        let mesh = meshes[batch.geometry.gpu_slot() as usize];
+        let key = BatchKey::new(mesh, views::Level(batch.level), batch.is_mirrored);
+        let slots = batch
+            .instances()
+            .map(|instance| Slot(slots[instance as usize]));
+        if batch.is_blended {
+            copy.blended.extend(slots.map(|slot| Draw { key, slot }));
         } else {
-            opaque.push(draw);
+            let (material, first) = (Material(batch.key as u8), copy.instances.len());
+            copy.instances.extend(slots);
+            copy.opaque.push(Batch {
+                material,
+                key,
+                instances: first..copy.instances.len(),
+            });
         }
     }
 }

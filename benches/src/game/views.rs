@@ -15,6 +15,9 @@ pub(super) const VIEWS: usize = 1 + CASCADES;
 /// What looks smaller than this is not drawn.
 pub(super) const LEAST_PIXELS: f32 = 3.0;
 
+/// The height of the camera's picture, in pixels.
+const CAMERA_HEIGHT: f32 = 1080.0;
+
 /// A level of detail, where 0 is the finest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Level(pub(super) u8);
@@ -25,10 +28,21 @@ impl Level {
     /// Below each of these sizes, the next coarser level is drawn.
     const SWITCH_PIXELS: [f32; Self::COUNT - 1] = [100.0, 25.0];
 
+    /// The level of a bounding sphere that would be this many pixels across at a distance of one.
     #[inline]
-    pub(super) fn of(pixels: f32) -> Self {
-        let coarser = Self::SWITCH_PIXELS.map(|switch| u8::from(pixels < switch));
+    pub(super) fn of(pixels: f32, distance_squared: f32) -> Self {
+        let coarser = Self::SWITCH_PIXELS
+            .map(|switch| u8::from(pixels * pixels < switch * switch * distance_squared));
         Self(coarser.iter().sum())
+    }
+
+    /// The least size of each level, as a share of the camera's picture.
+    pub(super) fn least_sizes() -> [f32; Self::COUNT] {
+        array::from_fn(|level| {
+            Self::SWITCH_PIXELS
+                .get(level)
+                .map_or(0.0, |pixels| pixels / CAMERA_HEIGHT)
+        })
     }
 }
 
@@ -65,7 +79,7 @@ impl Viewpoint {
     /// The height of its target, in pixels.
     pub(super) fn height(&self) -> f32 {
         match self {
-            Self::Camera { .. } => 1080.0,
+            Self::Camera { .. } => CAMERA_HEIGHT,
             Self::Cascade(_) => 2048.0,
         }
     }
@@ -78,6 +92,7 @@ impl Viewpoint {
             Self::Cascade(cascade) => cascade.view(),
         };
         view.with_min_size(LEAST_PIXELS, self.height())
+            .with_level_bias(self.height() / CAMERA_HEIGHT)
     }
 
     /// What [`view`](Self::view) tests, for code that does without pleach.
@@ -95,7 +110,8 @@ impl Viewpoint {
     }
 }
 
-/// A box's size in a view is its diagonal, times `pixels_a_metre`, over its nearest corner's depth.
+/// A box's size in a view is its diagonal, times `pixels_a_metre`, over its nearest corner's depth. A
+/// sphere's is its diameter, times the same, over its distance from the eye.
 pub(super) struct Frustum {
     /// With unit normals that point inward.
     pub(super) planes: Vec<DVec4>,

@@ -10,7 +10,7 @@ use crate::meter::median;
 
 /// Prints the median and the worst time of each stage of the game's frame, on both sides.
 pub fn game(plan: &Plan, frames: usize) -> Result<()> {
-    use Stage::{Batches, Churn, DrawLists, EndFrame, Poses, Rays, Update, Upkeep, Upload};
+    use Stage::{Batches, Churn, EndFrame, Poses, Rays, Update, Upkeep, Upload};
 
     let mut game = Game::new(plan.nodes, plan.backend)?;
     let times = game.race(frames)?;
@@ -22,9 +22,7 @@ pub fn game(plan: &Plan, frames: usize) -> Result<()> {
     pleach_alone(&times, "update", Update);
     pleach_alone(&times, "upload", Upload);
     pleach_alone(&times, "end-frame", EndFrame);
-    both(&times, "views", &[DrawLists, Batches]);
-    pleach_alone(&times, "draw-lists", DrawLists);
-    pleach_alone(&times, "batches", Batches);
+    both(&times, "views", &[Batches]);
     both(&times, "rays", &[Upkeep, Rays]);
     pleach_alone(&times, "upkeep", Upkeep);
     pleach_alone(&times, "casts", Rays);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::Affine3A;
+use glam::{Affine3A, Vec3A};
 use pleach::{Affine, PreviousMatrix};
 use rayon::prelude::*;
 
@@ -47,7 +47,7 @@ impl Actors {
         for spawn in Kind::ALL.into_iter().flat_map(of_kind) {
             let first = parts.len();
             for part in &models[spawn.kind as usize].parts {
-                let look = part.look(&assets.meshes, spawn.variant, false);
+                let look = part.look(&assets.meshes, spawn.variant, Vec3A::ONE);
                 gpu.states.push(look.state());
                 parts.push(Part {
                     look,
@@ -62,6 +62,7 @@ impl Actors {
             });
         }
         gpu.resize(gpu.states.len());
+        parts.skin_centers.resize(parts.len(), Vec3A::ZERO);
         Self {
             models,
             first_bullet: assets.size.actors[..Kind::Bullet as usize].iter().sum(),
@@ -76,7 +77,7 @@ impl Actors {
             let bullet = &mut self.all[self.first_bullet + birth.bullet];
             bullet.is_new = true;
             for (row, part) in bullet.rows.clone().zip(&model.parts) {
-                let look = part.look(meshes, birth.variant, false);
+                let look = part.look(meshes, birth.variant, Vec3A::ONE);
                 self.parts.looks[row] = look;
                 gpu.states[self.parts.slot(row).index()] = look.state();
             }
@@ -90,6 +91,7 @@ impl Actors {
             looks: &self.parts.looks,
             worlds: &mut self.parts.worlds,
             boxes: &mut self.parts.boxes,
+            skin_centers: &mut self.parts.skin_centers,
             gpu_worlds: &mut gpu.worlds[first..],
             gpu_previous: &mut gpu.previous[first..],
             gpu_palettes: &mut gpu.palettes,
@@ -116,6 +118,7 @@ struct Rows<'a> {
     looks: &'a [Look],
     worlds: &'a mut [Affine3A],
     boxes: &'a mut [Bounds],
+    skin_centers: &'a mut [Vec3A],
     gpu_worlds: &'a mut [Affine],
     gpu_previous: &'a mut [PreviousMatrix],
     gpu_palettes: &'a mut [Affine],
@@ -132,6 +135,7 @@ impl Rows<'_> {
             looks: self.looks.split_off(parts).expect(ENOUGH),
             worlds: self.worlds.split_off_mut(parts).expect(ENOUGH),
             boxes: self.boxes.split_off_mut(parts).expect(ENOUGH),
+            skin_centers: self.skin_centers.split_off_mut(parts).expect(ENOUGH),
             gpu_worlds: self.gpu_worlds.split_off_mut(parts).expect(ENOUGH),
             gpu_previous: self.gpu_previous.split_off_mut(parts).expect(ENOUGH),
             gpu_palettes: self.gpu_palettes.split_off_mut(joints).expect(ENOUGH),
@@ -178,6 +182,10 @@ impl Task<'_> {
                 rows.gpu_worlds[row] = record(&world);
                 rows.gpu_previous[row] = PreviousMatrix(record(&previous));
                 rows.boxes[row] = if look.is_skinned {
+                    let center = model.binds[0]
+                        .inverse
+                        .transform_point3a(assets.meshes[look.mesh].geometry.center);
+                    rows.skin_centers[row] = anchors[1].transform_point3a(center);
                     skin_box
                 } else {
                     assets.meshes[look.mesh].geometry.transformed(&world)

@@ -127,7 +127,7 @@ impl Run<'_> {
                 }
                 while kept != 0 {
                     let lane = kept.trailing_zeros() as usize;
-                    self.emit(first + lane, Level::of(pixels[lane]), view, found);
+                    self.emit(first + lane, view, found);
                     kept &= kept - 1;
                 }
             }
@@ -135,8 +135,12 @@ impl Run<'_> {
     }
 
     #[inline]
-    fn emit(&self, row: usize, level: Level, view: &WideView, found: &mut Found) {
+    fn emit(&self, row: usize, view: &WideView, found: &mut Found) {
         let look = self.parts.looks[row];
+        let distance_squared = view
+            .eye
+            .map_or(1.0, |eye| self.parts.center(row).distance_squared(eye));
+        let level = Level::of(look.diameter * view.pixels_a_metre, distance_squared);
         let draw = Draw {
             key: BatchKey::new(look.mesh, level, look.is_mirrored),
             slot: self.parts.slot(row),

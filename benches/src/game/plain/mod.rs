@@ -61,9 +61,17 @@ impl Plain {
 
     /// The part that has a slot, for the check.
     pub(super) fn part(&self, slot: Slot) -> Part {
+        self.parts_with(slot).get(slot)
+    }
+
+    /// The centre of its bounding sphere.
+    pub(super) fn center(&self, slot: Slot) -> glam::Vec3A {
+        self.parts_with(slot).center_of(slot)
+    }
+
+    fn parts_with(&self, slot: Slot) -> &Parts {
         let tile = self.tiles.get(slot.index() / self.slots_a_tile);
-        let parts = tile.map_or(&self.actors.parts, |tile| &tile.parts);
-        parts.get(slot)
+        tile.map_or(&self.actors.parts, |tile| &tile.parts)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Models without their trees, and the arrays of parts that objects become.
 
-use glam::Affine3A;
+use glam::{Affine3A, Vec3A};
 use pleach::{Affine, GpuState, Layers};
 
 use crate::boxes::{Bounds, transpose};
@@ -27,11 +27,12 @@ impl BakedPart {
     }
 
     #[inline]
-    pub(super) fn look(&self, meshes: &Meshes, variant: Variant, is_mirrored: bool) -> Look {
+    pub(super) fn look(&self, meshes: &Meshes, variant: Variant, scale: Vec3A) -> Look {
         let mesh = self.mesh.variant(variant);
         Look {
             mesh,
-            is_mirrored,
+            diameter: meshes[mesh].diameter * scale.abs().max_element(),
+            is_mirrored: scale.element_product() < 0.0,
             is_blended: meshes[mesh].is_blended(),
             is_skinned: self.is_skinned,
         }
@@ -78,6 +79,8 @@ impl BakedModel {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::game) struct Look {
     pub(in crate::game) mesh: MeshId,
+    /// Of its bounding sphere, in the world.
+    pub(in crate::game) diameter: f32,
     pub(in crate::game) is_mirrored: bool,
     pub(in crate::game) is_blended: bool,
     pub(in crate::game) is_skinned: bool,
@@ -119,6 +122,8 @@ pub(super) struct Parts {
     pub(super) worlds: Vec<Affine3A>,
     /// In the world.
     pub(super) boxes: Vec<Bounds>,
+    /// Where the first joint has taken the centre of each skinned part's sphere. It is empty for scenery.
+    pub(super) skin_centers: Vec<Vec3A>,
 }
 
 impl Parts {
@@ -128,6 +133,7 @@ impl Parts {
             looks: Vec::new(),
             worlds: Vec::new(),
             boxes: Vec::new(),
+            skin_centers: Vec::new(),
         }
     }
 
@@ -143,6 +149,19 @@ impl Parts {
 
     pub(super) fn slots(&self) -> impl Iterator<Item = Slot> {
         (0..self.len()).map(|row| self.slot(row))
+    }
+
+    /// The centre of a part's bounding sphere.
+    #[inline]
+    pub(super) fn center(&self, row: usize) -> Vec3A {
+        match self.looks[row].is_skinned {
+            true => self.skin_centers[row],
+            false => self.boxes[row].min.midpoint(self.boxes[row].max),
+        }
+    }
+
+    pub(super) fn center_of(&self, slot: Slot) -> Vec3A {
+        self.center(slot.index() - self.first.index())
     }
 
     pub(super) fn get(&self, slot: Slot) -> Part {

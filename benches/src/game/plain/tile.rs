@@ -40,7 +40,7 @@ impl LoadedTile {
             let position = (tile.center + object.pose.position).into();
             let root = Affine3A::from_scale_rotation_translation(scale, rotation, position);
             for part in &scenery[object.model.0].parts {
-                let look = part.look(meshes, object.variant, scale.element_product() < 0.0);
+                let look = part.look(meshes, object.variant, scale.into());
                 let world = part.world(&root);
                 let slot = self.parts.push(Part {
                     look,
