@@ -3,11 +3,11 @@
 use std::io;
 use std::mem::replace;
 
-use pleach::gltf::{Document, Error, Format, Importer, Reader, Saver};
+use pleach::gltf::{Document, Error, Format, Imported, Importer, Reader, Saver};
 use pleach::internals::validate;
-use pleach::{Filter, NodeId, PickHit, Ray, Scene, Vec3};
+use pleach::{Filter, NodeId, PickHit, Playback, Ray, Scene, Transform, Vec3};
 
-/// Reads, imports, picks, saves and loads any bytes, and says whether they got that far.
+/// Reads, imports, plays, picks, saves and loads any bytes, and says whether they got that far.
 ///
 /// # Panics
 /// If a scene breaks its invariants, a refusal changes one, or a save does not load as it was.
@@ -19,6 +19,7 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     };
     let reader = Reader::new().with_triangles(true).with_joint_bounds(true);
     let Ok(document) = reader
+        .with_animations(true)
         .with_resolver(resolver)
         .with_max_numbers(1 << 16)
         .read_slice(file)
@@ -40,9 +41,10 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     }
     settle(&mut host);
 
-    let Ok((mut scene, _)) = importer.load() else {
+    let Ok((mut scene, imported)) = importer.load() else {
         return false;
     };
+    play(&mut scene, &imported);
     settle(&mut scene);
     let format = [Format::Gltf, Format::Glb][file.len() % 2];
     let (mut first, mut second) = (Vec::new(), Vec::new());
@@ -59,6 +61,40 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     let [was, is] = [&first, &second].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(first == second, "{was}\nwas saved again as\n{is}");
     true
+}
+
+/// Blends a file's first animations, and checks that they make no number NaN or infinite.
+fn play(scene: &mut Scene, imported: &Imported) {
+    let (Some(&root), clips @ [_, ..]) = (imported.roots().first(), imported.animations()) else {
+        return;
+    };
+    let finite_nodes = |scene: &Scene| {
+        let nodes = imported.targets().flat_map(|target| scene.node(target));
+        let finite = nodes.filter(|node| {
+            let Transform {
+                position,
+                rotation,
+                scale,
+            } = node.transform();
+            let parts = [
+                position.as_slice(),
+                &<[f32; 4]>::from(rotation),
+                scale.as_slice(),
+                node.morph_weights(),
+            ];
+            parts.concat().iter().all(|n| n.is_finite())
+        });
+        finite.count()
+    };
+    let before = finite_nodes(scene);
+    let mut player = scene.add_player(root, imported.targets()).unwrap();
+    for clip in clips.iter().take(4) {
+        player.blend(Playback::new(clip)).unwrap();
+    }
+    for seconds in [0.0, 0.3, clips[0].duration() / 2.0] {
+        scene.animate(seconds).unwrap();
+        assert!(finite_nodes(scene) >= before);
+    }
 }
 
 /// What rays through the middle of the scene hit, as text, in which NaNs are equal.

@@ -102,6 +102,8 @@ impl Budget {
 /// Estimates, in bytes, of what the later stages of reading and then one import make of each part
 /// of a file. What the parser keeps of the part comes on top.
 pub(super) mod cost {
+    use crate::AnimatedProperty;
+
     /// Its row in a scene, which is under 192 bytes, and its entries in the tables that check and
     /// spawn the hierarchy.
     pub(crate) const NODE: usize = 240;
@@ -121,6 +123,27 @@ pub(super) mod cost {
     pub(crate) const BOUND_JOINT: usize = 256;
     /// A joint of one node: its handle, its matrix in the palette, and its place in the index.
     pub(crate) const POSED_JOINT: usize = 96;
+    /// A clip, apart from its channels and its name.
+    pub(crate) const CLIP: usize = 256;
+    /// A channel, apart from its keys, while its clip is built.
+    pub(crate) const CHANNEL: usize = 1024;
+
+    /// What a channel and its clip make of so many times and numbers, which other channels may share.
+    pub(crate) fn keys(property: AnimatedProperty, times: usize, numbers: usize) -> usize {
+        /// A value's own copy, its place among the packed ones, and the angle to the next.
+        const VALUE: usize = 48;
+        /// A weight of a node, and what a player blends it in.
+        const WEIGHT: usize = 64;
+        match property {
+            AnimatedProperty::MorphWeights { first, count } => {
+                (usize::from(first) + usize::from(count)) * WEIGHT
+            }
+            AnimatedProperty::Visible => 0,
+            _ => (numbers / property.width())
+                .saturating_mul(VALUE)
+                .saturating_add(times.saturating_mul(size_of::<f32>())),
+        }
+    }
 
     /// The tree of so many elements or instances.
     pub(crate) fn tree(items: usize) -> usize {

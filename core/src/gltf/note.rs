@@ -112,6 +112,24 @@ pub enum Note {
         /// The node.
         node: usize,
     },
+    /// A channel is faulty, cannot be read, or animates what pleach does not have, such as a material.
+    /// The animation's clip has its other channels.
+    #[non_exhaustive]
+    DroppedChannel {
+        /// The animation.
+        animation: usize,
+        /// The channel, among that animation's.
+        channel: usize,
+        /// What is wrong, and where. Text quoted from the file is escaped.
+        cause: String,
+    },
+    /// So many nodes have so many morph targets that their weights would take over half of the
+    /// [limit](super::Reader::with_max_memory) on memory. This node and all after it have none.
+    #[non_exhaustive]
+    NoMorphWeights {
+        /// The first such node.
+        node: usize,
+    },
 }
 
 impl Display for Note {
@@ -173,6 +191,18 @@ impl Display for Note {
                 f,
                 "the extension {} is ignored, so places and boxes may be wrong",
                 shorten(format!("{name:?}"))
+            ),
+            Self::DroppedChannel {
+                animation,
+                channel,
+                cause,
+            } => write!(
+                f,
+                "animations[{animation}].channels[{channel}] is left out: {cause}"
+            ),
+            Self::NoMorphWeights { node } => write!(
+                f,
+                "there is no room for the morph weights of nodes[{node}] and those after it, so they have none"
             ),
             Self::Tolerated { place, cause } => write!(f, "{place}: {cause}"),
         }

@@ -23,7 +23,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", requires = "file", value_parser = value_parser!(u32).range(1..))]
     pub(crate) copies: Option<u32>,
 
-    /// Print the order, hidden nodes, world matrices and bounds as one JSON object
+    /// Pose the model by the file's animation N
+    #[arg(long, value_name = "N", requires = "file", conflicts_with = "copies")]
+    pub(crate) animation: Option<usize>,
+
+    /// The time of that pose in seconds, clamped to the animation's ends
+    #[arg(long, value_name = "T", requires = "animation", default_value_t = 0.0)]
+    #[arg(allow_negative_numbers = true, value_parser = seconds)]
+    pub(crate) time: f64,
+
+    /// Print the order, hidden nodes, world matrices, morph weights and bounds as one JSON object
     #[arg(long, requires = "file", conflicts_with = "copies")]
     pub(crate) json: bool,
 
@@ -46,6 +55,11 @@ pub(crate) struct Args {
     /// SIMD back end [default: the fastest available]
     #[arg(long)]
     pub(crate) simd: Option<Simd>,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let finite = text.parse().ok().filter(|time: &f64| time.is_finite());
+    finite.ok_or("expected a number of seconds, such as 1.5")
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -14,6 +14,7 @@ struct Output {
     order: Vec<usize>,
     hidden: Vec<usize>,
     nodes: BTreeMap<usize, [f32; 16]>,
+    weights: BTreeMap<usize, Vec<f32>>,
     bounds: Option<Bounds>,
 }
 
@@ -30,6 +31,7 @@ pub(crate) fn write(out: &mut impl Write, model: &mut Model) -> Result<()> {
         order: Vec::new(),
         hidden: Vec::new(),
         nodes: BTreeMap::new(),
+        weights: BTreeMap::new(),
         bounds: frame.bounds().map(|aabb| Bounds {
             min: aabb.min.into(),
             max: aabb.max.into(),
@@ -44,6 +46,9 @@ pub(crate) fn write(out: &mut impl Write, model: &mut Model) -> Result<()> {
         output
             .nodes
             .insert(index, node.world_matrix().to_cols_array());
+        if !node.morph_weights().is_empty() {
+            output.weights.insert(index, node.morph_weights().to_vec());
+        }
     }
     serde_json::to_writer(&mut *out, &output)?;
     Ok(writeln!(out)?)

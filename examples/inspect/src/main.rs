@@ -49,10 +49,13 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         return fly(args, out, "City", |scene| Ok(City::build(scene)?));
     };
     let name = || path.display().to_string();
-    let source = Source::open(path).with_context(name)?;
+    let source = Source::open(path, args.animation.is_some()).with_context(name)?;
     overwrite::check(args, path, &source.document)?;
     let mut model = Model::import(&source, args).with_context(name)?;
     model.scene.set_backend(backend(args))?;
+    if let Some(animation) = args.animation {
+        model.pose(animation, args.time).with_context(name)?;
+    }
     if let Some(copies) = args.copies {
         tiles::check_room(&model, copies)?;
     }

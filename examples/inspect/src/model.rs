@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use pleach::gltf::{Document, Error, Imported, Importer, Reader};
-use pleach::{NodeId, Scene};
+use pleach::{NodeId, Playback, Repeat, Scene};
 
 use crate::args::Args;
 use crate::report::count;
@@ -19,14 +20,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path, has_animations: bool) -> Result<Self, Error> {
         // A pipe could not be read a second time.
         let can_retry = path.is_file();
-        let (document, joint_bounds_fault) =
-            match Reader::new().with_joint_bounds(can_retry).open(path) {
-                Err(fault) if can_retry => (Document::open(path)?, Some(fault)),
-                read => (read?, None),
-            };
+        let reader = || Reader::new().with_animations(has_animations);
+        let (document, joint_bounds_fault) = match reader().with_joint_bounds(can_retry).open(path)
+        {
+            Err(fault) if can_retry => (reader().open(path)?, Some(fault)),
+            read => (read?, None),
+        };
         Ok(Self {
             document,
             joint_bounds_fault,
@@ -65,6 +67,23 @@ impl<'a> Model<'a> {
             scene,
             imported,
         })
+    }
+
+    /// Poses it as one of the file's animations has it at a time, and leaves no player behind.
+    pub(crate) fn pose(&mut self, animation: usize, time: f64) -> anyhow::Result<()> {
+        let clips = self.document.animations();
+        let clip = clips.get(animation).with_context(|| {
+            let has = count(clips.len(), "animation");
+            format!("animations[{animation}] does not exist: the file has {has}")
+        })?;
+        let Some(&root) = self.imported.roots().first() else {
+            return Ok(());
+        };
+        let playback = Playback::new(clip).with_repeat(Repeat::Once);
+        let mut player = self.scene.add_player(root, self.imported.targets())?;
+        player.play(playback.starting_at(time))?;
+        self.scene.animate(0.0)?;
+        Ok(self.scene.remove_player(root)?)
     }
 
     /// Without the detached trees that hold joints.

@@ -14,7 +14,8 @@ fn repeating(properties: &str, part: &str, count: usize) -> String {
 
 /// Reads `file` and makes a scene of it. Returns the limit if that refused it, and the peak heap.
 fn load(reader: Reader<'_>, file: &str) -> (Option<usize>, usize) {
-    let (mut reader, mut refusal) = (reader.with_triangles(true).with_joint_bounds(true), None);
+    let reader = reader.with_triangles(true).with_joint_bounds(true);
+    let (mut reader, mut refusal) = (reader.with_animations(true), None);
     let peak = measure(|| match reader.read_slice(file.as_bytes()) {
         Ok(document) => drop(document.into_scene().unwrap()),
         Err(Error::TooMuchMemory { limit, .. }) => refusal = Some(limit),
@@ -97,6 +98,7 @@ fn whatever_a_file_repeats_it_loads_or_is_refused_within_the_callers_limit() {
         (r#""buffers":[@]"#, "{}"),
         (r#""accessors":[@]"#, r#"{"count":0}"#),
         (r#""animations":[{"channels":[@]}]"#, "{}"),
+        (r#""animations":[@]"#, "{}"),
         (&saved(r#""geometries":[@]}}"#), "{}"),
         (&saved(r#""bindings":[@]}}"#), "[{}]"),
         (
@@ -281,4 +283,68 @@ fn the_error_says_how_to_raise_the_limit() {
         load(Reader::new().with_max_memory(512 * MIB), &file).0,
         None
     );
+}
+
+#[test]
+fn channels_that_share_a_sampler_each_count_against_the_limit() {
+    const KEYS: usize = 100;
+    // Times of zero play as jumps, and the rotations are bytes of 127, which need normalising.
+    let accessors = format!(
+        r#""accessors":[{{"type":"SCALAR","componentType":5126,"count":{KEYS}}},
+            {{"type":"VEC3","componentType":5126,"count":{KEYS}}},
+            {{"type":"VEC4","componentType":5121,"count":{KEYS},"bufferView":0}}],
+        "bufferViews":[{{"byteLength":400}}],"buffers":[{{"byteLength":400,"uri":"data:,{}"}}]"#,
+        "%7f".repeat(4 * KEYS)
+    );
+    for (path, output) in [("scale", 1), ("rotation", 2)] {
+        let samplers = format!(r#""samplers":[{{"input":0,"output":{output}}}]"#);
+        let channel =
+            |node| format!(r#"{{"sampler":0,"target":{{"node":{node},"path":"{path}"}}}}"#);
+        let one_clip = peak_as_it_grows(|count| {
+            let channels = Vec::from_iter((0..count).map(channel)).join(",");
+            let animations = format!(r#""animations":[{{{samplers},"channels":[{channels}]}}]"#);
+            repeating(
+                &format!(r#""nodes":[@],{animations},{accessors}"#),
+                "{}",
+                count,
+            )
+        });
+        let many_clips = peak_up_to_the_limit(
+            &format!(r#""nodes":[{{}}],"animations":[@],{accessors}"#),
+            &format!(r#"{{{samplers},"channels":[{}]}}"#, channel(0)),
+        );
+        for peak in [one_clip, many_clips] {
+            assert!((LIMIT / 8..=LIMIT).contains(&peak), "{path}: {peak} bytes");
+        }
+    }
+}
+
+#[test]
+fn nodes_go_without_morph_weights_before_the_file_is_refused() {
+    let targets = ["{}"; 2000].join(",");
+    let properties =
+        format!(r#""nodes":[@],"meshes":[{{"primitives":[{{"targets":[{targets}]}}]}}]"#);
+    let file = repeating(&properties, r#"{"mesh":0}"#, 2000);
+    let (refusal, peak) = load(Reader::new().with_max_memory(LIMIT), &file);
+    assert!(
+        refusal.is_none() && peak <= LIMIT,
+        "{refusal:?}, {peak} bytes"
+    );
+
+    let document = Reader::new()
+        .with_max_memory(LIMIT)
+        .read_slice(file.as_bytes())
+        .unwrap();
+    let [Note::NoMorphWeights { node, .. }] = *document.notes() else {
+        panic!("{:?}", document.notes())
+    };
+    let (scene, nodes) = document.into_scene().unwrap();
+    let count = |index| {
+        scene
+            .node(nodes.node(index).unwrap())
+            .unwrap()
+            .morph_weights()
+            .len()
+    };
+    assert_eq!([node - 1, node].map(count), [2000, 0]);
 }

@@ -1,6 +1,7 @@
 //! glTF import, on small files made here and on a corpus of real ones.
 
 mod accessors;
+mod animations;
 mod attributes;
 mod bad_data;
 mod corpus;
@@ -11,9 +12,11 @@ mod import;
 mod instances;
 mod json;
 mod layers;
+mod materials;
 mod model;
 mod morphs;
 mod picks;
+mod poses;
 mod repairs;
 mod seeds;
 mod skins;

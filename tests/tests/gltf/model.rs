@@ -88,6 +88,22 @@ impl Model {
         index
     }
 
+    /// As [`Self::add`], for any floats. The accessor has no limits.
+    pub(crate) fn add_floats<const N: usize>(&mut self, elements: &[[f32; N]]) -> usize {
+        let bits = elements
+            .iter()
+            .map(|all| all.map(|n| n.to_bits().cast_signed()));
+        let index = self.add(U32, &Vec::from_iter(bits));
+        for (key, value) in [
+            ("componentType", json!(F32)),
+            ("min", json!(null)),
+            ("max", json!(null)),
+        ] {
+            self.json["accessors"][index][key] = value;
+        }
+        index
+    }
+
     /// Sets the property at a path such as `nodes/0/skin`.
     pub(crate) fn set(&mut self, path: &str, value: impl Into<Value>) -> &mut Self {
         let slot = path

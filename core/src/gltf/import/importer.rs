@@ -10,10 +10,10 @@ use super::node::init_node;
 use crate::gltf::codecs::{Codecs, LoadContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::read::{Document, GeometryData, PendingSkin, Visit, depth_first};
+use crate::gltf::read::{Animations, Document, GeometryData, PendingSkin, Visit, depth_first};
 use crate::scene::Arrivals;
 use crate::types::SceneKey;
-use crate::{GeometryId, Layers, NodeId, Scene, StableId, Value};
+use crate::{AnimationClip, GeometryId, Layers, NodeId, Scene, StableId, Value};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 /// Each import takes time linear in the file's nodes.
@@ -169,6 +169,7 @@ impl<'a> Importer<'a> {
             order: Vec::from_iter(plan.attached().iter().map(|visit| visit.node() as u32)),
             roots: Vec::new(),
             detached_roots: Vec::new(),
+            animations: self.document.animations.clone(),
         };
         let mut skinned = Vec::new();
         let mut previous: Option<(NodeId, u32)> = None;
@@ -342,6 +343,7 @@ pub struct Imported {
     order: Vec<u32>,
     roots: Vec<NodeId>,
     detached_roots: Vec<NodeId>,
+    animations: Animations,
 }
 
 impl Imported {
@@ -366,6 +368,18 @@ impl Imported {
     /// scene was saved with, and those outside the imported scene that hold joints of its skins.
     pub fn detached_roots(&self) -> &[NodeId] {
         &self.detached_roots
+    }
+
+    /// The node for each target of the file's [animations](Self::animations), to
+    /// [add a player](Scene::add_player) with. It is [dead](NodeId::DEAD) for one that was not spawned.
+    pub fn targets(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone {
+        let indexes = self.animations.targets.iter();
+        indexes.map(|&index| self.node(index).unwrap_or(NodeId::DEAD))
+    }
+
+    /// The document's [animations](Document::animations), which outlive it here.
+    pub fn animations(&self) -> &[AnimationClip] {
+        &self.animations.clips
     }
 }
 

@@ -44,6 +44,9 @@ pub(super) fn init_node(
         }
         node.set_visible(!rare.is_hidden);
     }
+    if let Some(weights) = document.morph_weights.get(index, source) {
+        node.set_morph_weights(weights);
+    }
     let saved = document.nodes.saved(index);
     if let Some(saved) = saved {
         restore(saved, node);

@@ -67,6 +67,10 @@ impl ParseError {
         Self::with_cause(Cause::Memory(cause), byte)
     }
 
+    pub(super) fn is_over_budget(&self) -> bool {
+        matches!(self.0.cause, Cause::Memory(_))
+    }
+
     fn with_cause(cause: Cause, byte: usize) -> Self {
         Self(Box::new(Details {
             cause,

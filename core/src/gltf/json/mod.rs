@@ -15,6 +15,6 @@ pub(super) use self::error::ParseError;
 pub(super) use self::lossless::{AsJson, Id, JsonValue, Lossless, check_value};
 pub(super) use self::parser::Parser;
 pub(super) use self::typed::{
-    FromJson, Ignored, Object, PropertyReader, Uint, VersionText, objects, parse, parse_own,
-    read_object, read_property, serializable_objects,
+    FromJson, Ignored, Lenient, Object, PropertyReader, Uint, VersionText, objects, parse,
+    parse_own, read_object, read_property, serializable_objects,
 };

@@ -206,6 +206,21 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// Reads a value with `read`, or skips it if that refuses it.
+    pub(super) fn read_or_skip<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, ParseError>,
+    ) -> Result<Option<T>, ParseError> {
+        let start = (self.position, self.depth);
+        match read(self) {
+            Err(error) if !error.is_over_budget() => {
+                (self.position, self.depth) = start;
+                self.skip().map(|()| None)
+            }
+            read => read.map(Some),
+        }
+    }
+
     /// Skips a value, checking only its syntax. It may nest to any depth, and its strings and
     /// numbers need not be representable.
     pub(super) fn skip(&mut self) -> Result<(), ParseError> {

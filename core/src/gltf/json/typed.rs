@@ -191,6 +191,21 @@ impl FromJson for Ignored {
     }
 }
 
+/// A value that no file is refused for. It is `None` if it is absent, or is not a `T`.
+pub(crate) struct Lenient<T>(pub(crate) Option<T>);
+
+impl<T> Default for Lenient<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: FromJson> FromJson for Lenient<T> {
+    fn from_json(parser: &mut Parser<'_>) -> Result<Self, ParseError> {
+        parser.read_or_skip(T::from_json).map(Self)
+    }
+}
+
 /// Reads the value of one key into its field.
 pub(crate) type PropertyReader<T> = fn(&mut T, &mut Parser<'_>) -> Result<(), ParseError>;
 

@@ -165,6 +165,18 @@ impl<'a, 'r> Accessors<'a, 'r> {
                 if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer, self.notes)))
     }
 
+    /// Why an accessor that exists has no elements to give, as the end of a sentence about it.
+    pub(super) fn why_unread(&self, index: Uint) -> &'static str {
+        match Layout::of(self.root, index.get()) {
+            Ok(Some(layout)) if layout.spans().any(|span| span.is_fallback) => "is compressed",
+            Ok(Some(layout)) if layout.spans().next().is_some() => {
+                "lies in a buffer that cannot be fetched"
+            }
+            Ok(Some(_)) => "has no data",
+            _ => "is of an unknown type",
+        }
+    }
+
     /// Whether `primitive` is compressed, and one of `accessors` has no uncompressed fallback that
     /// can be fetched.
     pub(super) fn is_fallback_missing(

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 
 use super::accessors::Accessors;
 use super::limits::{BoxCache, declared_range};
+use super::morph_weights::to_weight;
 use super::schema::{ChannelTarget, Mesh, Primitive, Root, Sampler};
 use crate::Aabb;
 use crate::gltf::error::Error;
@@ -112,11 +113,18 @@ impl WeightRange {
     /// range.
     const UNIT: Self = Self { min: 0.0, max: 1.0 };
 
+    /// It passes over a weight that is not finite, which no clip plays.
     fn including(self, weights: impl IntoIterator<Item = f64>) -> Self {
-        weights.into_iter().fold(self, |range, weight| Self {
+        let finite = weights.into_iter().filter(|weight| weight.is_finite());
+        finite.fold(self, |range, weight| Self {
             min: range.min.min(weight),
             max: range.max.max(weight),
         })
+    }
+
+    /// Extends it to the weights that a mesh or a node states, both as stated and as a node gets them.
+    fn including_stated(self, weights: &[f64]) -> Self {
+        self.including(weights.iter().flat_map(|&n| [n, to_weight(n).into()]))
     }
 
     /// For each mesh, [`Self::UNIT`] extended to hold the mesh's own weights, those of its nodes,
@@ -128,11 +136,11 @@ impl WeightRange {
         let at_rest = root
             .meshes
             .iter()
-            .map(|mesh| Self::UNIT.including(mesh.weights.iter().copied()));
+            .map(|mesh| Self::UNIT.including_stated(&mesh.weights));
         let mut ranges: Vec<Self> = at_rest.collect();
         for node in root.nodes.iter() {
             if let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) {
-                ranges[mesh] = ranges[mesh].including(rare.weights.iter().copied());
+                ranges[mesh] = ranges[mesh].including_stated(&rare.weights);
             }
         }
 
@@ -141,8 +149,7 @@ impl WeightRange {
         let mut unread = Vec::new();
         for (index, animation) in root.animations.iter().enumerate() {
             for channel in &animation.channels {
-                // A channel with an invalid target or sampler is skipped. Refusing it is left to
-                // whatever plays the animation.
+                // A channel with an invalid target or sampler is skipped, as it is in a clip.
                 let mesh = weighted_mesh(root, &channel.target)
                     .filter(|&mesh| morphs.get(mesh) == Some(&true));
                 let (Some(mesh), Some(sampler)) = (mesh, channel.sampler.map(Uint::get)) else {
@@ -154,7 +161,11 @@ impl WeightRange {
                 if !curve_ranges.contains_key(&curve) {
                     let place = format!("animations[{index}].samplers[{sampler}]");
                     accessors.keep(1, cost::ENTRY, &place)?;
-                    curve_ranges.insert(curve, curve.range(&place, accessors)?);
+                    let range = match curve.range(&place, accessors) {
+                        Err(Error::Invalid { .. }) => None,
+                        range => range?,
+                    };
+                    curve_ranges.insert(curve, range);
                     accessors.release_scratch();
                 }
                 match curve_ranges[&curve] {

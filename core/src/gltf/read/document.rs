@@ -7,15 +7,17 @@ use std::io::{self, Read as _};
 use std::path::Path;
 
 use super::accessors::{Accessors, Allowance};
+use super::animations::Animations;
 use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
 use super::hierarchy::{self, Forest};
+use super::materials::Materials;
 use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes, drop_empty_positions};
+use super::morph_weights::MorphWeights;
 use super::nodes::Nodes;
 use super::saved::DecodedSave;
 use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
 use super::skins::PendingSkin;
 use super::{extensions, footprint};
-use crate::AssetRefs;
 use crate::gltf::container::{self, Container};
 use crate::gltf::error::Error;
 use crate::gltf::format;
@@ -23,6 +25,7 @@ use crate::gltf::json::{self, Uint, VersionText};
 use crate::gltf::memory::Budget;
 use crate::gltf::note::{Note, Notes};
 use crate::math::Precise;
+use crate::{AnimationClip, AssetRefs};
 
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an
 /// [`Importer`](crate::gltf::Importer).
@@ -38,6 +41,9 @@ pub struct Document {
     buffer_uris: Vec<String>,
     pub(crate) forest: Forest,
     pub(crate) meshes: Meshes,
+    materials: Materials,
+    pub(crate) morph_weights: MorphWeights,
+    pub(crate) animations: Animations,
     pub(crate) saved: DecodedSave,
     /// What to add to the position of every root.
     root_offset: Option<Precise>,
@@ -97,6 +103,28 @@ impl Document {
                 [rare.camera, rare.light, rare.skin].map(|i| i.map(u32::from));
             refs.with_camera(camera).with_light(light).with_skin(skin)
         }))
+    }
+
+    /// The index of the material of each primitive of `meshes[mesh]`, if there is such a mesh. They are in
+    /// the file's order, which a [hit](crate::PickHit::primitive) counts in too. `None` stands for the
+    /// default material.
+    pub fn primitive_materials(&self, mesh: usize) -> Option<&[Option<u32>]> {
+        self.materials.of_mesh(mesh)
+    }
+
+    /// A clip for each of the file's animations, with its name. It is empty unless the file was read
+    /// [with animations](Reader::with_animations).
+    ///
+    /// They all number their targets alike, so one player with an import's
+    /// [targets](crate::gltf::Imported::targets) can play and blend any of them.
+    pub fn animations(&self) -> &[AnimationClip] {
+        &self.animations.clips
+    }
+
+    /// The index of the node that each target of the [animations](Self::animations) stands for. Only a
+    /// node that is animated is a target.
+    pub fn target_nodes(&self) -> &[usize] {
+        &self.animations.targets
     }
 
     /// The extensions that the file requires of a renderer. None of them stops an import.
@@ -172,6 +200,7 @@ const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 #[must_use]
 pub struct Reader<'a> {
     options: MeshOptions,
+    wants_animations: bool,
     resolver: Option<Box<dyn Resolver + 'a>>,
     max_numbers: Option<usize>,
     max_memory: Option<usize>,
@@ -194,6 +223,13 @@ impl<'a> Reader<'a> {
     /// Gives each joint the box of the vertices that it moves, which makes skinned boxes tight.
     pub fn with_joint_bounds(mut self, wanted: bool) -> Self {
         self.options.joint_bounds = wanted;
+        self
+    }
+
+    /// Makes a [clip](Document::animations) of each animation, in time linear in the keys of its
+    /// channels. A channel that cannot be played is left out, with a [note](Note::DroppedChannel).
+    pub fn with_animations(mut self, wanted: bool) -> Self {
+        self.wants_animations = wanted;
         self
     }
 
@@ -289,6 +325,13 @@ impl<'a> Reader<'a> {
         let mut accessors =
             Accessors::new(&root, container.binary, resolver, allowance, &mut notes)?;
         let meshes = Meshes::of(&root, &mut accessors, self.options)?;
+        let animations = match self.wants_animations {
+            true => Animations::of(&root, &forest, root_offset, &mut accessors)?,
+            false => Animations::default(),
+        };
+        // A file loads without these, so they take only the memory that is left.
+        let morph_weights = MorphWeights::of(&root, &mut accessors)?;
+        let materials = Materials::of(&root, &mut notes)?;
 
         let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
         Ok(Document {
@@ -299,6 +342,9 @@ impl<'a> Reader<'a> {
             buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
             forest,
             meshes,
+            materials,
+            morph_weights,
+            animations,
             saved,
             root_offset,
             notes: notes.into_vec(),
@@ -311,6 +357,7 @@ impl fmt::Debug for Reader<'_> {
         f.debug_struct("Reader")
             .field("triangles", &self.options.triangles)
             .field("joint_bounds", &self.options.joint_bounds)
+            .field("animations", &self.wants_animations)
             .finish_non_exhaustive()
     }
 }

@@ -20,6 +20,8 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
         cost::ENTRY,
     )?;
     take("meshes", root.meshes.len(), cost::GEOMETRY)?;
+    let primitives = root.meshes.iter().map(|mesh| mesh.primitives.len());
+    take("meshes", primitives.sum(), size_of::<Option<u32>>())?;
     take("accessors", root.accessors.len(), cost::ENTRY)?;
     take("buffers", root.buffers.len(), cost::ENTRY)?;
     let Some(SavedScene {

@@ -4,7 +4,7 @@
 use super::nodes::Nodes;
 use crate::Value;
 use crate::gltf::format::{SavedScene, Version};
-use crate::gltf::json::{Ignored, Uint, VersionText, objects};
+use crate::gltf::json::{Ignored, Lenient, Uint, VersionText, objects};
 
 objects! {
     struct Root {
@@ -16,6 +16,7 @@ objects! {
         "scenes" => scenes: Vec<Scene>,
         "nodes" => nodes: Nodes,
         "meshes" => meshes: Vec<Mesh>,
+        "materials" => materials: Lenient<Vec<Ignored>>,
         "skins" => skins: Vec<Skin>,
         "cameras" => cameras: Vec<Ignored>,
         "animations" => animations: Vec<Animation>,
@@ -71,6 +72,7 @@ objects! {
         "attributes" => attributes: Attributes,
         "indices" => indices: Option<Uint>,
         "mode" => mode: Option<Uint>,
+        "material" => material: Lenient<Uint>,
         "targets" => targets: Vec<Target>,
         "extensions" => extensions: Compression,
     }
@@ -106,6 +108,7 @@ objects! {
     }
 
     struct Animation {
+        "name" => name: Lenient<String>,
         "channels" => channels: Vec<Channel>,
         "samplers" => samplers: Vec<Sampler>,
     }

@@ -1,5 +1,6 @@
 //! Runs the binary as a user would.
 
+mod animation;
 mod errors;
 mod frames;
 mod model;

@@ -43,6 +43,7 @@ fn json_has_the_scene_order_matrices_and_bounds() {
         "order": [1, 0],
         "hidden": [],
         "nodes": {"0": matrix(2., 2., 6.), "1": matrix(2., 0., 0.)},
+        "weights": {},
         "bounds": {"min": [-2., -2., -2.], "max": [2., 4., 8.]},
     });
     assert_eq!(parse("model.gltf --json"), ship);
@@ -50,7 +51,7 @@ fn json_has_the_scene_order_matrices_and_bounds() {
         parse("model.gltf --json --png out.png --simd portable --threads 3"),
         ship
     );
-    let buoy = json!({"scene": 0, "order": [2], "hidden": [], "nodes": {"2": matrix(1., 0., 0.)}, "bounds": null});
+    let buoy = json!({"scene": 0, "order": [2], "hidden": [], "nodes": {"2": matrix(1., 0., 0.)}, "weights": {}, "bounds": null});
     assert_eq!(parse("model.gltf --json --scene 0"), buoy);
 }
 
@@ -68,7 +69,8 @@ fn an_empty_file_works_in_every_mode() {
         )
         .starts_with("4 nodes")
     );
-    let json = "{\"scene\":null,\"order\":[],\"hidden\":[],\"nodes\":{},\"bounds\":null}\n";
+    let json =
+        "{\"scene\":null,\"order\":[],\"hidden\":[],\"nodes\":{},\"weights\":{},\"bounds\":null}\n";
     assert_eq!(tool.stdout("model.gltf --json"), json);
 }
 
