@@ -60,6 +60,12 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     Saver::new().write(&loaded, format, &mut second).unwrap();
     let [was, is] = [&first, &second].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(first == second, "{was}\nwas saved again as\n{is}");
+
+    for (scene, file) in [(&mut scene, &mut first), (&mut loaded, &mut second)] {
+        scene.animate(0.4).unwrap();
+        Saver::new().write(scene, format, file).unwrap();
+    }
+    assert!(first == second, "a loaded scene has animated differently");
     true
 }
 

@@ -16,6 +16,8 @@ mod scalars;
 pub(crate) use self::blend::Blender;
 pub use self::channel::{AnimatedProperty, Channel, Interpolation};
 pub use self::clip::AnimationClip;
+#[cfg(feature = "gltf")]
+pub(crate) use self::playback::Fade;
 pub(crate) use self::playback::valid_duration;
 pub use self::playback::{Playback, PlaybackMut, Repeat};
 pub(crate) use self::player::RestPose;

@@ -169,6 +169,19 @@ impl Player {
         &mut self.playbacks[index]
     }
 
+    /// Whether [`Player::insert`] would put a playback after all others.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn would_be_last(&self, playback: &Playback) -> bool {
+        let last = self.playbacks.last();
+        last.is_none_or(|last| stage_of(last) <= stage_of(playback))
+    }
+
+    /// Sets what [`Player::root_motion`] gives until the next step.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn restore_root_motion(&mut self, offset: Vec3, turn: crate::Quat) {
+        self.travel = Travel { offset, turn };
+    }
+
     /// Moves its clocks and fades on, and works out the root motion.
     #[inline(always)]
     pub(crate) fn advance(&mut self, seconds: f64) {

@@ -157,8 +157,8 @@ impl RootJoint {
 /// A rigid motion: a turn, and then an offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Travel {
-    offset: Vec3,
-    turn: Quat,
+    pub(super) offset: Vec3,
+    pub(super) turn: Quat,
 }
 
 impl Travel {

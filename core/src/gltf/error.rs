@@ -85,6 +85,9 @@ pub enum Error {
     Scene(crate::Error),
 }
 
+/// Why a part of a saved scene is refused, before its place is known.
+pub(super) type Fault = Box<dyn std::error::Error>;
+
 impl Error {
     pub(super) fn invalid(place: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::Invalid {

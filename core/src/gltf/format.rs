@@ -1,18 +1,23 @@
-//! The saved format: version 1 of the extension `PLEACH_scene`, which holds what glTF has no place
-//! for. A property that has its default is left out of the file.
+//! The saved format: the extension `PLEACH_scene`, which holds what glTF has no place for. A
+//! property that has its default is left out of the file.
+//!
+//! A reader skips the keys that it does not know, and refuses a version that it does not know. So new
+//! keys need a new version, and a save has the earliest version that has all its keys.
 //!
 //! A node's `state` object is defined in [`super::state`].
 
 use super::error::Error;
 use super::json::{Id, JsonValue, Lossless, Uint, objects, serializable_objects};
 use super::state::SavedState;
-use crate::AssetRefs;
+use crate::{AnimatedProperty, AssetRefs, Interpolation, Repeat};
 
 pub(super) const EXTENSION: &str = "PLEACH_scene";
-pub(super) const VERSION: u32 = 1;
+const NEWEST_VERSION: u32 = 2;
 
 type Floats<const N: usize> = [Lossless<f32>; N];
 pub(super) type SavedMatrix = Floats<12>;
+
+const NO_ROTATION: Floats<4> = [Lossless(0.0), Lossless(0.0), Lossless(0.0), Lossless(1.0)];
 
 objects! {
     /// The part of the root's extension that every version of the format has.
@@ -33,6 +38,9 @@ serializable_objects! {
         "geometries" => geometries: Vec<SavedGeometry>,
         "instanceSets" => instance_sets: Vec<Vec<SavedMatrix>>,
         "bindings" => bindings: Vec<Vec<SavedJoint>>,
+        "arrays" => arrays: Vec<Vec<Lossless<f32>>>,
+        "clips" => clips: Vec<SavedClip>,
+        "restPoses" => rest_poses: Vec<Vec<SavedRest>>,
     }
 
     struct SavedGeometry {
@@ -79,6 +87,32 @@ serializable_objects! {
         "idle" => is_idle: bool,
     }
 
+    struct SavedClip {
+        "name" => name: String,
+        "additive" => is_additive: bool,
+        "channels" => channels: Vec<SavedChannel>,
+    }
+
+    /// Only one of morph weights has `first` and `count`.
+    struct SavedChannel {
+        "target" => target: Uint,
+        "property" => property: Option<String>,
+        "first" => first: Uint,
+        "count" => count: Uint,
+        "interpolation" => interpolation: Option<String>,
+        "times" => times: Uint,
+        "values" => values: Uint,
+    }
+
+    /// One target of a rest pose.
+    struct SavedRest {
+        "position" => position: Floats<3>,
+        "rotation" => rotation: Floats<4> = NO_ROTATION,
+        "scale" => scale: Floats<3> = [Lossless(1.0); 3],
+        "visible" => is_visible: bool = true,
+        "morphWeights" => morph_weights: Vec<Lossless<f32>>,
+    }
+
     /// The extension on each node. The parts that few nodes have are boxed to keep it small.
     struct SavedNode {
         "id" => id: Option<Id>,
@@ -102,7 +136,7 @@ serializable_objects! {
     /// nearest transform that glTF allows.
     struct SavedTransform {
         "position" => position: Floats<3>,
-        "rotation" => rotation: Floats<4> = [0.0, 0.0, 0.0, 1.0].map(Lossless),
+        "rotation" => rotation: Floats<4> = NO_ROTATION,
         "scale" => scale: Floats<3> = [Lossless(1.0); 3],
         "pivot" => pivot: Floats<3>,
         "matrix" => matrix: Option<Floats<12>>,
@@ -116,6 +150,46 @@ serializable_objects! {
         "nullExtras" => has_null_extras: bool,
         "skin" => skin: Option<SavedSkin>,
         "components" => components: Vec<SavedComponent>,
+        "morphWeights" => morph_weights: Vec<Lossless<f32>>,
+        "player" => player: Option<Box<SavedPlayer>>,
+    }
+
+    struct SavedPlayer {
+        "targets" => targets: Vec<Option<Uint>>,
+        "rest" => rest: Uint,
+        "playbacks" => playbacks: Vec<SavedPlayback>,
+        "rootJoint" => root_joint: Option<SavedRootJoint>,
+        "rootMotion" => root_motion: SavedMotion,
+        "paused" => is_paused: bool,
+        "still" => is_still: bool,
+    }
+
+    struct SavedPlayback {
+        "clip" => clip: Uint,
+        "clock" => clock: Lossless<f64>,
+        "speed" => speed: Lossless<f32> = Lossless(1.0),
+        "weight" => weight: Lossless<f32> = Lossless(1.0),
+        "fade" => fade: Option<SavedFade>,
+        "mask" => mask: Option<Uint>,
+        "repeat" => repeat: Option<String>,
+        "layer" => layer: Uint,
+        "stopping" => is_stopping: bool,
+    }
+
+    struct SavedFade {
+        "to" => to: Lossless<f32>,
+        "seconds" => seconds_left: Lossless<f64>,
+    }
+
+    struct SavedRootJoint {
+        "target" => target: Uint,
+        "up" => up: Option<Floats<3>>,
+        "turns" => turns: bool,
+    }
+
+    struct SavedMotion {
+        "position" => position: Floats<3>,
+        "rotation" => rotation: Floats<4> = NO_ROTATION,
     }
 
     struct SavedSkin {
@@ -133,6 +207,70 @@ serializable_objects! {
 impl SavedNode {
     pub(super) fn data(&self) -> Option<&SavedData> {
         self.data.as_deref()
+    }
+
+    /// The earliest version of the format that has all its keys.
+    pub(super) fn version(&self) -> u32 {
+        let is_animated =
+            |data: &SavedData| data.player.is_some() || !data.morph_weights.is_empty();
+        if self.data().is_some_and(is_animated) {
+            2
+        } else {
+            1
+        }
+    }
+}
+
+/// The values of an enum, with the names that they are saved by. The first is the default.
+type Names<T, const N: usize> = [(&'static str, T); N];
+
+pub(super) const REPEATS: Names<Repeat, 3> = [
+    ("loop", Repeat::Loop),
+    ("once", Repeat::Once),
+    ("pingPong", Repeat::PingPong),
+];
+
+pub(super) const INTERPOLATIONS: Names<Interpolation, 3> = [
+    ("linear", Interpolation::Linear),
+    ("step", Interpolation::Step),
+    ("cubic", Interpolation::Cubic),
+];
+
+/// Stands for any morph weights among the [`PROPERTIES`].
+pub(super) const MORPH_WEIGHTS: AnimatedProperty =
+    AnimatedProperty::MorphWeights { first: 0, count: 0 };
+
+pub(super) const PROPERTIES: Names<AnimatedProperty, 5> = [
+    ("position", AnimatedProperty::Position),
+    ("rotation", AnimatedProperty::Rotation),
+    ("scale", AnimatedProperty::Scale),
+    ("morphWeights", MORPH_WEIGHTS),
+    ("visible", AnimatedProperty::Visible),
+];
+
+/// The saved form of a value, which is `None` for the default.
+pub(super) fn name_of<T: PartialEq>(value: T, names: &[(&str, T)]) -> Option<String> {
+    let index = names.iter().position(|(_, known)| *known == value);
+    let index = index.expect("each value has a name");
+    (index > 0).then(|| names[index].0.to_owned())
+}
+
+/// The inverse of [`name_of`]. `None` if no value has the name.
+pub(super) fn named<T: Copy>(name: &Option<String>, names: &[(&str, T)]) -> Option<T> {
+    let name = name.as_deref().unwrap_or(names[0].0);
+    Some(names.iter().find(|(known, _)| *known == name)?.1)
+}
+
+impl SavedChannel {
+    /// `None` if there is no such property.
+    pub(super) fn property(&self) -> Option<AnimatedProperty> {
+        Some(match named(&self.property, &PROPERTIES)? {
+            MORPH_WEIGHTS => AnimatedProperty::MorphWeights {
+                first: self.first.get().try_into().ok()?,
+                count: self.count.get().try_into().ok()?,
+            },
+            other => other,
+        })
     }
 }
 
@@ -174,10 +312,10 @@ pub(super) fn from_floats<T: bytemuck::Pod, const N: usize>(to_floats: Floats<N>
 
 pub(super) fn check_version(version: Option<Uint>) -> Result<(), Error> {
     match version.map(u32::from) {
-        Some(VERSION) => Ok(()),
-        Some(found @ VERSION..) => Err(Error::NewerFormat {
+        Some(1..=NEWEST_VERSION) => Ok(()),
+        Some(found @ NEWEST_VERSION..) => Err(Error::NewerFormat {
             found,
-            newest: VERSION,
+            newest: NEWEST_VERSION,
         }),
         _ => Err(Error::invalid(
             format_args!("extensions.{EXTENSION}.version"),

@@ -127,6 +127,10 @@ pub(super) mod cost {
     pub(crate) const CLIP: usize = 256;
     /// A channel, apart from its keys, while its clip is built.
     pub(crate) const CHANNEL: usize = 1024;
+    /// A saved player, in the document and in a scene, apart from its targets and its playbacks.
+    pub(crate) const PLAYER: usize = 1536;
+    /// A target of a player, or one of its values at rest.
+    pub(crate) const TARGET: usize = 48;
 
     /// What a channel and its clip make of so many times and numbers, which other channels may share.
     pub(crate) fn keys(property: AnimatedProperty, times: usize, numbers: usize) -> usize {

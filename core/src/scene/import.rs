@@ -1,8 +1,8 @@
 //! Spawning for importers, which must know beforehand that all their nodes will fit.
 
 use crate::storage::{ATTACHED, DETACHED};
-use crate::tables::{DynComponent, LayerNames};
-use crate::{Cause, Error, Layers, NodeId, NodeMut, Scene, Skin, StableId};
+use crate::tables::{Activity, DynComponent, LayerNames};
+use crate::{Cause, Error, Layers, NodeId, NodeMut, Player, Scene, Skin, StableId};
 
 /// What an import is about to add, for [`Scene::admit`] to check against the scene's limits.
 pub(crate) struct Arrivals<'a> {
@@ -72,6 +72,15 @@ impl Scene {
         self.tables
             .skins
             .replace(&mut self.storage, node.slot(), Some(skin));
+    }
+
+    /// Gives a node a player that has been checked. One that `is_still` writes nothing until it is changed.
+    pub(crate) fn put_player(&mut self, node: NodeId, player: Player, is_still: bool) {
+        let players = &mut self.tables.players;
+        players.insert(node.slot(), player);
+        if is_still {
+            players.put_to_sleep(node.slot(), Activity::Still);
+        }
     }
 
     /// Gives new nodes their components, and then runs the attach hooks. The components of each

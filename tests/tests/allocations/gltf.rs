@@ -101,6 +101,18 @@ fn whatever_a_file_repeats_it_loads_or_is_refused_within_the_callers_limit() {
         (r#""animations":[@]"#, "{}"),
         (&saved(r#""geometries":[@]}}"#), "{}"),
         (&saved(r#""bindings":[@]}}"#), "[{}]"),
+        (&saved(r#""arrays":[@]}}"#), "[0]"),
+        (&saved(r#""clips":[@]}}"#), "{}"),
+        (&saved(r#""restPoses":[@]}}"#), r#"[{"morphWeights":[1]}]"#),
+        (
+            &saved(r#""arrays":[[0],[1,1,1]],"clips":[@]}}"#),
+            r#"{"channels":[{"values":1}]}"#,
+        ),
+        (
+            &saved(r#""clips":[{}],"restPoses":[[{}]]}},"nodes":[@]"#),
+            r#"{"extensions":{"PLEACH_scene":{"data":{"morphWeights":[1],
+                "player":{"targets":[0],"playbacks":[{},{},{}]}}}}}"#,
+        ),
         (
             &saved(r#""bindings":[[{}]]}},"nodes":[@]"#),
             r#"{"extensions":{"PLEACH_scene":{"data":{"skin":{"binding":0,"joints":[0]}}}}}"#,

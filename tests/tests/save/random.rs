@@ -1,10 +1,12 @@
 //! Seeded scenes that use every attribute, with awkward values.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use pleach::{
-    Aabb, Affine, AlphaMask, AssetRefs, Authority, Collision, Error, GeometryId, HitMode,
-    Influence, Instances, Joint, Lines, NodeId, NodeMut, Points, Quat, Scene, Shape, Skin, Sphere,
+    Aabb, Affine, AlphaMask, AnimatedProperty, AnimationClip, AssetRefs, Authority, Channel,
+    Collision, Error, GeometryId, HitMode, Influence, Instances, Interpolation, Joint, Lines,
+    NodeId, NodeMut, Playback, Points, Quat, Repeat, RootJoint, Scene, Shape, Skin, Sphere,
     StableId, Transform, Triangles, Value, VertexWeights,
 };
 use rand::{Rng, SeedableRng};
@@ -77,6 +79,9 @@ pub(crate) fn scene(seed: u64) -> Scene {
                 scene.insert_component(id, Holds(dice.value(3))).unwrap();
             }
         }
+    }
+    if seed % 2 == 1 {
+        dice.animation(&mut scene, &nodes).unwrap();
     }
     if dice.chance(0.5) {
         scene.update();
@@ -358,6 +363,80 @@ impl Dice {
                 _ => node.set_authority(self.pick(&owners)),
             };
         }
+    }
+
+    /// A clip for targets 0 to 2.
+    fn clip(&mut self) -> Result<AnimationClip, Error> {
+        use AnimatedProperty::{MorphWeights, Position, Rotation, Scale, Visible};
+        use Interpolation::{Cubic, Linear, Step};
+        let weights = [(0, 1), (2, 2)].map(|(first, count)| MorphWeights { first, count });
+        let times = Arc::<[f32]>::from(self.pick(&[&[-0.0][..], &[0.1, 0.7], &[-1.0, 1e-45, 3.0]]));
+        let mut channels = Vec::new();
+        for target in 0..3 {
+            for property in [Position, Rotation, Scale, Visible, weights[0], weights[1]] {
+                let (interpolation, rows) = self.pick(&[(Step, 1), (Linear, 1), (Cubic, 3)]);
+                let values = Vec::from_iter(
+                    (0..times.len() * rows * property.width()).map(|_| self.float()),
+                );
+                // It refuses the most awkward values.
+                let channel = Channel::new(target, property, interpolation, times.clone(), values);
+                channels.extend(channel.ok().filter(|_| self.chance(0.4)));
+            }
+        }
+        let clip = AnimationClip::new(self.text(), channels)?;
+        if self.chance(0.3) {
+            clip.to_additive(&clip, 0.3)
+        } else {
+            Ok(clip)
+        }
+    }
+
+    /// Gives nodes morph weights, and players in every state, which may share nodes, clips and masks.
+    fn animation(&mut self, scene: &mut Scene, nodes: &[NodeId]) -> Result<(), Error> {
+        let clips = [self.clip()?, self.clip()?, self.clip()?];
+        let mask = Arc::<[f32]>::from(self.some(|dice| dice.pick(&[0.0, 0.3, 1.0])));
+        for _ in 0..self.below(6) {
+            scene
+                .node_mut(self.pick(nodes))?
+                .set_morph_weights(&self.some(Self::float));
+            let (owner, start) = (self.pick(nodes), self.below(nodes.len()));
+            let targets = [0, 2, 1].map(|i| nodes.get(start + i).copied().unwrap_or(NodeId::DEAD));
+            let mut player = scene.add_player(owner, targets)?;
+            let joint = RootJoint::new(self.below(3) as u32);
+            let joints = [
+                joint,
+                joint.turning(),
+                joint.on_ground([0.3, 2.0, -0.7]).turning(),
+            ];
+            player.set_root_joint(self.chance(0.6).then(|| self.pick(&joints)))?;
+            for _ in 0..self.below(4) {
+                let mut playback = Playback::new(&clips[self.below(3)])
+                    .with_repeat(self.pick(&[Repeat::Once, Repeat::Loop, Repeat::PingPong]))
+                    .starting_at(self.random.random_range(-9.0..9.0))
+                    .with_speed(self.pick(&[1.0, -0.0, -0.7, 3.0]))
+                    .with_weight(self.pick(&[1.0, 0.0, 0.3, 1000.0]))
+                    .on_layer(self.pick(&[0, 0, 1, 255]));
+                if self.chance(0.3) {
+                    playback = playback.with_mask(mask.clone());
+                }
+                match self.below(3) {
+                    0 => _ = player.blend(playback)?,
+                    _ => _ = player.cross_fade(playback, self.pick(&[0.0, 0.3, 2.0]))?,
+                }
+            }
+            player.set_paused(self.chance(0.2));
+            if self.chance(0.2) {
+                scene.clone_tree(owner)?;
+            }
+            if self.chance(0.7) {
+                scene.animate(self.pick(&[0.0, 0.1, 1.0 / 3.0]))?;
+                // A player that is still must not undo this.
+                scene
+                    .node_mut(nodes[start])?
+                    .set_position(self.floats::<3>());
+            }
+        }
+        Ok(())
     }
 
     /// Leaves detached trees, dead joints and dead handles.

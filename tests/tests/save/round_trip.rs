@@ -9,7 +9,7 @@ use pleach::{Affine, Quat, Scene};
 use serde_json::{Value, json};
 
 use crate::support::{all_nodes, assert_same, load, one_node, save, save_as};
-use crate::{format, random, surfaces};
+use crate::{format, players, random, surfaces};
 
 fn assert_survives(scene: &mut Scene, name: &str) {
     for (format, ending) in [(Format::Gltf, "gltf"), (Format::Glb, "glb")] {
@@ -34,10 +34,26 @@ fn random_scenes_come_back_bit_for_bit() {
 }
 
 #[test]
+fn random_scenes_animate_on_as_they_would_have() {
+    for seed in 0..300 {
+        let mut scene = random::scene(seed);
+        let mut loaded = load(&save(&scene));
+        for seconds in [0.0, 0.25, 7.0] {
+            scene.animate(seconds).unwrap();
+            loaded.animate(seconds).unwrap();
+            assert!(
+                save(&scene) == save(&loaded),
+                "seed {seed}, after {seconds} s"
+            );
+        }
+    }
+}
+
+#[test]
 fn random_scenes_use_every_property_of_the_fixture() {
-    let saves = (0..100).map(|seed| String::from_utf8(save(&random::scene(seed))).unwrap());
+    let saves = (0..300).map(|seed| String::from_utf8(save(&random::scene(seed))).unwrap());
     let all: String = saves.collect();
-    let keys = [format::FIXTURE, surfaces::FIXTURE]
+    let keys = [format::FIXTURE, surfaces::FIXTURE, players::FIXTURE]
         .into_iter()
         .flat_map(|fixture| fixture.split("\":"))
         .filter_map(|part| Some(part.rsplit_once('"')?.1));
@@ -67,9 +83,15 @@ fn real_models_come_back_bit_for_bit() {
         // Triangles add nothing that the random scenes lack, and megabytes to validate.
         let document = Reader::new()
             .with_joint_bounds(true)
+            .with_animations(true)
             .open(folder.join(name));
         let document = document.unwrap_or_else(|error| panic!("{name}: {error}"));
-        let (mut scene, _) = Importer::new(&document).load().unwrap();
+        let (mut scene, imported) = Importer::new(&document).load().unwrap();
+        if let Some(clip) = document.animations().first() {
+            let player = scene.add_player(imported.roots()[0], imported.targets());
+            player.unwrap().play(clip).unwrap();
+            scene.animate(0.4).unwrap();
+        }
         assert_survives(&mut scene, &name.replace('/', "-"));
     }
 }
@@ -154,7 +176,7 @@ fn the_report_names_what_stays_in_the_source_file() {
     for left in [
         "Meshes",
         "instance transforms",
-        "morph weights",
+        "animations that no player has",
         "unknown node extensions",
         "scene's name",
         "copyright",

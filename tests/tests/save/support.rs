@@ -132,6 +132,23 @@ fn facts_of(node: NodeRef<'_>) -> Vec<String> {
         (node.is_never_culled(), node.is_occluded()),
         (node.is_pickable(), node.hit_mode()),
         node.geometry().map(index),
+        node.morph_weights(),
+        scene.player(node.id()).ok().map(|player| (
+            Vec::from_iter(player.targets().iter().copied().map(id)),
+            player.playbacks(),
+            Vec::from_iter(
+                player
+                    .playbacks()
+                    .iter()
+                    .map(|playback| playback.clip())
+                    .map(|clip| (clip.is_additive(), clip.channels()))
+            ),
+            (
+                player.root_joint(),
+                player.root_motion(),
+                player.is_paused()
+            ),
+        )),
         joint_ids,
         binding.map(|skin| Vec::from_iter(skin.joints())),
         Vec::from_iter(node.components().map(|component| component.name())),

@@ -10,7 +10,9 @@ use super::node::init_node;
 use crate::gltf::codecs::{Codecs, LoadContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::read::{Animations, Document, GeometryData, PendingSkin, Visit, depth_first};
+use crate::gltf::read::{
+    Animations, Document, GeometryData, PendingPlayer, PendingSkin, Visit, depth_first,
+};
 use crate::scene::Arrivals;
 use crate::types::SceneKey;
 use crate::{AnimationClip, GeometryId, Layers, NodeId, Scene, StableId, Value};
@@ -212,7 +214,7 @@ impl<'a> Importer<'a> {
             }
         }
 
-        // Skins and components may refer to any node, so they are added once all nodes exist.
+        // Skins, players and components may refer to any node, so they are added once all nodes exist.
         for SkinnedNode { node, pending } in skinned {
             let joints = pending.joints.iter();
             let mut joints = joints.map(|joint| imported.node(joint.as_ref()?.get()));
@@ -220,6 +222,13 @@ impl<'a> Importer<'a> {
                 .skin
                 .retargeted(|dead| joints.next().flatten().unwrap_or(dead));
             scene.put_skin(node, skin);
+        }
+        if !self.document.saved.players.is_empty() {
+            for index in plan.visits().iter().map(Visit::node) {
+                if let Some(pending) = self.document.saved.players.get(&index) {
+                    add_player(scene, index, pending, &imported);
+                }
+            }
         }
         let geometries = &self.geometries[self.document.meshes.geometries.len()..];
         let context = LoadContext::new(&self.document.saved, &imported.ids, geometries);
@@ -302,6 +311,17 @@ fn add_geometry(scene: &mut Scene, geometry: &GeometryData) -> GeometryId {
         Ok(id)
     });
     added.expect("its bounds and the limit have been checked")
+}
+
+/// Gives `nodes[index]`, which has been spawned, its saved player.
+fn add_player(scene: &mut Scene, index: usize, pending: &PendingPlayer, imported: &Imported) {
+    let mut player = pending.player.clone();
+    for (target, node) in player.targets.iter_mut().zip(&pending.targets) {
+        let spawned = node.and_then(|node| imported.node(node.get()));
+        *target = spawned.unwrap_or(NodeId::DEAD);
+    }
+    let node = imported.node(index).expect("it has been spawned");
+    scene.put_player(node, player, pending.is_still);
 }
 
 impl fmt::Debug for Importer<'_> {

@@ -4,9 +4,10 @@
 
 use super::schema::Root;
 use crate::gltf::error::Error;
-use crate::gltf::format::{SavedElements, SavedScene};
+use crate::gltf::format::{SavedChannel, SavedElements, SavedScene};
+use crate::gltf::json::Uint;
 use crate::gltf::memory::{Budget, cost};
-use crate::{Affine, Influence};
+use crate::{Affine, Influence, Playback};
 
 /// Counts that memory against `budget`, before any of it is allocated.
 pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
@@ -24,15 +25,15 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
     take("meshes", primitives.sum(), size_of::<Option<u32>>())?;
     take("accessors", root.accessors.len(), cost::ENTRY)?;
     take("buffers", root.buffers.len(), cost::ENTRY)?;
-    let Some(SavedScene {
+    let Some(saved) = &root.extensions.saved else {
+        return Ok(());
+    };
+    let SavedScene {
         geometries,
         instance_sets,
         bindings,
         ..
-    }) = &root.extensions.saved
-    else {
-        return Ok(());
-    };
+    } = saved;
     const SAVE: &str = "extensions.PLEACH_scene";
     take(SAVE, geometries.len(), cost::GEOMETRY)?;
     for set in instance_sets {
@@ -75,11 +76,57 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
     take(SAVE, most_items, cost::TREE_ITEM)?;
     take(SAVE, bindings.len(), cost::SKIN)?;
     take(SAVE, bindings.iter().map(Vec::len).sum(), cost::BOUND_JOINT)?;
-    let skins =
-        (0..root.nodes.len()).filter_map(|node| root.nodes.saved(node)?.data()?.skin.as_ref());
-    for skin in skins {
-        take(SAVE, 1, cost::SKIN)?;
-        take(SAVE, skin.joints.len(), cost::POSED_JOINT)?;
+    take(SAVE, 1, shared_by_players(saved))?;
+    for data in (0..root.nodes.len()).filter_map(|node| root.nodes.saved(node)?.data()) {
+        if let Some(skin) = &data.skin {
+            take(SAVE, 1, cost::SKIN)?;
+            take(SAVE, skin.joints.len(), cost::POSED_JOINT)?;
+        }
+        if !data.morph_weights.is_empty() {
+            take(SAVE, 1, cost::ENTRY + 2 * size_of_val(&*data.morph_weights))?;
+        }
+        if let Some(player) = &data.player {
+            take(SAVE, 1, cost::PLAYER)?;
+            take(SAVE, player.targets.len(), cost::TARGET)?;
+            // The document's list grows by doubling, and the scene gets a copy.
+            take(SAVE, player.playbacks.len(), 4 * size_of::<Playback>())?;
+        }
     }
     Ok(())
+}
+
+/// The bytes of a save's arrays, clips and rest poses.
+fn shared_by_players(saved: &SavedScene) -> usize {
+    let length = |array: Uint| saved.arrays.get(array.get()).map_or(0, Vec::len);
+    let of_channel = |channel: &SavedChannel| {
+        let (times, numbers) = (length(channel.times), length(channel.values));
+        let packed = channel
+            .property()
+            .map_or(0, |property| cost::keys(property, times, numbers));
+        // Each channel checks the keys that it shares, and counting those bounds that time.
+        packed.saturating_add(cost::CHANNEL + times + numbers)
+    };
+    let arrays = saved
+        .arrays
+        .iter()
+        .map(|all| cost::ENTRY + size_of_val(&**all));
+    let clips = saved
+        .clips
+        .iter()
+        .map(|clip| cost::CLIP + 2 * clip.name.len());
+    let channels = saved
+        .clips
+        .iter()
+        .flat_map(|clip| &clip.channels)
+        .map(of_channel);
+    let rest_poses = saved.rest_poses.iter().map(|_| cost::ENTRY);
+    let targets = saved.rest_poses.iter().flatten();
+    let targets =
+        targets.map(|target| (2 + target.morph_weights.len()).saturating_mul(cost::TARGET));
+    let all = arrays
+        .chain(clips)
+        .chain(channels)
+        .chain(rest_poses)
+        .chain(targets);
+    all.fold(0, usize::saturating_add)
 }

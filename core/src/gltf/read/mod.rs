@@ -22,6 +22,7 @@ mod topology;
 mod elements;
 mod meshes;
 mod saved_geometries;
+mod saved_players;
 mod saved;
 mod document;
 
@@ -31,4 +32,5 @@ pub use self::document::{Document, Reader};
 pub(super) use self::hierarchy::{Visit, depth_first};
 pub(super) use self::meshes::{Deformation, GeometryData};
 pub(super) use self::saved::DecodedSave;
+pub(super) use self::saved_players::PendingPlayer;
 pub(super) use self::skins::PendingSkin;

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use super::hierarchy::Forest;
 use super::meshes::GeometryData;
 use super::saved_geometries::decode_geometries;
+use super::saved_players::{PendingPlayer, PlayerDecoder};
 use super::schema::Root;
 use super::skins::PendingSkin;
 use crate::gltf::error::Error;
@@ -29,6 +30,8 @@ pub(crate) struct DecodedSave {
     pub(crate) geometries: Vec<GeometryData>,
     /// By the index of the node.
     pub(super) skins: HashMap<usize, PendingSkin>,
+    /// By the index of the node.
+    pub(crate) players: HashMap<usize, PendingPlayer>,
     /// Each stable id with the index of its node, sorted by id.
     ids: Vec<(u64, u32)>,
 }
@@ -48,6 +51,7 @@ impl DecodedSave {
             detached: saved.detached.iter().map(|root| root.get()).collect(),
             geometries: Vec::new(),
             skins: HashMap::new(),
+            players: HashMap::new(),
             ids: Vec::new(),
         };
         if !decoded.origin.iter().all(|n| n.is_finite()) {
@@ -87,12 +91,19 @@ impl DecodedSave {
             bindings.push(Skin::new(joints.ok_or_else(refusal)?));
         }
 
+        let mut players = PlayerDecoder::new(saved)?;
         for index in 0..root.nodes.len() {
             if let Some(node) = root.nodes.saved(index) {
                 if root.extensions.saved.is_none() {
                     check_version(None)?;
                 }
                 decoded.add_node(index, node, &bindings, root.nodes.len())?;
+                if let Some(player) = node.data().and_then(|data| data.player.as_deref()) {
+                    let place = format_args!("nodes[{index}].extensions.{EXTENSION}.data.player");
+                    let pending = players.decode(player, root.nodes.len());
+                    let pending = pending.map_err(|cause| Error::invalid(place, cause))?;
+                    decoded.players.insert(index, pending);
+                }
             }
         }
         decoded.ids.sort_unstable();

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::meshes::GeometryData;
-use crate::gltf::error::Error;
+use crate::gltf::error::{Error, Fault};
 use crate::gltf::format::{
     EXTENSION, SavedElements, SavedGeometry, SavedMask, SavedScene, SavedWeights, from_floats,
 };
@@ -15,9 +15,6 @@ use crate::tables::{Elements, Mesh, Surface};
 use crate::{
     Affine, AlphaMask, Influence, Instances, Lines, Points, Shape, Triangles, VertexWeights,
 };
-
-/// Why a geometry is refused.
-type Fault = Box<dyn std::error::Error>;
 
 pub(super) fn decode_geometries(saved: &SavedScene) -> Result<Vec<GeometryData>, Error> {
     let sets = saved.instance_sets.iter();

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hashbrown::HashMap;
 
+use super::shared_list::SharedList;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
     SavedElements, SavedGeometry, SavedInstances, SavedMask, SavedMatrix, SavedWeights, to_floats,
@@ -19,9 +20,7 @@ use crate::{AlphaMask, GeometryId, Instances, Scene, VertexWeights};
 #[derive(Default)]
 pub(super) struct SavedGeometries {
     pub(super) geometries: Vec<SavedGeometry>,
-    pub(super) instance_sets: Vec<Vec<SavedMatrix>>,
-    /// The index of each set, by the address of its matrices.
-    sets: HashMap<usize, Uint>,
+    pub(super) instance_sets: SharedList<Vec<SavedMatrix>>,
     /// The first geometry with instances that has each mesh, by the identities of its elements.
     meshes: HashMap<[Option<[usize; 2]>; 3], Uint>,
 }
@@ -61,13 +60,8 @@ impl SavedGeometries {
     /// The instances of the geometry that is added next.
     fn save_instances(&mut self, instances: &Instances, mesh: &Mesh) -> SavedInstances {
         let matrices = instances.matrices();
-        let set = *self
-            .sets
-            .entry(matrices.as_ptr().addr())
-            .or_insert_with(|| {
-                (self.instance_sets).push(matrices.iter().copied().map(to_floats).collect());
-                Uint::from(self.instance_sets.len() as u32 - 1)
-            });
+        let save = || matrices.iter().copied().map(to_floats).collect();
+        let set = self.instance_sets.index_of(matrices.as_ptr().addr(), save);
         let identity = [
             mesh.triangles().map(Elements::identity),
             mesh.segments().map(Elements::identity),

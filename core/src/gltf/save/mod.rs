@@ -1,6 +1,8 @@
 //! Saves a scene as glTF, in the [format](super::format) that a load reads back without loss.
 
+mod shared_list;
 mod geometries;
+mod players;
 mod writer;
 mod saver;
 

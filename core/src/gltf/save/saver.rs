@@ -25,10 +25,10 @@ pub enum Format {
 /// without loss. The same scene gives the same bytes, in time linear in its size.
 ///
 /// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
-/// meshes, materials and animations stay in the file that they came from. So do a node's morph
-/// weights, unknown node extensions, the scene's name and the asset's copyright. What a geometry
-/// holds for picks is saved, and instance transforms only as part of that. Listeners and
-/// propagations are code, and are not saved.
+/// meshes and materials stay in the file that they came from. So do unknown node extensions, the
+/// scene's name and the asset's copyright. What a geometry holds for picks is saved, and instance
+/// transforms only as part of that. A [player](crate::Player) is saved with the clips that it is
+/// playing, and no others. Listeners and propagations are code, and are not saved.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Saver<'a> {

@@ -10,11 +10,13 @@ use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::geometries::SavedGeometries;
+use super::players::SavedPlayers;
+use super::shared_list::SharedList;
 use crate::gltf::codecs::{Codecs, SaveContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    EXTENSION, SavedData, SavedJoint, SavedNode, SavedScene, SavedSkin, SavedTransform, VERSION,
-    to_floats,
+    EXTENSION, SavedData, SavedJoint, SavedNode, SavedPlayer, SavedScene, SavedSkin,
+    SavedTransform, to_floats,
 };
 use crate::gltf::json::{AsJson, Id, JsonValue, Lossless, Uint, check_value};
 use crate::gltf::state::SavedState;
@@ -42,6 +44,8 @@ pub struct SaveReport {
     pub approximated: usize,
     /// How many listeners were left out.
     pub listeners: usize,
+    /// How many clips, which are those that its players have.
+    pub clips: usize,
 }
 
 impl fmt::Display for SaveReport {
@@ -57,10 +61,13 @@ impl fmt::Display for SaveReport {
             self.mesh_refs, self.camera_refs, self.light_refs
         )?;
         f.write_str(
-            "Meshes, materials and animations are not saved: they stay in the source file.\n\
-             So do nodes' morph weights, unknown node extensions, the scene's name, the asset's \
-             copyright, and instance transforms unless they were read for picks.",
+            "Meshes and materials are not saved: they stay in the source file.\n\
+             So do animations that no player has, unknown node extensions, the scene's name, the \
+             asset's copyright, and instance transforms unless they were read for picks.",
         )?;
+        if self.clips > 0 {
+            write!(f, "\nSaved with their players: clips {}.", self.clips)?;
+        }
         if self.approximated > 0 {
             write!(
                 f,
@@ -75,15 +82,15 @@ impl fmt::Display for SaveReport {
     }
 }
 
-/// The index in the file of each node, geometry and skin binding.
+/// The index in the file of each node, geometry and skin binding, and of what players share.
 struct FileIndexes<'a> {
     scene: &'a Scene,
     /// By the node's slot.
     nodes: Vec<Uint>,
     geometries: HashMap<GeometryId, Uint>,
     /// By [`Skin::binding_key`], so that skins which share a binding also share it in the file.
-    bindings: HashMap<usize, Uint>,
-    saved_bindings: Vec<Vec<SavedJoint>>,
+    bindings: SharedList<Vec<SavedJoint>>,
+    players: SavedPlayers,
 }
 
 impl FileIndexes<'_> {
@@ -98,16 +105,20 @@ impl FileIndexes<'_> {
 
     /// The saved form of a skin. Its binding is added to the file on first use.
     fn skin(&mut self, skin: &Skin) -> SavedSkin {
-        let binding = *self.bindings.entry(skin.binding_key()).or_insert_with(|| {
-            self.saved_bindings
-                .push(skin.joints().map(save_joint).collect());
-            Uint::from(self.saved_bindings.len() as u32 - 1)
-        });
+        let save = || skin.joints().map(save_joint).collect();
+        let binding = self.bindings.index_of(skin.binding_key(), save);
         let index = |node| self.scene.contains(node).then(|| self.node(node));
         SavedSkin {
             binding: Some(binding),
             joints: skin.joints().map(|joint| index(joint.node())).collect(),
         }
+    }
+
+    /// The saved form of a node's player. What that shares is added to the file on first use.
+    fn player(&mut self, node: NodeRef<'_>) -> Option<Box<SavedPlayer>> {
+        let (scene, nodes) = (self.scene, &self.nodes);
+        let index = |id: NodeId| scene.contains(id).then(|| nodes[id.gpu_slot() as usize]);
+        self.players.save(node, index)
     }
 }
 
@@ -123,8 +134,8 @@ pub(super) fn write_scene(
         scene,
         nodes: vec![Uint::default(); scene.gpu_slot_count() as usize],
         geometries: scene.geometries().zip((0..).map(Uint::from)).collect(),
-        bindings: HashMap::new(),
-        saved_bindings: Vec::new(),
+        bindings: SharedList::default(),
+        players: SavedPlayers::default(),
     };
     for (node, index) in nodes().zip(0..) {
         indexes.nodes[node.gpu_slot() as usize] = Uint::from(index);
@@ -141,6 +152,7 @@ pub(super) fn write_scene(
     let (mut report, mut used) = (SaveReport::default(), ExtensionsUsed::default());
     // A load tells a large world by its origin or by an f64 position, if it still has either.
     let mut shows_large_world = scene.origin() != [0.0; 3];
+    let mut version = 1;
     for id in nodes() {
         let start = if report.nodes == 0 {
             ",\"nodes\":[\n"
@@ -149,6 +161,7 @@ pub(super) fn write_scene(
         };
         let node = save_node(scene.node(id)?, &mut indexes, codecs, &mut report)?;
         used.record(&node);
+        version = version.max(node.extensions.saved.version());
         let exact = node.extensions.saved.transform.as_ref();
         shows_large_world |= exact.is_some_and(|exact| exact.precise.is_some());
         write_after(file, start, &node)?;
@@ -164,7 +177,7 @@ pub(super) fn write_scene(
         ..
     } = SavedGeometries::of(scene)?;
     let saved = SavedScene {
-        version: Some(VERSION.into()),
+        version: Some(version.into()),
         next_id: Id(scene.next_stable_id().0),
         origin: scene.origin().map(Lossless),
         is_large_world: scene.storage.is_large_world() && !shows_large_world,
@@ -178,9 +191,13 @@ pub(super) fn write_scene(
             .map(|root| indexes.node(root))
             .collect(),
         geometries,
-        instance_sets,
-        bindings: indexes.saved_bindings,
+        instance_sets: instance_sets.entries,
+        bindings: indexes.bindings.entries,
+        arrays: indexes.players.arrays.entries,
+        clips: indexes.players.clips.entries,
+        rest_poses: indexes.players.rest_poses.entries,
     };
+    report.clips = saved.clips.len();
     report.geometries = saved.geometries.len();
     write_after(file, &format!(r#","extensions":{{"{EXTENSION}":"#), &saved)?;
     file.write_all(b"}}\n")?;
@@ -438,5 +455,7 @@ fn save_data(
         has_null_extras: node.extras() == Some(&Value::Null),
         skin: node.skin().map(|skin| indexes.skin(skin)),
         components,
+        morph_weights: node.morph_weights().iter().copied().map(Lossless).collect(),
+        player: indexes.player(node),
     })
 }

@@ -53,6 +53,13 @@ impl Players {
         Some(&self.lists[place.activity as usize][place.index as usize].player)
     }
 
+    /// Whether a node has a player that is [still](Activity::Still).
+    #[cfg(feature = "gltf")]
+    pub(crate) fn is_still(&self, node: Slot) -> bool {
+        let place = self.places.get(&node);
+        place.is_some_and(|place| place.activity == Activity::Still)
+    }
+
     /// Hands out a node's player for a change, and wakes it.
     pub(crate) fn wake(&mut self, node: Slot) -> Option<&mut Player> {
         let mut place = *self.places.get(&node)?;
