@@ -100,7 +100,7 @@ pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeW
 pub use crate::spatial::{Depth, Filter, Indexing, Marquee, Ray, View};
 pub use crate::tables::{
     AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Level, LevelGroup, Lines,
-    ListenerId, NodeMap, Points, Shape, Skin, Tick, Triangles, VertexWeights,
+    ListenerId, MorphTargets, NodeMap, Points, Shape, Skin, Tick, Triangles, VertexWeights,
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,

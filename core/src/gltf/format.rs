@@ -60,6 +60,15 @@ serializable_objects! {
         "ends" => ends: Vec<[Uint; 2]>,
         "primitives" => primitives: Vec<Uint>,
         "weights" => weights: Option<SavedWeights>,
+        "morphTargets" => morph_targets: Option<SavedMorphTargets>,
+    }
+
+    /// Each vertex in turn takes as many of the targets and offsets as its count says.
+    struct SavedMorphTargets {
+        "targetCount" => target_count: Uint,
+        "counts" => counts: Vec<Uint>,
+        "targets" => targets: Vec<Uint>,
+        "offsets" => offsets: Vec<Floats<3>>,
     }
 
     /// Each vertex in turn takes as many of the joints and values as its count says.
@@ -221,6 +230,20 @@ impl SavedNode {
     }
 }
 
+impl SavedGeometry {
+    /// The earliest version of the format that has all its keys.
+    pub(super) fn version(&self) -> u32 {
+        let mut kinds = [&self.triangles, &self.lines, &self.points]
+            .into_iter()
+            .flatten();
+        if kinds.any(|all| all.morph_targets.is_some()) {
+            2
+        } else {
+            1
+        }
+    }
+}
+
 /// The values of an enum, with the names that they are saved by. The first is the default.
 type Names<T, const N: usize> = [(&'static str, T); N];
 
@@ -313,7 +336,7 @@ pub(super) fn from_floats<T: bytemuck::Pod, const N: usize>(to_floats: Floats<N>
 pub(super) fn check_version(version: Option<Uint>) -> Result<(), Error> {
     match version.map(u32::from) {
         Some(1..=NEWEST_VERSION) => Ok(()),
-        Some(found @ NEWEST_VERSION..) => Err(Error::NewerFormat {
+        Some(found) if found > NEWEST_VERSION => Err(Error::NewerFormat {
             found,
             newest: NEWEST_VERSION,
         }),

@@ -82,6 +82,11 @@ impl Budget {
         self.used.saturating_add(bytes) <= self.limit / 2
     }
 
+    /// The error for bytes that cannot be [spared](Self::can_spare).
+    pub(super) fn refusal(&self) -> OverBudget {
+        OverBudget { limit: self.limit }
+    }
+
     /// Gives back bytes that have been freed.
     pub(super) fn release(&mut self, bytes: usize) {
         self.used = self.used.saturating_sub(bytes);
@@ -113,6 +118,10 @@ pub(super) mod cost {
     pub(crate) const ELEMENTS: usize = 256;
     /// An element's share of what bounds a skinned mesh in any pose.
     pub(crate) const WEIGHTED_ELEMENT: usize = 3;
+    /// The same for a mesh with morph targets.
+    pub(crate) const MORPHED_ELEMENT: usize = 4;
+    /// A vertex with morph targets, or one of its offsets, while they are collected.
+    pub(crate) const MORPH_OFFSET: usize = 48;
     /// An element or an instance, while its tree is built.
     pub(crate) const TREE_ITEM: usize = 32;
     /// An entry in a hash table or in the list of notes, with its share of their spare room.

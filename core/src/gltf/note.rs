@@ -10,8 +10,8 @@ use super::error::{Error, shorten};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Note {
-    /// A mesh's triangles cannot be read or have morph targets. So it has no triangles, lines or
-    /// points, and is picked by its box, or by that of each instance.
+    /// A mesh's triangles cannot be read, or it has morph targets and is faulty or would pass a limit. So
+    /// it has no triangles, lines or points, and is picked by its box, or by that of each instance.
     #[non_exhaustive]
     NoTriangles {
         /// The mesh.
@@ -90,7 +90,7 @@ pub enum Note {
         /// What is wrong there, and how it was read. Text quoted from the file is escaped.
         cause: String,
     },
-    /// A mesh's lines or points cannot be read, are faulty or have morph targets, so it has neither.
+    /// A mesh's lines or points cannot be read or are faulty, so it has neither.
     /// It is picked by its triangles, or without any, by its box.
     #[non_exhaustive]
     NoLines {
@@ -139,12 +139,12 @@ impl Display for Note {
             Self::NoTriangles { mesh } => {
                 write!(
                     f,
-                    "meshes[{mesh}] cannot be read or morphs, so it is picked by its box"
+                    "meshes[{mesh}] or its morph targets cannot be read, so it is picked by its box"
                 )
             }
             Self::NoLines { mesh } => write!(
                 f,
-                "the lines or points of meshes[{mesh}] cannot be read or morph, so picks leave them out"
+                "the lines or points of meshes[{mesh}] cannot be read, so picks leave them out"
             ),
             Self::NoWeights { mesh } => write!(
                 f,

@@ -1,6 +1,6 @@
 //! A node's surface in the world, as a hierarchy of pieces that ends in triangles.
 //!
-//! Clashes and selections search it without knowing what it is made of: instances or a pose, and triangles,
+//! Clashes and selections search it without knowing what it is made of: instances, a pose, and triangles,
 //! segments, points or just a box. Segments and points come as triangles with repeated corners.
 //!
 //! Everything is taken forward into the world, in f64, and a box takes the same steps as the points in it. So a
@@ -10,8 +10,9 @@ use std::ops::Range;
 
 use pleach_simd::{Kernels, LANES};
 
+use super::pose::Pose;
 use super::probe::BOX_SLACK;
-use super::surface::{NodeSurface, Placement, Pose};
+use super::surface::NodeSurface;
 use crate::base::box_tree::{BoxTree, Builder, Contents, Item, Layout, Subtree};
 use crate::base::threads::Threads;
 use crate::math::{Precise, Triangle, WideAffine, WideBox, widen};
@@ -94,11 +95,7 @@ impl<'a> Body<'a> {
     /// The body of a node with a world box.
     pub(super) fn new(node: NodeRef<'a>, world_box: Aabb) -> Self {
         let surface = NodeSurface::of(node);
-        let (instances, pose) = match surface.map(|surface| surface.placement) {
-            Some(Placement::Instanced(instances)) => (Some(instances), None),
-            Some(Placement::Posed(pose)) => (None, Some(pose)),
-            Some(Placement::Rigid) | None => (None, None),
-        };
+        let (instances, pose) = surface.map_or((None, None), |all| (all.instances, all.pose));
         let (to_world, own_bounds) = match node.own_bounds().filter(|_| node.skin().is_none()) {
             Some(bounds) => (node.world_matrix().into(), bounds),
             None => (WideAffine::IDENTITY, world_box),
@@ -141,6 +138,12 @@ impl<'a> Body<'a> {
         let Some(pose) = &self.pose else {
             return self;
         };
+        // Without a skin the trees are in the mesh's space, and serve every instance.
+        let is_of_interest = |bounds: &WideBox| match (pose.skin, self.instances) {
+            (Some(_), _) => is_of_interest(bounds),
+            (None, None) => is_of_interest(&bounds.transformed(&self.to_world)),
+            (None, Some(_)) => true,
+        };
         let PosedTrees { by_kind, builder } = trees;
         // This runs in a task.
         let this_thread = Threads::new(usize::MAX);
@@ -148,7 +151,7 @@ impl<'a> Body<'a> {
             with_elements!(self.mesh, kind, |all| add_posed(
                 all,
                 pose,
-                &is_of_interest,
+                is_of_interest,
                 builder
             ));
             tree.rebuild(builder, Layout::FULL, &this_thread);
@@ -237,7 +240,8 @@ impl<'a> Body<'a> {
         with_elements!(self.mesh, kind, |all| {
             for_each_entry(self.tree(kind).zip(leaf), 0..all.len(), |index| {
                 visit(as_triangle(match &self.pose {
-                    Some(pose) => pose.corners(all, index),
+                    Some(pose) if pose.skin.is_some() => pose.corners(all, index),
+                    Some(pose) => pose.corners(all, index).map(|corner| space.point(corner)),
                     None => all.corners(index).map(|corner| space.point(widen(corner))),
                 }));
             });
@@ -330,8 +334,8 @@ fn add_posed<const N: usize>(
     is_of_interest: impl Fn(&WideBox) -> bool,
     builder: &mut Builder,
 ) {
-    let runs = elements.runs();
-    let runs = runs.filter(|(_, run)| run.is_none_or(|run| is_of_interest(&pose.bounds(run))));
+    let runs = pose.runs(elements);
+    let runs = runs.filter(|(_, bounds)| bounds.as_ref().is_none_or(&is_of_interest));
     let items = runs.flat_map(|(indexes, _)| indexes).filter_map(|index| {
         let Triangle { bounds, .. } = Triangle::new(as_triangle(pose.corners(elements, index)))?;
         let rounded = is_of_interest(&bounds).then(|| bounds.rounded_out())?;

@@ -29,7 +29,7 @@ impl Frame<'_> {
     ///
     /// | A node with | Counts as |
     /// |---|---|
-    /// | Triangles, lines or points | All of those. The geometry's box should hold them. |
+    /// | Triangles, lines or points | All of those, [morphed](crate::MorphTargets) by its weights. The geometry's box should hold them. |
     /// | None of them | The six faces of its geometry's box, turned and stretched with the node. |
     /// | [Instances](crate::Instances) | Either of the above, for each instance. |
     /// | A skin | Its pose if a [pick](crate::Frame#picking) would use that, or else the faces of its world box. |

@@ -16,6 +16,7 @@ mod pick;
 mod rays;
 mod probe;
 mod surface_hit;
+mod pose;
 mod surface;
 mod surface_cast;
 mod ray_space;

@@ -7,7 +7,7 @@ use ultraviolet::Vec3;
 use super::beam::Beam;
 use super::local_ray::BoxEntry;
 use super::ray_space::{RaySpace, thickened};
-use super::surface::{NodeSurface, Placement};
+use super::surface::NodeSurface;
 use super::surface_cast::{PlacedMesh, SurfaceCast, Targets};
 use crate::math::{WideAffine, WideBox, add_scaled, dot, narrow, unit, widen};
 use crate::spatial::RaySegment;
@@ -134,17 +134,16 @@ impl<'a> Probe<'a> {
             skips_back_faces: self.skips_back_faces,
             targets,
         };
-        let mut mesh = PlacedMesh {
+        let pose = surface.pose.as_ref();
+        if let Some(instances) = surface.instances {
+            return Ok(cast.hit_instances(&self.space, instances, pose));
+        }
+        let mesh = PlacedMesh {
             space: &self.space,
             bounds: self.bounds,
             entry: self.entry,
-            pose: None,
+            pose,
         };
-        match &surface.placement {
-            Placement::Rigid => {}
-            Placement::Instanced(all) => return Ok(cast.hit_instances(&self.space, all)),
-            Placement::Posed(pose) => mesh.pose = Some(pose),
-        }
         Ok(cast.hit_mesh(&mesh, self.space.ray.far))
     }
 

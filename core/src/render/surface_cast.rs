@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! for each instance whose box the ray meets, or just once:
-//!     for each triangle, segment and point, posed if there is a skin:
+//!     for each triangle, segment and point, posed if there is a skin or a morph:
 //!         test it, and keep the nearest hit
 //! ```
 //!
@@ -14,9 +14,9 @@ use pleach_simd::Kernels;
 
 use super::beam::Beam;
 use super::local_ray::{BoxEntry, LocalRay};
+use super::pose::Pose;
 use super::ray_descent::Searchable;
 use super::ray_space::{RaySpace, thickened};
-use super::surface::Pose;
 use super::surface_hit::{Element, SurfaceHit};
 use crate::math::{Precise, WideBox, length, narrow};
 use crate::tables::Elements;
@@ -42,10 +42,10 @@ impl Targets<'_> {
 pub(super) struct PlacedMesh<'a> {
     pub(super) space: &'a RaySpace,
     pub(super) bounds: Aabb,
-    /// `None` if the ray itself misses the box. Then only lines and points count, and a pose, which
+    /// `None` if the ray itself misses the box. Then only lines and points count, and a skin, which
     /// may stick out of its rounded box.
     pub(super) entry: Option<BoxEntry>,
-    /// With a pose, `space` is the world.
+    /// With a skin, `space` is the world.
     pub(super) pose: Option<&'a Pose<'a>>,
 }
 
@@ -93,6 +93,7 @@ impl SurfaceCast<'_> {
         &self,
         space: &RaySpace,
         instances: &Instances,
+        pose: Option<&Pose<'_>>,
     ) -> Option<SurfaceHit> {
         let (list, tree) = (instances.matrices(), instances.tree());
         let is_wide = self.targets.has_lines_or_points();
@@ -101,7 +102,7 @@ impl SurfaceCast<'_> {
         let margins = margins.map(|margin| margin + slack);
         let mut nearest = Nearest::within(space.ray.far);
         Searchable { list, tree }.search(self.kernels, &space.ray, margins, |index| {
-            if let Some(hit) = self.hit_instance(space, instances, index, nearest.limit) {
+            if let Some(hit) = self.hit_instance(space, instances, pose, index, nearest.limit) {
                 nearest.offer(hit);
             }
             nearest.limit
@@ -113,6 +114,7 @@ impl SurfaceCast<'_> {
         &self,
         node_space: &RaySpace,
         instances: &Instances,
+        pose: Option<&Pose<'_>>,
         index: usize,
         limit: f64,
     ) -> Option<SurfaceHit> {
@@ -129,7 +131,7 @@ impl SurfaceCast<'_> {
             space,
             bounds,
             entry,
-            pose: None,
+            pose,
         };
         let hit = self.hit_mesh(&mesh, limit)?;
         let to_node = |normal| node_space.normal_from_world(space.normal_to_world(normal));
@@ -143,8 +145,9 @@ impl SurfaceCast<'_> {
     #[inline]
     pub(super) fn hit_mesh(&self, mesh: &PlacedMesh<'_>, limit: f64) -> Option<SurfaceHit> {
         let mut nearest = Nearest::within(limit);
+        let is_skinned = || mesh.pose.is_some_and(|pose| pose.skin.is_some());
         match (self.targets.triangles, mesh.entry) {
-            (Some(triangles), entry) if entry.is_some() || mesh.pose.is_some() => {
+            (Some(triangles), entry) if entry.is_some() || is_skinned() => {
                 self.hit_triangles(mesh, triangles, &mut nearest);
             }
             (None, Some(entry))
@@ -167,7 +170,7 @@ impl SurfaceCast<'_> {
 
     fn hit_triangles(&self, mesh: &PlacedMesh<'_>, triangles: &Elements<3>, nearest: &mut Nearest) {
         let ray = &mesh.space.ray;
-        let is_mirrored = mesh.pose.is_some_and(|pose| pose.is_mirrored);
+        let is_mirrored = mesh.pose.is_some_and(Pose::is_mirrored);
         self.search(
             mesh,
             triangles,
@@ -223,7 +226,7 @@ impl SurfaceCast<'_> {
         nearest: &mut Nearest,
         test: impl Fn(usize, [Precise; N]) -> Option<SurfaceHit>,
     ) {
-        let Some(pose) = mesh.pose else {
+        let Some(pose) = mesh.pose.filter(|pose| pose.moves(elements)) else {
             let (list, tree) = (elements.indices(), elements.tree());
             let ray = LocalRay {
                 far: nearest.limit,
@@ -242,8 +245,8 @@ impl SurfaceCast<'_> {
                 },
             );
         };
-        for (indexes, run) in elements.runs() {
-            let bounds = run.map(|run| pose.bounds(run).grown(margins));
+        for (indexes, bounds) in pose.runs(elements) {
+            let bounds = bounds.map(|bounds| bounds.grown(margins));
             if bounds.is_none_or(|bounds| mesh.space.ray.enter_box(&bounds).is_some()) {
                 let hits = indexes.filter_map(|index| test(index, pose.corners(elements, index)));
                 hits.for_each(|hit| nearest.offer(hit));

@@ -42,10 +42,12 @@ pub use self::skin::{Joint, Skin};
 pub(crate) use self::skin::{JointBounds, JointMasks};
 pub(crate) use self::skins::{Mesh as SkinnedMesh, Palette, PaletteId, Skins};
 pub(crate) use self::stable_ids::StableIds;
+pub use self::surface::{
+    AlphaMask, Influence, Instances, Lines, MorphTargets, Points, Triangles, VertexWeights,
+};
+pub(crate) use self::surface::{Elements, Mesh, MorphReach, Run, Surface};
 #[cfg(feature = "gltf")]
-pub(crate) use self::surface::MOST_WITHOUT_TREE;
-pub use self::surface::{AlphaMask, Influence, Instances, Lines, Points, Triangles, VertexWeights};
-pub(crate) use self::surface::{Elements, Mesh, Run, Surface};
+pub(crate) use self::surface::{MOST_WITHOUT_TREE, MorphOffset};
 pub(crate) use self::user_data::UserData;
 use self::user_data::UserDataTable;
 use crate::NodeId;

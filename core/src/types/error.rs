@@ -176,6 +176,18 @@ pub enum Error {
     InvalidLevelSizes,
     /// The node would be the root of two levels of detail.
     SharedLevel(NodeId),
+    /// A morph target has an offset that is not finite, or has more or fewer than the first target.
+    InvalidMorphTarget {
+        /// Its index.
+        target: usize,
+    },
+    /// A mesh's morph targets are for more or fewer vertices than it has.
+    OffsetCount {
+        /// How many vertices they are for.
+        offsets: usize,
+        /// How many vertices there are.
+        vertices: usize,
+    },
 }
 
 /// What is wrong with the keys of a [`Channel`](crate::Channel).
@@ -364,6 +376,16 @@ impl fmt::Display for Error {
             ),
             Self::SharedLevel(node) => write!(f, "{node:?} is the root of another level already"),
             Self::InvalidUp => f.write_str("an up axis must be finite, and not zero"),
+            Self::InvalidMorphTarget { target } => write!(
+                f,
+                "morph target {target} does not have one finite offset for each vertex"
+            ),
+            Self::OffsetCount { offsets, vertices } => {
+                write!(
+                    f,
+                    "there are morph offsets for {offsets} vertices of {vertices}"
+                )
+            }
             Self::WeightCount { weighted, vertices } => {
                 write!(f, "there are weights for {weighted} vertices of {vertices}")
             }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use pleach::{Aabb, Affine, Frame, NodeId, VertexWeights};
+use pleach::{Aabb, Affine, Frame, MorphTargets, NodeId, VertexWeights};
 
 use crate::model::matrix::{dot, widen};
 
@@ -19,7 +19,8 @@ pub(super) struct Surface {
 
 /// One kind of element of a mesh.
 struct Elements<'a> {
-    vertices: &'a [[f32; 3]],
+    /// Morphed by the node's weights.
+    vertices: Vec<Point>,
     corners: Vec<[u32; 3]>,
     weights: Option<&'a VertexWeights>,
 }
@@ -59,7 +60,7 @@ impl Surface {
             let own_box = node.own_bounds().unwrap();
             let mut mesh = Vec::new();
             for all in &elements {
-                let stored = |vertex| widen(all.vertices[vertex as usize]);
+                let stored = |vertex| all.vertices[vertex as usize];
                 mesh.extend(all.corners.iter().map(|corners| corners.map(stored)));
             }
             let mesh_box = instances.map_or(own_box, |all| all.mesh_bounds());
@@ -87,7 +88,7 @@ impl Surface {
 
 impl Elements<'_> {
     fn posed(&self, vertex: usize, palette: &[Affine], world: Affine) -> Point {
-        let stored = widen(self.vertices[vertex]);
+        let stored = self.vertices[vertex];
         let influences = self.weights.unwrap().influences(vertex).unwrap();
         if influences.is_empty() {
             return moved(world, stored);
@@ -106,16 +107,17 @@ fn elements_of(frame: Frame<'_>, id: NodeId) -> Vec<Elements<'_>> {
     let (scene, Some(geometry)) = (frame.scene(), frame.node(id).unwrap().geometry()) else {
         return Vec::new();
     };
+    let weights = frame.node(id).unwrap().morph_weights();
     let triangles = scene
         .geometry_triangles(geometry)
         .unwrap()
         .map(|all| Elements {
-            vertices: all.vertices(),
+            vertices: morphed(all.vertices(), all.morph_targets(), weights),
             corners: all.indices().to_vec(),
             weights: all.weights(),
         });
     let lines = scene.geometry_lines(geometry).unwrap().map(|all| Elements {
-        vertices: all.vertices(),
+        vertices: morphed(all.vertices(), all.morph_targets(), weights),
         corners: all.indices().iter().map(|&[a, b]| [a, a, b]).collect(),
         weights: all.weights(),
     });
@@ -123,11 +125,26 @@ fn elements_of(frame: Frame<'_>, id: NodeId) -> Vec<Elements<'_>> {
         .geometry_points(geometry)
         .unwrap()
         .map(|all| Elements {
-            vertices: all.vertices(),
+            vertices: morphed(all.vertices(), all.morph_targets(), weights),
             corners: (0..all.vertices().len() as u32).map(|a| [a; 3]).collect(),
             weights: all.weights(),
         });
     [triangles, lines, points].into_iter().flatten().collect()
+}
+
+/// An offset of zero moves nothing, even at a weight that is not finite.
+fn morphed(vertices: &[[f32; 3]], targets: Option<&MorphTargets>, weights: &[f32]) -> Vec<Point> {
+    let moved = |(vertex, &stored): (usize, &[f32; 3])| {
+        let mut point = widen(stored);
+        for (target, &weight) in weights.iter().enumerate() {
+            let offset = targets.and_then(|all| all.offset(target, vertex));
+            if let Some(offset) = offset.filter(|&offset| offset != [0.0; 3]) {
+                point = from_fn(|axis| point[axis] + f64::from(weight) * f64::from(offset[axis]));
+            }
+        }
+        point
+    };
+    vertices.iter().enumerate().map(moved).collect()
 }
 
 fn holds(bounds: Aabb, triangles: &[[Point; 3]], slack: f64) -> bool {

@@ -220,6 +220,16 @@ fn the_trees_and_weights_of_a_save_count_against_the_limit() {
         repeating(saved, &points, 1)
     });
     assert!(peak <= LIMIT, "weights: {peak} bytes");
+    let peak = peak_as_it_grows(|count| {
+        let [vectors, ones] = ["[1,1,1]", "1"].map(|part| vec![part; count].join(","));
+        let targets = format!(
+            r#"{{"targetCount":2,"counts":[{ones}],"targets":[{ones}],"offsets":[{vectors}]}}"#
+        );
+        let points = format!(r#"{{"vertices":[{vectors}],"morphTargets":{targets}}}"#);
+        let saved = r#""extensions":{"PLEACH_scene":{"version":2,"geometries":[{"points":@}]}}"#;
+        repeating(saved, &points, 1)
+    });
+    assert!(peak <= LIMIT, "morph targets: {peak} bytes");
 }
 
 #[test]
@@ -359,4 +369,32 @@ fn nodes_go_without_morph_weights_before_the_file_is_refused() {
             .len()
     };
     assert_eq!([node - 1, node].map(count), [2000, 0]);
+}
+
+#[test]
+fn meshes_go_without_morph_targets_before_the_file_is_refused() {
+    const VERTICES: usize = 300;
+    let bytes = "%01".repeat(3 * VERTICES);
+    let properties = format!(
+        r#""nodes":[{{"mesh":0}}],"meshes":[{{"primitives":[{{"attributes":{{"POSITION":0}},"targets":[@]}}]}}],
+        "accessors":[{{"type":"VEC3","componentType":5121,"count":{VERTICES},"bufferView":0,"min":[1,1,1],"max":[1,1,1]}}],
+        "bufferViews":[{{"byteLength":900}}],"buffers":[{{"byteLength":900,"uri":"data:,{bytes}"}}]"#
+    );
+    for (targets, has_room) in [(10, true), (100, true), (300, false), (3000, false)] {
+        let file = repeating(&properties, r#"{"POSITION":0}"#, targets);
+        let (refusal, peak) = load(Reader::new().with_max_memory(LIMIT), &file);
+        assert!(
+            refusal.is_none() && peak <= LIMIT / 2,
+            "{targets}: {refusal:?}, {peak} bytes"
+        );
+        let mut reader = Reader::new().with_triangles(true).with_max_memory(LIMIT);
+        assert_eq!(
+            reader
+                .read_slice(file.as_bytes())
+                .unwrap()
+                .notes()
+                .is_empty(),
+            has_room
+        );
+    }
 }

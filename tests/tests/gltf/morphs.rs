@@ -1,9 +1,10 @@
-//! A box holds its mesh at every weight that the file gives it.
+//! A box holds its mesh at every weight that the file gives it, and picks follow the weights.
 
 use pleach::gltf::{Note, Reader};
+use pleach::{Filter, Ray, Scene};
 use serde_json::json;
 
-use crate::model::{F32, I8, Model, assert_box};
+use crate::model::{F32, I8, Model, U8, assert_box, full_reader};
 
 /// From 0 to 1, with a target that moves it by 10 along X.
 fn sliding() -> Model {
@@ -43,7 +44,7 @@ fn limits_of_targets_are_offsets_and_all_can_act_at_once() {
         json!([{"POSITION": 1}, {"NORMAL": 1}, {"POSITION": other}]),
     );
     assert_spans(&model, -1.0, 12.0);
-    assert!(matches!(model.notes()[..], [Note::NoTriangles { .. }]));
+    assert_eq!(model.notes(), []);
 }
 
 #[test]
@@ -136,6 +137,133 @@ fn unread_keyframes_without_limits_get_a_note_if_they_move_vertices() {
         assert_eq!(
             notes(model.set_primitive("targets", json!([{"NORMAL": 1}]))),
             []
+        );
+    }
+}
+
+/// Whether a ray along -Z at this x meets a triangle near its first corner, if it meets anything.
+fn hits_triangle(scene: &mut Scene, x: f32) -> Option<bool> {
+    let ray = Ray::new([x + 0.2, 0.2, 5.0], [0.0, 0.0, -1.0]);
+    let hit = scene.update().pick(&ray, &Filter::new()).unwrap();
+    hit.map(|hit| hit.triangle.is_some())
+}
+
+#[test]
+fn a_mesh_is_picked_wherever_its_clip_takes_it_even_with_a_skin_or_stale_limits() {
+    let curves = [
+        animated("LINEAR", &[[-2], [3]]),
+        animated("CUBICSPLINE", &[[0], [0], [1], [1], [0], [0]]),
+    ];
+    for (curve, is_skinned, is_stale) in (0..8).map(|case| (case % 2, case & 2 > 0, case & 4 > 0)) {
+        let mut model = curves[curve].clone();
+        if is_skinned {
+            let (joints, weights) = (
+                model.add(U8, &[[0; 4]; 3]),
+                model.add(F32, &[[1, 0, 0, 0]; 3]),
+            );
+            model
+                .set_primitive("attributes/JOINTS_0", joints)
+                .set_primitive("attributes/WEIGHTS_0", weights)
+                .set("nodes", json!([{"mesh": 0, "skin": 0}, {}]))
+                .set("skins", json!([{"joints": [1]}]));
+        }
+        if is_stale {
+            model
+                .set("accessors/1/min/0", 1)
+                .set("accessors/1/max/0", 1);
+        }
+        let document = full_reader()
+            .with_animations(true)
+            .read_slice(&model.file());
+        let (mut scene, imported) = document.unwrap().into_scene().unwrap();
+        let (node, clip) = (imported.node(0).unwrap(), &imported.animations()[0]);
+        scene
+            .add_player(node, imported.targets())
+            .unwrap()
+            .play(clip)
+            .unwrap();
+        let mut weights = Vec::new();
+        for _ in 0..29 {
+            scene.animate(1.0).unwrap();
+            let weight = scene.node(node).unwrap().morph_weights()[0];
+            assert_eq!(
+                hits_triangle(&mut scene, 10.0 * weight),
+                Some(true),
+                "{weight}"
+            );
+            assert_eq!(hits_triangle(&mut scene, 10.0 * weight + 0.7), None);
+            weights.push(weight);
+        }
+        assert!(weights.iter().any(|&n| n < -1.5) && weights.iter().any(|&n| n > 2.5));
+    }
+}
+
+#[test]
+fn offsets_follow_their_vertices_through_indices_and_primitives() {
+    let mut model = Model::of(F32, &[[9, 9, 9], [0, 1, 0], [1, 0, 0], [0, 0, 0]]);
+    let offsets = model.add(F32, &[[7, 7, 7], [3, 0, 0], [2, 0, 0], [1, 0, 0]]);
+    let indices = model.add(U8, &[[3], [2], [1]]);
+    let primitive =
+        |targets| json!({"attributes": {"POSITION": 0}, "indices": indices, "targets": targets});
+    let primitives = [
+        json!([{}, {"POSITION": offsets}]),
+        json!([{"POSITION": offsets}]),
+    ]
+    .map(primitive);
+    let scene = model
+        .set("meshes/0/primitives", json!(primitives))
+        .scene(full_reader());
+    let triangles = scene.geometry_triangles(scene.geometries().next().unwrap());
+    let targets = triangles.unwrap().unwrap().morph_targets().unwrap();
+    let along_x =
+        |target| [0, 1, 2, 3, 4, 5].map(|vertex| targets.offset(target, vertex).unwrap()[0]);
+    assert_eq!(
+        [0, 1].map(along_x),
+        [
+            [0.0, 0.0, 0.0, 1.0, 2.0, 3.0],
+            [1.0, 2.0, 3.0, 0.0, 0.0, 0.0]
+        ]
+    );
+}
+
+#[test]
+fn meshes_that_differ_only_in_their_targets_share_no_elements() {
+    let mut model = sliding();
+    let mut other = model.json["meshes"][0].clone();
+    other["primitives"][0]["targets"][0]["POSITION"] = model.add(F32, &[[20, 0, 0]; 3]).into();
+    model.push("meshes", other).set(
+        "nodes",
+        json!([0, 1].map(|mesh| json!({"mesh": mesh, "weights": [1]}))),
+    );
+    let mut scene = model.scene(full_reader());
+    assert_eq!(
+        [0.0, 10.0, 20.0].map(|x| hits_triangle(&mut scene, x)),
+        [None, Some(true), Some(true)]
+    );
+}
+
+#[test]
+fn a_mesh_whose_targets_cannot_be_used_is_picked_by_its_box() {
+    let mut models = [(); 5].map(|()| sliding());
+    models[0].compress(1);
+    models[1].set("accessors/1/count", 2);
+    models[2].set("buffers/0/uri", "absent.bin");
+    models[3].binary[36..40].copy_from_slice(&f32::NAN.to_le_bytes());
+    // Far more zeros than the limits allow.
+    for accessor in ["accessors/0", "accessors/1"] {
+        models[4]
+            .set(&format!("{accessor}/bufferView"), ())
+            .set(&format!("{accessor}/count"), 1 << 30);
+    }
+    for model in models {
+        assert!(
+            matches!(model.notes()[..], [Note::NoTriangles { .. }]),
+            "{:?}",
+            model.notes()
+        );
+        assert_eq!(
+            hits_triangle(&mut model.scene(full_reader()), 5.0),
+            Some(false)
         );
     }
 }

@@ -109,7 +109,6 @@ fn meshes_share_their_elements_if_they_differ_only_in_their_materials() {
     assert!(matches!(
         model.notes()[..],
         [
-            Note::NoTriangles { mesh: 4, .. },
             Note::DroppedTriangles { mesh: 5, .. },
             Note::DroppedTriangles { mesh: 6, .. }
         ]
@@ -262,7 +261,13 @@ fn lines_that_cannot_be_used_leave_a_note_and_the_triangles() {
     let faults: [fn(&mut Model); 3] = [
         |model| _ = model.compress(1),
         |model| _ = model.set("meshes/0/primitives/1/indices", 0),
-        |model| _ = model.set("meshes/0/primitives/3/targets", json!([{"POSITION": 0}])),
+        |model| {
+            let too_few = model.add(F32, &[[1, 0, 0]]);
+            model.set(
+                "meshes/0/primitives/3/targets",
+                json!([{"POSITION": too_few}]),
+            );
+        },
     ];
     for (index, fault) in faults.into_iter().enumerate() {
         let mut model = mixed();

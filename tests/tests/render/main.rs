@@ -14,6 +14,7 @@ mod large_worlds;
 mod levels;
 mod lines;
 mod mesh_search;
+mod morphs;
 mod motion;
 mod oblique;
 mod order;

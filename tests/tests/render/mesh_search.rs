@@ -1,4 +1,4 @@
-//! The searches of a large mesh, of its instances and of its pose give the bits of a scan.
+//! The searches of a large mesh, of its instances, of its pose and of its morphs give the bits of a scan.
 //!
 //! The scan is a second scene, with a node for each element or instance. Those have the same box and
 //! the same place as the whole, and nothing to search.
@@ -8,8 +8,9 @@ use std::env;
 use std::iter::repeat_with;
 
 use pleach::{
-    Aabb, Affine, Backend, Error, Filter, GeometryId, Influence, Instances, Joint, Lines, NodeId,
-    PickHit, Points, Ray, Scene, Skin, Transform, Triangles, Vec3, VertexWeights,
+    Aabb, Affine, Backend, Error, Filter, GeometryId, Influence, Instances, Joint, Lines,
+    MorphTargets, NodeId, PickHit, Points, Ray, Scene, Skin, Transform, Triangles, Vec3,
+    VertexWeights,
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -28,6 +29,7 @@ struct Mesh {
     segments: Vec<[u32; 2]>,
     has_points: bool,
     weights: Option<VertexWeights>,
+    morph_targets: Option<MorphTargets>,
 }
 
 /// One node of the scan.
@@ -42,12 +44,16 @@ enum Part {
 impl Mesh {
     fn add_to(&self, scene: &mut Scene, bounds: Aabb) -> Result<GeometryId, Error> {
         macro_rules! weighted {
-            ($all:expr) => {
-                match self.weights.clone() {
-                    Some(weights) => $all.with_weights(weights)?,
-                    None => $all,
+            ($all:expr) => {{
+                let mut all = $all;
+                if let Some(targets) = self.morph_targets.clone() {
+                    all = all.with_morph_targets(targets)?;
                 }
-            };
+                match self.weights.clone() {
+                    Some(weights) => all.with_weights(weights)?,
+                    None => all,
+                }
+            }};
         }
         let (id, vertices) = (scene.add_geometry(bounds)?, || {
             self.vertices.iter().copied()
@@ -73,7 +79,7 @@ impl Mesh {
             triangles: Vec::from_iter((corners.len() == 3).then_some([0, 1, 2])),
             segments: Vec::from_iter((corners.len() == 2).then_some([0, 1])),
             has_points: corners.len() == 1,
-            weights: None,
+            ..Self::default()
         };
         let points = &self.vertices[..if self.has_points {
             self.vertices.len()
@@ -156,8 +162,35 @@ impl Dice {
                 Vec::new()
             },
             has_points: kinds & 0b100 != 0,
-            weights: None,
+            ..Mesh::default()
         }
+    }
+
+    /// Stores a mesh of the lattice in another shape, and returns the morph weights that bring it back
+    /// exactly. Its vertices move in stretches, so that some runs stay still.
+    fn unmorph(&mut self, mesh: &mut Mesh) -> Result<Vec<f32>, Error> {
+        let (mut weights, mut targets) = (Vec::new(), Vec::new());
+        for _ in 0..self.choose(&[1, 2, 6]) {
+            let (weight, start) = (
+                self.choose(&[0.0, 0.5, 1.0, -1.0, 4.0]),
+                self.below(mesh.vertices.len()),
+            );
+            let mut offsets = vec![[0.0; 3]; mesh.vertices.len()];
+            for (vertex, offset) in mesh
+                .vertices
+                .iter_mut()
+                .zip(&mut offsets)
+                .skip(start)
+                .take(40)
+            {
+                *offset = self.on_lattice(2.0);
+                *vertex = from_fn(|axis| vertex[axis] - weight * offset[axis]);
+            }
+            weights.push(weight);
+            targets.push(offsets);
+        }
+        mesh.morph_targets = Some(MorphTargets::new(targets)?);
+        Ok(weights)
     }
 
     /// A place that is plain, mirrored, turned, far away, tiny, vast, flat or sheared.
@@ -412,9 +445,14 @@ fn a_pose_gives_the_bits_of_a_scan_of_the_posed_vertices() -> Outcome {
         let mut mesh = dice.mesh(count, true);
         mesh.weights = Some(VertexWeights::new(influences.clone())?);
 
-        let mut whole = Scene::new();
-        let geometry = mesh.add_to(&mut whole, cube(REACH))?;
+        let (mut whole, mut stored) = (Scene::new(), mesh.clone());
+        let morph_weights = match seed % 3 {
+            1 => dice.unmorph(&mut stored)?,
+            _ => Vec::new(),
+        };
+        let geometry = stored.add_to(&mut whole, cube(REACH))?;
         let node = spawn(&mut whole, geometry, places[joint_count])?;
+        whole.node_mut(node)?.set_morph_weights(&morph_weights);
         let mut joints = Vec::new();
         for &place in &places[..joint_count] {
             joints.push(whole.spawn(None)?);
@@ -441,6 +479,24 @@ fn a_pose_gives_the_bits_of_a_scan_of_the_posed_vertices() -> Outcome {
         let mut trial = Trial::of_elements(whole, &mesh, bounds, Affine::IDENTITY)?;
         trial.is_mirrored = places[0].determinant() < 0.0;
         let shots = (0..RAYS).map(|_| dice.shot(&mesh, Affine::IDENTITY));
+        shots
+            .map(|shot| trial.check(shot, seed).map(usize::from))
+            .sum()
+    })
+}
+
+#[test]
+fn a_morph_gives_the_bits_of_a_scan_of_the_morphed_vertices() -> Outcome {
+    for_each_seed(|dice, seed| {
+        let (count, place) = (dice.choose(&SIZES), dice.place());
+        let mesh = dice.mesh(count, true);
+        let (mut whole, mut stored) = (Scene::new(), mesh.clone());
+        let weights = dice.unmorph(&mut stored)?;
+        let geometry = stored.add_to(&mut whole, cube(REACH))?;
+        let node = spawn(&mut whole, geometry, place)?;
+        whole.node_mut(node)?.set_morph_weights(&weights);
+        let mut trial = Trial::of_elements(whole, &mesh, cube(REACH), place)?;
+        let shots = (0..RAYS).map(|_| dice.shot(&mesh, place));
         shots
             .map(|shot| trial.check(shot, seed).map(usize::from))
             .sum()

@@ -2,8 +2,8 @@
 
 use pleach::internals::{self, Tuning};
 use pleach::{
-    Aabb, Backend, GeometryId, Indexing, Influence, Instances, Joint, Lines, NodeId, Points, Quat,
-    Scene, Shape, Skin, Transform, Triangles, VertexWeights,
+    Aabb, Backend, GeometryId, Indexing, Influence, Instances, Joint, Lines, MorphTargets, NodeId,
+    Points, Quat, Scene, Shape, Skin, Transform, Triangles, VertexWeights,
 };
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -12,6 +12,8 @@ use rand_pcg::Pcg32;
 use crate::stage::*;
 
 const JOINTS: u32 = 3;
+/// The weights that a morphed node may have for its two targets, none of which moves a vertex by over 0.2.
+const MORPH_WEIGHTS: [&[f32]; 5] = [&[], &[0.0, 1.0], &[-1.5], &[0.7, -0.7], &[2.0, 1.0, 9.0]];
 
 pub(crate) struct Workshop {
     pub(crate) scene: Scene,
@@ -84,7 +86,8 @@ impl Workshop {
         for _ in 0..count {
             let (is_skinned, transform) = (self.random.random_ratio(1, 4), self.transform(reach));
             let geometry = self.geometry(is_skinned);
-            let id = self.add(geometry, transform);
+            let (id, weights) = (self.add(geometry, transform), self.choose(&MORPH_WEIGHTS));
+            self.scene.node_mut(id).unwrap().set_morph_weights(weights);
             if is_skinned {
                 let joints = [(); JOINTS as usize].map(|()| {
                     let transform = self.transform(0.5);
@@ -136,7 +139,15 @@ impl Workshop {
             lines = lines.with_weights(weights.clone()).unwrap();
             points = points.with_weights(weights).unwrap();
         }
-        let bounds = Shape::from_points(vertices).bounds();
+        let mut bounds = Shape::from_points(vertices).bounds();
+        if self.random.random_ratio(1, 3) {
+            let offsets = [(); 2].map(|()| Vec::from_iter((0..count).map(|_| self.point(0.2))));
+            let targets = MorphTargets::new(offsets).unwrap();
+            triangles = triangles.with_morph_targets(targets.clone()).unwrap();
+            // The lines stay as they are stored.
+            points = points.with_morph_targets(targets).unwrap();
+            bounds = Aabb::new(bounds.min - [0.7; 3].into(), bounds.max + [0.7; 3].into());
+        }
         let instances = has_instances.then(|| {
             let count = self.choose(&[1, 5, 40]);
             let shrunk = |mut transform: Transform| {

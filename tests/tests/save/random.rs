@@ -6,8 +6,8 @@ use std::sync::Arc;
 use pleach::{
     Aabb, Affine, AlphaMask, AnimatedProperty, AnimationClip, AssetRefs, Authority, Channel,
     Collision, Error, GeometryId, HitMode, Influence, Instances, Interpolation, Joint, Lines,
-    NodeId, NodeMut, Playback, Points, Quat, Repeat, RootJoint, Scene, Shape, Skin, Sphere,
-    StableId, Transform, Triangles, Value, VertexWeights,
+    MorphTargets, NodeId, NodeMut, Playback, Points, Quat, Repeat, RootJoint, Scene, Shape, Skin,
+    Sphere, StableId, Transform, Triangles, Value, VertexWeights,
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -257,6 +257,12 @@ impl Dice {
                 }
                 if self.chance(0.5) {
                     all = all.with_weights(self.weights(vertices.len()))?;
+                }
+                if self.chance(0.3) {
+                    let targets = self.some(|dice| {
+                        vertices.map(|_| dice.maybe(Self::finite_point).unwrap_or_default())
+                    });
+                    all = all.with_morph_targets(MorphTargets::new(targets)?)?;
                 }
                 self.maybe(|_| all)
             }};

@@ -53,10 +53,15 @@ fn random_scenes_animate_on_as_they_would_have() {
 fn random_scenes_use_every_property_of_the_fixture() {
     let saves = (0..300).map(|seed| String::from_utf8(save(&random::scene(seed))).unwrap());
     let all: String = saves.collect();
-    let keys = [format::FIXTURE, surfaces::FIXTURE, players::FIXTURE]
-        .into_iter()
-        .flat_map(|fixture| fixture.split("\":"))
-        .filter_map(|part| Some(part.rsplit_once('"')?.1));
+    let keys = [
+        format::FIXTURE,
+        surfaces::FIXTURE,
+        surfaces::MORPHS_FIXTURE,
+        players::FIXTURE,
+    ]
+    .into_iter()
+    .flat_map(|fixture| fixture.split("\":"))
+    .filter_map(|part| Some(part.rsplit_once('"')?.1));
     for key in keys.filter(|key| !key.starts_with("my")) {
         assert!(all.contains(&format!("\"{key}\":")), "{key}");
     }

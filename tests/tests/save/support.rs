@@ -91,6 +91,11 @@ macro_rules! common_parts {
             Vec::from_iter((0..).map_while(|index| $all.primitive(index))),
             $all.weights()
                 .map(|all| Vec::from_iter((0..).map_while(|index| all.influences(index)))),
+            $all.morph_targets().map(|all| {
+                let of =
+                    |target| Vec::from_iter((0..).map_while(|vertex| all.offset(target, vertex)));
+                Vec::from_iter((0..all.target_count()).map(of))
+            }),
         )
     };
 }

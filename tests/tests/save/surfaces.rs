@@ -1,4 +1,5 @@
-//! The saved form of lines, points, primitives, weights and instances. The fixture never changes.
+//! The saved form of lines, points, primitives, weights, morph targets and instances. The fixtures
+//! never change.
 
 use pleach::gltf::Document;
 use pleach::{Aabb, Affine, Filter, Instances, PickHit, Ray, Scene, Triangles};
@@ -6,6 +7,7 @@ use pleach::{Aabb, Affine, Filter, Instances, PickHit, Ray, Scene, Triangles};
 use crate::support::{load, save};
 
 pub(crate) const FIXTURE: &str = include_str!("version-1-surfaces.gltf");
+pub(crate) const MORPHS_FIXTURE: &str = include_str!("version-2-morphs.gltf");
 
 fn pick(scene: &mut Scene, x: f32, y: f32) -> Option<PickHit> {
     let ray = Ray::new([x, y, 5.0], [0.0, 0.0, -1.0]);
@@ -81,4 +83,34 @@ fn geometries_with_instances_share_in_a_save_what_they_share_in_the_scene() {
         ["0.123", "0.456"].map(|number| text.matches(number).count()),
         [1, 1]
     );
+}
+
+#[test]
+fn the_fixture_of_morphs_is_picked_in_its_shape_and_needs_version_2_without_weights_too() {
+    let first = load(MORPHS_FIXTURE.as_bytes());
+    for mut scene in [load(&save(&first)), first] {
+        assert_eq!(pick(&mut scene, 5.1, 1.5).unwrap().triangle, Some(0));
+        assert_eq!(pick(&mut scene, 0.2, 0.2), None);
+        scene.despawn(scene.find("flag").unwrap()).unwrap();
+        assert!(
+            String::from_utf8(save(&scene))
+                .unwrap()
+                .contains("\"version\":2,")
+        );
+    }
+}
+
+#[test]
+fn damaged_morph_targets_are_refused_with_their_cause() {
+    for (from, to, cause) in [
+        ("[1, 1, 2]", "[1, 1, 1]", "do not add up"),
+        ("[1, 1, 2]", "[1, 1, 2, 0]", "offsets for 4 vertices of 3"),
+        ("[0, 0, 0, 2]", "[0, 0, 0, 3]", "morph target 3"),
+        ("[0, 0, 0, 2]", "[0, 0, 2, 0]", "morph target 0"),
+        ("[0, 2, 0]", "[0, \"NaN\", 0]", "morph target 2"),
+    ] {
+        assert_eq!(MORPHS_FIXTURE.matches(from).count(), 1, "{from}");
+        let error = Document::from_slice(MORPHS_FIXTURE.replace(from, to).as_bytes()).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }

@@ -39,6 +39,8 @@ pub(super) struct Accessors<'a, 'r> {
     /// The separate count for [optional work](Self::if_affordable), which only makes a result
     /// tighter.
     spent_on_optional: usize,
+    /// Whether the work at hand [may fail](Self::attempt), and so takes only memory that can be spared.
+    is_attempt: bool,
     /// How many of the bytes fetched have been counted against the limit on memory.
     counted_bytes: usize,
 }
@@ -71,6 +73,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
             requires_unknown_extension: extensions::requires_unknown(root),
             spent: 0,
             spent_on_optional: 0,
+            is_attempt: false,
             counted_bytes: 0,
         })
     }
@@ -105,7 +108,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         size: usize,
         place: impl Display,
     ) -> Result<(), Error> {
-        let taken = self.memory(&place)?.take(count.saturating_mul(size));
+        let bytes = count.saturating_mul(size);
+        let taken = self.memory_for(bytes, &place)?.take(bytes);
         taken.map_err(|over| over.at(place))
     }
 
@@ -117,9 +121,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         size: usize,
         place: impl Display,
     ) -> Result<(), Error> {
-        let taken = self
-            .memory(&place)?
-            .take_scratch(count.saturating_mul(size));
+        let bytes = count.saturating_mul(size);
+        let taken = self.memory_for(bytes, &place)?.take_scratch(bytes);
         taken.map_err(|over| over.at(place))
     }
 
@@ -139,6 +142,27 @@ impl<'a, 'r> Accessors<'a, 'r> {
         memory.grow_for_input(new);
         memory.take(new).map_err(|over| over.at(place))?;
         Ok(memory)
+    }
+
+    /// The budget to take `bytes` from, unless they are for an attempt and cannot be spared.
+    fn memory_for(&mut self, bytes: usize, place: impl Display) -> Result<&mut Budget, Error> {
+        let is_attempt = self.is_attempt;
+        match self.memory(&place)? {
+            memory if is_attempt && !memory.can_spare(bytes) => Err(memory.refusal().at(place)),
+            memory => Ok(memory),
+        }
+    }
+
+    /// Runs `work` that the file loads without, and returns `None` if that fails for any reason. Its
+    /// numbers count as [optional](Self::if_affordable), and it takes only memory that can be spared.
+    pub(super) fn attempt<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Option<T> {
+        self.is_attempt = true;
+        let result = self.if_affordable(0, work);
+        self.is_attempt = false;
+        result?.ok()
     }
 
     /// Runs optional `work`, which will spend `numbers`, or returns `None` if that would pass the

@@ -183,7 +183,8 @@ impl WeightRange {
     }
 }
 
-fn moves_vertices(mesh: &Mesh) -> bool {
+/// Whether a mesh has a morph target with positions.
+pub(super) fn moves_vertices(mesh: &Mesh) -> bool {
     let mut targets = mesh
         .primitives
         .iter()

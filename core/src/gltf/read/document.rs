@@ -213,8 +213,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives each geometry what exact [picks](crate::Frame::pick) need, and grows its box to hold
-    /// that: its mesh's triangles, lines and points, their weights if a node skins them, and the
-    /// instances that a node makes of them. Building their trees takes time n log n.
+    /// that: its mesh's triangles, lines and points, their morph targets, their weights if a node skins
+    /// them, and the instances that a node makes of them. Building their trees takes time n log n.
     pub fn with_triangles(mut self, wanted: bool) -> Self {
         self.options.triangles = wanted;
         self

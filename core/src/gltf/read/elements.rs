@@ -1,8 +1,14 @@
-//! The triangles, lines and points of a mesh, from its primitives' positions, indices and weights.
+//! The triangles, lines and points of a mesh, from its primitives' positions, indices, weights and
+//! morph targets.
 
-use hashbrown::HashMap;
+use std::fmt::Display;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::accessors::Accessors;
+use super::bounds::moves_vertices;
+use super::limits::BoxCache;
+use super::morph_weights::target_count;
 use super::schema::{self, Attributes, Primitive};
 use super::topology::Topology;
 use super::weights::read_weights;
@@ -10,8 +16,8 @@ use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
 use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
-use crate::tables::{Elements, Mesh};
-use crate::{Influence, Lines, Points, Triangles, VertexWeights};
+use crate::tables::{Elements, Mesh, MorphOffset};
+use crate::{Influence, Lines, MorphTargets, Points, Triangles, VertexWeights};
 
 const VERTEX_BYTES: usize = size_of::<[f32; 3]>();
 
@@ -19,11 +25,54 @@ const VERTEX_BYTES: usize = size_of::<[f32; 3]>();
 /// few vertices of one large accessor. `None` is for those that cannot be read.
 #[derive(Default)]
 pub(super) struct VertexCache {
+    /// Those of primitives, and the offsets of morph targets.
     positions: HashMap<Uint, Option<Vec<[f32; 3]>>>,
     weights: HashMap<Attributes, Option<VertexWeights>>,
     /// The meshes that were read without a note. A file has a mesh for each material that one shape
     /// is drawn with, and those share their elements and trees.
     meshes: HashMap<MeshSource, Mesh>,
+    /// The accessors that [`Self::correct_boxes`] has seen to.
+    corrected: HashSet<Uint>,
+}
+
+impl VertexCache {
+    /// Grows the boxes of a mesh's positions and offsets to hold what has been decoded of them. A declared
+    /// `min` and `max` may be rounded or stale, and a morphed mesh's box is made from those.
+    pub(super) fn correct_boxes(
+        &mut self,
+        mesh: &schema::Mesh,
+        boxes: &mut BoxCache,
+        place: &str,
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<(), Error> {
+        for primitive in &mesh.primitives {
+            let offsets = primitive.targets.iter().filter_map(|all| all.position);
+            for index in offsets.chain(primitive.attributes.position) {
+                if let Some(Some(elements)) = self.positions.get(&index)
+                    && self.corrected.insert(index)
+                {
+                    boxes.grow(index, elements, place, accessors)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Decodes an accessor of positions or offsets, unless that has been done. Returns how many it has, or
+    /// `None` if they cannot be read.
+    fn decode(
+        &mut self,
+        index: Uint,
+        place: impl Display,
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<Option<usize>, Error> {
+        if !self.positions.contains_key(&index) {
+            let read = accessors.floats(index, &place)?;
+            accessors.keep(read.as_ref().map_or(0, Vec::len), VERTEX_BYTES, place)?;
+            self.positions.insert(index, read);
+        }
+        Ok(self.positions[&index].as_ref().map(Vec::len))
+    }
 }
 
 /// All that the elements of a mesh depend on.
@@ -38,7 +87,7 @@ struct PrimitiveSource {
     attributes: Attributes,
     indices: Option<Uint>,
     mode: Option<Uint>,
-    morphs: bool,
+    targets: Box<[Option<Uint>]>,
     is_compressed: bool,
 }
 
@@ -48,7 +97,7 @@ impl MeshSource {
             attributes: primitive.attributes,
             indices: primitive.indices,
             mode: primitive.mode,
-            morphs: morphs(primitive),
+            targets: primitive.targets.iter().map(|all| all.position).collect(),
             is_compressed: primitive.extensions.is_used(),
         };
         let primitives = mesh.primitives.iter().map(source).collect();
@@ -59,10 +108,6 @@ impl MeshSource {
     }
 }
 
-fn morphs(primitive: &Primitive) -> bool {
-    primitive.targets.iter().any(|t| t.position.is_some())
-}
-
 /// Reads one mesh.
 pub(super) struct MeshReader<'m, 'a, 'r> {
     index: usize,
@@ -71,6 +116,7 @@ pub(super) struct MeshReader<'m, 'a, 'r> {
     accessors: &'m mut Accessors<'a, 'r>,
     /// Whether a node has it with a skin, and every weight so far could be read.
     has_weights: bool,
+    morphs: bool,
     /// Whether an element has named a vertex that does not exist.
     has_dropped: bool,
     has_notes: bool,
@@ -84,7 +130,7 @@ struct Collected<const N: usize> {
     indices: Vec<[u32; N]>,
     /// How many elements each primitive has, up to the last of this kind.
     counts: Vec<usize>,
-    /// For a mesh with weights, where each vertex comes from.
+    /// For a mesh with weights or morph targets, where each vertex comes from.
     sources: Vec<VertexSource>,
 }
 
@@ -105,6 +151,8 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
     ) -> Result<Mesh, Error> {
         let place = format_args!("meshes[{index}]");
         accessors.keep(mesh.primitives.len(), size_of::<PrimitiveSource>(), place)?;
+        let targets = mesh.primitives.iter().map(|all| all.targets.len());
+        accessors.keep(targets.sum(), size_of::<Option<Uint>>(), place)?;
         let source = MeshSource::of(mesh, is_skinned);
         if let Some(known) = cache.meshes.get(&source) {
             // Each user's box is grown over the elements, and a save writes them for each.
@@ -117,6 +165,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             cache,
             accessors,
             has_weights: is_skinned,
+            morphs: moves_vertices(mesh),
             has_dropped: false,
             has_notes: false,
         };
@@ -165,7 +214,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         Ok(self.collect()?.zip(self.collect()?))
     }
 
-    /// The elements that have `N` corners, or `None` if a primitive of those morphs or cannot be read.
+    /// The elements that have `N` corners, or `None` if a primitive of those cannot be read.
     fn collect<const N: usize>(&mut self) -> Result<Option<Collected<N>>, Error> {
         let mut collected = Collected::default();
         for (slot, primitive) in self.mesh.primitives.iter().enumerate() {
@@ -179,13 +228,16 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
                 3 => self.accessors.is_fallback_missing(primitive, &needed),
                 _ => self.accessors.is_any_missing(primitive, &needed),
             };
-            if is_missing || morphs(primitive) {
+            if is_missing {
                 return Ok(None);
             }
             let place = format!("meshes[{}].primitives[{slot}]", self.index);
             let Some(vertex_count) = self.cache_vertices(primitive, position, &place)? else {
                 return Ok(None);
             };
+            if !self.cache_offsets(primitive, vertex_count, &place)? {
+                return Ok(None);
+            }
             let Some(order) = self.draw_order(primitive, vertex_count, &place)? else {
                 return Ok(None);
             };
@@ -204,7 +256,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             let mut renumber = |vertex: u32| {
                 let mut add = || {
                     collected.vertices.push(vertices[vertex as usize]);
-                    if self.has_weights {
+                    if self.has_weights || self.morphs {
                         let primitive = slot as u32;
                         collected.sources.push(VertexSource { primitive, vertex });
                     }
@@ -236,17 +288,14 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         position: Uint,
         place: &str,
     ) -> Result<Option<usize>, Error> {
-        let (positions, weights) = (&mut self.cache.positions, &mut self.cache.weights);
-        let accessors = &mut *self.accessors;
-        if !positions.contains_key(&position) {
-            let read = accessors.floats(position, format_args!("{place}.attributes.POSITION"))?;
-            accessors.keep(read.as_ref().map_or(0, Vec::len), VERTEX_BYTES, place)?;
-            positions.insert(position, read);
-        }
-        let Some(count) = positions[&position].as_ref().map(Vec::len) else {
+        let (accessors, key) = (
+            &mut *self.accessors,
+            format_args!("{place}.attributes.POSITION"),
+        );
+        let Some(count) = self.cache.decode(position, key, accessors)? else {
             return Ok(None);
         };
-        let attributes = primitive.attributes;
+        let (attributes, weights) = (primitive.attributes, &mut self.cache.weights);
         if self.has_weights && attributes.joints_0.is_some() {
             if !weights.contains_key(&attributes) {
                 accessors.keep(1, cost::ENTRY, place)?;
@@ -258,6 +307,24 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             self.has_weights = weights[&attributes].is_some();
         }
         Ok(Some(count))
+    }
+
+    /// Puts the offsets of a primitive's morph targets in the cache. Returns whether each target that has
+    /// any has one for every vertex.
+    fn cache_offsets(
+        &mut self,
+        primitive: &Primitive,
+        vertex_count: usize,
+        place: &str,
+    ) -> Result<bool, Error> {
+        for index in primitive.targets.iter().filter_map(|all| all.position) {
+            if self.accessors.is_buffer_missing(index)
+                || self.cache.decode(index, place, self.accessors)? != Some(vertex_count)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A primitive's vertices in the order in which they are drawn, if that can be read.
@@ -283,7 +350,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         vertices: usize,
         place: &str,
     ) -> Result<(), Error> {
-        let source = usize::from(self.has_weights) * size_of::<VertexSource>();
+        let source = usize::from(self.has_weights || self.morphs) * size_of::<VertexSource>();
         let bytes = (elements.saturating_mul(size_of::<[u32; N]>()))
             .saturating_add(vertices.saturating_mul(VERTEX_BYTES + source));
         self.accessors.keep(bytes, 1, place)?;
@@ -291,7 +358,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         self.accessors.take_scratch(bytes, 3, place)
     }
 
-    /// Gives the elements their tree, primitives and weights. `None` if there are no elements.
+    /// Gives the elements their tree, primitives, morph targets and weights. `None` if there are no elements.
     fn finish<const N: usize>(&mut self, all: Collected<N>) -> Result<Option<Elements<N>>, Error> {
         let (count, place) = (all.indices.len(), &format!("meshes[{}]", self.index));
         if count == 0 {
@@ -303,7 +370,11 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             .keep(all.counts.len(), size_of::<usize>(), place)?;
         self.accessors.take_scratch(count, cost::TREE_ITEM, place)?;
         let elements = Elements::new(all.vertices.into(), all.indices.into())?;
-        let elements = elements.with_primitives(all.counts)?;
+        let mut elements = elements.with_primitives(all.counts)?;
+        if let Some(targets) = self.morph_targets(&all.sources, place)? {
+            self.accessors.keep(count, cost::MORPHED_ELEMENT, place)?;
+            elements = elements.with_morph_targets(targets)?;
+        }
         if !self.has_weights {
             return Ok(Some(elements));
         }
@@ -323,5 +394,45 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         self.accessors.keep(count, cost::WEIGHTED_ELEMENT, place)?;
         let weights = VertexWeights::new(influences.map(|own| own.iter().copied()))?;
         Ok(Some(elements.with_weights(weights)?))
+    }
+
+    /// The morph targets of the vertices that come from `sources`, or `None` if none of those moves.
+    fn morph_targets(
+        &mut self,
+        sources: &[VertexSource],
+        place: &str,
+    ) -> Result<Option<MorphTargets>, Error> {
+        if !self.morphs {
+            return Ok(None);
+        }
+        let (count, positions) = (target_count(self.mesh), &self.cache.positions);
+        self.accessors
+            .spend(sources.len().saturating_mul(count), place)?;
+        let decoded = |target: &schema::Target| positions.get(&target.position?)?.as_deref();
+        let by_primitive = Vec::from_iter(self.mesh.primitives.iter().map(|primitive| {
+            let numbered = (0..).zip(&primitive.targets);
+            Vec::from_iter(numbered.filter_map(|(number, target)| Some((number, decoded(target)?))))
+        }));
+        let by_vertex = sources.iter().map(|source| {
+            let targets = by_primitive[source.primitive as usize].iter();
+            targets.map(|&(target, offsets)| MorphOffset {
+                target,
+                offset: offsets[source.vertex as usize],
+            })
+        });
+        let moved = by_vertex
+            .clone()
+            .flatten()
+            .filter(|each| each.offset != [0.0; 3])
+            .count();
+        if moved == 0 {
+            return Ok(None);
+        }
+        let entries = sources.len() + moved;
+        self.accessors
+            .keep(entries, size_of::<MorphOffset>(), place)?;
+        self.accessors
+            .take_scratch(entries, cost::MORPH_OFFSET, place)?;
+        Ok(Some(MorphTargets::by_vertex(count, by_vertex)?))
     }
 }

@@ -61,6 +61,14 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
                 take(SAVE, entries, 3 * size_of::<Influence>())?;
                 take(SAVE, count, cost::WEIGHTED_ELEMENT)?;
             }
+            if let Some(targets) = &all.morph_targets {
+                take(
+                    SAVE,
+                    targets.counts.len() + targets.offsets.len(),
+                    cost::MORPH_OFFSET,
+                )?;
+                take(SAVE, count, cost::MORPHED_ELEMENT)?;
+            }
         }
         if let Some(instances) = &geometry.instances {
             let count = instance_sets.get(instances.set.get()).map_or(0, Vec::len);

@@ -74,6 +74,20 @@ impl BoxCache {
         self.0.insert(index, measured);
         Ok(measured)
     }
+
+    /// Grows the box of an accessor whose `elements` have been decoded to hold those that are finite.
+    pub(super) fn grow(
+        &mut self,
+        index: Uint,
+        elements: &[[f32; 3]],
+        place: &str,
+        accessors: &mut Accessors<'_, '_>,
+    ) -> Result<(), Error> {
+        let known = self.get(index, None, place, accessors)?;
+        self.0
+            .insert(index, finite_boxes(elements).fold(known, Aabb::union));
+        Ok(())
+    }
 }
 
 const NOT_STORED_INTEGERS: &str = "the limits of a normalized accessor must be its stored integers";
@@ -128,8 +142,12 @@ fn measure(
     accessors: &mut Accessors<'_, '_>,
 ) -> Result<Option<Aabb>, Error> {
     let points = accessors.floats::<3>(index, place)?.unwrap_or_default();
-    let boxes = points.into_iter().map(|point| Aabb::new(point, point));
-    Ok(boxes.filter(Aabb::is_valid).reduce(Aabb::union))
+    Ok(finite_boxes(&points).reduce(Aabb::union))
+}
+
+fn finite_boxes(points: &[[f32; 3]]) -> impl Iterator<Item = Aabb> {
+    let boxes = points.iter().map(|&point| Aabb::new(point, point));
+    boxes.filter(Aabb::is_valid)
 }
 
 /// The `min` and `max` of an accessor of scalars, if it declares valid ones.

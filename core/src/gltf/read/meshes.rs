@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use hashbrown::{HashMap, HashSet};
 
 use super::accessors::Accessors;
-use super::bounds::{WeightRange, mesh_bounds};
+use super::bounds::{WeightRange, mesh_bounds, moves_vertices};
 use super::elements::{MeshReader, VertexCache};
 use super::instances::{InstanceBounds, InstanceCache};
 use super::limits::BoxCache;
@@ -134,9 +134,28 @@ impl Meshes {
                 let mut geometry = bounds.map(GeometryData::from);
                 if let Some(geometry) = geometry.as_mut().filter(|_| options.triangles) {
                     let is_skinned = has_joints(mesh) && skinned.contains(&index);
-                    geometry.surface.mesh =
-                        MeshReader::read(index, mesh, is_skinned, &mut vertices, accessors)?;
-                    geometry.grow_to_vertices();
+                    if !moves_vertices(mesh) {
+                        geometry.surface.mesh =
+                            MeshReader::read(index, mesh, is_skinned, &mut vertices, accessors)?;
+                        geometry.grow_to_vertices();
+                    } else if let Some(read) = accessors.attempt(|accessors| {
+                        // Sparse targets can decode to far more than the file, so these may be given up.
+                        let elements =
+                            MeshReader::read(index, mesh, is_skinned, &mut vertices, accessors)?;
+                        vertices.correct_boxes(
+                            mesh,
+                            &mut boxes,
+                            &format!("meshes[{index}]"),
+                            accessors,
+                        )?;
+                        let bounds =
+                            mesh_bounds(index, mesh, weights[index], &mut boxes, accessors)?;
+                        Ok((elements, bounds.map_or(geometry.shape, Shape::from)))
+                    }) {
+                        (geometry.surface.mesh, geometry.shape) = read;
+                    } else {
+                        accessors.notes.push(Note::NoTriangles { mesh: index });
+                    }
                 }
                 Ok(geometry)
             };

@@ -1,5 +1,6 @@
 //! Checks and decodes the geometries of a saved scene.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -8,12 +9,14 @@ use base64::engine::general_purpose::STANDARD;
 use super::meshes::GeometryData;
 use crate::gltf::error::{Error, Fault};
 use crate::gltf::format::{
-    EXTENSION, SavedElements, SavedGeometry, SavedMask, SavedScene, SavedWeights, from_floats,
+    EXTENSION, SavedElements, SavedGeometry, SavedMask, SavedMorphTargets, SavedScene,
+    SavedWeights, from_floats,
 };
 use crate::gltf::json::Uint;
-use crate::tables::{Elements, Mesh, Surface};
+use crate::tables::{Elements, Mesh, MorphOffset, Surface};
 use crate::{
-    Affine, AlphaMask, Influence, Instances, Lines, Points, Shape, Triangles, VertexWeights,
+    Affine, AlphaMask, Influence, Instances, Lines, MorphTargets, Points, Shape, Triangles,
+    VertexWeights,
 };
 
 pub(super) fn decode_geometries(saved: &SavedScene) -> Result<Vec<GeometryData>, Error> {
@@ -82,21 +85,44 @@ fn decode_elements<const N: usize>(
     if let Some(weights) = &saved.weights {
         elements = elements.with_weights(decode_weights(weights)?)?;
     }
+    if let Some(targets) = &saved.morph_targets {
+        elements = elements.with_morph_targets(decode_morph_targets(targets)?)?;
+    }
     Ok(elements)
 }
 
-fn decode_weights(saved: &SavedWeights) -> Result<VertexWeights, Fault> {
-    let counts = saved.counts.iter().copied().map(Uint::get);
+/// Each vertex's part of two lists that have these lengths, or `None` if the counts do not add up to both.
+fn vertex_ranges(
+    counts: &[Uint],
+    lengths: [usize; 2],
+) -> Option<impl Iterator<Item = Range<usize>>> {
+    let (counts, mut end) = (counts.iter().copied().map(Uint::get), 0);
     let total = counts.clone().fold(0, usize::saturating_add);
-    if saved.joints.len() != total || saved.values.len() != total {
-        return Err("its weights' counts do not add up to their joints and values".into());
-    }
-    let influence = |i: usize| Influence::new(saved.joints[i].into(), saved.values[i].0);
-    let mut end = 0;
-    Ok(VertexWeights::new(counts.map(|count| {
+    (lengths == [total; 2]).then_some(counts.map(move |count| {
         end += count;
-        (end - count..end).map(influence)
-    }))?)
+        end - count..end
+    }))
+}
+
+fn decode_weights(saved: &SavedWeights) -> Result<VertexWeights, Fault> {
+    let ranges = vertex_ranges(&saved.counts, [saved.joints.len(), saved.values.len()]);
+    let ranges = ranges.ok_or("its weights' counts do not add up to their joints and values")?;
+    let influence = |i: usize| Influence::new(saved.joints[i].into(), saved.values[i].0);
+    Ok(VertexWeights::new(
+        ranges.map(|range| range.map(influence)),
+    )?)
+}
+
+fn decode_morph_targets(saved: &SavedMorphTargets) -> Result<MorphTargets, Fault> {
+    let ranges = vertex_ranges(&saved.counts, [saved.targets.len(), saved.offsets.len()]);
+    let ranges =
+        ranges.ok_or("its morph targets' counts do not add up to their targets and offsets")?;
+    let offset = |i: usize| MorphOffset {
+        target: saved.targets[i].into(),
+        offset: from_floats(saved.offsets[i]),
+    };
+    let vertices = ranges.map(|range| range.map(offset));
+    Ok(MorphTargets::by_vertex(saved.target_count.get(), vertices)?)
 }
 
 fn decode_mask(saved: &SavedMask) -> Result<AlphaMask, Fault> {

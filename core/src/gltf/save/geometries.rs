@@ -7,11 +7,12 @@ use hashbrown::HashMap;
 use super::shared_list::SharedList;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    SavedElements, SavedGeometry, SavedInstances, SavedMask, SavedMatrix, SavedWeights, to_floats,
+    SavedElements, SavedGeometry, SavedInstances, SavedMask, SavedMatrix, SavedMorphTargets,
+    SavedWeights, to_floats,
 };
 use crate::gltf::json::{Lossless, Uint};
 use crate::tables::{Elements, Mesh};
-use crate::{AlphaMask, GeometryId, Instances, Scene, VertexWeights};
+use crate::{AlphaMask, GeometryId, Instances, MorphTargets, Scene, VertexWeights};
 
 /// Every geometry of a scene, and the sets of instances that they name.
 ///
@@ -85,6 +86,7 @@ fn save_elements<const N: usize>(elements: &Elements<N>) -> Box<SavedElements> {
     let mut saved = SavedElements {
         vertices: elements.vertices().iter().copied().map(to_floats).collect(),
         weights: elements.weights().map(save_weights),
+        morph_targets: elements.morph_targets().map(save_morph_targets),
         ..SavedElements::default()
     };
     match N {
@@ -111,6 +113,17 @@ fn save_weights(weights: &VertexWeights) -> SavedWeights {
         counts: vertices.map(|own| Uint::from(own.len() as u32)).collect(),
         joints: influences.clone().map(|own| own.joint.into()).collect(),
         values: influences.map(|own| Lossless(own.weight)).collect(),
+    }
+}
+
+fn save_morph_targets(targets: &MorphTargets) -> SavedMorphTargets {
+    let vertices = (0..targets.vertex_count()).map(|vertex| targets.of(vertex));
+    let offsets = vertices.clone().flatten();
+    SavedMorphTargets {
+        target_count: Uint::from(targets.target_count() as u32),
+        counts: vertices.map(|own| Uint::from(own.len() as u32)).collect(),
+        targets: offsets.clone().map(|own| own.target.into()).collect(),
+        offsets: offsets.map(|own| to_floats(own.offset)).collect(),
     }
 }
 

@@ -15,7 +15,7 @@ use super::shared_list::SharedList;
 use crate::gltf::codecs::{Codecs, SaveContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    EXTENSION, SavedData, SavedJoint, SavedNode, SavedPlayer, SavedScene, SavedSkin,
+    EXTENSION, SavedData, SavedGeometry, SavedJoint, SavedNode, SavedPlayer, SavedScene, SavedSkin,
     SavedTransform, to_floats,
 };
 use crate::gltf::json::{AsJson, Id, JsonValue, Lossless, Uint, check_value};
@@ -176,6 +176,10 @@ pub(super) fn write_scene(
         instance_sets,
         ..
     } = SavedGeometries::of(scene)?;
+    let version = geometries
+        .iter()
+        .map(SavedGeometry::version)
+        .fold(version, u32::max);
     let saved = SavedScene {
         version: Some(version.into()),
         next_id: Id(scene.next_stable_id().0),

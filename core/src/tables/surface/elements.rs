@@ -5,7 +5,7 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Run, Tally, VertexWeights, items_of, tree_by_medians};
+use super::{MorphReach, MorphTargets, Run, Tally, VertexWeights, items_of, tree_by_medians};
 use crate::base::box_tree::BoxTree;
 use crate::math::{Precise, widen};
 use crate::{Aabb, Error};
@@ -25,8 +25,11 @@ struct Details {
     /// Where each primitive's elements end. It is empty if they are all of the first.
     primitive_ends: Box<[usize]>,
     weights: Option<VertexWeights>,
-    /// With weights, an entry for every [`Run::LEN`] elements.
+    morph_targets: Option<MorphTargets>,
+    /// With weights or morph targets, an entry for every [`Run::LEN`] elements.
     runs: Box<[Option<Run>]>,
+    /// With morph targets, an entry for each run.
+    reaches: Box<[MorphReach]>,
 }
 
 impl<const N: usize> Elements<N> {
@@ -82,12 +85,41 @@ impl<const N: usize> Elements<N> {
         if weighted != vertices {
             return Err(Error::WeightCount { weighted, vertices });
         }
-        let run =
-            |elements: &[[u32; N]]| Run::new(elements.as_flattened(), &self.vertices, &weights);
-        let runs = self.indices.chunks(Run::LEN).map(run).collect();
-        let details = self.details_mut();
-        (details.weights, details.runs) = (Some(weights), runs);
+        self.details_mut().weights = Some(weights);
+        self.make_runs();
         Ok(self)
+    }
+
+    pub(crate) fn with_morph_targets(mut self, targets: MorphTargets) -> Result<Self, Error> {
+        let (offsets, vertices) = (targets.vertex_count(), self.vertices.len());
+        // An empty list of targets has nothing to count vertices by, and fits any mesh.
+        if targets.target_count() == 0 {
+            let details = self.details_mut();
+            (details.morph_targets, details.reaches) = Default::default();
+            return Ok(self);
+        }
+        if offsets != vertices {
+            return Err(Error::OffsetCount { offsets, vertices });
+        }
+        let by_vertex =
+            Vec::from_iter((0..vertices).map(|vertex| MorphReach::of_vertex(&targets, vertex)));
+        let reaches = self.indices.chunks(Run::LEN).map(|elements| {
+            let corners = elements.as_flattened().iter();
+            let reaches = corners.map(|&corner| by_vertex[corner as usize]);
+            reaches.fold(MorphReach::default(), MorphReach::union)
+        });
+        let reaches = reaches.collect();
+        let details = self.details_mut();
+        (details.morph_targets, details.reaches) = (Some(targets), reaches);
+        if details.runs.is_empty() {
+            self.make_runs();
+        }
+        Ok(self)
+    }
+
+    fn make_runs(&mut self) {
+        let run = |all: &[[u32; N]]| Run::new(all.as_flattened(), &self.vertices, self.weights());
+        self.details_mut().runs = self.indices.chunks(Run::LEN).map(run).collect();
     }
 
     fn details_mut(&mut self) -> &mut Details {
@@ -134,12 +166,24 @@ impl<const N: usize> Elements<N> {
         self.details.as_ref()?.weights.as_ref()
     }
 
-    /// The elements of each run of a mesh with weights, and what bounds the run if anything does.
+    #[inline]
+    pub(crate) fn morph_targets(&self) -> Option<&MorphTargets> {
+        self.details.as_ref()?.morph_targets.as_ref()
+    }
+
+    /// How far morph targets can move each run. It is empty without them.
+    pub(crate) fn reaches(&self) -> &[MorphReach] {
+        self.details.as_ref().map_or(&[], |all| &all.reaches)
+    }
+
+    /// The elements of each run, and what bounds the run if anything does.
     pub(crate) fn runs(&self) -> impl Iterator<Item = (Range<usize>, Option<&Run>)> {
-        let runs = self.details.iter().flat_map(|details| &details.runs);
+        let runs = self.details.as_ref().map_or(&[][..], |all| &all.runs);
         let starts = (0..self.len()).step_by(Run::LEN);
-        let ranges = starts.map(|start| start..self.len().min(start + Run::LEN));
-        ranges.zip(runs.map(Option::as_ref))
+        starts.map(|start| {
+            let run = runs.get(start / Run::LEN).and_then(Option::as_ref);
+            (start..self.len().min(start + Run::LEN), run)
+        })
     }
 
     fn primitive_ends(&self) -> &[usize] {
@@ -173,7 +217,12 @@ impl<const N: usize> Elements<N> {
         }
         if let Some(details) = self.details.as_ref().and_then(|all| tally.add(all)) {
             tally.bytes += size_of_val(&*details.primitive_ends) + size_of_val(&*details.runs);
+            tally.bytes += size_of_val(&*details.reaches);
             details.weights.iter().for_each(|all| all.add_to(tally));
+            details
+                .morph_targets
+                .iter()
+                .for_each(|all| all.add_to(tally));
         }
     }
 
@@ -192,5 +241,6 @@ impl<const N: usize> PartialEq for Elements<N> {
             && self.indices == other.indices
             && self.primitives().eq(other.primitives())
             && self.weights() == other.weights()
+            && self.morph_targets() == other.morph_targets()
     }
 }

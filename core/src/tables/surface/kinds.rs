@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Elements, Tally, VertexWeights};
+use super::{Elements, MorphTargets, Tally, VertexWeights};
 use crate::Error;
 
 /// A geometry's triangles, in its own space. Seen from the front, their corners run anticlockwise.
@@ -149,6 +149,21 @@ macro_rules! common_methods {
             /// The joints of the vertices, if they have been given.
             pub fn weights(&self) -> Option<&VertexWeights> {
                 self.0.weights()
+            }
+
+            /// Gives the vertices their morph targets, or with an empty list takes those away. A node is
+            /// then picked in the shape that its [morph weights](crate::NodeRef::morph_weights) give it.
+            #[doc = concat!("It takes time linear in the ", $noun, " and the offsets.")]
+            ///
+            /// # Errors
+            /// [`Error::OffsetCount`].
+            pub fn with_morph_targets(self, targets: MorphTargets) -> Result<Self, Error> {
+                self.into_elements().with_morph_targets(targets).map(Self::from_elements)
+            }
+
+            /// The morph targets, if any have been given.
+            pub fn morph_targets(&self) -> Option<&MorphTargets> {
+                self.0.morph_targets()
             }
 
             #[inline]

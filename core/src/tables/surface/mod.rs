@@ -5,6 +5,7 @@
 
 mod tally;
 mod weights;
+mod morph_targets;
 mod runs;
 mod elements;
 mod kinds;
@@ -15,7 +16,10 @@ pub(crate) use self::elements::Elements;
 pub use self::instances::Instances;
 pub use self::kinds::{Lines, Points, Triangles};
 pub use self::mask::AlphaMask;
-pub(crate) use self::runs::Run;
+#[cfg(feature = "gltf")]
+pub(crate) use self::morph_targets::MorphOffset;
+pub use self::morph_targets::MorphTargets;
+pub(crate) use self::runs::{MorphReach, Run};
 pub(super) use self::tally::Tally;
 pub use self::weights::{Influence, VertexWeights};
 use crate::base::box_tree::{BoxTree, Item, Layout};
@@ -74,6 +78,13 @@ impl Mesh {
         3 * self.triangles().map_or(0, Elements::len)
             + 2 * self.segments().map_or(0, Elements::len)
             + self.points().map_or(0, Elements::len)
+    }
+
+    /// Whether any of its elements have morph targets.
+    pub(crate) fn has_morph_targets(&self) -> bool {
+        self.triangles().and_then(Elements::morph_targets).is_some()
+            || self.segments().and_then(Elements::morph_targets).is_some()
+            || self.points().and_then(Elements::morph_targets).is_some()
     }
 
     /// How many joints a skin needs to pose it, or `None` if it is empty or a part has no weights.
