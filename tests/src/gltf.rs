@@ -20,6 +20,7 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     let reader = Reader::new().with_triangles(true).with_joint_bounds(true);
     let Ok(document) = reader
         .with_animations(true)
+        .with_levels(true)
         .with_resolver(resolver)
         .with_max_numbers(1 << 16)
         .read_slice(file)

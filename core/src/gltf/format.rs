@@ -9,7 +9,7 @@
 use super::error::Error;
 use super::json::{Id, JsonValue, Lossless, Uint, objects, serializable_objects};
 use super::state::SavedState;
-use crate::{AnimatedProperty, AssetRefs, Interpolation, Repeat};
+use crate::{AnimatedProperty, AssetRefs, Interpolation, Level, Repeat};
 
 pub(super) const EXTENSION: &str = "PLEACH_scene";
 const NEWEST_VERSION: u32 = 2;
@@ -51,6 +51,19 @@ serializable_objects! {
         "points" => points: Option<Box<SavedElements>>,
         "mask" => mask: Option<SavedMask>,
         "instances" => instances: Option<Box<SavedInstances>>,
+        "batchKey" => batch_key: Uint,
+        "levels" => levels: Vec<SavedLevel>,
+    }
+
+    /// Its content is the index of a geometry or of a node, and is absent for a node that is dead.
+    struct SavedLevel {
+        "content" => content: Option<Uint>,
+        "leastSize" => least_size: Lossless<f32>,
+    }
+
+    struct SavedLevelGroup {
+        "levels" => levels: Vec<SavedLevel>,
+        "sphere" => sphere: Floats<4>,
     }
 
     /// Triangles have `corners`, lines have `ends`, and points have neither.
@@ -161,6 +174,8 @@ serializable_objects! {
         "components" => components: Vec<SavedComponent>,
         "morphWeights" => morph_weights: Vec<Lossless<f32>>,
         "player" => player: Option<Box<SavedPlayer>>,
+        "batchKey" => batch_key: Option<Uint>,
+        "levelGroup" => level_group: Option<Box<SavedLevelGroup>>,
     }
 
     struct SavedPlayer {
@@ -220,9 +235,13 @@ impl SavedNode {
 
     /// The earliest version of the format that has all its keys.
     pub(super) fn version(&self) -> u32 {
-        let is_animated =
-            |data: &SavedData| data.player.is_some() || !data.morph_weights.is_empty();
-        if self.data().is_some_and(is_animated) {
+        let is_later = |data: &SavedData| {
+            data.player.is_some()
+                || !data.morph_weights.is_empty()
+                || data.batch_key.is_some()
+                || data.level_group.is_some()
+        };
+        if self.data().is_some_and(is_later) {
             2
         } else {
             1
@@ -236,12 +255,34 @@ impl SavedGeometry {
         let mut kinds = [&self.triangles, &self.lines, &self.points]
             .into_iter()
             .flatten();
-        if kinds.any(|all| all.morph_targets.is_some()) {
-            2
-        } else {
-            1
-        }
+        let is_later = kinds.any(|all| all.morph_targets.is_some())
+            || self.batch_key.get() != 0
+            || !self.levels.is_empty();
+        if is_later { 2 } else { 1 }
     }
+}
+
+/// The saved form of some levels. `index_of` gives the index of a level's content.
+pub(super) fn from_levels<T>(
+    levels: impl IntoIterator<Item = Level<T>>,
+    index_of: impl Fn(T) -> Option<Uint>,
+) -> Vec<SavedLevel> {
+    let save = |level: Level<T>| SavedLevel {
+        content: index_of(level.content),
+        least_size: Lossless(level.least_size),
+    };
+    levels.into_iter().map(save).collect()
+}
+
+/// The inverse of [`from_levels`].
+pub(super) fn to_levels<T>(
+    saved: &[SavedLevel],
+    content_at: impl Fn(Option<usize>) -> T,
+) -> Vec<Level<T>> {
+    let level = |saved: &SavedLevel| {
+        Level::new(content_at(saved.content.map(Uint::get)), saved.least_size.0)
+    };
+    saved.iter().map(level).collect()
 }
 
 /// The values of an enum, with the names that they are saved by. The first is the default.

@@ -132,6 +132,8 @@ pub(super) mod cost {
     pub(crate) const BOUND_JOINT: usize = 256;
     /// A joint of one node: its handle, its matrix in the palette, and its place in the index.
     pub(crate) const POSED_JOINT: usize = 96;
+    /// A level of detail, or the group that it belongs to.
+    pub(crate) const LEVEL: usize = 320;
     /// A clip, apart from its channels and its name.
     pub(crate) const CLIP: usize = 256;
     /// A channel, apart from its keys, while its clip is built.

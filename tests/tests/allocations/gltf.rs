@@ -15,7 +15,7 @@ fn repeating(properties: &str, part: &str, count: usize) -> String {
 /// Reads `file` and makes a scene of it. Returns the limit if that refused it, and the peak heap.
 fn load(reader: Reader<'_>, file: &str) -> (Option<usize>, usize) {
     let reader = reader.with_triangles(true).with_joint_bounds(true);
-    let (mut reader, mut refusal) = (reader.with_animations(true), None);
+    let (mut reader, mut refusal) = (reader.with_animations(true).with_levels(true), None);
     let peak = measure(|| match reader.read_slice(file.as_bytes()) {
         Ok(document) => drop(document.into_scene().unwrap()),
         Err(Error::TooMuchMemory { limit, .. }) => refusal = Some(limit),
@@ -103,6 +103,14 @@ fn whatever_a_file_repeats_it_loads_or_is_refused_within_the_callers_limit() {
         (&saved(r#""bindings":[@]}}"#), "[{}]"),
         (&saved(r#""arrays":[@]}}"#), "[0]"),
         (&saved(r#""clips":[@]}}"#), "{}"),
+        (
+            &saved(r#""geometries":[@]}}"#),
+            r#"{"levels":[{"content":0}]}"#,
+        ),
+        (
+            &saved(r#""nextId":0}},"nodes":[@]"#),
+            r#"{"extensions":{"PLEACH_scene":{"data":{"batchKey":1,"levelGroup":{}}}}}"#,
+        ),
         (&saved(r#""restPoses":[@]}}"#), r#"[{"morphWeights":[1]}]"#),
         (
             &saved(r#""arrays":[[0],[1,1,1]],"clips":[@]}}"#),
@@ -397,4 +405,18 @@ fn meshes_go_without_morph_targets_before_the_file_is_refused() {
             has_room
         );
     }
+}
+
+#[test]
+fn groups_of_levels_count_against_the_limit() {
+    let peak = peak_as_it_grows(|count| {
+        let group = |i| {
+            format!(
+                r#"{{"extensions":{{"MSFT_lod":{{"ids":[{}]}}}}}},{{}}"#,
+                2 * i + 1
+            )
+        };
+        repeating(NODES.0, &Vec::from_iter((0..count).map(group)).join(","), 1)
+    });
+    assert!(peak <= LIMIT, "{peak} bytes");
 }

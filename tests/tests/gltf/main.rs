@@ -12,6 +12,7 @@ mod import;
 mod instances;
 mod json;
 mod layers;
+mod levels;
 mod materials;
 mod model;
 mod morphs;

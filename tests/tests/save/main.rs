@@ -6,6 +6,7 @@ mod format;
 mod handles;
 mod into_scene;
 mod later_edits;
+mod levels;
 mod players;
 mod random;
 mod round_trip;

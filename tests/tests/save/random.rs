@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use pleach::{
     Aabb, Affine, AlphaMask, AnimatedProperty, AnimationClip, AssetRefs, Authority, Channel,
-    Collision, Error, GeometryId, HitMode, Influence, Instances, Interpolation, Joint, Lines,
-    MorphTargets, NodeId, NodeMut, Playback, Points, Quat, Repeat, RootJoint, Scene, Shape, Skin,
-    Sphere, StableId, Transform, Triangles, Value, VertexWeights,
+    Collision, Error, GeometryId, HitMode, Influence, Instances, Interpolation, Joint, Level,
+    LevelGroup, Lines, MorphTargets, NodeId, NodeMut, Playback, Points, Quat, Repeat, RootJoint,
+    Scene, Shape, Skin, Sphere, StableId, Transform, Triangles, Value, VertexWeights,
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -79,6 +79,9 @@ pub(crate) fn scene(seed: u64) -> Scene {
                 scene.insert_component(id, Holds(dice.value(3))).unwrap();
             }
         }
+    }
+    if seed % 3 == 1 {
+        dice.levels_and_keys(&mut scene, &nodes).unwrap();
     }
     if seed % 2 == 1 {
         dice.animation(&mut scene, &nodes).unwrap();
@@ -369,6 +372,33 @@ impl Dice {
                 _ => node.set_authority(self.pick(&owners)),
             };
         }
+    }
+
+    fn levels<T: Copy>(&mut self, contents: &[T]) -> Vec<Level<T>> {
+        let mut sizes = self.some(|dice| dice.finite_point()[0].abs());
+        sizes.sort_by(|a, b| b.total_cmp(a));
+        let level = |size| Level::new(self.pick(contents), size);
+        sizes.into_iter().map(level).collect()
+    }
+
+    fn levels_and_keys(&mut self, scene: &mut Scene, nodes: &[NodeId]) -> Result<(), Error> {
+        let geometries = Vec::from_iter(scene.geometries());
+        for &id in &geometries {
+            scene.set_geometry_batch_key(id, self.word())?;
+            scene.set_geometry_levels(id, self.levels(&geometries))?;
+        }
+        for _ in 0..self.below(6) {
+            scene
+                .node_mut(self.pick(nodes))?
+                .set_batch_key(Some(self.word()));
+            let mut group = LevelGroup::new(self.levels(nodes));
+            if self.chance(0.5) {
+                group = group.with_sphere(Sphere::new(self.finite_point(), self.float().abs()));
+            }
+            // It refuses a root that is taken, and a sphere that is not valid.
+            _ = scene.set_level_group(self.pick(nodes), Some(group));
+        }
+        Ok(())
     }
 
     /// A clip for targets 0 to 2.

@@ -9,7 +9,7 @@ use pleach::{Affine, Quat, Scene};
 use serde_json::{Value, json};
 
 use crate::support::{all_nodes, assert_same, load, one_node, save, save_as};
-use crate::{format, players, random, surfaces};
+use crate::{format, levels, players, random, surfaces};
 
 fn assert_survives(scene: &mut Scene, name: &str) {
     for (format, ending) in [(Format::Gltf, "gltf"), (Format::Glb, "glb")] {
@@ -58,6 +58,7 @@ fn random_scenes_use_every_property_of_the_fixture() {
         surfaces::FIXTURE,
         surfaces::MORPHS_FIXTURE,
         players::FIXTURE,
+        levels::FIXTURE,
     ]
     .into_iter()
     .flat_map(|fixture| fixture.split("\":"))
@@ -89,6 +90,7 @@ fn real_models_come_back_bit_for_bit() {
         let document = Reader::new()
             .with_joint_bounds(true)
             .with_animations(true)
+            .with_levels(true)
             .open(folder.join(name));
         let document = document.unwrap_or_else(|error| panic!("{name}: {error}"));
         let (mut scene, imported) = Importer::new(&document).load().unwrap();

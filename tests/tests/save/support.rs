@@ -137,6 +137,16 @@ fn facts_of(node: NodeRef<'_>) -> Vec<String> {
         (node.is_never_culled(), node.is_occluded()),
         (node.is_pickable(), node.hit_mode()),
         node.geometry().map(index),
+        node.batch_key(),
+        scene.level_group(node.id()).unwrap().map(|group| (
+            Vec::from_iter(
+                group
+                    .levels()
+                    .iter()
+                    .map(|level| (id(level.content), level.least_size))
+            ),
+            group.sphere(),
+        )),
         node.morph_weights(),
         scene.player(node.id()).ok().map(|player| (
             Vec::from_iter(player.targets().iter().copied().map(id)),
@@ -184,6 +194,11 @@ fn facts_of_whole(scene: &Scene) -> Vec<String> {
         let instances = scene.geometry_instances(id).unwrap();
         facts.extend(facts![
             scene.geometry_shape(id),
+            scene.geometry_batch_key(id),
+            Vec::from_iter(scene.geometry_levels(id).unwrap().map(|level| (
+                scene.geometries().position(|other| other == level.content),
+                level.least_size
+            ))),
             triangles.map(|all| (all.indices(), common_parts!(all))),
             lines.map(|all| (all.indices(), common_parts!(all))),
             points.map(|all| common_parts!(all)),

@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Deref;
 
+use super::levels::{add_groups, add_saved_group};
 use super::node::init_node;
 use crate::gltf::codecs::{Codecs, LoadContext};
 use crate::gltf::error::Error;
@@ -15,7 +16,7 @@ use crate::gltf::read::{
 };
 use crate::scene::Arrivals;
 use crate::types::SceneKey;
-use crate::{AnimationClip, GeometryId, Layers, NodeId, Scene, StableId, Value};
+use crate::{AnimationClip, GeometryId, Layers, Level, NodeId, Scene, StableId, Value};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
 /// Each import takes time linear in the file's nodes.
@@ -214,7 +215,7 @@ impl<'a> Importer<'a> {
             }
         }
 
-        // Skins, players and components may refer to any node, so they are added once all nodes exist.
+        // Skins, players, levels and components may refer to any node, so they are added once all nodes exist.
         for SkinnedNode { node, pending } in skinned {
             let joints = pending.joints.iter();
             let mut joints = joints.map(|joint| imported.node(joint.as_ref()?.get()));
@@ -227,6 +228,17 @@ impl<'a> Importer<'a> {
             for index in plan.visits().iter().map(Visit::node) {
                 if let Some(pending) = self.document.saved.players.get(&index) {
                     add_player(scene, index, pending, &imported);
+                }
+            }
+        }
+        if !self.document.levels.is_empty() {
+            add_groups(scene, &self.document.levels, plan.attached(), &imported.ids);
+        }
+        if self.document.saved.has_level_groups {
+            for (index, saved) in plan.saved_nodes(&self.document) {
+                let group = saved.data().and_then(|data| data.level_group.as_deref());
+                if let Some((node, group)) = imported.node(index).zip(group) {
+                    add_saved_group(scene, node, group, &imported.ids);
                 }
             }
         }
@@ -263,9 +275,23 @@ impl<'a> Importer<'a> {
             geometries: missing.len(),
             layer_names: &self.document.saved.layer_names,
         })?;
-        for index in missing {
-            let geometry = self.document.geometry(index).expect("it was found wanting");
-            self.geometries[index] = Some(add_geometry(scene, geometry));
+        let data = |index| self.document.geometry(index).expect("it was found wanting");
+        for &index in &missing {
+            self.geometries[index] = Some(add_geometry(scene, data(index)));
+        }
+        // A level may be a later geometry.
+        let saved = &self.geometries[self.document.meshes.geometries.len()..];
+        for index in missing
+            .into_iter()
+            .filter(|&index| !data(index).levels.is_empty())
+        {
+            let handle =
+                |id: Option<GeometryId>| id.expect("a saved scene gets all its geometries");
+            let levels = data(index).levels.iter();
+            let levels =
+                levels.map(|level| Level::new(handle(saved[level.content]), level.least_size));
+            let set = scene.set_geometry_levels(handle(self.geometries[index]), levels);
+            set.expect("the levels have been checked");
         }
         Ok(map_layers)
     }
@@ -307,6 +333,9 @@ fn add_geometry(scene: &mut Scene, geometry: &GeometryData) -> GeometryId {
     let added = scene.add_geometry(geometry.shape).and_then(|id| {
         if !geometry.surface.is_empty() {
             scene.surface_mut(id)?.clone_from(&geometry.surface);
+        }
+        if geometry.batch_key != 0 {
+            scene.set_geometry_batch_key(id, geometry.batch_key)?;
         }
         Ok(id)
     });
@@ -417,15 +446,24 @@ impl Plan {
     fn new(document: &Document, scene: Option<usize>) -> Result<Self, Error> {
         let mut is_planned = vec![false; document.node_count()];
         let mut visits = Vec::new();
-        let mut add_tree = |root: usize, visits: &mut Vec<Visit>| {
-            if !std::mem::replace(&mut is_planned[root], true) {
-                depth_first(&document.nodes, root, visits);
+        let (Document { nodes, levels, .. }, mut roots) = (document, roots_of(document, scene)?);
+        if !levels.is_empty() {
+            // A coarser level is a root only if it has not come with its finest.
+            roots.sort_by_key(|&root| levels.is_adopted(root));
+        }
+        for root in roots {
+            match std::mem::replace(&mut is_planned[root], true) {
+                true => {}
+                false if levels.is_empty() => depth_first(nodes, root, &mut visits),
+                false => levels.depth_first(nodes, root, &mut is_planned, &mut visits),
             }
-        };
-        for root in roots_of(document, scene)? {
-            add_tree(root, &mut visits);
         }
         let attached = visits.len();
+        let mut add_tree = |root: usize, visits: &mut Vec<Visit>| {
+            if !std::mem::replace(&mut is_planned[root], true) {
+                depth_first(nodes, root, visits);
+            }
+        };
         for &root in &document.saved.detached {
             add_tree(root, &mut visits);
         }

@@ -6,7 +6,7 @@ use crate::math::add_scaled;
 use crate::{GeometryId, Layers, NodeMut, Transform, Value};
 
 /// Gives a new node everything that `nodes[index]` has, except its extras, which it has already,
-/// and its skin, its player and its components, which may refer to nodes that are not spawned yet.
+/// and its skin, its player, its levels and its components, which may refer to nodes that are not spawned yet.
 ///
 /// `file` is the number for asset references that were saved without one. `map_layers` turns a mask
 /// of the file's layers into a mask of the scene's.
@@ -101,6 +101,9 @@ fn restore_data(saved: &SavedData, node: &mut NodeMut<'_>) {
     }
     if !saved.morph_weights.is_empty() {
         node.set_morph_weights(&Vec::from_iter(saved.morph_weights.iter().map(|n| n.0)));
+    }
+    if let Some(key) = saved.batch_key {
+        node.set_batch_key(Some(key.into()));
     }
     if saved.has_null_extras && node.as_ref().extras().is_none() {
         node.set_extras(Some(Value::Null));

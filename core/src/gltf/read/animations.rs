@@ -6,7 +6,6 @@ use hashbrown::{HashMap, HashSet};
 
 use super::accessors::Accessors;
 use super::channel_target::NodeProperty;
-use super::hierarchy::Forest;
 use super::keyframes::{Content, KeyframeCache};
 use super::morph_weights::target_count;
 use super::schema::{self, Root};
@@ -27,17 +26,15 @@ pub(crate) struct Animations {
 }
 
 impl Animations {
-    /// `root_offset` is what an import adds to the position of every root.
+    /// `offset_of` gives what an import adds to the position of the node with an index, if anything.
     pub(super) fn of(
         root: &Root,
-        forest: &Forest,
-        root_offset: Option<Precise>,
+        offset_of: &dyn Fn(usize) -> Option<Precise>,
         accessors: &mut Accessors<'_, '_>,
     ) -> Result<Self, Error> {
         let mut reader = ClipReader {
             root,
-            forest,
-            root_offset,
+            offset_of,
             morph_target_counts: root.meshes.iter().map(target_count).collect(),
             keyframes: KeyframeCache::default(),
             target_of_node: HashMap::new(),
@@ -54,8 +51,7 @@ impl Animations {
 
 struct ClipReader<'c, 'a, 'r> {
     root: &'c Root,
-    forest: &'c Forest,
-    root_offset: Option<Precise>,
+    offset_of: &'c dyn Fn(usize) -> Option<Precise>,
     /// By mesh.
     morph_target_counts: Vec<usize>,
     keyframes: KeyframeCache,
@@ -155,9 +151,9 @@ impl ClipReader<'_, '_, '_> {
         self.accessors.spend(times.len() + values.len(), place)?;
         let bytes = cost::keys(property, times.len(), values.len());
         self.accessors.keep(1, bytes, place)?;
-        let is_root_position =
-            property == AnimatedProperty::Position && self.forest.root_of(node) == node;
-        if let Some(offset) = self.root_offset.filter(|_| is_root_position) {
+        if let Some(offset) =
+            (self.offset_of)(node).filter(|_| property == AnimatedProperty::Position)
+        {
             add_offset(Arc::make_mut(&mut values), interpolation, offset);
         }
 

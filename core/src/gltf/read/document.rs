@@ -10,6 +10,7 @@ use super::accessors::{Accessors, Allowance};
 use super::animations::Animations;
 use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
 use super::hierarchy::{self, Forest};
+use super::levels::Levels;
 use super::materials::Materials;
 use super::meshes::{Deformation, GeometryData, MeshOptions, Meshes, drop_empty_positions};
 use super::morph_weights::MorphWeights;
@@ -40,6 +41,7 @@ pub struct Document {
     required_extensions: Vec<String>,
     buffer_uris: Vec<String>,
     pub(crate) forest: Forest,
+    pub(crate) levels: Levels,
     pub(crate) meshes: Meshes,
     materials: Materials,
     pub(crate) morph_weights: MorphWeights,
@@ -145,7 +147,7 @@ impl Document {
     /// What to add to the position of `nodes[index]`, if anything.
     pub(crate) fn offset(&self, index: usize) -> Option<Precise> {
         self.root_offset
-            .filter(|_| self.forest.root_of(index) == index)
+            .filter(|_| stays_root(index, &self.forest, &self.levels))
     }
 
     /// A geometry by index. The geometries of meshes and instances are numbered first, and then
@@ -179,6 +181,11 @@ impl Document {
     }
 }
 
+/// Whether an import gives `nodes[index]` no parent from the file.
+fn stays_root(index: usize, forest: &Forest, levels: &Levels) -> bool {
+    forest.root_of(index) == index && !levels.gets_parent(index)
+}
+
 impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Document")
@@ -201,6 +208,7 @@ const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 pub struct Reader<'a> {
     options: MeshOptions,
     wants_animations: bool,
+    wants_levels: bool,
     resolver: Option<Box<dyn Resolver + 'a>>,
     max_numbers: Option<usize>,
     max_memory: Option<usize>,
@@ -230,6 +238,14 @@ impl<'a> Reader<'a> {
     /// channels. A channel that cannot be played is left out, with a [note](Note::DroppedChannel).
     pub fn with_animations(mut self, wanted: bool) -> Self {
         self.wants_animations = wanted;
+        self
+    }
+
+    /// Follows `MSFT_lod`. An import then also spawns a node's coarser levels, as its next siblings, and
+    /// gives it a [group](crate::LevelGroup) of itself and those. The numbers of `MSFT_screencoverage` are
+    /// their least sizes.
+    pub fn with_levels(mut self, wanted: bool) -> Self {
+        self.wants_levels = wanted;
         self
     }
 
@@ -304,13 +320,19 @@ impl<'a> Reader<'a> {
         check_end(&mut container, &root, &mut notes)?;
         footprint::take(&root, &mut memory)?;
         root.nodes.report(&mut notes)?;
-        extensions::note_ignored(&root, &mut notes);
+        // A saved scene has groups of its own.
+        let follows_levels = self.wants_levels && root.extensions.saved.is_none();
+        extensions::note_ignored(&root, follows_levels, &mut notes);
         let root_offset = extensions::root_offset(&root)?;
         let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
         uris.for_each(clean_uri);
         drop_empty_positions(&mut root);
         check_indexes(&mut root, &mut notes)?;
         let forest = hierarchy::check(&mut root, &mut notes)?;
+        let levels = match follows_levels {
+            true => Levels::of(&root.nodes, &forest, &mut notes)?,
+            false => Levels::default(),
+        };
         let saved = DecodedSave::of(&root, &forest)?;
 
         let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
@@ -325,8 +347,9 @@ impl<'a> Reader<'a> {
         let mut accessors =
             Accessors::new(&root, container.binary, resolver, allowance, &mut notes)?;
         let meshes = Meshes::of(&root, &mut accessors, self.options)?;
+        let offset_of = |node| root_offset.filter(|_| stays_root(node, &forest, &levels));
         let animations = match self.wants_animations {
-            true => Animations::of(&root, &forest, root_offset, &mut accessors)?,
+            true => Animations::of(&root, &offset_of, &mut accessors)?,
             false => Animations::default(),
         };
         // A file loads without these, so they take only the memory that is left.
@@ -341,6 +364,7 @@ impl<'a> Reader<'a> {
             required_extensions: root.extensions_required,
             buffer_uris: uris.filter(|uri| !is_data_uri(uri)).collect(),
             forest,
+            levels,
             meshes,
             materials,
             morph_weights,
@@ -358,6 +382,7 @@ impl fmt::Debug for Reader<'_> {
             .field("triangles", &self.options.triangles)
             .field("joint_bounds", &self.options.joint_bounds)
             .field("animations", &self.wants_animations)
+            .field("levels", &self.wants_levels)
             .finish_non_exhaustive()
     }
 }

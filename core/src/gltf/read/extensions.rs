@@ -1,5 +1,6 @@
 //! Which of a file's extensions matter to an import, and the offset of `CESIUM_RTC`.
 
+use super::levels::MSFT_LOD;
 use super::nodes::to_f32;
 use super::schema::Root;
 use crate::Value;
@@ -56,7 +57,7 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// Extensions that move a node, or change the size of what it draws, and that an import does not
-/// follow. They get a note even if the file does not require them.
+/// follow, or only on request. They get a note even if the file does not require them.
 const SPATIAL: &[&str] = &[
     "AGI_articulations",
     "CESIUM_geopose",
@@ -69,7 +70,7 @@ const SPATIAL: &[&str] = &[
     "KHR_gaussian_splatting",
     "KHR_instancing",
     "MPEG_anchor",
-    "MSFT_lod",
+    MSFT_LOD,
 ];
 
 fn unknown_required(root: &Root) -> impl Iterator<Item = &str> {
@@ -83,7 +84,7 @@ pub(super) fn requires_unknown(root: &Root) -> bool {
 }
 
 /// Adds a note for each extension without which an import may be wrong.
-pub(super) fn note_ignored(root: &Root, notes: &mut Notes) {
+pub(super) fn note_ignored(root: &Root, follows_levels: bool, notes: &mut Notes) {
     let used: &[Value] = match &root.extensions_used {
         Value::List(names) => names,
         _ => &[],
@@ -91,6 +92,7 @@ pub(super) fn note_ignored(root: &Root, notes: &mut Notes) {
     let spatial = used.iter().filter_map(Value::as_str);
     let spatial = spatial.filter(|name| SPATIAL.contains(name));
     let mut names: Vec<&str> = unknown_required(root).chain(spatial).collect();
+    names.retain(|&name| !(follows_levels && name == MSFT_LOD));
     names.sort_unstable();
     names.dedup();
     for name in names.into_iter().map(str::to_owned) {

@@ -70,6 +70,7 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
                 take(SAVE, count, cost::MORPHED_ELEMENT)?;
             }
         }
+        take(SAVE, geometry.levels.len(), cost::LEVEL)?;
         if let Some(instances) = &geometry.instances {
             let count = instance_sets.get(instances.set.get()).map_or(0, Vec::len);
             most_items = most_items.max(count);
@@ -92,6 +93,9 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
         }
         if !data.morph_weights.is_empty() {
             take(SAVE, 1, cost::ENTRY + 2 * size_of_val(&*data.morph_weights))?;
+        }
+        if let Some(group) = &data.level_group {
+            take(SAVE, 1 + group.levels.len(), cost::LEVEL)?;
         }
         if let Some(player) = &data.player {
             take(SAVE, 1, cost::PLAYER)?;

@@ -183,6 +183,11 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
+    pub(super) fn new(node: usize, depth: u32) -> Self {
+        let node = node as u32;
+        Self { node, depth }
+    }
+
     /// Its index in the file.
     pub(crate) fn node(&self) -> usize {
         self.node as usize

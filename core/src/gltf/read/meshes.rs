@@ -18,7 +18,7 @@ use crate::gltf::json::Uint;
 use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
 use crate::tables::{Elements, Surface};
-use crate::{Aabb, Shape};
+use crate::{Aabb, Level, Shape};
 
 /// What is read from the buffers on request.
 #[derive(Clone, Copy, Default)]
@@ -31,6 +31,9 @@ pub(super) struct MeshOptions {
 pub(crate) struct GeometryData {
     pub(crate) shape: Shape,
     pub(crate) surface: Surface,
+    pub(crate) batch_key: u32,
+    /// Each is an index among the geometries of the same saved scene.
+    pub(crate) levels: Box<[Level<usize>]>,
 }
 
 impl GeometryData {
@@ -57,6 +60,8 @@ impl From<Aabb> for GeometryData {
         Self {
             shape: bounds.into(),
             surface: Surface::default(),
+            batch_key: 0,
+            levels: Box::default(),
         }
     }
 }

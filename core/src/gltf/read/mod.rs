@@ -2,8 +2,9 @@
 
 mod nodes;
 mod schema;
-mod extensions;
 mod hierarchy;
+mod levels;
+mod extensions;
 mod footprint;
 mod layout;
 mod buffers;
@@ -30,6 +31,7 @@ pub(super) use self::animations::Animations;
 pub use self::buffers::{Folder, Resolver};
 pub use self::document::{Document, Reader};
 pub(super) use self::hierarchy::{Visit, depth_first};
+pub(super) use self::levels::Levels;
 pub(super) use self::meshes::{Deformation, GeometryData};
 pub(super) use self::saved::DecodedSave;
 pub(super) use self::saved_players::PendingPlayer;

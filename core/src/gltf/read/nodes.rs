@@ -7,10 +7,10 @@ use std::ops::{self, Range};
 
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
-use crate::gltf::json::{FromJson, ParseError, Parser, Uint, objects};
+use crate::gltf::json::{FromJson, Lenient, ParseError, Parser, Uint, objects};
 use crate::gltf::memory::cost;
 use crate::gltf::note::{Note, Notes};
-use crate::{Affine, Transform, Value};
+use crate::{Affine, Limit, Transform, Value};
 
 /// Exporters leave rounding error in the last row of a matrix that they inverted or multiplied.
 const LAST_ROW_TOLERANCE: f64 = 1e-4;
@@ -44,6 +44,7 @@ objects! {
         "EXT_mesh_gpu_instancing" => instancing: Option<Instancing>,
         "KHR_lights_punctual" => light: Light,
         "KHR_node_visibility" => visibility: Visibility,
+        "MSFT_lod" => lod: Option<Lenient<Lod>>,
         "SW_prefab_instance" => prefab: Prefab,
         "SWM_prefab_instance" => swm_prefab: Prefab,
         "PLEACH_scene" => saved: Option<SavedNode>,
@@ -67,6 +68,10 @@ objects! {
 
     struct Visibility {
         "visible" => visible: bool = true,
+    }
+
+    struct Lod {
+        "ids" => ids: Vec<Uint>,
     }
 
     struct Prefab {
@@ -190,6 +195,8 @@ pub(crate) struct RareFields {
     pub(super) skin: Option<Uint>,
     pub(super) instances: Option<Instances>,
     pub(super) weights: Vec<f64>,
+    /// The `ids` of `MSFT_lod`. They are empty if that is faulty.
+    pub(super) coarser_levels: Option<Box<[Uint]>>,
     pub(crate) is_hidden: bool,
     pub(crate) prefab: Option<String>,
     pub(crate) extras: Option<Value>,
@@ -363,6 +370,12 @@ impl Nodes {
         if let Some(extensions) = node.extensions.map(|extensions| *extensions) {
             rare.light = extensions.light.light;
             rare.instances = extensions.instancing.map(|all| all.attributes);
+            rare.coarser_levels = extensions
+                .lod
+                .map(|lod| lod.0.unwrap_or_default().ids.into());
+            bytes += rare.coarser_levels.as_ref().map_or(0, |ids| {
+                (2 + ids.len().min(Limit::Levels.max())) * cost::LEVEL
+            });
             rare.is_hidden = !extensions.visibility.visible;
             rare.prefab = extensions.prefab.source.or(extensions.swm_prefab.source);
             if let Some(saved) = extensions.saved {

@@ -1,7 +1,7 @@
 //! Checks the `PLEACH_scene` extension of a saved scene, and decodes the parts that its nodes
 //! share, so that an import cannot fail on them.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::hierarchy::Forest;
 use super::meshes::GeometryData;
@@ -9,13 +9,14 @@ use super::saved_geometries::decode_geometries;
 use super::saved_players::{PendingPlayer, PlayerDecoder};
 use super::schema::Root;
 use super::skins::PendingSkin;
-use crate::gltf::error::Error;
+use crate::gltf::error::{Error, Fault};
 use crate::gltf::format::{
-    EXTENSION, SavedJoint, SavedNode, SavedScene, check_version, from_floats, repeated_name,
+    EXTENSION, SavedJoint, SavedLevelGroup, SavedNode, SavedScene, check_version, from_floats,
+    repeated_name, to_levels,
 };
 use crate::gltf::json::{Id, Uint};
-use crate::tables::LayerNames;
-use crate::{Aabb, Affine, Joint, NodeId, Skin, StableId, Value};
+use crate::tables::{LayerNames, Switches};
+use crate::{Aabb, Affine, Joint, NodeId, Skin, Sphere, StableId, Value};
 
 /// The scene-wide parts of a saved scene, checked and decoded. For any other file, every field has
 /// its default.
@@ -32,6 +33,8 @@ pub(crate) struct DecodedSave {
     pub(super) skins: HashMap<usize, PendingSkin>,
     /// By the index of the node.
     pub(crate) players: HashMap<usize, PendingPlayer>,
+    /// Whether any node has a group of levels.
+    pub(crate) has_level_groups: bool,
     /// Each stable id with the index of its node, sorted by id.
     ids: Vec<(u64, u32)>,
 }
@@ -52,6 +55,7 @@ impl DecodedSave {
             geometries: Vec::new(),
             skins: HashMap::new(),
             players: HashMap::new(),
+            has_level_groups: false,
             ids: Vec::new(),
         };
         if !decoded.origin.iter().all(|n| n.is_finite()) {
@@ -91,7 +95,7 @@ impl DecodedSave {
             bindings.push(Skin::new(joints.ok_or_else(refusal)?));
         }
 
-        let mut players = PlayerDecoder::new(saved)?;
+        let (mut players, mut level_roots) = (PlayerDecoder::new(saved)?, HashSet::new());
         for index in 0..root.nodes.len() {
             if let Some(node) = root.nodes.saved(index) {
                 if root.extensions.saved.is_none() {
@@ -103,6 +107,13 @@ impl DecodedSave {
                     let pending = players.decode(player, root.nodes.len());
                     let pending = pending.map_err(|cause| Error::invalid(place, cause))?;
                     decoded.players.insert(index, pending);
+                }
+                if let Some(group) = node.data().and_then(|data| data.level_group.as_deref()) {
+                    let place =
+                        format_args!("nodes[{index}].extensions.{EXTENSION}.data.levelGroup");
+                    let checked = check_level_group(group, root.nodes.len(), &mut level_roots);
+                    checked.map_err(|cause| Error::invalid(place, cause))?;
+                    decoded.has_level_groups = true;
                 }
             }
         }
@@ -182,6 +193,25 @@ impl DecodedSave {
         }
         Ok(())
     }
+}
+
+/// `roots` has the roots of the levels so far, and gets those of this group.
+fn check_level_group(
+    saved: &SavedLevelGroup,
+    node_count: usize,
+    roots: &mut HashSet<usize>,
+) -> Result<(), Fault> {
+    let levels = to_levels(&saved.levels, |index| index);
+    Switches::of(&levels)?;
+    if !from_floats::<Sphere, 4>(saved.sphere).is_valid() {
+        return Err(crate::Error::InvalidBounds.into());
+    }
+    for root in levels.iter().filter_map(|level| level.content) {
+        if root >= node_count || !roots.insert(root) {
+            return Err(format!("nodes[{root}] does not exist, or is a level twice").into());
+        }
+    }
+    Ok(())
 }
 
 /// `None` if the joint's box is invalid.

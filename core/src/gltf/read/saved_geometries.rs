@@ -10,10 +10,10 @@ use super::meshes::GeometryData;
 use crate::gltf::error::{Error, Fault};
 use crate::gltf::format::{
     EXTENSION, SavedElements, SavedGeometry, SavedMask, SavedMorphTargets, SavedScene,
-    SavedWeights, from_floats,
+    SavedWeights, from_floats, to_levels,
 };
 use crate::gltf::json::Uint;
-use crate::tables::{Elements, Mesh, MorphOffset, Surface};
+use crate::tables::{Elements, Mesh, MorphOffset, Surface, Switches};
 use crate::{
     Affine, AlphaMask, Influence, Instances, Lines, MorphTargets, Points, Shape, Triangles,
     VertexWeights,
@@ -25,7 +25,7 @@ pub(super) fn decode_geometries(saved: &SavedScene) -> Result<Vec<GeometryData>,
     let mut decoded = Vec::with_capacity(saved.geometries.len());
     for (index, geometry) in saved.geometries.iter().enumerate() {
         let place = format_args!("extensions.{EXTENSION}.geometries[{index}]");
-        let geometry = decode_geometry(geometry, &sets, &decoded);
+        let geometry = decode_geometry(geometry, &sets, &decoded, saved.geometries.len());
         decoded.push(geometry.map_err(|cause| Error::invalid(place, cause))?);
     }
     Ok(decoded)
@@ -35,6 +35,7 @@ fn decode_geometry(
     saved: &SavedGeometry,
     instance_sets: &[Arc<[Affine]>],
     earlier: &[GeometryData],
+    geometry_count: usize,
 ) -> Result<GeometryData, Fault> {
     let shape = Shape::new(from_floats(saved.bounds), from_floats(saved.sphere)).checked()?;
     let mut surface = Surface {
@@ -53,7 +54,17 @@ fn decode_geometry(
             surface.mesh = owner.surface.mesh.clone();
         }
     }
-    Ok(GeometryData { shape, surface })
+    let levels = to_levels(&saved.levels, |index| index.unwrap_or(usize::MAX));
+    Switches::of(&levels)?;
+    if levels.iter().any(|level| level.content >= geometry_count) {
+        return Err("the geometry of one of its levels does not exist".into());
+    }
+    Ok(GeometryData {
+        shape,
+        surface,
+        batch_key: saved.batch_key.into(),
+        levels: levels.into(),
+    })
 }
 
 fn decode_mesh(saved: &SavedGeometry) -> Result<Mesh, Fault> {

@@ -8,7 +8,7 @@ use super::shared_list::SharedList;
 use crate::gltf::error::Error;
 use crate::gltf::format::{
     SavedElements, SavedGeometry, SavedInstances, SavedMask, SavedMatrix, SavedMorphTargets,
-    SavedWeights, to_floats,
+    SavedWeights, from_levels, to_floats,
 };
 use crate::gltf::json::{Lossless, Uint};
 use crate::tables::{Elements, Mesh};
@@ -27,17 +27,29 @@ pub(super) struct SavedGeometries {
 }
 
 impl SavedGeometries {
-    pub(super) fn of(scene: &Scene) -> Result<Self, Error> {
+    /// `indexes` has each geometry's place in the file.
+    pub(super) fn of(scene: &Scene, indexes: &HashMap<GeometryId, Uint>) -> Result<Self, Error> {
         let mut saved = Self::default();
-        scene.geometries().try_for_each(|id| saved.add(scene, id))?;
+        scene
+            .geometries()
+            .try_for_each(|id| saved.add(scene, id, indexes))?;
         Ok(saved)
     }
 
-    fn add(&mut self, scene: &Scene, id: GeometryId) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        scene: &Scene,
+        id: GeometryId,
+        indexes: &HashMap<GeometryId, Uint>,
+    ) -> Result<(), Error> {
         let shape = scene.geometry_shape(id)?;
         let mut saved = SavedGeometry {
             bounds: to_floats(shape.bounds()),
             sphere: to_floats(shape.sphere()),
+            batch_key: scene.geometry_batch_key(id)?.into(),
+            levels: from_levels(scene.geometry_levels(id)?, |level| {
+                indexes.get(&level).copied()
+            }),
             ..SavedGeometry::default()
         };
         if let Some(surface) = scene.surface(id)? {

@@ -15,13 +15,15 @@ use super::shared_list::SharedList;
 use crate::gltf::codecs::{Codecs, SaveContext};
 use crate::gltf::error::Error;
 use crate::gltf::format::{
-    EXTENSION, SavedData, SavedGeometry, SavedJoint, SavedNode, SavedPlayer, SavedScene, SavedSkin,
-    SavedTransform, to_floats,
+    EXTENSION, SavedData, SavedGeometry, SavedJoint, SavedLevelGroup, SavedNode, SavedPlayer,
+    SavedScene, SavedSkin, SavedTransform, from_levels, to_floats,
 };
 use crate::gltf::json::{AsJson, Id, JsonValue, Lossless, Uint, check_value};
 use crate::gltf::state::SavedState;
 use crate::math::length;
-use crate::{Affine, GeometryId, Joint, NodeId, NodeRef, Quat, Scene, Skin, Transform, Value};
+use crate::{
+    Affine, GeometryId, Joint, LevelGroup, NodeId, NodeRef, Quat, Scene, Skin, Transform, Value,
+};
 
 /// What a save holds, and what it does not. `Display` says so in a few lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -99,6 +101,11 @@ impl FileIndexes<'_> {
         self.nodes[node.gpu_slot() as usize]
     }
 
+    /// The index of a node that may be dead.
+    fn node_if_alive(&self, node: NodeId) -> Option<Uint> {
+        self.scene.contains(node).then(|| self.node(node))
+    }
+
     fn geometry(&self, geometry: GeometryId) -> Option<Uint> {
         self.geometries.get(&geometry).copied()
     }
@@ -107,11 +114,21 @@ impl FileIndexes<'_> {
     fn skin(&mut self, skin: &Skin) -> SavedSkin {
         let save = || skin.joints().map(save_joint).collect();
         let binding = self.bindings.index_of(skin.binding_key(), save);
-        let index = |node| self.scene.contains(node).then(|| self.node(node));
         SavedSkin {
             binding: Some(binding),
-            joints: skin.joints().map(|joint| index(joint.node())).collect(),
+            joints: skin
+                .joints()
+                .map(|joint| self.node_if_alive(joint.node()))
+                .collect(),
         }
+    }
+
+    fn level_group(&self, group: &LevelGroup) -> Box<SavedLevelGroup> {
+        let levels = group.levels().iter().copied();
+        Box::new(SavedLevelGroup {
+            levels: from_levels(levels, |root| self.node_if_alive(root)),
+            sphere: group.sphere().map(to_floats).unwrap_or_default(),
+        })
     }
 
     /// The saved form of a node's player. What that shares is added to the file on first use.
@@ -175,7 +192,7 @@ pub(super) fn write_scene(
         geometries,
         instance_sets,
         ..
-    } = SavedGeometries::of(scene)?;
+    } = SavedGeometries::of(scene, &indexes.geometries)?;
     let version = geometries
         .iter()
         .map(SavedGeometry::version)
@@ -461,5 +478,7 @@ fn save_data(
         components,
         morph_weights: node.morph_weights().iter().copied().map(Lossless).collect(),
         player: indexes.player(node),
+        batch_key: node.batch_key().map(Uint::from),
+        level_group: (node.scene().level_group(node.id())?).map(|group| indexes.level_group(group)),
     })
 }
