@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Range, Sub, SubAss
 use std::{fmt, iter};
 
 use crate::lanes::each_lane;
-use crate::{LANES, ROWS};
+use crate::{BLOCKS, LANES, ROWS};
 
 /// A set of the rows of a column. `a - b` is the rows of `a` that are not in `b`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -110,11 +110,22 @@ impl RowMask {
     /// The blocks that hold a row of the set.
     #[inline]
     pub fn blocks(self) -> impl Iterator<Item = usize> {
+        self.block_ends().into_iter().map(|row| row / LANES)
+    }
+
+    /// A row in each of those blocks. If there are fewer than [`BLOCKS`], the last is repeated.
+    #[inline(always)]
+    pub fn block_samples(self) -> [usize; BLOCKS] {
+        self.block_ends().take_batch().0
+    }
+
+    /// The last row of each block that holds a row of the set.
+    #[inline(always)]
+    const fn block_ends(self) -> Self {
         // A block is one byte of the mask. Adding 0x7f to a byte's low seven bits carries into its
-        // top bit unless all seven are zero, so `top_bits` has one bit for each non-empty block.
+        // top bit unless all seven are zero.
         const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-        let top_bits = (((self.0 & LOW) + LOW) | self.0) & !LOW;
-        Self(top_bits).into_iter().map(|row| row / LANES)
+        Self((((self.0 & LOW) + LOW) | self.0) & !LOW)
     }
 
     /// The rows of the set that lie in `block`.

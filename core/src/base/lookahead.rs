@@ -77,13 +77,16 @@ pub(crate) const RECORD_SLOTS: usize = 2 * RECORD_ROWS;
 
 // Searches. Distances are in candidate pages.
 
+/// In a scene of up to this many pages, all that a search reads fits in a core's cache, and it prefetches nothing.
+pub(crate) const SEARCH_CACHED_PAGES: usize = 256;
 /// For the header, whose attributes are tested first.
 pub(crate) const SEARCH_HEADERS: usize = 2 * SEARCH_SEGMENTS;
 /// For the boxes of a page's segments.
 pub(crate) const SEARCH_SEGMENTS: usize = 12;
-/// For the boxes of a page's rows. The handles of the rows that pass are copied out this many pages
-/// after the test.
+/// For the boxes of a page's rows.
 pub(crate) const SEARCH_BOXES: usize = 4;
+/// For the handles of the rows that have passed.
+pub(crate) const SEARCH_HANDLES: usize = 8;
 
 /// For the rows that a view sees, while their levels of detail and batches are worked out.
 pub(crate) const DRAW_ROWS: usize = 6;
@@ -98,5 +101,7 @@ pub(crate) const INDEX_ITEMS: usize = 20;
 pub(crate) const INDEX_LEAVES: usize = 6;
 /// For the slot of an item that a region may touch. It is in items.
 pub(crate) const INDEX_SLOTS: usize = 32;
+/// For the byte that gives the handle of such an item, which takes a few instructions. It is in items.
+pub(crate) const INDEX_HANDLES: usize = 96;
 /// For the page of such an item. It is in items.
 pub(crate) const INDEX_CANDIDATES: usize = 8;

@@ -55,22 +55,26 @@ impl Frame<'_> {
     /// With a [spatial index](crate::Scene::set_indexing), it is several times as fast among siblings that
     /// are in no spatial order. Use it if the nodes are sorted or batched anyway. The order does not depend on
     /// the number of threads, but may change from one frame to the next.
-    pub fn cull_unordered(&self, views: &[View], visible: &mut Vec<Vec<NodeId>>) {
+    ///
+    /// The counts that it returns are the sums over the views.
+    pub fn cull_unordered(&self, views: &[View], visible: &mut Vec<Vec<NodeId>>) -> CullStats {
         visible.resize_with(views.len(), Vec::new);
+        let mut total = SearchStats::default();
         for (views, lists) in views
             .chunks(MAX_REGIONS)
             .zip(visible.chunks_mut(MAX_REGIONS))
         {
-            self.cull_several(
-                views,
-                Order::Any,
-                Output {
-                    lists,
-                    special: &mut [],
-                    purpose: Purpose::Listing,
-                },
-            );
+            let output = Output {
+                lists,
+                special: &mut [],
+                purpose: Purpose::Listing,
+            };
+            let stats = self.cull_several(views, Order::Any, output);
+            stats[..views.len()]
+                .iter()
+                .for_each(|&stats| total.add(stats));
         }
+        CullStats::of(total, total.listed)
     }
 
     /// Whether [`cull`](Self::cull) would list one node, such as one that a pick has found.
@@ -128,7 +132,6 @@ impl Frame<'_> {
         order: Order,
         mut output: Output<'_>,
     ) -> [SearchStats; N] {
-        output.lists.iter_mut().for_each(Vec::clear);
         output.special.iter_mut().for_each(Vec::clear);
         // Only a query excludes a subtree, and it has just one region.
         match regions
@@ -139,7 +142,10 @@ impl Frame<'_> {
                 .scene
                 .spatial()
                 .search(extent, regions, order, &mut output),
-            None => [SearchStats::default(); N],
+            None => {
+                output.lists.iter_mut().for_each(Vec::clear);
+                [SearchStats::default(); N]
+            }
         }
     }
 }

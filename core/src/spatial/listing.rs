@@ -15,23 +15,13 @@ use std::mem;
 
 use super::candidate::Candidate;
 use super::index::{Found, Lead, Trees};
-use super::scratch::SearchScratch;
-use super::search::push_rows;
+use super::lists::{Writers, close_gaps, push_rows, set_length};
+use super::scratch::{SearchScratch, TaskResults};
 use super::{Extent, Region, SearchStats, Source};
 use crate::NodeId;
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState};
-use crate::storage::{PageRows, Storage};
-
-/// The most nodes that are sorted by comparing each with all.
-const FEW_NODES: usize = 32;
-
-/// A node, and its [rank](crate::storage::Storage::rank).
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ranked {
-    rank: u64,
-    node: NodeId,
-}
+use crate::storage::PageRows;
 
 /// One region's way through the index.
 pub(super) struct Listing<'a, R> {
@@ -57,47 +47,72 @@ impl<R: Region> Listing<'_, R> {
         4 * self.task_leads()
     }
 
-    /// Appends the nodes that the leads in `scratch` reach and that touch the region, in any order.
+    /// Replaces `list` with the nodes that the leads in `scratch` reach and that touch the region, in any order.
+    ///
+    /// Each task gets a part of the list with room for all the items of its leaves, which it mostly fills.
     pub(super) fn list_unordered(
         &self,
         scratch: &mut SearchScratch,
         list: &mut Vec<NodeId>,
     ) -> SearchStats {
         let SearchScratch { leads, states, .. } = scratch;
-        let tasks = leads.len().div_ceil(self.task_leads());
+        let (task_leads, leaf_rows) = (self.task_leads(), self.source.tuning.leaf_rows);
+        let tasks = leads.len().div_ceil(task_leads);
         states.resize_with(tasks.max(states.len()), TaskState::default);
         let (items, states) = (&mut leads[..], &mut states[..tasks]);
         for (index, state) in states.iter_mut().enumerate() {
-            state.start = index * self.task_leads();
+            state.start = index * task_leads;
+            state.scratch.room[0] = task_leads * leaf_rows;
         }
-        self.source
-            .threads
-            .run(Partition { items, states }, &|task| {
-                // See `Search::narrow_and_collect` for why a task takes its results out.
-                let mut own = mem::take(&mut task.states[0].scratch);
-                own.stats[0] = self.source.kernels.with_instructions(
-                    #[inline(always)]
-                    || {
-                        self.list_leads::<false>(
-                            task.items,
-                            &mut own.found,
-                            &mut own.candidates,
-                            &mut own.lists[0],
-                        )
-                    },
-                );
-                task.states[0].scratch = own;
-            });
+        set_length(list, items.len() * leaf_rows);
+        let writers = Writers {
+            tasks: Partition { items, states },
+            lists: [&mut list[..]],
+        };
+        self.source.threads.run(writers, &|writer| {
+            let Writers {
+                tasks,
+                lists: [part],
+            } = writer;
+            self.source.kernels.with_instructions(
+                #[inline(always)]
+                || self.fill_part(tasks.items, &mut tasks.states[0].scratch, part),
+            );
+        });
+        let filled = |state: &TaskState<TaskResults>| {
+            let start = state.start * leaf_rows;
+            start..start + state.scratch.stats[0].listed
+        };
+        close_gaps(list, states.iter().map(filled));
         let mut stats = SearchStats::default();
-        for TaskState { scratch: own, .. } in states {
-            list.append(&mut own.lists[0]);
-            stats.add(mem::take(&mut own.stats[0]));
+        for TaskState { scratch: task, .. } in states {
+            list.append(&mut task.listing.nodes);
+            stats.add(task.stats[0]);
         }
         self.list_exempt(list);
+        stats.listed = list.len();
         stats
     }
 
-    /// Fills an empty list with the same nodes in depth-first order, on this thread.
+    /// One task of an unordered cull. A loose item has many rows, so `part` may not hold all its nodes.
+    #[inline(always)]
+    fn fill_part(&self, leads: &[Lead], task: &mut TaskResults, part: &mut [NodeId]) {
+        // See `Search::finish` for why a task takes its lists out.
+        let mut own = mem::take(&mut task.listing);
+        let (kernels, found) = (self.source.kernels, &mut own.found);
+        let tested = self.trees.follow_leads(kernels, self.region, leads, found);
+        let known = self.take_known(found, part);
+        let mut stats = self.look_up(found, &mut own.candidates, &mut own.nodes);
+        let moved = own.nodes.len().min(part.len() - known);
+        let left = own.nodes.len() - moved;
+        part[known..known + moved].copy_from_slice(&own.nodes[left..]);
+        own.nodes.truncate(left);
+        stats.tested += tested;
+        stats.listed = known + moved;
+        (task.listing, task.stats[0]) = (own, stats);
+    }
+
+    /// Replaces `list` with the same nodes in depth-first order, on this thread.
     #[inline]
     pub(super) fn list_sorted(
         &self,
@@ -108,63 +123,63 @@ impl<R: Region> Listing<'_, R> {
             leads,
             found,
             merged,
-            ranked,
+            sort_keys,
             ..
         } = scratch;
-        let stats = self.source.kernels.with_instructions(
+        let (storage, kernels) = (self.source.storage, self.source.kernels);
+        let mut stats = kernels.with_instructions(
             #[inline(always)]
-            || self.list_leads::<true>(leads, found, merged, list),
+            || {
+                let tested = self.trees.follow_leads(kernels, self.region, leads, found);
+                let slots = found.doubtful.iter().chain(&found.certain);
+                slots.for_each(|&slot| storage.prefetch_slot(slot));
+                set_length(list, found.certain.len());
+                let known = self.take_known(found, list);
+                list.truncate(known);
+                let mut stats = self.look_up(found, merged, list);
+                stats.tested += tested;
+                stats
+            },
         );
         self.list_exempt(list);
         if list.len() > 1 {
-            self.source.kernels.with_instructions(
+            kernels.with_instructions(
                 #[inline(always)]
-                || sort_depth_first(self.source.storage, list, ranked),
+                || storage.sort_shuffled(list, sort_keys),
             );
         }
+        stats.listed = list.len();
         stats
     }
 
-    /// Appends the nodes of some leads that touch the region, but for the exempt ones. `found` and
-    /// `candidates` are scratch.
+    /// Moves the nodes that need no look-up from `found` to the front of `list`, and returns how many those are.
     #[inline(always)]
-    fn list_leads<const WILL_SORT: bool>(
+    fn take_known(&self, found: &mut Found, list: &mut [NodeId]) -> usize {
+        let masks = self.source.storage.history.index.as_ref();
+        let are_known = masks.is_some_and(|all| !all.is_behind)
+            && self.extent.has_all_attached()
+            && self.region.attributes().takes_ordinary();
+        match are_known {
+            true => self.trees.handles.take(&mut found.certain, list),
+            false => 0,
+        }
+    }
+
+    /// Appends the nodes of `found` that touch the region, but for the exempt ones. `candidates` is scratch.
+    #[inline(always)]
+    fn look_up(
         &self,
-        leads: &[Lead],
-        found: &mut Found,
+        found: &Found,
         candidates: &mut Vec<Candidate>,
         list: &mut Vec<NodeId>,
     ) -> SearchStats {
-        let Self {
-            source,
-            trees,
-            extent,
-            region,
-        } = *self;
-        let tested = trees.follow_leads(source.kernels, region, leads, found);
-        if WILL_SORT {
-            let slots = found.doubtful.iter().chain(&found.certain);
-            slots.for_each(|&slot| source.storage.prefetch_slot(slot));
-        }
-        let is_current = source
-            .storage
-            .history
-            .index
-            .as_ref()
-            .is_some_and(|all| !all.is_behind);
-        if is_current && extent.has_all_attached() && region.attributes().takes_ordinary() {
-            trees.handles.take(&mut found.certain, list);
-        }
-
+        let source = self.source;
         candidates.clear();
         source.locate_found(found, |PageRows { page, rows }, is_certain| {
             candidates.push(Candidate::of(page, rows, is_certain));
         });
 
-        let mut stats = SearchStats {
-            tested,
-            ..SearchStats::default()
-        };
+        let mut stats = SearchStats::default();
         let first = candidates.iter().take(lookahead::INDEX_CANDIDATES);
         first.for_each(|candidate| source.prefetch_candidate(candidate));
         for (index, candidate) in candidates.iter().enumerate() {
@@ -217,33 +232,5 @@ impl<R: Region> Listing<'_, R> {
                     rows & page.has_box & self.region.attributes().rows(page),
                 );
             });
-    }
-}
-
-/// Sorts live nodes. `ranked` is scratch.
-#[inline(always)]
-fn sort_depth_first(storage: &Storage, list: &mut [NodeId], ranked: &mut Vec<Ranked>) {
-    let row = |node: &NodeId| storage.location(node.slot());
-    list.iter()
-        .for_each(|node| storage.directory.prefetch_place(row(node).page()));
-    if list.len() > FEW_NODES {
-        ranked.clear();
-        ranked.extend(list.iter().map(|&node| Ranked {
-            rank: storage.rank(row(&node)),
-            node,
-        }));
-        ranked.sort_unstable_by_key(|node| node.rank);
-        return list
-            .iter_mut()
-            .zip(&*ranked)
-            .for_each(|(node, sorted)| *node = sorted.node);
-    }
-    // A node's place is the count of lesser ranks, which takes no branch.
-    let (mut ranks, mut nodes) = ([i64::MAX; FEW_NODES], [list[0]; FEW_NODES]);
-    for (index, node) in list.iter().enumerate() {
-        (ranks[index], nodes[index]) = (storage.rank(row(node)).cast_signed(), *node);
-    }
-    for (rank, &node) in ranks.iter().zip(&nodes).take(list.len()) {
-        list[ranks.iter().filter(|&other| other < rank).count()] = node;
     }
 }

@@ -17,6 +17,7 @@ mod index;
 mod source;
 mod special;
 mod candidate;
+mod lists;
 mod search;
 mod indexed;
 mod listing;

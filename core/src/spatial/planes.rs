@@ -24,23 +24,32 @@ impl Planes {
 
     /// Normalises and adds a plane, and returns its index. It is `None`, and nothing is added, if
     /// the plane is degenerate or not finite.
-    pub(super) fn push(&mut self, plane @ [a, b, c, _]: [f64; 4]) -> Option<usize> {
-        let plane = plane.map(|n| (n / length([a, b, c])) as f32);
-        let is_finite = plane.iter().all(|n| n.is_finite());
+    #[inline(always)]
+    pub(super) fn push(&mut self, [a, b, c, offset]: [f64; 4]) -> Option<usize> {
+        let length = length([a, b, c]);
+        let scaled = |n: f64| (n / length) as f32;
+        let plane = [scaled(a), scaled(b), scaled(c), scaled(offset)];
+        let is_finite = plane.iter().fold(true, |all, n| all & n.is_finite());
         is_finite.then(|| self.push_unit(plane))
     }
 
     /// Adds a plane whose normal has length one already, bit for bit, and returns its index.
+    #[inline(always)]
     pub(super) fn push_unit(&mut self, plane: Plane) -> usize {
-        if self.len == FEW {
-            self.many.extend(self.few);
-        }
         match self.few.get_mut(self.len) {
             Some(place) => *place = plane,
-            None => self.many.push(plane),
+            None => self.push_beyond_few(plane),
         }
         self.len += 1;
         self.len - 1
+    }
+
+    #[cold]
+    fn push_beyond_few(&mut self, plane: Plane) {
+        if self.len == FEW {
+            self.many.extend(self.few);
+        }
+        self.many.push(plane);
     }
 
     pub(super) fn remove(&mut self, index: usize) {

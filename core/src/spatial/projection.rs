@@ -12,13 +12,21 @@ use crate::{Aabb, Ray};
 pub(super) type Row = [f64; 4];
 
 /// The rows of a column-major matrix.
+#[inline]
 pub(super) fn rows_of(columns: [f32; 16]) -> [Row; 4] {
-    [0, 1, 2, 3].map(|row| [0, 4, 8, 12].map(|column| f64::from(columns[column + row])))
+    let mut rows = [[0.0; 4]; 4];
+    for (index, number) in columns.into_iter().enumerate() {
+        rows[index % 4][index / 4] = f64::from(number);
+    }
+    rows
 }
 
 /// Returns `a + factor * b`.
+#[inline]
 pub(super) fn combine(a: Row, factor: f64, b: Row) -> Row {
-    [0, 1, 2, 3].map(|i| a[i] + factor * b[i])
+    // `array::map` would stay a call here, and making a view is a good part of a small cull.
+    let sum = |i: usize| a[i] + factor * b[i];
+    [sum(0), sum(1), sum(2), sum(3)]
 }
 
 fn normal([x, y, z, _]: Row) -> Precise {

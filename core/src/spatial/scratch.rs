@@ -4,7 +4,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::candidate::Candidate;
 use super::index::{Found, Lead};
-use super::listing::Ranked;
 use super::{MAX_REGIONS, SearchStats, SpecialRows, SurfaceScratch};
 use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
@@ -25,8 +24,8 @@ pub(crate) struct SearchScratch {
     pub(super) merged: Vec<Candidate>,
     /// By page id, an index into `merged`. Between searches, no page has one.
     pub(super) by_page: Vec<u32>,
-    /// The nodes of a small search, while they are sorted.
-    pub(super) ranked: Vec<Ranked>,
+    /// The keys by which the nodes of a small search are sorted.
+    pub(super) sort_keys: Vec<u64>,
     /// One for each task of a parallel search.
     pub(super) states: Vec<TaskState<TaskResults>>,
     /// A list for results that are converted or counted before the caller gets them.
@@ -42,25 +41,41 @@ impl SearchScratch {
     /// The memory that only searches through the index use.
     fn index_bytes(&self) -> usize {
         let tasks = self.states.iter().map(|state| &state.scratch);
-        let of_tasks = tasks.map(|task| task.found.heap_bytes() + heap_bytes(&task.candidates));
+        let of_tasks = tasks.map(|task| task.listing.heap_bytes());
         heap_bytes(&self.leads)
             + self.found.heap_bytes()
             + heap_bytes(&self.merged)
-            + heap_bytes(&self.ranked)
+            + heap_bytes(&self.sort_keys)
             + heap_bytes(&self.by_page)
             + of_tasks.sum::<usize>()
     }
 }
 
-/// What one task has found, by region.
+/// What one task has found. The arrays are by region.
 #[derive(Debug, Default)]
 pub(super) struct TaskResults {
-    pub(super) lists: [Vec<NodeId>; MAX_REGIONS],
     pub(super) special: [Vec<SpecialRows>; MAX_REGIONS],
     pub(super) stats: [SearchStats; MAX_REGIONS],
-    /// Scratch for a task of an unordered cull.
+    /// How many of its candidates have rows to list.
+    pub(super) kept: usize,
+    /// The length of its part of the region's list.
+    pub(super) room: [usize; MAX_REGIONS],
+    pub(super) listing: ListingScratch,
+}
+
+/// The buffers of one task of an unordered cull through the index.
+#[derive(Debug, Default)]
+pub(super) struct ListingScratch {
     pub(super) found: Found,
     pub(super) candidates: Vec<Candidate>,
+    /// The nodes that it has looked up, and in the end those for which it had no room.
+    pub(super) nodes: Vec<NodeId>,
+}
+
+impl ListingScratch {
+    fn heap_bytes(&self) -> usize {
+        self.found.heap_bytes() + heap_bytes(&self.candidates) + heap_bytes(&self.nodes)
+    }
 }
 
 /// Buffers for queries, which run on a shared scene and perhaps several at once.
@@ -92,10 +107,8 @@ impl ScratchPool {
                 // All that the index needed is out of proportion.
                 **scratch = SearchScratch::default();
             }
-            let nodes_per_task = storage.len() / scratch.states.len().max(1);
-            for TaskState { scratch: found, .. } in &mut scratch.states {
-                for (list, special) in found.lists.iter_mut().zip(&mut found.special) {
-                    release_excess(list, 2 * nodes_per_task);
+            for TaskState { scratch: task, .. } in &mut scratch.states {
+                for special in &mut task.special {
                     release_excess(special, storage.pages.in_use());
                 }
             }
@@ -108,8 +121,6 @@ impl ScratchPool {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let bytes = |scratch: &SearchScratch| {
-            let lists = scratch.states.iter().flat_map(|state| &state.scratch.lists);
-            let nodes: usize = lists.chain([&scratch.nodes]).map(heap_bytes).sum();
             let special = scratch
                 .states
                 .iter()
@@ -122,7 +133,7 @@ impl ScratchPool {
                 + heap_bytes(&scratch.slots)
                 + heap_bytes(&scratch.verdicts)
                 + scratch.surfaces.heap_bytes()
-                + nodes
+                + heap_bytes(&scratch.nodes)
         };
         let pool = self.lock();
         heap_bytes(&pool) + pool.iter().map(|scratch| bytes(scratch)).sum::<usize>()

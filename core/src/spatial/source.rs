@@ -10,10 +10,11 @@
 //!
 //! The source also has the scene's [`Index`], which a search asks first.
 
-use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
+use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask, prefetch};
 
 use super::{Extent, Index, ScratchPool};
 use crate::Aabb;
+use crate::base::lookahead;
 use crate::base::threads::Threads;
 use crate::base::tuning::Tuning;
 use crate::storage::{Branch, Child, Location, PageId, PageRows, Span, Storage};
@@ -59,6 +60,18 @@ impl<'a> Group<'a> {
         &self.branch.boxes.0
     }
 
+    /// Whether each entry is a whole page.
+    #[inline]
+    pub(super) fn lists_pages(self) -> bool {
+        self.branch.lists_pages
+    }
+
+    /// The page of an entry, in a group that lists pages.
+    #[inline]
+    pub(super) fn page(self, entry: usize) -> PageId {
+        self.branch.page(entry)
+    }
+
     /// The entries that have a never-culled node below them.
     #[inline]
     pub(super) fn never_culled(self) -> RowMask {
@@ -101,6 +114,20 @@ impl<'a> Source<'a> {
             Child::Page(page) => Part::Rows(PageRows { page, rows }),
             Child::Branch(below) => Part::Group(Group::new(below, rows)),
         }
+    }
+
+    /// Prefetches the group below an entry, if that is not a page.
+    #[inline(always)]
+    pub(super) fn prefetch_child(self, group: Group<'a>, entry: usize) {
+        if let Child::Branch(below) = self.storage.directory.child(group.branch, entry) {
+            prefetch(below);
+        }
+    }
+
+    /// Whether the scene is so small that prefetching its pages would cost a search more than it saves.
+    #[inline]
+    pub(super) fn fits_cache(self) -> bool {
+        self.storage.pages.id_count() <= lookahead::SEARCH_CACHED_PAGES
     }
 
     /// Whether the pages hold their rows' world boxes, and the boxes of their segments.

@@ -57,7 +57,9 @@ pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
 pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};
 pub(crate) use self::shared::{Claim, SharedStorage};
-pub(crate) use self::summary::{PageGeometry, ParentLinks, segment_rows, segment_rows_between};
+pub(crate) use self::summary::{
+    PageGeometry, ParentLinks, segment_at, segment_rows, segment_rows_between,
+};
 pub(crate) use self::world::{PageAccess, PageWriter, WorldColumns, WorldColumnsMut};
 use crate::base::memory::heap_bytes;
 use crate::base::slots::SlotTable;

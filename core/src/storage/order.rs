@@ -6,9 +6,9 @@ use std::iter;
 use pleach_simd::{ROWS, RowMask, rows_no_deeper};
 
 use super::{ATTACHED, DETACHED, Location, PageId, PageRows, Span, Storage};
-use crate::NodeId;
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::types::Slot;
+use crate::{Limit, NodeId};
 
 impl Storage {
     #[inline]
@@ -99,6 +99,45 @@ impl Storage {
     pub(crate) fn sort(&self, nodes: &mut [NodeId]) {
         let row = |node: &NodeId| self.location(node.slot());
         nodes.sort_unstable_by(|a, b| self.compare(row(a), row(b)));
+    }
+
+    /// As [`Storage::sort`], and several times as fast for nodes in no order. `keys` is scratch.
+    #[inline(always)]
+    pub(crate) fn sort_shuffled(&self, nodes: &mut [NodeId], keys: &mut Vec<u64>) {
+        /// The most nodes that are sorted by comparing each with all.
+        const FEW: usize = 32;
+        const SLOT_BITS: u32 = Limit::Nodes.max().ilog2() + 1;
+
+        let row = |node: &NodeId| self.location(node.slot());
+        for node in &*nodes {
+            self.directory.prefetch_place(row(node).page());
+        }
+        if nodes.len() <= FEW {
+            // A node's place is the count of lesser ranks, which takes no branch.
+            let (mut ranks, mut copies) = ([i64::MAX; FEW], [NodeId::DEAD; FEW]);
+            for (index, node) in nodes.iter().enumerate() {
+                (ranks[index], copies[index]) = (self.rank(row(node)).cast_signed(), *node);
+            }
+            for (rank, &node) in ranks.iter().zip(&copies).take(nodes.len()) {
+                nodes[ranks.iter().filter(|&other| other < rank).count()] = node;
+            }
+            return;
+        }
+        // Plain numbers sort fastest, so a key holds both a rank and a slot, if they fit.
+        if self
+            .rank(self.last_in(self.directory.last()))
+            .leading_zeros()
+            < SLOT_BITS
+        {
+            return self.sort(nodes);
+        }
+        let key = |node| self.rank(row(node)) << SLOT_BITS | u64::from(node.slot().0);
+        keys.clear();
+        keys.extend(nodes.iter().map(key));
+        keys.sort_unstable();
+        for (node, key) in nodes.iter_mut().zip(keys) {
+            *node = self.node(Slot((*key % (1 << SLOT_BITS)) as u32));
+        }
     }
 
     /// A node's descendants, if it has any.

@@ -5,6 +5,8 @@
 //! *parent links* say where each row's parent is, which saves the update a look-up in the slot
 //! table.
 
+use std::hint::select_unpredictable;
+
 use pleach_simd::{BoxBlock, Column, ParentRow, ROWS, RowMask};
 
 use crate::types::Slot;
@@ -96,6 +98,20 @@ pub(crate) fn segment_rows(segment_starts: RowMask) -> impl Iterator<Item = RowM
     })
 }
 
+/// The item of [`segment_rows`] at `index`, which is under eight, found without a branch.
+#[inline(always)]
+pub(crate) fn segment_at(segment_starts: RowMask, index: usize) -> RowMask {
+    let without_lowest = |starts: u64| starts & starts.wrapping_sub(1);
+    let lowest = |starts: u64| starts & starts.wrapping_neg();
+    let mut starts = segment_starts.0 | 1;
+    for count in [4, 2, 1] {
+        let later = (0..count).fold(starts, |starts, _| without_lowest(starts));
+        starts = select_unpredictable(index & count != 0, later, starts);
+    }
+    // After the last segment no start is left, and the difference wraps around to the end of the page.
+    RowMask(lowest(without_lowest(starts)).wrapping_sub(lowest(starts)))
+}
+
 /// All rows of the segments from the one that holds row `first` to the one that holds row `last`.
 #[inline(always)]
 pub(crate) fn segment_rows_between(segment_starts: RowMask, first: usize, last: usize) -> RowMask {
@@ -104,4 +120,23 @@ pub(crate) fn segment_rows_between(segment_starts: RowMask, first: usize, last: 
         .first()
         .unwrap_or(ROWS);
     RowMask::before(end) - RowMask::before(start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_segment_by_its_index_is_the_one_in_the_list() {
+        let rows = [1, 2, 17, 31, 32, 62, 63];
+        for chosen in 0..1 << rows.len() {
+            let starts: RowMask = RowMask(chosen)
+                .into_iter()
+                .map(|index| rows[index])
+                .collect();
+            for (index, segment) in segment_rows(starts).enumerate() {
+                assert_eq!(segment_at(starts, index), segment, "{starts:?}");
+            }
+        }
+    }
 }

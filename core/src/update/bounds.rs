@@ -66,7 +66,8 @@ impl PageJob {
 
 /// The rows at which to cut a page into segments: its shallowest, where whole objects start.
 pub(super) fn find_segment_starts(page: Page<'_>) -> RowMask {
-    let shallowest = rows_no_deeper(page.depths, page.min_depth);
+    // The hidden roots are not objects, but their children are.
+    let shallowest = rows_no_deeper(page.depths, page.min_depth.max(1));
     let starts = shallowest & RowMask::after(page.first_row());
     // With this many objects, each segment would hold several, and its box would rule out little
     // more than the page's box does.

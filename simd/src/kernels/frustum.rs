@@ -18,7 +18,7 @@
 //! - **Two loop orders.** If over half the blocks of a column are wanted, all are tested, with the
 //!   planes in the outer loop: each plane is set up once, its corner is chosen by address, and
 //!   nothing branches on the mask. Otherwise each wanted block is loaded into registers once, and
-//!   the corner is chosen there.
+//!   the corner is chosen there, for both tests in one pass over the planes.
 
 use crate::lanes::{Lanes, load_axes};
 use crate::{BLOCKS, BoxBlock, LANES, RowMask, Verdict};
@@ -79,6 +79,16 @@ fn least_distance<L: Lanes>(planes: &[Plane], boxes: &BoxBlock, innermost: bool)
     least
 }
 
+/// The least distance at which each box touches: `-SLACK` times the largest magnitude of any coordinate.
+#[inline(always)]
+fn least_touching<L: Lanes>(boxes: &BoxBlock) -> L {
+    let [x0, y0, z0] = load_axes::<L>(&boxes.min);
+    let [x1, y1, z1] = load_axes::<L>(&boxes.max);
+    let below = x0.lesser(y0).lesser(z0) * L::splat(SLACK);
+    let above = x1.greater(y1).greater(z1) * L::splat(-SLACK);
+    below.lesser(above)
+}
+
 /// The boxes that are not wholly outside any plane, or with `INSIDE`, those wholly inside all.
 #[inline(always)]
 fn test_blocks<L: Lanes, const N: usize, const INSIDE: bool>(
@@ -88,15 +98,10 @@ fn test_blocks<L: Lanes, const N: usize, const INSIDE: bool>(
     let distances = least_distances::<L, N>(planes, boxes, !INSIDE);
     let mut passed = RowMask::NONE;
     for block in 0..N {
-        let mut threshold = L::splat(0.0);
-        if !INSIDE {
-            // The threshold is -SLACK times the largest magnitude of any coordinate.
-            let [x0, y0, z0] = load_axes::<L>(&boxes[block].min);
-            let [x1, y1, z1] = load_axes::<L>(&boxes[block].max);
-            let below = x0.lesser(y0).lesser(z0) * L::splat(SLACK);
-            let above = x1.greater(y1).greater(z1) * L::splat(-SLACK);
-            threshold = below.lesser(above);
-        }
+        let threshold = match INSIDE {
+            true => L::splat(0.0),
+            false => least_touching::<L>(&boxes[block]),
+        };
         passed |= RowMask::from_lanes(block, threshold.at_most(distances[block]).to_bitmask());
     }
     passed
@@ -130,12 +135,45 @@ pub(crate) fn touch_frustum<L: Lanes>(
     test_rows::<L, false>(planes, boxes, rows)
 }
 
+/// The lanes of one block that touch, and those that are inside. Both tests share each plane's set-up.
+#[inline(always)]
+fn classify_block<L: Lanes>(planes: &[Plane], boxes: &BoxBlock) -> [u8; 2] {
+    let (min, max) = (load_axes::<L>(&boxes.min), load_axes::<L>(&boxes.max));
+    let (zero, far) = (L::splat(0.0), L::splat(f32::INFINITY));
+    let (mut innermost, mut outermost) = (far, far);
+    for &[x, y, z, offset] in planes {
+        let (x, y, z, offset) = (L::splat(x), L::splat(y), L::splat(z), L::splat(offset));
+        let (x_falls, y_falls, z_falls) = (x.less(zero), y.less(zero), z.less(zero));
+        let inner = x * x_falls.select(min[0], max[0])
+            + y * y_falls.select(min[1], max[1])
+            + z * z_falls.select(min[2], max[2]);
+        let outer = x * x_falls.select(max[0], min[0])
+            + y * y_falls.select(max[1], min[1])
+            + z * z_falls.select(max[2], min[2]);
+        innermost = innermost.lesser(inner + offset);
+        outermost = outermost.lesser(outer + offset);
+    }
+    [
+        least_touching::<L>(boxes).at_most(innermost).to_bitmask(),
+        zero.at_most(outermost).to_bitmask(),
+    ]
+}
+
 #[inline(always)]
 pub(crate) fn classify_frustum<L: Lanes>(
     planes: &[Plane],
     boxes: &[BoxBlock],
     rows: RowMask,
 ) -> Verdict {
+    if rows.blocks().count() <= BLOCKS / 2 {
+        let mut verdict = Verdict::default();
+        for block in rows.blocks() {
+            let [touching, inside] = classify_block::<L>(planes, &boxes[block]);
+            verdict.touching |= RowMask::from_lanes(block, touching) & rows;
+            verdict.inside |= RowMask::from_lanes(block, touching & inside) & rows;
+        }
+        return verdict;
+    }
     let touching = test_rows::<L, false>(planes, boxes, rows);
     let inside = test_rows::<L, true>(planes, boxes, touching);
     Verdict { touching, inside }

@@ -179,7 +179,18 @@ fn answers(frame: Frame<'_>, excluded: NodeId, seed: u64) -> String {
     let (mut hits, mut nearest) = (Vec::new(), Vec::new());
     let views = [5.0, 30.0, 90.0].map(|half| view_of(around(point(random, REACH), half)));
     let stats = frame.cull(views.choose(random).unwrap(), &mut culled);
-    frame.cull_unordered(&views, &mut unordered);
+    let totals = frame.cull_unordered(&views, &mut unordered);
+    let each = views
+        .each_ref()
+        .map(|view| frame.cull(view, &mut Vec::new()));
+    assert_eq!(
+        totals.emitted,
+        each.iter().map(|one| one.emitted).sum::<usize>()
+    );
+    assert_eq!(
+        totals.occluded,
+        each.iter().map(|one| one.occluded).sum::<usize>()
+    );
     unordered.iter_mut().for_each(|list| list.sort());
     let mut buffer = Default::default();
     let drawn = Vec::from_iter(
@@ -581,5 +592,21 @@ fn searches_for_a_rare_layer_find_what_a_scan_does_and_test_as_few_boxes() {
         "{} against {}",
         indexed.2,
         scanned.2
+    );
+}
+
+#[test]
+fn a_cull_gives_up_early_on_an_index_that_rules_nothing_out() {
+    let [indexed, scanned] = [Indexing::Always, Indexing::Never].map(|indexing| {
+        let mut scatter = Scatter::plain(indexing, 0);
+        (0..60_000).for_each(|_| scatter.spawn(2, 0));
+        let view = view_of(around(Vec3::zero(), 1.0));
+        let frame = scatter.scene.update();
+        frame.cull_unordered(&[view], &mut Vec::new())
+    });
+    assert_eq!((indexed.emitted, scanned.emitted), (60_000, 60_000));
+    assert!(
+        indexed.boxes_tested < scanned.boxes_tested + 600,
+        "{indexed:?} against {scanned:?}"
     );
 }

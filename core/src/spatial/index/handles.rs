@@ -5,9 +5,10 @@
 //! [ordinary](AttributeFilter::ordinary_rows), and all that their handles need is a small generation. One byte
 //! for each slot says both.
 
-use pleach_simd::RowMask;
+use pleach_simd::{RowMask, prefetch};
 
 use crate::NodeId;
+use crate::base::lookahead;
 use crate::base::memory::{entry_at, heap_bytes};
 use crate::spatial::AttributeFilter;
 use crate::storage::{PageId, PageRows, Storage};
@@ -28,25 +29,32 @@ impl Handles {
     /// The handle of a settled node, if it is attached and ordinary and its slot has had few users.
     #[inline(always)]
     pub(super) fn get(&self, slot: Slot) -> Option<NodeId> {
-        let generation = self.0[slot.index()];
-        (generation != LOOK_UP).then(|| NodeId(Key::new(slot, generation.into())))
+        handle(slot, self.0[slot.index()])
     }
 
-    /// Moves the nodes whose handles it has from `slots` to the end of `list`.
+    /// Moves the nodes whose handles it has from `slots` to the front of `list`, and returns how many those are.
+    /// The list must have room for all of `slots`.
     #[inline(always)]
-    pub(in crate::spatial) fn take(&self, slots: &mut Vec<Slot>, list: &mut Vec<NodeId>) {
-        // Without a branch in the loop, many of its cache misses overlap.
-        let (start, mut is_whole) = (list.len(), true);
-        list.extend(slots.iter().map(|&slot| {
-            let generation = self.0[slot.index()];
-            is_whole &= generation != LOOK_UP;
-            NodeId(Key::new(slot, generation.max(1).into()))
-        }));
-        if is_whole {
-            return slots.clear();
+    pub(in crate::spatial) fn take(&self, slots: &mut Vec<Slot>, list: &mut [NodeId]) -> usize {
+        let (bytes, all, mut left) = (&self.0[..], &mut slots[..], 0);
+        let fetch = |slot: &Slot| prefetch(&bytes[slot.index()]);
+        all.iter().take(lookahead::INDEX_HANDLES).for_each(fetch);
+        for index in 0..all.len() {
+            if let Some(coming) = all.get(index + lookahead::INDEX_HANDLES) {
+                fetch(coming);
+            }
+            let slot = all[index];
+            match handle(slot, bytes[slot.index()]) {
+                Some(node) => list[index - left] = node,
+                None => {
+                    all[left] = slot;
+                    left += 1;
+                }
+            }
         }
-        list.truncate(start);
-        slots.retain(|&slot| self.get(slot).map(|node| list.push(node)).is_none());
+        let taken = all.len() - left;
+        slots.truncate(left);
+        taken
     }
 
     /// Writes the bytes of some rows, given which rows of their page are attached and ordinary.
@@ -65,6 +73,12 @@ impl Handles {
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.0)
     }
+}
+
+/// The handle that a slot's byte gives.
+#[inline(always)]
+fn handle(slot: Slot, generation: u8) -> Option<NodeId> {
+    (generation != LOOK_UP).then(|| NodeId(Key::new(slot, generation.into())))
 }
 
 /// A function from a page that is in use to its rows that are attached and ordinary. They may be dead.

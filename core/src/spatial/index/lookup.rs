@@ -11,6 +11,11 @@ use crate::spatial::{Region, SearchStats};
 use crate::storage::PageRows;
 use crate::types::Slot;
 
+/// How many paths down a tree the estimate of its leaves takes.
+const SAMPLED_PATHS: usize = 16;
+/// How many nodes of one level a region has to reach for that estimate to be worth its time.
+const WIDE_LEVEL: usize = 2 * SAMPLED_PATHS;
+
 /// A leaf that may touch a region, or on the way to those a node.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::spatial) struct Lead {
@@ -95,19 +100,26 @@ impl Trees {
                 is_inside,
             };
             leads.extend(tree.root().map(|root| lead(root, false)));
-            let mut next = first;
+            let (mut next, mut level_end) = (first, first);
             while let Some(&Lead {
                 subtree, is_inside, ..
             }) = leads.get(next)
                 && !subtree.is_leaf()
             {
+                if next == level_end {
+                    // A region that reaches most of the tree is better given up before its widest levels.
+                    let level = &leads[next..];
+                    if level.len() >= WIDE_LEVEL
+                        && is_too_many(self.estimate_leaves(kernels, region, level))
+                    {
+                        return false;
+                    }
+                    level_end = leads.len();
+                }
+                let verdict = self.classify_children(kernels, region, leads[next]);
                 next += 1;
                 let (rows, children) = tree.rows_and_ids(subtree);
-                let (touching, inside) = (rows, rows);
-                let mut verdict = Verdict { touching, inside };
                 if !is_inside {
-                    let classify = |all: Contents<'_>| region.classify(kernels, all.boxes, rows);
-                    verdict = tree.open(kernels, subtree, classify);
                     stats.tested += rows.len();
                     stats.pruned += (rows - verdict.touching).len();
                 }
@@ -129,6 +141,44 @@ impl Trees {
             leads.drain(first..next);
         }
         true
+    }
+
+    /// Which children of a node may touch a region, and which lie inside it.
+    #[inline(always)]
+    fn classify_children(&self, kernels: Kernels, region: &impl Region, node: Lead) -> Verdict {
+        let tree = self.tree(node.is_loose);
+        let (rows, _) = tree.rows_and_ids(node.subtree);
+        if node.is_inside {
+            let (touching, inside) = (rows, rows);
+            return Verdict { touching, inside };
+        }
+        let classify = |all: Contents<'_>| region.classify(kernels, all.boxes, rows);
+        tree.open(kernels, node.subtree, classify)
+    }
+
+    /// Estimates the leaves that a region may touch below a level of nodes, from a few paths down. Each step of
+    /// a path stands for all the children that it could have taken.
+    #[inline(never)]
+    fn estimate_leaves(&self, kernels: Kernels, region: &impl Region, level: &[Lead]) -> LeafCount {
+        let (stride, mut count) = (level.len() / SAMPLED_PATHS, LeafCount::default());
+        for (path, mut node) in level.iter().copied().step_by(stride).enumerate() {
+            let mut weight = stride;
+            loop {
+                let Verdict { touching, inside } = self.classify_children(kernels, region, node);
+                if touching.is_empty() || node.subtree.child(0).is_leaf() {
+                    count.inside += weight * inside.len();
+                    count.crossing += weight * (touching - inside).len();
+                    break;
+                }
+                let row = touching.into_iter().nth(path % touching.len());
+                let row = row.expect("it has that many rows");
+                let (_, children) = self.tree(node.is_loose).rows_and_ids(node.subtree);
+                node.subtree = node.subtree.child(children[row]);
+                node.is_inside = inside.contains(row);
+                weight *= touching.len();
+            }
+        }
+        count
     }
 
     /// Replaces `found` with the items of some leads that may touch a region. Returns how many boxes it tested.

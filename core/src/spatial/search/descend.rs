@@ -1,7 +1,5 @@
 //! Step 1 of a search: finds the pages that may touch each region, through the index or down the directory.
 
-use std::array;
-
 use pleach_simd::{RowMask, Verdict};
 
 use super::{Output, Search};
@@ -104,22 +102,58 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         containment: [Containment; N],
         candidates: &mut Vec<Candidate>,
     ) {
-        let verdicts: [Verdict; N] = array::from_fn(|region| match containment[region] {
-            Containment::Outside => Verdict::default(),
-            Containment::Intersecting => self.classify(region, group),
-            Containment::Inside => Verdict {
-                touching: group.entries,
-                inside: group.entries,
-            },
-        });
+        self.source.kernels.with_instructions(
+            #[inline(always)]
+            || self.enter_entries(group, containment, candidates),
+        );
+    }
+
+    /// The body of [`Self::enter_group`], which is built for each instruction set.
+    #[inline(always)]
+    fn enter_entries(
+        &mut self,
+        group: Group<'a>,
+        containment: [Containment; N],
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let mut verdicts = [Verdict::default(); N];
+        for (region, verdict) in verdicts.iter_mut().enumerate() {
+            match containment[region] {
+                Containment::Outside => {}
+                Containment::Intersecting => *verdict = self.classify(region, group),
+                Containment::Inside => {
+                    (verdict.touching, verdict.inside) = (group.entries, group.entries)
+                }
+            }
+        }
+        if let [Verdict { touching, inside }] = verdicts[..]
+            && group.lists_pages()
+        {
+            // Which pages lie inside is hard to predict, and this takes no branch.
+            return candidates.extend(touching.counted().map(|entry| {
+                let accepted = RowMask(u64::from(inside.contains(entry)).wrapping_neg());
+                Candidate {
+                    page: group.page(entry),
+                    region: 0,
+                    accepted,
+                    undecided: !accepted,
+                }
+            }));
+        }
         let touching_any = verdicts
             .iter()
             .fold(RowMask::NONE, |all, verdict| all | verdict.touching);
+        let mut later = touching_any.into_iter().skip(1);
         for entry in touching_any {
+            if !group.lists_pages()
+                && let Some(coming) = later.next()
+            {
+                self.source.prefetch_child(group, coming);
+            }
             let containment = verdicts.map(|Verdict { touching, inside }| {
                 if inside.contains(entry) {
                     Containment::Inside
-                } else if N == 1 || touching.contains(entry) {
+                } else if touching.contains(entry) {
                     Containment::Intersecting
                 } else {
                     Containment::Outside
@@ -130,7 +164,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     }
 
     /// Classifies a group's entries against the region at `index`, and counts the work.
-    #[inline]
+    #[inline(always)]
     fn classify(&mut self, index: usize, group: Group<'a>) -> Verdict {
         let (region, stats) = (&self.regions[index], &mut self.stats[index]);
         let mut verdict = region.classify(self.source.kernels, group.boxes(), group.entries);

@@ -17,32 +17,35 @@
 //!    regions go down together, so that each page is then fetched once. A region may take its candidates
 //!    from the [index](super::indexed) instead.
 //! 2. **Narrow** each candidate by its page's attributes, and by the boxes of its segments.
-//! 3. **Collect:** test the rows that are still undecided by their own boxes, and copy the handles
-//!    out. The few [special](super::special) rows are set aside here.
+//! 3. **Test** the rows that are still undecided by their own boxes. The few [special](super::special) rows are
+//!    set aside here.
+//! 4. **Write** the handles out, now that the length of each list is known.
 //!
-//! The last two steps run on several threads if there are many candidates.
+//! The last three steps run on several threads if there are many candidates.
 
 mod descend;
+mod narrow;
 
 use std::{array, mem};
 
-use pleach_simd::{BoxColumn, Column, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{BoxColumn, LANES, ROWS, RowMask, prefetch};
 
 use super::candidate::Candidate;
+use super::lists::{Writers, prefetch_rows, push_rows, set_length, write_rows};
 use super::scratch::SearchScratch;
 use super::special::Purpose;
 use super::{Extent, Order, Region, Source, SpecialRows};
 use crate::NodeId;
 use crate::base::lookahead;
 use crate::base::threads::{Partition, TaskState};
-use crate::storage::{Location, PageRows, Span, segment_rows};
+use crate::storage::{Location, PageRows, Span};
 
 /// How many regions one search can have.
 pub(crate) const MAX_REGIONS: usize = 8;
 
-/// The cost of testing one page, in the unit that tasks are sized by: updating one row. Copying
-/// handles out gains nothing from threads, so it is not counted as work.
-const PAGE_TEST_COST: usize = 8;
+/// The cost of testing and listing one candidate, in the unit that tasks are sized by: updating one row. It is
+/// mostly the wait for memory, which each core has for itself.
+const PAGE_COST: usize = 16;
 
 /// What a search did for one region.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,13 +56,16 @@ pub(crate) struct SearchStats {
     pub(crate) pruned: usize,
     /// How many nodes it left out only for being occluded.
     pub(crate) occluded: usize,
+    /// How many nodes it put in the region's list.
+    pub(crate) listed: usize,
 }
 
 impl SearchStats {
-    pub(super) fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.tested += other.tested;
         self.pruned += other.pruned;
         self.occluded += other.occluded;
+        self.listed += other.listed;
     }
 }
 
@@ -74,7 +80,8 @@ pub(crate) struct Output<'a> {
 }
 
 impl Source<'_> {
-    /// Fills each of up to `N` regions' empty output with the nodes of an extent that touch it.
+    /// Replaces the list of each of up to `N` regions with the nodes of an extent that touch it. The output must
+    /// have no special rows yet.
     #[inline]
     pub(crate) fn search<const N: usize>(
         self,
@@ -85,6 +92,7 @@ impl Source<'_> {
     ) -> [SearchStats; N] {
         let mut search = Search::new(self, regions, output.purpose);
         if !self.has_stored_boxes() {
+            output.lists.iter_mut().for_each(Vec::clear);
             extent
                 .spans(self.storage)
                 .for_each(|span| search.test_every_row(span, output));
@@ -92,8 +100,9 @@ impl Source<'_> {
         }
         self.scratch.with(|scratch| {
             search.find_candidates(extent, order, scratch, output);
-            if !scratch.candidates.is_empty() {
-                search.narrow_and_collect(scratch, output);
+            match scratch.candidates.is_empty() {
+                true => _ = sized_lists(output.lists, &search.stats),
+                false => search.finish(scratch, output),
             }
         });
         for (stats, list) in search.stats.iter().zip(&*output.lists) {
@@ -145,29 +154,25 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
                 for (index, region) in self.regions.iter().enumerate() {
                     self.stats[index].tested += rows.len();
                     let rows = region.select(source.kernels, page, boxes, rows);
-                    let list = &mut output.lists[index];
-                    let listed = self.set_aside(
-                        index,
-                        PageRows { rows, ..part },
-                        list.len(),
-                        output.special,
-                    );
-                    push_rows(list, page.ids, listed);
+                    let listed = self.set_aside(index, PageRows { rows, ..part }, output.special);
+                    push_rows(&mut output.lists[index], page.ids, listed);
+                    self.stats[index].listed += listed.len();
                 }
             });
         }
     }
 
-    /// Runs steps 2 and 3 on the candidates, as one task or as several.
-    fn narrow_and_collect(&mut self, scratch: &mut SearchScratch, output: &mut Output<'_>) {
+    /// Runs steps 2 to 4 on the candidates, as one task or as several.
+    fn finish(&mut self, scratch: &mut SearchScratch, output: &mut Output<'_>) {
         let SearchScratch {
             candidates, states, ..
         } = scratch;
         let (source, regions, purpose) = (self.source, self.regions, self.purpose);
-        let to_test = candidates.iter().filter(|page| !page.undecided.is_empty());
-        let tasks = source.threads.task_count(PAGE_TEST_COST * to_test.count());
+        let tasks = source.threads.task_count(PAGE_COST * candidates.len());
         if tasks <= 1 {
-            return Self::run_task(source, regions, candidates, output, &mut self.stats);
+            let kept = self.decide(candidates, output.special);
+            let lists = sized_lists(output.lists, &self.stats);
+            return write_handles(source, &candidates[..kept], lists);
         }
         states.resize_with(tasks.max(states.len()), TaskState::default);
         let states = &mut states[..tasks];
@@ -177,217 +182,108 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         let (items, drawn_regions) = (&mut candidates[..], output.special.len());
         source.threads.run(Partition { items, states }, &|task| {
             // The tasks' states lie side by side, so growing a list in place would make their cache
-            // lines bounce between cores. Each task moves its results onto its own stack meanwhile.
-            let mut found = mem::take(&mut task.states[0].scratch);
-            let output = &mut Output {
-                lists: &mut found.lists,
-                special: &mut found.special[..drawn_regions],
-                purpose,
-            };
-            Self::run_task(source, regions, task.items, output, &mut found.stats);
-            task.states[0].scratch = found;
+            // lines bounce between cores. Each task moves its lists onto its own stack meanwhile.
+            let results = &mut task.states[0].scratch;
+            let mut special = mem::take(&mut results.special);
+            let mut share = Self::new(source, regions, purpose);
+            results.kept = share.decide(task.items, &mut special[..drawn_regions]);
+            results.special = special;
+            results.stats[..N].copy_from_slice(&share.stats);
         });
-        for (region, list) in output.lists.iter_mut().enumerate() {
-            for state in &mut *states {
+        for TaskState { scratch: task, .. } in &mut *states {
+            for (region, total) in self.stats.iter_mut().enumerate() {
                 if let Some(special) = output.special.get_mut(region) {
-                    let found = state.scratch.special[region].drain(..);
-                    special.extend(found.map(|rows| SpecialRows {
-                        start: list.len() + rows.start,
+                    special.extend(task.special[region].drain(..).map(|rows| SpecialRows {
+                        start: total.listed + rows.start,
                         ..rows
                     }));
                 }
-                list.append(&mut state.scratch.lists[region]);
-                self.stats[region].add(mem::take(&mut state.scratch.stats[region]));
+                task.room[region] = task.stats[region].listed;
+                total.add(task.stats[region]);
             }
         }
+        let lists = sized_lists(output.lists, &self.stats);
+        if lists.iter().all(|list| list.is_empty()) {
+            return;
+        }
+        let tasks = Partition { items, states };
+        source
+            .threads
+            .run(Writers { tasks, lists }, &|Writers { tasks, lists }| {
+                write_handles(source, &tasks.items[..tasks.states[0].scratch.kept], lists);
+            });
     }
 
-    /// Runs steps 2 and 3 on one task's candidates, and adds its stats to `totals`.
-    fn run_task(
-        source: Source<'a>,
-        regions: &'a [R],
-        candidates: &mut [Candidate],
-        output: &mut Output<'_>,
-        totals: &mut [SearchStats],
-    ) {
-        let mut task = Self::new(source, regions, output.purpose);
+    /// Runs steps 2 and 3. The first candidates then have the rows to list as their accepted ones, and it returns
+    /// how many candidates those are.
+    fn decide(&mut self, candidates: &mut [Candidate], special: &mut [Vec<SpecialRows>]) -> usize {
+        let (source, regions, purpose) = (self.source, self.regions, self.purpose);
         source.kernels.with_instructions(
             #[inline(always)]
             || {
-                let remaining = task.narrow(candidates);
-                if task.met_special_rows {
-                    task.collect::<true>(remaining, output);
-                } else {
-                    task.collect::<false>(remaining, output);
+                // The compiler keeps a local search in registers.
+                let mut own = Self::new(source, regions, purpose);
+                let remaining = own.narrow(candidates);
+                let kept = match own.met_special_rows {
+                    true => own.test_rows::<true>(remaining, special),
+                    false => own.test_rows::<false>(remaining, special),
+                };
+                for (total, stats) in self.stats.iter_mut().zip(own.stats) {
+                    total.add(stats);
                 }
+                kept
             },
-        );
-        for (total, stats) in totals.iter_mut().zip(task.stats) {
-            total.add(stats);
-        }
+        )
     }
 
-    /// Step 2: decides rows without reading their own boxes. Returns the candidates that still have
-    /// accepted or undecided rows.
+    /// Step 3: tests one page while the boxes of a later one are loading. It is built twice, so that a search
+    /// without special rows never looks for them.
     #[inline(always)]
-    fn narrow<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
-        let plain_rows: [RowMask; N] = array::from_fn(|region| {
-            let region = self.regions.get(region);
-            region.map_or(RowMask::NONE, |region| region.attributes().plain_rows())
-        });
-        for index in 0..candidates.len() {
-            if let Some(coming) = candidates.get(index + lookahead::SEARCH_HEADERS) {
-                prefetch(&self.source.storage[coming.page].live);
-            }
-            self.narrow_by_attributes(&mut candidates[index], &plain_rows);
-        }
-        for region in 0..self.regions.len().min(N) {
-            let mut rest = &mut *candidates;
-            while !rest.is_empty() {
-                let done = self.narrow_by_segments(region, rest);
-                rest = &mut rest[done..];
-            }
-        }
-        let mut kept = 0;
-        for index in 0..candidates.len() {
-            let candidate = candidates[index];
-            self.stats[candidate.region::<N>()].tested += candidate.undecided.len();
-            candidates[kept] = candidate;
-            kept += usize::from(!(candidate.accepted | candidate.undecided).is_empty());
-        }
-        &mut candidates[..kept]
-    }
-
-    /// Keeps the rows that have a box and the right attributes. `plain_rows` is, by region, the
-    /// answer for a page in which every attribute has its default.
-    #[inline(always)]
-    fn narrow_by_attributes(&mut self, candidate: &mut Candidate, plain_rows: &[RowMask; N]) {
-        let (storage, region) = (self.source.storage, candidate.region::<N>());
-        let header = &storage[candidate.page];
-        let mut wanted = plain_rows[region];
-        if !header.has_default_attributes() {
-            let (attributes, page) = (
-                self.regions[region].attributes(),
-                storage.page(candidate.page),
-            );
-            let exempt = candidate.undecided & attributes.exempt_rows(page);
-            candidate.accepted |= exempt;
-            candidate.undecided -= exempt;
-            wanted = attributes.rows(page);
-            if !self.met_special_rows {
-                let rows = (candidate.accepted | candidate.undecided) & wanted;
-                let (page, region) = ((candidate.page, page), &self.regions[region]);
-                self.met_special_rows =
-                    SpecialRows::among(rows, page, region, self.purpose).is_some();
-            }
-        }
-        candidate.accepted &= header.has_box & wanted;
-        candidate.undecided &= header.has_box & wanted;
-    }
-
-    /// Decides whole segments by their boxes, for as many of the first candidates as fill one
-    /// column of boxes, and returns how many candidates that is. One page has too few segments to
-    /// keep the SIMD lanes busy.
-    #[inline(always)]
-    fn narrow_by_segments(&mut self, region: usize, candidates: &mut [Candidate]) -> usize {
-        let storage = self.source.storage;
-        // `None` if the candidate has nothing to decide for this region, or is all one segment.
-        let starts_of = |candidate: &Candidate| {
-            let is_open = candidate.region::<N>() == region && !candidate.undecided.is_empty();
-            Some(storage[candidate.page].segment_starts)
-                .filter(|starts| is_open && !starts.is_empty())
-        };
-        let segments_of = |page| &storage.world(page).summary.segments;
-
-        // Gather the segments' boxes into one column. Each candidate adds at least two.
-        let (mut column, mut filled) = (BoxColumn::EMPTY, 0);
-        let (mut gathered, mut gathered_count) = ([(0, RowMask::NONE); ROWS / 2], 0);
-        let mut done = 0;
-        while done < candidates.len() && filled + LANES <= ROWS {
-            let coming = candidates.get(done + lookahead::SEARCH_SEGMENTS);
-            if let Some(coming) = coming.filter(|coming| starts_of(coming).is_some()) {
-                prefetch(segments_of(coming.page));
-            }
-            if let Some(starts) = starts_of(&candidates[done]) {
-                let segments = segments_of(candidates[done].page);
-                for lane in 0..(starts.len() + 1).min(LANES) {
-                    column.set(filled, segments.get(lane));
-                    filled += 1;
-                }
-                gathered[gathered_count] = (done, starts);
-                gathered_count += 1;
-            }
-            done += 1;
-        }
-        if filled == 0 {
-            return done;
-        }
-
-        let all = RowMask::before(filled);
-        let verdict = self.regions[region].classify(self.source.kernels, &column.0, all);
-        self.stats[region].tested += filled;
-        self.stats[region].pruned += (all - verdict.touching).len();
-
-        // Hand each candidate the verdicts on its segments. They are the lowest bits of the masks,
-        // which are shifted down after each candidate.
-        let (mut touching, mut inside) = (verdict.touching.0, verdict.inside.0);
-        for &(index, starts) in &gathered[..gathered_count] {
-            let (candidate, segments) = (&mut candidates[index], starts.len() + 1);
-            let wanted = mem::take(&mut candidate.undecided);
-            if touching.trailing_zeros() < segments as u32 {
-                for (lane, rows) in segment_rows(starts).enumerate() {
-                    // A multiplication in place of a branch, which would be hard to predict.
-                    let rows_if = |bits: u64| RowMask((rows & wanted).0 * (bits >> lane & 1));
-                    candidate.accepted |= rows_if(inside);
-                    candidate.undecided |= rows_if(touching & !inside);
-                }
-            }
-            (touching, inside) = (touching >> segments, inside >> segments);
-        }
-        done
-    }
-
-    /// Step 3: tests one page while the boxes of a later page and the handles of an earlier one
-    /// are loading. It is built twice, so that a search without special rows never looks for them.
-    #[inline(always)]
-    fn collect<const HAS_SPECIAL_ROWS: bool>(
+    fn test_rows<const HAS_SPECIAL_ROWS: bool>(
         &mut self,
         candidates: &mut [Candidate],
-        output: &mut Output<'_>,
-    ) {
-        let Output { lists, special, .. } = output;
-        let lists = &mut **lists;
+        special: &mut [Vec<SpecialRows>],
+    ) -> usize {
+        let (storage, kernels) = (self.source.storage, self.source.kernels);
         // A page is a candidate once for each region, and needs fetching only once.
         let ahead = lookahead::SEARCH_BOXES * self.regions.len().min(N);
-        for index in 0..candidates.len() + ahead {
-            if let Some(coming) = candidates.get(index + ahead)
+        let (mut kept, prefetches) = (0, !self.source.fits_cache());
+        for index in 0..candidates.len() {
+            if prefetches
+                && let Some(coming) = candidates.get(index + ahead)
+                && !coming.undecided.is_empty()
                 && (N == 1 || !coming.is_fetched_by(&candidates[index + ahead - 1]))
             {
                 self.prefetch_boxes(coming);
             }
-            if let Some(candidate) = candidates.get_mut(index) {
-                self.test_rows(candidate);
+            let candidate = candidates[index];
+            let (page, region) = (candidate.page, candidate.region::<N>());
+            let mut rows = candidate.accepted;
+            if !candidate.undecided.is_empty() {
+                let boxes = &storage.world(page).boxes.0;
+                self.stats[region].tested += candidate.undecided.len();
+                rows |= self.regions[region].touching(kernels, boxes, candidate.undecided);
             }
-            if let Some(decided) = index.checked_sub(ahead).map(|i| &candidates[i]) {
-                let (page, region, mut rows) =
-                    (decided.page, decided.region::<N>(), decided.accepted);
-                let list = &mut lists[region];
-                if HAS_SPECIAL_ROWS {
-                    rows = self.set_aside(region, PageRows { page, rows }, list.len(), special);
-                }
-                push_rows(list, self.source.storage.page(page).ids, rows);
+            if HAS_SPECIAL_ROWS {
+                rows = self.set_aside(region, PageRows { page, rows }, special);
             }
+            self.stats[region].listed += rows.len();
+            candidates[kept] = Candidate {
+                accepted: rows,
+                ..candidate
+            };
+            kept += usize::from(!rows.is_empty());
         }
+        kept
     }
 
     /// Records the special rows among those that touch a region, and returns the rows to list. They
-    /// will start at index `start` of the region's list.
+    /// will follow those that are listed so far.
     #[inline(always)]
     fn set_aside(
         &mut self,
         region: usize,
         PageRows { page, rows }: PageRows,
-        start: usize,
         special: &mut [Vec<SpecialRows>],
     ) -> RowMask {
         let storage = self.source.storage;
@@ -401,6 +297,7 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         };
         self.stats[region].occluded += found.occluded.len();
         if let Some(special) = special.get_mut(region) {
+            let start = self.stats[region].listed;
             special.push(SpecialRows { start, ..found });
         }
         match self.purpose {
@@ -427,34 +324,41 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             }
         }
     }
-
-    /// Tests a candidate's undecided rows, and prefetches the handles of all that are accepted.
-    #[inline(always)]
-    fn test_rows(&self, candidate: &mut Candidate) {
-        let Source {
-            storage, kernels, ..
-        } = self.source;
-        let page = storage.page(candidate.page);
-        if !candidate.undecided.is_empty() {
-            let boxes = &storage.world(candidate.page).boxes.0;
-            let region = &self.regions[candidate.region::<N>()];
-            candidate.accepted |= region.touching(kernels, boxes, candidate.undecided);
-        }
-        for block in candidate.accepted.blocks() {
-            prefetch(&page.ids[block * LANES]);
-        }
-    }
 }
 
-/// Appends the handles of some rows of a page to a list.
-#[inline(always)]
-pub(super) fn push_rows(list: &mut Vec<NodeId>, ids: &Column<NodeId>, rows: RowMask) {
-    // Copying slices pays only if the runs are long.
-    if rows.len() >= LANES * rows.run_starts().len() {
-        for run in rows.runs() {
-            list.extend_from_slice(&ids[run]);
-        }
-    } else {
-        list.extend(rows.counted().map(|row| ids[row]));
-    }
+/// Gives each region's list the length that the search has found, and returns the lists.
+#[inline]
+fn sized_lists<'l, const N: usize>(
+    lists: &'l mut [Vec<NodeId>],
+    stats: &[SearchStats; N],
+) -> [&'l mut [NodeId]; N] {
+    let mut sized = lists.iter_mut().zip(stats).map(|(list, stats)| {
+        set_length(list, stats.listed);
+        &mut list[..]
+    });
+    array::from_fn(|_| sized.next().unwrap_or_default())
+}
+
+/// Step 4: writes the handles of the candidates' accepted rows to their regions' lists.
+#[inline]
+fn write_handles<const N: usize>(
+    source: Source<'_>,
+    candidates: &[Candidate],
+    lists: [&mut [NodeId]; N],
+) {
+    let ids = |candidate: &Candidate| source.storage.page(candidate.page).ids;
+    source.kernels.with_instructions(
+        #[inline(always)]
+        || {
+            let (mut lists, ahead) = (lists, lookahead::SEARCH_HANDLES);
+            let fetched = if source.fits_cache() { &[] } else { candidates };
+            for (index, candidate) in candidates.iter().enumerate() {
+                if let Some(coming) = fetched.get(index + ahead) {
+                    prefetch_rows(ids(coming), coming.accepted);
+                }
+                let list = &mut lists[candidate.region::<N>()];
+                write_rows(list, ids(candidate), candidate.accepted);
+            }
+        },
+    );
 }

@@ -38,7 +38,7 @@ pub(crate) struct Branch {
     /// The entry that lists this branch in its parent, or `None` for the root.
     pub(super) place: Option<EntryRef>,
     /// Whether the children are pages, and not branches.
-    pub(super) lists_pages: bool,
+    pub(crate) lists_pages: bool,
     pub(super) len: usize,
     /// The entries below which the next update has work.
     pub(crate) marked: RowMask,
@@ -85,7 +85,7 @@ impl Branch {
     }
 
     #[inline]
-    pub(super) fn page(&self, index: usize) -> PageId {
+    pub(crate) fn page(&self, index: usize) -> PageId {
         PageId(self.children[index])
     }
 

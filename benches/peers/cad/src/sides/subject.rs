@@ -154,7 +154,7 @@ impl Side for Subject {
         let frame = frame(&self.scene);
         match order {
             Order::DepthFirst => _ = frame.cull(&view, &mut self.found[0]),
-            Order::Any => frame.cull_unordered(slice::from_ref(&view), &mut self.found),
+            Order::Any => _ = frame.cull_unordered(slice::from_ref(&view), &mut self.found),
         }
     }
 
