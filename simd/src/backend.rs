@@ -6,9 +6,9 @@ use crate::kernels::{
 };
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
-    KeyedBoxes, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PackedBoxes,
-    PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay, Rounding, RowMask, SizeTest,
-    StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
+    KeyedBoxes, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS,
+    PackedBoxes, PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay, Rounding,
+    RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -175,6 +175,9 @@ entry_points! {
 
     /// The least box that holds the boxes of `rows`, or [`Bounds::EMPTY`] if there are none.
     fn boxes::union(boxes: &[BoxBlock], rows: RowMask) -> Bounds;
+
+    /// Packs finite boxes. The frame reaches beyond their union on every side, by `margin` times its length.
+    fn packed::pack_boxes(boxes: &[&Bounds; PACKED_ROWS], margin: f32, packed: &mut PackedBoxes);
 
     /// Writes boxes that contain those that were packed in `rows`, and others in their blocks.
     fn packed::unpack_boxes(packed: &PackedBoxes, rows: RowMask, rounding: Rounding, boxes: &mut [BoxBlock; PACKED_BLOCKS]);

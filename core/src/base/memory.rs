@@ -33,6 +33,15 @@ pub(crate) fn push_compact<T>(items: &mut Vec<T>, item: T) {
     items.push(item);
 }
 
+/// Makes room for `additional` items. If that has to grow the vector, it leaves an eighth to spare, so that a count
+/// which wavers from frame to frame soon stops allocating.
+#[inline]
+pub(crate) fn reserve_compact<T>(items: &mut Vec<T>, additional: usize) {
+    if items.capacity() - items.len() < additional {
+        items.reserve_exact(additional + (items.len() + additional) / 8 + 16);
+    }
+}
+
 /// Lengthens `items` to hold `index`, filling with `filler`, and returns that element.
 #[inline]
 pub(crate) fn entry_at<T: Copy>(items: &mut Vec<T>, index: usize, filler: T) -> &mut T {

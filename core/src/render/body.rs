@@ -13,8 +13,7 @@ use pleach_simd::{Kernels, LANES};
 use super::pose::Pose;
 use super::probe::BOX_SLACK;
 use super::surface::NodeSurface;
-use crate::base::box_tree::{BoxTree, Builder, Contents, Item, Layout, Subtree};
-use crate::base::threads::Threads;
+use crate::base::box_tree::{BoxTree, Builder, Contents, Item, Layout, Subtree, Workers};
 use crate::math::{Precise, Triangle, WideAffine, WideBox, widen};
 use crate::spatial::PosedTrees;
 use crate::tables::{Elements, Mesh};
@@ -145,8 +144,6 @@ impl<'a> Body<'a> {
             (None, Some(_)) => true,
         };
         let PosedTrees { by_kind, builder } = trees;
-        // This runs in a task.
-        let this_thread = Threads::new(usize::MAX);
         for (kind, tree) in KINDS.into_iter().zip(by_kind) {
             with_elements!(self.mesh, kind, |all| add_posed(
                 all,
@@ -154,7 +151,7 @@ impl<'a> Body<'a> {
                 is_of_interest,
                 builder
             ));
-            tree.rebuild(builder, Layout::FULL, &this_thread);
+            tree.rebuild(builder, Layout::FULL, Workers::THIS_THREAD);
         }
         self.posed_trees = Some(trees);
         self

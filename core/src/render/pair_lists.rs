@@ -6,11 +6,12 @@
 use std::fmt;
 use std::ops::Range;
 
-use pleach_simd::BATCH_ROWS;
+use pleach_simd::{BATCH_ROWS, prefetch};
 
 use super::pair_set::PairSet;
 use crate::NodeId;
 use crate::base::box_tree::{Batch, Match};
+use crate::base::lookahead;
 use crate::base::threads::TaskState;
 
 /// The pairs that [`Frame::query_pairs`](crate::Frame::query_pairs) has found, and the memory that it works in.
@@ -85,7 +86,11 @@ impl Pairs {
         self.places.resize(self.first.nodes.len(), Place::default());
         for (task, state) in (0..).zip(&self.tasks[..tasks]) {
             let mut start = 0;
-            for &List { owner, len } in &state.scratch.lists {
+            let lists = &state.scratch.lists;
+            for (index, &List { owner, len }) in lists.iter().enumerate() {
+                if let Some(coming) = lists.get(index + lookahead::INDEX_SLOTS) {
+                    prefetch(&self.places[coming.owner as usize]);
+                }
                 self.places[owner as usize] = Place { start, len, task };
                 start += len as usize;
             }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use pleach_simd::Bounds;
 
 use super::pair_query::Members;
-use crate::base::box_tree::{BatchTree, Item, Turn};
+use crate::base::box_tree::{BatchTree, Item, Turn, Workers};
 use crate::base::threads::Chunks;
 use crate::storage::Storage;
 use crate::{Error, Frame, NodeId};
@@ -82,7 +82,8 @@ impl PairSet {
         let (source, turns) = (frame.scene.spatial(), &self.turns);
         let turn_of = |id: u32| turns.get(id as usize).copied().unwrap_or(Turn::nth(id));
         let size = source.tuning.leaf_rows;
+        let (kernels, threads) = (source.kernels, source.threads);
         self.tree
-            .rebuild(&mut self.items, size, turn_of, source.threads);
+            .rebuild(&mut self.items, size, turn_of, Workers { kernels, threads });
     }
 }

@@ -8,7 +8,7 @@ use pleach_simd::{Bounds, prefetch};
 use super::pair_query::check_clearance;
 use super::pair_set::PairSet;
 use crate::base::box_tree::grow;
-use crate::base::threads::{Chunks, TaskState};
+use crate::base::threads::{Chunks, first_states};
 use crate::{Error, Frame, PairQuery, Pairs};
 
 /// The cost of finding the partners of one node, in rows of an update.
@@ -76,12 +76,11 @@ impl Frame<'_> {
         };
         let work = NODE_COST.saturating_mul(first.nodes.len().max(second.nodes.len()));
         let tasks = threads.task_count(work).min(batches.len());
-        let states = &mut pairs.tasks;
-        states.resize_with(tasks.max(states.len()), TaskState::default);
+        let states = first_states(&mut pairs.tasks, tasks);
         let per_task = batches.len().div_ceil(tasks.max(1));
 
         let total = AtomicUsize::new(0);
-        threads.run(Chunks::new(&mut states[..tasks], tasks), &|task| {
+        threads.run(Chunks::new(states, tasks), &|task| {
             // The tasks' states share cache lines, so each task works on its own stack.
             let mut lists = mem::take(&mut task.items[0].scratch);
             lists.clear();

@@ -5,7 +5,7 @@
 //! it, so the unpacked box always contains the one that was packed. Each face is also less than a step and a
 //! bit from the true one, which gives a box that lies within that.
 
-use wide::{CmpLe, f32x8};
+use wide::{CmpLe, f32x8, i16x8, u8x16};
 
 use crate::lanes::{Lanes, Real, each_lane};
 use crate::{Bounds, BoxBlock, LANES, RowMask};
@@ -16,7 +16,7 @@ pub const PACKED_BLOCKS: usize = 4;
 pub const PACKED_ROWS: usize = PACKED_BLOCKS * LANES;
 
 const STEPS: f32 = u8::MAX as f32;
-/// Adding this rounds a small number to the nearest whole one, which is then in the low bits.
+/// Adding this rounds a small number to the nearest whole one.
 const ROUNDER: f32 = 1.0 / f32::EPSILON;
 
 /// How many steps a packed face may lie outside the true one: one for rounding down, and the rest for the
@@ -64,44 +64,21 @@ impl PackedBoxes {
         self.frame = frame;
     }
 
-    /// Packs up to [`PACKED_ROWS`] boxes, which must lie within `frame`, into the first rows.
-    #[inline]
-    pub fn of<'a>(frame: Bounds, boxes: impl Iterator<Item = &'a Bounds>) -> Self {
-        let mut packed = Self::new(frame);
-        let grid = packed.grid();
-        for (row, bounds) in (0..PACKED_ROWS).zip(boxes) {
-            packed.set(row, &grid, inward(bounds));
-        }
-        packed
-    }
-
     /// Packs a box into one row, if it lies within the frame.
     #[inline]
     pub fn try_set(&mut self, row: usize, bounds: &Bounds) -> bool {
         let (grid, goal) = (self.grid(), inward(bounds));
         let fits = grid.start.cmp_le(goal).all();
         if fits {
-            self.set(row, &grid, goal);
+            for (face, steps) in self.steps[row / LANES].iter_mut().zip(grid.steps_to(goal)) {
+                face[row % LANES] = steps;
+            }
         }
         fits
     }
 
     #[inline(always)]
-    fn set(&mut self, row: usize, &Grid { start, step }: &Grid, goal: f32x8) {
-        // A frame with no extent gives 0 / 0, of which `lesser` keeps the other operand.
-        let quotient = ((goal - start) / step).lesser(f32x8::splat(STEPS));
-        let first = (quotient + ROUNDER) - ROUNDER;
-        let second = (first - f32x8::ONE).greater(f32x8::ZERO);
-        let holds = |steps: f32x8| (start + steps * step).cmp_le(goal);
-        let steps = holds(first).blend(first, holds(second) & second);
-        let block = &mut self.steps[row / LANES];
-        for (face, steps) in block.iter_mut().zip((steps + ROUNDER).to_array()) {
-            face[row % LANES] = steps.to_bits() as u8;
-        }
-    }
-
-    #[inline(always)]
-    fn grid(&self) -> Grid {
+    fn grid(&self) -> Grid<f32x8> {
         let [x, y, z] = self.step();
         let (start, step) = (
             inward(&self.frame),
@@ -132,16 +109,77 @@ impl PackedBoxes {
     }
 }
 
-/// A frame's [`inward`] faces, and the step of each.
-struct Grid {
-    start: f32x8,
-    step: f32x8,
+/// In each lane, one of a frame's [`inward`] faces and its step.
+struct Grid<L> {
+    start: L,
+    step: L,
+}
+
+impl<L: Lanes> Grid<L> {
+    /// The most whole steps that do not pass `goal`.
+    #[inline(always)]
+    fn steps_to(&self, goal: L) -> [u8; LANES] {
+        let (&Self { start, step }, rounder) = (self, L::splat(ROUNDER));
+        // A frame with no extent gives 0 / 0, of which `lesser` keeps the other operand.
+        let quotient = ((goal - start) / step).lesser(L::splat(STEPS));
+        let first = (quotient + rounder) - rounder;
+        let second = (first - L::splat(1.0)).greater(L::splat(0.0));
+        let first_holds = (start + first * step).at_most(goal);
+        let second_holds = (start + second * step).at_most(goal);
+        let steps = f32x8::from(first_holds.select(first, second_holds & second).to_array());
+        let steps = i16x8::from_i32x8_saturate(steps.fast_trunc_int());
+        let [bytes, _] = bytemuck::cast::<_, [_; 2]>(u8x16::narrow_i16x8(steps, steps));
+        bytes
+    }
 }
 
 /// A box's faces, with signs that make each grow toward the inside.
 #[inline(always)]
 fn inward(&Bounds { min, max }: &Bounds) -> f32x8 {
     f32x8::new([min[0], min[1], min[2], -max[0], -max[1], -max[2], 0.0, 0.0])
+}
+
+#[inline(always)]
+pub(crate) fn pack_boxes<L: Lanes>(
+    boxes: &[&Bounds; PACKED_ROWS],
+    margin: f32,
+    packed: &mut PackedBoxes,
+) {
+    let zero = L::splat(0.0);
+    let (mut mins, mut maxes) = ([[zero; 3]; PACKED_BLOCKS], [[zero; 3]; PACKED_BLOCKS]);
+    for (block, boxes) in boxes.as_chunks::<LANES>().0.iter().enumerate() {
+        let faces: [&[f32; 6]; LANES] = each_lane!(lane => bytemuck::cast_ref(boxes[lane]));
+        let [x, y, z, _] = L::load_transposed(each_lane!(lane => &faces[lane].as_chunks().0[0]));
+        mins[block] = [x, y, z];
+        let [_, x, y, z] = L::load_transposed(each_lane!(lane => &faces[lane].as_rchunks().1[0]));
+        maxes[block] = [x, y, z];
+    }
+
+    let (mut least, mut most) = (mins[0], maxes[0]);
+    for axis in 0..3 {
+        for block in 1..PACKED_BLOCKS {
+            least[axis] = least[axis].lesser(mins[block][axis]);
+            most[axis] = most[axis].greater(maxes[block][axis]);
+        }
+        // This turns -0 into 0, which back ends would order differently.
+        (least[axis], most[axis]) = (least[axis] + zero, most[axis] + zero);
+    }
+    let (mut min, mut max) = (L::reduce_min(least), L::reduce_max(most));
+    for axis in 0..3 {
+        let margin = max[axis] * margin - min[axis] * margin;
+        min[axis] = (min[axis] - margin).greater(f32::MIN);
+        max[axis] = (max[axis] + margin).lesser(f32::MAX);
+    }
+
+    packed.frame = Bounds { min, max };
+    for (axis, step) in packed.step().into_iter().enumerate() {
+        let step = L::splat(step);
+        let (low, high) = (L::splat(min[axis]), L::splat(-max[axis]));
+        for (block, steps) in packed.steps.iter_mut().enumerate() {
+            steps[axis] = Grid { start: low, step }.steps_to(mins[block][axis]);
+            steps[3 + axis] = Grid { start: high, step }.steps_to(zero - maxes[block][axis]);
+        }
+    }
 }
 
 #[inline(always)]

@@ -8,11 +8,9 @@
 //! Packed boxes would not do for the batches: among specks, or boxes that nearly touch, most of their pairs are
 //! false.
 
-use pleach_simd::{BATCH_ROWS, Bounds, BoxBatch, Kernels, KeyedBoxes, LANES, RowMask};
+use pleach_simd::{BATCH_ROWS, Bounds, BoxBatch, Kernels, KeyedBoxes, LANES, RowMask, prefetch};
 
-use super::cluster::{Round, cluster_in_parallel};
-use super::{BoxTree, Builder, Contents, Item, Layout, Subtree};
-use crate::base::threads::{Chunks, TaskState, Threads};
+use super::{BoxTree, Builder, Contents, Item, Layout, Subtree, Workers};
 use crate::math::WideBox;
 
 /// An item's place in an order. A pair counts only if its first item has the earlier turn.
@@ -92,7 +90,6 @@ pub(crate) struct BatchTree {
     /// Its ids are indexes into `batches`.
     tree: BoxTree,
     builder: Builder,
-    states: Vec<TaskState<Round>>,
 }
 
 impl BatchTree {
@@ -106,20 +103,14 @@ impl BatchTree {
         items: &mut [Item],
         size: usize,
         turn_of: impl Fn(u32) -> Turn + Sync,
-        threads: &Threads,
+        workers: Workers<'_>,
     ) {
-        cluster_in_parallel(items, size, threads, &mut self.states);
-        self.batches
-            .resize(items.len().div_ceil(size), Batch::EMPTY);
-        let batches = Chunks::new(&mut self.batches, threads.task_count(items.len()));
-        threads.run(batches, &|task| {
-            let groups = items[task.start * size..].chunks(size);
-            for (batch, items) in task.items.iter_mut().zip(groups) {
-                batch.boxes = BoxBatch::EMPTY;
-                for (id, item) in batch.ids.iter_mut().zip(items) {
-                    batch.boxes.push(item.bounds, turn_of(item.id).0);
-                    *id = item.id;
-                }
+        let (grouper, batches) = (&mut self.builder.grouper, (&mut self.batches, Batch::EMPTY));
+        grouper.make(items, size, batches, workers, |batch, group| {
+            batch.boxes = BoxBatch::EMPTY;
+            for (id, item) in batch.ids.iter_mut().zip(group.iter()) {
+                batch.boxes.push(item.bounds, turn_of(item.id).0);
+                *id = item.id;
             }
         });
         let unions = (0..).zip(&self.batches).map(|(id, batch)| Item {
@@ -133,7 +124,7 @@ impl BatchTree {
             width: size.min(LANES),
             ..Layout::FULL
         };
-        self.tree.rebuild(&mut self.builder, layout, threads);
+        self.tree.rebuild(&mut self.builder, layout, workers);
     }
 
     /// Visits each item that lies within `clearance` of an item of `batch` with an earlier turn.
@@ -192,6 +183,10 @@ impl<F: FnMut(Match)> Descent<'_, F> {
             )
         });
         let (_, ids) = tree.rows_and_ids(subtree);
+        if subtree.is_leaf() {
+            let others = touched.into_iter().map(|row| &batches[ids[row] as usize]);
+            others.for_each(|other| prefetch(&other.boxes));
+        }
         for row in touched {
             match subtree.is_leaf() {
                 true => self.meet(&batches[ids[row] as usize]),

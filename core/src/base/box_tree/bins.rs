@@ -1,79 +1,87 @@
-//! Sorts items roughly, in place and in linear time: one pass of a radix sort.
+//! Sorts indexes roughly by a key, in linear time: one pass of a radix sort.
 
-use std::array;
 use std::ops::Range;
 
-use super::Item;
+use crate::base::memory::{heap_bytes, reserve_compact};
 
-/// The most bins. A processor's first cache holds the line that each is being filled at.
-const BINS: usize = 256;
-/// How many items a bin should get, at least.
-const BIN_ITEMS: usize = 8;
+const MAX_BINS: usize = 512;
+/// How many indexes a bin should get, at least.
+const BIN_ITEMS: usize = 4;
 
-/// Items that have been sorted roughly by a key, into ranges of it that are equally wide.
+/// How many keys are worked on at a time.
+pub(super) const BLOCK: usize = 32;
+
+/// Ranges of a key that are equally wide, and the indexes in each.
+#[derive(Debug, Default)]
 pub(super) struct Bins {
-    /// By bin, where its items end.
-    ends: [u32; BINS],
-    count: usize,
+    /// The indexes as they were before the sort, and the bin of each.
+    indexes: Vec<u32>,
+    bins: Vec<[u16; BLOCK]>,
+    /// By bin, how many indexes it gets, and after the sort where those end.
+    ends: Vec<u32>,
 }
 
 impl Bins {
-    /// Sorts in place. The first and the last bin also take the keys beyond `keys`.
+    /// Finds the bin of each index. `keys_of` gives the keys of up to a block of them. The first and the last bin
+    /// also take the keys beyond `range`.
     #[inline(always)]
-    pub(super) fn sort(items: &mut [Item], keys: Range<f32>, key: impl Fn(&Item) -> f32) -> Self {
-        let count = (items.len() / BIN_ITEMS).clamp(1, BINS);
-        let (start, scale) = (keys.start, count as f32 / (keys.end - keys.start));
-        let last = (count - 1) as f32;
-        let bin = |item: &Item| {
-            // Unlike a cast, this takes no branch. A NaN becomes zero, and adding 2²³ leaves the nearest whole
-            // number in the low bits.
-            let place = (key(item) - start) * scale - 0.5;
-            let place = if place > 0.0 { place } else { 0.0 };
-            let place = if place < last { place } else { last };
-            (place + 1.0 / f32::EPSILON).to_bits() as usize % BINS
-        };
-
-        let (mut next, mut ends, mut total) = ([0; BINS], [0; BINS], 0);
-        items.iter().for_each(|item| ends[bin(item)] += 1);
-        for bin in 0..count {
-            (next[bin], total) = (total, total + ends[bin]);
-            ends[bin] = total;
-        }
-        // Each swap puts one item in its bin for good. Unlike following a cycle, no swap waits for the one
-        // before it.
-        let mut open: [u8; BINS] = array::from_fn(|bin| bin as u8);
-        let mut open_count = count;
-        while open_count > 1 {
-            let mut still_open = 0;
-            for index in 0..open_count {
-                let own = usize::from(open[index]);
-                for from in next[own]..ends[own] {
-                    let to = &mut next[bin(&items[from as usize])];
-                    items.swap(from as usize, *to as usize);
-                    *to += 1;
-                }
-                open[still_open] = own as u8;
-                still_open += usize::from(next[own] < ends[own]);
+    pub(super) fn assign(
+        &mut self,
+        order: &[u32],
+        range: Range<f32>,
+        mut keys_of: impl FnMut(&[u32]) -> [f32; BLOCK],
+    ) {
+        let count = (order.len() / BIN_ITEMS).clamp(1, MAX_BINS);
+        let (scale, last) = (count as f32 / (range.end - range.start), (count - 1) as f32);
+        self.indexes.clear();
+        self.bins.clear();
+        self.ends.clear();
+        reserve_compact(&mut self.indexes, order.len());
+        self.indexes.extend_from_slice(order);
+        self.ends.resize(count, 0);
+        for indexes in order.chunks(BLOCK) {
+            let mut bins = [0; BLOCK];
+            for (bin, key) in bins.iter_mut().zip(keys_of(indexes)) {
+                // Unlike a cast, this takes no branch. A NaN becomes zero, and adding 2²³ leaves the nearest whole
+                // number in the low bits.
+                let place = (key - range.start) * scale - 0.5;
+                let place = if place > 0.0 { place } else { 0.0 };
+                let place = if place < last { place } else { last };
+                *bin = (place + 1.0 / f32::EPSILON).to_bits() as u16;
             }
-            open_count = still_open;
+            self.bins.push(bins);
         }
-        Self { ends, count }
     }
 
-    /// The items of the bin that has the item at `index`.
-    pub(super) fn around(&self, index: usize) -> Range<usize> {
-        let bin = self.ends[..self.count].partition_point(|&end| end as usize <= index);
-        bin.checked_sub(1)
-            .map_or(0, |before| self.ends[before] as usize)..self.ends[bin] as usize
+    /// Sorts the indexes that have been [assigned](Self::assign). Returns whether the bins' sizes differ little
+    /// more than by chance.
+    #[inline]
+    pub(super) fn sort(&mut self, order: &mut [u32]) -> bool {
+        let (next, mut total, mut squares) = (&mut self.ends[..], 0, 0);
+        let bins = &self.bins.as_flattened()[..order.len()];
+        bins.iter().for_each(|&bin| next[usize::from(bin)] += 1);
+        for size in next.iter_mut() {
+            squares += u64::from(*size).pow(2);
+            (*size, total) = (total, total + *size);
+        }
+        for (&index, &bin) in self.indexes.iter().zip(bins) {
+            let place = next[usize::from(bin)];
+            next[usize::from(bin)] = place + 1;
+            order[place as usize] = index;
+        }
+        let items = f64::from(total);
+        squares as f64 <= 1.4 * items * (items / next.len() as f64 + 1.0)
     }
 
-    /// Whether their sizes differ little more than by chance.
-    pub(super) fn are_even(&self) -> bool {
-        let (mut start, mut squares) = (0, 0.0);
-        for &end in &self.ends[..self.count] {
-            (start, squares) = (end, squares + f64::from(end - start).powi(2));
-        }
-        let items = f64::from(start);
-        squares <= 1.4 * items * (items / self.count as f64 + 1.0)
+    /// The bin that has some place in the sorted order, as a range of that.
+    #[inline]
+    pub(super) fn around(&self, place: usize) -> Range<usize> {
+        let bin = self.ends.partition_point(|&end| end as usize <= place);
+        let start = bin.checked_sub(1).map_or(0, |before| self.ends[before]);
+        start as usize..self.ends[bin] as usize
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.indexes) + heap_bytes(&self.bins) + heap_bytes(&self.ends)
     }
 }

@@ -1,12 +1,12 @@
 //! Builds a tree from the bottom up: it clusters the items into leaves, the leaves into nodes, and so on
 //! until one node is left.
 
-use pleach_simd::{Bounds, LANES, PACKED_ROWS, PackedBoxes, RowMask};
+use pleach_simd::{Kernels, LANES, PACKED_ROWS, RowMask};
 
-use super::cluster::{Round, cluster_in_parallel};
+use super::groups::Grouper;
 use super::{BoxTree, Item, Leaf, NO_PARENT, Node, Subtree};
 use crate::base::memory::{heap_bytes, release_excess};
-use crate::base::threads::{Chunks, TaskState, Threads};
+use crate::base::threads::Threads;
 
 /// How a tree is cut up.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,39 +28,59 @@ impl Layout {
     };
 }
 
+/// What a build runs on. The tree does not depend on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Workers<'a> {
+    pub(crate) kernels: Kernels,
+    pub(crate) threads: &'a Threads,
+}
+
+impl Workers<'static> {
+    /// For a build within a task, or apart from any scene.
+    pub(crate) const THIS_THREAD: Self = Self {
+        kernels: Kernels::PORTABLE,
+        threads: &Threads::new(usize::MAX),
+    };
+}
+
 /// The items of a tree that is about to be built, and scratch space. Building again and again with one
 /// builder and one tree allocates nothing.
 #[derive(Debug, Default)]
 pub(crate) struct Builder {
     pub(crate) items: Vec<Item>,
-    states: Vec<TaskState<Round>>,
+    pub(super) grouper: Grouper,
 }
 
 impl Builder {
     /// Frees the memory that far more than `items` needed.
     pub(crate) fn fit_to(&mut self, items: usize) {
         release_excess(&mut self.items, items);
+        self.grouper.fit_to(items);
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.items) + heap_bytes(&self.states)
+        heap_bytes(&self.items) + self.grouper.heap_bytes()
     }
 }
 
 impl BoxTree {
     /// The tree of some items. It is the same on any number of threads, and takes time n log n.
-    pub(crate) fn new(items: Vec<Item>, layout: Layout, threads: &Threads) -> Self {
-        let (mut tree, states) = (Self::default(), Vec::new());
-        tree.rebuild(&mut Builder { items, states }, layout, threads);
+    pub(crate) fn new(items: Vec<Item>, layout: Layout, workers: Workers<'_>) -> Self {
+        let (mut tree, grouper) = (Self::default(), Grouper::default());
+        tree.rebuild(&mut Builder { items, grouper }, layout, workers);
         tree.leaves.shrink_to_fit();
         tree
     }
 
     /// Replaces the tree with that of the builder's items, which it takes.
-    pub(crate) fn rebuild(&mut self, builder: &mut Builder, layout: Layout, threads: &Threads) {
-        let Builder { items, states } = builder;
-        cluster_in_parallel(items, layout.leaf_items, threads, states);
-        self.make_leaves(items, layout, threads);
+    pub(crate) fn rebuild(&mut self, builder: &mut Builder, layout: Layout, workers: Workers<'_>) {
+        let Builder { items, grouper } = builder;
+        let leaves = (&mut self.leaves, Leaf::EMPTY);
+        grouper.make(items, layout.leaf_items, leaves, workers, |leaf, group| {
+            leaf.fill(workers.kernels, group.iter(), layout.margin);
+        });
+        let count = self.leaves.len();
+        release_excess(&mut self.leaves, count);
 
         self.nodes.clear();
         let room = self.leaves.len() / (layout.width - 1);
@@ -72,7 +92,7 @@ impl BoxTree {
             bounds: leaf.boxes.frame(),
             id,
         }));
-        self.stack_up(builder, 0, layout, threads, |nodes| {
+        self.stack_up(builder, 0, layout, |nodes| {
             nodes.push(Node::EMPTY);
             nodes.len() as u32 - 1
         });
@@ -82,15 +102,14 @@ impl BoxTree {
     /// height. `add_node` adds an empty node, and returns its index.
     pub(super) fn stack_up(
         &mut self,
-        Builder { items, states }: &mut Builder,
+        Builder { items, grouper }: &mut Builder,
         mut height: u32,
         layout: Layout,
-        threads: &Threads,
         mut add_node: impl FnMut(&mut Vec<Node>) -> u32,
     ) {
         while items.len() > usize::from(height > 0) {
             height += 1;
-            cluster_in_parallel(items, layout.width, threads, states);
+            grouper.clusterer.cluster(items, layout.width);
             let count = items.len().div_ceil(layout.width);
             for group in 0..count {
                 let children = &items[group * layout.width..];
@@ -107,19 +126,6 @@ impl BoxTree {
         if let Some(root) = self.root {
             *self.parent_mut(root) = NO_PARENT;
         }
-    }
-
-    fn make_leaves(&mut self, items: &[Item], layout: Layout, threads: &Threads) {
-        let count = items.len().div_ceil(layout.leaf_items);
-        self.leaves.resize(count, Leaf::EMPTY);
-        release_excess(&mut self.leaves, count);
-        let leaves = Chunks::new(&mut self.leaves, threads.task_count(items.len()));
-        threads.run(leaves, &|task| {
-            let groups = items[task.start * layout.leaf_items..].chunks(layout.leaf_items);
-            for (leaf, items) in task.items.iter_mut().zip(groups) {
-                *leaf = Leaf::new(items, layout.margin);
-            }
-        });
     }
 
     /// Makes `children`, whose ids are indexes of leaves or nodes, the only ones of `node`. Returns the
@@ -151,21 +157,26 @@ impl BoxTree {
 impl Leaf {
     /// A leaf of from 1 to 32 items.
     pub(super) fn new(items: &[Item], margin: f32) -> Self {
-        let boxes = items.iter().map(|item| item.bounds);
-        let mut frame = boxes.fold(Bounds::EMPTY, Bounds::union);
-        for (min, max) in frame.min.iter_mut().zip(&mut frame.max) {
-            let margin = *max * margin - *min * margin;
-            (*min, *max) = ((*min - margin).max(f32::MIN), (*max + margin).min(f32::MAX));
-        }
-        let mut leaf = Self {
-            used: RowMask::before(items.len()).0 as u32,
-            parent: NO_PARENT,
-            boxes: PackedBoxes::of(frame, items.iter().map(|item| &item.bounds)),
-            ids: [0; PACKED_ROWS],
-        };
-        for (id, item) in leaf.ids.iter_mut().zip(items) {
-            *id = item.id;
-        }
+        let mut leaf = Self::EMPTY;
+        leaf.fill(Kernels::PORTABLE, items.iter(), margin);
         leaf
+    }
+
+    /// Replaces its items with from 1 to 32 others.
+    #[inline]
+    pub(super) fn fill<'a>(
+        &mut self,
+        kernels: Kernels,
+        items: impl ExactSizeIterator<Item = &'a Item> + Clone,
+        margin: f32,
+    ) {
+        self.used = RowMask::before(items.len()).0 as u32;
+        // The rows that are not used repeat a box, and so leave the frame as it is.
+        let first = items.clone().next().expect("a new leaf has an item");
+        let mut boxes = [&first.bounds; PACKED_ROWS];
+        for ((bounds, id), item) in boxes.iter_mut().zip(&mut self.ids).zip(items) {
+            (*bounds, *id) = (&item.bounds, item.id);
+        }
+        kernels.pack_boxes(&boxes, margin, &mut self.boxes);
     }
 }

@@ -7,11 +7,14 @@
 //! A leaf packs each box into six bytes, and rounds it outward. So a search finds every item that it
 //! should and a few more, and the caller tests those again by their exact boxes.
 //!
-//! [`cluster`] decides what goes together, [`build`] makes a tree of that, and [`search`] goes through one.
+//! [`cluster`] decides what goes together, and [`groups`] shares that between threads. [`build`] makes a tree of the
+//! groups, and [`search`] goes through one.
 //! [`edit`] keeps one up while its items change, and [`batches`] finds the pairs between two sets.
 
 mod bins;
 mod cluster;
+mod cells;
+mod groups;
 mod build;
 mod by_area;
 mod search;
@@ -23,13 +26,13 @@ mod tests;
 use pleach_simd::{Bounds, BoxBlock, LANES, PACKED_ROWS, PackedBoxes, RowMask};
 
 pub(crate) use self::batches::{Batch, BatchTree, Match, Turn, grow};
-pub(crate) use self::build::{Builder, Layout};
+pub(crate) use self::build::{Builder, Layout, Workers};
 pub(crate) use self::edit::{DynamicTree, Entry, Move};
 pub(crate) use self::search::{Contents, Hits, NearestFirst, with_unpacked};
 use super::memory::heap_bytes;
 
 /// A finite box, and the caller's number for it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
 pub(crate) struct Item {
     pub(crate) bounds: Bounds,
     pub(crate) id: u32,

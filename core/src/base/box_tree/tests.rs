@@ -3,6 +3,9 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
+use super::cells::MAX_BUCKETS;
+use super::cluster::Clusterer;
+use super::groups::Grouper;
 use super::*;
 use crate::base::threads::Threads;
 
@@ -17,6 +20,11 @@ pub(super) fn random_box(random: &mut Pcg64, scale: f32, offset: f32) -> Bounds 
         _ => (min, max),
     };
     Bounds { min, max }
+}
+
+fn workers(threads: &Threads) -> Workers<'_> {
+    let kernels = Kernels::avx2().unwrap_or(Kernels::PORTABLE);
+    Workers { kernels, threads }
 }
 
 fn assert_inward_boxes_lie_within(tree: &BoxTree, kernels: Kernels, items: &[Item]) {
@@ -57,7 +65,9 @@ fn each_item_lies_within_every_box_above_it() {
                 width: random.random_range(2..=8),
                 margin: random.random_range(0..2) as f32 / 16.0,
             };
-            let tree = BoxTree::new(items.clone(), layout, &threads);
+            let tree = BoxTree::new(items.clone(), layout, workers(&threads));
+            let portable = BoxTree::new(items.clone(), layout, Workers::THIS_THREAD);
+            assert_eq!(format!("{tree:?}"), format!("{portable:?}"));
             for kernels in [Some(Kernels::PORTABLE), Kernels::avx2()]
                 .into_iter()
                 .flatten()
@@ -85,7 +95,7 @@ fn long_boxes_do_not_swell_the_leaves_of_short_ones() {
         let bounds = Bounds { min, max };
         Item { bounds, id }
     }));
-    let tree = BoxTree::new(items, Layout::FULL, &Threads::new(1024));
+    let tree = BoxTree::new(items, Layout::FULL, Workers::THIS_THREAD);
     let is_large = |leaf: &&Leaf| 8.0 * girth(leaf.boxes.frame()) > 3.0 * 60.0;
     assert!(tree.leaves.iter().filter(is_large).count() < tree.leaves.len() / 4);
 }
@@ -99,12 +109,28 @@ fn strays_do_not_swell_the_leaves_of_a_dense_heap() {
         let bounds = Bounds { min, max: min };
         Item { bounds, id }
     }));
-    let tree = BoxTree::new(items, Layout::FULL, &Threads::new(1024));
+    let tree = BoxTree::new(items, Layout::FULL, Workers::THIS_THREAD);
     let large = tree
         .leaves
         .iter()
         .filter(|leaf| girth(leaf.boxes.frame()) > 1.0);
     assert_eq!(large.count(), 3);
+}
+
+#[test]
+fn rare_long_boxes_share_leaves_across_cells() {
+    let random = &mut Pcg64::seed_from_u64(6);
+    let items = Vec::from_iter((0..100_000).map(|id| {
+        let min = [(); 3].map(|()| random.random_range(0.0..100.0));
+        let reach = if id % 1000 == 0 { 500.0 } else { 0.1 };
+        let (min, max) = (min.map(|n| n - reach), min.map(|n| n + reach));
+        let bounds = Bounds { min, max };
+        Item { bounds, id }
+    }));
+    let tree = BoxTree::new(items, Layout::FULL, Workers::THIS_THREAD);
+    let is_large = |leaf: &&Leaf| girth(leaf.boxes.frame()) > 300.0;
+    // A hundred boxes fill four leaves, and each of two buckets may have one that is not full.
+    assert!((4..=5).contains(&tree.leaves.iter().filter(is_large).count()));
 }
 
 #[test]
@@ -169,19 +195,40 @@ fn a_rough_ray_meets_every_box_that_the_exact_ray_does_and_no_later() {
 
 #[test]
 fn clustering_loses_no_item_and_is_the_same_on_any_number_of_threads() {
+    // Enough for the items to be dealt out to cells.
+    const COUNT: u32 = 40_000;
     let random = &mut Pcg64::seed_from_u64(4);
     for (scale, offset) in [(1.0, 0.0), (1e38, 0.0), (0.0, 1.0)] {
-        let items = Vec::from_iter((0..9000).map(|id| Item {
+        let items = Vec::from_iter((0..COUNT).map(|id| Item {
             bounds: random_box(random, scale, offset),
             id,
         }));
-        let [mut alone, mut shared] = [items.clone(), items];
-        cluster::cluster(&mut alone, 7);
-        cluster::cluster_in_parallel(&mut shared, 7, &Threads::new(16), &mut Vec::new());
-        let [mut alone, shared] =
-            [alone, shared].map(|all| Vec::from_iter(all.iter().map(|item| item.id)));
+        let [alone, shared] = [usize::MAX, 16].map(|task_rows| {
+            let (mut groups, threads) = (Vec::new(), Threads::new(task_rows));
+            let made = (&mut groups, Vec::new());
+            Grouper::default().make(
+                &mut items.clone(),
+                3,
+                made,
+                workers(&threads),
+                |ids, group| {
+                    *ids = Vec::from_iter(group.iter().map(|item| item.id));
+                },
+            );
+            groups
+        });
         assert_eq!(alone, shared);
-        alone.sort_unstable();
-        assert!(alone.into_iter().eq(0..9000));
+        assert!(alone.len() <= COUNT as usize / 3 + MAX_BUCKETS);
+        assert!(alone.iter().all(|ids| (1..=3).contains(&ids.len())));
+
+        let mut in_place = items;
+        Clusterer::default().cluster(&mut in_place, 7);
+        for mut ids in [
+            alone.concat(),
+            Vec::from_iter(in_place.iter().map(|item| item.id)),
+        ] {
+            ids.sort_unstable();
+            assert!(ids.into_iter().eq(0..COUNT));
+        }
     }
 }

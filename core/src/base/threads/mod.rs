@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::job_system::{Helper, JobSystem};
 use self::job_system::{IdleTeams, RayonPool};
-pub(crate) use self::work::{Chunks, Partition, TaskState, Work};
+pub(crate) use self::work::{Chunks, Partition, TaskState, Work, first_states};
 
 /// What [`team`] is built on. The model check gives it loom's versions instead.
 mod sync {
@@ -31,6 +31,10 @@ const TASKS_PER_THREAD: usize = 16;
 const RECRUITS_PER_THREAD: usize = 2;
 /// Waking a helper can take as long as a task or two, and a needless spare may land on the caller's core.
 const TASKS_BEFORE_SPARE: usize = 3;
+
+/// The bytes in a page of memory on most systems, and the cost of mapping one, in rows of an update.
+const MEMORY_PAGE: usize = 4096;
+const MEMORY_PAGE_COST: usize = 128;
 
 /// What a thread asks for.
 #[derive(Clone, Copy)]
@@ -59,7 +63,7 @@ struct LentSystem {
 }
 
 impl Threads {
-    pub(crate) fn new(task_rows: usize) -> Self {
+    pub(crate) const fn new(task_rows: usize) -> Self {
         Self {
             task_rows,
             lent: None,
@@ -104,6 +108,40 @@ impl Threads {
                 });
             }
         }
+    }
+
+    /// Calls two functions, in parallel if they take as long as updating `rows` rows and that is worth two tasks.
+    pub(crate) fn join(
+        &self,
+        rows: usize,
+        mut first: impl FnMut() + Send,
+        mut second: impl FnMut() + Send,
+    ) {
+        let mut both: [&mut (dyn FnMut() + Send); 2] = [&mut first, &mut second];
+        self.run(Chunks::new(&mut both, self.task_count(rows)), &|task| {
+            task.items.iter_mut().for_each(|call| call());
+        });
+    }
+
+    /// As [`Vec::resize_with`]. Most of the time that a large new vector takes is the system's, which maps each page
+    /// of memory when that is first written. So several threads do those writes.
+    pub(crate) fn resize<T: Send>(
+        &self,
+        items: &mut Vec<T>,
+        len: usize,
+        new: impl Fn() -> T + Sync,
+    ) {
+        if len > items.capacity() {
+            let added = len - items.len();
+            items.reserve(added);
+            let spare = &mut items.spare_capacity_mut()[..added];
+            let tasks = self.task_count(size_of_val(spare) / MEMORY_PAGE * MEMORY_PAGE_COST);
+            self.run(Chunks::new(spare, tasks), &|task| {
+                let step = (MEMORY_PAGE / size_of::<T>()).max(1);
+                (task.items.iter_mut().step_by(step)).for_each(|item| _ = item.write(new()));
+            });
+        }
+        items.resize_with(len, new);
     }
 
     /// Calls `run_tasks` on this thread and on each helper that comes in time. It is given a call

@@ -18,6 +18,15 @@ pub(crate) struct TaskState<T> {
     pub(crate) scratch: T,
 }
 
+/// The states for a run of `tasks` tasks. Any others keep their scratch space for a later run.
+pub(crate) fn first_states<T: Default>(
+    states: &mut Vec<TaskState<T>>,
+    tasks: usize,
+) -> &mut [TaskState<T>] {
+    states.resize_with(tasks.max(states.len()), TaskState::default);
+    &mut states[..tasks]
+}
+
 /// A slice cut into tasks at chosen places, with one state for each task. The first task starts at
 /// the first item.
 pub(crate) struct Partition<'a, I, T> {

@@ -9,7 +9,7 @@ use super::IndexParams;
 use crate::base::box_tree::{DynamicTree, Entry, Item, Move};
 use crate::base::lookahead;
 use crate::base::memory::heap_bytes;
-use crate::base::threads::{Partition, TaskState};
+use crate::base::threads::{Partition, TaskState, first_states};
 use crate::base::tuning::Tuning;
 use crate::storage::{Location, PageRows, Storage};
 use crate::types::Slot;
@@ -50,12 +50,10 @@ impl Mover {
                 .threads
                 .task_count(MOVE_COST * count / 2)
                 .min(BATCH_TASKS);
-            self.refused
-                .resize_with(tasks.max(self.refused.len()), TaskState::default);
             tree.try_moves(
                 &self.moves[..count],
-                &mut self.refused[..tasks],
-                (params.kernels, params.threads),
+                first_states(&mut self.refused, tasks),
+                params.workers(),
             );
 
             for TaskState { scratch: slots, .. } in &mut self.refused {
@@ -169,6 +167,37 @@ fn for_each_item(storage: &Storage, parts: &[PageRows], mut visit: impl FnMut(It
 
 pub(super) fn push_items(storage: &Storage, parts: &[PageRows], items: &mut Vec<Item>) {
     for_each_item(storage, parts, |item| items.push(item));
+}
+
+/// The items of many rows. The threads share the work, which includes the first write to each page of their memory.
+pub(super) fn collect_items(
+    storage: &Storage,
+    parts: &[PageRows],
+    params: IndexParams<'_>,
+) -> Vec<Item> {
+    let tasks = params.threads.task_count(storage.len());
+    let (mut states, mut count) = (Vec::new(), 0);
+    for parts in parts.chunks(parts.len().div_ceil(tasks).max(1)) {
+        states.push(TaskState {
+            start: count,
+            scratch: parts,
+        });
+        count += count_rows(parts);
+    }
+    let mut all = bytemuck::zeroed_vec(count);
+    let (items, states) = (&mut all[..], &mut states[..]);
+    params.threads.run(Partition { items, states }, &|task| {
+        let mut free = task.items.iter_mut();
+        for_each_item(storage, task.states[0].scratch, |item| {
+            *free.next().expect("there is an item for each row") = item;
+        });
+    });
+    all
+}
+
+#[inline(always)]
+pub(super) fn count_rows(parts: &[PageRows]) -> usize {
+    parts.iter().map(|part| part.rows.len()).sum()
 }
 
 /// Fills in the boxes of settled nodes. Each pass starts all the cache misses that the next waits for.

@@ -13,8 +13,12 @@ use pleach_simd::{Bounds, LANES, RowMask, prefetch};
 use super::IndexParams;
 use crate::base::box_tree::{BoxTree, Builder, Item, Layout, girth};
 use crate::base::lookahead;
-use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::memory::{heap_bytes, push_compact, release_excess, reserve_compact};
+use crate::base::threads::{Partition, TaskState};
 use crate::storage::{PageId, PageRows, Storage, segment_rows};
+
+/// The cost of making the clumps of one page, in rows of an update.
+const PAGE_COST: usize = 8;
 
 /// The loose nodes. It names rows, and so holds only until the next edit of the hierarchy.
 #[derive(Debug, Default)]
@@ -24,27 +28,114 @@ pub(in crate::spatial) struct Loose {
     pub(in crate::spatial) clumps: Vec<PageRows>,
     /// The loose rows, in the order of their pages' ids.
     pub(super) pages: Vec<PageRows>,
+    clumpers: Vec<TaskState<Clumper>>,
     builder: Builder,
 }
 
 impl Loose {
-    /// Makes clumps of `pages`, none with a [`girth`] over `most` unless it is one row. The tree then has to
-    /// be [built](Self::build).
+    /// Makes clumps of `pages`, none with a [`girth`] over `most` unless it is one row, and returns their count. The
+    /// tree then has to be [built](Self::build).
+    pub(super) fn make_clumps(
+        &mut self,
+        storage: &Storage,
+        most: f32,
+        params: IndexParams<'_>,
+    ) -> usize {
+        let tasks = params.threads.task_count(PAGE_COST * self.pages.len());
+        self.clumpers.resize_with(tasks, TaskState::default);
+        let states = &mut self.clumpers[..];
+        for (task, state) in states.iter_mut().enumerate() {
+            state.start = task * self.pages.len() / tasks;
+        }
+        let items = &mut self.pages[..];
+        params.threads.run(Partition { items, states }, &|task| {
+            // The tasks' states share cache lines, so each task works on its own stack.
+            let mut clumper = mem::take(&mut task.states[0].scratch);
+            params.kernels.with_instructions(
+                #[inline(always)]
+                || clumper.run(storage, task.items, most),
+            );
+            task.states[0].scratch = clumper;
+        });
+        clump_count(&self.clumpers)
+    }
+
+    /// Builds the tree of the new clumps. Its first steps take just one thread, so another does `meanwhile`.
+    pub(super) fn build(&mut self, params: IndexParams<'_>, mut meanwhile: impl FnMut() + Send) {
+        let layout = Layout {
+            leaf_items: params.tuning.leaf_rows,
+            width: params.tuning.branch_width.min(LANES),
+            margin: 0.0,
+        };
+        let count = clump_count(&self.clumpers);
+        let made = || self.clumpers.iter().map(|state| &state.scratch);
+        let build_tree = || {
+            let items = &mut self.builder.items;
+            reserve_compact(items, count);
+            for Clumper { boxes, .. } in made() {
+                let numbered = boxes.iter().zip(items.len() as u32..);
+                items.extend(numbered.map(|(&bounds, id)| Item { bounds, id }));
+            }
+            (self.tree).rebuild(&mut self.builder, layout, params.workers());
+            self.builder.fit_to(count);
+        };
+        params.threads.join(count, build_tree, || {
+            self.clumps.clear();
+            release_excess(&mut self.clumps, count);
+            reserve_compact(&mut self.clumps, count);
+            made().for_each(|own| self.clumps.extend_from_slice(&own.clumps));
+            meanwhile();
+        });
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let clumpers = self.clumpers.iter().map(|state| &state.scratch);
+        let lists = clumpers.map(|own| heap_bytes(&own.clumps) + heap_bytes(&own.boxes));
+        self.tree.heap_bytes()
+            + lists.sum::<usize>()
+            + heap_bytes(&self.clumpers)
+            + heap_bytes(&self.clumps)
+            + heap_bytes(&self.pages)
+            + self.builder.heap_bytes()
+    }
+}
+
+fn clump_count(clumpers: &[TaskState<Clumper>]) -> usize {
+    clumpers
+        .iter()
+        .map(|state| state.scratch.clumps.len())
+        .sum()
+}
+
+/// The clumps that one task has made, and their boxes.
+#[derive(Debug, Default)]
+struct Clumper {
+    clumps: Vec<PageRows>,
+    boxes: Vec<Bounds>,
+}
+
+impl Clumper {
     #[inline(always)]
-    pub(super) fn make_clumps(&mut self, storage: &Storage, most: f32) {
+    fn run(&mut self, storage: &Storage, pages: &[PageRows], most: f32) {
         self.clumps.clear();
-        let pages = mem::take(&mut self.pages);
-        for (index, &part) in pages.iter().enumerate() {
-            if let Some(coming) = pages.get(index + 2 * lookahead::INDEX_PAGES) {
+        self.boxes.clear();
+        // A page trails its prefetches, so the first turns only fill the pipeline.
+        let page =
+            |turn: usize, delay| pages.get(turn.wrapping_sub(delay * lookahead::INDEX_PAGES));
+        for turn in 0..pages.len() + 2 * lookahead::INDEX_PAGES {
+            if let Some(coming) = page(turn, 0) {
                 prefetch(&storage[coming.page]);
                 prefetch(&storage.world(coming.page).summary.segments);
             }
-            if let Some(&coming) = pages.get(index + lookahead::INDEX_PAGES) {
+            if let Some(&coming) = page(turn, 1) {
                 let boxes = &storage.world(coming.page).boxes.0;
                 let wide = segments(storage, coming).filter(|segment| !segment.is_tight(most));
                 let rows = wide.fold(RowMask::NONE, |all, segment| all | segment.rows);
                 rows.blocks().for_each(|block| prefetch(&boxes[block]));
             }
+            let Some(&part) = page(turn, 2) else {
+                continue;
+            };
             for segment in segments(storage, part) {
                 if segment.is_tight(most) {
                     self.add(part.page, segment);
@@ -54,8 +145,8 @@ impl Loose {
                 }
             }
         }
-        self.pages = pages;
-        release_excess(&mut self.clumps, self.builder.items.len());
+        release_excess(&mut self.clumps, self.boxes.len());
+        release_excess(&mut self.boxes, self.clumps.len());
     }
 
     /// Joins consecutive rows for as long as their box stays small.
@@ -85,26 +176,8 @@ impl Loose {
 
     #[inline]
     fn add(&mut self, page: PageId, Clump { rows, bounds }: Clump) {
-        let id = self.clumps.len() as u32;
-        self.clumps.push(PageRows { page, rows });
-        self.builder.items.push(Item { bounds, id });
-    }
-
-    pub(super) fn build(&mut self, params: IndexParams<'_>) {
-        let layout = Layout {
-            leaf_items: params.tuning.leaf_rows,
-            width: params.tuning.branch_width.min(LANES),
-            margin: 0.0,
-        };
-        self.tree.rebuild(&mut self.builder, layout, params.threads);
-        self.builder.fit_to(self.clumps.len());
-    }
-
-    pub(super) fn heap_bytes(&self) -> usize {
-        self.tree.heap_bytes()
-            + heap_bytes(&self.clumps)
-            + heap_bytes(&self.pages)
-            + self.builder.heap_bytes()
+        push_compact(&mut self.clumps, PageRows { page, rows });
+        push_compact(&mut self.boxes, bounds);
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) use self::upkeep::Trees;
 pub use self::usage::Indexing;
 use self::usage::Usage;
 use super::Extent;
+use crate::base::box_tree::Workers;
 use crate::base::threads::Threads;
 use crate::base::tuning::Tuning;
 use crate::storage::{Span, StaleRows, Storage};
@@ -48,6 +49,13 @@ pub(crate) struct IndexParams<'a> {
     pub(crate) kernels: Kernels,
     pub(crate) threads: &'a Threads,
     pub(crate) tuning: &'a Tuning,
+}
+
+impl<'a> IndexParams<'a> {
+    fn workers(self) -> Workers<'a> {
+        let (kernels, threads) = (self.kernels, self.threads);
+        Workers { kernels, threads }
+    }
 }
 
 impl Index {

@@ -20,14 +20,15 @@
 
 use std::mem;
 
-use pleach_simd::{LANES, ROWS, RowMask};
+use pleach_simd::{LANES, ROWS, RowMask, prefetch};
 
 use super::IndexParams;
 use super::handles::{Handles, listable_rows};
-use super::items::{Mover, push_items, read_boxes};
+use super::items::{Mover, collect_items, count_rows, push_items, read_boxes};
 use super::loose::{Loose, segments};
 use super::usage::{INSERT_COST, MOVE_COST, Usage};
 use crate::base::box_tree::{DynamicTree, Item};
+use crate::base::lookahead;
 use crate::base::memory::{entry_at, heap_bytes, release_excess};
 use crate::base::tuning::Tuning;
 use crate::math::{Precise, difference, narrow};
@@ -89,33 +90,37 @@ impl Trees {
                 rows: rows & storage[page].has_box,
             });
         let parts = Vec::from_iter(boxed);
-        let mut items = Vec::with_capacity(parts.iter().map(|part| part.rows.len()).sum());
-        push_items(storage, &parts, &mut items);
-        let mut handles = Handles::new(storage.slot_count());
-        for part in parts {
-            let (settled, ordinary) = (part.rows, part.rows & listable_rows(storage)(part.page));
-            handles.record(storage, part, ordinary);
-            masks.set(
-                part.page,
-                IndexedRows {
+        let (mut settled, mut handles) = (None, Handles::new(storage.slot_count()));
+        let build_tree = || {
+            let (items, slots) = (collect_items(storage, &parts, params), storage.slot_count());
+            let (leaf_rows, width) = (
+                params.tuning.leaf_rows,
+                params.tuning.branch_width.min(LANES),
+            );
+            settled = Some(DynamicTree::new(
+                items,
+                slots,
+                leaf_rows,
+                width,
+                params.workers(),
+            ));
+        };
+        let record_rows = || {
+            let listable_rows = listable_rows(storage);
+            for &part in &parts {
+                let (settled, ordinary) = (part.rows, part.rows & listable_rows(part.page));
+                handles.record(storage, part, ordinary);
+                let rows = IndexedRows {
                     settled,
                     ordinary,
                     ..IndexedRows::default()
-                },
-            );
-        }
+                };
+                masks.set(part.page, rows);
+            }
+        };
+        params.threads.join(storage.len(), build_tree, record_rows);
+        let settled = settled.expect("the tree has been built");
         storage.history.index = Some(masks);
-        let (leaf_rows, width) = (
-            params.tuning.leaf_rows,
-            params.tuning.branch_width.min(LANES),
-        );
-        let settled = DynamicTree::new(
-            items,
-            storage.slot_count(),
-            leaf_rows,
-            width,
-            params.threads,
-        );
         Self {
             clump_girth: CLUMP_GIRTH * settled.typical_girth().unwrap_or(0.0),
             settled,
@@ -236,39 +241,51 @@ impl Trees {
         let resting = count_rows(&self.parts);
         let new =
             (count_rows(&self.loose_pages) + resting).saturating_sub(loose_before + unsettled);
-        let item_cost = params.tuning.index_build_cost;
-        let many = storage.len() / 4 + item_cost * params.tuning.leaf_rows;
+        let many = storage.len() / 4 + params.tuning.index_build_cost * params.tuning.leaf_rows;
         if new.max(resting + waiting) > many || self.settled.is_oversized(storage.len()) {
             return Outcome::NeedsBuild;
         }
 
-        self.items.clear();
-        push_items(storage, &self.parts, &mut self.items);
-        let rebuilt = self.settled.insert_and_repair(
-            &mut self.items,
-            |items| read_boxes(storage, items),
-            params.threads,
-        );
+        self.settle_and_rebuild(storage, usage, params)
+    }
+
+    /// Inserts the rows of `parts` into the settled tree, and builds the loose one if that is stale.
+    fn settle_and_rebuild(
+        &mut self,
+        storage: &Storage,
+        usage: &mut Usage,
+        params: IndexParams<'_>,
+    ) -> Outcome {
+        let (item_cost, resting) = (params.tuning.index_build_cost, count_rows(&self.parts));
+        let is_loose_stale =
+            mem::take(&mut self.is_loose_stale) || self.loose_pages != self.loose.pages;
+        let mut clumps = 0;
+        if is_loose_stale {
+            mem::swap(&mut self.loose_pages, &mut self.loose.pages);
+            clumps = self.loose.make_clumps(storage, self.clump_girth, params);
+        }
+        if !usage.pay(INSERT_COST * resting + item_cost * clumps) {
+            return Outcome::TooCostly;
+        }
+
+        let mut rebuilt = 0;
+        let mut settle = || {
+            push_items(storage, &self.parts, &mut self.items);
+            let read_boxes = |items: &mut [Item]| read_boxes(storage, items);
+            rebuilt = (self.settled).insert_and_repair(&mut self.items, read_boxes, params.kernels);
+        };
+        match is_loose_stale {
+            true => self.loose.build(params, settle),
+            false => settle(),
+        }
         if resting > 0 {
             let girth = self.settled.typical_girth();
             self.clump_girth = girth.map_or(self.clump_girth, |girth| CLUMP_GIRTH * girth);
         }
-        let mut cost = INSERT_COST * resting + item_cost * rebuilt;
-
-        let is_loose_stale =
-            mem::take(&mut self.is_loose_stale) || self.loose_pages != self.loose.pages;
-        if is_loose_stale {
-            mem::swap(&mut self.loose_pages, &mut self.loose.pages);
-            self.loose.make_clumps(storage, self.clump_girth);
-            cost += item_cost * self.loose.clumps.len();
+        match usage.pay(item_cost * rebuilt) {
+            true => Outcome::Followed,
+            false => Outcome::TooCostly,
         }
-        if !usage.pay(cost) {
-            return Outcome::TooCostly;
-        }
-        if is_loose_stale {
-            self.loose.build(params);
-        }
-        Outcome::Followed
     }
 
     /// Takes out the stale settled rows that have lost their boxes or belong to travelling objects, and
@@ -276,7 +293,12 @@ impl Trees {
     #[inline(always)]
     fn release_leavers(&mut self, storage: &Storage, masks: &mut IndexMasks) -> usize {
         let mut count = 0;
-        for &page in &self.pages {
+        for (index, &page) in self.pages.iter().enumerate() {
+            // The second pass over the pages needs the same.
+            if let Some(&coming) = self.pages.get(index + lookahead::INDEX_PAGES) {
+                masks.prefetch(coming);
+                prefetch(&storage[coming]);
+            }
             let known = masks.get(page);
             let stale = known.stale & known.settled;
             if stale.is_empty() {
@@ -408,8 +430,3 @@ impl Trees {
 }
 
 const HAS_MASKS: &str = "the storage has masks while there are trees";
-
-#[inline(always)]
-fn count_rows(parts: &[PageRows]) -> usize {
-    parts.iter().map(|part| part.rows.len()).sum()
-}

@@ -1,6 +1,6 @@
 //! What the spatial index knows of each row.
 
-use pleach_simd::RowMask;
+use pleach_simd::{RowMask, prefetch};
 
 use super::masks::PageMasks;
 use crate::storage::{PageId, PageRows};
@@ -48,6 +48,11 @@ impl IndexMasks {
             stirred,
             ordinary,
         }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, page: PageId) {
+        prefetch(self.masks.get(page));
     }
 
     /// Replaces the rows of a page, without listing it.

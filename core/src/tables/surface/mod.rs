@@ -22,8 +22,7 @@ pub use self::morph_targets::MorphTargets;
 pub(crate) use self::runs::{MorphReach, Run};
 pub(super) use self::tally::Tally;
 pub use self::weights::{Influence, VertexWeights};
-use crate::base::box_tree::{BoxTree, Item, Layout};
-use crate::base::threads::Threads;
+use crate::base::box_tree::{BoxTree, Item, Layout, Workers};
 
 /// A geometry's picking data.
 #[derive(Clone, Debug, Default)]
@@ -128,6 +127,5 @@ fn items_of<T>(list: &[T], bounds: impl Fn(&T) -> Option<crate::Aabb>) -> Option
 /// that of [`BoxTree::by_area`].
 fn tree_by_medians(items: Vec<Item>) -> BoxTree {
     // There is no scene yet to say which threads may be used.
-    let this_thread = Threads::new(usize::MAX);
-    BoxTree::new(items, Layout::FULL, &this_thread)
+    BoxTree::new(items, Layout::FULL, Workers::THIS_THREAD)
 }

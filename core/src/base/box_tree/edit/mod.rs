@@ -12,15 +12,16 @@
 mod choose;
 mod moves;
 
-use std::mem;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{mem, slice};
 
-use pleach_simd::{Bounds, LANES, PACKED_ROWS, RowMask, prefetch};
+use pleach_simd::{Bounds, Kernels, LANES, PACKED_ROWS, RowMask, prefetch};
 
 pub(crate) use self::moves::Move;
-use super::cluster::cluster;
-use super::{BoxTree, Builder, Item, Layout, Leaf, NO_PARENT, Node, Subtree, girth};
-use crate::base::memory::{entry_at, heap_bytes, release_excess};
-use crate::base::threads::Threads;
+use super::cluster::Clusterer;
+use super::{BoxTree, Builder, Item, Layout, Leaf, NO_PARENT, Node, Subtree, Workers, girth};
+use crate::base::memory::{heap_bytes, push_compact, release_excess};
+use crate::base::threads::Chunks;
 use crate::base::validate::{Validity, ensure};
 
 /// The nodes above the twigs are built anew when one twig in so many has come or gone.
@@ -57,10 +58,12 @@ struct Misfit {
 pub(crate) struct DynamicTree {
     tree: BoxTree,
     layout: Layout,
+    /// Those that the caller last gave.
+    kernels: Kernels,
     /// The most items of a leaf.
     leaf_rows: usize,
-    /// By id, where the item is.
-    entries: Vec<Entry>,
+    /// By id, the item's [`Entry`]. They are atomic only so that the threads of a build can all write them.
+    entries: Vec<AtomicU32>,
     free_nodes: Vec<u32>,
     free_leaves: Vec<u32>,
     /// The twigs to rebuild. One may be listed several times.
@@ -86,18 +89,31 @@ impl DynamicTree {
         ids: usize,
         leaf_rows: usize,
         width: usize,
-        threads: &Threads,
+        workers: Workers<'_>,
     ) -> Self {
         let layout = Layout {
             leaf_items: leaf_rows - leaf_rows / 16,
             width,
             margin: 1.0 / 16.0,
         };
-        let mut new = Self {
-            tree: BoxTree::new(items, layout, threads),
+        let Workers { kernels, threads } = workers;
+        let tasks = threads.task_count(items.len());
+        let (mut tree, mut entries) = (BoxTree::new(items, layout, workers), Vec::new());
+        threads.resize(&mut entries, ids, AtomicU32::default);
+        threads.run(Chunks::new(&mut tree.leaves, tasks), &|task| {
+            for (index, leaf) in (task.start as u32..).zip(&*task.items) {
+                for row in leaf.rows() {
+                    let Entry(entry) = Entry::new(index, row);
+                    entries[leaf.ids[row] as usize].store(entry, Relaxed);
+                }
+            }
+        });
+        Self {
+            tree,
             layout,
+            kernels,
             leaf_rows,
-            entries: vec![Entry::default(); ids],
+            entries,
             free_nodes: Vec::new(),
             free_leaves: Vec::new(),
             worn_twigs: Vec::new(),
@@ -108,9 +124,7 @@ impl DynamicTree {
             builder: Builder::default(),
             twig_items: Vec::new(),
             twig_leaves: Vec::new(),
-        };
-        (0..new.tree.leaves.len() as u32).for_each(|leaf| new.record_entries(leaf));
-        new
+        }
     }
 
     #[inline]
@@ -151,12 +165,12 @@ impl DynamicTree {
     /// Where an item is, for a [`Move`].
     #[inline]
     pub(crate) fn entry(&self, id: u32) -> Entry {
-        self.entries[id as usize]
+        Entry(self.entries[id as usize].load(Relaxed))
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, id: u32) {
-        let entry = self.entries[id as usize];
+        let entry = self.entry(id);
         let leaf = &mut self.tree.leaves[entry.leaf()];
         leaf.used &= !(1 << entry.row());
         if leaf.used == 0 || leaf.rows().len() == self.leaf_rows / 2 {
@@ -170,10 +184,11 @@ impl DynamicTree {
         &mut self,
         new: &mut [Item],
         read_boxes: impl Fn(&mut [Item]),
-        threads: &Threads,
+        kernels: Kernels,
     ) -> usize {
+        self.kernels = kernels;
         let twig_items = self.layout.leaf_items * self.layout.width;
-        cluster(new, twig_items);
+        self.clusterer().cluster(new, twig_items);
         for group in new.chunks_mut(twig_items) {
             if group.len() == twig_items && self.is_compact(group) {
                 let leaves = self.make_leaves(group);
@@ -195,8 +210,9 @@ impl DynamicTree {
         count += self.repair(0, 0, &read_boxes);
 
         if self.twig_changes * WORN_ONE_IN > self.tree.leaves.len() / self.layout.width {
-            self.rebuild_above_twigs(threads);
+            self.rebuild_above_twigs();
         }
+        self.builder.fit_to(self.tree.leaves.len());
         count
     }
 
@@ -259,8 +275,7 @@ impl DynamicTree {
             if !leaf.boxes.try_set(row, &item.bounds) {
                 self.outgrown_leaves.push(index);
             }
-            *entry_at(&mut self.entries, item.id as usize, Entry::default()) =
-                Entry::new(index, row);
+            set_entry(&mut self.entries, item.id, Entry::new(index, row));
             return;
         }
         let twig = twig.index;
@@ -282,10 +297,7 @@ impl DynamicTree {
             items.clear();
             items.extend(leaf.unboxed_items());
             read_boxes(&mut items);
-            *leaf = Leaf {
-                parent: leaf.parent,
-                ..Leaf::new(&items, self.layout.margin)
-            };
+            leaf.fill(self.kernels, items.iter(), self.layout.margin);
             let twig = Subtree {
                 index: leaf.parent,
                 height: 1,
@@ -302,7 +314,7 @@ impl DynamicTree {
         count
     }
 
-    fn rebuild_above_twigs(&mut self, threads: &Threads) {
+    fn rebuild_above_twigs(&mut self) {
         self.twig_changes = 0;
         let Some(root) = self.tree.root.filter(|root| root.height > 1) else {
             return;
@@ -310,8 +322,7 @@ impl DynamicTree {
         self.free_above_twigs(root);
         let (builder, free) = (&mut self.builder, &mut self.free_nodes);
         let add = |nodes: &mut Vec<Node>| allocate(nodes, free, Node::EMPTY);
-        self.tree.stack_up(builder, 1, self.layout, threads, add);
-        builder.fit_to(self.tree.nodes.len());
+        self.tree.stack_up(builder, 1, self.layout, add);
     }
 
     /// Frees the nodes from `at` down to the twigs, which it gives to the builder.
@@ -356,8 +367,9 @@ impl DynamicTree {
     fn make_leaves(&mut self, items: &mut [Item]) -> Vec<Item> {
         let mut leaves = mem::take(&mut self.twig_leaves);
         leaves.clear();
-        for group in even_groups(items, self.layout.leaf_items) {
-            let leaf = Leaf::new(group, self.layout.margin);
+        for group in even_groups(items, self.layout.leaf_items, self.clusterer()) {
+            let mut leaf = Leaf::EMPTY;
+            leaf.fill(self.kernels, group.iter(), self.layout.margin);
             let bounds = leaf.boxes.frame();
             let id = allocate(&mut self.tree.leaves, &mut self.free_leaves, leaf);
             self.record_entries(id);
@@ -368,7 +380,7 @@ impl DynamicTree {
 
     /// Puts new leaves into the tree, in new twigs.
     fn add_twigs(&mut self, mut leaves: Vec<Item>) {
-        for group in even_groups(&mut leaves, self.layout.width) {
+        for group in even_groups(&mut leaves, self.layout.width, self.clusterer()) {
             let twig = self.add_node(1);
             let item = self.tree.fill_node(twig, group);
             self.attach(twig, item);
@@ -380,8 +392,7 @@ impl DynamicTree {
     fn record_entries(&mut self, index: u32) {
         let leaf = &self.tree.leaves[index as usize];
         for row in leaf.rows() {
-            *entry_at(&mut self.entries, leaf.ids[row] as usize, Entry::default()) =
-                Entry::new(index, row);
+            set_entry(&mut self.entries, leaf.ids[row], Entry::new(index, row));
         }
     }
 
@@ -399,7 +410,7 @@ impl DynamicTree {
                 (child.bounds, child.id) = (node.boxes.get(lane), node.children[lane]);
             }
             let children = &mut children[..=node.used.len()];
-            let mut groups = even_groups(children, self.layout.width);
+            let mut groups = even_groups(children, self.layout.width, self.clusterer());
             self.tree
                 .fill_node(parent, groups.next().expect("it has the new child"));
             self.refit_above(parent);
@@ -465,6 +476,10 @@ impl DynamicTree {
         Subtree { index, height }
     }
 
+    fn clusterer(&mut self) -> &mut Clusterer {
+        &mut self.builder.grouper.clusterer
+    }
+
     fn node(&self, node: Subtree) -> &Node {
         &self.tree.nodes[node.index as usize]
     }
@@ -512,7 +527,7 @@ impl DynamicTree {
                 leaves += 1;
                 ensure!(leaf.parent == at.index && leaf.boxes.frame() == node.boxes.get(lane));
                 for row in leaf.rows() {
-                    ensure!(self.entries[leaf.ids[row] as usize] == Entry::new(child.index, row));
+                    ensure!(self.entry(leaf.ids[row]) == Entry::new(child.index, row));
                 }
             }
         }
@@ -540,13 +555,25 @@ impl Node {
 }
 
 /// Clusters items into as few groups of at most `most` as can be, of about one size.
-fn even_groups(items: &mut [Item], most: usize) -> impl Iterator<Item = &[Item]> {
+fn even_groups<'a>(
+    items: &'a mut [Item],
+    most: usize,
+    clusterer: &mut Clusterer,
+) -> slice::Chunks<'a, Item> {
     let size = items
         .len()
         .div_ceil(items.len().div_ceil(most).max(1))
         .max(1);
-    cluster(items, size);
+    clusterer.cluster(items, size);
     items.chunks(size)
+}
+
+#[inline]
+fn set_entry(entries: &mut Vec<AtomicU32>, id: u32, Entry(entry): Entry) {
+    while entries.len() <= id as usize {
+        push_compact(entries, AtomicU32::default());
+    }
+    *entries[id as usize].get_mut() = entry;
 }
 
 /// Stores a value in a free place, or at the end, and returns its index.

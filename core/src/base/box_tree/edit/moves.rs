@@ -1,11 +1,11 @@
 //! Moves that leave the shape of the tree as it is.
 
-use pleach_simd::{Bounds, Kernels};
+use pleach_simd::Bounds;
 
 use super::{DynamicTree, Entry};
-use crate::base::box_tree::{Item, Leaf};
+use crate::base::box_tree::{Item, Leaf, Workers};
 use crate::base::lookahead;
-use crate::base::threads::{Partition, TaskState, Threads};
+use crate::base::threads::{Partition, TaskState};
 
 /// An item's new box.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,7 @@ impl DynamicTree {
         &mut self,
         moves: &[Move],
         refused: &mut [TaskState<Vec<u32>>],
-        (kernels, threads): (Kernels, &Threads),
+        Workers { kernels, threads }: Workers<'_>,
     ) {
         // Each task has some of the leaves, and picks its own moves out of all.
         let (leaves, tasks) = (self.tree.leaves.len(), refused.len());
