@@ -7,8 +7,9 @@ use crate::kernels::{
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
     KeyedBoxes, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS,
-    PackedBoxes, PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay, Rounding,
-    RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput, Windings,
+    PackedBoxes, PackedVerdict, PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay,
+    Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput,
+    Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -181,6 +182,9 @@ entry_points! {
 
     /// Writes boxes that contain those that were packed in `rows`, and others in their blocks.
     fn packed::unpack_boxes(packed: &PackedBoxes, rows: RowMask, rounding: Rounding, boxes: &mut [BoxBlock; PACKED_BLOCKS]);
+
+    /// Which of the boxes that were packed in `rows` touch `region`.
+    fn packed::packed_touch_box(region: &Bounds, packed: &PackedBoxes, rows: RowMask) -> PackedVerdict;
 
     /// Those of `rows` whose boxes are not wholly outside any plane.
     fn frustum::touch_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> RowMask;

@@ -27,7 +27,7 @@ pub use kernels::depth::rows_no_deeper;
 pub use kernels::detail::{Lens, LocalSphere};
 pub use kernels::frustum::Plane;
 pub use kernels::keys::{self, Quad};
-pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, Rounding};
+pub use kernels::packed::{PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, PackedVerdict, Rounding};
 pub use kernels::precise_ray::PreciseRay;
 pub use kernels::regions::{SizeTest, UnitRay, Verdict};
 pub use kernels::rough_ray::RoughRay;

@@ -105,3 +105,10 @@ pub(crate) const INDEX_SLOTS: usize = 32;
 pub(crate) const INDEX_HANDLES: usize = 96;
 /// For the page of such an item. It is in items.
 pub(crate) const INDEX_CANDIDATES: usize = 8;
+
+// Rays.
+
+/// How many rays of a batch one thread takes further by turns.
+pub(crate) const BATCH_RAYS: usize = 4;
+/// How many subtrees, and how many items, a search from near to far takes further in one step.
+pub(crate) const NEAREST_PARTS: usize = 4;

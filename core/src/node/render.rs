@@ -36,8 +36,14 @@ impl<'a> NodeRef<'a> {
     /// Its skin.
     #[inline]
     pub fn skin(&self) -> Option<&'a Skin> {
-        let is_skinned = self.storage().has_flag(self.at, Flag::Skinned);
-        is_skinned.then(|| self.scene.tables.skins.get(self.slot()))?
+        self.is_skinned()
+            .then(|| self.scene.tables.skins.get(self.slot()))?
+    }
+
+    /// Whether it has a skin, without the cache misses of looking that up.
+    #[inline]
+    pub(crate) fn is_skinned(&self) -> bool {
+        self.storage().has_flag(self.at, Flag::Skinned)
     }
 
     /// How much of each morph target of its mesh is applied. At first it has no weights, and a target

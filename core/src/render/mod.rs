@@ -12,6 +12,7 @@ mod describe;
 mod seen;
 mod grouping;
 mod batch;
+mod cast;
 mod pick;
 mod rays;
 mod probe;

@@ -1,11 +1,9 @@
 //! Picking: rays against nodes' own shapes, in their own spaces.
 
-use pleach_simd::{RoughRay, UnitRay};
 use ultraviolet::Vec3;
 
-use super::probe::BOX_SLACK;
-use crate::storage::Flag;
-use crate::{Error, Filter, Frame, HitMode, NodeId, Probe, Ray, SurfaceHit};
+use super::cast::Cast;
+use crate::{Error, Filter, Frame, NodeId, Probe, Ray, SurfaceHit};
 
 /// Where a ray hits a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,23 +35,6 @@ pub struct PickHit {
     pub barycentrics: Option<[f32; 3]>,
     /// The index of the [instance](crate::Instances), if one was hit.
     pub instance: Option<usize>,
-}
-
-/// The result of testing one node: a hit or an error. An error's distance is that of the node's
-/// box.
-pub(super) struct Outcome {
-    distance: f32,
-    node: NodeId,
-    pub(super) result: Result<PickHit, Error>,
-}
-
-impl Outcome {
-    /// Leaves the nearer of `self` and `nearest` in `nearest`, and returns its distance. A tie goes
-    /// to the lesser handle.
-    pub(super) fn keep_if_nearer(self, nearest: &mut Option<Self>) -> f32 {
-        nearest.take_if(|other| (self.distance, self.node) < (other.distance, other.node));
-        nearest.get_or_insert(self).distance
-    }
 }
 
 /// # Picking
@@ -112,9 +93,11 @@ impl Frame<'_> {
         test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
     ) -> Result<Option<PickHit>, Error> {
         let mut nearest = None;
-        self.probe_each(ray, filter, test, |outcome| {
-            Some(outcome.keep_if_nearer(&mut nearest))
-        });
+        if let Some(mut cast) = Cast::new(*self, ray, filter) {
+            cast.run(filter, test, |outcome| {
+                Some(outcome.keep_if_nearer(&mut nearest))
+            });
+        }
         nearest.map(|outcome| outcome.result).transpose()
     }
 
@@ -130,8 +113,10 @@ impl Frame<'_> {
         picks: &mut Vec<PickHit>,
     ) -> Result<(), Error> {
         picks.clear();
-        let mut failure = None;
-        self.probe_each(ray, filter, test, |outcome| {
+        let (Some(mut cast), mut failure) = (Cast::new(*self, ray, filter), None) else {
+            return Ok(());
+        };
+        cast.run(filter, test, |outcome| {
             let Ok(pick) = outcome.result else {
                 return Some(outcome.keep_if_nearer(&mut failure));
             };
@@ -144,43 +129,5 @@ impl Frame<'_> {
         }
         picks.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
         Ok(())
-    }
-
-    /// Runs `test` on each pickable node whose box the ray meets, and passes each hit or error to
-    /// `report`. If `report` returns a distance, nodes beyond it are left out from then on.
-    pub(super) fn probe_each(
-        &self,
-        ray: &Ray,
-        filter: &Filter,
-        mut test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
-        mut report: impl FnMut(Outcome) -> Option<f32>,
-    ) {
-        let (Some(segment), mut attributes) = (ray.segment(filter), filter.attributes) else {
-            return;
-        };
-        attributes.excluded |= Flag::NotPickable.into();
-        let search = UnitRay {
-            box_slack: BOX_SLACK,
-            box_margin: filter.tolerance * (1.0 + BOX_SLACK),
-            ..segment.ray
-        };
-        self.cast_ray(RoughRay::new(search), attributes, |node, entry| {
-            if node.hit_mode() == HitMode::Gpu {
-                return None;
-            }
-            let probe = Probe::new(node, segment, entry, filter)?;
-            let result = match test(&probe) {
-                Ok(hit) => Ok(probe.to_world(hit?)?),
-                Err(error) => Err(error),
-            };
-            let distance = result
-                .as_ref()
-                .map_or(probe.box_distance(), |pick| pick.distance);
-            report(Outcome {
-                distance,
-                node: node.id(),
-                result,
-            })
-        });
     }
 }

@@ -11,7 +11,7 @@ use super::surface::NodeSurface;
 use super::surface_cast::{PlacedMesh, SurfaceCast, Targets};
 use crate::math::{WideAffine, WideBox, add_scaled, dot, narrow, unit, widen};
 use crate::spatial::RaySegment;
-use crate::{Aabb, Error, Filter, HitMode, NodeRef, PickHit, SurfaceHit};
+use crate::{Aabb, Error, Filter, HitMode, NodeId, NodeRef, PickHit, SurfaceHit};
 
 /// How far a pick looks outside a world box, as a fraction of the box's largest coordinate.
 ///
@@ -55,7 +55,7 @@ impl<'a> Probe<'a> {
         least_distance: f32,
         filter: &Filter,
     ) -> Option<Self> {
-        let is_skinned = node.skin().is_some();
+        let is_skinned = node.is_skinned();
         let (world, bounds) = match is_skinned {
             true => (WideAffine::IDENTITY, node.own_world_bounds()?),
             false => (thickened(node.world_matrix().into()), node.own_bounds()?),
@@ -153,9 +153,9 @@ impl<'a> Probe<'a> {
         (hit.is_front_face).unwrap_or_else(|| hit.normal.is_none_or(faces_ray))
     }
 
-    /// Converts a hit to world space. It is `None` if the hit lies outside the ray segment.
+    /// Converts a hit to world space, given the node's handle. It is `None` if the hit lies outside the ray segment.
     #[inline(always)]
-    pub(super) fn to_world(&self, hit: SurfaceHit) -> Option<PickHit> {
+    pub(super) fn to_world(&self, node: NodeId, hit: SurfaceHit) -> Option<PickHit> {
         (self.space.ray.near..=self.space.ray.far)
             .contains(&hit.distance)
             .then_some(())?;
@@ -165,7 +165,7 @@ impl<'a> Probe<'a> {
         let cut = self.cut.filter(|_| hit.beside_ray.is_none());
         let from_inside = cut.unwrap_or(-narrow(direction));
         Some(PickHit {
-            node: self.node.id(),
+            node,
             distance: (hit.distance as f32 + 0.0).max(self.least_distance),
             point: hit.beside_ray.unwrap_or_else(on_ray),
             normal: normal.and_then(unit).map_or(from_inside, narrow),

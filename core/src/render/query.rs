@@ -2,7 +2,7 @@
 
 use pleach_simd::RoughRay;
 
-use crate::spatial::{Around, AttributeFilter, Gauge, Query, QueryShape};
+use crate::spatial::{Around, AttributeFilter, Gauge, Met, NearestFirst, Query, QueryShape, Reads};
 use crate::storage::Flag;
 use crate::{Aabb, Error, Filter, Frame, NodeId, NodeRef, Ray, Sphere};
 
@@ -47,7 +47,7 @@ pub struct Overlap {
 /// index](crate::Scene::set_indexing), which a scene builds by itself once it would pay, each takes time by the
 /// nodes that it finds and those near them, even if its filter refuses those. Without one, that holds only if
 /// neighbours in the tree are neighbours in space, and otherwise it tests every box.
-impl Frame<'_> {
+impl<'a> Frame<'a> {
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///
     /// The region may be infinite. One that is inverted or holds a NaN touches nothing.
@@ -118,18 +118,17 @@ impl Frame<'_> {
     /// For the nearest alone, or for exact shapes, see [`pick`](Self::pick).
     pub fn query_ray(&self, ray: &Ray, filter: &Filter, hits: &mut Vec<RayHit>) {
         hits.clear();
-        if let Some(segment) = ray.segment(filter) {
-            self.cast_ray(
+        if let Some(segment) = ray.segment(filter)
+            && let Some(mut search) = self.nearest_first(
                 RoughRay::new(segment.ray),
                 filter.attributes,
-                |node, distance| {
-                    hits.push(RayHit {
-                        node: node.id(),
-                        distance,
-                    });
-                    None
-                },
-            );
+                Reads::Handles,
+            )
+        {
+            search.run(|Met { node, distance, .. }| {
+                hits.push(RayHit { node, distance });
+                None
+            });
         }
         // A stable sort would allocate.
         hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.node.cmp(&b.node)));
@@ -159,21 +158,20 @@ impl Frame<'_> {
             (self.scene.len() / SCAN_NODES_PER_LOOK_UP).max(LEAST_PATIENCE),
             0,
         ] {
-            let (around, mut next_trim) = (
-                Around {
-                    center,
-                    radius,
-                    filter,
-                    patience,
-                },
-                count,
-            );
+            let around = Around {
+                center,
+                radius,
+                filter,
+                patience,
+            };
+            let Some(mut search) = self.nearest_first(around, filter.attributes, Reads::Handles)
+            else {
+                return;
+            };
+            let mut next_trim = count;
             found.clear();
-            let is_finished = self.cast_ray(around, filter.attributes, |node, distance| {
-                found.push(Neighbor {
-                    node: node.id(),
-                    distance,
-                });
+            search.run(|Met { node, distance, .. }| {
+                found.push(Neighbor { node, distance });
                 // Trimming only now and then keeps the time for each node constant.
                 (found.len() >= next_trim).then(|| {
                     found.select_nth_unstable_by(count - 1, order);
@@ -182,7 +180,7 @@ impl Frame<'_> {
                     found[count - 1].distance
                 })
             });
-            if is_finished {
+            if !search.has_given_up() {
                 break;
             }
         }
@@ -190,21 +188,16 @@ impl Frame<'_> {
         found.truncate(count);
     }
 
-    /// Calls `visit` with each node whose world box lies within a gauge's limit, such as on a ray, and with its
-    /// distance. If `visit` returns a distance, the nodes beyond it are left out from then on. It returns false if the
-    /// gauge has run out of patience.
-    pub(super) fn cast_ray(
+    /// A search of the nodes that pass `attributes`, or `None` if the frame has none to search.
+    #[inline]
+    pub(super) fn nearest_first<G: Gauge>(
         &self,
-        gauge: impl Gauge,
+        gauge: G,
         attributes: AttributeFilter,
-        mut visit: impl FnMut(NodeRef<'_>, f32) -> Option<f32>,
-    ) -> bool {
-        self.extent(&attributes).is_none_or(|extent| {
-            let visit = |at, distance| visit(NodeRef::new(self.scene, at), distance);
-            self.scene
-                .spatial()
-                .nearest_first(extent, gauge, attributes, visit)
-        })
+        reads: Reads,
+    ) -> Option<NearestFirst<'a, G>> {
+        let (source, extent) = (self.scene.spatial(), self.extent(&attributes)?);
+        Some(NearestFirst::new(source, extent, gauge, attributes, reads))
     }
 
     /// Replaces `found` with the nodes that pass `attributes` and touch what the filter's section

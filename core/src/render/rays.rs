@@ -1,9 +1,16 @@
 //! Rays as games cast them: many at once, and for any hit at all.
+//!
+//! A ray spends most of its time waiting for memory. So each thread keeps several rays of a batch in flight, and
+//! takes them a step further by turns: what one has prefetched arrives while the others work.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::cast::{Cast, Outcome};
+use crate::base::lookahead;
 use crate::base::threads::Chunks;
+use crate::spatial::Frontier;
 use crate::{Error, Filter, Frame, PickHit, Ray};
 
 /// The cost of one ray, in rows of an update. It is that of a short ray through the index, so a few
@@ -16,6 +23,58 @@ struct Failure {
     error: Error,
 }
 
+/// Which hit ends a ray's search.
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Nearest,
+    Any,
+}
+
+/// A ray on its way, with the best that it has found.
+struct Shot<'a> {
+    /// `None` if the ray can hit nothing.
+    cast: Option<Cast<'a>>,
+    best: Option<Outcome>,
+}
+
+impl<'a> Shot<'a> {
+    fn new(frame: Frame<'a>, ray: &Ray, filter: &Filter) -> Self {
+        let cast = Cast::new(frame, ray, filter);
+        Self { cast, best: None }
+    }
+
+    /// See [`Cast::advance`].
+    fn advance(&mut self, goal: Goal, filter: &Filter, frontier: &mut Frontier) -> bool {
+        let report = |outcome: Outcome| match goal {
+            Goal::Nearest => Some(outcome.keep_if_nearer(&mut self.best)),
+            Goal::Any if outcome.result.is_ok() => {
+                self.best = Some(outcome);
+                // No box lies at a negative distance, so that ends the search.
+                Some(-1.0)
+            }
+            Goal::Any => {
+                // A hit beyond it would still count.
+                outcome.keep_if_nearer(&mut self.best);
+                None
+            }
+        };
+        let cast = self.cast.as_mut();
+        cast.is_some_and(|cast| cast.advance(frontier, filter, |probe| probe.test(), report))
+    }
+
+    #[inline]
+    fn result(&mut self) -> Result<Option<PickHit>, Error> {
+        self.best.take().map(|best| best.result).transpose()
+    }
+}
+
+/// A ray of a batch that has been started.
+struct Flight<'a, F> {
+    ray: usize,
+    filter: F,
+    shot: Shot<'a>,
+}
+
 /// # Rays for games
 impl Frame<'_> {
     /// Whether [`pick_all`](Self::pick_all) would find any hit, as for a line of sight. It stops at the
@@ -24,22 +83,9 @@ impl Frame<'_> {
     /// # Errors
     /// [`Error::MissingPickData`], if the ray hits nothing but meets the box of such a node.
     pub fn hits_any(&self, ray: &Ray, filter: &Filter) -> Result<bool, Error> {
-        let (mut is_hit, mut failure) = (false, None);
-        self.probe_each(
-            ray,
-            filter,
-            |probe| probe.test(),
-            |outcome| {
-                is_hit |= outcome.result.is_ok();
-                outcome.keep_if_nearer(&mut failure);
-                // No box lies at a negative distance, so that ends the search.
-                is_hit.then_some(-1.0)
-            },
-        );
-        match failure {
-            Some(failure) if !is_hit => failure.result.map(|_| true),
-            _ => Ok(is_hit),
-        }
+        let (mut shot, mut frontier) = (Shot::new(*self, ray, filter), Frontier::new());
+        while shot.advance(Goal::Any, filter, &mut frontier) {}
+        shot.result().map(|hit| hit.is_some())
     }
 
     /// Replaces `hits` with the [nearest hit](Self::pick) of each ray. It shares many rays between threads.
@@ -73,9 +119,7 @@ impl Frame<'_> {
         filter: impl Fn(usize) -> F + Sync,
         hits: &mut Vec<Option<PickHit>>,
     ) -> Result<(), Error> {
-        self.cast_each(rays, hits, |index| {
-            self.pick(&rays[index], filter(index).borrow())
-        })
+        self.cast_each(rays, filter, Goal::Nearest, |hit| hit, hits)
     }
 
     /// As [`pick_batch`](Self::pick_batch), for whether each ray [hits anything](Self::hits_any).
@@ -88,40 +132,72 @@ impl Frame<'_> {
         filter: impl Fn(usize) -> F + Sync,
         hits: &mut Vec<bool>,
     ) -> Result<(), Error> {
-        self.cast_each(rays, hits, |index| {
-            self.hits_any(&rays[index], filter(index).borrow())
-        })
+        self.cast_each(rays, filter, Goal::Any, |hit| hit.is_some(), hits)
     }
 
-    fn cast_each<T: Clone + Default + Send>(
+    /// Replaces `results` with what `convert` makes of each ray's hit.
+    fn cast_each<F: Borrow<Filter>, T: Clone + Default + Send>(
         &self,
         rays: &[Ray],
+        filter: impl Fn(usize) -> F + Sync,
+        goal: Goal,
+        convert: impl Fn(Option<PickHit>) -> T + Sync,
         results: &mut Vec<T>,
-        cast: impl Fn(usize) -> Result<T, Error> + Sync,
     ) -> Result<(), Error> {
         results.clear();
         results.resize(rays.len(), T::default());
         let (threads, failure) = (&self.scene.threads, Mutex::new(None::<Failure>));
         let tasks = threads.task_count(rays.len().saturating_mul(RAY_COST));
         threads.run(Chunks::new(results, tasks), &|task| {
-            for (ray, result) in (task.start..).zip(task.items) {
-                match cast(ray) {
-                    Ok(found) => *result = found,
-                    Err(error) => {
-                        let mut first = failure.lock().unwrap_or_else(PoisonError::into_inner);
-                        *first = first
-                            .take()
-                            .filter(|first| first.ray < ray)
-                            .or(Some(Failure { ray, error }));
-                        return;
-                    }
+            let indexes = task.start..task.start + task.items.len();
+            self.cast_by_turns(rays, indexes, &filter, goal, |ray, result| match result {
+                Ok(hit) => task.items[ray - task.start] = convert(hit),
+                Err(error) => {
+                    let mut first = failure.lock().unwrap_or_else(PoisonError::into_inner);
+                    first.take_if(|first| ray < first.ray);
+                    first.get_or_insert(Failure { ray, error });
                 }
-            }
+            });
         });
         let failure = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
         failure.map_or(Ok(()), |Failure { error, .. }| {
             results.clear();
             Err(error)
         })
+    }
+
+    /// Casts the rays with some indexes on this thread, and reports each as it ends. It starts no more once
+    /// one has failed.
+    fn cast_by_turns<F: Borrow<Filter>>(
+        &self,
+        rays: &[Ray],
+        mut indexes: Range<usize>,
+        filter: impl Fn(usize) -> F,
+        goal: Goal,
+        mut report: impl FnMut(usize, Result<Option<PickHit>, Error>),
+    ) {
+        let mut frontiers = [(); lookahead::BATCH_RAYS].map(|()| Frontier::new());
+        let mut flights = [const { None }; lookahead::BATCH_RAYS];
+        while !indexes.is_empty() || flights.iter().any(Option::is_some) {
+            for (place, frontier) in flights.iter_mut().zip(&mut frontiers) {
+                if place.is_none()
+                    && let Some(ray) = indexes.next()
+                {
+                    let filter = filter(ray);
+                    let shot = Shot::new(*self, &rays[ray], filter.borrow());
+                    *place = Some(Flight { ray, filter, shot });
+                }
+                if let Some(Flight { ray, filter, shot }) = place
+                    && !shot.advance(goal, F::borrow(filter), frontier)
+                {
+                    let result = shot.result();
+                    if result.is_err() {
+                        indexes.end = indexes.start;
+                    }
+                    report(*ray, result);
+                    *place = None;
+                }
+            }
+        }
     }
 }

@@ -28,7 +28,7 @@ impl<'a> NodeSurface<'a> {
             all if all.iter().any(|&weight| weight != 0.0) && mesh.has_morph_targets() => all,
             _ => &[],
         };
-        if node.skin().is_none() {
+        if !node.is_skinned() {
             return Some(Self {
                 mesh,
                 mask: surface.mask.as_ref(),

@@ -165,7 +165,7 @@ impl AttributeFilter {
     }
 
     /// The rows of a page that pass, occluded or not. The result may include dead rows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rows(&self, page: Page<'_>) -> RowMask {
         self.rows_by_value(&page) - page.flagged_any(self.excluded)
     }

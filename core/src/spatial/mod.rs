@@ -34,7 +34,7 @@ pub(crate) use self::index::{Index, IndexParams};
 pub(crate) use self::indexed::Order;
 pub use self::marquee::Marquee;
 pub(crate) use self::marquee::MarqueeRegion;
-pub(crate) use self::nearest::{Around, Gauge};
+pub(crate) use self::nearest::{Around, Frontier, Gauge, Met, NearestFirst, Reads};
 pub use self::ray::Ray;
 pub(crate) use self::ray::RaySegment;
 pub(crate) use self::region::{Query, QueryShape, Region};

@@ -28,6 +28,12 @@ pub(crate) trait Region: Sync {
         self.classify(kernels, boxes, rows).touching
     }
 
+    /// The shape, if it is just a box. Packed boxes have a quicker test against that.
+    #[inline]
+    fn as_box(&self) -> Option<&Bounds> {
+        None
+    }
+
     /// Whether a box can fail for being small. If not, a box whose faces all lie at or outside those of a
     /// box that touches the shape does too, even if that one is inverted.
     #[inline]
@@ -104,6 +110,14 @@ impl Region for Query<'_> {
     #[inline]
     fn attributes(&self) -> &AttributeFilter {
         &self.attributes
+    }
+
+    #[inline]
+    fn as_box(&self) -> Option<&Bounds> {
+        match &self.shape {
+            QueryShape::Box(bounds) if self.filter.sections.as_slice().is_empty() => Some(bounds),
+            _ => None,
+        }
     }
 
     #[inline]

@@ -87,6 +87,12 @@ impl PackedBoxes {
         Grid { start, step }
     }
 
+    /// The frame's minimum along an axis if `side` is 0, and its maximum if that is 1. It takes no branch.
+    #[inline(always)]
+    pub(super) fn frame_face(&self, side: usize, axis: usize) -> f32 {
+        bytemuck::cast_ref::<_, [[f32; 3]; 2]>(&self.frame)[side][axis]
+    }
+
     /// How many steps one face of each box of a block lies inside the frame's.
     #[inline(always)]
     pub(super) fn steps<L: Lanes>(&self, block: usize, face: usize) -> L {
@@ -137,6 +143,12 @@ impl<L: Lanes> Grid<L> {
 #[inline(always)]
 fn inward(&Bounds { min, max }: &Bounds) -> f32x8 {
     f32x8::new([min[0], min[1], min[2], -max[0], -max[1], -max[2], 0.0, 0.0])
+}
+
+/// Whether [`MAX_ERROR`] holds along one side of a frame. It does far from overflow and from the subnormal numbers.
+#[inline(always)]
+fn has_bounded_error(min: f32, max: f32, step: f32) -> bool {
+    step >= LEAST_STEP * (-min).greater(max) && (1e-30..1e30).contains(&step)
 }
 
 #[inline(always)]
@@ -193,10 +205,7 @@ pub(crate) fn unpack_boxes<L: Lanes>(
     if rounding == Rounding::Inward {
         for (axis, step) in step.iter_mut().enumerate() {
             let (min, max) = (frame.min[axis], frame.max[axis]);
-            let magnitude = if -min > max { -min } else { max };
-            // Far from overflow and from the subnormal numbers, the bound on the errors holds.
-            let is_bounded = *step >= LEAST_STEP * magnitude && (1e-30..1e30).contains(step);
-            (frame.min[axis], frame.max[axis], *step) = match is_bounded {
+            (frame.min[axis], frame.max[axis], *step) = match has_bounded_error(min, max, *step) {
                 true => (min + MAX_ERROR * *step, max - MAX_ERROR * *step, *step),
                 false => (max, min, 0.0),
             };
@@ -214,4 +223,56 @@ pub(crate) fn unpack_boxes<L: Lanes>(
             boxes.max[axis] = (L::splat(frame.max[axis]) - high * step).to_array();
         }
     }
+}
+
+/// Which of the boxes that were packed touch a region, as far as can be told without them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PackedVerdict {
+    /// All that do, and perhaps some others.
+    pub possible: RowMask,
+    /// Some of those that do.
+    pub certain: RowMask,
+}
+
+/// It tests the faces that [`unpack_boxes`] would write with each rounding.
+#[inline(always)]
+pub(crate) fn packed_touch_box<L: Lanes>(
+    region: &Bounds,
+    packed: &PackedBoxes,
+    rows: RowMask,
+) -> PackedVerdict {
+    let (Bounds { min, max }, steps) = (packed.frame, packed.step());
+    let mut outer = [L::from_bitmask(u8::MAX); PACKED_BLOCKS];
+    let mut inner = outer;
+    for axis in 0..3 {
+        let (min, max, step) = (min[axis], max[axis], steps[axis]);
+        let (mut low, mut high) = (region.min[axis], region.max[axis]);
+        let (outer_low, outer_high) = (L::splat(low), L::splat(high));
+        if !has_bounded_error(min, max, step) {
+            // Along this axis, either every box is certain or none is. No comparison with a NaN holds.
+            let all = if low <= min && max <= high {
+                f32::INFINITY
+            } else {
+                f32::NAN
+            };
+            (low, high) = (-all, all);
+        }
+        let (low, high) = (L::splat(low), L::splat(high));
+        let (min, max, step) = (L::splat(min), L::splat(max), L::splat(step));
+        let error = L::splat(MAX_ERROR) * step;
+        for block in 0..PACKED_BLOCKS {
+            let up = packed.steps::<L>(block, axis) * step;
+            let down = packed.steps::<L>(block, 3 + axis) * step;
+            outer[block] =
+                outer[block] & (min + up).at_most(outer_high) & outer_low.at_most(max - down);
+            inner[block] =
+                inner[block] & (min + error + up).at_most(high) & low.at_most(max - error - down);
+        }
+    }
+    let mut verdict = PackedVerdict::default();
+    for block in 0..PACKED_BLOCKS {
+        verdict.possible |= RowMask::from_lanes(block, outer[block].to_bitmask()) & rows;
+        verdict.certain |= RowMask::from_lanes(block, inner[block].to_bitmask()) & rows;
+    }
+    verdict
 }

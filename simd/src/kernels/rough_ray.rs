@@ -12,7 +12,7 @@
 
 use crate::columns::block_of_mut;
 use crate::lanes::{Lanes, Real, load_axes};
-use crate::{BoxBlock, Column, LANES, PackedBoxes, RowMask, UnitRay};
+use crate::{BoxBlock, Column, LANES, PACKED_BLOCKS, PackedBoxes, RowMask, UnitRay};
 
 /// Covers the rounding of a reciprocal and its product, and the slack that the plain test leaves by.
 const DISTANCE_SLACK: f32 = 16.0 * f32::EPSILON;
@@ -117,16 +117,16 @@ pub(crate) fn packed_near_ray<L: Lanes>(
     let (mut starts, mut steps) = ([[0.0; 2]; 3], [0.0; 3]);
     for axis in 0..3 {
         let (side, origin) = (rough.nearer_side(axis), ray.origin[axis]);
-        let margin = margin + origin.abs() * FACE_SLACK;
-        let faces = [
-            frame.min[axis] - origin - margin,
-            frame.max[axis] - origin + margin,
+        let margin = (margin + origin.abs() * FACE_SLACK).copysign(ray.direction[axis]);
+        starts[axis] = [
+            boxes.frame_face(side, axis) - origin - margin,
+            boxes.frame_face(1 - side, axis) - origin + margin,
         ];
-        starts[axis] = [faces[side], faces[1 - side]];
         steps[axis] = step[axis].copysign(ray.direction[axis]);
     }
     let mut hits = RowMask::NONE;
-    for block in rows.blocks() {
+    // Most leaves are full, and a loop of one length is never mispredicted.
+    for block in 0..PACKED_BLOCKS {
         let mut faces = [[L::splat(0.0); 2]; 3];
         for axis in 0..3 {
             let (side, step) = (rough.nearer_side(axis), L::splat(steps[axis]));

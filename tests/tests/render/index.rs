@@ -4,8 +4,8 @@ use std::slice;
 
 use pleach::internals::{self, Tuning};
 use pleach::{
-    Aabb, Filter, Frame, GeometryId, Indexing, Layers, NodeId, NodeMut, Ray, Scene, Sphere, Vec3,
-    View,
+    Aabb, Error, Filter, Frame, GeometryId, HitMode, Indexing, Layers, NodeId, NodeMut, Ray, Scene,
+    Sphere, Vec3, View,
 };
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -398,6 +398,76 @@ fn a_ray_from_inside_a_character_hits_the_wall_beyond_it() {
             Ok(false)
         );
     }
+}
+
+#[test]
+fn searches_through_thousands_of_overlapping_boxes_find_what_a_scan_does() {
+    for leaf_rows in [2, 32] {
+        let tuning = Tuning {
+            leaf_rows,
+            ..Tuning::default()
+        };
+        let [indexed, scanned] = [Indexing::Always, Indexing::Never].map(|indexing| {
+            let mut scatter = Scatter::new(tuning, indexing, 500);
+            (0..6000).for_each(|_| scatter.spawn(2, 0));
+            let (frame, filter) = (scatter.scene.update(), Filter::new());
+            // From inside, all of those boxes are equally near. From outside, each has its own distance.
+            [0.0, 20.0 * REACH].map(|away| {
+                let origin = point(&mut scatter.random, away);
+                let ray = Ray::new(origin, point(&mut scatter.random, REACH) - origin);
+                let (mut hits, mut nearest) = (Vec::new(), Vec::new());
+                frame.query_ray(&ray, &filter, &mut hits);
+                assert!(hits.len() >= 6000);
+                frame.query_nearest(
+                    &Sphere::new(origin, f32::INFINITY),
+                    900,
+                    &filter,
+                    &mut nearest,
+                );
+                (hits, nearest, frame.pick(&ray, &filter))
+            })
+        });
+        assert!(indexed == scanned, "with {leaf_rows} in a leaf");
+    }
+}
+
+#[test]
+fn each_ray_of_a_batch_has_its_own_filter_and_the_first_error_counts() {
+    let mut scatter = Scatter::plain(Indexing::Always, 5000);
+    let (frame, targets) = (scatter.scene.update(), &scatter.objects[..300]);
+    // Rays that start farther away take more steps, so they end out of turn.
+    let rays = Vec::from_iter(targets.iter().map(|&target| {
+        let reach = scatter.random.random_range(1.0..REACH);
+        let away = point(&mut scatter.random, reach);
+        Ray::new(frame.node(target).unwrap().world_position() + away, -away)
+    }));
+    let filter = |ray: usize| match ray % 3 {
+        0 => Filter::new().exclude_subtree(targets[ray]),
+        _ => Filter::new(),
+    };
+    let singly = |frame: Frame<'_>| -> Result<Vec<_>, Error> {
+        (0..rays.len())
+            .map(|ray| frame.pick(&rays[ray], &filter(ray)))
+            .collect()
+    };
+    let mut picks = Vec::new();
+    frame.pick_batch(&rays, filter, &mut picks).unwrap();
+    assert!(picks.iter().flatten().count() >= 200);
+    assert_eq!(Ok(&picks), singly(frame).as_ref());
+
+    for &target in targets[100..].iter().rev() {
+        scatter
+            .scene
+            .node_mut(target)
+            .unwrap()
+            .set_hit_mode(HitMode::Triangles);
+        if target.gpu_slot() % 16 == 0 {
+            let frame = scatter.scene.update();
+            let outcome = frame.pick_batch(&rays, filter, &mut picks);
+            assert_eq!(outcome.map(|()| picks.clone()), singly(frame));
+        }
+    }
+    assert!(picks.is_empty());
 }
 
 #[test]

@@ -28,7 +28,7 @@ use pleach_simd::{Bounds, BoxBlock, LANES, PACKED_ROWS, PackedBoxes, RowMask};
 pub(crate) use self::batches::{Batch, BatchTree, Match, Turn, grow};
 pub(crate) use self::build::{Builder, Layout, Workers};
 pub(crate) use self::edit::{DynamicTree, Entry, Move};
-pub(crate) use self::search::{Contents, Hits, NearestFirst, with_unpacked};
+pub(crate) use self::search::{Contents, Hits};
 use super::memory::heap_bytes;
 
 /// A finite box, and the caller's number for it.
@@ -51,6 +51,18 @@ impl Subtree {
     #[inline]
     pub(crate) fn is_leaf(self) -> bool {
         self.height == 0
+    }
+
+    /// It as one number, whose top bit is clear.
+    #[inline]
+    pub(crate) fn to_bits(self) -> u64 {
+        u64::from(self.height) << 32 | u64::from(self.index)
+    }
+
+    #[inline]
+    pub(crate) fn from_bits(bits: u64) -> Self {
+        let (index, height) = (bits as u32, (bits >> 32) as u32);
+        Self { index, height }
     }
 
     /// The child that [`BoxTree::open`] lists for this node as `number`.

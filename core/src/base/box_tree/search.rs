@@ -1,13 +1,14 @@
-//! Ways through a tree: one step at a time, or from near to far.
+//! Ways through a tree: one node or leaf at a time.
 
+use std::hint::select_unpredictable;
 use std::slice;
 
 use pleach_simd::{
-    Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, ROWS, Rounding, RowMask,
-    prefetch,
+    Ahead, Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, ROWS, Rounding,
+    RowMask, prefetch,
 };
 
-use super::{BoxTree, Item, Subtree};
+use super::{BoxTree, Item, Leaf, Subtree};
 
 /// What a node or a leaf holds.
 #[derive(Clone, Copy)]
@@ -20,53 +21,12 @@ pub(crate) struct Contents<'a> {
     pub(crate) ids: &'a [u32],
 }
 
-/// A search that takes near boxes first, so that what it finds can rule out the rest.
-pub(crate) trait NearestFirst {
-    /// Those of `rows` whose boxes may hold what is sought. It writes their distances, which must not
-    /// be negative, and not greater for a box than for any box within it.
-    fn measure(
-        &mut self,
-        boxes: &[BoxBlock],
-        rows: RowMask,
-        distances: &mut Column<f32>,
-    ) -> RowMask;
-
-    /// As [`measure`](Self::measure), for the boxes of a leaf.
-    #[inline(always)]
-    fn measure_packed(
-        &mut self,
-        kernels: Kernels,
-        packed: &PackedBoxes,
-        rows: RowMask,
-        distances: &mut Column<f32>,
-    ) -> RowMask {
-        with_unpacked(kernels, packed, rows, |boxes| {
-            self.measure(boxes, rows, distances)
-        })
-    }
-
-    /// The distance beyond which nothing counts any more.
-    fn limit(&self) -> f32;
-
-    /// Says that an item is likely to be visited soon.
-    #[inline]
-    fn prefetch(&self, _id: u32) {}
-
-    /// Takes an item whose packed box has passed.
-    fn visit(&mut self, id: u32);
-}
-
-/// Calls `read` with some rows of packed boxes, rounded outward.
-#[inline(always)]
-pub(crate) fn with_unpacked<T>(
-    kernels: Kernels,
-    packed: &PackedBoxes,
-    rows: RowMask,
-    read: impl FnOnce(&[BoxBlock]) -> T,
-) -> T {
-    let mut boxes = [BoxBlock::EMPTY; PACKED_BLOCKS];
-    kernels.unpack_boxes(packed, rows, Rounding::Outward, &mut boxes);
-    read(&boxes)
+/// The [`Contents`] of a node.
+#[derive(Clone, Copy)]
+pub(crate) struct Children<'a> {
+    pub(crate) boxes: &'a BoxBlock,
+    pub(crate) lanes: RowMask,
+    pub(crate) numbers: &'a [u32; LANES],
 }
 
 /// The boxes of one column that have passed a test, less those that have been visited.
@@ -88,7 +48,13 @@ impl Hits {
     /// Takes out the nearest box, unless it lies beyond `limit`.
     #[inline]
     pub(crate) fn take_nearest(&mut self, limit: f32) -> Option<usize> {
-        take_nearest(&mut self.rows, &self.distances, limit)
+        // Distances are not negative, so their bit patterns sort as their values do.
+        let key = |row: usize| u64::from(self.distances[row].to_bits()) << 32 | row as u64;
+        let row = self.rows.into_iter().map(key).min()? as usize % ROWS;
+        (self.distances[row] <= limit).then(|| {
+            self.rows.set(row, false);
+            row
+        })
     }
 }
 
@@ -111,6 +77,23 @@ impl BoxTree {
             slice::from_ref(&self.nodes[subtree.index as usize].boxes)
         };
         read(Contents { boxes, rows, ids })
+    }
+
+    /// What a node holds.
+    #[inline(always)]
+    pub(crate) fn children(&self, node: Subtree) -> Children<'_> {
+        let node = &self.nodes[node.index as usize];
+        Children {
+            boxes: &node.boxes,
+            lanes: node.used,
+            numbers: &node.children,
+        }
+    }
+
+    /// The boxes of a leaf's items.
+    #[inline(always)]
+    pub(crate) fn item_boxes(&self, leaf: Subtree) -> &PackedBoxes {
+        &self.leaves[leaf.index as usize].boxes
     }
 
     /// Unpacks the boxes of some rows of a leaf.
@@ -150,6 +133,17 @@ impl BoxTree {
         }
     }
 
+    /// As [`BoxTree::prefetch`], where nodes and leaves come in no order. It takes no branch, and so fetches a
+    /// leaf's length of either.
+    #[inline(always)]
+    pub(crate) fn prefetch_either(&self, subtree: Subtree) {
+        const LINES: usize = size_of::<Leaf>().div_ceil(64);
+        let index = subtree.index as usize;
+        let leaf = self.leaves.as_ptr().wrapping_add(index);
+        let node = self.nodes.as_ptr().wrapping_add(index).cast();
+        Ahead::of(select_unpredictable(subtree.is_leaf(), leaf, node)).step(LINES);
+    }
+
     /// Prefetches just what [`BoxTree::rows_and_ids`] reads.
     #[inline(always)]
     pub(crate) fn prefetch_ids(&self, subtree: Subtree) {
@@ -162,79 +156,6 @@ impl BoxTree {
         }
     }
 
-    /// Visits the items that pass a search's test, roughly from near to far.
-    #[inline]
-    pub(crate) fn nearest_first(&self, kernels: Kernels, search: &mut impl NearestFirst) {
-        if let Some(root) = self.root {
-            self.enter(kernels, root, search, &mut [0.0; ROWS]);
-        }
-    }
-
-    /// Goes through a node. `distances` is scratch.
-    fn enter(
-        &self,
-        kernels: Kernels,
-        at: Subtree,
-        search: &mut impl NearestFirst,
-        distances: &mut Column<f32>,
-    ) {
-        let node = &self.nodes[at.index as usize];
-        let lanes = search.measure(slice::from_ref(&node.boxes), node.used, distances);
-        let (mut order, mut count) = ([0; LANES], 0);
-        for lane in lanes {
-            self.prefetch(at.child(node.children[lane % LANES]));
-            let (key, mut place) = (sort_key(distances, lane), count);
-            while place > 0 && order[(place - 1) % LANES] > key {
-                order[place % LANES] = order[(place - 1) % LANES];
-                place -= 1;
-            }
-            (order[place % LANES], count) = (key, count + 1);
-        }
-        for &key in &order[..count] {
-            if f32::from_bits((key >> 32) as u32) > search.limit() {
-                return;
-            }
-            match at.child(node.children[key as usize % LANES]) {
-                leaf if leaf.is_leaf() => self.enter_leaf(kernels, leaf, search, distances),
-                below => self.enter(kernels, below, search, distances),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn enter_leaf(
-        &self,
-        kernels: Kernels,
-        at: Subtree,
-        search: &mut impl NearestFirst,
-        distances: &mut Column<f32>,
-    ) {
-        let leaf = &self.leaves[at.index as usize];
-        let mut rows = search.measure_packed(kernels, &leaf.boxes, leaf.rows(), distances);
-        rows.into_iter()
-            .for_each(|row| search.prefetch(leaf.ids[row]));
-        while let Some(row) = take_nearest(&mut rows, distances, search.limit()) {
-            search.visit(leaf.ids[row]);
-        }
-    }
-}
-
-/// Sorts rows by their distances. Those are not negative, so their bit patterns sort as their values do.
-#[inline(always)]
-fn sort_key(distances: &Column<f32>, row: usize) -> u64 {
-    u64::from(distances[row].to_bits()) << 32 | row as u64
-}
-
-#[inline(always)]
-fn take_nearest(rows: &mut RowMask, distances: &Column<f32>, limit: f32) -> Option<usize> {
-    let row = rows.into_iter().map(|row| sort_key(distances, row)).min()? as usize % ROWS;
-    (distances[row] <= limit).then(|| {
-        rows.set(row, false);
-        row
-    })
-}
-
-impl BoxTree {
     /// Every item, with the part that its packed box and all the boxes above it have in common. It is for
     /// tests.
     pub(crate) fn items(&self, kernels: Kernels) -> Vec<Item> {

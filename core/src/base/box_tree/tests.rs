@@ -194,6 +194,61 @@ fn a_rough_ray_meets_every_box_that_the_exact_ray_does_and_no_later() {
 }
 
 #[test]
+fn packed_boxes_touch_a_region_if_certain_and_only_if_possible() {
+    let (random, mut certain, mut ruled_out) = (&mut Pcg64::seed_from_u64(6), 0, 0);
+    for _ in 0..4000 {
+        let (scale, offset) = *[(1.0, 0.0), (1e-42, 0.0), (1e38, 0.0), (1e-3, 1e4)]
+            .choose(random)
+            .unwrap();
+        let items = Vec::from_iter((0..random.random_range(1..=32)).map(|id| Item {
+            bounds: random_box(random, scale, offset),
+            id,
+        }));
+        let leaf = Leaf::new(&items, 0.0);
+
+        // Each face of the region lies on a face of an item, just beside one, or at infinity.
+        let mut face = |axis: usize| {
+            let Bounds { min, max } = items.choose(random).unwrap().bounds;
+            let (min, max) = (min[axis], max[axis]);
+            *[min, max, min.next_down(), max.next_up(), f32::INFINITY]
+                .choose(random)
+                .unwrap()
+        };
+        let sides = [0, 1, 2].map(|axis| [face(axis), face(axis)]);
+        let region = Bounds {
+            min: sides.map(|[a, b]| a.min(b)),
+            max: sides.map(|[a, b]| a.max(b)),
+        };
+        let verdict = Kernels::PORTABLE.packed_touch_box(&region, &leaf.boxes, leaf.rows());
+        if let Some(avx2) = Kernels::avx2() {
+            assert_eq!(
+                avx2.packed_touch_box(&region, &leaf.boxes, leaf.rows()),
+                verdict
+            );
+        }
+        let touches = |&row: &usize| {
+            let Bounds { min, max } = items[row].bounds;
+            (0..3).all(|axis| region.min[axis] <= max[axis] && min[axis] <= region.max[axis])
+        };
+        let touching: RowMask = leaf.rows().into_iter().filter(touches).collect();
+        assert!(
+            (touching - verdict.possible).is_empty(),
+            "{region:?} and {items:?}"
+        );
+        assert!(
+            (verdict.certain - touching).is_empty(),
+            "{region:?} and {items:?}"
+        );
+        certain += verdict.certain.len();
+        ruled_out += (leaf.rows() - verdict.possible).len();
+    }
+    assert!(
+        certain > 100 && ruled_out > 4000,
+        "{certain} and {ruled_out}"
+    );
+}
+
+#[test]
 fn clustering_loses_no_item_and_is_the_same_on_any_number_of_threads() {
     // Enough for the items to be dealt out to cells.
     const COUNT: u32 = 40_000;

@@ -62,7 +62,7 @@ impl Found {
 
 impl Trees {
     #[inline(always)]
-    fn tree(&self, is_loose: bool) -> &BoxTree {
+    pub(in crate::spatial) fn tree(&self, is_loose: bool) -> &BoxTree {
         match is_loose {
             true => &self.loose.tree,
             false => self.settled.tree(),
@@ -201,7 +201,14 @@ impl Trees {
             let (tree, leaf) = (self.tree(lead.is_loose), lead.subtree);
             let (rows, ids) = tree.rows_and_ids(leaf);
             let (mut touching, mut certain) = (rows, rows);
-            if !lead.is_inside {
+            if let Some(bounds) = region
+                .as_box()
+                .filter(|_| !lead.is_inside && !lead.is_loose)
+            {
+                tested += rows.len();
+                let verdict = kernels.packed_touch_box(bounds, tree.item_boxes(leaf), rows);
+                (touching, certain) = (verdict.possible, verdict.certain);
+            } else if !lead.is_inside {
                 tested += rows.len();
                 tree.unpack(kernels, leaf, (rows, Rounding::Outward), &mut boxes);
                 touching = region.touching(kernels, &boxes, rows);
