@@ -150,6 +150,8 @@ struct TransformMix {
 #[derive(Debug, Default)]
 pub(crate) struct Blender {
     pose: Pose,
+    /// The second clip of a cross-fade.
+    later: Pose,
     /// By target.
     mixes: Vec<TransformMix>,
 }
@@ -161,30 +163,39 @@ impl Blender {
     pub(crate) fn pose(&mut self, player: &Player) -> &Pose {
         self.pose.reset(player.targets.len());
         match &player.playbacks[..] {
-            [only]
-                if only.weight >= FULL_WEIGHT
-                    && only.mask.is_none()
-                    && !only.clip.is_additive() =>
-            {
-                self.sample(player, only);
-                for &MovedTarget { target, parts } in only.clip.moved_targets() {
-                    self.pose.parts[target as usize] = parts;
-                }
+            [only] if only.weight >= FULL_WEIGHT && is_plain(only) => {
+                sample(player, only, &mut self.pose);
+                self.pose.set_parts_of(&only.clip);
             }
+            [from, to] if is_cross_fade(from, to) => self.cross_fade(player, from, to),
             _ => self.blend(player),
         }
         &self.pose
     }
 
+    /// Gives the bits that [`Blender::blend`] would, in a third of the time and without the rest pose.
     #[inline(always)]
-    fn sample(&mut self, player: &Player, playback: &Playback) {
-        playback.clip.sample(playback.time(), &mut self.pose);
-        if let Some(root) = &player.root_joint {
-            root.keep_in_place(playback, &mut self.pose.values[root.target as usize]);
+    fn cross_fade(&mut self, player: &Player, from: &Playback, to: &Playback) {
+        self.later.reset(player.targets.len());
+        for (playback, pose) in [(from, &mut self.pose), (to, &mut self.later)] {
+            sample(player, playback, pose);
+        }
+        self.pose.set_parts_of(&from.clip);
+        let share = to.weight / (from.weight + to.weight);
+        for moved in from.clip.moved_targets() {
+            let target = moved.target as usize;
+            let ([position, rotation, scale], later) =
+                (&mut self.pose.values[target], self.later.values[target]);
+            *position = position.towards(later[Part::Position as usize], share);
+            *rotation = Rotation(*rotation)
+                .towards(Rotation(later[Part::Rotation as usize]), share)
+                .finished()
+                .0;
+            *scale = scale.towards(later[Part::Scale as usize], share);
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn blend(&mut self, player: &Player) {
         let at_rest = |&[position, rotation, scale]: &Quads| TransformMix {
             position: Mix::new(position),
@@ -197,7 +208,7 @@ impl Blender {
         for stage in stages(&player.playbacks) {
             for playback in stage {
                 if playback.weight > 0.0 {
-                    self.sample(player, playback);
+                    sample(player, playback, &mut self.pose);
                 }
                 self.take_sample(playback);
             }
@@ -237,6 +248,31 @@ impl Blender {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.pose.heap_bytes() + heap_bytes(&self.mixes)
+        self.pose.heap_bytes() + self.later.heap_bytes() + heap_bytes(&self.mixes)
+    }
+}
+
+/// Whether a playback replaces all that its clip animates.
+#[inline(always)]
+fn is_plain(playback: &Playback) -> bool {
+    playback.mask.is_none() && !playback.clip.is_additive()
+}
+
+/// Whether two playbacks share the full weight of everything that either animates.
+#[inline(always)]
+fn is_cross_fade(from: &Playback, to: &Playback) -> bool {
+    [from, to]
+        .iter()
+        .all(|playback| is_plain(playback) && playback.weight > 0.0)
+        && from.layer == to.layer
+        && from.weight + to.weight >= FULL_WEIGHT
+        && from.clip.moved_targets() == to.clip.moved_targets()
+}
+
+#[inline(always)]
+fn sample(player: &Player, playback: &Playback, pose: &mut Pose) {
+    playback.clip.sample(playback.time(), pose);
+    if let Some(root) = &player.root_joint {
+        root.keep_in_place(playback, &mut pose.values[root.target as usize]);
     }
 }

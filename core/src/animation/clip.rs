@@ -47,7 +47,7 @@ struct Contents {
 }
 
 /// A target, and the parts of its transform that a clip animates.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct MovedTarget {
     pub(super) target: u32,
     pub(super) parts: Parts,

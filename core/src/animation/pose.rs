@@ -5,7 +5,7 @@ use std::ops::BitOrAssign;
 use bytemuck::cast;
 use pleach_simd::{Local, Quad};
 
-use super::AnimatedProperty;
+use super::{AnimatedProperty, AnimationClip};
 use crate::base::memory::heap_bytes;
 
 /// A third of a transform. A [`Local`] holds them in this order.
@@ -101,6 +101,15 @@ impl Pose {
         }
         self.parts.clear();
         self.parts.resize(targets, Parts::default());
+    }
+
+    /// Makes it set the parts that a clip animates.
+    #[inline(always)]
+    pub(super) fn set_parts_of(&mut self, clip: &AnimationClip) {
+        let all = &mut self.parts[..];
+        clip.moved_targets()
+            .iter()
+            .for_each(|moved| all[moved.target as usize] = moved.parts);
     }
 
     /// Every part of every target, in one list.

@@ -23,12 +23,8 @@ pub(crate) const SWEEP_LINES_PER_ROW: usize = 1;
 /// not known yet, so more might be wasted.
 pub(crate) const CLAIM_LINES: usize = 8;
 
-// Stepping players. Distances are in players.
-
-/// For a player's lists of playbacks and of rows.
-pub(crate) const PLAYER_LISTS: usize = 4;
-/// For the rows of its targets, which are fetched while an earlier player's are written.
-pub(crate) const PLAYER_ROWS: usize = 2;
+/// How many players take each stage of a step together: see [`TRANSLATED_PAGES`].
+pub(crate) const TRANSLATED_PLAYERS: usize = 16;
 
 // The update. Distances are in pages. A job is the update's work on one page.
 

@@ -13,17 +13,20 @@
 //! - **The rows of several pages fill the lanes together.** A view sees only a few of most pages' rows.
 //! - **The rows are prefetched some pages ahead,** since nearly every one is a cache miss.
 
-use std::mem;
 use std::ops::Range;
+use std::{mem, slice};
 
-use pleach_simd::{Column, IDENTITY, LocalSphere, Matrix, ROWS, RowMask, Windings, prefetch};
+use pleach_simd::{
+    Ahead, Column, IDENTITY, LocalSphere, Matrix, ROWS, RowMask, Windings, prefetch,
+};
 
 use super::ancestors::AncestorBits;
-use super::levels::{Chooser, Chosen, LevelMemory, drawn_matrix};
+use super::levels::{Chooser, Chosen, LevelMemory, leading_matrix};
 use crate::base::lookahead;
 use crate::base::threads::Chunks;
 use crate::spatial::SpecialRows;
 use crate::storage::{Flag, Location, Page, attributes};
+use crate::tables::SideTable;
 use crate::types::Slot;
 use crate::{Affine, Scene, View};
 
@@ -93,6 +96,9 @@ pub(super) struct Task {
     /// The pages that have special rows left. Their starts are indexes into `listed`.
     pub(super) special: Vec<SpecialRows>,
     path: AncestorBits,
+    /// The nodes that have a skin, and the matrices that stand in for theirs.
+    skinned: Vec<Slot>,
+    leading: Vec<Matrix>,
 }
 
 /// Describes what some views see. `seen` has each one's pages. Returns the tasks that hold the draws, by view.
@@ -163,6 +169,9 @@ impl Task {
             squared_sizes: [0.0; ROWS],
             windings: Windings::default(),
         };
+        self.find_leading_matrices(scene, pages);
+        let leading = mem::take(&mut self.leading);
+        let mut unused = leading.iter();
         pages
             .iter()
             .take(lookahead::DRAW_ROWS)
@@ -174,10 +183,16 @@ impl Task {
                 .get(done)
                 .filter(|page| count + all_rows(page).len() <= ROWS)
             {
+                if done % lookahead::TRANSLATED_PAGES == 0 {
+                    warm_tlb(
+                        scene,
+                        pages.get(done + lookahead::DRAW_ROWS..).unwrap_or_default(),
+                    );
+                }
                 if let Some(coming) = pages.get(done + lookahead::DRAW_ROWS) {
                     prefetch_rows(scene, coming);
                 }
-                count = lanes.gather(scene, page, count);
+                count = lanes.gather(scene, page, &mut unused, count);
                 done += 1;
             }
             let Lanes {
@@ -190,12 +205,47 @@ impl Task {
                 scene
                     .kernels
                     .measure(&chooser.lens, worlds, spheres, count, squared_sizes);
+            for lane in lanes
+                .windings
+                .doubtful
+                .into_iter()
+                .take_while(|&lane| lane < count)
+            {
+                lanes
+                    .windings
+                    .mirrored
+                    .set(lane, Affine::from_rows(*lanes.worlds[lane]).mirrors());
+            }
             let mut lane = 0;
             for page in &pages[first..done] {
-                self.emit(scene, chooser, *page, &mut lanes, lane);
+                self.emit(scene, chooser, *page, &lanes, lane);
                 lane += all_rows(page).len();
             }
         }
+        self.leading = leading;
+    }
+
+    /// Each is at the end of a chain of cache misses, which overlap in a loop that does nothing else.
+    #[inline(always)]
+    fn find_leading_matrices(&mut self, scene: &Scene, pages: &[SpecialRows]) {
+        self.skinned.clear();
+        self.leading.clear();
+        if scene.tables.skins.is_empty() {
+            return;
+        }
+        for seen in pages {
+            let page = scene.storage.page(seen.page);
+            self.skinned.extend(
+                (all_rows(seen) & page.skinned())
+                    .into_iter()
+                    .map(|row| page.ids[row].slot()),
+            );
+        }
+        self.leading.extend(
+            self.skinned
+                .iter()
+                .map(|&mesh| *leading_matrix(scene, mesh)),
+        );
     }
 
     /// Adds the draws of one page, whose rows start at a lane.
@@ -205,18 +255,13 @@ impl Task {
         scene: &Scene,
         chooser: Chooser<'_>,
         mut seen: SpecialRows,
-        lanes: &mut Lanes<'_>,
+        lanes: &Lanes<'_>,
         first: usize,
     ) {
         let (page, rows) = (scene.storage.page(seen.page), all_rows(&seen));
         let mut dropped = RowMask::NONE;
         if !(rows & page.flagged(Flag::LevelInTree)).is_empty() {
             dropped = self.passed_over(scene, chooser, &seen, page);
-        }
-        let doubtful =
-            RowMask(lanes.windings.doubtful.0 >> first) & RowMask::between(0, rows.len() - 1);
-        if !((rows & page.skinned()) | doubtful).is_empty() {
-            lanes.correct(scene, chooser, &seen, first);
         }
         let (blended, keyed) = (
             page.flagged(Flag::Blended),
@@ -303,40 +348,56 @@ impl Task {
 }
 
 impl<'a> Lanes<'a> {
-    /// Adds the rows of a page from a lane on, and returns the lane after the last.
+    /// Adds the rows of a page from lane `first` on, and returns the lane after the last. `leading` has the
+    /// matrices of the rows with a skin.
     #[inline(always)]
-    fn gather(&mut self, scene: &'a Scene, seen: &SpecialRows, mut lane: usize) -> usize {
-        let (locals, worlds) = (
-            scene.storage.page(seen.page).locals,
+    fn gather(
+        &mut self,
+        scene: &'a Scene,
+        seen: &SpecialRows,
+        leading: &mut slice::Iter<'a, Matrix>,
+        first: usize,
+    ) -> usize {
+        let (page, worlds, rows) = (
+            scene.storage.page(seen.page),
             scene.storage.world(seen.page).matrices,
+            all_rows(seen),
         );
-        for row in all_rows(seen) {
-            let geometry = Slot(locals[row].geometry);
-            self.worlds[lane % ROWS] = &worlds[row];
-            self.spheres[lane % ROWS] = scene.geometries.sphere(geometry);
-            self.geometries[lane % ROWS] = geometry;
-            lane += 1;
+        for (lane, row) in (first..).map(|lane| lane % ROWS).zip(rows) {
+            let geometry = Slot(page.locals[row].geometry);
+            (self.worlds[lane], self.geometries[lane]) = (&worlds[row], geometry);
+            self.spheres[lane] = scene.geometries.sphere(geometry);
+            scene.geometries.prefetch_for_draw(geometry);
         }
-        lane
+        for (row, matrix) in (rows & page.skinned()).into_iter().zip(leading) {
+            self.worlds[first + (rows & RowMask::before(row)).len()] = matrix;
+        }
+        first + rows.len()
     }
+}
 
-    /// Works out again what the kernel cannot know of a page's rows: a winding that rounding leaves in doubt,
-    /// and the winding and size of a row whose joints stand in for its own matrix.
-    #[inline(never)]
-    fn correct(&mut self, scene: &Scene, chooser: Chooser<'_>, seen: &SpecialRows, first: usize) {
-        let skinned = scene.storage.page(seen.page).skinned();
-        for (lane, row) in (first..).zip(all_rows(seen)) {
-            if skinned.contains(row) {
-                let world = drawn_matrix(scene, Location::new(seen.page, row));
-                self.squared_sizes[lane] = chooser.squared_size(world, self.spheres[lane]);
-                self.windings.mirrored.set(lane, world.mirrors());
-            } else if self.windings.doubtful.contains(lane) {
-                self.windings
-                    .mirrored
-                    .set(lane, Affine::from_rows(*self.worlds[lane]).mirrors());
-            }
-        }
+/// Loads the addresses of the first few pages' columns into the TLB. Each miss there stalls the processor, even
+/// for a prefetch, but misses that come together share the wait. So the addresses are all worked out first.
+#[inline(always)]
+fn warm_tlb(scene: &Scene, pages: &[SpecialRows]) {
+    let mut places = [[Ahead::NONE; 3]; lookahead::TRANSLATED_PAGES];
+    for (places, seen) in places.iter_mut().zip(pages) {
+        let (page, row) = (
+            scene.storage.page(seen.page),
+            all_rows(seen).first().unwrap_or(0),
+        );
+        let world = &scene.storage.world(seen.page).matrices[row];
+        *places = [
+            Ahead::of(&page.locals[row].geometry),
+            Ahead::of(world),
+            Ahead::of(&page.ids[row]),
+        ];
     }
+    places
+        .iter()
+        .take(pages.len())
+        .flatten()
+        .for_each(|place| place.touch());
 }
 
 #[inline(always)]

@@ -3,13 +3,13 @@
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
-use pleach_simd::{Lens, LocalSphere, single};
+use pleach_simd::{IDENTITY, Lens, Matrix, single};
 
 use crate::spatial::Detail;
-use crate::storage::Location;
+use crate::storage::{Flag, Location};
 use crate::tables::{Membership, SideTable, Switches};
 use crate::types::Slot;
-use crate::{Affine, NodeId, NodeRef, Scene, View};
+use crate::{NodeId, NodeRef, Scene, View};
 
 /// The level that each node had when a view last looked at it, by slot.
 ///
@@ -171,10 +171,11 @@ impl Chooser<'_> {
     /// The same for one row on its own.
     pub(super) fn of_row(&self, at: Location) -> Option<Chosen> {
         let (storage, geometry) = (&self.scene.storage, self.scene.storage.geometry(at));
-        let size = self.squared_size(
-            drawn_matrix(self.scene, at),
-            self.scene.geometries.sphere(geometry),
-        );
+        let world = match storage.has_flag(at, Flag::Skinned) {
+            true => leading_matrix(self.scene, storage.slot(at)),
+            false => &storage.world(at.page()).matrices[at.row()],
+        };
+        let size = single::squared_size(&self.lens, world, self.scene.geometries.sphere(geometry));
         self.of_geometry(storage.id(at), geometry, size)
     }
 
@@ -184,7 +185,11 @@ impl Chooser<'_> {
         let is_passed_over = |Membership { group, level }| {
             let placed = groups.get(group.slot())?;
             let world = NodeRef::new(scene, scene.storage.location(group.slot())).world_matrix();
-            let size = self.squared_size(world, &placed.group.sphere?.to_array());
+            let size = single::squared_size(
+                &self.lens,
+                &world.to_rows(),
+                &placed.group.sphere?.to_array(),
+            );
             Some(
                 level
                     != self.choose(
@@ -197,17 +202,14 @@ impl Chooser<'_> {
         };
         groups.membership(root).and_then(is_passed_over) == Some(true)
     }
-
-    pub(super) fn squared_size(&self, world: Affine, sphere: &LocalSphere) -> f32 {
-        single::squared_size(&self.lens, &world.to_rows(), sphere)
-    }
 }
 
-/// The matrix that decides a row's winding, and carries its geometry's sphere.
-pub(super) fn drawn_matrix(scene: &Scene, at: Location) -> Affine {
-    let node = NodeRef::new(scene, at);
-    node.skin().map_or_else(
-        || node.world_matrix(),
-        |skin| skin.leading_matrix(&scene.storage, at),
-    )
+/// The matrix that decides the winding of a row with a skin, and carries its geometry's sphere.
+#[inline]
+pub(super) fn leading_matrix(scene: &Scene, mesh: Slot) -> &Matrix {
+    scene
+        .tables
+        .skins
+        .mesh(mesh)
+        .map_or(&IDENTITY, |mesh| bytemuck::cast_ref(&mesh.leading_matrix))
 }

@@ -19,7 +19,7 @@
 use std::mem;
 use std::ops::Range;
 
-use pleach_simd::{Ahead, Kernels};
+use pleach_simd::Ahead;
 
 use crate::animation::{Blender, ScalarBlender, ScalarValue, valid_duration};
 use crate::base::lookahead;
@@ -29,6 +29,9 @@ use crate::changes::{Changes, Watchers};
 use crate::storage::{PageRows, SharedStorage};
 use crate::tables::{Activity, BoundPlayer, Layouts, SideTable, TargetRow};
 use crate::{Changed, Diagnostic, Error, NodeId, NodeMut, Scene};
+
+/// How many of a player's pages are prefetched. More would flush the cache before they are used.
+const PREFETCHED_PAGES: usize = 4;
 
 /// # Animation
 impl Scene {
@@ -122,43 +125,100 @@ impl Animator {
 struct Step<'a> {
     storage: &'a SharedStorage<'a>,
     layouts: &'a Layouts,
-    kernels: Kernels,
     seconds: f64,
+}
+
+/// What a player's step has come to before it is posed.
+#[derive(Clone, Copy, Default)]
+struct Advanced {
+    is_running: bool,
+    has_lost_target: bool,
 }
 
 impl Task {
     /// Steps some awake players, of which the first has this index.
-    fn run(&mut self, step: Step<'_>, players: &mut [BoundPlayer], first: usize) {
-        step.kernels.with_instructions(
-            #[inline(always)]
-            || {
-                for index in 0..players.len() {
-                    let ahead = prefetch_later(step.storage, &players[index..]);
-                    self.step(step, &mut players[index], first + index, ahead);
-                }
-            },
-        );
+    ///
+    /// Each player's lists and rows lie in memory of their own, so nearly every first access misses the TLB,
+    /// which stalls even a prefetch. Misses that come together share the wait, so it takes each stage for
+    /// several players before the next.
+    #[inline(always)]
+    fn run(&mut self, step: Step<'_>, mut players: &mut [BoundPlayer], mut first: usize) {
+        const COUNT: usize = lookahead::TRANSLATED_PLAYERS;
+        let storage = step.storage;
+        while !players.is_empty() {
+            let (now, later) = players.split_at_mut(COUNT.min(players.len()));
+            for bound in later.iter().take(COUNT) {
+                bound.prefetch();
+                storage.prefetch_slot(bound.node);
+            }
+            for bound in &*now {
+                bound
+                    .rows
+                    .pages
+                    .iter()
+                    .take(PREFETCHED_PAGES)
+                    .for_each(|&part| storage.prefetch_rows(part));
+            }
+            let mut advanced = [Advanced::default(); COUNT];
+            for (advanced, bound) in advanced.iter_mut().zip(&mut *now) {
+                *advanced = self.advance(step, bound);
+            }
+            for (index, bound) in now.iter().enumerate() {
+                let coming = now.get(index + 1).or(later.first());
+                self.pose(storage, bound, first + index, advanced[index], coming);
+            }
+            (players, first) = (later, first + COUNT);
+        }
     }
 
     #[inline(always)]
-    fn step(&mut self, step: Step<'_>, bound: &mut BoundPlayer, index: usize, ahead: [Ahead; 2]) {
-        let (storage, start) = (step.storage, self.scalars.len());
-        let (mut activity, mut has_lost_target) = (Activity::Dormant, false);
-        if storage.is_running(bound.node) {
-            if !bound.rows.are_current(storage.headers, step.layouts) {
-                bound.rows.find(
-                    &bound.player.targets,
-                    step.layouts,
-                    &mut self.sorted_rows,
-                    |node| {
-                        let at = storage.locate(node).ok();
-                        has_lost_target |= at.is_none() && node != NodeId::DEAD;
-                        at
-                    },
-                );
-            }
-            bound.player.advance(step.seconds);
-            self.was_refused |= !self.write_pose(storage, bound, ahead);
+    fn advance(&mut self, step: Step<'_>, bound: &mut BoundPlayer) -> Advanced {
+        let (storage, mut has_lost_target) = (step.storage, false);
+        if !storage.is_running(bound.node) {
+            bound.player.skip_step();
+            return Advanced::default();
+        }
+        if !bound.rows.are_current(storage.headers, step.layouts) {
+            bound.rows.find(
+                &bound.player.targets,
+                step.layouts,
+                &mut self.sorted_rows,
+                |node| {
+                    let at = storage.locate(node).ok();
+                    has_lost_target |= at.is_none() && node != NodeId::DEAD;
+                    at
+                },
+            );
+        }
+        bound.player.advance(step.seconds);
+        Advanced {
+            is_running: true,
+            has_lost_target,
+        }
+    }
+
+    /// Poses the player with this index, and notes what it leaves to do. Meanwhile it prefetches the rows of
+    /// the `coming` one.
+    #[inline(always)]
+    fn pose(
+        &mut self,
+        storage: &SharedStorage<'_>,
+        bound: &BoundPlayer,
+        index: usize,
+        advanced: Advanced,
+        coming: Option<&BoundPlayer>,
+    ) {
+        let (
+            Advanced {
+                is_running,
+                has_lost_target,
+            },
+            start,
+        ) = (advanced, self.scalars.len());
+        let mut activity = Activity::Dormant;
+        if is_running {
+            let coming = coming.map_or(&[][..], |bound| &bound.rows.pages);
+            self.was_refused |= !self.write_pose(storage, bound, coming);
             if bound.player.has_scalars() {
                 self.scalar_blender.blend(&bound.player, &mut self.scalars);
             }
@@ -167,8 +227,6 @@ impl Task {
             } else {
                 Activity::Awake
             };
-        } else {
-            bound.player.skip_step();
         }
         let scalars = start..self.scalars.len();
         if activity != Activity::Awake
@@ -186,19 +244,23 @@ impl Task {
         }
     }
 
-    /// Returns false if another player has had one of the rows.
+    /// Returns false if another player has had one of the rows. It prefetches the `coming` rows as it goes.
     #[inline(always)]
     fn write_pose(
         &mut self,
         storage: &SharedStorage<'_>,
         bound: &BoundPlayer,
-        [mut ahead, mut later]: [Ahead; 2],
+        coming: &[PageRows],
     ) -> bool {
-        later.finish();
         let pose = self.blender.pose(&bound.player);
+        let mut coming = coming
+            .iter()
+            .take(PREFETCHED_PAGES)
+            .map(|&part| storage.transforms_of(part));
         let (mut targets, mut is_whole) = (&bound.rows.targets[..], true);
         for &part in &bound.rows.pages {
             let own = targets.split_off(..part.rows.len()).unwrap_or_default();
+            let mut ahead = coming.next().unwrap_or(Ahead::NONE);
             is_whole &= storage.pose_rows(
                 part,
                 own,
@@ -206,36 +268,10 @@ impl Task {
                 #[inline(always)]
                 |target, local| pose.write_to(target, local),
             );
+            ahead.finish();
         }
-        ahead.finish();
+        coming.for_each(|mut ahead| ahead.finish());
         is_whole
-    }
-}
-
-/// Prefetches for the players after the first. Returns the transforms in the first two pages of one of them,
-/// with the longer run first.
-#[inline(always)]
-fn prefetch_later(storage: &SharedStorage<'_>, players: &[BoundPlayer]) -> [Ahead; 2] {
-    if let Some(bound) = players.get(lookahead::PLAYER_LISTS) {
-        let playbacks = &bound.player.playbacks;
-        Ahead::of_many(playbacks.as_ptr(), playbacks.len()).ends();
-        bound.rows.prefetch();
-        storage.prefetch_slot(bound.node);
-    }
-    let pages = players
-        .get(lookahead::PLAYER_ROWS)
-        .map_or(&[][..], |bound| &bound.rows.pages);
-    match *pages {
-        [] => [Ahead::NONE; 2],
-        [only] => [storage.prefetch_rows(only), Ahead::NONE],
-        [a, b, ..] => {
-            let [long, short] = if a.rows.len() < b.rows.len() {
-                [b, a]
-            } else {
-                [a, b]
-            };
-            [storage.prefetch_rows(long), storage.prefetch_rows(short)]
-        }
     }
 }
 
@@ -253,7 +289,6 @@ impl Scene {
         let step = Step {
             storage,
             layouts,
-            kernels: self.kernels,
             seconds,
         };
         let work = Partition {
@@ -263,7 +298,10 @@ impl Scene {
         self.threads.run(work, &|Partition { items, states }| {
             // The tasks' states lie side by side, so working in place would make cores fight over their lines.
             let mut task = mem::take(&mut states[0].scratch);
-            task.run(step, items, states[0].start);
+            self.kernels.with_instructions(
+                #[inline(always)]
+                || task.run(step, items, states[0].start),
+            );
             states[0].scratch = task;
         });
     }
@@ -346,11 +384,7 @@ impl Scene {
                 .pages
                 .iter()
                 .for_each(|&part| claims.release(part));
-            task.write_pose(
-                &SharedStorage::new(storage, claims),
-                bound,
-                [Ahead::NONE; 2],
-            );
+            task.write_pose(&SharedStorage::new(storage, claims), bound, &[]);
         }
     }
 

@@ -54,17 +54,24 @@ impl SharedStorage<'_> {
         self.slots.prefetch(node);
     }
 
-    /// Starts to load what [`SharedStorage::pose_rows`] reads first, and returns the transforms to prefetch.
-    /// The rows may be out of date, and their page gone.
+    /// Starts to load what [`SharedStorage::pose_rows`] reads first. The rows may be out of date, and their page gone.
     #[inline(always)]
-    pub(crate) fn prefetch_rows(&self, PageRows { page, rows }: PageRows) -> Ahead {
-        let (Some(header), Some(first), Some(last)) =
-            (self.headers.get(page.index()), rows.first(), rows.last())
+    pub(crate) fn prefetch_rows(&self, part: PageRows) {
+        if let Some(header) = self.headers.get(part.page.index()) {
+            prefetch(header);
+            self.claims.prefetch(part.page);
+            self.transforms_of(part).ends();
+        }
+    }
+
+    /// The transforms of some such rows, to prefetch.
+    #[inline(always)]
+    pub(crate) fn transforms_of(&self, PageRows { page, rows }: PageRows) -> Ahead {
+        let (true, Some(first), Some(last)) =
+            (page.index() < self.headers.len(), rows.first(), rows.last())
         else {
             return Ahead::NONE;
         };
-        prefetch(header);
-        self.claims.prefetch(page);
         let [first, last] = [first, last].map(|row| Location::new(page, row));
         self.ahead(Span { first, last }, page)
     }

@@ -3,7 +3,7 @@
 use std::iter;
 
 use hashbrown::{HashMap, HashSet};
-use pleach_simd::{Bounds, LocalSphere};
+use pleach_simd::{Ahead, Bounds, LocalSphere, prefetch};
 
 use super::GeometryLevels;
 use super::surface::{Surface, Tally};
@@ -94,6 +94,16 @@ impl Geometries {
         if key != self.batch_key(geometry) {
             *entry_at(&mut self.batch_keys, geometry.index(), 0) = key;
         }
+    }
+
+    /// Starts to load a geometry's sphere, levels and batch key.
+    #[inline(always)]
+    pub(crate) fn prefetch_for_draw(&self, geometry: Slot) {
+        Ahead::of(self.spheres.as_ptr().wrapping_add(geometry.index())).touch();
+        prefetch(self.levels(geometry));
+        self.batch_keys
+            .get(geometry.index())
+            .inspect(|&key| prefetch(key));
     }
 
     /// Whether any geometry has levels.

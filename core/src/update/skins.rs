@@ -344,13 +344,12 @@ impl Poser<'_> {
                 .binding
                 .first_moving()
                 .filter(|_| joint_rows.is_some());
-            let is_mirrored = match first_moving {
-                Some(joint) => {
-                    Affine::from_rows(PaletteBlock::flatten(output.blocks)[joint]).mirrors()
-                }
-                None => mesh.skin.is_mirrored(storage, at),
+            let leading = match first_moving {
+                Some(joint) => Affine::from_rows(PaletteBlock::flatten(output.blocks)[joint]),
+                None => mesh.skin.leading_matrix(storage, at),
             };
-            let has_flipped = mem::replace(&mut entry.is_mirrored, is_mirrored) != is_mirrored;
+            let has_flipped =
+                mem::replace(&mut entry.leading_matrix, leading).mirrors() != leading.mirrors();
             *posed = PosedMesh {
                 at,
                 bounds,

@@ -3,6 +3,7 @@
 mod rows;
 
 use hashbrown::{HashMap, HashSet};
+use pleach_simd::Ahead;
 
 pub(crate) use self::rows::{Layouts, TargetRow, TargetRows};
 use super::SideTable;
@@ -29,6 +30,16 @@ pub(crate) struct BoundPlayer {
     pub(crate) node: Slot,
     pub(crate) player: Player,
     pub(crate) rows: TargetRows,
+}
+
+impl BoundPlayer {
+    /// Starts to load the lists that a step reads.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        let playbacks = &self.player.playbacks;
+        Ahead::of_many(playbacks.as_ptr(), playbacks.len().max(1)).ends();
+        self.rows.prefetch();
+    }
 }
 
 /// Where a [`BoundPlayer`] is.

@@ -105,7 +105,7 @@ impl TargetRows {
     }
 
     #[inline(always)]
-    pub(crate) fn prefetch(&self) {
+    pub(super) fn prefetch(&self) {
         Ahead::of_many(self.pages.as_ptr(), self.pages.len()).ends();
         Ahead::of_many(
             self.targets.as_ptr(),

@@ -22,7 +22,7 @@ use crate::base::ranges::RangeAllocator;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{Flag, Location, PageRows, Span, StaleRows, Storage};
 use crate::types::Slot;
-use crate::{NodeId, NodeMap, Skin};
+use crate::{Affine, NodeId, NodeMap, Skin};
 
 /// Where a [`Mesh`] is.
 #[derive(Clone, Copy)]
@@ -61,8 +61,13 @@ pub(crate) struct Skins {
 
 impl Skins {
     pub(crate) fn get(&self, mesh: Slot) -> Option<&Skin> {
+        Some(&self.mesh(mesh)?.skin)
+    }
+
+    #[inline]
+    pub(crate) fn mesh(&self, mesh: Slot) -> Option<&Mesh> {
         let place = self.places.get(&mesh)?;
-        Some(&self.palette(place.palette).meshes[place.index].skin)
+        Some(&self.palette(place.palette).meshes[place.index])
     }
 
     #[inline]
@@ -173,7 +178,7 @@ impl Skins {
             skin,
 
             is_stale: false,
-            is_mirrored: false,
+            leading_matrix: Affine::IDENTITY,
         });
         self.page_users.invalidate(storage.location(node).page());
         &mut meshes[index]
@@ -222,13 +227,15 @@ impl Skins {
                 _,
                 ..,
                 Mesh {
-                    node, is_mirrored, ..
+                    node,
+                    leading_matrix,
+                    ..
                 },
             ] = self.palettes[index].meshes[..]
             {
                 if let Some(skin) = self.take(node, storage) {
                     // The next pose has to know whether it flips the winding.
-                    self.add(storage, node, skin).is_mirrored = is_mirrored;
+                    self.add(storage, node, skin).leading_matrix = leading_matrix;
                 }
             }
         });

@@ -28,8 +28,8 @@ pub(crate) struct Mesh {
 
     /// Whether the update in progress has to pose it.
     pub(crate) is_stale: bool,
-    /// Whether it was drawn as its mirror image in its last pose.
-    pub(crate) is_mirrored: bool,
+    /// The [matrix that stood in for its own](Skin::leading_matrix) in its last pose.
+    pub(crate) leading_matrix: Affine,
 }
 
 /// The joint matrices of the meshes whose skins have the same joints and inverse bind matrices.
