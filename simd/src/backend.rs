@@ -219,7 +219,7 @@ entry_points! {
         unboxed: (&Bounds, RowMask),
         palette: (&mut [PaletteBlock], &mut StreamedPalette<'_>),
         boxes: &mut BoxColumn,
-        ahead: &mut PoseAhead,
+        ahead: &mut PoseAhead<'_>,
     ) -> RowMask;
 
     /// As [`Kernels::pose_joints`], for a palette that has been posed already.

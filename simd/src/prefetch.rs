@@ -155,17 +155,17 @@ impl ColumnsAhead {
 
 /// The memory of the next skin, to prefetch while the current skin is posed.
 #[derive(Clone, Copy, Debug)]
-pub struct PoseAhead {
+pub struct PoseAhead<'a> {
     /// The next skin's palette, which will be overwritten.
     pub palette: Ahead,
-    /// The world matrices of a later skin's joints.
-    pub joint_matrices: Ahead,
+    /// The world matrices of a later skin's joints, in whole blocks. They may lie anywhere.
+    pub joint_matrices: &'a [&'a Matrix],
 }
 
-impl PoseAhead {
+impl PoseAhead<'_> {
     /// Nothing to prefetch.
     pub const NONE: Self = Self {
         palette: Ahead::NONE,
-        joint_matrices: Ahead::NONE,
+        joint_matrices: &[],
     };
 }

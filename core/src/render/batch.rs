@@ -1,13 +1,14 @@
 //! Batches: what views see, as instanced draw calls.
 
-use std::fmt;
+use std::cmp::Reverse;
 use std::ops::Range;
+use std::{array, fmt};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::describe::Task;
 use super::grouping::{Grouper, Instances};
-use crate::base::threads::Work;
+use crate::base::threads::Chunks;
+use crate::spatial::MAX_REGIONS;
 use crate::{ClipMask, CullStats, Diagnostic, DrawBuffer, Frame, GeometryId, NodeId, View};
 
 /// # Batches
@@ -48,102 +49,56 @@ impl Frame<'_> {
             slots,
             ..
         } = buffer;
-        let (tasks, stats) = seen.find(*self, views);
+        seen.find(*self, views);
         groupers.resize_with(groupers.len().max(views.len()), Grouper::default);
-        let groupers = &mut groupers[..views.len()];
-        slots.resize(draw_count(tasks), 0);
+        let (scene, groupers) = (self.scene(), &mut groupers[..views.len()]);
+        let draw_count = |view| -> usize {
+            let parts = seen.draws(view);
+            parts
+                .map(|part| part.listed.len() + part.to_sort.len())
+                .sum()
+        };
+        slots.resize((0..views.len()).map(draw_count).sum(), 0);
 
-        let scene = self.scene();
-        let is_shared = scene.threads.task_count(slots.len()) > 1;
-        let instances = Instances { slots, start: 0 };
-        scene.threads.run(
-            Ungrouped {
-                first: 0,
-                groupers,
-                tasks,
-                instances,
-                is_shared,
-            },
-            &|mut rest| {
-                while !rest.groupers.is_empty() {
-                    let [own, later] = rest.split_first();
-                    let grouper = &mut own.groupers[0];
-                    let count = own.instances.slots.len();
-                    grouper.run(scene, &views[own.first], own.tasks, own.instances);
-                    grouper.details.set_stats(stats[own.first], count);
-                    rest = later;
-                }
-            },
-        );
+        let tasks = scene.threads.task_count(slots.len());
+        let mut rest = Instances { slots, start: 0 };
+        let mut jobs = groupers.iter_mut().enumerate().map(|(view, grouper)| Job {
+            view,
+            grouper,
+            instances: rest.take(draw_count(view)),
+        });
+        while jobs.len() > 0 {
+            let count = jobs.len().min(MAX_REGIONS);
+            let mut round: [Option<Job<'_>>; MAX_REGIONS] = array::from_fn(|_| jobs.next());
+            // One thread groups a whole view, so the threads end closest together if the largest go first.
+            round.sort_unstable_by_key(|job| {
+                Reverse(job.as_ref().map(|job| job.instances.slots.len()))
+            });
+            scene
+                .threads
+                .run(Chunks::new(&mut round[..count], tasks), &|task| {
+                    for Job {
+                        view,
+                        grouper,
+                        instances,
+                    } in task.items.iter_mut().flatten()
+                    {
+                        grouper.run(scene, &views[*view], seen.draws(*view), instances);
+                        grouper
+                            .details
+                            .set_stats(seen.stats[*view], instances.slots.len());
+                    }
+                });
+        }
         Batches { slots, groupers }
     }
 }
 
-fn draw_count(tasks: &[Task]) -> usize {
-    tasks
-        .iter()
-        .map(|task| task.listed.len() + task.to_sort.len())
-        .sum()
-}
-
-/// Some consecutive views whose draws have yet to be grouped.
-struct Ungrouped<'a> {
-    /// The index of the first.
-    first: usize,
-    groupers: &'a mut [Grouper],
-    tasks: &'a mut [Task],
+/// A view whose draws have yet to be grouped.
+struct Job<'a> {
+    view: usize,
+    grouper: &'a mut Grouper,
     instances: Instances<'a>,
-    /// Whether there are enough draws to give each view a task of its own.
-    is_shared: bool,
-}
-
-impl Work for Ungrouped<'_> {
-    fn tasks(&self) -> usize {
-        if self.is_shared {
-            self.groupers.len()
-        } else {
-            1
-        }
-    }
-
-    fn split_first(self) -> [Self; 2] {
-        let Self {
-            first,
-            is_shared,
-            instances: Instances { slots, start },
-            ..
-        } = self;
-        let tasks = self
-            .tasks
-            .split_at_mut(self.tasks.partition_point(|task| task.view == first));
-        let (groupers, count) = (self.groupers.split_at_mut(1), draw_count(tasks.0));
-        let slots = slots.split_at_mut(count);
-        let own = (
-            first,
-            groupers.0,
-            tasks.0,
-            Instances {
-                slots: slots.0,
-                start,
-            },
-        );
-        let later = (
-            first + 1,
-            groupers.1,
-            tasks.1,
-            Instances {
-                slots: slots.1,
-                start: start + count,
-            },
-        );
-        [own, later].map(|(first, groupers, tasks, instances)| Self {
-            first,
-            groupers,
-            tasks,
-            instances,
-            is_shared,
-        })
-    }
 }
 
 /// The batches of some views, from [`Frame::batches`].

@@ -13,132 +13,52 @@
 //! - **The rows of several pages fill the lanes together.** A view sees only a few of most pages' rows.
 //! - **The rows are prefetched some pages ahead,** since nearly every one is a cache miss.
 
-use std::ops::Range;
 use std::{mem, slice};
 
 use pleach_simd::{
-    Ahead, Column, IDENTITY, LocalSphere, Matrix, ROWS, RowMask, Windings, prefetch,
+    Ahead, Column, IDENTITY, LANES, LocalSphere, Matrix, ROWS, RowMask, Windings, prefetch,
 };
 
 use super::ancestors::AncestorBits;
-use super::levels::{Chooser, Chosen, LevelMemory, leading_matrix};
+use super::levels::{Chooser, Chosen, leading_matrix};
+use super::look::{Item, Look, Variant};
 use crate::base::lookahead;
-use crate::base::threads::Chunks;
 use crate::spatial::SpecialRows;
 use crate::storage::{Flag, Location, Page, attributes};
 use crate::tables::SideTable;
 use crate::types::Slot;
-use crate::{Affine, Scene, View};
+use crate::{Affine, Scene};
 
-/// What the draws of one batch have in common. Batches of opaque draws are in the order of this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Look {
-    pub(super) key: u32,
-    pub(super) geometry: u32,
-    pub(super) variant: Variant,
-}
-
-/// The rest of a [`Look`], packed from the most significant down: the level, the winding, whether it is
-/// blended, and the stencil bits that it tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Variant(pub(super) u32);
-
-impl Variant {
-    const BLENDED: u32 = 1 << 8;
-    const MIRRORED: u32 = 1 << 9;
-    const LEVEL_SHIFT: u32 = 10;
-
-    #[inline(always)]
-    fn new(level: u8, is_mirrored: bool, is_blended: bool) -> Self {
-        let flags =
-            (u32::from(is_mirrored) * Self::MIRRORED) | (u32::from(is_blended) * Self::BLENDED);
-        Self(u32::from(level) << Self::LEVEL_SHIFT | flags)
-    }
-
-    pub(super) fn add_stencil_test(&mut self, bits: u8) {
-        self.0 |= u32::from(bits);
-    }
-
-    pub(super) fn stencil_test(self) -> u8 {
-        self.0 as u8
-    }
-
-    pub(super) fn is_blended(self) -> bool {
-        self.0 & Self::BLENDED != 0
-    }
-
-    pub(super) fn is_mirrored(self) -> bool {
-        self.0 & Self::MIRRORED != 0
-    }
-
-    pub(super) fn level(self) -> u8 {
-        (self.0 >> Self::LEVEL_SHIFT) as u8
-    }
-}
-
-/// One draw.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Item {
-    pub(super) look: Look,
-    pub(super) node: Slot,
-}
-
-/// Some of the pages that one view sees, and their draws. Each list is in depth-first order.
+/// Turns rows into draws, and holds them. Each list has the draws of one run after those of another.
 #[derive(Default)]
-pub(super) struct Task {
-    pub(super) view: usize,
-    /// Its part of the view's pages.
-    pages: Range<usize>,
-    /// The draws that all sort alike.
-    pub(super) listed: Vec<Item>,
-    /// The draws that are blended or have an order.
-    pub(super) to_sort: Vec<Item>,
-    /// The pages that have special rows left. Their starts are indexes into `listed`.
-    pub(super) special: Vec<SpecialRows>,
+pub(super) struct Describer {
+    listed: Vec<Item>,
+    to_sort: Vec<Item>,
+    special: Vec<SpecialRows>,
+    /// The lengths of those lists after each run.
+    ends: Vec<Lengths>,
     path: AncestorBits,
     /// The nodes that have a skin, and the matrices that stand in for theirs.
     skinned: Vec<Slot>,
     leading: Vec<Matrix>,
 }
 
-/// Describes what some views see. `seen` has each one's pages. Returns the tasks that hold the draws, by view.
-pub(super) fn describe<'t>(
-    scene: &Scene,
-    views: &[View],
-    seen: &[Vec<SpecialRows>],
-    memory: &LevelMemory,
-    tasks: &'t mut Vec<Task>,
-) -> &'t mut [Task] {
-    /// A page takes about as long as updating this many rows.
-    const PAGE_COST: usize = 32;
+#[derive(Clone, Copy, Default)]
+struct Lengths {
+    listed: usize,
+    to_sort: usize,
+    special: usize,
+}
 
-    let (pages_a_task, mut count) = (scene.threads.task_rows.div_ceil(PAGE_COST), 0);
-    for (view, pages) in seen.iter().enumerate() {
-        for first in (0..pages.len()).step_by(pages_a_task) {
-            tasks.resize_with(tasks.len().max(count + 1), Task::default);
-            (tasks[count].view, tasks[count].pages) =
-                (view, first..pages.len().min(first + pages_a_task));
-            count += 1;
-        }
-    }
-    let tasks = &mut tasks[..count];
-    let shares = scene
-        .threads
-        .task_count(PAGE_COST * seen.iter().map(Vec::len).sum::<usize>());
-    scene.threads.run(Chunks::new(tasks, shares), &|share| {
-        for place in share.items {
-            // The tasks lie side by side, so growing their lists in place would make cores fight over their lines.
-            let mut task = mem::take(place);
-            let chooser = memory.chooser(scene, views, task.view);
-            let pages = &seen[task.view][task.pages.clone()];
-            scene.kernels.with_instructions(
-                #[inline(always)]
-                || task.run(scene, chooser, pages),
-            );
-            *place = task;
-        }
-    });
-    tasks
+/// What a view draws of some pages. Each list is in depth-first order.
+#[derive(Clone, Copy)]
+pub(super) struct Described<'a> {
+    /// The draws that all sort alike.
+    pub(super) listed: &'a [Item],
+    /// The draws that are blended or have an order.
+    pub(super) to_sort: &'a [Item],
+    /// The pages that have special rows left. Their starts are indexes into `listed`.
+    pub(super) special: &'a [SpecialRows],
 }
 
 /// Up to a column of rows from any pages, side by side for the kernel.
@@ -155,12 +75,46 @@ fn all_rows(page: &SpecialRows) -> RowMask {
     page.listed | page.to_sort | page.occluded
 }
 
-impl Task {
-    #[inline(always)]
-    fn run(&mut self, scene: &Scene, chooser: Chooser<'_>, pages: &[SpecialRows]) {
+impl Describer {
+    pub(super) fn clear(&mut self) {
         self.listed.clear();
         self.to_sort.clear();
         self.special.clear();
+        self.ends.clear();
+    }
+
+    /// The draws of the run with this index.
+    pub(super) fn draws(&self, run: usize) -> Described<'_> {
+        let start = self.ends[..run].last().copied().unwrap_or_default();
+        let end = self.ends[run];
+        Described {
+            listed: &self.listed[start.listed..end.listed],
+            to_sort: &self.to_sort[start.to_sort..end.to_sort],
+            special: &self.special[start.special..end.special],
+        }
+    }
+
+    /// Adds the draws of some pages that one view sees.
+    pub(super) fn run(&mut self, scene: &Scene, chooser: Chooser<'_>, pages: &[SpecialRows]) {
+        let (listed, special) = (self.listed.len(), self.special.len());
+        if !pages.is_empty() {
+            scene.kernels.with_instructions(
+                #[inline(always)]
+                || self.describe(scene, chooser, pages),
+            );
+        }
+        for rows in &mut self.special[special..] {
+            rows.start -= listed;
+        }
+        self.ends.push(Lengths {
+            listed: self.listed.len(),
+            to_sort: self.to_sort.len(),
+            special: self.special.len(),
+        });
+    }
+
+    #[inline(always)]
+    fn describe(&mut self, scene: &Scene, chooser: Chooser<'_>, pages: &[SpecialRows]) {
         self.path.clear();
         let mut lanes = Lanes {
             worlds: [&IDENTITY; ROWS],
@@ -172,6 +126,7 @@ impl Task {
         self.find_leading_matrices(scene, pages);
         let leading = mem::take(&mut self.leading);
         let mut unused = leading.iter();
+        warm_tlb(scene, &pages[..pages.len().min(lookahead::DRAW_ROWS)]);
         pages
             .iter()
             .take(lookahead::DRAW_ROWS)
@@ -232,6 +187,12 @@ impl Task {
         self.leading.clear();
         if scene.tables.skins.is_empty() {
             return;
+        }
+        for seen in pages {
+            prefetch(&scene.storage[seen.page]);
+        }
+        for seen in pages {
+            scene.storage.page(seen.page).prefetch_flag(Flag::Skinned);
         }
         for seen in pages {
             let page = scene.storage.page(seen.page);
@@ -406,10 +367,13 @@ fn prefetch_rows(scene: &Scene, seen: &SpecialRows) {
         scene.storage.page(seen.page),
         scene.storage.world(seen.page).matrices,
     );
-    prefetch(&*page);
-    for row in all_rows(seen) {
+    page.prefetch_flag(Flag::Blended);
+    let rows = all_rows(seen);
+    for block in rows.blocks() {
+        prefetch(&page.ids[block * LANES]);
+    }
+    for row in rows {
         prefetch(&page.locals[row].geometry);
         prefetch(&worlds[row]);
-        prefetch(&page.ids[row]);
     }
 }

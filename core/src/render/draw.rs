@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::{fmt, slice};
 
 use super::ancestors::AncestorBits;
-use super::describe::Task;
+use super::describe::Described;
 use super::grouping::Grouper;
 use super::levels::{Chosen, LevelMemory};
 use super::seen::Seen;
@@ -83,23 +83,23 @@ impl ListDetails {
         self.assign_stencil_bits(scene, view, special, listed, path);
     }
 
-    /// The same for the draws in some tasks, whose special rows it joins in `special`. Returns `listed`.
-    pub(super) fn collect_special(
+    /// The same for described draws, whose special rows it joins in `special`. Returns `listed`.
+    pub(super) fn collect_special<'a>(
         &mut self,
         scene: &Scene,
         view: &View,
-        tasks: &[Task],
+        draws: impl Iterator<Item = Described<'a>>,
         special: &mut Vec<SpecialRows>,
         path: &mut AncestorBits,
     ) -> usize {
         special.clear();
         let mut listed = 0;
-        for task in tasks {
-            special.extend(task.special.iter().map(|&rows| SpecialRows {
+        for part in draws {
+            special.extend(part.special.iter().map(|&rows| SpecialRows {
                 start: listed + rows.start,
                 ..rows
             }));
-            listed += task.listed.len();
+            listed += part.listed.len();
         }
         self.note_special(scene, view, special, listed, path);
         listed
@@ -227,20 +227,18 @@ impl<'a> Frame<'a> {
             seen,
             ..
         } = buffer;
-        let (scene, (tasks, stats)) = (self.scene(), seen.find(*self, views));
-        let mut tasks = &*tasks;
+        let scene = self.scene();
+        seen.find(*self, views);
         for (index, (view, (nodes, details))) in
             views.iter().zip(nodes.iter_mut().zip(details)).enumerate()
         {
-            let own;
-            (own, tasks) = tasks.split_at(tasks.partition_point(|task| task.view == index));
             nodes.clear();
-            for task in own {
-                nodes.extend(task.listed.iter().map(|item| scene.storage.node(item.node)));
+            for part in seen.draws(index) {
+                nodes.extend(part.listed.iter().map(|item| scene.storage.node(item.node)));
             }
-            details.collect_special(scene, view, own, special, path);
+            details.collect_special(scene, view, seen.draws(index), special, path);
             details.sort(scene, view, special, nodes, keys);
-            details.set_stats(stats[index], nodes.len());
+            details.set_stats(seen.stats[index], nodes.len());
         }
     }
 }

@@ -1,25 +1,24 @@
 //! Groups one view's draws into batches.
 //!
-//! The draws that all sort alike, which are nearly all, are counted by their [`Look`] in a hash table, and then
+//! The draws that all sort alike, which are nearly all, are counted by their [`Look`] in [`Families`], and then
 //! placed. So it sorts the batches and not the draws. The others are sorted as a draw list's are, and
 //! neighbours that look alike share a batch.
 
-use hashbrown::HashTable;
-
 use super::ancestors::AncestorBits;
-use super::describe::{Item, Look, Task};
+use super::describe::Described;
 use super::draw::ListDetails;
+use super::families::{Counter, Families};
+use super::look::{Item, Look};
 use super::sort::{SortKey, make_keys};
 use crate::spatial::SpecialRows;
 use crate::types::Slot;
 use crate::{Batch, GeometryId, Scene, View};
 
-/// The draws of one look.
+/// A listed draw that has been counted.
 #[derive(Clone, Copy)]
-struct Group {
-    look: Look,
-    /// Its index in the order in which the looks were met.
-    index: u32,
+struct Counted {
+    counter: Counter,
+    gpu_slot: u32,
 }
 
 /// One view's batches, and the memory that they are made in.
@@ -27,12 +26,8 @@ struct Group {
 pub(super) struct Grouper {
     pub(super) batches: Vec<Batch>,
     pub(super) details: ListDetails,
-    by_look: HashTable<Group>,
-    groups: Vec<Group>,
-    /// By the index of a group, how many draws it has, and then the place of its next one.
-    counters: Vec<u32>,
-    /// The index of each listed draw's group.
-    memberships: Vec<u32>,
+    families: Families,
+    counted: Vec<Counted>,
     special: Vec<SpecialRows>,
     to_sort: Vec<Item>,
     keys: Vec<SortKey>,
@@ -46,54 +41,53 @@ pub(super) struct Instances<'a> {
     pub(super) start: usize,
 }
 
-impl Look {
-    /// The table takes its buckets from the low bits of a hash, and its tags from the high ones.
-    #[inline(always)]
-    fn hash(self) -> u64 {
-        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-        let packed = u64::from(self.key) << 32 | u64::from(self.geometry);
-        let product = u128::from(packed ^ ODD.rotate_left(17))
-            * u128::from(ODD ^ u64::from(self.variant.0) << 1);
-        product as u64 ^ (product >> 64) as u64
+impl Instances<'_> {
+    /// Cuts off the first `count`.
+    pub(super) fn take(&mut self, count: usize) -> Self {
+        let slots = self
+            .slots
+            .split_off_mut(..count)
+            .expect("they were counted");
+        self.start += count;
+        Self {
+            slots,
+            start: self.start - count,
+        }
     }
 }
 
 impl Grouper {
-    /// Makes the batches of the draws in `tasks`, and fills `instances`, which has room for just those.
-    pub(super) fn run(
+    /// Makes the batches of some draws, and fills `instances`, which has room for just those.
+    pub(super) fn run<'a>(
         &mut self,
         scene: &Scene,
         view: &View,
-        tasks: &mut [Task],
-        mut instances: Instances<'_>,
+        draws: impl Iterator<Item = Described<'a>> + Clone,
+        instances: &mut Instances<'_>,
     ) {
-        let listed =
-            self.details
-                .collect_special(scene, view, tasks, &mut self.special, &mut self.path);
+        let (special, path) = (&mut self.special, &mut self.path);
+        let listed = self
+            .details
+            .collect_special(scene, view, draws.clone(), special, path);
         self.to_sort.clear();
-        tasks
-            .iter()
-            .for_each(|task| self.to_sort.extend_from_slice(&task.to_sort));
-        let items = tasks
-            .iter_mut()
-            .flat_map(|task| &mut task.listed)
-            .chain(&mut self.to_sort);
-        for (&bits, item) in self.details.stencil_tests.iter().zip(items) {
+        for part in draws.clone() {
+            self.to_sort.extend_from_slice(part.to_sort);
+        }
+        let stencil_tests = self.details.stencil_tests.iter().skip(listed);
+        for (&bits, item) in stencil_tests.zip(&mut self.to_sort) {
             item.look.variant.add_stencil_test(bits);
         }
         self.sort(scene, view);
-        self.count(tasks);
+        self.families
+            .reset(listed, scene.geometry_slot_count() as usize);
+        self.counted.clear();
+        draws.for_each(|part| self.count(part.listed));
 
         self.batches.clear();
         let early = self.keys.partition_point(SortKey::is_early);
-        self.place_sorted(scene, 0..early, 0, &mut instances);
-        self.place_listed(scene, tasks, early, &mut instances);
-        self.place_sorted(
-            scene,
-            early..self.keys.len(),
-            early + listed,
-            &mut instances,
-        );
+        self.place_sorted(scene, 0..early, 0, instances);
+        self.place_listed(scene, early, instances);
+        self.place_sorted(scene, early..self.keys.len(), early + listed, instances);
     }
 
     fn sort(&mut self, scene: &Scene, view: &View) {
@@ -109,70 +103,42 @@ impl Grouper {
         self.details.counters.sorted = self.keys.len();
     }
 
-    /// Finds the groups of the listed draws, and sorts them.
-    fn count(&mut self, tasks: &[Task]) {
-        let Self {
-            by_look,
-            groups,
-            counters,
-            memberships,
-            ..
-        } = self;
-        by_look.clear();
-        groups.clear();
-        counters.clear();
-        memberships.clear();
-        for task in tasks {
-            memberships.extend(task.listed.iter().map(|&Item { look, .. }| {
-                let hash = look.hash();
-                let index = match by_look.find(hash, |group| group.look == look) {
-                    Some(group) => group.index,
-                    None => {
-                        let group = Group {
-                            look,
-                            index: groups.len() as u32,
-                        };
-                        by_look.insert_unique(hash, group, |group| group.look.hash());
-                        groups.push(group);
-                        counters.push(0);
-                        group.index
+    /// Counts the next listed draws.
+    fn count(&mut self, items: &[Item]) {
+        let stencil_tests = self
+            .details
+            .stencil_tests
+            .get(self.counted.len()..)
+            .unwrap_or_default();
+        self.counted.extend(
+            items
+                .iter()
+                .enumerate()
+                .map(|(index, &Item { mut look, node })| {
+                    if let Some(&bits) = stencil_tests.get(index) {
+                        look.variant.add_stencil_test(bits);
                     }
-                };
-                counters[index as usize] += 1;
-                index
-            }));
-        }
-        groups.sort_unstable_by_key(|Group { look, .. }| {
-            u128::from(look.key) << 64
-                | u128::from(look.geometry) << 32
-                | u128::from(look.variant.0)
-        });
+                    Counted {
+                        counter: self.families.count(look),
+                        gpu_slot: node.gpu_slot(),
+                    }
+                }),
+        );
     }
 
     /// Adds the batches of the listed draws, whose slots start at `place`.
-    fn place_listed(
-        &mut self,
-        scene: &Scene,
-        tasks: &[Task],
-        mut place: usize,
-        instances: &mut Instances<'_>,
-    ) {
-        for group in &self.groups {
-            let count = std::mem::replace(&mut self.counters[group.index as usize], place as u32);
-            self.batches
-                .push(batch(scene, group.look, 0, instances.start + place, count));
-            place += count as usize;
-        }
-        let mut memberships = &self.memberships[..];
-        for task in tasks {
-            let own = memberships
-                .split_off(..task.listed.len())
-                .unwrap_or_default();
-            for (item, &group) in task.listed.iter().zip(own) {
-                let next = &mut self.counters[group as usize];
-                instances.slots[*next as usize] = item.node.gpu_slot();
-                *next += 1;
-            }
+    fn place_listed(&mut self, scene: &Scene, place: usize, instances: &mut Instances<'_>) {
+        self.families.lay_out(place as u32, |look, first, count| {
+            self.batches.push(batch(
+                scene,
+                look,
+                0,
+                instances.start + first as usize,
+                count,
+            ));
+        });
+        for draw in &self.counted {
+            instances.slots[self.families.next_place(draw.counter)] = draw.gpu_slot;
         }
     }
 

@@ -86,7 +86,7 @@ impl Scene {
         // 5. Pose the stale skins. A joint may lie anywhere, so this waits for all matrices.
         if !skins.is_empty() {
             skins.find_stale(storage, plan.stale_rows());
-            stats.skins_changed = updater.pose(skins, storage, scope, params);
+            stats.skins_changed = updater.pose(skins, storage, scope, stats.nodes_changed, params);
             clock.ended(|times| &mut times.palettes);
         }
 

@@ -27,7 +27,9 @@ pub(crate) use self::components::{Components, DynComponent, Hook};
 pub(crate) use self::geometries::Geometries;
 use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;
-pub(crate) use self::levels::{GeometryLevels, LevelGroups, Membership, PlacedGroup, Switches};
+pub(crate) use self::levels::{
+    GeometryLevels, LevelGroups, MAX_LEVELS, Membership, PlacedGroup, Switches,
+};
 pub use self::levels::{Level, LevelGroup};
 pub use self::listeners::ListenerId;
 pub(crate) use self::listeners::Listeners;

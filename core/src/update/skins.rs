@@ -48,12 +48,13 @@ fn not_posed(storage: &Storage) -> PosedMesh {
 
 impl Updater {
     /// Poses the stale meshes, or after a partial update all meshes under its root, and returns how
-    /// many it posed. Call it after the update has computed the matrices.
+    /// many it posed. Call it after the update has computed its `matrices`.
     pub(crate) fn pose(
         &mut self,
         skins: &mut Skins,
         storage: &mut Storage,
         scope: Scope,
+        matrices: usize,
         params: UpdateParams<'_>,
     ) -> usize {
         if let Scope::Subtree(root) = scope {
@@ -75,8 +76,9 @@ impl Updater {
             first: 0,
             posed: &mut self.posed,
         };
+        // The update's own matrices have pushed the old palettes out of the cache, if they were many.
         let streams = params.kernels.can_stream()
-            && joints / STREAM_THRESHOLD_TASKS >= params.threads.task_rows;
+            && joints.max(matrices) / STREAM_THRESHOLD_TASKS >= params.threads.task_rows;
         params.threads.run(stale, &|stale| {
             let mut poser = Poser {
                 storage,
@@ -229,15 +231,16 @@ impl MeshBox {
     }
 }
 
-impl Poser<'_> {
+impl<'a> Poser<'a> {
     #[inline(always)]
     fn pose_all(&mut self, mut stale: StalePalettes<'_>) {
         let mut scratch = [PaletteBlock::IDENTITY; STREAMED_BLOCKS];
+        let mut coming_worlds = [&IDENTITY; ROWS];
         Streamer::scope(
             #[inline(always)]
             |streamer| {
                 while let Some((palette, posed)) = stale.pop() {
-                    let ahead = self.prefetch_next(&stale);
+                    let ahead = self.prefetch_next(&stale, &mut coming_worlds);
                     // After a partial update, the stored matrix of a joint may be stale.
                     let uses_stored =
                         self.storage.is_clean() && palette.find_joint_rows(self.storage);
@@ -268,9 +271,13 @@ impl Poser<'_> {
     }
 
     /// Prefetches one link of the chain of cache misses for each of the next few palettes. Returns what
-    /// the kernel is to prefetch as it works.
+    /// the kernel is to prefetch as it works. `worlds` is scratch space for that.
     #[inline(always)]
-    fn prefetch_next(&self, stale: &StalePalettes<'_>) -> PoseAhead {
+    fn prefetch_next<'w>(
+        &self,
+        stale: &StalePalettes<'_>,
+        worlds: &'w mut Column<&'a Matrix>,
+    ) -> PoseAhead<'w> {
         let (storage, coming) = (self.storage, |distance: usize| stale.peek(distance - 1));
         // Few palettes have more meshes, and one that has very many would flush the cache.
         let meshes = |distance| {
@@ -288,15 +295,11 @@ impl Poser<'_> {
         let Some(next) = coming(lookahead::POSE_MATRICES) else {
             return PoseAhead::NONE;
         };
-        // The joints mostly lie in consecutive rows.
-        let joint_matrices = next
-            .joint_rows
-            .first()
-            .filter(|_| storage.is_clean())
-            .map_or(Ahead::NONE, |at| {
-                let first = &storage.world(at.page()).matrices[at.row()];
-                Ahead::of_many(first, next.blocks.len() * LANES)
-            });
+        let mut joint_matrices = &[][..];
+        if storage.is_clean() {
+            storage.gather_matrices(&next.joint_rows, worlds);
+            joint_matrices = &worlds[..next.joint_rows.len().next_multiple_of(LANES).min(ROWS)];
+        }
         let written = if self.streams { 0 } else { next.blocks.len() };
         PoseAhead {
             palette: Ahead::of_many(next.blocks.as_ptr(), written),
@@ -313,7 +316,7 @@ impl Poser<'_> {
         joint_rows: Option<&[Location]>,
         output: &mut Output<'_>,
         posed: &mut [PosedMesh],
-        ahead: PoseAhead,
+        ahead: PoseAhead<'_>,
     ) {
         let (storage, local_boxes) = (self.storage, self.params.local_boxes);
         let mut first: Option<(StaleMesh<'_>, Bounds)> = None;
@@ -367,7 +370,7 @@ impl Poser<'_> {
         mesh: StaleMesh<'_>,
         joint_rows: &[Location],
         Output { blocks, copy }: &mut Output<'_>,
-        mut ahead: PoseAhead,
+        mut ahead: PoseAhead<'_>,
     ) -> Option<Bounds> {
         let (kernels, binding) = (self.params.kernels, &mesh.skin.binding);
         let mut mesh_box = MeshBox::new(mesh);

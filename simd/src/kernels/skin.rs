@@ -25,7 +25,7 @@ use super::world::product;
 use crate::lanes::{Lanes, each_lane};
 use crate::prefetch::LINES_PER_MATRIX_BLOCK;
 use crate::{
-    Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PoseAhead, RowMask,
+    Ahead, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Matrix, PoseAhead, RowMask,
     StreamedPalette,
 };
 
@@ -61,17 +61,20 @@ pub(crate) fn pose_joints<L: Lanes>(
     (mesh_box, unboxed): (&Bounds, RowMask),
     (palette, copy): (&mut [PaletteBlock], &mut StreamedPalette<'_>),
     boxes: &mut BoxColumn,
-    ahead: &mut PoseAhead,
+    ahead: &mut PoseAhead<'_>,
 ) -> RowMask {
     let mut finite = RowMask::NONE;
     let blocks = binds.iter().zip(palette).zip(&mut boxes.0);
     for (block, ((bind, palette), boxes)) in blocks.enumerate() {
         ahead.palette.step(LINES_PER_MATRIX_BLOCK);
-        ahead.joint_matrices.step(LINES_PER_MATRIX_BLOCK / 2);
+        let coming = ahead
+            .joint_matrices
+            .split_off(..LANES)
+            .unwrap_or(&[&IDENTITY; LANES]);
         each_lane!(lane => {
+            Ahead::of(coming[lane]).ends();
             palette.0[lane] = product::<L>(worlds[block * LANES + lane], &bind.inverse_binds[lane]);
         });
-        ahead.joint_matrices.step(LINES_PER_MATRIX_BLOCK / 2);
         let local = BoxLanes::<L>::load_or(&bind.boxes, unboxed.lanes(block), mesh_box);
         let lanes = local.transform(palette.0.each_ref(), boxes);
         finite |= RowMask::from_lanes(block, lanes);

@@ -35,7 +35,7 @@ fn joints_are_posed_with_the_bits_of_single_rows_and_no_further_than_their_block
                 &mut boxes,
                 &mut PoseAhead {
                     palette: Ahead::of(&whole),
-                    joint_matrices: Ahead::NONE,
+                    joint_matrices: &[],
                 },
             )
         };

@@ -58,6 +58,8 @@ pub(crate) struct SearchStats {
     pub(crate) occluded: usize,
     /// How many nodes it put in the region's list.
     pub(crate) listed: usize,
+    /// How many it left for a later stage to describe.
+    pub(crate) set_aside: usize,
 }
 
 impl SearchStats {
@@ -66,6 +68,7 @@ impl SearchStats {
         self.pruned += other.pruned;
         self.occluded += other.occluded;
         self.listed += other.listed;
+        self.set_aside += other.set_aside;
     }
 }
 
@@ -106,7 +109,8 @@ impl Source<'_> {
             }
         });
         for (stats, list) in search.stats.iter().zip(&*output.lists) {
-            let excess = stats.tested.saturating_sub(order.item_cost() * list.len());
+            let found = list.len() + stats.set_aside;
+            let excess = stats.tested.saturating_sub(order.item_cost() * found);
             self.index.record_scan(self.storage, &extent, excess);
         }
         search.stats
@@ -301,7 +305,10 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
             special.push(SpecialRows { start, ..found });
         }
         match self.purpose {
-            Purpose::Describing => RowMask::NONE,
+            Purpose::Describing => {
+                self.stats[region].set_aside += rows.len();
+                RowMask::NONE
+            }
             _ => found.listed,
         }
     }
