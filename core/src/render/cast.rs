@@ -61,7 +61,7 @@ impl<'a> Cast<'a> {
         mut test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
         mut report: impl FnMut(Outcome) -> Option<f32>,
     ) {
-        let mut frontier = Frontier::new();
+        let mut frontier = None;
         while self.advance(&mut frontier, filter, &mut test, &mut report) {}
     }
 
@@ -69,7 +69,7 @@ impl<'a> Cast<'a> {
     #[inline(always)]
     pub(super) fn advance(
         &mut self,
-        frontier: &mut Frontier,
+        frontier: &mut Option<Frontier>,
         filter: &Filter,
         mut test: impl FnMut(&Probe<'_>) -> Result<Option<SurfaceHit>, Error>,
         mut report: impl FnMut(Outcome) -> Option<f32>,

@@ -44,7 +44,7 @@ impl<'a> Shot<'a> {
     }
 
     /// See [`Cast::advance`].
-    fn advance(&mut self, goal: Goal, filter: &Filter, frontier: &mut Frontier) -> bool {
+    fn advance(&mut self, goal: Goal, filter: &Filter, frontier: &mut Option<Frontier>) -> bool {
         let report = |outcome: Outcome| match goal {
             Goal::Nearest => Some(outcome.keep_if_nearer(&mut self.best)),
             Goal::Any if outcome.result.is_ok() => {
@@ -83,7 +83,7 @@ impl Frame<'_> {
     /// # Errors
     /// [`Error::MissingPickData`], if the ray hits nothing but meets the box of such a node.
     pub fn hits_any(&self, ray: &Ray, filter: &Filter) -> Result<bool, Error> {
-        let (mut shot, mut frontier) = (Shot::new(*self, ray, filter), Frontier::new());
+        let (mut shot, mut frontier) = (Shot::new(*self, ray, filter), None);
         while shot.advance(Goal::Any, filter, &mut frontier) {}
         shot.result().map(|hit| hit.is_some())
     }
@@ -176,7 +176,7 @@ impl Frame<'_> {
         goal: Goal,
         mut report: impl FnMut(usize, Result<Option<PickHit>, Error>),
     ) {
-        let mut frontiers = [(); lookahead::BATCH_RAYS].map(|()| Frontier::new());
+        let mut frontiers = [(); lookahead::BATCH_RAYS].map(|()| None);
         let mut flights = [const { None }; lookahead::BATCH_RAYS];
         while !indexes.is_empty() || flights.iter().any(Option::is_some) {
             for (place, frontier) in flights.iter_mut().zip(&mut frontiers) {

@@ -72,10 +72,12 @@ impl<'a, G: Gauge> NearestFirst<'a, G> {
         attributes: AttributeFilter,
         reads: Reads,
     ) -> Self {
+        // One test decides a whole page, which is quicker than any way through a tree.
+        let has_pages = source.storage.pages.in_use() > 1;
         let trees = source.index.trees(source.storage, &extent);
         Self {
             source,
-            trees: trees.filter(|_| gauge.patience() > 0),
+            trees: trees.filter(|_| has_pages && gauge.patience() > 0),
             extent,
             gauge,
             attributes,
@@ -89,22 +91,23 @@ impl<'a, G: Gauge> NearestFirst<'a, G> {
     /// Visits the rows, roughly from near to far.
     #[inline]
     pub(crate) fn run(&mut self, mut visit: impl FnMut(Met) -> Option<f32>) {
-        let mut frontier = Frontier::new();
+        let mut frontier = None;
         while self.advance(&mut frontier, &mut visit) {}
     }
 
     /// Does as much of [`NearestFirst::run`] as it can without waiting for memory, and returns whether any is
-    /// left. The frontier is empty before the first call and after the last.
+    /// left. A scan needs no frontier, so one is made on first use. It is empty after the last call.
     #[inline(always)]
     pub(crate) fn advance(
         &mut self,
-        frontier: &mut Frontier,
+        frontier: &mut Option<Frontier>,
         visit: &mut impl FnMut(Met) -> Option<f32>,
     ) -> bool {
         let Some(trees) = self.trees else {
             self.scan(visit);
             return false;
         };
+        let frontier = frontier.get_or_insert_with(Frontier::new);
         if self.tested == 0 {
             frontier.start(trees);
         }
