@@ -3,18 +3,28 @@
 //! ```text
 //! city > district > block   > building > floor, roof
 //!                           > tree > trunk, crown
+//!                           > walker > torso, head, arm, leg
 //!                 > traffic > car > body, cabin, wheel
 //! ```
+//!
+//! The caller moves the [cars](City::traffic). The walkers play clips, so `Scene::animate` moves them.
+
+mod shapes;
+mod walkers;
 
 use std::f32::consts::FRAC_PI_2;
 
-use pleach::{Aabb, Error, GeometryId, NewNode, NodeId, Quat, Scene, Transform};
+use pleach::{Error, GeometryId, NewNode, NodeId, Quat, Scene, Transform};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
+
+pub use crate::shapes::Shapes;
+use crate::walkers::{Clips, Walker};
 
 const DISTRICTS_ACROSS: usize = 10;
 const BLOCKS_ACROSS: usize = 5;
 const LOTS_ACROSS: usize = 4;
+const WALKERS_A_BLOCK: usize = 4;
 /// Cars make up what a district's blocks leave of this.
 const DISTRICT_NODES: usize = 10_000;
 
@@ -31,6 +41,7 @@ const LANE: f32 = BLOCK / 2.0 + STREET * 0.35;
 pub struct City {
     shapes: Shapes,
     cars: Vec<(NodeId, Route)>,
+    walkers: usize,
 }
 
 impl City {
@@ -41,15 +52,22 @@ impl City {
             random: Pcg32::seed_from_u64(1),
             nodes: vec![NewNode::new()],
             cars: Vec::new(),
+            walkers: Vec::new(),
         };
         let spacing = (BLOCK + STREET) * BLOCKS_ACROSS as f32 + AVENUE;
         for position in grid(DISTRICTS_ACROSS, spacing) {
             plan.district(0, position);
         }
         let ids = scene.spawn_forest(None, &plan.nodes)?;
+        let clips = Clips::new()?;
+        for walker in &plan.walkers {
+            clips.start(scene, walker, &ids)?;
+        }
+        scene.animate(0.0)?;
         let cars = plan.cars.into_iter();
         Ok(Self {
             shapes: plan.shapes,
+            walkers: plan.walkers.len(),
             cars: cars.map(|(car, route)| (ids[car], route)).collect(),
         })
     }
@@ -57,6 +75,11 @@ impl City {
     /// The geometries that it is made of.
     pub fn shapes(&self) -> Shapes {
         self.shapes
+    }
+
+    /// How many people walk round its blocks. Each has a player.
+    pub fn walkers(&self) -> usize {
+        self.walkers
     }
 
     /// The local transforms of the cars at a time. Each drives round a block.
@@ -100,44 +123,13 @@ pub fn grid(across: usize, spacing: f32) -> impl Iterator<Item = [f32; 3]> {
     (0..across * across).map(move |cell| [offset(cell % across), 0.0, offset(cell / across)])
 }
 
-/// The geometry of each kind of part.
-#[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the names say it all")]
-pub struct Shapes {
-    pub floor: GeometryId,
-    pub roof: GeometryId,
-    pub trunk: GeometryId,
-    pub crown: GeometryId,
-    pub body: GeometryId,
-    pub cabin: GeometryId,
-    pub wheel: GeometryId,
-}
-
-impl Shapes {
-    fn add_to(scene: &mut Scene) -> Result<Self, Error> {
-        // Each stands on its origin.
-        let mut add = |width: f32, height: f32, depth: f32| {
-            let (x, z) = (width / 2.0, depth / 2.0);
-            scene.add_geometry(Aabb::new([-x, 0.0, -z], [x, height, z]))
-        };
-        Ok(Self {
-            floor: add(LOT, STOREY, LOT)?,
-            roof: add(LOT / 2.0, 2.0, LOT / 2.0)?,
-            trunk: add(0.4, 3.0, 0.4)?,
-            crown: add(3.0, 4.0, 3.0)?,
-            body: add(1.8, 0.7, 4.4)?,
-            cabin: add(1.6, 0.6, 2.2)?,
-            wheel: add(0.2, 0.6, 0.6)?,
-        })
-    }
-}
-
 /// The city as a parent array. A node is named by its index in `nodes`.
 struct Plan {
     shapes: Shapes,
     random: Pcg32,
     nodes: Vec<NewNode>,
     cars: Vec<(usize, Route)>,
+    walkers: Vec<Walker>,
 }
 
 impl Plan {
@@ -170,6 +162,30 @@ impl Plan {
                 self.part(tree, self.shapes.crown, [0.0, 3.0, 0.0]);
             }
         }
+        for _ in 0..WALKERS_A_BLOCK {
+            self.walker(block);
+        }
+    }
+
+    fn walker(&mut self, block: usize) {
+        let Shapes {
+            torso,
+            head,
+            arm,
+            leg,
+            ..
+        } = self.shapes;
+        let body = self.group(block, Transform::IDENTITY);
+        self.part(body, torso, [0.0, 0.9, 0.0]);
+        self.part(body, head, [0.0, 1.53, 0.0]);
+        let walker = Walker {
+            body,
+            arms: [-0.28, 0.28].map(|x| self.part(body, arm, [x, 1.48, 0.0])),
+            legs: [-0.11, 0.11].map(|x| self.part(body, leg, [x, 0.9, 0.0])),
+            start: self.random.random(),
+            pace: self.random.random_range(0.8..1.2),
+        };
+        self.walkers.push(walker);
     }
 
     fn building(&mut self, block: usize, lot: [f32; 3]) {
@@ -213,11 +229,12 @@ impl Plan {
         self.nodes.len() - 1
     }
 
-    fn part(&mut self, parent: usize, shape: GeometryId, position: [f32; 3]) {
+    fn part(&mut self, parent: usize, shape: GeometryId, position: [f32; 3]) -> usize {
         let node = NewNode::new()
             .with_parent(Some(parent))
             .with_geometry(Some(shape));
         self.nodes.push(node.with_transform(at(position)));
+        self.nodes.len() - 1
     }
 }
 

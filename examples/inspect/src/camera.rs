@@ -7,6 +7,11 @@ use glam::dcamera::rh::{proj, view};
 use pleach::{Aabb, CullStats, Depth, Frame, NodeId, Ray, Vec3, View};
 
 const VERTICAL_FOV: f64 = FRAC_PI_3;
+/// Where the sun shines to.
+const SUNLIGHT: DVec3 = DVec3::new(0.48, -0.64, -0.6);
+/// How far each shadow cascade reaches, as a share of the far plane's distance.
+const CASCADES: [f64; 3] = [0.03, 0.1, 0.3];
+const RAYS_ACROSS: u8 = 16;
 
 /// A camera and what it saw.
 pub(crate) struct Shot {
@@ -104,9 +109,30 @@ impl Camera {
         View::from_view_projection(matrix.as_mat4().to_cols_array(), Depth::ZeroToOne)
     }
 
-    /// The ray through the middle of the screen.
-    pub(crate) fn ray(&self) -> Ray {
-        Ray::new(self.eye.as_vec3(), self.forward.as_vec3())
+    /// Its own view, and then the sun's for each cascade, which draw the levels of detail that it does.
+    pub(crate) fn views_with_shadows(&self) -> Vec<View> {
+        let own = self.view().with_hysteresis(0.1);
+        let cascades = CASCADES.map(|share| {
+            let reach = self.far * share;
+            let middle = self.eye + self.forward * reach * 0.7;
+            let lens = proj::directx::orthographic(-reach, reach, -reach, reach, -reach, reach);
+            let matrix = lens * view::look_to_mat4(middle, SUNLIGHT, DVec3::Y);
+            View::from_view_projection(matrix.as_mat4().to_cols_array(), Depth::ZeroToOne)
+                .without_near_plane()
+                .shadow_casters_only()
+                .unsorted()
+                .with_levels_of(&own)
+        });
+        [own].into_iter().chain(cascades).collect()
+    }
+
+    /// Rays through a grid of points on the screen.
+    pub(crate) fn rays(&self) -> Vec<Ray> {
+        let view = self.view();
+        let steps =
+            || (0..RAYS_ACROSS).map(|i| f32::from(2 * i + 1) / f32::from(RAYS_ACROSS) - 1.0);
+        let points = steps().flat_map(|y| steps().map(move |x| [x, y]));
+        points.filter_map(|point| view.ray(point)).collect()
     }
 
     pub(crate) fn eye(&self) -> DVec3 {

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
-use pleach::{CullStats, Filter, NodeId, Scene, Transform, UpdateStats};
+use pleach::{Batches, DrawBuffer, Filter, NodeId, Scene, Transform, UpdateStats};
 use pleach_city::City;
 
 use crate::camera::{Camera, Shot, Sphere};
+use crate::staging::{Packed, Staging};
 
 const FRAMES: u32 = 100;
 const SECONDS_A_FRAME: f32 = 1.0 / 30.0;
@@ -16,17 +17,28 @@ const SECONDS_A_FRAME: f32 = 1.0 / 30.0;
 pub(crate) trait Motion {
     /// The local transforms of the moving nodes at a time.
     fn poses(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)>;
+
+    /// How many nodes play clips.
+    fn players(&self) -> usize {
+        0
+    }
 }
 
 impl Motion for City {
     fn poses(&self, seconds: f32) -> impl Iterator<Item = (NodeId, Transform)> {
         self.traffic(seconds)
     }
+
+    fn players(&self) -> usize {
+        self.walkers()
+    }
 }
 
 pub(crate) struct Run {
     /// The update after building, which computes every node.
     pub(crate) first_update: Timed<UpdateStats>,
+    /// The upload after that, which has every node with geometry.
+    pub(crate) first_upload: Timed<Packed>,
     pub(crate) samples: Vec<Sample>,
     pub(crate) last_shot: Shot,
 }
@@ -35,10 +47,52 @@ pub(crate) struct Run {
 pub(crate) struct Sample {
     /// Transforms written.
     pub(crate) write: Timed<usize>,
+    /// Players stepped.
+    pub(crate) clips: Timed<usize>,
     pub(crate) update: Timed<UpdateStats>,
-    pub(crate) cull: Timed<CullStats>,
-    /// Boxes hit.
-    pub(crate) pick: Timed<usize>,
+    pub(crate) upload: Timed<Packed>,
+    pub(crate) batches: Timed<Drawn>,
+    pub(crate) rays: Timed<Cast>,
+    pub(crate) end_frame: Duration,
+}
+
+impl Sample {
+    pub(crate) fn total(&self) -> Duration {
+        let edits = self.write.time + self.clips.time + self.update.time;
+        edits + self.upload.time + self.batches.time + self.rays.time + self.end_frame
+    }
+}
+
+/// What all views draw together.
+#[derive(Default)]
+pub(crate) struct Drawn {
+    pub(crate) views: usize,
+    pub(crate) batches: usize,
+    pub(crate) instances: usize,
+    /// Those that are not at their finest level of detail.
+    pub(crate) coarser: usize,
+}
+
+impl Drawn {
+    fn of(batches: Batches) -> Self {
+        let mut drawn = Self::default();
+        for list in batches.lists() {
+            drawn.views += 1;
+            for batch in list.batches() {
+                drawn.batches += 1;
+                drawn.instances += batch.instances().len();
+                if batch.level > 0 {
+                    drawn.coarser += batch.instances().len();
+                }
+            }
+        }
+        drawn
+    }
+}
+
+pub(crate) struct Cast {
+    pub(crate) rays: usize,
+    pub(crate) hits: usize,
 }
 
 pub(crate) struct Timed<T> {
@@ -56,6 +110,11 @@ impl<T> Timed<T> {
         }
     }
 
+    fn try_run<E>(work: impl FnOnce() -> Result<T, E>) -> Result<Self, E> {
+        let Timed { time, result } = Timed::run(work);
+        result.map(|result| Self { time, result })
+    }
+
     fn with<U>(&self, result: U) -> Timed<U> {
         Timed {
             time: self.time,
@@ -65,7 +124,12 @@ impl<T> Timed<T> {
 }
 
 pub(crate) fn run(scene: &mut Scene, motion: &impl Motion) -> Result<Run> {
+    // For motion vectors, as temporal antialiasing needs.
+    scene.track_motion(true);
+    let mut staging = Staging::new();
     let first_update = Timed::run(|| scene.update().stats());
+    let first_upload = Timed::try_run(|| staging.pack(&scene.update()))?;
+    scene.end_frame();
     let sphere = Sphere::around(scene.update().bounds());
     let camera_at = |frame| Camera::flying(sphere, f64::from(frame) / f64::from(FRAMES));
 
@@ -76,30 +140,39 @@ pub(crate) fn run(scene: &mut Scene, motion: &impl Motion) -> Result<Run> {
         )?)
         .with_finish(ProgressFinish::AndClear);
 
-    let (mut poses, mut visible, mut hits) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut poses, mut draws, mut hits) = (Vec::new(), DrawBuffer::new(), Vec::new());
+    let anything = Filter::new();
     let mut samples = Vec::new();
     for number in (1..FRAMES + 1).progress_with(progress) {
         let camera = camera_at(number);
-        let (view, ray) = (camera.view(), camera.ray());
+        let (views, rays) = (camera.views_with_shadows(), camera.rays());
         poses.clear();
         poses.extend(motion.poses(number as f32 * SECONDS_A_FRAME));
 
-        let write = Timed::run(|| scene.set_transform_batch(&poses));
-        write.result.clone()?;
+        let write = Timed::try_run(|| scene.set_transform_batch(&poses))?;
+        let clips = Timed::try_run(|| scene.animate(SECONDS_A_FRAME))?;
         let update = Timed::run(|| scene.update());
         let frame = update.result;
-        let cull = Timed::run(|| frame.cull(&view, &mut visible));
-        let pick = Timed::run(|| frame.query_ray(&ray, &Filter::default(), &mut hits));
+        let upload = Timed::try_run(|| staging.pack(&frame))?;
+        let batches = Timed::run(|| frame.batches(&views, &mut draws));
+        let picks = Timed::try_run(|| frame.pick_batch(&rays, |_| &anything, &mut hits))?;
         samples.push(Sample {
             write: write.with(poses.len()),
+            clips: clips.with(motion.players()),
             update: update.with(frame.stats()),
-            cull,
-            pick: pick.with(hits.len()),
+            upload,
+            batches: batches.with(Drawn::of(batches.result)),
+            rays: picks.with(Cast {
+                rays: rays.len(),
+                hits: hits.iter().flatten().count(),
+            }),
+            end_frame: Timed::run(|| scene.end_frame()).time,
         });
     }
     let last_shot = Shot::new(&scene.update(), camera_at(FRAMES));
     Ok(Run {
         first_update,
+        first_upload,
         samples,
         last_shot,
     })

@@ -8,6 +8,7 @@ mod model;
 mod overwrite;
 mod picture;
 mod report;
+mod staging;
 mod terminal;
 mod tiles;
 

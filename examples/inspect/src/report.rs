@@ -6,12 +6,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::HumanCount;
+use indicatif::{HumanBytes, HumanCount};
 use pleach::{Scene, UpdateStats, Vec3};
 
 use crate::camera::Shot;
 use crate::frames::{Run, Sample};
 use crate::model::Model;
+use crate::staging::Packed;
 use crate::terminal::{escape, label};
 
 /// Deeper nodes state their depth, and are indented no further.
@@ -147,6 +148,10 @@ pub(crate) fn frames(out: &mut impl Write, scene: &Scene, run: &Run) -> Result<(
     );
     line(out, "First update", format_args!("{time}, {work}"))?;
 
+    let Packed { records, bytes } = run.first_upload.result;
+    let (time, work) = (millis(run.first_upload.time), upload_work(records, bytes));
+    line(out, "First upload", format_args!("{time}, {work}"))?;
+
     let samples = &run.samples;
     let typical = |field: fn(&Sample) -> usize| spread(samples, field).median;
     let title = count(samples.len(), "frame");
@@ -169,29 +174,43 @@ pub(crate) fn frames(out: &mut impl Write, scene: &Scene, run: &Run) -> Result<(
         |s| s.write.time,
         &count(typical(|s| s.write.result), "transform"),
     )?;
+    row(
+        "clips",
+        |s| s.clips.time,
+        &count(typical(|s| s.clips.result), "player"),
+    )?;
     let (nodes, tasks) = (
         typical(|s| s.update.result.nodes_changed),
         typical(|s| s.update.result.tasks),
     );
     row("update", |s| s.update.time, &update_work(nodes, tasks))?;
-    let visible = count(typical(|s| s.cull.result.emitted), "node");
-    let tested = count(typical(|s| s.cull.result.boxes_tested), "box");
-    row(
-        "cull",
-        |s| s.cull.time,
-        &format!("{visible} visible, {tested} tested"),
-    )?;
-    row(
-        "ray",
-        |s| s.pick.time,
-        &count(typical(|s| s.pick.result), "hit"),
-    )?;
-    row(
-        "frame",
-        |s| s.write.time + s.update.time + s.cull.time + s.pick.time,
-        "",
-    )?;
+    let (records, bytes) = (
+        typical(|s| s.upload.result.records),
+        typical(|s| s.upload.result.bytes),
+    );
+    row("upload", |s| s.upload.time, &upload_work(records, bytes))?;
+    let drawn = format!(
+        "{}, {} of {}, {} at coarser levels",
+        count(typical(|s| s.batches.result.views), "view"),
+        count(typical(|s| s.batches.result.batches), "batch"),
+        count(typical(|s| s.batches.result.instances), "instance"),
+        HumanCount(typical(|s| s.batches.result.coarser) as u64),
+    );
+    row("batches", |s| s.batches.time, &drawn)?;
+    let rays = count(typical(|s| s.rays.result.rays), "ray");
+    let hits = count(typical(|s| s.rays.result.hits), "hit");
+    row("rays", |s| s.rays.time, &format!("{rays}, {hits}"))?;
+    row("end_frame", |s| s.end_frame, "")?;
+    row("frame", Sample::total, "")?;
     Ok(())
+}
+
+fn upload_work(records: usize, bytes: usize) -> String {
+    format!(
+        "{} in {}",
+        count(records, "record"),
+        HumanBytes(bytes as u64)
+    )
 }
 
 fn update_work(nodes: usize, tasks: usize) -> String {
@@ -221,7 +240,7 @@ pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     let plural = match number {
         1 => "",
-        _ if noun.ends_with('x') || noun.ends_with("sh") => "es",
+        _ if ["x", "sh", "ch"].iter().any(|end| noun.ends_with(end)) => "es",
         _ => "s",
     };
     format!("{} {noun}{plural}", HumanCount(number))

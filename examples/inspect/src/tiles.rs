@@ -12,8 +12,9 @@ use crate::report::{count, mebibytes};
 
 /// One copy in this many turns.
 const TURNING: usize = 10;
-/// Room for a node's columns, its matrix, its entry among the names and its place in a cull.
-const BYTES_A_NODE: u64 = 384;
+/// Room for a node's columns, its matrices, its entry among the names, its records in an upload and
+/// its places in the batches and the spatial index.
+const BYTES_A_NODE: u64 = 640;
 
 /// The copies that turn on the spot.
 pub(crate) struct Turntables {

@@ -31,11 +31,45 @@ fn the_city_has_a_million_nodes_and_part_of_it_moves() {
     let first = field(&report, "First update");
     assert_eq!(number(first, "nodes"), nodes);
     assert!(number(first, "task") > 1, "{report}");
-    // A car is seven nodes.
+    // A car is seven nodes, and so is a walker. Six of each have geometry.
     let cars = number(field(&report, "write"), "transforms");
-    assert_eq!(number(field(&report, "update"), "nodes"), 7 * cars);
-    assert!((nodes / 20..nodes / 2).contains(&number(field(&report, "cull"), "nodes visible")));
-    for stage in ["write", "update", "cull", "ray", "frame"] {
+    let walkers = number(field(&report, "clips"), "players");
+    assert!(cars > 5_000 && walkers > 5_000, "{report}");
+    assert_eq!(
+        number(field(&report, "update"), "nodes"),
+        7 * (cars + walkers)
+    );
+    assert_eq!(
+        number(field(&report, "upload"), "records"),
+        6 * (cars + walkers)
+    );
+    assert!(number(field(&report, "First upload"), "records") > 2 * nodes);
+
+    let drawn = field(&report, "batches");
+    let instances = number(drawn, "instances");
+    assert_eq!(number(drawn, "views"), 4);
+    assert!((10..100).contains(&number(drawn, "batches")), "{report}");
+    assert!((nodes / 20..nodes / 2).contains(&instances), "{report}");
+    assert!(
+        (instances / 10..instances).contains(&number(drawn, "at coarser")),
+        "{report}"
+    );
+    let rays = field(&report, "rays");
+    assert!(
+        (64..number(rays, "rays")).contains(&number(rays, "hits")),
+        "{report}"
+    );
+
+    for stage in [
+        "write",
+        "clips",
+        "update",
+        "upload",
+        "batches",
+        "rays",
+        "end_frame",
+        "frame",
+    ] {
         let words: Vec<_> = field(&report, stage).split_whitespace().collect();
         let [median, worst] = [0, 2].map(|word| words[word].parse::<f64>().unwrap());
         assert!(median <= worst, "{report}");
