@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
 
 /// An open graphics device. Clones share it.
 #[derive(Clone, Debug)]
@@ -61,6 +62,19 @@ impl Gpu {
             "{size} is too large: this device draws at most {most} pixels a side"
         );
         let texture = self.device.create_texture(&wgpu::TextureDescriptor {
+            sample_count: samples,
+            ..Self::describe_texture(size, format, usage | wgpu::TextureUsages::RENDER_ATTACHMENT)
+        });
+        Ok(texture.create_view(&Default::default()))
+    }
+
+    /// A flat texture of one sample and one mipmap.
+    pub(crate) fn describe_texture(
+        size: Size,
+        format: wgpu::TextureFormat,
+        usage: wgpu::TextureUsages,
+    ) -> wgpu::TextureDescriptor<'static> {
+        wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d {
                 width: size.width,
@@ -68,14 +82,37 @@ impl Gpu {
                 depth_or_array_layers: 1,
             },
             mip_level_count: 1,
-            sample_count: samples,
+            sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
             format,
-            usage: usage | wgpu::TextureUsages::RENDER_ATTACHMENT,
+            usage,
             view_formats: &[],
             texture_binding_view_dimension: None,
-        });
-        Ok(texture.create_view(&Default::default()))
+        }
+    }
+
+    /// A buffer that holds `items`, or one of zeros if there are none, since an empty one cannot be bound.
+    pub(crate) fn buffer_of<T: Pod>(
+        &self,
+        items: &[T],
+        usage: wgpu::BufferUsages,
+    ) -> Result<wgpu::Buffer> {
+        let bytes = size_of_val(items).max(size_of::<T>()) as u64;
+        self.check_size(bytes)?;
+        let buffer = self.buffer(bytes, usage);
+        self.queue
+            .write_buffer(&buffer, 0, bytemuck::cast_slice(items));
+        Ok(buffer)
+    }
+
+    /// Refuses a buffer that is too large to bind, and otherwise returns the limit.
+    pub(crate) fn check_size(&self, bytes: u64) -> Result<u64> {
+        let limit = self.device.limits().max_storage_buffer_binding_size;
+        ensure!(
+            bytes <= limit,
+            "the scene needs a buffer of {bytes} bytes, and this device allows {limit}"
+        );
+        Ok(limit)
     }
 
     pub(crate) fn buffer(&self, bytes: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {

@@ -1,4 +1,4 @@
-//! One frame: update, feed, cull, draw. And picking.
+//! One frame: update, upload, batch, draw. And picking.
 
 use std::fmt;
 
@@ -7,7 +7,10 @@ use pleach::{DrawBuffer, Filter, NodeId, PickHit, View};
 
 use crate::camera::Sun;
 use crate::render::Shot;
-use crate::{Camera, IdPixel, Picture, Renderer, Size, Stage};
+use crate::{Camera, IdPixel, Picture, Renderer, Size, Stage, Tally};
+
+/// A switch between levels of detail waits for this share of its distance, so that none flickers.
+const HYSTERESIS: f32 = 0.1;
 
 /// Which nodes are sent to be drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,10 +36,12 @@ pub struct Viewer {
     pub culling: Culling,
     /// Culling also drops nodes that are fewer pixels across than this.
     pub min_size: f32,
+    /// Each level of detail is kept this many times as far.
+    pub level_bias: f32,
     /// The node that is highlighted.
     pub selected: Option<NodeId>,
-    seen: DrawBuffer,
-    casters: DrawBuffer,
+    draws: DrawBuffer,
+    tally: Tally,
     drawn: usize,
     sent: usize,
 }
@@ -50,9 +55,10 @@ impl Viewer {
             size,
             culling: Culling::On,
             min_size: 0.0,
+            level_bias: 1.0,
             selected: None,
-            seen: DrawBuffer::new(),
-            casters: DrawBuffer::new(),
+            draws: DrawBuffer::new(),
+            tally: Tally::default(),
             drawn: 0,
             sent: 0,
         }
@@ -63,42 +69,59 @@ impl Viewer {
         let sun = Sun::over(&self.camera, self.stage.extent);
         let view = self.culling_view();
         let (sun_view, outline) = match self.culling {
-            Culling::On => (sun.view().unsorted(), None),
+            Culling::On => (sun.view().with_levels_of(&view), None),
             Culling::Off => (view.clone(), None),
             // What is visibly missing should cast no shadow either.
             Culling::Frozen(camera) => (view.clone(), Some(camera.outline(self.size))),
         };
 
+        let views = [view, sun_view.shadow_casters_only().unsorted()].map(View::without_stencil);
+
         let painter = self.stage.painter();
         let frame = self.stage.scene.update();
-        self.sent = renderer.sync(&frame, painter)?;
-        let seen = frame.draw_list(&view, &mut self.seen);
-        let sun_view = sun_view.shadow_casters_only();
-        let casters = frame.draw_list(&sun_view, &mut self.casters);
-        self.drawn = seen.len();
+        self.sent = renderer.sync(&frame, &self.stage.assets, painter)?;
+        let batches = frame.batches(&views, &mut self.draws);
+        let lists: Vec<_> = batches.lists().collect();
+        let (seen, casters) = (lists[0], lists[1]);
+        self.drawn = seen
+            .batches()
+            .iter()
+            .map(|batch| batch.instances().len())
+            .sum();
 
-        renderer.aim(&Shot {
+        self.tally = renderer.aim(&Shot {
             size: self.size,
             camera: self.camera,
             sun,
-            visibility: self.stage.extent.radius * 0.6 + self.camera.distance * 4.0,
-            seen: &seen,
-            casters: &casters,
+            visibility: (self.stage.extent.radius * 0.6 + self.camera.distance * 4.0)
+                * self.stage.air.clarity,
+            sky: self.stage.air.sky,
+            slots: batches.slots(),
+            seen,
+            casters,
             // A later node may have the slot of one that has gone.
             selected: self.selected.filter(|&node| frame.scene().contains(node)),
             outline,
-        })
+        })?;
+        Ok(())
     }
 
-    /// Boxes are opaque, so the depth buffer sorts them.
     fn culling_view(&self) -> View {
         let camera = match self.culling {
-            Culling::On => self.camera,
+            Culling::On | Culling::Off => self.camera,
             Culling::Frozen(camera) => camera,
-            Culling::Off => return View::from_planes([]).unsorted(),
         };
-        let view = camera.view(self.size).unsorted();
-        view.with_min_size(self.min_size, self.size.height as f32)
+        let view = camera
+            .view(self.size)
+            .with_level_bias(self.level_bias)
+            .with_hysteresis(HYSTERESIS);
+        let view = match self.culling {
+            Culling::Off => View::from_planes([])
+                .with_eye(camera.eye())
+                .with_levels_of(&view),
+            _ => view.with_min_size(self.min_size, self.size.height as f32),
+        };
+        view.sorted_by_bounds()
     }
 
     /// The node drawn at a point, which is in pixels from the top left corner.
@@ -108,10 +131,15 @@ impl Viewer {
             return Ok(None);
         };
         let view = self.culling_view();
-        let frame = self.stage.scene.update();
+        let (frame, meshes) = (self.stage.scene.update(), &self.stage.assets.meshes);
         Ok(frame.pick_with(&ray, &Filter::new(), |probe| {
+            let is_mesh = probe
+                .node()
+                .geometry()
+                .is_some_and(|geometry| meshes.contains_key(&geometry));
             // A box shows no face to a camera inside it.
-            let is_seen = probe.box_distance() > 0.0 && frame.sees(&view, probe.node().id());
+            let is_seen =
+                (is_mesh || probe.box_distance() > 0.0) && frame.sees(&view, probe.node().id());
             if is_seen { probe.test() } else { Ok(None) }
         })?)
     }
@@ -128,9 +156,14 @@ impl Viewer {
         renderer.capture_ids(self.size)
     }
 
-    /// How many boxes the last frame drew.
+    /// How many nodes the last frame drew.
     pub fn drawn(&self) -> usize {
         self.drawn
+    }
+
+    /// The draw calls and the triangles of the last frame.
+    pub fn tally(&self) -> Tally {
+        self.tally
     }
 
     /// How many slots the last frame sent to the GPU.
@@ -151,6 +184,14 @@ impl fmt::Display for Viewer {
         write!(
             f,
             "{nodes} nodes, {drawn} drawn, {sent} sent, culling {culling}"
-        )
+        )?;
+        match self.tally {
+            Tally { triangles: 0, .. } => Ok(()),
+            Tally {
+                triangles,
+                calls: 1,
+            } => write!(f, ", {triangles} triangles in 1 call"),
+            Tally { triangles, calls } => write!(f, ", {triangles} triangles in {calls} calls"),
+        }
     }
 }

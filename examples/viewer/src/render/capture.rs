@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use wgpu::{TextureFormat, TextureUsages};
 
-use super::pipelines::{DEPTH, IDS};
+use super::pipelines::{DEPTH, IDS, Pass};
 use super::{Renderer, cleared};
 use crate::{Gpu, Size};
 
@@ -64,13 +64,14 @@ impl Renderer {
         read(&self.gpu, &target)
     }
 
-    pub(crate) fn capture_ids(&self, size: Size) -> Result<Picture<IdPixel>> {
+    pub(crate) fn capture_ids(&mut self, size: Size) -> Result<Picture<IdPixel>> {
         let target = self.gpu.texture(size, IDS, 1, TextureUsages::COPY_SRC)?;
         let depth = self.gpu.texture(size, DEPTH, 1, TextureUsages::empty())?;
-        self.gpu.submit(|encoder| {
+        self.gpu.clone().submit(|encoder| {
             let ids = cleared(&target, wgpu::Color::TRANSPARENT);
             let mut pass = self.begin(encoder, Some(ids), &depth);
-            self.seen.draw(&mut pass, &self.pipelines.ids);
+            self.seen
+                .draw(&mut pass, Pass::Ids, &mut self.pipelines, &self.cube);
         });
         read(&self.gpu, &target)
     }

@@ -1,37 +1,37 @@
-//! Draws boxes: a shadow pass, then a lit pass.
+//! Draws boxes and meshes: a shadow pass, then a lit pass.
 
+mod calls;
 mod capture;
-mod instances;
+mod meshes;
 mod pipelines;
 mod records;
 mod scatter;
 mod table;
+mod weights;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use pleach::ultraviolet::{Mat4, Vec4};
-use pleach::{DrawList, Frame, NodeId, NodeRef, Vec3};
-use wgpu::util::DeviceExt;
+use pleach::{BatchList, Frame, NodeId, NodeRef, Vec3};
 use wgpu::{TextureFormat, TextureUsages, TextureView};
 
+pub use self::calls::Tally;
+use self::calls::{CUBE, Calls};
 pub use self::capture::{IdPixel, Picture};
-use self::instances::{CUBE, Instances};
-use self::pipelines::{DEPTH, Pipelines, SAMPLES, bind};
+use self::meshes::Meshes;
+use self::pipelines::{DEPTH, Pass, Pipelines, SAMPLES, Shape, Style, bind};
 pub use self::records::Paint;
 use self::records::Records;
+use self::table::Table;
+use crate::assets::Assets;
 use crate::camera::Sun;
 use crate::{Camera, Gpu, Size};
 
 const SHADOW_MAP: Size = Size {
     width: 2048,
     height: 2048,
-};
-/// In linear light.
-const SKY: wgpu::Color = wgpu::Color {
-    r: 0.66,
-    g: 0.76,
-    b: 0.88,
-    a: 1.0,
 };
 
 /// What the next picture shows.
@@ -42,8 +42,12 @@ pub(crate) struct Shot<'a> {
     pub(crate) sun: Sun,
     /// How far one sees through the haze.
     pub(crate) visibility: f32,
-    pub(crate) seen: &'a DrawList<'a>,
-    pub(crate) casters: &'a DrawList<'a>,
+    /// In linear light.
+    pub(crate) sky: Vec3,
+    /// The instances of both lists.
+    pub(crate) slots: &'a [u32],
+    pub(crate) seen: BatchList<'a>,
+    pub(crate) casters: BatchList<'a>,
     pub(crate) selected: Option<NodeId>,
     pub(crate) outline: Option<[Vec3; 16]>,
 }
@@ -76,8 +80,11 @@ pub struct Renderer {
     /// Multisampled colour and depth, of the last picture's size.
     samples: Option<[TextureView; 2]>,
     records: Records,
-    seen: Instances,
-    casters: Instances,
+    meshes: Meshes,
+    slots: Table<u32>,
+    seen: Calls,
+    casters: Calls,
+    sky: wgpu::Color,
     has_outline: bool,
 }
 
@@ -100,19 +107,18 @@ impl Renderer {
         Ok(Self {
             gpu: gpu.clone(),
             format,
-            cube: device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-                label: None,
-                contents: bytemuck::cast_slice(&CUBE),
-                usage: wgpu::BufferUsages::INDEX,
-            }),
+            cube: gpu.buffer_of(&CUBE, wgpu::BufferUsages::INDEX)?,
             globals: gpu.buffer(size_of::<Globals>() as u64, wgpu::BufferUsages::UNIFORM),
             shadow_group: bind(device, &pipelines.shadow_layout, shadow),
             shadow_map,
             pipelines,
             samples: None,
             records: Records::new(gpu),
-            seen: Instances::new(gpu),
-            casters: Instances::new(gpu),
+            meshes: Meshes::default(),
+            slots: Table::new(gpu, wgpu::BufferUsages::VERTEX),
+            seen: Calls::default(),
+            casters: Calls::default(),
+            sky: wgpu::Color::BLACK,
             has_outline: false,
         })
     }
@@ -121,12 +127,16 @@ impl Renderer {
     pub(crate) fn sync(
         &mut self,
         frame: &Frame,
+        assets: &Arc<Assets>,
         painter: impl Fn(NodeRef) -> Paint,
     ) -> Result<usize> {
+        self.meshes
+            .sync(&self.gpu, &self.pipelines.part_layout, assets)?;
         self.records.sync(&self.gpu, frame, painter)
     }
 
-    pub(crate) fn aim(&mut self, shot: &Shot) -> Result<()> {
+    /// Sets what the next picture shows.
+    pub(crate) fn aim(&mut self, shot: &Shot) -> Result<Tally> {
         let globals = Globals {
             camera: shot.camera.world_to_clip(shot.size),
             sun: shot.sun.world_to_clip(),
@@ -134,7 +144,7 @@ impl Renderer {
             visibility: shot.visibility,
             to_sun: Sun::direction(),
             shadow_texel: 2.0 * shot.sun.reach.radius / SHADOW_MAP.width as f32,
-            sky: [SKY.r, SKY.g, SKY.b].map(|part| part as f32).into(),
+            sky: shot.sky,
             selected: shot.selected.map_or(u32::MAX, |node| node.gpu_slot()),
             outline: shot
                 .outline
@@ -144,9 +154,13 @@ impl Renderer {
         self.gpu
             .queue
             .write_buffer(&self.globals, 0, bytemuck::bytes_of(&globals));
+        let [r, g, b] = <[f32; 3]>::from(shot.sky).map(f64::from);
+        self.sky = wgpu::Color { r, g, b, a: 1.0 };
         self.has_outline = shot.outline.is_some();
-        self.seen.set(&self.gpu, shot.seen)?;
-        self.casters.set(&self.gpu, shot.casters)
+        self.slots.write(&self.gpu, shot.slots)?;
+        self.seen.set(shot.seen, &self.meshes);
+        self.casters.set(shot.casters, &self.meshes);
+        Ok(self.seen.tally())
     }
 
     /// Draws the last shot into `target`.
@@ -162,20 +176,26 @@ impl Renderer {
                 [texture(self.format)?, texture(DEPTH)?]
             }
         };
-        self.gpu.submit(|encoder| {
+        self.gpu.clone().submit(|encoder| {
             let mut pass = self.begin(encoder, None, &self.shadow_map);
-            self.casters.draw(&mut pass, &self.pipelines.shadow);
+            self.casters
+                .draw(&mut pass, Pass::Shadow, &mut self.pipelines, &self.cube);
             drop(pass);
 
             let colour = wgpu::RenderPassColorAttachment {
                 resolve_target: Some(target),
-                ..cleared(&colour, SKY)
+                ..cleared(&colour, self.sky)
             };
             let mut pass = self.begin(encoder, Some(colour), &depth);
             pass.set_bind_group(1, &self.shadow_group, &[]);
-            self.seen.draw(&mut pass, &self.pipelines.lit);
+            self.seen
+                .draw(&mut pass, Pass::Lit, &mut self.pipelines, &self.cube);
             if self.has_outline {
-                pass.set_pipeline(&self.pipelines.outline);
+                pass.set_pipeline(self.pipelines.get(Style {
+                    pass: Pass::Lit,
+                    shape: Shape::Outline,
+                    is_mirrored: false,
+                }));
                 pass.draw(0..16, 0..1);
             }
         });
@@ -183,7 +203,7 @@ impl Renderer {
         Ok(())
     }
 
-    /// Starts a pass with the scene and the cube bound.
+    /// Starts a pass with the scene and the slots bound.
     fn begin<'e>(
         &self,
         encoder: &'e mut wgpu::CommandEncoder,
@@ -211,7 +231,7 @@ impl Renderer {
             &bind(&self.gpu.device, &self.pipelines.scene_layout, resources),
             &[],
         );
-        pass.set_index_buffer(self.cube.slice(..), wgpu::IndexFormat::Uint16);
+        pass.set_vertex_buffer(0, self.slots.buffer.slice(..));
         pass
     }
 }

@@ -1,31 +1,82 @@
 //! wgpu's fixed state. Nothing here touches pleach.
 
-use wgpu::{BindGroupLayout, BindingType, RenderPipeline, TextureFormat};
+use std::collections::HashMap;
+
+use wgpu::{BindGroupLayout, BindingType, PrimitiveTopology, RenderPipeline, TextureFormat};
+
+use crate::assets::{Topology, Vertex};
 
 pub(super) const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 pub(super) const IDS: TextureFormat = TextureFormat::Rg32Uint;
 pub(super) const SAMPLES: u32 = 4;
 
-/// One for plain nodes, and one for mirrored nodes, whose triangles wind the other way.
-pub(super) type ByWinding<T> = [T; 2];
+const SHADER: &str = concat!(
+    include_str!("scene.wgsl"),
+    include_str!("boxes.wgsl"),
+    include_str!("meshes.wgsl"),
+);
 
+/// An instance is its node's slot, and no more.
+const SLOTS: wgpu::VertexBufferLayout = wgpu::VertexBufferLayout {
+    array_stride: size_of::<u32>() as u64,
+    step_mode: wgpu::VertexStepMode::Instance,
+    attributes: &wgpu::vertex_attr_array![0 => Uint32],
+};
+const VERTICES: wgpu::VertexBufferLayout = wgpu::VertexBufferLayout {
+    array_stride: size_of::<Vertex>() as u64,
+    step_mode: wgpu::VertexStepMode::Vertex,
+    attributes: &wgpu::vertex_attr_array![
+        1 => Float32x3, 2 => Float32x3, 3 => Float32x2, 4 => Float32x4, 5 => Uint32x2, 6 => Uint32x2
+    ],
+};
+
+/// All that tells one pipeline from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Style {
+    pub(super) pass: Pass,
+    pub(super) shape: Shape,
+    /// Its triangles wind the other way.
+    pub(super) is_mirrored: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Pass {
+    Shadow,
+    Lit,
+    Ids,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Shape {
+    Box,
+    Mesh(Surface),
+    /// The lines of a frozen frustum.
+    Outline,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Surface {
+    pub(super) topology: Topology,
+    pub(super) is_double_sided: bool,
+    pub(super) is_blended: bool,
+}
+
+impl Shape {
+    pub(super) fn is_blended(self) -> bool {
+        matches!(self, Self::Mesh(surface) if surface.is_blended)
+    }
+}
+
+/// Builds each pipeline when it is first needed, since a scene needs few of them.
 #[derive(Debug)]
 pub(super) struct Pipelines {
     pub(super) scene_layout: BindGroupLayout,
     pub(super) shadow_layout: BindGroupLayout,
-    pub(super) shadow: ByWinding<RenderPipeline>,
-    pub(super) lit: ByWinding<RenderPipeline>,
-    pub(super) ids: ByWinding<RenderPipeline>,
-    pub(super) outline: RenderPipeline,
-}
-
-/// How a pipeline differs from the others.
-#[derive(Clone, Copy)]
-struct Recipe<'a> {
-    groups: &'a [Option<&'a BindGroupLayout>],
-    vertex: &'a str,
-    fragment: Option<(&'a str, TextureFormat)>,
-    samples: u32,
+    pub(super) part_layout: BindGroupLayout,
+    device: wgpu::Device,
+    format: TextureFormat,
+    module: wgpu::ShaderModule,
+    built: HashMap<Style, RenderPipeline>,
 }
 
 impl Pipelines {
@@ -35,115 +86,142 @@ impl Pipelines {
             has_dynamic_offset: false,
             min_binding_size: None,
         };
-        let globals = buffer(wgpu::BufferBindingType::Uniform);
+        let uniform = buffer(wgpu::BufferBindingType::Uniform);
         let table = buffer(wgpu::BufferBindingType::Storage { read_only: true });
-        let scene_layout = layout(device, &[globals, table, table, table, table]);
-        let map = BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Depth,
+        let texture = |sample_type| BindingType::Texture {
+            sample_type,
             view_dimension: wgpu::TextureViewDimension::D2,
             multisampled: false,
         };
-        let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Comparison);
-        let shadow_layout = layout(device, &[map, sampler]);
-
-        let shadow = Recipe {
-            groups: &[Some(&scene_layout)],
-            vertex: "from_sun",
-            fragment: None,
-            samples: 1,
-        };
-        let ids = Recipe {
-            vertex: "from_camera",
-            fragment: Some(("id", IDS)),
-            ..shadow
-        };
-        let lit = Recipe {
-            groups: &[Some(&scene_layout), Some(&shadow_layout)],
-            vertex: "from_camera",
-            fragment: Some(("lit", format)),
-            samples: SAMPLES,
-        };
-        let outline = Recipe {
-            vertex: "line_end",
-            fragment: Some(("ink", format)),
-            ..lit
-        };
-
-        let module = device.create_shader_module(wgpu::include_wgsl!("shader.wgsl"));
-        let boxes = |recipe: Recipe| {
-            [wgpu::FrontFace::Ccw, wgpu::FrontFace::Cw].map(|front_face| {
-                let cull_mode = Some(wgpu::Face::Back);
-                let faces = wgpu::PrimitiveState {
-                    front_face,
-                    cull_mode,
-                    ..Default::default()
-                };
-                let slots = wgpu::VertexBufferLayout {
-                    array_stride: size_of::<u32>() as u64,
-                    step_mode: wgpu::VertexStepMode::Instance,
-                    attributes: &wgpu::vertex_attr_array![0 => Uint32],
-                };
-                recipe.build(device, &module, faces, &[Some(slots)])
-            })
-        };
-        let lines = wgpu::PrimitiveState {
-            topology: wgpu::PrimitiveTopology::LineList,
-            ..Default::default()
-        };
+        let shadow = [
+            texture(wgpu::TextureSampleType::Depth),
+            BindingType::Sampler(wgpu::SamplerBindingType::Comparison),
+        ];
+        let part = [
+            uniform,
+            table,
+            table,
+            texture(wgpu::TextureSampleType::Float { filterable: true }),
+            BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
+        ];
         Self {
-            shadow: boxes(shadow),
-            lit: boxes(lit),
-            ids: boxes(ids),
-            outline: outline.build(device, &module, lines, &[]),
-            scene_layout,
-            shadow_layout,
+            scene_layout: layout(device, &[&[uniform][..], &[table; 8]].concat()),
+            shadow_layout: layout(device, &shadow),
+            part_layout: layout(device, &part),
+            device: device.clone(),
+            format,
+            module: device.create_shader_module(wgpu::ShaderModuleDescriptor {
+                label: None,
+                source: wgpu::ShaderSource::Wgsl(SHADER.into()),
+            }),
+            built: HashMap::new(),
         }
     }
-}
 
-impl Recipe<'_> {
-    fn build(
-        self,
-        device: &wgpu::Device,
-        module: &wgpu::ShaderModule,
-        primitive: wgpu::PrimitiveState,
-        buffers: &[Option<wgpu::VertexBufferLayout>],
-    ) -> RenderPipeline {
-        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: self.groups,
+    pub(super) fn get(&mut self, style: Style) -> &RenderPipeline {
+        if !self.built.contains_key(&style) {
+            self.built.insert(style, self.build(style));
+        }
+        &self.built[&style]
+    }
+
+    fn build(&self, style: Style) -> RenderPipeline {
+        let (is_lit, is_mesh) = (
+            style.pass == Pass::Lit,
+            matches!(style.shape, Shape::Mesh(_)),
+        );
+        let is_blended = is_lit && style.shape.is_blended();
+        let layout = wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[
+                Some(&self.scene_layout),
+                is_lit.then_some(&self.shadow_layout),
+                is_mesh.then_some(&self.part_layout),
+            ],
             ..Default::default()
-        });
-        let targets = [self.fragment.map(|(_, format)| format.into())];
-        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some(self.vertex),
-            layout: Some(&layout),
+        };
+        let targets: &[_] = match style.pass {
+            Pass::Shadow => &[],
+            Pass::Ids => &[Some(IDS.into())],
+            Pass::Lit => &[Some(wgpu::ColorTargetState {
+                format: self.format,
+                blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
+                // The picture stays opaque.
+                write_mask: wgpu::ColorWrites::COLOR,
+            })],
+        };
+        let (vertex, fragment) = style.entry_points();
+        let descriptor = wgpu::RenderPipelineDescriptor {
+            label: Some(vertex),
+            layout: Some(&self.device.create_pipeline_layout(&layout)),
             vertex: wgpu::VertexState {
-                module,
-                entry_point: Some(self.vertex),
+                module: &self.module,
+                entry_point: Some(vertex),
                 compilation_options: Default::default(),
-                buffers,
+                buffers: match style.shape {
+                    Shape::Box => &[Some(SLOTS)],
+                    Shape::Mesh(_) => &[Some(SLOTS), Some(VERTICES)],
+                    Shape::Outline => &[],
+                },
             },
-            fragment: self.fragment.map(|(name, _)| wgpu::FragmentState {
-                module,
+            fragment: fragment.map(|name| wgpu::FragmentState {
+                module: &self.module,
                 entry_point: Some(name),
                 compilation_options: Default::default(),
-                targets: &targets,
+                targets,
             }),
-            primitive,
+            primitive: style.primitive(),
             depth_stencil: Some(wgpu::DepthStencilState {
                 format: DEPTH,
-                depth_write_enabled: Some(true),
+                depth_write_enabled: Some(!is_blended),
                 depth_compare: Some(wgpu::CompareFunction::Greater),
                 stencil: Default::default(),
                 bias: Default::default(),
             }),
             multisample: wgpu::MultisampleState {
-                count: self.samples,
+                count: if is_lit { SAMPLES } else { 1 },
                 ..Default::default()
             },
             multiview_mask: None,
             cache: None,
-        })
+        };
+        self.device.create_render_pipeline(&descriptor)
+    }
+}
+
+impl Style {
+    /// Those of the vertex and the fragment shader.
+    fn entry_points(self) -> (&'static str, Option<&'static str>) {
+        match (self.shape, self.pass) {
+            (Shape::Box, Pass::Shadow) => ("box_from_sun", None),
+            (Shape::Box, Pass::Lit) => ("box_from_camera", Some("box_lit")),
+            (Shape::Box, Pass::Ids) => ("box_from_camera", Some("box_id")),
+            (Shape::Mesh(_), Pass::Shadow) => ("mesh_from_sun", Some("mesh_shadow")),
+            (Shape::Mesh(_), Pass::Lit) => ("mesh_from_camera", Some("mesh_lit")),
+            (Shape::Mesh(_), Pass::Ids) => ("mesh_from_camera", Some("mesh_id")),
+            (Shape::Outline, _) => ("line_end", Some("ink")),
+        }
+    }
+
+    fn primitive(self) -> wgpu::PrimitiveState {
+        let (topology, is_double_sided) = match self.shape {
+            Shape::Box => (Topology::Triangles, false),
+            Shape::Mesh(surface) => (surface.topology, surface.is_double_sided),
+            Shape::Outline => (Topology::Lines, true),
+        };
+        wgpu::PrimitiveState {
+            topology: match topology {
+                Topology::Points => PrimitiveTopology::PointList,
+                Topology::Lines => PrimitiveTopology::LineList,
+                Topology::Triangles => PrimitiveTopology::TriangleList,
+            },
+            front_face: if self.is_mirrored {
+                wgpu::FrontFace::Cw
+            } else {
+                wgpu::FrontFace::Ccw
+            },
+            cull_mode: (!is_double_sided).then_some(wgpu::Face::Back),
+            ..Default::default()
+        }
     }
 }
 

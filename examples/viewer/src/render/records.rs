@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use pleach::{Aabb, Affine, Changed, FeedCursor, Frame, GpuRecord, GpuState, NodeRef, Vec3};
+use pleach::{
+    Aabb, Affine, Changed, FeedCursor, Frame, GpuRecord, GpuSkin, GpuState, NodeRef, Vec3,
+};
 
 use super::scatter::Scatter;
 use super::table::Table;
+use super::weights::Weights;
 use crate::Gpu;
 
 /// How a node looks. pleach knows nothing of this, so the renderer keeps it by slot.
@@ -30,7 +33,7 @@ impl Paint {
 #[repr(C)]
 struct LocalBox([[f32; 4]; 2]);
 
-/// Takes a node's local box to the box that is drawn for it.
+/// Takes a node's local box to the box that is drawn for it. Without a skin it is the world matrix.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(transparent)]
 struct BoxMatrix(Affine);
@@ -51,7 +54,7 @@ impl GpuRecord for BoxMatrix {
 fn onto_skinned_box(node: NodeRef<'_>) -> Option<Affine> {
     node.skin()?;
     let (local, world) = (node.own_bounds()?, node.own_world_bounds()?);
-    // The draw list picks the winding, so the matrix has to mirror if the node does.
+    // The batch picks the winding, so the matrix has to mirror if the node does.
     let signs = [if node.is_mirrored() { -1.0 } else { 1.0 }, 1.0, 1.0];
     Some(Affine::from_rows([0, 1, 2].map(|axis| {
         let stretch = world.size()[axis] / local.size()[axis];
@@ -70,6 +73,9 @@ pub(super) struct Records {
     states: Table<GpuState>,
     paints: Table<Paint>,
     boxes: Table<LocalBox>,
+    skins: Table<GpuSkin>,
+    palettes: Table<Affine>,
+    weights: Weights,
 }
 
 impl Records {
@@ -82,6 +88,9 @@ impl Records {
             states: Table::new(gpu, usage),
             paints: Table::new(gpu, usage),
             boxes: Table::new(gpu, usage),
+            skins: Table::new(gpu, usage),
+            palettes: Table::new(gpu, usage),
+            weights: Weights::new(gpu),
         }
     }
 
@@ -110,6 +119,10 @@ impl Records {
                 self.boxes.write_at(gpu, slot as usize, &[local])?;
             }
         }
+        self.weights.sync(gpu, frame, &upload)?;
+        self.scatter.apply(gpu, upload.records(), &mut self.skins)?;
+        self.scatter
+            .apply(gpu, upload.palettes(), &mut self.palettes)?;
         self.scatter
             .apply(gpu, upload.records(), &mut self.states)?;
         self.scatter
@@ -117,12 +130,16 @@ impl Records {
     }
 
     /// In the order of their bindings in the shader.
-    pub(super) fn buffers(&self) -> [&wgpu::Buffer; 4] {
+    pub(super) fn buffers(&self) -> [&wgpu::Buffer; 8] {
         [
             &self.matrices.buffer,
             &self.states.buffer,
             &self.paints.buffer,
             &self.boxes.buffer,
+            &self.skins.buffer,
+            &self.palettes.buffer,
+            &self.weights.span_table.buffer,
+            &self.weights.value_table.buffer,
         ]
     }
 }

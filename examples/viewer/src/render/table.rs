@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
@@ -53,12 +53,8 @@ impl<T: Pod> Table<T> {
         if bytes <= old.size() {
             return Ok(());
         }
-        let limit = gpu.device.limits().max_storage_buffer_binding_size;
+        let limit = gpu.check_size(bytes)?;
         let most = limit - limit % Self::STRIDE;
-        ensure!(
-            bytes <= most,
-            "the scene needs a buffer of {bytes} bytes, and this device allows {limit}"
-        );
         let new = gpu.buffer(bytes.max(old.size() * 2).min(most), old.usage());
         gpu.submit(|encoder| encoder.copy_buffer_to_buffer(old, 0, &new, 0, old.size()));
         self.buffer = new;

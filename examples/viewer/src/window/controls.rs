@@ -58,7 +58,7 @@ impl Controls {
                 is_synthetic: false,
                 ..
             } if event.state.is_pressed() && !event.repeat => {
-                return Ok(self.press(event.logical_key.as_ref(), viewer));
+                return self.press(event.logical_key.as_ref(), viewer);
             }
             WindowEvent::Occluded(false) => {}
             _ => return Ok(Response::Nothing),
@@ -78,17 +78,18 @@ impl Controls {
         Response::Redraw
     }
 
-    fn press(&mut self, key: Key<&str>, viewer: &mut Viewer) -> Response {
+    fn press(&mut self, key: Key<&str>, viewer: &mut Viewer) -> Result<Response> {
         match (key, viewer.culling) {
             (Key::Character("f" | "F"), Culling::Frozen(_))
             | (Key::Character("c" | "C"), Culling::Off) => viewer.culling = Culling::On,
             (Key::Character("f" | "F"), _) => viewer.culling = Culling::Frozen(viewer.camera),
             (Key::Character("c" | "C"), _) => viewer.culling = Culling::Off,
             (Key::Named(NamedKey::Space), _) => self.is_paused = !self.is_paused,
-            (Key::Named(NamedKey::Escape), _) => return Response::Quit,
-            _ => return Response::Nothing,
+            (Key::Character("n" | "N"), _) => viewer.stage.next_clip()?,
+            (Key::Named(NamedKey::Escape), _) => return Ok(Response::Quit),
+            _ => return Ok(Response::Nothing),
         }
-        Response::Redraw
+        Ok(Response::Redraw)
     }
 }
 

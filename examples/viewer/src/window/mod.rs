@@ -22,7 +22,6 @@ pub fn run(viewer: Viewer) -> Result<()> {
         viewer,
         controls: Controls::default(),
         screen: None,
-        seconds: 0.0,
         last_frame: Instant::now(),
         outcome: Ok(()),
     };
@@ -34,8 +33,6 @@ struct App {
     viewer: Viewer,
     controls: Controls,
     screen: Option<Screen>,
-    /// The stage's time, which stands still in a pause.
-    seconds: f32,
     last_frame: Instant,
     outcome: Result<()>,
 }
@@ -56,9 +53,8 @@ impl App {
                 }
                 self.viewer.size = Size { width, height };
                 if self.viewer.stage.is_animated() && !self.controls.is_paused {
-                    // Capped, so that the cars do not jump after a pause.
-                    self.seconds += step.as_secs_f32().min(0.1);
-                    self.viewer.stage.animate(self.seconds)?;
+                    // Capped, so that nothing jumps after a pause.
+                    self.viewer.stage.advance(step.as_secs_f64().min(0.1))?;
                     screen.window.request_redraw();
                 }
                 screen.show(&mut self.viewer)?;

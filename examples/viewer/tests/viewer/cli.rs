@@ -5,7 +5,10 @@ use std::fs::{self, File};
 use std::io::BufReader;
 use std::process::Command;
 
+use serde_json::json;
 use tempfile::TempDir;
+
+use crate::model::Model;
 
 const TWO_BOXES: &str = r#"{
     "asset": {"version": "2.0"},
@@ -53,6 +56,8 @@ fn a_screenshot_of_a_file_needs_no_display() {
         assert!(output.status.success(), "{output:?}");
         let summary = format!("2 nodes, 2 drawn, 2 sent, culling {culling}\n");
         assert_eq!(String::from_utf8(output.stdout).unwrap(), summary);
+        let note = "note: meshes[0] is drawn as a box: the file has no data for it\n";
+        assert!(String::from_utf8(output.stderr).unwrap().contains(note));
 
         let file = BufReader::new(File::open(folder.path().join("out.png")).unwrap());
         let mut reader = png::Decoder::new(file).read_info().unwrap();
@@ -66,6 +71,42 @@ fn a_screenshot_of_a_file_needs_no_display() {
 }
 
 #[test]
+fn a_crowd_is_counted_and_moves_with_the_time() {
+    let mut model = Model::new();
+    let square = model.square();
+    let node = model.show(square, json!({}));
+    model.animate(node, "scale", &[[1.0; 3], [0.2; 3]]);
+    let [start, later, looped] = ["0", "0.25", "1"].map(|time| {
+        let (folder, mut command) =
+            viewer("square.gltf --copies 4 --screenshot out.png --size 90x60");
+        fs::write(folder.path().join("square.gltf"), model.text()).unwrap();
+        let output = command.args(["--time", time]).output().unwrap();
+        // Each copy is under a node of its own, and the ground is a box.
+        let summary = "9 nodes, 5 drawn, 5 sent, culling on, 8 triangles in 2 calls\n";
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), summary);
+        fs::read(folder.path().join("out.png")).unwrap()
+    });
+    assert!(start != later && start == looped);
+}
+
+#[test]
+fn a_screenshot_does_not_replace_a_texture() {
+    let mut model = Model::new();
+    let mut square = model.square();
+    let material = json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}});
+    square["material"] = model.add("materials", material).into();
+    model.add("textures", json!({"source": 0}));
+    model.add("images", json!({"uri": "fur.png"}));
+    model.show(square, json!({}));
+
+    let (folder, mut command) = viewer("fox.gltf --screenshot fur.png");
+    fs::write(folder.path().join("fox.gltf"), model.text()).unwrap();
+    fs::write(folder.path().join("fur.png"), "fur").unwrap();
+    assert_fails(&mut command, 1, "or one that it names");
+    assert_eq!(fs::read(folder.path().join("fur.png")).unwrap(), b"fur");
+}
+
+#[test]
 fn bad_arguments_are_named() {
     for (args, words) in [
         ("--size 0x10", "1 to 8192"),
@@ -74,6 +115,10 @@ fn bad_arguments_are_named() {
         ("--min-size -1", "0 or more"),
         ("--min-size nan", "0 or more"),
         ("--screenshot", "a value is required"),
+        ("boxes.gltf --copies 0", "is not in 1.."),
+        ("--copies 2", "<FILE>"),
+        ("--time -1", "0 or more"),
+        ("--level-bias 0", "above 0"),
         ("--fly", "unexpected argument"),
     ] {
         assert_fails(&mut viewer(args).1, 2, words);
@@ -86,6 +131,11 @@ fn bad_files_are_named() {
         ("gone.glb", "error: gone.glb: "),
         ("cut.gltf", "error: cut.gltf: "),
         ("bare.gltf", "bare.gltf: its scene has no mesh"),
+        (
+            "boxes.gltf --animation 0",
+            "animations[0] does not exist: the file has 0",
+        ),
+        ("boxes.gltf --copies 4000000000", "the viewer takes at most"),
         (
             "boxes.gltf --size 8x8 --screenshot gone/out.png",
             "cannot write gone/out.png",

@@ -2,5 +2,9 @@
 
 mod cli;
 mod drawing;
+mod levels;
+mod model;
 mod picking;
+mod posing;
+mod surfaces;
 mod yard;

@@ -10,7 +10,7 @@ use crate::yard::{Yard, difference, renderer};
 /// The rasteriser snaps corners to a grid, so an edge may be this many pixels out.
 const SNAP: f32 = 1.0 / 16.0;
 
-fn middle_of(pixel: usize, size: Size) -> [f32; 2] {
+pub(crate) fn middle_of(pixel: usize, size: Size) -> [f32; 2] {
     let width = size.width as usize;
     [pixel % width, pixel / width].map(|n| n as f32 + 0.5)
 }
