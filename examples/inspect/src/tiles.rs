@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use pleach::gltf::Importer;
-use pleach::{Limit, NodeId, Quat, Scene, Transform, Vec3};
+use pleach::{HitMode, Limit, NodeId, Quat, Scene, Transform, Vec3};
 use pleach_city::grid;
 use sysinfo::System;
 
@@ -99,7 +99,13 @@ pub(crate) fn build(scene: &mut Scene, model: &mut Model, copies: u32) -> Result
         scene
             .node_mut(tile)?
             .set_transform(turntables.pose(place, 0.0));
-        model::import(&mut importer, model.scene_index, scene, Some(tile))?;
+        let imported = model::import(&mut importer, model.scene_index, scene, Some(tile))?;
+        // A saved node may ask to be picked by data that it lacks, which would fail the frames' rays.
+        for (_, node) in imported.nodes() {
+            if scene.node(node)?.hit_mode() != HitMode::default() {
+                scene.node_mut(node)?.set_hit_mode(HitMode::default());
+            }
+        }
         if copy % TURNING == 0 {
             turntables.tiles.push((tile, place));
         }

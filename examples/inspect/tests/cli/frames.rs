@@ -1,6 +1,7 @@
 //! The frame loop, on the city and on copies.
 
-use pleach::Backend;
+use pleach::gltf::Saver;
+use pleach::{Aabb, Backend, HitMode, Scene};
 
 use crate::tool::{SHIP, Tool, field};
 
@@ -92,6 +93,20 @@ fn copies_share_geometry_and_a_tenth_of_them_move() {
 
     let report = tool.stdout("model.gltf --copies 50 --scene 0");
     assert_eq!(number(field(&report, "Copies"), "nodes"), 101);
+}
+
+#[test]
+fn copies_of_a_node_that_lacks_its_pick_data_are_hit_by_their_boxes() {
+    let (tool, mut scene) = (Tool::with_model(SHIP), Scene::new());
+    let cube = scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3])).unwrap();
+    let node = scene.spawn(None).unwrap();
+    let mut node = scene.node_mut(node).unwrap();
+    node.set_hit_mode(HitMode::Triangles)
+        .set_geometry(Some(cube))
+        .unwrap();
+    Saver::new().save(&scene, tool.path("cube.glb")).unwrap();
+    let report = tool.stdout("cube.glb --copies 50");
+    assert!(number(field(&report, "rays"), "hits") > 0, "{report}");
 }
 
 #[test]
