@@ -249,7 +249,9 @@ impl Playback {
     /// Whether the passing of time changes its part in the pose.
     #[inline]
     pub(super) fn is_changing(&self) -> bool {
-        self.fade.is_some() || (self.speed != 0.0 && self.period() > 0.0 && !self.is_finished())
+        let is_running = || self.speed != 0.0 && self.period() > 0.0 && !self.is_finished();
+        // One that is stopping and has no fade left has no part.
+        self.fade.is_some() || (!self.is_stopping && is_running())
     }
 
     /// Whether it has stopped and faded out.

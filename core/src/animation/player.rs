@@ -60,7 +60,8 @@ impl RestPose {
         let scalars = [(Scalar::VISIBILITY, f32::from(is_visible))]
             .into_iter()
             .chain(weights);
-        let unusual = scalars.filter(|(scalar, value)| *value != scalar.default_value());
+        let unusual =
+            scalars.filter(|(scalar, value)| value.to_bits() != scalar.default_value().to_bits());
         self.scalars
             .extend(unusual.map(|(scalar, value)| ScalarValue {
                 target,

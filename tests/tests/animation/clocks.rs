@@ -162,3 +162,15 @@ fn numbers_that_mean_nothing_are_refused_and_change_nothing() {
         Some(Error::DuplicateTarget(joint))
     );
 }
+
+#[test]
+fn a_clip_that_has_been_replaced_does_not_keep_its_player_writing() {
+    let mut rig = Rig::new(&[0.0]);
+    rig.player().play(&moving_to(0, 8.0)).unwrap();
+    assert_eq!(rig.step(0.25), [2.0]);
+    rig.player().play(&held_at(0, 5.0)).unwrap();
+    assert_eq!(rig.step(0.25), [5.0]);
+    let joint = rig.joints[0];
+    rig.scene.node_mut(joint).unwrap().set_position([-1.0; 3]);
+    assert_eq!(rig.step(0.25), [-1.0]);
+}

@@ -129,3 +129,24 @@ fn a_written_position_replaces_a_precise_one_and_an_explicit_matrix() {
     assert_eq!(rig.joint(0).precise_position(), [1e9, 0.0, 0.0]);
     assert!(!rig.joint(1).has_explicit_matrix());
 }
+
+#[test]
+fn a_copy_of_a_paused_player_leaves_the_edits_of_its_targets() {
+    let mut rig = fading();
+    rig.player().set_paused(true);
+    rig.step(0.25);
+    let joint = rig.joints[0];
+    rig.scene.node_mut(joint).unwrap().set_position([-1.0; 3]);
+    let clone = rig.scene.clone_tree(rig.root).unwrap();
+    rig.step(0.25);
+    assert_eq!(x_of(&rig.scene, clone.get(joint).unwrap()), -1.0);
+
+    let mut scene = Scene::new();
+    let graft = scene.graft(None, &mut rig.scene).unwrap();
+    let [root, joint] = [rig.root, joint].map(|old| graft.get(old).unwrap());
+    scene.animate(0.25).unwrap();
+    assert_eq!(x_of(&scene, joint), -1.0);
+    scene.player_mut(root).unwrap().set_paused(false);
+    scene.animate(0.25).unwrap();
+    assert_eq!(x_of(&scene, joint), 4.0);
+}

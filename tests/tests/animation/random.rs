@@ -12,7 +12,7 @@ use rand_pcg::Pcg32;
 use AnimatedProperty::{Position, Rotation, Scale};
 
 /// It changes only when the arithmetic is changed on purpose.
-const GOLDEN: u64 = 0xc7ef_2484_ec50_91ee;
+const GOLDEN: u64 = 0x482c_15d0_3fd4_b017;
 const JOINTS: usize = 11;
 const RIGS: usize = 24;
 const FRAMES: usize = 40;

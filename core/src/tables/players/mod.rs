@@ -42,6 +42,13 @@ impl BoundPlayer {
     }
 }
 
+/// A player on its way to another node.
+pub(crate) struct Entry {
+    player: Player,
+    /// If so it stays still, or else its next step would undo the edits of its targets.
+    is_still: bool,
+}
+
 /// Where a [`BoundPlayer`] is.
 #[derive(Clone, Copy, Debug)]
 struct Place {
@@ -156,27 +163,35 @@ impl Players {
 }
 
 impl SideTable for Players {
-    type Entry = Player;
+    type Entry = Entry;
 
     #[inline]
     fn is_empty(&self) -> bool {
         self.places.is_empty()
     }
 
-    fn copy(&self, node: Slot) -> Option<Player> {
-        self.get(node).cloned()
+    fn copy(&self, node: Slot) -> Option<Entry> {
+        let is_still = self.places.get(&node)?.activity == Activity::Still;
+        let player = self.get(node)?.clone();
+        Some(Entry { player, is_still })
     }
 
-    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Player> {
-        self.remove_player(node)
+    fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Entry> {
+        let is_still = self.places.get(&node)?.activity == Activity::Still;
+        let player = self.remove_player(node)?;
+        Some(Entry { player, is_still })
     }
 
-    fn put(&mut self, node: Slot, mut player: Player, map: &NodeMap, _: &mut Storage) {
+    fn put(&mut self, node: Slot, entry: Entry, map: &NodeMap, _: &mut Storage) {
+        let mut player = entry.player;
         player
             .targets
             .iter_mut()
             .for_each(|target| *target = map.resolve(*target));
         self.insert(node, player);
+        if entry.is_still {
+            self.put_to_sleep(node, Activity::Still);
+        }
     }
 
     fn snapshot(&self) -> Self {
