@@ -122,8 +122,11 @@ pub(super) mod cost {
     pub(crate) const MORPHED_ELEMENT: usize = 4;
     /// A vertex with morph targets, or one of its offsets, while they are collected.
     pub(crate) const MORPH_OFFSET: usize = 48;
-    /// An element or an instance, while its tree is built.
+    /// A triangle or a segment, while its tree is built.
     pub(crate) const TREE_ITEM: usize = 32;
+    /// The same for a point or an instance. Those are clustered, which takes lists of indexes for the
+    /// whole set and for its largest part.
+    pub(crate) const CLUSTERED_ITEM: usize = 56;
     /// An entry in a hash table or in the list of notes, with its share of their spare room.
     pub(crate) const ENTRY: usize = 192;
     /// A skin's binding or a node's palette, each of which holds at least eight joints.
@@ -142,6 +145,8 @@ pub(super) mod cost {
     pub(crate) const PLAYER: usize = 1536;
     /// A target of a player, or one of its values at rest.
     pub(crate) const TARGET: usize = 48;
+    /// A morph weight that a player writes: in its node, and in the growing list of a step's writes.
+    pub(crate) const PLAYED_WEIGHT: usize = 40;
 
     /// What a channel and its clip make of so many times and numbers, which other channels may share.
     pub(crate) fn keys(property: AnimatedProperty, times: usize, numbers: usize) -> usize {

@@ -12,12 +12,13 @@ fn repeating(properties: &str, part: &str, count: usize) -> String {
     format!(r#"{{"asset":{{"version":"2.0"}},{properties}}}"#)
 }
 
-/// Reads `file` and makes a scene of it. Returns the limit if that refused it, and the peak heap.
+/// Reads `file`, makes a scene of it and steps its players. Returns the limit if that refused it, and the
+/// peak heap.
 fn load(reader: Reader<'_>, file: &str) -> (Option<usize>, usize) {
     let reader = reader.with_triangles(true).with_joint_bounds(true);
     let (mut reader, mut refusal) = (reader.with_animations(true).with_levels(true), None);
     let peak = measure(|| match reader.read_slice(file.as_bytes()) {
-        Ok(document) => drop(document.into_scene().unwrap()),
+        Ok(document) => document.into_scene().unwrap().0.animate(0.0).unwrap(),
         Err(Error::TooMuchMemory { limit, .. }) => refusal = Some(limit),
         Err(other) => panic!("{other}"),
     });
@@ -346,6 +347,27 @@ fn channels_that_share_a_sampler_each_count_against_the_limit() {
         for peak in [one_clip, many_clips] {
             assert!((LIMIT / 8..=LIMIT).contains(&peak), "{path}: {peak} bytes");
         }
+    }
+}
+
+#[test]
+fn the_weights_that_saved_players_will_write_count_against_the_limit() {
+    const WEIGHTS: usize = 500;
+    let node = |index| {
+        let player = format!(r#"{{"targets":[{index}],"playbacks":[{{}}]}}"#);
+        format!(r#"{{"extensions":{{"PLEACH_scene":{{"data":{{"player":{player}}}}}}}}}"#)
+    };
+    for (first, count) in [(0, WEIGHTS), (WEIGHTS - 1, 1)] {
+        let peak = peak_as_it_grows(|nodes| {
+            let nodes = Vec::from_iter((0..nodes).map(node)).join(",");
+            let properties = format!(
+                r#""nodes":[{nodes}],"extensions":{{"PLEACH_scene":{{"version":2,
+                "arrays":[[0],[@]],"restPoses":[[{{}}]],"clips":[{{"channels":[
+                {{"property":"morphWeights","first":{first},"count":{count},"values":1}}]}}]}}}}"#
+            );
+            repeating(&properties, "1", count)
+        });
+        assert!(peak <= LIMIT, "{count} from {first}: {peak} bytes");
     }
 }
 

@@ -250,6 +250,10 @@ fn a_bad_channel_is_dropped_with_its_cause_and_the_rest_plays() {
             "need 18 numbers",
         ),
         (sliding("BOUNCE", &[0.0], &[1.0]), "\"BOUNCE\" is unknown"),
+        (
+            sliding(&"0123456789".repeat(99), &[0.0], &[1.0]),
+            "\"012345678901234567890123\" is unknown",
+        ),
         (no_rotation, "rotation of zero"),
         (compressed, "accessors[1] is compressed"),
         (absent, "cannot be fetched"),

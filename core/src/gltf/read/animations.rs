@@ -16,6 +16,9 @@ use crate::gltf::note::Note;
 use crate::math::Precise;
 use crate::{AnimatedProperty, AnimationClip, Channel, Interpolation};
 
+/// How much of an unknown interpolation a note repeats.
+const MAX_QUOTED_CHARS: usize = 24;
+
 /// A file's clips. Clones share them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Animations {
@@ -218,7 +221,11 @@ impl ClipReader<'_, '_, '_> {
             }
             ("" | "LINEAR", _) => Ok(Interpolation::Linear),
             ("CUBICSPLINE", _) => Ok(Interpolation::Cubic),
-            (other, _) => Err(Error::invalid(place, format_args!("{other:?} is unknown"))),
+            (other, _) => {
+                // Each channel that has this sampler formats the text again, however long it is.
+                let start = String::from_iter(other.chars().take(MAX_QUOTED_CHARS));
+                Err(Error::invalid(place, format_args!("{start:?} is unknown")))
+            }
         }
     }
 }

@@ -368,7 +368,12 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             .keep(1, cost::ELEMENTS + cost::tree(count), place)?;
         self.accessors
             .keep(all.counts.len(), size_of::<usize>(), place)?;
-        self.accessors.take_scratch(count, cost::TREE_ITEM, place)?;
+        let scratch = if N == 1 {
+            cost::CLUSTERED_ITEM
+        } else {
+            cost::TREE_ITEM
+        };
+        self.accessors.take_scratch(count, scratch, place)?;
         let elements = Elements::new(all.vertices.into(), all.indices.into())?;
         let mut elements = elements.with_primitives(all.counts)?;
         if let Some(targets) = self.morph_targets(&all.sources, place)? {

@@ -2,12 +2,14 @@
 //!
 //! Nodes are counted as they are parsed, and whatever comes out of a buffer as it is decoded.
 
+use hashbrown::{HashMap, HashSet};
+
 use super::schema::Root;
 use crate::gltf::error::Error;
-use crate::gltf::format::{SavedChannel, SavedElements, SavedScene};
+use crate::gltf::format::{SavedChannel, SavedClip, SavedElements, SavedScene};
 use crate::gltf::json::Uint;
 use crate::gltf::memory::{Budget, cost};
-use crate::{Affine, Influence, Playback};
+use crate::{Affine, AnimatedProperty, Influence, Playback};
 
 /// Counts that memory against `budget`, before any of it is allocated.
 pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
@@ -40,7 +42,7 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
         take(SAVE, 1 + set.len(), size_of::<Affine>())?;
     }
     // Trees are built one after another, so only the largest one's scratch space counts.
-    let mut most_items = 0;
+    let mut most_scratch = 0;
     for geometry in geometries {
         let kinds = [&geometry.triangles, &geometry.lines, &geometry.points];
         let count: [fn(&SavedElements) -> usize; 3] = [
@@ -48,10 +50,11 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
             |all| all.ends.len(),
             |all| all.vertices.len(),
         ];
-        for (elements, count) in kinds.into_iter().zip(count) {
+        let scratch = [cost::TREE_ITEM, cost::TREE_ITEM, cost::CLUSTERED_ITEM];
+        for ((elements, count), scratch) in kinds.into_iter().zip(count).zip(scratch) {
             let Some(all) = elements else { continue };
             let count = count(all);
-            most_items = most_items.max(count);
+            most_scratch = count.saturating_mul(scratch).max(most_scratch);
             take(SAVE, 1, cost::ELEMENTS + cost::tree(count))?;
             take(SAVE, all.vertices.len() + count, size_of::<[u32; 3]>())?;
             take(SAVE, all.primitives.len(), size_of::<usize>())?;
@@ -73,7 +76,7 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
         take(SAVE, geometry.levels.len(), cost::LEVEL)?;
         if let Some(instances) = &geometry.instances {
             let count = instance_sets.get(instances.set.get()).map_or(0, Vec::len);
-            most_items = most_items.max(count);
+            most_scratch = count.saturating_mul(cost::CLUSTERED_ITEM).max(most_scratch);
             take(SAVE, 1, cost::ELEMENTS + cost::tree(count))?;
         }
         take(
@@ -82,10 +85,11 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
             2,
         )?;
     }
-    take(SAVE, most_items, cost::TREE_ITEM)?;
+    take(SAVE, 1, most_scratch)?;
     take(SAVE, bindings.len(), cost::SKIN)?;
     take(SAVE, bindings.iter().map(Vec::len).sum(), cost::BOUND_JOINT)?;
     take(SAVE, 1, shared_by_players(saved))?;
+    let weights = Vec::from_iter(saved.clips.iter().map(weights_of));
     for data in (0..root.nodes.len()).filter_map(|node| root.nodes.saved(node)?.data()) {
         if let Some(skin) = &data.skin {
             take(SAVE, 1, cost::SKIN)?;
@@ -102,9 +106,34 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
             take(SAVE, player.targets.len(), cost::TARGET)?;
             // The document's list grows by doubling, and the scene gets a copy.
             take(SAVE, player.playbacks.len(), 4 * size_of::<Playback>())?;
+            // Players share a clip, but its first step gives each one's targets weights of their own.
+            let clips = player.playbacks.iter().map(|playback| playback.clip.get());
+            for clip in HashSet::<_>::from_iter(clips) {
+                let count = weights.get(clip).copied().unwrap_or(0);
+                take(SAVE, count, cost::PLAYED_WEIGHT)?;
+            }
         }
     }
     Ok(())
+}
+
+/// How many morph weights the targets of a clip have at least, once it has played.
+fn weights_of(clip: &SavedClip) -> usize {
+    let ends = clip
+        .channels
+        .iter()
+        .map(|channel| match channel.property() {
+            Some(AnimatedProperty::MorphWeights { first, count }) => {
+                (channel.target, usize::from(first) + usize::from(count))
+            }
+            _ => (channel.target, 0),
+        });
+    let mut by_target = HashMap::new();
+    for (target, end) in ends {
+        let count = by_target.entry(target).or_insert(0);
+        *count = end.max(*count);
+    }
+    by_target.into_values().fold(0, usize::saturating_add)
 }
 
 /// The bytes of a save's arrays, clips and rest poses.

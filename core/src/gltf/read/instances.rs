@@ -81,7 +81,7 @@ impl InstanceCache {
             let matrices = all.entry(instances).or_insert_with(first);
             let (count, place) = (matrices.len(), format_args!("nodes[{node}]"));
             let bytes = cost::ELEMENTS + cost::tree(count);
-            let scratch = count * cost::TREE_ITEM;
+            let scratch = count * cost::CLUSTERED_ITEM;
             // Each mesh needs a tree of its own, and the file's size does not bound their number.
             if is_shared && !accessors.can_spare(bytes + scratch, place)? {
                 return Ok(Some(found));
