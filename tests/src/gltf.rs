@@ -5,28 +5,38 @@ use std::mem::replace;
 
 use pleach::gltf::{Document, Error, Format, Imported, Importer, Reader, Saver};
 use pleach::internals::validate;
-use pleach::{Filter, NodeId, PickHit, Playback, Ray, Scene, Transform, Vec3};
+use pleach::{DrawBuffer, Filter, NodeId, PickHit, Playback, Ray, Scene, StableId, Vec3};
 
-/// Reads, imports, plays, picks, saves and loads any bytes, and says whether they got that far.
+use crate::Camera;
+use crate::model::matrix::Bits;
+
+/// What a file met on its way through [`exercise_gltf`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GltfReach {
+    /// Nodes whose transforms or morph weights the file's animations changed.
+    pub animated: usize,
+    /// Nodes that a view drew.
+    pub drawn: usize,
+}
+
+/// Reads, imports, plays, draws, picks, saves and loads any bytes. `None` if they did not get that far.
 ///
 /// # Panics
 /// If a scene breaks its invariants, a refusal changes one, or a save does not load as it was.
-pub fn exercise_gltf(file: &[u8]) -> bool {
+pub fn exercise_gltf(file: &[u8]) -> Option<GltfReach> {
     // Every outside buffer counts up from zero, so that it can serve as indexes too.
     let resolver = |uri: &str, length: usize| match uri {
         "" => Err(io::ErrorKind::NotFound.into()),
         _ => Ok((0..=u8::MAX).take(length).collect()),
     };
     let reader = Reader::new().with_triangles(true).with_joint_bounds(true);
-    let Ok(document) = reader
+    let document = reader
         .with_animations(true)
         .with_levels(true)
         .with_resolver(resolver)
         .with_max_numbers(1 << 16)
         .read_slice(file)
-    else {
-        return false;
-    };
+        .ok()?;
     let mut importer = Importer::new(&document);
     let mut host = Scene::new();
     let parent = host.spawn(None).unwrap();
@@ -42,15 +52,13 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     }
     settle(&mut host);
 
-    let Ok((mut scene, imported)) = importer.load() else {
-        return false;
-    };
-    play(&mut scene, &imported);
+    let (mut scene, imported) = importer.load().ok()?;
+    let animated = play(&mut scene, &imported);
     settle(&mut scene);
     let format = [Format::Gltf, Format::Glb][file.len() % 2];
     let (mut first, mut second) = (Vec::new(), Vec::new());
     match Saver::new().write(&scene, format, &mut first) {
-        Err(Error::Unsavable { .. }) => return false,
+        Err(Error::Unsavable { .. }) => return None,
         written => _ = written.unwrap(),
     }
     let saved = Document::from_slice(&first).unwrap();
@@ -58,6 +66,8 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
     settle(&mut loaded);
     assert_eq!(loaded.update().bounds(), scene.update().bounds());
     assert_eq!(picks(&mut loaded), picks(&mut scene));
+    let drawn = draws(&mut scene);
+    assert_eq!(draws(&mut loaded), drawn);
     Saver::new().write(&loaded, format, &mut second).unwrap();
     let [was, is] = [&first, &second].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(first == second, "{was}\nwas saved again as\n{is}");
@@ -67,41 +77,59 @@ pub fn exercise_gltf(file: &[u8]) -> bool {
         Saver::new().write(scene, format, file).unwrap();
     }
     assert!(first == second, "a loaded scene has animated differently");
-    true
+    let drawn = drawn.len();
+    Some(GltfReach { animated, drawn })
 }
 
-/// Blends a file's first animations, and checks that they make no number NaN or infinite.
-fn play(scene: &mut Scene, imported: &Imported) {
+/// Blends a file's first animations, and checks that they make no number NaN or infinite. Returns how
+/// many nodes they have changed.
+fn play(scene: &mut Scene, imported: &Imported) -> usize {
     let (Some(&root), clips @ [_, ..]) = (imported.roots().first(), imported.animations()) else {
-        return;
+        return 0;
     };
-    let finite_nodes = |scene: &Scene| {
+    let poses = |scene: &Scene| {
         let nodes = imported.targets().flat_map(|target| scene.node(target));
-        let finite = nodes.filter(|node| {
-            let Transform {
-                position,
-                rotation,
-                scale,
-            } = node.transform();
-            let parts = [
-                position.as_slice(),
-                &<[f32; 4]>::from(rotation),
-                scale.as_slice(),
-                node.morph_weights(),
-            ];
-            parts.concat().iter().all(|n| n.is_finite())
-        });
-        finite.count()
+        Vec::from_iter(
+            nodes.map(|node| [&node.transform().floats(), node.morph_weights()].concat()),
+        )
     };
-    let before = finite_nodes(scene);
+    let is_finite = |pose: &[f32]| pose.iter().all(|n| n.is_finite());
+    let at_rest = poses(scene);
     let mut player = scene.add_player(root, imported.targets()).unwrap();
     for clip in clips.iter().take(4) {
         player.blend(Playback::new(clip)).unwrap();
     }
     for seconds in [0.0, 0.3, clips[0].duration() / 2.0] {
         scene.animate(seconds).unwrap();
-        assert!(finite_nodes(scene) >= before);
+        for (pose, rest) in poses(scene).iter().zip(&at_rest) {
+            assert!(
+                is_finite(pose) || !is_finite(rest),
+                "{rest:?} became {pose:?}"
+            );
+        }
     }
+    poses(scene)
+        .iter()
+        .zip(&at_rest)
+        .filter(|(pose, rest)| pose != rest)
+        .count()
+}
+
+/// The nodes that a camera draws, each with its geometry's level. Its batches have to hold the same nodes.
+fn draws(scene: &mut Scene) -> Vec<(StableId, u8)> {
+    let camera = Camera {
+        eye: [0.0, 0.0, 10.0],
+        ..Camera::new(0.1, 1e4)
+    };
+    let (frame, views, mut buffer) = (scene.update(), [camera.view()], DrawBuffer::new());
+    let mut batched = frame.batches(&views, &mut buffer).slots().to_vec();
+    let list = frame.draw_list(&views[0], &mut buffer);
+    let mut listed = Vec::from_iter(list.nodes().iter().map(|node| node.gpu_slot()));
+    batched.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(batched, listed, "the slots of the batches");
+    let stable_id = |node| frame.node(node).unwrap().stable_id();
+    Vec::from_iter(list.iter().map(|draw| (stable_id(draw.id()), draw.level())))
 }
 
 /// What rays through the middle of the scene hit, as text, in which NaNs are equal.

@@ -10,8 +10,10 @@ mod gltf;
 mod input;
 mod model;
 
-pub use driver::{CadReach, FirstUse, IndexReach, PartialReach, Reach, RenderReach};
-pub use gltf::exercise_gltf;
+pub use driver::{
+    AnimationReach, CadReach, FirstUse, IndexReach, LevelReach, PartialReach, Reach, RenderReach,
+};
+pub use gltf::{GltfReach, exercise_gltf};
 pub use input::camera::{Camera, Lens};
 pub use input::{Checks, Numbers, Program};
 

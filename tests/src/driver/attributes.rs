@@ -24,6 +24,7 @@ pub(super) fn state_of(node: NodeRef) -> State {
         opacity_bits: node.opacity().to_bits(),
         render_order: node.render_order(),
         sub_order: node.sub_order(),
+        batch_key: node.batch_key(),
         collision: node.collision(),
     }
 }
@@ -101,6 +102,23 @@ impl Subject {
             5 => set!(self, id, render_order, set_render_order(order)),
             6 => set!(self, id, pickable, set_pickable(!on)),
             _ => set!(self, id, hit_mode, set_hit_mode(mode)),
+        }
+    }
+
+    pub(super) fn never_cull(&mut self, id: NodeId) {
+        set!(self, id, never_cull, set_never_culled(true));
+    }
+
+    /// Writes one of the attributes that decide a node's batch, or whether it is in one.
+    pub(super) fn set_batch_attribute(&mut self, id: NodeId, dice: &mut Dice) {
+        let (key, order) = (dice.batch_key(), dice.choose(&[1, -1]));
+        match dice.below(8) {
+            0 => set!(self, id, blended, set_blended(true)),
+            1 => set!(self, id, render_order, set_render_order(order)),
+            2 => set!(self, id, sub_order, set_sub_order(order)),
+            3 => set!(self, id, batch_key, set_batch_key(None::<u32>)),
+            4 => self.never_cull(id),
+            _ => set!(self, id, batch_key, set_batch_key(Some(key))),
         }
     }
 

@@ -79,7 +79,7 @@ impl Subject {
             &mut dice,
             &mut self.reach,
         );
-        if dice.one_in(2) {
+        if dice.one_in(2) || whole.tree.has_levels() {
             whole.check_draws(&mut self.draws, &mut dice, &mut self.reach);
         }
         let lookout = Lookout::new(&mut dice);

@@ -5,7 +5,7 @@ use std::mem::take;
 use pleach::{Diagnostic, HierarchyChange};
 
 use super::subject::Subject;
-use crate::model::{Conflict, Entry, Hook};
+use crate::model::{Conflict, Entry, Hook, LostTarget};
 
 impl Subject {
     pub(super) fn check_reports(&mut self) {
@@ -42,7 +42,8 @@ impl Subject {
     fn check_diagnostics(&mut self) {
         let mut diagnostics = Vec::new();
         self.scene.drain_diagnostics(&mut diagnostics);
-        let conflicts = diagnostics.into_iter().map(|diagnostic| {
+        let mut lost = Vec::new();
+        let conflicts = diagnostics.into_iter().filter_map(|diagnostic| {
             let (node, owner, refused) = match diagnostic {
                 Diagnostic::WriteRefused {
                     node,
@@ -51,13 +52,17 @@ impl Subject {
                     ..
                 } => (node, owner, Some(writer)),
                 Diagnostic::OwnerOverridden { node, owner, .. } => (node, owner, None),
+                Diagnostic::TargetDespawned { node, target, .. } => {
+                    lost.push(LostTarget { node, target });
+                    return None;
+                }
                 other => panic!("{other}"),
             };
-            Conflict {
+            Some(Conflict {
                 node,
                 owner,
                 refused,
-            }
+            })
         });
         let mut lists = [conflicts.collect(), take(&mut self.model.conflicts.waiting)];
         // `edit_transforms` takes the nodes in no particular order.
@@ -66,5 +71,7 @@ impl Subject {
         }
         assert_eq!(lists[0], lists[1], "diagnostics");
         self.reach.diagnostics += lists[0].len();
+        assert_eq!(lost, take(&mut self.model.lost_targets), "lost targets");
+        self.reach.animation.lost_targets += lost.len();
     }
 }

@@ -91,9 +91,8 @@ impl<'a> Scope<'a> {
 
     /// The boxes whose nodes a view or a filter takes.
     pub(super) fn sieved(&self, sieve: Sieve) -> impl Iterator<Item = (NodeId, Aabb)> {
-        let takes = move |(id, _): &(NodeId, Aabb)| {
-            sieve.takes(self.tree[*id].state, self.world[id].is_shown)
-        };
+        let takes =
+            move |(id, _): &(NodeId, Aabb)| sieve.takes(self.tree[*id].state, &self.world[id]);
         self.boxes.iter().copied().filter(takes)
     }
 

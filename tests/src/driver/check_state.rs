@@ -1,6 +1,6 @@
 //! The checks of attributes and data that follow every operation.
 
-use pleach::{Layers, NodeId, NodeRef};
+use pleach::{Error, Layers, NodeId, NodeRef};
 
 use super::attributes::state_of;
 use super::components::parts_of;
@@ -12,9 +12,20 @@ impl Subject {
         for &id in &self.order {
             self.check_attributes(id);
             self.check_skin(id);
+            self.check_player(id);
+            self.check_level_group(id);
             self.reach.inherited += usize::from(self.check_inherited_flags(id));
         }
         let (scene, tree) = (&self.scene, &self.model.tree);
+        for &id in tree.geometries.keys() {
+            let (key, levels) = (scene.geometry_batch_key(id), scene.geometry_levels(id));
+            assert_eq!(key, Ok(tree.batch_key_of(id)), "the key of {id:?}");
+            assert_eq!(
+                Vec::from_iter(levels.unwrap()),
+                tree.levels_of(id),
+                "the levels of {id:?}"
+            );
+        }
         if let Some(id) = self.sampled_node() {
             let node = scene.node(id).unwrap();
             assert_eq!(
@@ -46,6 +57,9 @@ impl Subject {
             parts_of(node).eq(expected.parts.iter().copied()),
             "the components of {id:?}"
         );
+        let weights = [node.morph_weights(), &expected.morph_weights];
+        let [found, right] = weights.map(bytemuck::cast_slice::<f32, u32>);
+        assert_eq!(found, right, "the morph weights of {id:?}");
         let total = self.model.totals.as_ref().and_then(|all| all.get(&id));
         assert_eq!(node.derived(), total, "the total of {id:?}");
     }
@@ -66,6 +80,37 @@ impl Subject {
                 "a joint of {id:?}"
             );
         }
+    }
+
+    fn check_player(&self, id: NodeId) {
+        let Some(expected) = &self.model.tree[id].player else {
+            return assert_eq!(self.scene.player(id).err(), Some(Error::NoPlayer(id)));
+        };
+        let player = self.scene.player(id).unwrap();
+        assert_eq!(player.targets(), expected.targets, "the targets of {id:?}");
+        assert_eq!(
+            player.is_paused(),
+            expected.is_paused,
+            "whether {id:?} is paused"
+        );
+        let found = player.playbacks().iter().filter(|each| !each.is_stopping());
+        let found = found.map(|each| (each.layer(), each.time(), each.is_finished()));
+        let right =
+            (expected.playing.iter()).map(|each| (each.layer, each.time(), each.is_finished()));
+        assert_eq!(
+            Vec::from_iter(found),
+            Vec::from_iter(right),
+            "the clocks of {id:?}"
+        );
+    }
+
+    fn check_level_group(&self, id: NodeId) {
+        let (found, expected) = (self.scene.level_group(id), &self.model.tree[id].group);
+        assert_eq!(
+            found.unwrap().map(|group| (group.levels(), group.sphere())),
+            (expected.as_ref()).map(|group| (&group.levels[..], Some(group.sphere))),
+            "the group of {id:?}"
+        );
     }
 
     /// Trusts the parent's inherited flags, since parents are checked before their children.

@@ -34,6 +34,9 @@ pub(super) struct Renderer {
     looks: usize,
     nodes: BTreeSet<NodeId>,
     geometries: BTreeMap<u32, (GeometryId, Aabb)>,
+    /// The bits of the weights.
+    morph_weights: BTreeMap<NodeId, Vec<u32>>,
+    batch_keys: BTreeMap<NodeId, Option<u32>>,
     worlds: Vec<Affine>,
     previous: Vec<PreviousMatrix>,
     bounds: Vec<GpuBounds>,
@@ -57,6 +60,7 @@ impl Renderer {
         };
         let upload = truth.frame.upload(&mut cursor);
         self.update_tables(truth.frame, &upload);
+        self.read_changes(truth.frame, &upload, reach);
         self.update_buffers(&upload, dice, reach);
         let (moved, restated) = (upload.records::<Affine>(), upload.records::<GpuState>());
         reach.render.states_saved += usize::from(restated.len() < moved.len());
@@ -86,6 +90,21 @@ impl Renderer {
             known.eq(scene.geometries().map(with_bounds)),
             "the fed geometries"
         );
+    }
+
+    /// Reads what has no record, of just the nodes for which the upload reports it.
+    fn read_changes(&mut self, frame: Frame, upload: &Upload, reach: &mut Reach) {
+        for (id, changed) in upload.changes() {
+            let node = frame.scene().node(id).unwrap();
+            if changed.contains(Changed::MORPH_WEIGHTS) {
+                let bits = bytemuck::cast_slice(node.morph_weights());
+                self.morph_weights.insert(id, bits.into());
+                reach.animation.fed_weights += usize::from(changed != Changed::ALL);
+            }
+            if changed.contains(Changed::STATE) {
+                self.batch_keys.insert(id, node.batch_key());
+            }
+        }
     }
 
     fn update_buffers(&mut self, upload: &Upload, dice: &mut Dice, reach: &mut Reach) {
@@ -140,6 +159,14 @@ impl Renderer {
                 truth.dump[slot],
                 "the uploaded records of {node:?}"
             );
+            let expected = &truth.model.tree[*node];
+            let weights: &[u32] = bytemuck::cast_slice(&expected.morph_weights);
+            assert_eq!(
+                self.morph_weights[node], weights,
+                "the uploaded weights of {node:?}"
+            );
+            let key = expected.state.batch_key;
+            assert_eq!(self.batch_keys[node], key, "the uploaded key of {node:?}");
         }
         let taken = BTreeSet::from_iter(followed.iter().map(|node| node.gpu_slot() as usize));
         for slot in (0..self.worlds.len()).filter(|slot| !taken.contains(slot)) {

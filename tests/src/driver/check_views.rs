@@ -1,15 +1,17 @@
-//! The checks of culls and draw lists.
+//! The checks of culls and draw lists, and the views that batches are checked with.
 
 use pleach::{Aabb, Diagnostic, DrawBuffer, DrawList, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::Reach;
+use super::check_batches::{ExpectedBatches, check_batches};
+use super::check_levels::Listed;
 use super::check_scope::{Scope, assert_lists};
 use super::lookout::Lookout;
 use crate::input::Dice;
-use crate::model::Lack;
 use crate::model::matrix::widen;
 use crate::model::query::{Answer, in_view};
+use crate::model::{Lack, Past, Sieve};
 
 impl Lookout {
     fn is_large_enough(&self, bounds: Aabb) -> Answer {
@@ -23,7 +25,12 @@ impl Lookout {
 
 impl Scope<'_> {
     /// Whether a view should have each node that is held back for its occlusion, or each other one.
-    fn sighted(&self, lookout: &Lookout, is_held_back: bool) -> Vec<(NodeId, Answer)> {
+    pub(super) fn sighted(
+        &self,
+        lookout: &Lookout,
+        sieve: Sieve,
+        is_held_back: bool,
+    ) -> Vec<(NodeId, Answer)> {
         let answer = |(id, bounds): (NodeId, Aabb)| {
             let state = self.tree[id].state;
             let is_occluded = state.occluded && lookout.heeds_occlusion && !state.never_cull;
@@ -35,14 +42,14 @@ impl Scope<'_> {
                 }
             })
         };
-        self.sieved(lookout.sieve).filter_map(answer).collect()
+        self.sieved(sieve).filter_map(answer).collect()
     }
 
     /// Gives the visible nodes.
     pub(super) fn check_cull(&self, lookout: &Lookout, reach: &mut Reach) -> Vec<NodeId> {
         let mut visible = self.stale_list();
         let stats = self.frame.cull(&lookout.view, &mut visible);
-        let answers = self.sighted(lookout, false);
+        let answers = self.sighted(lookout, lookout.sieve, false);
         assert_lists(&visible, &answers, &lookout.view);
         assert_eq!(stats.emitted, visible.len());
         let seen = self.frame.scene().nodes().take(64);
@@ -50,7 +57,7 @@ impl Scope<'_> {
         let early = |id: &&NodeId| self.frame.scene().nodes().take(64).any(|node| node == **id);
         assert!(visible.iter().take(64).filter(early).eq(&seen));
 
-        let held_back = self.sighted(lookout, true);
+        let held_back = self.sighted(lookout, lookout.sieve, true);
         let count = |least| held_back.iter().filter(|entry| entry.1 >= least).count();
         let counts = count(Answer::Yes)..=count(Answer::Either);
         assert!(
@@ -74,31 +81,53 @@ impl Scope<'_> {
     /// `buffer` has served other views before.
     pub(super) fn check_draws(&self, buffer: &mut DrawBuffer, dice: &mut Dice, reach: &mut Reach) {
         let count = dice.choose(&[1, 1, 1, 2, 2, 3, 5, 8, 9, 10]);
-        let lookouts: Vec<_> = (0..count).map(|_| Lookout::new(dice)).collect();
+        let (mut lookouts, mut aside) = (Vec::new(), dice.aside());
+        for _ in 0..count {
+            lookouts.push(Lookout::new(dice).with_levels(lookouts.first(), &mut aside));
+        }
+        if !self.tree.has_levels() {
+            return self.check_lists(&mut lookouts, buffer, reach);
+        }
+        if aside.one_in(4) {
+            *buffer = DrawBuffer::new();
+            for lookout in &mut lookouts {
+                lookout.last_levels.of_others = Past::Nothing;
+            }
+        }
+        self.check_lists(&mut lookouts, buffer, reach);
+        // The levels of that call are known, so hysteresis leaves the next no choice. One factor for
+        // all keeps the views alike that share what it keeps.
+        let factor = aside.choose(&[0.375, 0.75, 1.5, 2.5]);
+        lookouts.iter_mut().for_each(|lookout| lookout.zoom(factor));
+        self.check_lists(&mut lookouts, buffer, reach);
+    }
+
+    /// Checks the draw lists and the batches of some views, and notes the levels that each has chosen.
+    fn check_lists(&self, lookouts: &mut [Lookout], buffer: &mut DrawBuffer, reach: &mut Reach) {
+        let count = lookouts.len();
         let views: Vec<_> = lookouts.iter().map(|each| each.view.clone()).collect();
         let lists = self.frame.draw_lists(&views, buffer);
         assert_eq!(lists.len(), count, "the number of lists");
-        for (list, lookout) in lists.zip(&lookouts) {
+        let mut expected = Vec::new();
+        for (list, lookout) in lists.zip(lookouts) {
             // Even a verdict that is too close to call must not depend on the other views.
             let visible = self.check_cull(lookout, reach);
-            self.check_order(list, lookout, &visible, reach);
-            self.check_stencil(list, lookout, &visible, reach);
-            assert_lists(list.occluded(), &self.sighted(lookout, true), &lookout.view);
+            let Listed { drawn, levels } = self.check_levels(list, lookout, &visible, reach);
+            self.check_order(list, lookout, &drawn, reach);
+            self.check_stencil(list, lookout, &drawn, reach);
             let counts = (list.stats().emitted, list.stats().occluded);
-            assert_eq!(counts, (visible.len(), list.occluded().len()));
+            assert_eq!(counts, (drawn.len(), list.occluded().len()));
             reach.render.occluded += list.occluded().len();
-            reach.render.many_views += usize::from(count > 8 && !visible.is_empty());
+            reach.render.many_views += usize::from(count > 8 && !drawn.is_empty());
+            expected.push(ExpectedBatches::of(list, lookout, self.tree));
+            lookout.last_levels = levels;
         }
+        // With the same buffer, hysteresis keeps the levels that it has just chosen.
+        check_batches(self.frame.batches(&views, buffer), &expected, reach);
     }
 
-    fn check_order(
-        &self,
-        list: DrawList,
-        lookout: &Lookout,
-        visible: &[NodeId],
-        reach: &mut Reach,
-    ) {
-        let mut expected = visible.to_vec();
+    fn check_order(&self, list: DrawList, lookout: &Lookout, drawn: &[NodeId], reach: &mut Reach) {
+        let mut expected = drawn.to_vec();
         if lookout.is_sorted {
             let distances = list.iter().map(|draw| (draw.id(), draw.distance()));
             let distances: FxHashMap<_, _> = distances.collect();
@@ -107,7 +136,7 @@ impl Scope<'_> {
         }
         assert_eq!(list.nodes(), expected, "the order of draws");
         assert!(list.iter().map(|draw| draw.id()).eq(expected));
-        reach.render.reordered += usize::from(list.nodes() != visible);
+        reach.render.reordered += usize::from(list.nodes() != drawn);
 
         for draw in list.iter() {
             let derived = &self.world[&draw.id()];

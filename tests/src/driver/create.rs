@@ -172,6 +172,20 @@ impl Subject {
             }
         }
         donor.check();
+        if self
+            .model
+            .tree
+            .nodes
+            .values()
+            .any(|node| node.player.is_some())
+        {
+            donor.set_players(dice.seed());
+            donor.animate(dice.seed());
+        }
+        if !self.model.tree.batch_keys.is_empty() {
+            donor.set_levels(dice.seed());
+            donor.check();
+        }
         self.graft(under, donor);
         // First, as this model has the calls of both scenes' hooks.
         self.check();

@@ -1,12 +1,13 @@
 //! Random views and filters, each beside its options as the model has them.
 
-use pleach::{Filter, View};
+use pleach::{Filter, NodeId, View};
+use rustc_hash::FxHashMap;
 
 use crate::input::Dice;
 use crate::input::camera::Camera;
-use crate::model::Sieve;
 use crate::model::matrix::{EPSILON, dot, widen};
 use crate::model::query::unit_plane;
+use crate::model::{Past, Sieve};
 
 pub(super) struct Lookout {
     pub(super) view: View,
@@ -19,6 +20,18 @@ pub(super) struct Lookout {
     pub(super) is_sorted: bool,
     pub(super) sorts_by_bounds: bool,
     pub(super) has_stencil: bool,
+    bias: f32,
+    pub(super) hysteresis: f32,
+    pub(super) last_levels: LastLevels,
+}
+
+/// What is known of the levels that a buffer keeps for a view.
+#[derive(Default)]
+pub(super) struct LastLevels {
+    pub(super) of_geometries: FxHashMap<NodeId, Past>,
+    pub(super) of_groups: FxHashMap<NodeId, Past>,
+    /// Of the nodes that those do not list.
+    pub(super) of_others: Past,
 }
 
 impl Lookout {
@@ -73,7 +86,29 @@ impl Lookout {
             is_sorted: !is_unsorted,
             sorts_by_bounds,
             has_stencil: !lacks_stencil,
+            bias: 1.0,
+            hysteresis: 0.0,
+            last_levels: LastLevels::default(),
         }
+    }
+
+    /// At times gives it a bias and hysteresis, or the levels of another view of the same call.
+    pub(super) fn with_levels(mut self, other: Option<&Self>, dice: &mut Dice) -> Self {
+        if let Some(other) = other.filter(|_| dice.one_in(4)) {
+            self.view = self.view.with_levels_of(&other.view);
+            (self.bias, self.hysteresis) = (other.bias, other.hysteresis);
+        } else if !dice.one_in(4) {
+            self.hysteresis = dice.choose(&[0.0, 0.1, 0.5, 0.5]);
+            self.view = self.view.with_hysteresis(self.hysteresis);
+            self.zoom(dice.choose(&[1.0, 0.25, 2.0]));
+        }
+        self
+    }
+
+    /// Multiplies the sizes that levels are chosen by, and changes nothing else.
+    pub(super) fn zoom(&mut self, factor: f32) {
+        self.bias *= factor;
+        self.view = self.view.clone().with_level_bias(self.bias);
     }
 }
 
@@ -99,6 +134,7 @@ impl Net {
             layers: dice.at_times(4, Dice::mask),
             shadow_casters_only: false,
             include_hidden: dice.one_in(3),
+            include_coarse: false,
             collidable_only: dice.one_in(3),
             colliding_with: dice.at_times(4, Dice::collision),
             exclude_triggers: dice.one_in(3),

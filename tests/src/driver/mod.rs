@@ -1,14 +1,18 @@
 //! Applies each operation to a scene and to the model, and compares the two.
 
+mod animation;
 mod attributes;
+mod check_batches;
 mod check_bounds;
 mod check_cad;
 mod check_feed;
 mod check_frame;
+mod check_levels;
 mod check_rays;
 mod check_derived_queries;
 mod index;
 mod check_reports;
+mod check_save;
 mod check_scope;
 mod check_state;
 mod check_tree;
@@ -20,6 +24,7 @@ mod create;
 mod data;
 mod handles;
 mod large;
+mod levels;
 mod lookout;
 mod partial;
 mod reach;
@@ -39,7 +44,9 @@ use crate::input::{Op, Pick, Program, Seed};
 use crate::model::Place;
 pub(crate) use check_scope::assert_lists;
 use components::HookLog;
-pub use reach::{CadReach, FirstUse, IndexReach, PartialReach, Reach, RenderReach};
+pub use reach::{
+    AnimationReach, CadReach, FirstUse, IndexReach, LevelReach, PartialReach, Reach, RenderReach,
+};
 use subject::Subject;
 
 /// More than one thread on any machine, so that updates split.
@@ -279,6 +286,13 @@ impl Driver {
             Op::Motion(_, false) => s.end_frame(),
             Op::SetOrigin(seed) => s.set_origin(seed),
             Op::SetPrecisePositions(count, seed) => s.set_precise_positions(count, seed),
+            Op::SetLevels(seed) => {
+                s.set_levels(seed);
+                s.check();
+                s.update(s.node(Pick(0)), seed);
+            }
+            Op::SetPlayers(seed) => s.set_players(seed),
+            Op::Animate(seed) => s.animate(seed),
 
             Op::Snapshot => s.snapshots.push((s.scene.snapshot(), s.model.tree.clone())),
             Op::Restore(index @ ..240) => s.restore(index.into()),

@@ -95,7 +95,7 @@ impl Subject {
         let lookout = (self.checks == Checks::All).then(|| Lookout::new(&mut dice));
         if let Some(lookout) = &lookout {
             scope.check_queries(lookout, &mut dice, &mut self.reach);
-            if dice.one_in(6) {
+            if dice.one_in(6) || scope.tree.has_levels() {
                 scope.check_draws(&mut self.draws, &mut dice, &mut self.reach);
             }
             if dice.one_in(2) {

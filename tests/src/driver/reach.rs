@@ -30,6 +30,10 @@ pub struct Reach {
     pub index: IndexReach,
     /// What pairs, clashes and selections met.
     pub cad: CadReach,
+    /// What the players met.
+    pub animation: AnimationReach,
+    /// What levels of detail and batches met.
+    pub levels: LevelReach,
 
     /// Nodes that were updated with a pivot.
     pub pivots: usize,
@@ -94,6 +98,42 @@ pub struct CadReach {
     pub enclosed: usize,
     /// Nodes that it touched and did not enclose.
     pub only_touched: usize,
+}
+
+/// How often the steps of the players met each situation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AnimationReach {
+    /// Nodes whose transforms changed.
+    pub moved: usize,
+    /// Nodes that a second player posed.
+    pub contested: usize,
+    /// Posed nodes whose transforms another system owns.
+    pub foreign: usize,
+    /// Players that had something to show, on a disabled or detached node.
+    pub dormant: usize,
+    /// Targets that were reported as despawned.
+    pub lost_targets: usize,
+    /// Morph weights that an upload reported of a node which it did not add.
+    pub fed_weights: usize,
+    /// Steps that a loaded save of the scene took too.
+    pub reloaded: usize,
+}
+
+/// What draw lists and batches made of levels of detail and keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LevelReach {
+    /// Draws of a geometry's level other than the finest.
+    pub coarse_geometries: usize,
+    /// Groups that drew a level other than the finest.
+    pub coarse_subtrees: usize,
+    /// Nodes that a cull kept, and the levels left out.
+    pub left_out: usize,
+    /// Batches of several instances, with a key other than zero.
+    pub instanced: usize,
+    /// Levels that hysteresis has kept, where a new buffer would have taken another.
+    pub held: usize,
+    /// Saves that were loaded and compared.
+    pub reloaded: usize,
 }
 
 /// How many partial updates met each situation.

@@ -113,14 +113,14 @@ impl Subject {
         }
     }
 
-    /// Detaches a joint, or despawns it and has another node take its slot.
-    fn take_away(&mut self, joint: NodeId, dice: &mut Dice) {
+    /// Detaches a node, or despawns it and has another take its slot.
+    pub(super) fn take_away(&mut self, id: NodeId, dice: &mut Dice) {
         if dice.one_in(3) {
-            let expected = self.model.set_place(joint, Place::Detached);
-            return self.expect_same(|scene| scene.detach(joint), expected);
+            let expected = self.model.set_place(id, Place::Detached);
+            return self.expect_same(|scene| scene.detach(id), expected);
         }
-        let expected = self.model.despawn(joint);
-        self.expect_same(|scene| scene.despawn(joint), expected);
+        let expected = self.model.despawn(id);
+        self.expect_same(|scene| scene.despawn(id), expected);
         self.spawn(None);
     }
 }

@@ -104,8 +104,7 @@ impl Subject {
     }
 
     pub(super) fn remove_unused_geometries(&mut self) {
-        let mut expected = self.live_geometries();
-        expected.retain(|&id| self.model.remove_geometry(id).is_ok());
+        let mut expected = self.model.remove_unused_geometries();
         let mut removed = self.scene.remove_unused_geometries();
         expected.sort();
         removed.sort();

@@ -52,6 +52,14 @@ impl Dice {
         dice
     }
 
+    /// Other dice, whose making and throws leave those of these as they would have been.
+    pub(crate) fn aside(&self) -> Self {
+        Self {
+            rng: rand::SeedableRng::from_rng(&mut self.rng.clone()),
+            hostility: self.hostility,
+        }
+    }
+
     pub(crate) fn below(&mut self, end: usize) -> usize {
         self.rng.random_range(0..end)
     }
@@ -184,6 +192,10 @@ impl Dice {
     pub(crate) fn opacity(&mut self) -> f32 {
         let opacity = self.choose(&[1.0, 0.0, 0.5, -2.0]);
         self.spoil([opacity])[0]
+    }
+
+    pub(crate) fn batch_key(&mut self) -> u32 {
+        self.choose(&[0, 1, 2, u32::MAX])
     }
 
     pub(crate) fn authority(&mut self) -> Authority {

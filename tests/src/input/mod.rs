@@ -31,6 +31,8 @@ pub(crate) struct Step {
 struct Uses {
     renderer: bool,
     data: bool,
+    players: bool,
+    levels: bool,
 }
 
 impl Step {
@@ -49,6 +51,11 @@ impl Step {
             sequel: match last % 4 {
                 // The new node takes a slot that has just been freed.
                 0 if op.is_despawn() => Some(Op::Spawn(Pick(last))),
+                0 if last < 128 && uses.players => Some(Op::Animate(seed)),
+                0 if last < 160 && uses.players => Some(Op::SetPlayers(seed)),
+                0 if last >= 160 && uses.levels => Some(Op::SetLevels(seed)),
+                // Those move nodes too, so programs of the hierarchy alone make up for them.
+                0 if last < 128 && !uses.data => Some(Op::SetParent(Pick(last), Pick(operands[1]))),
                 1 => Some(Op::Update(Pick(last), seed)),
                 2 => Some(Op::UpdateSubtree(Pick(last), seed)),
                 3 if last >= 240 && uses.data => Some(Op::Watch(tag)),
@@ -126,9 +133,12 @@ impl Program {
 
         // With every check, a fifth of the programs never use what is there for a renderer, and
         // another fifth start without it.
+        let has_renderer = checks == Checks::All && renderer >= 48;
         let uses = Uses {
-            renderer: checks == Checks::All && renderer >= 48,
+            renderer: has_renderer,
             data: checks == Checks::All,
+            players: has_renderer && size & 1 == 1,
+            levels: has_renderer && size & 2 == 2,
         };
 
         // Every program starts from a populated scene, with a snapshot to go back to.
@@ -168,6 +178,12 @@ impl Program {
             if uses.renderer && renderer >= 96 && renderer >> bit & 1 == 1 {
                 start.extend(ops);
             }
+        }
+        if renderer >= 96 {
+            // The header's own seed has too few values for these.
+            let seed = Seed(u32::from_le_bytes([layout, limits, size, renderer]));
+            start.extend(uses.players.then_some(Op::SetPlayers(seed)));
+            start.extend(uses.levels.then_some(Op::SetLevels(seed)));
         }
         start.push(Op::Snapshot);
         let records = records

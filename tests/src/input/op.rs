@@ -113,6 +113,17 @@ pub(crate) enum Op {
     UpdateSubtree(Pick, Seed),
     /// Edits and partial updates by turns.
     Flurry(u8, Seed),
+
+    // No record names these. They come in a program's opening, and as the sequels of other operations.
+    /// Batch keys, and the levels of geometries and of groups. Then an update, which draws them.
+    #[arbitrary(skip)]
+    SetLevels(Seed),
+    /// Morph weights, and new players with their clips.
+    #[arbitrary(skip)]
+    SetPlayers(Seed),
+    /// Steps of the players, and edits that concern them, by turns.
+    #[arbitrary(skip)]
+    Animate(Seed),
 }
 
 impl Op {

@@ -101,6 +101,9 @@ impl Model {
                 parts: Vec::new(),
                 geometry: sprout.geometry,
                 skin: None,
+                morph_weights: Vec::new(),
+                player: None,
+                group: None,
                 place: sprout.parent.map(|index| ids[index]).or(under).into(),
                 children: Vec::new(),
                 news: Default::default(),
@@ -161,6 +164,16 @@ impl Model {
             for bone in node.skin.iter_mut().flatten() {
                 bone.node = bone.node.map(|joint| map.get(joint).unwrap_or(joint));
             }
+            for target in node
+                .player
+                .iter_mut()
+                .flat_map(|player| &mut player.targets)
+            {
+                *target = map.get(*target).unwrap_or(*target);
+            }
+            for level in node.group.iter_mut().flat_map(|group| &mut group.levels) {
+                level.content = map.get(level.content).unwrap_or(NodeId::DEAD);
+            }
             self.is_large |= node.local.precise.is_some();
             node.stable_id = self.issue_id();
             node.change = Change::Certain;
@@ -215,9 +228,25 @@ impl Model {
             .drain()
             .map(|(old, surface)| (renamed(old), surface));
         self.tree.surfaces.extend(surfaces);
+        for (old, key) in source.batch_keys.drain() {
+            self.tree.batch_keys.insert(renamed(old), key);
+        }
+        for (old, mut levels) in source.levels.drain() {
+            for level in &mut levels {
+                level.content = renamed(level.content);
+            }
+            self.tree.levels.insert(renamed(old), levels);
+        }
         for node in source.nodes.values_mut() {
             for bone in node.skin.iter_mut().flatten() {
                 bone.node = bone.node.filter(|&joint| map.get(joint).is_some());
+            }
+            let targets = node
+                .player
+                .iter_mut()
+                .flat_map(|player| &mut player.targets);
+            for target in targets.filter(|target| map.get(**target).is_none()) {
+                *target = NodeId::DEAD;
             }
             node.geometry = node.geometry.map(renamed);
             node.state.layers = self

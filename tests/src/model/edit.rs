@@ -37,18 +37,30 @@ impl Model {
     }
 
     pub(crate) fn remove_geometry(&mut self, id: GeometryId) -> Verdict {
-        let used = self
-            .tree
-            .nodes
-            .values()
-            .any(|node| node.geometry == Some(id));
+        let mut nodes = self.tree.nodes.values();
+        let used = nodes.any(|node| node.geometry == Some(id)) || self.tree.is_level(id);
         verdict(
             self.dead_geometry(Some(id))
                 .or(used.then_some(Error::GeometryInUse(id))),
         )?;
+        self.forget_geometry(id);
+        Ok(())
+    }
+
+    /// Returns them in no order.
+    pub(crate) fn remove_unused_geometries(&mut self) -> Vec<GeometryId> {
+        let needed = self.tree.needed_geometries();
+        let all = self.tree.geometries.keys().copied();
+        let unused = Vec::from_iter(all.filter(|id| !needed.contains(id)));
+        unused.iter().for_each(|&id| self.forget_geometry(id));
+        unused
+    }
+
+    fn forget_geometry(&mut self, id: GeometryId) {
         self.tree.geometries.remove(&id);
         self.tree.surfaces.remove(&id);
-        Ok(())
+        self.tree.batch_keys.remove(&id);
+        self.tree.levels.remove(&id);
     }
 
     pub(crate) fn may_move(&self, node: NodeId, parent: Option<NodeId>) -> Verdict {

@@ -4,12 +4,15 @@
 //! checks and applies itself. One that does is a `may_*` check, then a call with the new handles.
 
 mod aim;
+mod clip;
 mod create;
 mod edit;
 mod hooks;
+mod levels;
 mod local;
 pub(crate) mod matrix;
 mod pick;
+mod player;
 pub(crate) mod query;
 mod removals;
 mod render;
@@ -27,10 +30,13 @@ use pleach::{Affine, Error, GeometryId, NodeId};
 use rustc_hash::FxHashMap;
 
 pub(crate) use aim::Aim;
+pub(crate) use clip::{KEY_INTERVAL, Key, Playing, Track};
 pub(crate) use create::Sprout;
 pub(crate) use hooks::{Hook, HookCall, Kind, Part, Total};
+pub(crate) use levels::{Group, Membership, Past, possible_levels};
 pub(crate) use local::Local;
 pub(crate) use pick::{Outcome, Shot};
+pub(crate) use player::{LostTarget, Player};
 use removals::Removals;
 pub(crate) use render::Lack;
 pub(crate) use reports::{Conflict, Entry};
@@ -62,6 +68,8 @@ pub(crate) struct Model {
     pub(crate) removals: Removals,
     pub(crate) log: HierarchyLog,
     pub(crate) conflicts: Conflicts,
+    /// Since the diagnostics were last drained.
+    pub(crate) lost_targets: Vec<LostTarget>,
     pub(crate) layer_names: LayerNames,
     /// Since the last check.
     pub(crate) hook_calls: Vec<HookCall>,
@@ -86,6 +94,7 @@ impl Model {
             removals: Removals::default(),
             log: HierarchyLog::default(),
             conflicts: Conflicts::default(),
+            lost_targets: Vec::new(),
             layer_names: LayerNames::default(),
             hook_calls: Vec::new(),
             totals: None,
@@ -105,6 +114,9 @@ impl Model {
             !(node.name.is_empty() && node.tags.is_empty() && node.parts.is_empty())
                 || node.owner != Default::default()
                 || node.skin.is_some()
+                || node.player.is_some()
+                || node.group.is_some()
+                || !node.morph_weights.is_empty()
         };
         self.log.0.is_some()
             || self.totals.is_some()

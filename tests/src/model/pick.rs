@@ -97,8 +97,10 @@ impl Cast {
         let [a, b, c] = from_fn(|i| corners[(first + i) % 3]);
         let (ab, ac, offset) = (minus(b, a), minus(c, a), minus(self.origin, a));
         let normal = cross(ab, ac);
+        let is_vast = length(ab) + length(ac) > self.vast;
         if normal == [0.0; 3] {
-            return Some(None);
+            // The edges of a vast one may have lost its width.
+            return (!is_vast).then_some(None);
         }
         let (rate, height) = (dot(self.direction, normal), dot(offset, normal));
         let noise = 1e-7 * length(ab) * length(ac);
@@ -108,7 +110,7 @@ impl Cast {
         let twist = cross(offset, self.direction);
         let (u, v) = (-dot(ac, twist) / rate, dot(ab, twist) / rate);
         let is_on_far_edge = (u + v - 1.0).abs() < 1e-12;
-        if away[first] > self.vast || (is_on_far_edge && length(ab) + length(ac) > self.vast) {
+        if away[first] > self.vast || (is_on_far_edge && is_vast) {
             return None;
         }
         let (distance, [near, far]) = (-height / rate, self.stretch);

@@ -23,6 +23,8 @@ pub(crate) struct Derived {
     pub(crate) spoiled: bool,
     /// Whether it and all its ancestors are visible and enabled.
     pub(crate) is_shown: bool,
+    /// Whether it or an ancestor is the root of a level other than the finest.
+    pub(crate) is_coarse: bool,
 }
 
 pub(crate) type World = FxHashMap<NodeId, Derived>;
@@ -125,13 +127,16 @@ impl Tree {
             subtree_box: None,
             spoiled: false,
             is_shown: true,
+            is_coarse: false,
         };
+        let members = self.memberships();
         for &id in order {
             let node = &self[id];
             let parent = node.place.parent().map_or(&root, |parent| &all[&parent]);
             let derived = Derived {
                 world: node.world_under(parent.world),
                 is_shown: parent.is_shown && node.state.visible && node.state.enabled,
+                is_coarse: parent.is_coarse || members.get(&id).is_some_and(|own| own.level > 0),
                 ..root
             };
             all.insert(id, derived);

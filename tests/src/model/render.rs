@@ -91,7 +91,10 @@ impl Tree {
         let flags = [
             (GpuState::PRESENT, true),
             (GpuState::HAS_GEOMETRY, node.geometry.is_some()),
-            (GpuState::SHOWN, world[&id].is_shown),
+            (
+                GpuState::SHOWN,
+                world[&id].is_shown && !world[&id].is_coarse,
+            ),
             (GpuState::MIRRORED, is_mirrored),
             (GpuState::BLENDED, state.blended),
             (GpuState::CASTS_SHADOW, state.casts_shadow),

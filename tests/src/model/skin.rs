@@ -58,12 +58,17 @@ impl Tree {
         union(boxes).filter(|_| is_finite)
     }
 
-    pub(crate) fn is_mirrored(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> bool {
+    /// The matrix that decides a node's winding, and carries its geometry's sphere.
+    pub(crate) fn leading_matrix(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> Affine {
         let posed = self[id].skin.iter().flatten().zip(self.palette(id, &world));
         let first = posed
             .filter(|(bone, _)| self.living_joint(bone).is_some())
             .find_map(|(bone, matrix)| (!matches!(bone.moves, Moves::Nothing)).then_some(matrix));
-        let [x, y, z] = axes(first.unwrap_or_else(|| world(id)));
+        first.unwrap_or_else(|| world(id))
+    }
+
+    pub(crate) fn is_mirrored(&self, id: NodeId, world: impl Fn(NodeId) -> Affine) -> bool {
+        let [x, y, z] = axes(self.leading_matrix(id, world));
         dot(x, cross(y, z)) < 0.0
     }
 }

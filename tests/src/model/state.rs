@@ -2,6 +2,7 @@
 
 use pleach::{Collision, Error, HitMode, Layers, Limit, NodeId};
 
+use super::query::Derived;
 use super::{Model, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +23,7 @@ pub(crate) struct State {
     pub(crate) opacity_bits: u32,
     pub(crate) render_order: i32,
     pub(crate) sub_order: i32,
+    pub(crate) batch_key: Option<u32>,
     pub(crate) collision: Collision,
 }
 
@@ -44,6 +46,7 @@ impl Default for State {
             opacity_bits: 1f32.to_bits(),
             render_order: 0,
             sub_order: 0,
+            batch_key: None,
             collision: Collision::new(1, u32::MAX),
         }
     }
@@ -55,13 +58,16 @@ pub(crate) struct Sieve {
     pub(crate) layers: Option<u32>,
     pub(crate) shadow_casters_only: bool,
     pub(crate) include_hidden: bool,
+    /// Whether it takes the coarser levels of groups too, as a draw list does before it chooses.
+    pub(crate) include_coarse: bool,
     pub(crate) collidable_only: bool,
     pub(crate) colliding_with: Option<Collision>,
     pub(crate) exclude_triggers: bool,
 }
 
 impl Sieve {
-    pub(crate) fn takes(&self, state: State, is_shown: bool) -> bool {
+    pub(crate) fn takes(&self, state: State, derived: &Derived) -> bool {
+        let is_shown = derived.is_shown && (self.include_coarse || !derived.is_coarse);
         let collides = |other: Collision| {
             let own = state.collision;
             state.collidable && own.layer & other.mask != 0 && other.layer & own.mask != 0

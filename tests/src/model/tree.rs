@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut, RangeInclusive};
 
-use pleach::{Aabb, Authority, GeometryId, NodeId, StableId, Vec3};
+use pleach::{Aabb, Authority, GeometryId, Level, NodeId, StableId, Vec3};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::matrix::Bits;
 use super::surface::Surface;
-use super::{Bone, Kind, Local, Part, State};
+use super::{Bone, Group, Kind, Local, Part, Player, State};
 
 /// The list of siblings that a node is in.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
@@ -65,6 +65,9 @@ pub(crate) struct Node {
     pub(crate) state: State,
     pub(crate) geometry: Option<GeometryId>,
     pub(crate) skin: Option<Vec<Bone>>,
+    pub(crate) morph_weights: Vec<f32>,
+    pub(crate) player: Option<Player>,
+    pub(crate) group: Option<Group>,
     /// Its components, in the order of attachment.
     pub(crate) parts: Vec<Part>,
     pub(crate) place: Place,
@@ -94,6 +97,8 @@ pub(crate) struct Tree {
     pub(crate) detached: Vec<NodeId>,
     pub(crate) geometries: FxHashMap<GeometryId, Aabb>,
     pub(crate) surfaces: FxHashMap<GeometryId, Surface>,
+    pub(crate) batch_keys: FxHashMap<GeometryId, u32>,
+    pub(crate) levels: FxHashMap<GeometryId, Vec<Level<GeometryId>>>,
 }
 
 impl Tree {
@@ -206,10 +211,13 @@ impl Tree {
             (id, node.place, node.state, node.owner, node.geometry).hash(&mut hasher);
             (node.name, &node.tags, &node.parts).hash(&mut hasher);
             node.skin.as_ref().map(Vec::len).hash(&mut hasher);
+            bytemuck::cast_slice::<f32, u32>(&node.morph_weights).hash(&mut hasher);
+            (node.player.is_some(), node.group.is_some()).hash(&mut hasher);
         }
         let geometries = self.geometries.iter().map(|(id, bounds)| {
             let mut hasher = FxHasher::default();
             (id, bounds.bits()).hash(&mut hasher);
+            (self.batch_key_of(*id), self.levels_of(*id).len()).hash(&mut hasher);
             hasher.finish()
         });
         geometries.fold(hasher.finish(), u64::wrapping_add)

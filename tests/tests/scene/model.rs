@@ -76,6 +76,8 @@ fn fuzz_seeds_agree_with_the_model() {
     assert_common(&render, |run| run.render.clipped);
     assert_common(&render, |run| run.render.triangles);
     assert_common(&render, |run| run.render.partial_skins);
+    assert_common(&render, |run| run.animation.moved);
+    assert_common(&render, |run| run.levels.left_out);
 }
 
 /// What random programs of twelve steps reach.
@@ -236,6 +238,27 @@ fn short_inputs_reach_skins_and_large_worlds() {
 }
 
 #[test]
+fn short_inputs_reach_every_case_of_a_player() {
+    assert_common(&ORDINARY, |run| run.animation.moved);
+    assert_common(&ORDINARY, |run| run.animation.contested);
+    assert_common(&ORDINARY, |run| run.animation.foreign);
+    assert_common(&ORDINARY, |run| run.animation.dormant);
+    assert_common(&ORDINARY, |run| run.animation.lost_targets);
+    assert_common(&ORDINARY, |run| run.animation.fed_weights);
+    assert_common(&ORDINARY, |run| run.animation.reloaded);
+}
+
+#[test]
+fn short_inputs_reach_levels_and_batches() {
+    assert_common(&ORDINARY, |run| run.levels.coarse_geometries);
+    assert_common(&ORDINARY, |run| run.levels.coarse_subtrees);
+    assert_common(&ORDINARY, |run| run.levels.left_out);
+    assert_common(&ORDINARY, |run| run.levels.instanced);
+    assert_common(&ORDINARY, |run| run.levels.held);
+    assert_common(&ORDINARY, |run| run.levels.reloaded);
+}
+
+#[test]
 fn short_inputs_use_lazy_features_never_or_from_midway() {
     let features: [fn(&Reach) -> FirstUse; 4] = [
         |run| run.versions,
@@ -258,13 +281,19 @@ fn short_inputs_reach_non_finite_nodes_and_every_error() {
     assert_common(&runs, |run| run.spoiled.min(run.kept));
 
     let errors: Vec<_> = runs.into_iter().flat_map(|run| run.errors).collect();
-    for limit in [Limit::Nodes, Limit::Depth, Limit::Geometries, Limit::Layers] {
+    for limit in [
+        Limit::Nodes,
+        Limit::Depth,
+        Limit::Geometries,
+        Limit::Layers,
+        Limit::Levels,
+    ] {
         assert!(
             errors.contains(&Error::Limit(limit)),
             "{limit:?} is never exceeded"
         );
     }
-    // All but the inspector's three, the two of pick data, and the two of the machine.
+    // All but those of the inspector, pick data, a clip's making, blend weights and the machine.
     let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
-    assert_eq!(kinds.len(), 23, "{kinds:?}");
+    assert_eq!(kinds.len(), 29, "{kinds:?}");
 }
