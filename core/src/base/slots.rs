@@ -13,6 +13,12 @@ use crate::types::{Key, Result, Slot};
 const VACANT: u32 = 1 << 31;
 /// The index that ends the list of vacant entries.
 const END: u32 = !VACANT;
+/// Stands in for the link of a vacant entry that is not in the list, because its key may come back.
+const PARKED: u32 = END - 1;
+
+/// The state of the list of vacant entries.
+#[derive(Clone, Copy)]
+pub(crate) struct Vacancies(u32);
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(8))]
@@ -95,6 +101,44 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
         };
         let word = VACANT | next;
         self.entries[slot.index()] = Entry { generation, word };
+    }
+
+    pub(crate) fn vacancies(&self) -> Vacancies {
+        Vacancies(self.first_vacant)
+    }
+
+    /// Keeps some slots from being used again. They must be all that have been removed since `before`.
+    pub(crate) fn park(&mut self, slots: impl Iterator<Item = Slot>, before: Vacancies) {
+        self.first_vacant = before.0;
+        slots.for_each(|slot| self.entries[slot.index()].word = VACANT | PARKED);
+    }
+
+    /// Makes a key whose slot is parked the next to be issued.
+    pub(crate) fn unpark(&mut self, key: Key) {
+        let next = std::mem::replace(&mut self.first_vacant, key.slot().0);
+        self.entries[key.slot().index()] = Entry {
+            generation: key.generation() - 1,
+            word: VACANT | next,
+        };
+    }
+
+    /// Makes a parked slot available again.
+    pub(crate) fn release_parked(&mut self, slot: Slot) {
+        self.vacate(slot);
+    }
+
+    pub(crate) fn is_parked(&self, slot: Slot) -> bool {
+        self.entries
+            .get(slot.index())
+            .is_some_and(|entry| entry.word == VACANT | PARKED)
+    }
+
+    /// It takes time linear in the slots.
+    pub(crate) fn count_parked(&self) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| entry.word == VACANT | PARKED)
+            .count()
     }
 
     #[inline]
@@ -189,7 +233,9 @@ impl<V: From<u32> + Into<u32>> SlotTable<V> {
 
     pub(crate) fn validate(&self) -> Validity {
         ensure!(self.keys().count() == self.len);
-        let reusable = |e: &&Entry| !e.is_live() && e.generation < self.max_generation;
+        let reusable = |e: &&Entry| {
+            !e.is_live() && e.word != VACANT | PARKED && e.generation < self.max_generation
+        };
         let mut unlisted = self.entries.iter().filter(reusable).count();
         let mut next = self.first_vacant;
         while next != END {

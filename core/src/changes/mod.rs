@@ -12,6 +12,7 @@
 //! | `geometry_set`, `geometry_changed` | | ✓ | | | | | |
 //! | `component_changed` | | | | | | ✓ | |
 //! | `spawned` | | ✓ | | | ✓ | | |
+//! | `revived` | ✓ | ✓ | | ✓ | | | |
 //! | `relocating` | | ✓ | | ✓ | | | |
 //! | `reparented` | ✓ | | | | ✓ | ✓ | |
 //! | `rehomed` | | ✓ | | | | | |
@@ -88,13 +89,13 @@ impl Changes {
         self.versions.advance();
     }
 
-    /// `writer` is about to write a node's transform, or has just done so.
+    /// A node's transform is about to be written. If this returns true, the caller keeps the old one for undo, and
+    /// calls [`record_write`](Self::record_write).
     #[inline(always)]
-    pub(crate) fn transform_written(&mut self, storage: &Storage, at: Location, writer: Authority) {
+    #[must_use]
+    pub(crate) fn transform_written(&mut self) -> bool {
         self.edited();
-        if self.watching.any(Self::write_watchers()) {
-            self.record_write(storage, at, writer);
-        }
+        self.watching.any(Self::write_watchers() | Watchers::UNDO)
     }
 
     /// `writer` has written the transforms of some rows in one call.
@@ -155,7 +156,7 @@ impl Changes {
 
     /// Updates a written node's versions, and records a diagnostic if `writer` does not own it.
     #[cold]
-    fn record_write(&mut self, storage: &Storage, at: Location, writer: Authority) {
+    pub(crate) fn record_write(&mut self, storage: &Storage, at: Location, writer: Authority) {
         let node = storage.id(at);
         self.record_version(node.slot());
         let owner = attributes::AUTHORITY.get(storage, at);
@@ -278,6 +279,16 @@ impl Changes {
         Self::record_geometry(storage, at);
         let parent = storage.parent(at);
         self.record_hierarchy(listeners, HierarchyChange::added(storage, node, parent));
+    }
+
+    /// Undo has brought a despawned node back. It is also reported as [spawned](Self::spawned), but a consumer
+    /// that has not looked in between still knows it as it was.
+    pub(crate) fn revived(&mut self, storage: &mut Storage, at: Location) {
+        self.record_version(storage.slot(at));
+        Self::mark(storage, PageRows::only(at), Changed::ALL);
+        if self.watching.any(Watchers::REMOVALS) {
+            self.removals.record_revived(storage, at);
+        }
     }
 
     /// A subtree is about to go under `parent`, which may take it into the scene or out of it.

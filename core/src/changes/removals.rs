@@ -46,6 +46,13 @@ impl Removals {
         self.log.push(Transition::Left(node));
     }
 
+    pub(super) fn record_revived(&mut self, storage: &Storage, at: Location) {
+        self.log.push(match storage.is_attached(at) {
+            true => Transition::Returned(storage.id(at)),
+            false => Transition::Revived(storage.id(at)),
+        });
+    }
+
     /// Records that the scene goes from the state `old` back to the snapshot `new`.
     pub(super) fn record_restore(&mut self, old: &Storage, new: &Storage) {
         let is_attached =

@@ -40,6 +40,10 @@ impl Changes {
         storage.history.drop_marks();
     }
 
+    pub(crate) fn record_undo(&mut self, is_recording: bool) {
+        self.watching.set(Watchers::UNDO, is_recording);
+    }
+
     pub(crate) fn track_removals(&mut self, track: bool) {
         self.watching.set(Watchers::REMOVALS, track);
         if !track {

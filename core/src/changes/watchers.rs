@@ -33,6 +33,8 @@ impl Watchers {
     /// While the nodes of all dormant players are known to be disabled or detached still. An edit that may
     /// change that stops it, and the next step of the players then looks at each.
     pub(crate) const DORMANCY: Self = Self(1 << 9);
+    /// While an undo step records edits. The scene does that itself, since a record needs all of it.
+    pub(crate) const UNDO: Self = Self(1 << 10);
 }
 
 impl BitOr for Watchers {

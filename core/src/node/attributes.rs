@@ -143,12 +143,12 @@ impl NodeRef<'_> {
 
     /// Reads a boolean attribute. Its flag is set in the rows whose value is not the default.
     #[inline(always)]
-    fn flag(&self, attribute: FlagAttribute) -> bool {
+    pub(crate) fn flag(&self, attribute: FlagAttribute) -> bool {
         self.storage().has_flag(self.at, attribute.flag) != attribute.default
     }
 
     #[inline(always)]
-    fn value<T: Copy + PartialEq>(&self, attribute: ColumnAttribute<T>) -> T {
+    pub(crate) fn value<T: Copy + PartialEq>(&self, attribute: ColumnAttribute<T>) -> T {
         attribute.get(self.storage(), self.at)
     }
 }
@@ -166,9 +166,6 @@ impl NodeMut<'_> {
     /// Enables or disables it with its descendants, in time at most linear in their number. A
     /// disabled node is hidden, and its behaviours and its player do not run.
     pub fn set_enabled(&mut self, enabled: bool) -> &mut Self {
-        if enabled && !self.as_ref().is_enabled() {
-            self.scene.changes.enabled();
-        }
         self.set_flag(attributes::ENABLED, enabled)
     }
 
@@ -181,6 +178,15 @@ impl NodeMut<'_> {
     /// Puts it and its present descendants on these layers, in time linear in their number.
     pub fn apply_layers(&mut self, layers: impl Into<Layers>) -> &mut Self {
         let (attribute, layers) = (attributes::LAYERS, layers.into());
+        if self.scene.is_recording() {
+            let storage = &self.scene.storage;
+            let changing = storage
+                .walk(storage.subtree(self.at))
+                .filter(|&at| attribute.get(storage, at) != layers);
+            Vec::from_iter(changing)
+                .into_iter()
+                .for_each(|at| self.scene.keep_attribute(at, attribute));
+        }
         let Scene {
             storage, changes, ..
         } = &mut *self.scene;
@@ -234,6 +240,8 @@ impl NodeMut<'_> {
 
     /// Sets its collision layer and mask.
     pub fn set_collision(&mut self, collision: Collision) -> &mut Self {
+        self.scene
+            .keep_attribute(self.at, attributes::COLLISION_LAYER);
         // The two columns count as one change, which the second write reports.
         attributes::COLLISION_LAYER.set(&mut self.scene.storage, self.at, collision.layer.into());
         self.set_collision_mask(collision.mask.into())
@@ -254,11 +262,6 @@ impl NodeMut<'_> {
     ///
     /// Unlike the other flags, this one calls for an update.
     pub fn set_never_culled(&mut self, never: bool) -> &mut Self {
-        if self.as_ref().is_never_culled() != never {
-            // The directory records which pages have a never-culled node, and only an update
-            // refreshes that.
-            self.scene.storage.mark_bounds_dirty(self.at);
-        }
         self.set_flag(attributes::NEVER_CULLED, never)
     }
 
@@ -293,14 +296,24 @@ impl NodeMut<'_> {
     }
 
     #[inline(always)]
-    fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
+    pub(crate) fn set_flag(&mut self, attribute: FlagAttribute, value: bool) -> &mut Self {
         self.scene
             .storage
             .prefetch_flag_write(self.at, attribute.flag);
         if self.as_ref().flag(attribute) != value {
+            // Occlusion is the result of a test, and no edit.
+            if attribute.flag != Flag::Occluded {
+                self.scene.keep_flag(self.at, attribute);
+            }
             let Scene {
                 storage, changes, ..
             } = &mut *self.scene;
+            match attribute.flag {
+                Flag::Disabled if value => changes.enabled(),
+                // The directory records which pages have a never-culled node, and only an update refreshes that.
+                Flag::NeverCull => storage.mark_bounds_dirty(self.at),
+                _ => {}
+            }
             let is_set = value != attribute.default;
             let changed = changes.attribute_changed(attribute.in_feed);
             storage.set_flag(self.at, attribute.flag, is_set, changed);
@@ -309,11 +322,12 @@ impl NodeMut<'_> {
     }
 
     #[inline(always)]
-    fn set_value<T: Copy + PartialEq>(
+    pub(crate) fn set_value<T: Copy + PartialEq + Send + Sync + 'static>(
         &mut self,
         attribute: ColumnAttribute<T>,
         value: T,
     ) -> &mut Self {
+        self.scene.keep_attribute(self.at, attribute);
         let Scene {
             storage, changes, ..
         } = &mut *self.scene;
@@ -338,6 +352,7 @@ impl NodeMut<'_> {
     /// looks up its node's owner.
     pub fn set_authority(&mut self, owner: Authority) -> &mut Self {
         let old = self.as_ref().authority();
+        self.scene.keep_authority(self.at);
         self.scene.changes.owner_changed(old, owner);
         self.set_value(attributes::AUTHORITY, owner)
     }

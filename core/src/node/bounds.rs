@@ -150,6 +150,7 @@ impl NodeMut<'_> {
         if old != new {
             let node = self.slot();
             let scene = &mut *self.scene;
+            scene.keep_geometry_of(at);
             scene.geometries.remove_user(old, node);
             scene.geometries.add_user(new, node);
             scene.storage.set_geometry(at, new);

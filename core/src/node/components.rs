@@ -51,6 +51,7 @@ impl<'a> NodeMut<'a> {
     pub fn into_component_mut<C: Component>(self) -> Option<&'a mut C> {
         let node = self.id();
         self.as_ref().component::<C>()?;
+        self.scene.keep_component(node, TypeId::of::<C>());
         self.scene
             .changes
             .component_changed(node, TypeId::of::<C>());

@@ -1,5 +1,6 @@
 //! A node's ids, labels and user data.
 
+use crate::scene::Aspect;
 use crate::tables::UserData;
 use crate::{NodeMut, NodeRef, StableId, Value};
 
@@ -69,7 +70,7 @@ impl NodeMut<'_> {
     /// Gives it a uuid, or takes that away. The text is not checked, and a clone gets none.
     pub fn set_uuid(&mut self, uuid: Option<&str>) -> &mut Self {
         let node = self.slot();
-        self.edit_scene().tables.uuids.set(node, uuid);
+        self.edit_data(Aspect::Uuid).tables.uuids.set(node, uuid);
         self
     }
 
@@ -77,7 +78,7 @@ impl NodeMut<'_> {
     pub fn set_name(&mut self, name: impl AsRef<str>) -> &mut Self {
         let (node, name) = (self.slot(), name.as_ref());
         let name = Some(name).filter(|name| !name.is_empty());
-        self.edit_scene().tables.names.set(node, name);
+        self.edit_data(Aspect::Name).tables.names.set(node, name);
         self
     }
 
@@ -87,7 +88,10 @@ impl NodeMut<'_> {
         let (node, mut tags) = (self.slot(), Vec::from_iter(tags));
         tags.sort_unstable();
         tags.dedup();
-        self.edit_scene().tables.tags.replace(node, tags.into());
+        self.edit_data(Aspect::Tags)
+            .tables
+            .tags
+            .replace(node, tags.into());
         self
     }
 
@@ -147,7 +151,7 @@ impl NodeMut<'_> {
         edit: impl FnOnce(&mut Vec<Box<str>>, Result<usize, usize>),
     ) -> &mut Self {
         let node = self.slot();
-        let all = &mut self.edit_scene().tables.tags;
+        let all = &mut self.edit_data(Aspect::Tags).tables.tags;
         let mut tags = all.replace(node, Box::default()).into_vec();
         let place = tags.binary_search_by(|own| (**own).cmp(tag));
         edit(&mut tags, place);
@@ -157,6 +161,9 @@ impl NodeMut<'_> {
 
     fn edit_user_data<T>(&mut self, edit: impl FnOnce(&mut UserData) -> T) -> T {
         let node = self.slot();
-        self.edit_scene().tables.user_data.edit(node, edit)
+        self.edit_data(Aspect::UserData)
+            .tables
+            .user_data
+            .edit(node, edit)
     }
 }

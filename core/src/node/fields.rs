@@ -1,6 +1,5 @@
 //! The fields that every node has, and access by id to those and to its components' fields.
 
-use std::any::Any;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
@@ -190,6 +189,18 @@ impl NodeMut<'_> {
             return Ok(self);
         }
         let node = self.id();
+        if self.scene.is_recording() {
+            let owner = self
+                .scene
+                .tables
+                .components
+                .all(node.slot())
+                .find(|c| c.field(id).is_some());
+            owner
+                .map(|c| c.kind())
+                .into_iter()
+                .for_each(|kind| self.scene.keep_component(node, kind));
+        }
         let written = self
             .scene
             .tables
@@ -197,7 +208,7 @@ impl NodeMut<'_> {
             .all_mut(node.slot())
             .find_map(|c| {
                 let outcome = c.set_field(id, &value)?;
-                Some(outcome.map(|()| (&*c as &dyn Any).type_id()))
+                Some(outcome.map(|()| c.kind()))
             });
         let kind = written.ok_or(Error::UnknownField)??;
         self.scene.changes.component_changed(node, kind);

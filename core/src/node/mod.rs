@@ -17,9 +17,11 @@ mod debug;
 
 pub(crate) use self::debug::write_tree;
 pub use self::pending_bounds::BoundsCounters;
-use crate::storage::{Flags, Location, Page, Storage};
+use crate::changes::Changes;
+use crate::scene::Aspect;
+use crate::storage::{Flags, Location, Page, PageRows, Storage};
 use crate::types::Slot;
-use crate::{Authority, NodeId, Scene};
+use crate::{Authority, Changed, NodeId, Scene};
 
 /// Reads a node. Everything that it returns is current, with or without an update.
 ///
@@ -104,10 +106,20 @@ impl<'a> NodeMut<'a> {
         self.id().slot()
     }
 
-    /// Advances the scene's version, and returns the scene to make the change in.
+    /// The scene, for a write to what the node has in the side table of an aspect. It raises the scene's version,
+    /// and keeps the old value for undo.
     #[inline]
-    fn edit_scene(&mut self) -> &mut Scene {
+    fn edit_data(&mut self, aspect: Aspect) -> &mut Scene {
+        self.scene.keep_data(self.at, aspect);
         self.scene.changes.edited();
         self.scene
+    }
+
+    /// Raises the scene's version, and makes the feed report the node.
+    pub(crate) fn report(&mut self, changed: Changed) {
+        self.scene.changes.edited();
+        if changed != Changed::NONE {
+            Changes::mark(&mut self.scene.storage, PageRows::only(self.at), changed);
+        }
     }
 }

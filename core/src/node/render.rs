@@ -1,6 +1,7 @@
 //! A node's winding, motion, skin and morph weights.
 
 use crate::changes::Changes;
+use crate::scene::Aspect;
 use crate::storage::{Flag, PageRows};
 use crate::update;
 use crate::{Affine, Changed, Error, NodeMut, NodeRef, Scene, Skin};
@@ -87,7 +88,7 @@ impl NodeMut<'_> {
     /// Its box does not follow them, so its geometry's bounds have to hold every shape that it takes.
     pub fn set_morph_weights(&mut self, weights: &[f32]) -> &mut Self {
         let (node, part) = (self.slot(), PageRows::only(self.at));
-        let scene = self.edit_scene();
+        let scene = self.edit_data(Aspect::MorphWeights);
         Changes::mark(&mut scene.storage, part, Changed::MORPH_WEIGHTS);
         scene.tables.morph_weights.set(node, weights);
         self
@@ -108,10 +109,15 @@ impl NodeMut<'_> {
         if let Some(skin) = &skin {
             skin.check(&self.scene.storage)?;
         }
+        Ok(self.replace_skin(skin))
+    }
+
+    /// The skin's joints may be dead.
+    pub(crate) fn replace_skin(&mut self, skin: Option<Skin>) -> &mut Self {
         let (node, part) = (self.slot(), PageRows::only(self.at));
-        let scene = self.edit_scene();
+        let scene = self.edit_data(Aspect::Skin);
         Changes::mark(&mut scene.storage, part, Changed::STATE | Changed::PALETTE);
         scene.tables.skins.replace(&mut scene.storage, node, skin);
-        Ok(self)
+        self
     }
 }

@@ -4,8 +4,8 @@ use pleach_simd::Local;
 use ultraviolet::Vec3;
 
 use crate::math::{add_scaled, length, narrow, unit, widen};
-use crate::storage::Storage;
-use crate::{Affine, Error, NodeMut, NodeRef, Quat, Scene, Transform, update};
+use crate::storage::{LocalState, Location, Storage};
+use crate::{Affine, Authority, Error, NodeMut, NodeRef, Quat, Scene, Transform, update};
 
 /// # Transform
 ///
@@ -259,10 +259,29 @@ impl NodeMut<'_> {
     /// Reports one write of the transform, and returns the storage to make it in.
     #[inline(always)]
     pub(super) fn begin_transform_write(&mut self) -> &mut Storage {
-        let Scene {
-            storage, changes, ..
-        } = &mut *self.scene;
-        changes.transform_written(storage, self.at, self.writer);
-        storage
+        if self.scene.changes.transform_written() {
+            record_write(self.scene, self.at, self.writer);
+        }
+        &mut self.scene.storage
     }
+
+    /// It writes as the node's owner, whoever that is.
+    pub(crate) fn set_local_state(&mut self, state: &LocalState) {
+        let at = self.at;
+        self.writer = self.as_ref().authority();
+        self.begin_transform_write().set_local_state(at, state);
+    }
+}
+
+impl NodeRef<'_> {
+    pub(crate) fn local_state(&self) -> LocalState {
+        self.storage().local_state(self.at)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn record_write(scene: &mut Scene, at: Location, writer: Authority) {
+    scene.keep_transform(at);
+    scene.changes.record_write(&scene.storage, at, writer);
 }

@@ -21,6 +21,7 @@ use std::ops::Range;
 
 use pleach_simd::Ahead;
 
+use super::Aspect;
 use crate::animation::{Blender, ScalarBlender, ScalarValue, valid_duration};
 use crate::base::lookahead;
 use crate::base::memory::heap_bytes;
@@ -59,6 +60,9 @@ impl Scene {
             players.wake_dormant(|node| self.storage.is_running(node));
         }
         if players.count(Activity::Awake) > 0 {
+            if self.is_recording() {
+                self.keep_awake_players();
+            }
             let mut animator = mem::take(&mut self.animator);
             self.step_players(&mut animator.tasks, seconds);
             self.finish_step(&mut animator);
@@ -276,6 +280,22 @@ impl Task {
 }
 
 impl Scene {
+    /// Keeps the players that are about to step for undo, with the transforms of their targets.
+    #[cold]
+    fn keep_awake_players(&mut self) {
+        for index in 0..self.tables.players.count(Activity::Awake) {
+            let bound = &self.tables.players.awake().0[index];
+            let (node, targets) = (bound.node, bound.player.targets.clone());
+            self.keep_data(self.storage.location(node), Aspect::Player);
+            for target in targets {
+                self.storage
+                    .locate(target)
+                    .into_iter()
+                    .for_each(|at| self.keep_transform(at));
+            }
+        }
+    }
+
     /// Advances and poses the awake players, in parallel.
     fn step_players(&mut self, tasks: &mut Vec<TaskState<Task>>, seconds: f64) {
         let (players, layouts) = self.tables.players.awake();
@@ -395,12 +415,9 @@ impl Scene {
         }
         if leftover.has_lost_target {
             let node = self.storage.node(bound.node);
-            for target in bound
-                .player
-                .targets
-                .iter_mut()
-                .filter(|target| self.storage.locate(**target).is_err())
-            {
+            for target in bound.player.targets.iter_mut().filter(|target| {
+                self.storage.locate(**target).is_err() && !self.storage.is_parked(**target)
+            }) {
                 let target = mem::replace(target, NodeId::DEAD);
                 if target != NodeId::DEAD {
                     self.changes
@@ -431,6 +448,7 @@ impl Scene {
         let Some(last) = values.last().and_then(|last| last.scalar.morph_index()) else {
             return;
         };
+        self.keep_data(at, Aspect::MorphWeights);
         let (weights, mut has_changed) = self.tables.morph_weights.at_least(node.slot(), last + 1);
         for ScalarValue { scalar, value, .. } in values {
             if let Some(index) = scalar.morph_index() {

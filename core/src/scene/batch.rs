@@ -2,12 +2,13 @@
 
 use std::mem;
 
+use hashbrown::HashMap;
 use pleach_simd::prefetch;
 
 use crate::base::lookahead;
 use crate::base::memory::release_excess;
 use crate::changes::{Reparent, Watchers};
-use crate::storage::{Destination, Location, PageRows, Storage};
+use crate::storage::{Destination, LocalState, Location, PageRows, Storage};
 use crate::types::Slot;
 use crate::{Authority, Error, NodeId, Scene, Transform};
 
@@ -118,7 +119,7 @@ impl Scene {
         // Whether a move makes a cycle depends on those before it, so the moves are made, and
         // taken back if one fails.
         let was_clean = self.storage.is_clean();
-        let checkpoint = self.changes.checkpoint();
+        let (checkpoint, records) = (self.changes.checkpoint(), self.journal.checkpoint());
         let mut undo = mem::take(&mut self.undo);
         let outcome = self.try_reparents(moves, &mut undo);
         if outcome.is_ok() {
@@ -137,6 +138,7 @@ impl Scene {
                 self.undo_reparent(step);
             }
             self.changes.roll_back(checkpoint);
+            self.journal.roll_back(records);
             // Moving rows has left the directory to be refitted. A failed call must not make an
             // updated scene need an update.
             if was_clean {
@@ -214,6 +216,11 @@ impl Scene {
     ) -> Result<(), Error> {
         // This also brings the slots into the cache.
         self.check_alive(writes.iter().map(|(node, _)| *node))?;
+        if self.is_recording() {
+            for (node, _) in writes {
+                self.keep_transform(self.storage.location(node.slot()));
+            }
+        }
         let storage = &mut self.storage;
         for (index, (node, value)) in writes.iter().enumerate() {
             if let Some((coming, _)) = writes.get(index + lookahead::WRITE_ROWS) {
@@ -290,24 +297,50 @@ impl Scene {
         edit: &(impl Fn(NodeId, &mut Transform) + Sync),
     ) {
         /// Reports the written rows when it is dropped, so that this happens even if `edit` panics.
-        struct ReportOnDrop<'a>(&'a mut Scene, Authority);
+        struct ReportOnDrop<'a> {
+            scene: &'a mut Scene,
+            writer: Authority,
+            /// What each row had, if undo needs that. Which of them change is known only afterwards.
+            old: Vec<(Location, LocalState)>,
+        }
 
         impl Drop for ReportOnDrop<'_> {
             fn drop(&mut self) {
-                let Self(
-                    Scene {
-                        storage, changes, ..
-                    },
-                    writer,
-                ) = self;
-                changes.transforms_written(storage, storage.written_rows(), *writer);
+                let Scene {
+                    storage, changes, ..
+                } = self.scene;
+                changes.transforms_written(storage, storage.written_rows(), self.writer);
+                if self.old.is_empty() {
+                    return;
+                }
+                let written = HashMap::<_, _>::from_iter(
+                    storage.written_rows().map(|part| (part.page, part.rows)),
+                );
+                for (at, old) in self.old.drain(..) {
+                    if written
+                        .get(&at.page())
+                        .is_some_and(|rows| rows.contains(at.row()))
+                    {
+                        self.scene.record_old_transform(at, old);
+                    }
+                }
             }
         }
 
-        let guard = ReportOnDrop(self, owner.unwrap_or_default());
+        let mut old = Vec::new();
+        if self.is_recording() {
+            let rows = self.storage.node_pages().flat_map(PageRows::locations);
+            old.extend(rows.map(|at| (at, self.storage.local_state(at))));
+        }
+        let writer = owner.unwrap_or_default();
+        let guard = ReportOnDrop {
+            scene: self,
+            writer,
+            old,
+        };
         guard
-            .0
+            .scene
             .storage
-            .edit_transforms(&guard.0.threads, owner, edit);
+            .edit_transforms(&guard.scene.threads, owner, edit);
     }
 }

@@ -26,6 +26,9 @@ impl Scene {
             .tables
             .components
             .push(node.slot(), Box::new(component));
+        if self.is_recording() {
+            self.record_attachment(node, TypeId::of::<C>());
+        }
         self.run_hook(node, index, Hook::Attach, Cause::Insert);
         self.finish_edit();
         Ok(old)
@@ -61,6 +64,10 @@ impl Scene {
                 if self.tables.components.ticks(node.slot(), index)
                     && !self.storage.has_flag(at, Flag::DisabledInTree)
                 {
+                    if self.is_recording() {
+                        let kind = self.tables.components.kind_at(node.slot(), index);
+                        self.catching_panics(|scene| scene.keep_component(node, kind));
+                    }
                     self.run_hook(node, index, Hook::Tick(seconds), Cause::Tick);
                 }
             }
@@ -73,6 +80,9 @@ impl Scene {
     fn detach_component<C: Component>(&mut self, node: NodeId, cause: Cause) -> Option<C> {
         let components = &self.tables.components;
         let index = components.position(node.slot(), TypeId::of::<C>())?;
+        if self.is_recording() {
+            self.record_detachment(node, index);
+        }
         self.run_hook(node, index, Hook::Detach, cause);
         let old: Box<dyn Any> = self.tables.components.remove_at(node.slot(), index);
         old.downcast().ok().map(|old| *old)
@@ -98,7 +108,10 @@ impl Scene {
     /// Runs the detach hooks of components that are to go with their node, last to first.
     pub(super) fn run_detach_hooks(&mut self, node: NodeId, cause: Cause) {
         for index in (0..self.tables.components.count(node.slot())).rev() {
-            self.run_hook(node, index, Hook::Detach, cause);
+            match self.is_recording() {
+                true => self.detach_but_keep(node, index, cause),
+                false => self.run_hook(node, index, Hook::Detach, cause),
+            }
         }
     }
 
@@ -117,12 +130,11 @@ impl Scene {
 
     /// Runs a hook of a node's component at `index`. The component is taken out of the table
     /// meanwhile, so that the hook can borrow both it and the scene mutably.
-    fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
+    pub(super) fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
         let taken = self.tables.components.value_mut(node.slot(), index).take();
         let mut component: Box<dyn DynComponent> = taken.expect("hooks do not nest");
         self.with_context(node, cause, |context| component.run(hook, context));
-        self.changes
-            .component_changed(node, (&*component as &dyn Any).type_id());
+        self.changes.component_changed(node, component.kind());
         *self.tables.components.value_mut(node.slot(), index) = Some(component);
     }
 }

@@ -33,6 +33,9 @@ impl Scene {
         self.storage
             .append_forest(ATTACHED, count, describe, &mut map.new);
         map.roots.push(map.new[0]);
+        if self.is_recording() {
+            self.record_spawn(map.new[0]);
+        }
         self.register_copies(&map);
         for (old, new) in map.iter() {
             let [old, new] = [old, new].map(|node| self.storage.location(node.slot()));
@@ -80,6 +83,7 @@ impl Scene {
         }
 
         // All checks have passed, and nothing fails from here on.
+        other.forget_journal();
         other.run_all_detach_hooks(Cause::Graft);
         let source = &other.storage;
         let translate = layer_names.translator(&other.layer_names);
@@ -88,6 +92,9 @@ impl Scene {
         let mut new_geometry_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
         for old in other.geometries.handles() {
             let new = self.geometries.add(other.geometries.shape(old.0.slot()));
+            if self.is_recording() {
+                self.record_new_geometry(new);
+            }
             if let Some(surface) = other.geometries.surface(old.0.slot()) {
                 self.geometries
                     .surface_mut(new.0.slot())
@@ -98,7 +105,9 @@ impl Scene {
             self.changes
                 .geometry_changed(&mut self.storage, new.0.slot());
         }
-        for old in other.geometries.handles().map(|old| old.0.slot()) {
+        for old in other.geometries.handles() {
+            self.keep_geometry_levels(map.geometries[&old]);
+            let old = old.0.slot();
             let new_slot = |old: Slot| new_geometry_slots[old.index()];
             self.geometries
                 .set_batch_key(new_slot(old), other.geometries.batch_key(old));
@@ -120,6 +129,13 @@ impl Scene {
             |&(old, _): &(NodeId, NodeId)| source.parent(source.location(old.slot())) == ATTACHED;
         map.roots = map.iter().filter(is_root).map(|(_, new)| new).collect();
 
+        if self.is_recording() {
+            let is_top =
+                |&(old, _): &(NodeId, NodeId)| source.depth(source.location(old.slot())) == 1;
+            map.iter()
+                .filter(is_top)
+                .for_each(|(_, new)| self.record_spawn(new));
+        }
         self.register_copies(&map);
         for (old, new) in map.iter() {
             if let Some(mut extras) = source.extras(source.location(old.slot())) {
@@ -152,10 +168,9 @@ impl Scene {
         }
     }
 
-    /// Reports the nodes that a clone or a graft brought as spawned, remaps their components, and
-    /// runs the attach hooks.
-    fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
-        for &node in &map.new {
+    /// Reports new nodes that have their attributes already.
+    pub(super) fn announce(&mut self, nodes: &[NodeId]) {
+        for &node in nodes {
             let owner =
                 attributes::AUTHORITY.get(&self.storage, self.storage.location(node.slot()));
             self.changes
@@ -163,6 +178,12 @@ impl Scene {
             self.changes
                 .spawned(&mut self.storage, &self.tables.listeners, node);
         }
+    }
+
+    /// Reports the nodes that a clone or a graft brought as spawned, remaps their components, and
+    /// runs the attach hooks.
+    fn announce_copies(&mut self, map: &NodeMap, cause: Cause) {
+        self.announce(&map.new);
         if !self.tables.components.is_empty() {
             for &node in &map.new {
                 self.remap_components(node, map);

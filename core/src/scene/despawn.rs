@@ -72,6 +72,11 @@ impl Scene {
     fn orphan_children(&mut self, parent: Location, descendants: Span) {
         let is_attached = self.storage.is_attached(parent);
         let root = if is_attached { ATTACHED } else { DETACHED };
+        if self.is_recording() {
+            Vec::from_iter(self.storage.children(parent))
+                .into_iter()
+                .for_each(|child| self.record_place(child));
+        }
         self.storage.mark_children_moved(parent);
         if self.storage.has_flag(parent, Flag::DisabledInTree) {
             self.changes.enabled();
@@ -104,7 +109,11 @@ impl Scene {
 
     /// Visits the rows of a span, last first. `visit` must not change the hierarchy.
     #[cold]
-    fn visit_backwards(&mut self, span: Span, mut visit: impl FnMut(&mut Self, Location)) {
+    pub(super) fn visit_backwards(
+        &mut self,
+        span: Span,
+        mut visit: impl FnMut(&mut Self, Location),
+    ) {
         let mut next = Some(span.last);
         while let Some(at) = next {
             visit(self, at);
@@ -114,12 +123,21 @@ impl Scene {
 
     /// Despawns a span of whole subtrees. Their detach hooks must have run.
     fn remove(&mut self, span: Span) {
+        if self.is_recording() {
+            return self.record_despawn(span);
+        }
         if !self.tables.is_empty() {
             self.visit_backwards(span, |scene, at| {
                 let (node, panic) = (scene.storage.slot(at), &mut scene.deferred.panic);
                 scene.tables.remove(node, &mut scene.storage, panic);
             });
         }
+        self.remove_rows(span);
+    }
+
+    /// The rest of a despawn, once the nodes have left the side tables.
+    #[inline(always)]
+    pub(super) fn remove_rows(&mut self, span: Span) {
         self.changes
             .removed(&mut self.storage, span, &mut self.deferred.panic);
         self.index.removing(&self.storage, span);

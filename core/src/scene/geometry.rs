@@ -1,5 +1,6 @@
 //! Adding, changing and removing geometries.
 
+use super::Aspect;
 use crate::tables::Surface;
 use crate::{
     Aabb, AlphaMask, Error, GeometryId, Instances, Lines, Points, Scene, Shape, Triangles,
@@ -16,6 +17,9 @@ impl Scene {
         let shape = bounds.into().checked()?;
         self.check_geometry_room(1)?;
         let geometry = self.geometries.add(shape);
+        if self.is_recording() {
+            self.record_new_geometry(geometry);
+        }
         self.changes
             .geometry_changed(&mut self.storage, geometry.0.slot());
         Ok(geometry)
@@ -81,6 +85,7 @@ impl Scene {
     ) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
         let shape = bounds.into().checked()?;
+        self.keep_geometry(geometry, Aspect::GeometryShape);
         self.changes.geometry_changed(&mut self.storage, slot);
         self.geometries.set_shape(slot, shape, &mut self.storage);
         Ok(())
@@ -217,6 +222,7 @@ impl Scene {
     /// [`Error::DeadGeometry`].
     pub fn set_geometry_batch_key(&mut self, geometry: GeometryId, key: u32) -> Result<(), Error> {
         let slot = self.geometries.slot(Some(geometry))?;
+        self.keep_geometry(geometry, Aspect::GeometryBatchKey);
         self.changes.edited();
         self.geometries.set_batch_key(slot, key);
         Ok(())
@@ -231,6 +237,7 @@ impl Scene {
     /// A geometry's picking data, for a write that counts as a change.
     pub(crate) fn surface_mut(&mut self, geometry: GeometryId) -> Result<&mut Surface, Error> {
         let slot = self.geometries.slot(Some(geometry))?;
+        self.keep_geometry(geometry, Aspect::GeometrySurface);
         self.changes.edited();
         Ok(self.geometries.surface_mut(slot))
     }
@@ -244,8 +251,7 @@ impl Scene {
         if self.geometries.is_used(slot) || self.geometries.is_level(slot) {
             return Err(Error::GeometryInUse(geometry));
         }
-        self.changes.geometry_changed(&mut self.storage, slot);
-        self.geometries.remove(slot);
+        self.remove_geometries(&[geometry]);
         Ok(())
     }
 
@@ -256,11 +262,17 @@ impl Scene {
     /// not keep a geometry.
     pub fn remove_unused_geometries(&mut self) -> Vec<GeometryId> {
         let unused = self.geometries.unused();
-        for geometry in &unused {
-            self.changes
-                .geometry_changed(&mut self.storage, geometry.0.slot());
-            self.geometries.remove(geometry.0.slot());
-        }
+        self.remove_geometries(&unused);
         unused
+    }
+
+    fn remove_geometries(&mut self, unused: &[GeometryId]) {
+        if self.is_recording() {
+            return self.record_geometry_removal(unused);
+        }
+        for slot in unused.iter().map(|geometry| geometry.0.slot()) {
+            self.changes.geometry_changed(&mut self.storage, slot);
+            self.geometries.remove(slot);
+        }
     }
 }

@@ -180,7 +180,7 @@ impl Scene {
 
     /// Checks a move of the subtree at `at`, for a cycle and against the depth limit.
     #[inline]
-    fn plan_move(&self, at: Location, to: Destination) -> Result<Move, Error> {
+    pub(super) fn plan_move(&self, at: Location, to: Destination) -> Result<Move, Error> {
         let storage = &self.storage;
         let subtree = storage.subtree(at);
         if storage.covers(subtree, to.parent) {
@@ -208,7 +208,7 @@ impl Scene {
 
     /// Makes a checked move and reports it. If the parent changes, the root is marked as moved.
     #[inline]
-    fn apply_move(&mut self, checked: &Move) {
+    pub(super) fn apply_move(&mut self, checked: &Move) {
         let root = checked.subtree.first;
         let reparent = checked.reparent(&self.storage);
         if reparent.from == reparent.to {
@@ -226,6 +226,9 @@ impl Scene {
     /// parent, so that a batch can still undo it.
     #[inline]
     pub(super) fn relocate(&mut self, &Move { subtree, to }: &Move) {
+        if self.is_recording() {
+            self.record_place(subtree.first);
+        }
         self.changes
             .relocating(&mut self.storage, subtree, to.parent);
         self.storage.relocate(subtree, to);

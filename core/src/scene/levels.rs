@@ -64,6 +64,7 @@ impl Scene {
                 .map(by_slot)
                 .collect::<Result<Vec<_>, Error>>()?,
         )?;
+        self.keep_geometry_levels(geometry);
         self.changes.geometry_changed(&mut self.storage, slot);
         self.geometries.set_levels(slot, levels);
         Ok(())
@@ -99,6 +100,7 @@ impl Scene {
     ) -> Result<(), Error> {
         let at = self.storage.locate(node)?;
         let placed = group.map(|group| self.place_group(at, group)).transpose()?;
+        self.keep_level_group(at);
         self.changes.edited();
         self.tables
             .level_groups

@@ -22,6 +22,7 @@ impl Scene {
             + self.tables.heap_bytes()
             + self.changes.heap_bytes()
             + self.deferred.heap_bytes()
+            + self.journal.heap_bytes()
             + self.updater.heap_bytes()
             + self.index.heap_bytes()
             + self.query_scratch.heap_bytes()

@@ -18,6 +18,7 @@ mod find;
 mod components;
 mod copy;
 mod snapshot;
+mod undo;
 mod render;
 mod index;
 mod tracking;
@@ -43,10 +44,12 @@ pub(crate) use self::import::Arrivals;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 pub use self::subtrees::{SubtreeWriter, Subtrees};
+pub(crate) use self::undo::Aspect;
+use self::undo::Journal;
 use self::visibility::VisibilityWrites;
 use crate::base::threads::{JobSystem, Threads};
 use crate::base::tuning::Tuning;
-use crate::base::validate::Validity;
+use crate::base::validate::{Validity, ensure};
 use crate::changes::Changes;
 use crate::node::write_tree;
 use crate::spatial::{Index, ScratchPool, Source};
@@ -70,6 +73,7 @@ pub struct Scene {
     pub(crate) tables: SideTables,
     pub(crate) changes: Changes,
     deferred: DeferredEdits,
+    journal: Journal,
     pub(crate) kernels: Kernels,
     pub(crate) tuning: Tuning,
     pub(crate) threads: Threads,
@@ -184,6 +188,7 @@ impl Scene {
             tables: SideTables::default(),
             changes: Changes::default(),
             deferred: DeferredEdits::default(),
+            journal: Journal::default(),
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
             tuning,
             threads: Threads::new(tuning.task_rows),
@@ -232,6 +237,10 @@ impl Scene {
         self.tables.validate(&self.storage)?;
         self.changes.validate(&self.storage)?;
         self.index.validate(&self.storage)?;
+        ensure!(
+            self.journal.parked_slots()
+                == self.storage.count_parked() + self.geometries.count_parked()
+        );
         crate::update::validate(&self.storage, self.geometries.bounds())
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
+use super::Aspect;
 use crate::animation::RestPose;
 use crate::{Error, NodeId, Player, PlayerMut, Scene, Transform};
 
@@ -26,7 +27,7 @@ impl Scene {
         node: NodeId,
         targets: impl IntoIterator<Item = NodeId>,
     ) -> Result<PlayerMut<'_>, Error> {
-        self.storage.locate(node)?;
+        let at = self.storage.locate(node)?;
         let targets = Box::<[NodeId]>::from_iter(targets);
         let (mut rest, mut seen) = (
             RestPose::with_room(targets.len()),
@@ -43,6 +44,7 @@ impl Scene {
             }
             rest.push(node.transform(), node.is_visible(), node.morph_weights());
         }
+        self.keep_data(at, Aspect::Player);
         self.changes.edited();
         let player = Player::new(targets, Arc::new(rest));
         Ok(PlayerMut(self.tables.players.insert(node.slot(), player)))
@@ -65,7 +67,7 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::NoPlayer`].
     pub fn player_mut(&mut self, node: NodeId) -> Result<PlayerMut<'_>, Error> {
-        self.storage.locate(node)?;
+        self.keep_player(node)?;
         let player = self
             .tables
             .players
@@ -80,12 +82,22 @@ impl Scene {
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::NoPlayer`].
     pub fn remove_player(&mut self, node: NodeId) -> Result<(), Error> {
-        self.storage.locate(node)?;
+        self.keep_player(node)?;
         self.tables
             .players
             .remove_player(node.slot())
             .ok_or(Error::NoPlayer(node))?;
         self.changes.edited();
+        Ok(())
+    }
+
+    /// Checks that a node is alive, and keeps any player that it has for undo.
+    #[inline]
+    fn keep_player(&mut self, node: NodeId) -> Result<(), Error> {
+        let at = self.storage.locate(node)?;
+        if self.is_recording() && self.player(node).is_ok() {
+            self.keep_data(at, Aspect::Player);
+        }
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Undo, by copies of the whole scene.
+//! Copies of the whole scene, to go back to.
 
 use std::fmt;
 
@@ -35,16 +35,17 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-/// # Undo
+/// # Snapshots
 impl Scene {
     /// Copies the nodes, with their data and components, and the geometry. It takes time linear in
-    /// the scene, and as much memory, less scratch space and any reservation.
+    /// the scene, and as much memory, less indexes, scratch space and any reservation. For an editor,
+    /// [undo](Self::undo) costs only what each step changes.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             scene: self.key,
             storage: self.storage.clone(),
-            geometries: self.geometries.clone(),
-            stable_ids: self.stable_ids.clone(),
+            geometries: self.geometries.snapshot(),
+            stable_ids: self.stable_ids.snapshot(),
             tables: SavedTables(self.tables.snapshot()),
         }
     }
@@ -53,7 +54,8 @@ impl Scene {
     /// linear in both. The [feed](crate::Frame::feed) then reports every node.
     ///
     /// The handles that were alive then work again. All others are dead, and are never issued
-    /// again. Snapshots can be restored many times and in any order, so they serve for redo too.
+    /// again. Snapshots can be restored many times and in any order. The
+    /// [undo steps](Self::begin_undo_step) are forgotten.
     ///
     /// Every component is detached, and the snapshot's are attached. What the detach hooks write or
     /// defer is discarded with the state that they saw. The snapshot already holds what attach
@@ -71,6 +73,7 @@ impl Scene {
         // Cloning a component runs the caller's code, which may panic. So it comes before any
         // change.
         let SavedTables(tables) = snapshot.tables.clone();
+        self.forget_journal();
         // Edits that the detach hooks defer are meant for the state being replaced, so they are
         // dropped.
         let waiting = self.deferred.len();

@@ -65,6 +65,9 @@ impl Scene {
         }
         self.changes
             .spawned(&mut self.storage, &self.tables.listeners, node);
+        if self.is_recording() {
+            self.record_spawn(node);
+        }
         node
     }
 
@@ -161,7 +164,10 @@ impl Scene {
         for (id, geometry) in ids.iter().zip(geometries) {
             self.register(*id, geometry);
         }
-        for id in depth_first_ids {
+        for (id, visit) in depth_first_ids.into_iter().zip(order) {
+            if visit.level == 0 && self.is_recording() {
+                self.record_spawn(id);
+            }
             self.changes
                 .spawned(&mut self.storage, &self.tables.listeners, id);
         }

@@ -1,6 +1,9 @@
 //! Writing the transforms of disjoint subtrees from the caller's own threads.
 
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashMap;
 
 use crate::storage::{Claim, Location, PageRows, SharedStorage, attributes};
 use crate::{Authority, Error, NodeId, Scene, Transform};
@@ -55,17 +58,33 @@ impl Scene {
         write: impl FnOnce(&Subtrees<'_>) -> R,
     ) -> R {
         /// Finishes the writes when it is dropped, so that this happens even if `write` panics.
-        struct FinishOnDrop<'a>(&'a mut Scene, Option<Authority>);
+        struct FinishOnDrop<'a>(&'a mut Scene, Option<Authority>, Option<OldTransforms>);
 
         impl Drop for FinishOnDrop<'_> {
             fn drop(&mut self) {
+                if let Some(old) = self.2.take() {
+                    self.0.record_subtree_writes(old);
+                }
                 self.0.finish_subtree_writes(self.1);
             }
         }
 
-        let guard = FinishOnDrop(self, owner);
+        let old = self.is_recording().then(OldTransforms::default);
+        let guard = FinishOnDrop(self, owner, old);
         let storage = SharedStorage::new(&mut guard.0.storage, &mut guard.0.claims);
-        write(&Subtrees { storage, owner })
+        write(&Subtrees {
+            storage,
+            owner,
+            old: guard.2.as_ref(),
+        })
+    }
+
+    /// It comes before the writes drop any explicit matrix.
+    fn record_subtree_writes(&mut self, old: OldTransforms) {
+        let old = old.into_inner().unwrap_or_else(PoisonError::into_inner);
+        for at in Vec::from_iter(self.claims.written_rows().flat_map(PageRows::locations)) {
+            self.record_old_transform(at, self.storage.local_state_with(at, old[&at]));
+        }
     }
 
     /// Marks and reports what the writers have noted.
@@ -96,7 +115,11 @@ pub struct Subtrees<'a> {
     storage: SharedStorage<'a>,
     /// If set, only the nodes that this system owns are written.
     owner: Option<Authority>,
+    old: Option<&'a OldTransforms>,
 }
+
+/// What the rows of all writers had at first, for undo.
+type OldTransforms = Mutex<HashMap<Location, Transform>>;
 
 impl Subtrees<'_> {
     /// Takes the writer for a node and its descendants, attached or not. It never waits for another
@@ -112,9 +135,14 @@ impl Subtrees<'_> {
     #[inline]
     pub fn writer(&self, root: NodeId) -> Result<SubtreeWriter<'_>, Error> {
         let claim = self.storage.claim_subtree(self.storage.locate(root)?);
+        let mut claim = claim.ok_or(Error::SubtreeOverlap(root))?;
+        if let Some(old) = self.old {
+            let mut old = old.lock().unwrap_or_else(PoisonError::into_inner);
+            claim.for_each_transform(|at, transform| _ = old.insert(at, transform));
+        }
         Ok(SubtreeWriter {
             subtrees: self,
-            claim: claim.ok_or(Error::SubtreeOverlap(root))?,
+            claim,
             root,
         })
     }

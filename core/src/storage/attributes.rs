@@ -12,7 +12,7 @@
 //!   are written in the order of this table.
 //! - `in_feed`: whether a write makes the change feed report the node.
 //!
-//! Moves, clones, grafts and snapshots copy every flag and column, so they need no entry.
+//! Moves, clones, grafts, snapshots and undo copy every flag and column, so they need no entry.
 
 use pleach_simd::{Matrix, RowMask};
 
@@ -24,6 +24,7 @@ use crate::{AssetRefs, Authority, Collision, HitMode, Layers};
 /// A `bool` attribute, which takes one bit of each row.
 #[derive(Clone, Copy)]
 pub(crate) struct FlagAttribute {
+    pub(crate) name: &'static str,
     /// Set in the rows whose value is not the default.
     pub(crate) flag: Flag,
     pub(crate) default: bool,
@@ -34,6 +35,7 @@ pub(crate) struct FlagAttribute {
 /// An attribute with a column of its own, in the pages where some row has a value.
 #[derive(Clone, Copy)]
 pub(crate) struct ColumnAttribute<T> {
+    pub(crate) name: &'static str,
     pub(crate) column: fn(&OptionalColumns) -> &OptionalColumn<T>,
     pub(crate) column_mut: fn(&mut OptionalColumns) -> &mut OptionalColumn<T>,
     pub(crate) default: T,
@@ -112,6 +114,7 @@ macro_rules! attributes {
     )*) => {
         $($(
             pub(crate) const $name: FlagAttribute = FlagAttribute {
+                name: stringify!($name),
                 flag: Flag::$flag,
                 default: $default,
                 in_feed: $in_feed,
@@ -120,6 +123,7 @@ macro_rules! attributes {
 
         $($(
             pub(crate) const $name: ColumnAttribute<$type> = ColumnAttribute {
+                name: stringify!($name),
                 column: |columns| &columns.$column,
                 column_mut: |columns| &mut columns.$column,
                 default: $default,

@@ -8,7 +8,7 @@ use pleach_simd::{ROWS, RowMask};
 pub(super) const SLAB_PAGES: usize = 16;
 
 /// The index of a page in the arena. It says nothing about the page's place in the order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Eq, PartialOrd, Ord)]
 pub(crate) struct PageId(pub(crate) u32);
 
 impl PageId {
@@ -31,7 +31,7 @@ impl PageId {
 }
 
 /// A row of a page, packed into 32 bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location(u32);
 
 impl Location {
@@ -91,6 +91,13 @@ pub(crate) struct PageRows {
 }
 
 impl PageRows {
+    #[inline]
+    pub(crate) fn locations(self) -> impl Iterator<Item = Location> + Clone {
+        self.rows
+            .into_iter()
+            .map(move |row| Location::new(self.page, row))
+    }
+
     /// Just one row.
     #[inline]
     pub(crate) fn only(at: Location) -> Self {

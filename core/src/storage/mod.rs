@@ -31,6 +31,8 @@ mod shared;
 // The operations of `Storage`, by topic.
 mod order;
 mod dirty;
+mod local_state;
+mod parking;
 mod write;
 mod large_world;
 mod inherit;
@@ -49,10 +51,11 @@ pub(crate) use self::attributes::{ColumnAttribute, Flag, FlagAttribute, Optional
 pub(crate) use self::claims::Claims;
 pub(crate) use self::columns::{Flags, OptionalColumn};
 pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
-pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent};
+pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent, RowExtras};
 use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
 use self::history::History;
 pub(crate) use self::history::{ChangedRows, IndexMasks, IndexedRows, Marks, PreviousColumns};
+pub(crate) use self::local_state::LocalState;
 pub(crate) use self::location::{Location, PageId, PageRows, Span, StaleRows};
 pub(crate) use self::order::AncestorPath;
 pub(crate) use self::page::{Header, NO_DEPTH, Page};

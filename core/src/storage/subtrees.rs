@@ -134,6 +134,18 @@ impl Claim<'_> {
         });
     }
 
+    /// Visits the transform of each of its nodes.
+    pub(crate) fn for_each_transform(&mut self, mut visit: impl FnMut(Location, Transform)) {
+        let headers = self.storage().headers;
+        self.for_each_page(|part| {
+            for (row, local) in (part.first..).zip(&*part.locals) {
+                if headers[part.page.index()].live.contains(row) {
+                    visit(Location::new(part.page, row), Transform::of(local));
+                }
+            }
+        });
+    }
+
     /// Writes a row's transform, if it is one of this claim's.
     #[inline]
     pub(crate) fn set_transform(&mut self, at: Location, transform: Transform) {

@@ -117,6 +117,7 @@ pub(crate) enum Hook {
 /// The object-safe form of [`Component`], through which the table holds components of any type.
 pub(crate) trait DynComponent: Any + Send + Sync {
     fn name(&self) -> &'static str;
+    fn kind(&self) -> TypeId;
     /// Whether the component is a behaviour: whether it has a [`Component::TICK`].
     fn ticks(&self) -> bool;
     fn follows_clones(&self) -> bool;
@@ -131,6 +132,10 @@ pub(crate) trait DynComponent: Any + Send + Sync {
 }
 
 impl<C: Component> DynComponent for C {
+    fn kind(&self) -> TypeId {
+        TypeId::of::<C>()
+    }
+
     fn name(&self) -> &'static str {
         C::name()
     }
@@ -224,6 +229,10 @@ impl Components {
         self.entries(node).iter().position(|e| e.kind == kind)
     }
 
+    pub(crate) fn kind_at(&self, node: Slot, index: usize) -> TypeId {
+        self.entries(node)[index].kind
+    }
+
     /// Whether a node's component at `index` is a behaviour.
     pub(crate) fn ticks(&self, node: Slot, index: usize) -> bool {
         self.entries(node)[index].ticks
@@ -267,7 +276,7 @@ impl Components {
 
     /// Adds a component of a type that the node lacks, and returns its position.
     pub(crate) fn push(&mut self, node: Slot, value: Box<dyn DynComponent>) -> usize {
-        let (kind, ticks) = ((&*value as &dyn Any).type_id(), value.ticks());
+        let (kind, ticks) = (value.kind(), value.ticks());
         let entries = self.by_node.entry(node).or_default();
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.insert(node);
@@ -278,6 +287,19 @@ impl Components {
         entries.reserve_exact(1);
         entries.push(Attached { kind, ticks, value });
         entries.len() - 1
+    }
+
+    /// As [`Components::push`], at a position or as near to it as the node has components.
+    pub(crate) fn insert(
+        &mut self,
+        node: Slot,
+        index: usize,
+        value: Box<dyn DynComponent>,
+    ) -> usize {
+        let index = index.min(self.push(node, value));
+        let entries = self.by_node.get_mut(&node).expect("it has components");
+        entries[index..].rotate_right(1);
+        index
     }
 
     pub(crate) fn remove_at(&mut self, node: Slot, index: usize) -> Box<dyn DynComponent> {
@@ -351,6 +373,20 @@ impl SideTable for Components {
         for _ in 0..self.count(node) {
             panic.discard(self.remove_at(node, 0));
         }
+    }
+
+    fn discard(components: Self::Entry, panic: &mut CaughtPanic) {
+        components
+            .into_iter()
+            .for_each(|component| panic.discard(component));
+    }
+
+    fn entry_bytes(components: &Self::Entry) -> usize {
+        heap_bytes(components)
+            + components
+                .iter()
+                .map(|value| size_of_val(&**value))
+                .sum::<usize>()
     }
 
     /// A component whose hook is running is left out.

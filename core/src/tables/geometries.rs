@@ -212,6 +212,27 @@ impl Geometries {
         self.surfaces.remove_and_shrink(&geometry);
     }
 
+    /// Removes a geometry, and keeps its slot so that its handle can come back.
+    pub(crate) fn park(&mut self, geometry: Slot) {
+        let before = self.slots.vacancies();
+        self.remove(geometry);
+        self.slots.park([geometry].into_iter(), before);
+    }
+
+    /// Adds a geometry with a parked handle.
+    pub(crate) fn revive(&mut self, geometry: GeometryId, shape: Shape) {
+        self.slots.unpark(geometry.0);
+        self.add(shape);
+    }
+
+    pub(crate) fn release_parked(&mut self, geometry: GeometryId) {
+        self.slots.release_parked(geometry.0.slot());
+    }
+
+    pub(crate) fn count_parked(&self) -> usize {
+        self.slots.count_parked()
+    }
+
     pub(crate) fn surface(&self, geometry: Slot) -> Option<&Surface> {
         self.surfaces.get(&geometry)
     }
@@ -275,6 +296,21 @@ impl Geometries {
             .take_if(|index| index.heap_bytes() > 128 * storage.len() + 4096);
     }
 
+    /// A copy without the index.
+    pub(crate) fn snapshot(&self) -> Self {
+        Self {
+            slots: self.slots.clone(),
+            bounds: self.bounds.clone(),
+            spheres: self.spheres.clone(),
+            batch_keys: self.batch_keys.clone(),
+            levels: self.levels.clone(),
+            with_levels: self.with_levels,
+            level_uses: self.level_uses.clone(),
+            surfaces: self.surfaces.clone(),
+            index: None,
+        }
+    }
+
     /// Goes back to `saved`, a snapshot of this table. Handles that were not alive in the snapshot
     /// are dead afterwards, and are never issued again.
     pub(crate) fn restore(&mut self, saved: &Self) {
@@ -286,7 +322,7 @@ impl Geometries {
         self.with_levels = saved.with_levels;
         self.level_uses.clone_from(&saved.level_uses);
         self.surfaces.clone_from(&saved.surfaces);
-        self.index.clone_from(&saved.index);
+        self.index = None;
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

@@ -218,6 +218,14 @@ impl<const IS_CLONED: bool> SideTable for SingleLabels<IS_CLONED> {
         self.set(node, None);
     }
 
+    fn peek(&self, node: Slot) -> Option<Self::Entry> {
+        self.of(node).map(Box::from)
+    }
+
+    fn entry_bytes(label: &Self::Entry) -> usize {
+        label.len()
+    }
+
     fn snapshot(&self) -> Self {
         // A clone has other capacities than its original.
         let mut copy = self.clone();
@@ -316,6 +324,10 @@ impl SideTable for Tags {
         self.replace(node, tags);
     }
 
+    fn entry_bytes(tags: &Self::Entry) -> usize {
+        size_of_val(&**tags) + as_strs(tags).map(str::len).sum::<usize>()
+    }
+
     fn snapshot(&self) -> Self {
         self.clone()
     }
@@ -344,8 +356,15 @@ type NodesByLabel = HashMap<Box<str>, NodeSet>;
 
 /// Maps each label to the nodes that have it. It is built by the first look-up, and kept current
 /// from then on.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 struct LabelIndex(OnceLock<NodesByLabel>);
+
+/// A snapshot does without it.
+impl Clone for LabelIndex {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
 
 impl LabelIndex {
     /// The nodes that have a label. `all` gives every node's labels, and is read only to build the

@@ -206,6 +206,17 @@ impl SideTable for Listeners {
         self.remove_all(node, None, panic);
     }
 
+    fn discard(moved: Self::Entry, panic: &mut CaughtPanic) {
+        moved
+            .listeners
+            .into_iter()
+            .for_each(|listener| panic.discard(listener));
+    }
+
+    fn entry_bytes(moved: &Self::Entry) -> usize {
+        moved.listeners.capacity() * size_of::<Listener>()
+    }
+
     fn snapshot(&self) -> Self {
         Self::default()
     }

@@ -59,6 +59,10 @@ impl SideTable for MorphWeights {
         self.0.insert(node, weights);
     }
 
+    fn entry_bytes(weights: &Self::Entry) -> usize {
+        heap_bytes(weights)
+    }
+
     fn snapshot(&self) -> Self {
         self.clone()
     }

@@ -16,6 +16,8 @@ pub(crate) struct StableIds {
     /// By node slot. The entries of dead nodes are left as they were.
     ids: Vec<StableId>,
     next: StableId,
+    /// Whether a node has been given an id from below the counter, which a despawned node may have had.
+    has_reused: bool,
     /// Maps ids to nodes. It is built by the first look-up, and kept current from then on.
     index: OnceLock<HashMap<StableId, Slot>>,
 }
@@ -25,6 +27,7 @@ impl Default for StableIds {
         Self {
             ids: Vec::new(),
             next: StableId(1),
+            has_reused: false,
             index: OnceLock::new(),
         }
     }
@@ -71,8 +74,19 @@ impl StableIds {
 
     /// Gives a new node a saved id. No other node may have it, and it must be below `u64::MAX`.
     pub(crate) fn assign(&mut self, node: Slot, id: StableId) {
+        self.has_reused |= id < self.next;
         self.set(node, id);
         self.skip_to(StableId(id.0 + 1));
+    }
+
+    /// Whether any node has the id of the dead one in a parked slot.
+    pub(crate) fn is_taken(&self, node: Slot, storage: &Storage) -> bool {
+        self.has_reused && self.find(self.of(node), storage).is_some()
+    }
+
+    /// Gives a node that undo brings back the id that it had.
+    pub(crate) fn revive(&mut self, node: Slot) {
+        self.set(node, self.of(node));
     }
 
     #[inline(always)]
@@ -111,11 +125,20 @@ impl StableIds {
         self.index.take();
     }
 
+    /// A copy without the index.
+    pub(crate) fn snapshot(&self) -> Self {
+        Self {
+            ids: self.ids.clone(),
+            index: OnceLock::new(),
+            ..*self
+        }
+    }
+
     /// Goes back to `saved`, a snapshot of this table. The counter stays where it is, so that no id
     /// is issued twice.
     pub(crate) fn restore(&mut self, saved: &Self) {
         self.ids[..saved.ids.len()].copy_from_slice(&saved.ids);
-        self.index.clone_from(&saved.index);
+        self.index.take();
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

@@ -59,6 +59,10 @@ impl SideTable for UserDataTable {
         self.0.insert(node, data);
     }
 
+    fn entry_bytes(data: &Self::Entry) -> usize {
+        size_of::<UserData>() + data.prefab.as_ref().map_or(0, String::capacity)
+    }
+
     fn snapshot(&self) -> Self {
         self.clone()
     }

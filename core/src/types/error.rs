@@ -43,6 +43,10 @@ pub enum Error {
         /// The system that owns its transform.
         owner: Authority,
     },
+    /// An [undo step](crate::Scene::begin_undo_step) is open, and has to be ended or abandoned first.
+    UndoStepOpen,
+    /// No [undo step](crate::Scene::begin_undo_step) is open.
+    NoUndoStep,
     /// A partial update has left this node out.
     NotUpdated(NodeId),
     /// The subtree of this node overlaps one that a writer has been taken for.
@@ -282,6 +286,8 @@ impl fmt::Display for Error {
                     "the world matrix of the parent {parent:?} cannot be undone"
                 )
             }
+            Self::UndoStepOpen => f.write_str("an undo step is open: end or abandon it first"),
+            Self::NoUndoStep => f.write_str("no undo step is open"),
             Self::NoAimDirection => f.write_str("the target is at the node, or is not finite"),
             Self::UpAlongAim => f.write_str("up is along the aim, zero or not finite"),
             Self::NotOwner { node, owner } => write!(f, "{owner} owns the transform of {node:?}"),

@@ -36,7 +36,7 @@ use pleach_simd::RowMask;
 pub(crate) use self::insert::ForestNode;
 pub(crate) use self::relocate::Destination;
 pub(super) use self::row::{ExtrasStack, Row};
-pub(crate) use self::row::{NO_GEOMETRY, RowContent};
+pub(crate) use self::row::{NO_GEOMETRY, RowContent, RowExtras};
 use super::page::least_depth;
 use super::{Location, PageId, Storage};
 use crate::base::memory::release_excess;

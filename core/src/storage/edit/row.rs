@@ -85,6 +85,17 @@ pub(crate) struct RowExtras {
     pub(crate) optional: Option<OptionalRow>,
 }
 
+impl RowExtras {
+    /// Those that are left without the flags that come from ancestors or from side tables, if any are.
+    pub(crate) fn own(mut self) -> Option<Self> {
+        self.flags -= Flags::INHERITED
+            .with(Flag::Skinned)
+            .with(Flag::Level)
+            .with(Flag::Coarse);
+        (!self.flags.is_empty() || self.optional.is_some()).then_some(self)
+    }
+}
+
 /// The extras of the rows that are being moved, each with its node's slot. It is a stack because
 /// placing one row may start another move, such as a respread.
 #[derive(Clone, Debug, Default)]

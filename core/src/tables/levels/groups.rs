@@ -104,18 +104,21 @@ impl LevelGroups {
         let old = self.groups.remove_and_shrink(&node.slot());
         for level in old.iter().flat_map(|old| &old.group.levels) {
             // A root that dies along with the group has left this table, but not yet the storage.
-            if storage.locate(level.content).is_ok()
-                && self
-                    .members
-                    .remove_and_shrink(&level.content.slot())
-                    .is_some()
-            {
+            let membership = storage
+                .locate(level.content)
+                .ok()
+                .and_then(|_| self.membership(level.content.slot()));
+            if membership.is_some_and(|own| own.group == node) {
+                self.members.remove_and_shrink(&level.content.slot());
                 mark_root(storage, level.content.slot(), None);
             }
         }
-        let Some(new) = new else { return };
-        for (level, Level { content: root, .. }) in (0..).zip(&new.group.levels) {
-            if storage.locate(*root).is_ok() {
+        let Some(mut new) = new else { return };
+        for (level, Level { content: root, .. }) in (0..).zip(&mut new.group.levels) {
+            if storage.locate(*root).is_ok() && self.members.contains_key(&root.slot()) {
+                // Undo brings back a group whose root has since joined another.
+                *root = NodeId::DEAD;
+            } else if storage.locate(*root).is_ok() {
                 self.members
                     .insert(root.slot(), Membership { group: node, level });
                 mark_root(storage, root.slot(), Some(level));
@@ -184,6 +187,36 @@ impl SideTable for LevelGroups {
             self.replace(storage, storage.node(node), None);
         }
         self.members.remove_and_shrink(&node);
+    }
+
+    fn park(
+        &mut self,
+        node: Slot,
+        storage: &mut Storage,
+        panic: &mut CaughtPanic,
+    ) -> Option<Entry> {
+        let entry = self.copy(node);
+        self.remove(node, storage, panic);
+        entry
+    }
+
+    /// A group keeps the handle of a despawned root, which takes its place there again.
+    fn revive(&mut self, node: Slot, entry: Entry, _: &NodeMap, storage: &mut Storage) {
+        if entry.group.is_some() {
+            self.replace(storage, storage.node(node), entry.group);
+        }
+        if let Some(Membership { group, .. }) = entry.membership
+            && storage.locate(group).is_ok()
+        {
+            self.replace(storage, group, self.get(group.slot()).cloned());
+        }
+    }
+
+    fn entry_bytes(entry: &Self::Entry) -> usize {
+        entry
+            .group
+            .as_ref()
+            .map_or(0, |placed| size_of_val(placed.group.levels()))
     }
 
     fn snapshot(&self) -> Self {

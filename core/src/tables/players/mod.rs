@@ -126,6 +126,11 @@ impl Players {
         }
     }
 
+    /// Makes every player look its targets up again, since a dead one may be alive now.
+    pub(crate) fn forget_rows(&mut self) {
+        self.layouts.change_all();
+    }
+
     /// Notes the pages of an update whose rows have moved.
     pub(crate) fn updated(&mut self, pages: impl Iterator<Item = StaleRows>) {
         self.layouts.updated(pages);
@@ -192,6 +197,10 @@ impl SideTable for Players {
         if entry.is_still {
             self.put_to_sleep(node, Activity::Still);
         }
+    }
+
+    fn entry_bytes(entry: &Self::Entry) -> usize {
+        entry.heap_bytes()
     }
 
     fn snapshot(&self) -> Self {

@@ -14,6 +14,8 @@ pub(crate) struct LayoutVersion(u64);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layouts {
     now: LayoutVersion,
+    /// No rows that were found before this are current.
+    all_changed: LayoutVersion,
     /// By page id.
     changed: Vec<LayoutVersion>,
 }
@@ -29,6 +31,11 @@ impl Layouts {
             ) = next;
             self.now = next;
         }
+    }
+
+    pub(super) fn change_all(&mut self) {
+        self.now.0 += 1;
+        self.all_changed = self.now;
     }
 
     #[inline(always)]
@@ -64,7 +71,7 @@ impl TargetRows {
     /// Whether the targets are still in these rows. `headers` is by page id.
     #[inline(always)]
     pub(crate) fn are_current(&self, headers: &[Header], layouts: &Layouts) -> bool {
-        let Some(found_at) = self.found_at else {
+        let Some(found_at) = self.found_at.filter(|&at| at >= layouts.all_changed) else {
             return false;
         };
         self.pages.iter().all(|part| {

@@ -49,6 +49,8 @@ pub(crate) struct Skins {
     /// The palettes that have lost a joint since the last update, which stops their sharing. It is put
     /// off until then because the meshes usually die along with the joint.
     broken: BitSet,
+    /// The palettes that lack a joint, which undo may bring back.
+    incomplete: HashSet<PaletteId>,
     users: JointUsers,
     page_users: PageUsers,
     buffer: RangeAllocator,
@@ -166,7 +168,9 @@ impl Skins {
         };
         let joined = self.joinable.find(hash, fits).map(|other| other.palette);
         let palette = joined.unwrap_or_else(|| self.add_palette(storage, &skin));
-        if is_whole && joined.is_none() {
+        if !is_whole {
+            self.incomplete.insert(palette);
+        } else if joined.is_none() {
             self.joinable
                 .insert_unique(hash, Joinable { hash, palette }, |other| other.hash);
         }
@@ -209,7 +213,31 @@ impl Skins {
         }
         self.buffer
             .free(mem::take(&mut self.palettes[id.index()]).range);
+        self.incomplete.remove(&id);
         self.vacant.push(id);
+    }
+
+    /// Takes the skins away that name any of some dead nodes, for the caller to give back once those live again.
+    pub(crate) fn take_those_missing(
+        &mut self,
+        nodes: &[NodeId],
+        storage: &mut Storage,
+    ) -> Vec<(Slot, Skin)> {
+        if self.incomplete.is_empty() {
+            return Vec::new();
+        }
+        let nodes = HashSet::<_>::from_iter(nodes);
+        let all = self
+            .incomplete
+            .iter()
+            .flat_map(|&id| &self.palette(id).meshes);
+        let missing = all.filter(|mesh| mesh.skin.nodes.iter().any(|joint| nodes.contains(joint)));
+        let mut meshes = Vec::from_iter(missing.map(|mesh| mesh.node));
+        meshes.sort_unstable_by_key(|mesh| mesh.0);
+        meshes
+            .into_iter()
+            .filter_map(|mesh| Some((mesh, self.take(mesh, storage)?)))
+            .collect()
     }
 
     /// Gives each mesh of a palette that has lost a joint a palette of its own.
@@ -362,12 +390,18 @@ impl SideTable for Skins {
         }
         self.users.for_each(node, |id| {
             self.broken.insert(id.index());
+            self.incomplete.insert(id);
             self.palettes[id.index()].joint_rows.clear();
             for mesh in &self.palettes[id.index()].meshes {
                 storage.mark_bounds_dirty(storage.location(mesh.node));
             }
         });
         self.users.clear(node);
+    }
+
+    /// A binding is mostly shared, and is left out.
+    fn entry_bytes(skin: &Self::Entry) -> usize {
+        size_of_val(&*skin.nodes)
     }
 
     fn snapshot(&self) -> Self {
@@ -386,6 +420,7 @@ impl SideTable for Skins {
         self.palettes.shrink_to_fit();
         self.vacant.shrink_to_fit();
         self.places.shrink_to_fit();
+        self.incomplete.shrink_to_fit();
         self.joinable.shrink_to_fit(|other| other.hash);
         self.page_users.shrink_to_fit();
         self.posing = Vec::new();
@@ -405,6 +440,7 @@ impl SideTable for Skins {
             + self.places.allocation_size()
             + self.joinable.allocation_size()
             + self.broken.heap_bytes()
+            + self.incomplete.allocation_size()
             + self.users.heap_bytes()
             + self.page_users.heap_bytes()
             + self.buffer.heap_bytes()

@@ -38,6 +38,13 @@ impl Surface {
         self.mesh.is_empty() && self.mask.is_none() && self.instances.is_none()
     }
 
+    /// It counts what it shares with other surfaces too.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let mut tally = Tally::default();
+        self.add_to(&mut tally);
+        tally.bytes
+    }
+
     pub(super) fn add_to(&self, tally: &mut Tally) {
         self.mesh.add_to(tally);
         self.mask.iter().for_each(|mask| mask.add_to(tally));
