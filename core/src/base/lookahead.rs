@@ -23,6 +23,8 @@ pub(crate) const SWEEP_LINES_PER_ROW: usize = 1;
 /// not known yet, so more might be wasted.
 pub(crate) const CLAIM_LINES: usize = 8;
 
+/// How many nodes have their components fetched together, before their behaviours tick.
+pub(crate) const TICK_NODES: usize = 32;
 /// How many players take each stage of a step together: see [`TRANSLATED_PAGES`].
 pub(crate) const TRANSLATED_PLAYERS: usize = 16;
 

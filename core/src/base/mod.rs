@@ -6,6 +6,7 @@ pub(crate) mod lookahead;
 pub(crate) mod memory;
 pub(crate) mod panics;
 pub(crate) mod ranges;
+pub(crate) mod sharded_map;
 pub(crate) mod slots;
 pub(crate) mod threads;
 pub(crate) mod tuning;

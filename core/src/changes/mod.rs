@@ -3,7 +3,7 @@
 //! Every edit reports what it has done to [`Changes`], without knowing who needs it. `Changes`
 //! passes each report on to the consumers that are [watching](Watchers):
 //!
-//! | Report | Versions | Feed | Motion | Removals | Hierarchy log, events | Propagations | Ownership |
+//! | Report | Versions | Feed | Motion | Removals | Hierarchy log, events, child counts | Propagations | Ownership |
 //! |---|---|---|---|---|---|---|---|
 //! | `transform_written` | ✓ | | | | | | ✓ |
 //! | `transforms_animated` | ✓ | | | | | | |
@@ -35,6 +35,7 @@ mod backlog;
 mod reader;
 mod removals;
 mod hierarchy;
+mod child_counts;
 mod propagation;
 mod diagnostics;
 mod switches;
@@ -43,6 +44,7 @@ mod reads;
 use std::any::TypeId;
 
 use self::backlog::Backlogs;
+use self::child_counts::ChildCounts;
 use self::diagnostics::Diagnostics;
 use self::epochs::Epochs;
 pub(crate) use self::hierarchy::Reparent;
@@ -75,6 +77,7 @@ pub(crate) struct Changes {
     /// The changes of the call in progress that a listener has yet to hear of.
     unfired_events: Vec<HierarchyChange>,
     propagations: Propagations,
+    child_counts: ChildCounts,
     diagnostics: Diagnostics,
     /// How many nodes have a transform that a system owns.
     owned_nodes: usize,
@@ -233,13 +236,15 @@ impl Changes {
         }
     }
 
-    /// A node has got another geometry, or none.
+    /// A node has got another geometry, or none. It returns false if nobody is watching, undo included.
     #[inline]
-    pub(crate) fn geometry_set(&mut self, storage: &mut Storage, at: Location) {
+    pub(crate) fn geometry_set(&mut self, storage: &mut Storage, at: Location) -> bool {
         self.edited();
-        if self.watching.any(Watchers::FEED) {
+        let is_watched = self.watching.any(Watchers::FEED | Watchers::UNDO);
+        if is_watched {
             Self::record_geometry(storage, at);
         }
+        is_watched
     }
 
     #[cold]
@@ -264,13 +269,23 @@ impl Changes {
         self.propagations.touch(node, kind);
     }
 
-    /// A node has been added. It has listeners only if a graft brought it.
+    /// A node has been added. It has listeners only if a graft or undo brought it. It returns false if nobody is
+    /// watching, undo included.
     #[inline(always)]
-    pub(crate) fn spawned(&mut self, storage: &mut Storage, listeners: &Listeners, node: NodeId) {
+    pub(crate) fn spawned(
+        &mut self,
+        storage: &mut Storage,
+        listeners: &Listeners,
+        node: NodeId,
+    ) -> bool {
         self.edited();
-        if self.watching.any(Watchers::FEED | Watchers::HIERARCHY_LOG) | !listeners.is_empty() {
+        let watchers =
+            Watchers::FEED | Watchers::HIERARCHY_LOG | Watchers::CHILD_COUNTS | Watchers::UNDO;
+        let is_watched = self.watching.any(watchers) | !listeners.is_empty();
+        if is_watched {
             self.record_spawn(storage, listeners, node);
         }
+        is_watched
     }
 
     #[cold]
@@ -278,6 +293,9 @@ impl Changes {
         let at = storage.location(node.slot());
         Self::record_geometry(storage, at);
         let parent = storage.parent(at);
+        if self.watching.any(Watchers::CHILD_COUNTS) {
+            self.child_counts.add(parent, 1);
+        }
         self.record_hierarchy(listeners, HierarchyChange::added(storage, node, parent));
     }
 
@@ -350,7 +368,7 @@ impl Changes {
         self.edited();
         if self
             .watching
-            .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS)
+            .any(Watchers::WORLD_VERSIONS | Watchers::PROPAGATIONS | Watchers::CHILD_COUNTS)
             || self.is_hierarchy_watched(listeners)
         {
             for reparent in moves {
@@ -376,6 +394,8 @@ impl Changes {
             self.versions.mark_moved(reparent.node);
         }
         let node = storage.id(storage.location(reparent.node));
+        self.child_counts.add(reparent.from, -1);
+        self.child_counts.add(reparent.to, 1);
         self.propagations.touch_reparented(node);
         self.record_hierarchy(
             listeners,
@@ -395,6 +415,7 @@ impl Changes {
             | Watchers::REMOVALS
             | Watchers::HIERARCHY_LOG
             | Watchers::PROPAGATIONS
+            | Watchers::CHILD_COUNTS
             | Watchers::OWNERSHIP
             | Watchers::CONFLICTS;
         if self.watching.any(watchers) {
@@ -411,6 +432,10 @@ impl Changes {
         for at in storage.walk_backwards(span) {
             let node = storage.id(at);
             self.forget(node, panic);
+            if self.watching.any(Watchers::CHILD_COUNTS) {
+                let has_counts = self.child_counts.remove(storage, at);
+                self.watching.set(Watchers::CHILD_COUNTS, has_counts);
+            }
             if self.watching.any(Watchers::REMOVALS) {
                 self.removals.record_left(node);
             }
@@ -445,6 +470,8 @@ impl Changes {
         self.epochs.advance();
         // The restore drops the feed's marks, which makes the next read report everything.
         self.watching.set(Watchers::FEED, false);
+        self.child_counts = ChildCounts::default();
+        self.watching.set(Watchers::CHILD_COUNTS, false);
         self.propagations.touch_all();
         self.set_owned_nodes(count_owned(new, new.everything()));
         if self
@@ -590,6 +617,7 @@ impl Changes {
             + heap_bytes(&self.hierarchy_log)
             + heap_bytes(&self.unfired_events)
             + self.propagations.heap_bytes()
+            + self.child_counts.heap_bytes()
             + self.diagnostics.heap_bytes()
     }
 
@@ -597,7 +625,7 @@ impl Changes {
         ensure!(self.owned_nodes == count_owned(storage, storage.everything()));
         ensure!(self.owned_nodes == 0 || self.watching.any(Watchers::OWNERSHIP));
         ensure!(self.diagnostics.has_conflicts() == self.watching.any(Watchers::CONFLICTS));
-        Ok(())
+        self.child_counts.validate(storage)
     }
 }
 

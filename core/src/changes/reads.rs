@@ -26,6 +26,22 @@ impl Changes {
         self.versions.world(storage, at)
     }
 
+    /// How many children a row has. It remembers a count of over `many`.
+    pub(crate) fn child_count(&self, storage: &Storage, parent: Location, many: usize) -> usize {
+        let slot = storage.slot(parent);
+        if self.watching.any(Watchers::CHILD_COUNTS)
+            && let Some(count) = self.child_counts.get(slot)
+        {
+            return count;
+        }
+        let count = storage.count_children(parent);
+        if count > many {
+            self.child_counts.remember(slot, count);
+            self.watching.start(Watchers::CHILD_COUNTS);
+        }
+        count
+    }
+
     pub(crate) fn propagations(&self) -> &Propagations {
         &self.propagations
     }

@@ -35,6 +35,8 @@ impl Watchers {
     pub(crate) const DORMANCY: Self = Self(1 << 9);
     /// While an undo step records edits. The scene does that itself, since a record needs all of it.
     pub(crate) const UNDO: Self = Self(1 << 10);
+    /// While the count of some node's children is remembered.
+    pub(super) const CHILD_COUNTS: Self = Self(1 << 11);
 }
 
 impl BitOr for Watchers {

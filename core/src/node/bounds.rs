@@ -143,18 +143,19 @@ impl NodeMut<'_> {
     ///
     /// # Errors
     /// [`Error::DeadGeometry`].
-    #[inline]
+    #[inline(always)]
     pub fn set_geometry(&mut self, geometry: Option<GeometryId>) -> Result<&mut Self, Error> {
         let (at, new) = (self.at, self.scene.geometries.slot(geometry)?);
         let old = self.scene.storage.geometry(at);
         if old != new {
             let node = self.slot();
             let scene = &mut *self.scene;
-            scene.keep_geometry_of(at);
             scene.geometries.remove_user(old, node);
             scene.geometries.add_user(new, node);
             scene.storage.set_geometry(at, new);
-            scene.changes.geometry_set(&mut scene.storage, at);
+            if scene.changes.geometry_set(&mut scene.storage, at) {
+                scene.keep_old_geometry(at, old);
+            }
         }
         Ok(self)
     }

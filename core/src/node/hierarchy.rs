@@ -1,5 +1,6 @@
 //! A node's relatives.
 
+use crate::storage::{Location, Storage};
 use crate::{Match, NodeId, NodeRef};
 
 /// How many children can be sorted without an allocation.
@@ -35,8 +36,39 @@ impl<'a> NodeRef<'a> {
         storage.locate(other).is_ok_and(is_below)
     }
 
+    /// Its first child.
+    pub fn first_child(&self) -> Option<NodeId> {
+        self.relative(Storage::first_child)
+    }
+
+    /// Its last child.
+    pub fn last_child(&self) -> Option<NodeId> {
+        self.relative(Storage::last_child)
+    }
+
+    /// The next child of its parent. The siblings of a root are the other roots, or the other detached ones.
+    pub fn next_sibling(&self) -> Option<NodeId> {
+        self.relative(Storage::next_sibling)
+    }
+
+    /// The [sibling](Self::next_sibling) before it.
+    pub fn previous_sibling(&self) -> Option<NodeId> {
+        self.relative(Storage::previous_sibling)
+    }
+
+    /// How many children it has. It counts them 64 rows at a time. A count of over a thousand is then remembered and
+    /// kept current, so an outliner can ask in every frame.
+    pub fn child_count(&self) -> usize {
+        self.scene.child_count(self.at)
+    }
+
+    #[inline]
+    fn relative(&self, find: fn(&Storage, Location) -> Option<Location>) -> Option<NodeId> {
+        find(self.storage(), self.at).map(|at| self.storage().id(at))
+    }
+
     /// Its children, in order.
-    pub fn children(&self) -> impl Iterator<Item = NodeId> + Clone + use<'a> {
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<'a> {
         self.storage().child_ids(self.at)
     }
 

@@ -115,6 +115,11 @@ impl<'a> Batches<'a> {
         self.slots
     }
 
+    /// The batches of the view with an index in the call.
+    pub fn list(&self, view: usize) -> Option<BatchList<'a>> {
+        self.groupers.get(view).map(BatchList)
+    }
+
     /// The batches of each view in turn.
     pub fn lists(&self) -> impl ExactSizeIterator<Item = BatchList<'a>> + Clone + use<'a> {
         self.groupers.iter().map(BatchList)

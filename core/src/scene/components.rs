@@ -2,8 +2,10 @@
 
 use std::any::{Any, TypeId};
 
+use crate::base::lookahead;
 use crate::storage::Flag;
 use crate::tables::{DynComponent, Hook, SideTable};
+use crate::types::Slot;
 use crate::{Cause, Component, Error, NodeId, NodeMap, Scene};
 
 /// # Components
@@ -55,25 +57,32 @@ impl Scene {
             return;
         }
         let order = self.tables.components.take_tick_order(&self.storage);
-        let is_detached =
-            |node: &NodeId| !self.storage.is_attached(self.storage.location(node.slot()));
+        let is_detached = |&node: &Slot| !self.storage.is_attached(self.storage.location(node));
         // Detached nodes come first in depth-first order.
-        for &node in &order[order.partition_point(is_detached)..] {
-            let at = self.storage.location(node.slot());
-            for index in 0..self.tables.components.count(node.slot()) {
-                if self.tables.components.ticks(node.slot(), index)
-                    && !self.storage.has_flag(at, Flag::DisabledInTree)
-                {
-                    if self.is_recording() {
-                        let kind = self.tables.components.kind_at(node.slot(), index);
-                        self.catching_panics(|scene| scene.keep_component(node, kind));
-                    }
-                    self.run_hook(node, index, Hook::Tick(seconds), Cause::Tick);
-                }
-            }
+        for nodes in order[order.partition_point(is_detached)..].chunks(lookahead::TICK_NODES) {
+            self.tables.components.prefetch(nodes);
+            nodes.iter().for_each(|&node| self.tick_node(node, seconds));
         }
         self.tables.components.put_back_tick_order(order);
         self.finish_edit();
+    }
+
+    #[inline]
+    fn tick_node(&mut self, slot: Slot, seconds: f32) {
+        let (node, at) = (self.storage.node(slot), self.storage.location(slot));
+        let mut from = 0;
+        while !self.storage.has_flag(at, Flag::DisabledInTree)
+            && let Some(next) = self.tables.components.next_behaviour(slot, from)
+        {
+            if self.is_recording() {
+                self.catching_panics(|scene| scene.keep_component(node, next.kind));
+            }
+            self.run_hook(node, next.index, Hook::Tick(seconds), Cause::Tick);
+            if next.is_last {
+                break;
+            }
+            from = next.index + 1;
+        }
     }
 
     /// Runs the detach hook of a node's component of type `C`, if it has one, and removes it.

@@ -1,9 +1,9 @@
 //! Copying a subtree, and moving in the nodes of another scene.
 
 use crate::storage::{ATTACHED, DETACHED, ForestNode, NO_GEOMETRY, Storage, attributes};
-use crate::tables::SideTable;
+use crate::tables::{Geometries, SideTable};
 use crate::types::Slot;
-use crate::{Cause, Error, NodeId, NodeMap, Scene};
+use crate::{Cause, Error, GeometryId, NodeId, NodeMap, Scene};
 
 /// # Copying
 impl Scene {
@@ -69,9 +69,48 @@ impl Scene {
     /// [`Error::DeadNode`], [`Error::Limit`] and [`Error::StableIdsExhausted`]. Both scenes are
     /// then as they were.
     pub fn graft(&mut self, under: Option<NodeId>, other: &mut Self) -> Result<NodeMap, Error> {
+        self.graft_sharing(under, other, [])
+    }
+
+    /// As [`graft`](Self::graft), for a tile that uses geometry which this scene has already.
+    ///
+    /// `shared` pairs geometries of `other` with those here that take their place. Only the rest of `other`'s are
+    /// added. So tiles that other threads build of the same meshes leave one geometry for each mesh.
+    ///
+    /// ```
+    /// use pleach::{Aabb, Scene};
+    ///
+    /// let bounds = Aabb::new([-1.0; 3], [1.0; 3]);
+    /// let (mut world, mut tile) = (Scene::new(), Scene::new());
+    /// let (rock, tile_rock) = (world.add_geometry(bounds)?, tile.add_geometry(bounds)?);
+    /// let node = tile.spawn(None)?;
+    /// tile.node_mut(node)?.set_geometry(Some(tile_rock))?;
+    ///
+    /// let map = world.graft_sharing(None, &mut tile, [(tile_rock, rock)])?;
+    /// assert_eq!(world.node(map.resolve(node))?.geometry(), Some(rock));
+    /// assert_eq!(world.geometry_count(), 1);
+    /// # Ok::<(), pleach::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `graft`, and [`Error::DeadGeometry`] if one that takes the place of a living one is dead.
+    pub fn graft_sharing(
+        &mut self,
+        under: Option<NodeId>,
+        other: &mut Self,
+        shared: impl IntoIterator<Item = (GeometryId, GeometryId)>,
+    ) -> Result<NodeMap, Error> {
+        let mut map = NodeMap::default();
+        map.is_graft = true;
+        for (theirs, own) in shared {
+            if other.geometries.slot(Some(theirs)).is_ok() {
+                self.geometries.slot(Some(own))?;
+                map.geometries.insert(theirs, own);
+            }
+        }
         let parent = self.storage.slot(self.locate_parent(under)?);
         self.check_room(other.len())?;
-        self.check_geometry_room(other.geometry_count())?;
+        self.check_geometry_room(other.geometry_count() - map.geometries.len())?;
         let layer_names = self.layer_names.joined_with(&other.layer_names)?;
         let source = &other.storage;
         // The attached and the detached nodes of `other`, each with the slot of their new parent.
@@ -87,33 +126,7 @@ impl Scene {
         other.run_all_detach_hooks(Cause::Graft);
         let source = &other.storage;
         let translate = layer_names.translator(&other.layer_names);
-        let mut map = NodeMap::default();
-        map.is_graft = true;
-        let mut new_geometry_slots = vec![NO_GEOMETRY; other.geometries.bounds().len()];
-        for old in other.geometries.handles() {
-            let new = self.geometries.add(other.geometries.shape(old.0.slot()));
-            if self.is_recording() {
-                self.record_new_geometry(new);
-            }
-            if let Some(surface) = other.geometries.surface(old.0.slot()) {
-                self.geometries
-                    .surface_mut(new.0.slot())
-                    .clone_from(surface);
-            }
-            new_geometry_slots[old.0.slot().index()] = new.0.slot();
-            map.geometries.insert(old, new);
-            self.changes
-                .geometry_changed(&mut self.storage, new.0.slot());
-        }
-        for old in other.geometries.handles() {
-            self.keep_geometry_levels(map.geometries[&old]);
-            let old = old.0.slot();
-            let new_slot = |old: Slot| new_geometry_slots[old.index()];
-            self.geometries
-                .set_batch_key(new_slot(old), other.geometries.batch_key(old));
-            self.geometries
-                .set_levels(new_slot(old), other.geometries.levels(old).map(new_slot));
-        }
+        let new_geometry_slots = self.add_geometries_of(&other.geometries, &mut map);
         for &(span, to) in forests.iter().flatten() {
             let start = map.old.len();
             map.old.extend(source.ids(span));
@@ -157,6 +170,46 @@ impl Scene {
         self.announce_copies(&map, Cause::Graft);
         self.finish_edit_with(other);
         Ok(map)
+    }
+
+    /// Adds those of another scene's geometries that `map` lacks, and maps them. Returns the slot here for each slot
+    /// there.
+    fn add_geometries_of(&mut self, other: &Geometries, map: &mut NodeMap) -> Vec<Slot> {
+        let missing = Vec::from_iter(
+            other
+                .handles()
+                .filter(|old| !map.geometries.contains_key(old)),
+        );
+        for &old in &missing {
+            let new = self.geometries.add(other.shape(old.0.slot()));
+            if self.is_recording() {
+                self.record_new_geometry(new);
+            }
+            if let Some(surface) = other.surface(old.0.slot()) {
+                self.geometries
+                    .surface_mut(new.0.slot())
+                    .clone_from(surface);
+            }
+            self.geometries
+                .set_batch_key(new.0.slot(), other.batch_key(old.0.slot()));
+            self.changes
+                .geometry_changed(&mut self.storage, new.0.slot());
+            map.geometries.insert(old, new);
+        }
+        let mut new_slots = vec![NO_GEOMETRY; other.bounds().len()];
+        for (old, new) in &map.geometries {
+            new_slots[old.0.slot().index()] = new.0.slot();
+        }
+        for old in missing
+            .iter()
+            .filter(|old| !other.levels(old.0.slot()).is_empty())
+        {
+            let (new, levels) = (map.geometries[old], other.levels(old.0.slot()));
+            self.keep_geometry_levels(new);
+            self.geometries
+                .set_levels(new.0.slot(), levels.map(|old| new_slots[old.index()]));
+        }
+        new_slots
     }
 
     /// Gives the nodes that a clone or a graft brought their stable ids, and counts them as users

@@ -15,6 +15,7 @@ mod subtrees;
 mod players;
 mod animate;
 mod find;
+mod matching;
 mod components;
 mod copy;
 mod snapshot;
@@ -36,11 +37,11 @@ use pleach_simd::Kernels;
 
 use self::animate::Animator;
 use self::batch::Undo;
-pub use self::find::Match;
 use self::hooks::DeferredEdits;
 pub use self::hooks::{Cause, Context};
 #[cfg(feature = "gltf")]
 pub(crate) use self::import::Arrivals;
+pub use self::matching::Match;
 pub use self::snapshot::Snapshot;
 pub use self::spawn::NewNode;
 pub use self::subtrees::{SubtreeWriter, Subtrees};
@@ -55,7 +56,7 @@ use crate::node::write_tree;
 use crate::spatial::{Index, ScratchPool, Source};
 use crate::storage::{ATTACHED, Claims, DETACHED, Location, Storage};
 use crate::tables::{Geometries, LayerNames, SideTables, StableIds};
-use crate::types::SceneKey;
+use crate::types::UniqueKey;
 use crate::update::Updater;
 use crate::{Backend, Error, Limit, NodeId, NodeMut, NodeRef, StageTimes, UpdateStats};
 
@@ -78,7 +79,7 @@ pub struct Scene {
     pub(crate) tuning: Tuning,
     pub(crate) threads: Threads,
     /// Identifies this scene to its snapshots.
-    pub(crate) key: SceneKey,
+    pub(crate) key: UniqueKey,
     updater: Updater,
     index: Index,
     /// What the last update that a caller asked for did.
@@ -139,12 +140,17 @@ impl Scene {
     }
 
     /// The attached nodes that have no parent, in order.
-    pub fn roots(&self) -> impl Iterator<Item = NodeId> + Clone {
+    pub fn roots(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         self.storage.child_ids(self.storage.location(ATTACHED))
     }
 
+    /// How many [roots](Self::roots) there are. It costs what [`NodeRef::child_count`] does.
+    pub fn root_count(&self) -> usize {
+        self.child_count(self.storage.location(ATTACHED))
+    }
+
     /// The roots of the [detached](Self::detach) subtrees, in order.
-    pub fn detached_roots(&self) -> impl Iterator<Item = NodeId> + Clone {
+    pub fn detached_roots(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         self.storage.child_ids(self.storage.location(DETACHED))
     }
 
@@ -192,7 +198,7 @@ impl Scene {
             kernels: Backend::best().kernels().unwrap_or(Kernels::PORTABLE),
             tuning,
             threads: Threads::new(tuning.task_rows),
-            key: SceneKey::unique(),
+            key: UniqueKey::new(),
             updater: Updater::default(),
             index: Index::new(&tuning),
             last_update: UpdateStats::default(),
@@ -219,6 +225,12 @@ impl Scene {
             index: &self.index,
             tuning: &self.tuning,
         }
+    }
+
+    pub(crate) fn child_count(&self, parent: Location) -> usize {
+        // Counting an eighth of a task's rows takes about a microsecond.
+        self.changes
+            .child_count(&self.storage, parent, self.tuning.task_rows / 8)
     }
 
     /// The row of a parent, where `None` is the hidden root of the scene.
@@ -280,7 +292,7 @@ impl Scene {
         levels.max().map_or(Ok(()), check)
     }
 
-    fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
+    pub(crate) fn check_geometry_room(&self, additional: usize) -> Result<(), Error> {
         if additional > self.tuning.max_geometries - self.geometry_count() {
             return Err(Error::Limit(Limit::Geometries));
         }

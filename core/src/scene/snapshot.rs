@@ -4,14 +4,14 @@ use std::fmt;
 
 use crate::storage::Storage;
 use crate::tables::{Geometries, SideTables, StableIds};
-use crate::types::SceneKey;
+use crate::types::UniqueKey;
 use crate::{Cause, Error, Scene};
 
 /// A scene's nodes and geometry at one time, from [`Scene::snapshot`]. A clone of it costs as much
 /// as taking it did.
 #[derive(Clone)]
 pub struct Snapshot {
-    scene: SceneKey,
+    scene: UniqueKey,
     storage: Storage,
     geometries: Geometries,
     stable_ids: StableIds,

@@ -63,9 +63,11 @@ impl Scene {
             Some(id) => self.stable_ids.assign(node.slot(), id),
             None => self.stable_ids.issue(node.slot()),
         }
-        self.changes
-            .spawned(&mut self.storage, &self.tables.listeners, node);
-        if self.is_recording() {
+        if self
+            .changes
+            .spawned(&mut self.storage, &self.tables.listeners, node)
+            && self.is_recording()
+        {
             self.record_spawn(node);
         }
         node

@@ -25,7 +25,7 @@ pub(crate) struct SearchScratch {
     /// By page id, an index into `merged`. Between searches, no page has one.
     pub(super) by_page: Vec<u32>,
     /// The keys by which the nodes of a small search are sorted.
-    pub(super) sort_keys: Vec<u64>,
+    pub(crate) sort_keys: Vec<u64>,
     /// One for each task of a parallel search.
     pub(super) states: Vec<TaskState<TaskResults>>,
     /// A list for results that are converted or counted before the caller gets them.

@@ -76,7 +76,7 @@ pub(crate) struct Span {
 impl Span {
     /// The rows that the span covers, live or not, in one of its pages.
     #[inline]
-    pub(super) fn rows_in(self, page: PageId) -> RowMask {
+    pub(crate) fn rows_in(self, page: PageId) -> RowMask {
         let end_in = |end: Location| (end.page() == page).then_some(end.row());
         let (first, last) = (end_in(self.first), end_in(self.last));
         RowMask::between(first.unwrap_or(0), last.unwrap_or(ROWS - 1))

@@ -30,6 +30,7 @@ mod shared;
 
 // The operations of `Storage`, by topic.
 mod order;
+mod children;
 mod dirty;
 mod local_state;
 mod parking;

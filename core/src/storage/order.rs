@@ -1,4 +1,4 @@
-//! Navigation in the depth-first order: neighbours, subtrees, ancestors, children and spans.
+//! Navigation in the depth-first order: neighbours, subtrees, ancestors and spans.
 
 use std::cmp::Ordering;
 use std::iter;
@@ -170,18 +170,6 @@ impl Storage {
         self.all_nodes().filter(|&node| other.locate(node).is_err())
     }
 
-    #[inline]
-    pub(crate) fn first_child(&self, parent: Location) -> Option<Location> {
-        let next = self.next(parent)?;
-        (self.depth(next) > self.depth(parent)).then_some(next)
-    }
-
-    #[inline]
-    pub(crate) fn next_sibling(&self, at: Location) -> Option<Location> {
-        let next = self.after_subtree(at)?;
-        (self.depth(next) == self.depth(at)).then_some(next)
-    }
-
     /// Which of two rows comes first.
     #[inline]
     pub(crate) fn compare(&self, a: Location, b: Location) -> Ordering {
@@ -334,22 +322,6 @@ impl Storage {
             let ids = self.page(page).ids;
             rows.into_iter().map(|row| ids[row])
         })
-    }
-
-    #[inline]
-    pub(crate) fn children(
-        &self,
-        parent: Location,
-    ) -> impl Iterator<Item = Location> + Clone + use<'_> {
-        iter::successors(self.first_child(parent), |&at| self.next_sibling(at))
-    }
-
-    #[inline]
-    pub(crate) fn child_ids(
-        &self,
-        parent: Location,
-    ) -> impl Iterator<Item = NodeId> + Clone + use<'_> {
-        self.children(parent).map(|at| self.id(at))
     }
 
     pub(crate) fn count(&self, span: Span) -> usize {

@@ -4,12 +4,17 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::fmt;
+use std::cmp::Ordering;
+use std::{mem, ptr};
 
 use hashbrown::HashMap;
+use pleach_simd::Ahead;
 
 use super::{NodeSet, SideTable};
-use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::lookahead;
+use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::panics::CaughtPanic;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::{Result, Slot};
@@ -198,18 +203,26 @@ struct Attached {
     value: Option<Box<dyn DynComponent>>,
 }
 
+/// From [`Components::next_behaviour`].
+pub(crate) struct NextBehaviour {
+    pub(crate) index: usize,
+    pub(crate) kind: TypeId,
+    pub(crate) is_last: bool,
+}
+
 /// The components of all nodes, with indexes by type and of the behaviours.
 #[derive(Default)]
 pub(crate) struct Components {
     /// Each node's components, in the order of attachment.
-    by_node: HashMap<Slot, Vec<Attached>>,
+    by_node: ShardedMap<Slot, Vec<Attached>>,
     /// For each component type, the nodes that have one.
     by_kind: HashMap<TypeId, NodeSet>,
     /// The nodes that have a behaviour.
     ticking: NodeSet,
-    /// The nodes of `ticking` as the last tick sorted them, which mostly leaves the next tick
-    /// little to sort. It is emptied whenever `ticking` changes.
-    tick_order: Vec<NodeId>,
+    /// The nodes of `ticking` as the last tick sorted them, and then any that have joined since. It may still have
+    /// some that have left, if `has_left`.
+    tick_order: Vec<Slot>,
+    has_left: bool,
 }
 
 impl Components {
@@ -227,15 +240,6 @@ impl Components {
 
     pub(crate) fn position(&self, node: Slot, kind: TypeId) -> Option<usize> {
         self.entries(node).iter().position(|e| e.kind == kind)
-    }
-
-    pub(crate) fn kind_at(&self, node: Slot, index: usize) -> TypeId {
-        self.entries(node)[index].kind
-    }
-
-    /// Whether a node's component at `index` is a behaviour.
-    pub(crate) fn ticks(&self, node: Slot, index: usize) -> bool {
-        self.entries(node)[index].ticks
     }
 
     /// The nodes that have a component of this type.
@@ -277,10 +281,10 @@ impl Components {
     /// Adds a component of a type that the node lacks, and returns its position.
     pub(crate) fn push(&mut self, node: Slot, value: Box<dyn DynComponent>) -> usize {
         let (kind, ticks) = (value.kind(), value.ticks());
-        let entries = self.by_node.entry(node).or_default();
+        let entries = self.by_node.get_or_insert_with(node, Default::default);
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.insert(node);
-            self.tick_order.clear();
+            self.tick_order.push(node);
         }
         self.by_kind.entry(kind).or_default().insert(node);
         let value = Some(value);
@@ -307,10 +311,17 @@ impl Components {
         let Attached { kind, ticks, value } = entries.remove(index);
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.remove(node);
-            self.tick_order.clear();
+            self.has_left = true;
+            // Without ticks, nothing else would keep the list from growing.
+            if self.tick_order.len() > 2 * self.ticking.len() {
+                self.tick_order.clear();
+                release_excess(&mut self.tick_order, self.ticking.len());
+                self.tick_order.extend(self.ticking.iter());
+                self.has_left = false;
+            }
         }
         if entries.is_empty() {
-            self.by_node.remove_and_shrink(&node);
+            self.by_node.remove(&node);
         }
         self.by_kind.entry(kind).or_default().remove(node);
         value.expect("no hook is running")
@@ -326,17 +337,67 @@ impl Components {
 
     /// The nodes that have a behaviour, in depth-first order. Hand the list back through
     /// [`Components::put_back_tick_order`], so that the next tick can reuse it.
-    pub(crate) fn take_tick_order(&mut self, storage: &Storage) -> Vec<NodeId> {
-        let mut order = std::mem::take(&mut self.tick_order);
-        if order.is_empty() {
-            order.extend(self.ticking.iter().filter_map(|node| storage.handle(node)));
+    pub(crate) fn take_tick_order(&mut self, storage: &Storage) -> Vec<Slot> {
+        let mut order = mem::take(&mut self.tick_order);
+        if mem::take(&mut self.has_left) {
+            order.retain(|&node| self.ticking.contains(node));
         }
-        storage.sort(&mut order);
+        let compare =
+            |&a: &Slot, &b: &Slot| storage.compare(storage.location(a), storage.location(b));
+        sort_after_run(&mut order, compare);
+        // A slot that has left and joined again is listed twice.
+        order.dedup();
         order
     }
 
-    pub(crate) fn put_back_tick_order(&mut self, order: Vec<NodeId>) {
+    pub(crate) fn put_back_tick_order(&mut self, order: Vec<Slot>) {
         self.tick_order = order;
+    }
+
+    /// Starts to load some nodes' components. Each is at the end of a chain of cache misses, which overlap in a loop
+    /// that does nothing else.
+    #[inline]
+    pub(crate) fn prefetch(&self, nodes: &[Slot]) {
+        let mut lists = [&[][..]; lookahead::TICK_NODES];
+        for (list, &node) in lists.iter_mut().zip(nodes) {
+            *list = self.entries(node);
+        }
+        for value in lists.into_iter().flatten().flat_map(|entry| &entry.value) {
+            Ahead::of(ptr::from_ref(&**value).cast::<u8>()).touch();
+        }
+    }
+
+    /// The first behaviour of a node from a position on, if it has one, and whether any component follows that.
+    #[inline]
+    pub(crate) fn next_behaviour(&self, node: Slot, from: usize) -> Option<NextBehaviour> {
+        let entries = self.entries(node);
+        let index = from + entries[from..].iter().position(|entry| entry.ticks)?;
+        Some(NextBehaviour {
+            index,
+            kind: entries[index].kind,
+            is_last: index + 1 == entries.len(),
+        })
+    }
+}
+
+/// Sorts a list of which only the last few items are likely to be out of order. It then takes linear time, and unlike
+/// the stable sort it works in the list's own memory.
+fn sort_after_run<T: Copy>(items: &mut Vec<T>, compare: impl Fn(&T, &T) -> Ordering) {
+    let len = items.len();
+    let Some(last_of_run) = items.windows(2).position(|pair| compare(&pair[0], &pair[1]).is_gt()) else {
+        return;
+    };
+    let mut run = last_of_run + 1;
+    items[run..].sort_unstable_by(&compare);
+    items.extend_from_within(run..);
+    let mut end = len;
+    while items.len() > len {
+        let item = items.pop().expect("it is longer than it was");
+        let stay = items[..run].partition_point(|earlier| compare(earlier, &item).is_le());
+        end -= run - stay;
+        items.copy_within(stay..run, end);
+        (run, end) = (stay, end - 1);
+        items[end] = item;
     }
 }
 
@@ -404,7 +465,7 @@ impl SideTable for Components {
     }
 
     fn restore(&mut self, snapshot: Self, panic: &mut CaughtPanic) {
-        let old = std::mem::replace(self, snapshot).by_node;
+        let old = mem::replace(self, snapshot).by_node;
         old.into_values()
             .flatten()
             .for_each(|component| panic.discard(component));
@@ -432,7 +493,9 @@ impl SideTable for Components {
         let ticks = |node: Slot| self.entries(node).iter().any(|entry| entry.ticks);
         ensure!(self.ticking.len() == self.by_node.keys().filter(|&&n| ticks(n)).count());
         ensure!(self.ticking.iter().all(ticks));
-        ensure!([0, self.ticking.len()].contains(&self.tick_order.len()));
+        let listed = hashbrown::HashSet::<_>::from_iter(&self.tick_order);
+        ensure!(self.ticking.iter().all(|node| listed.contains(&node)));
+        ensure!(self.has_left || self.tick_order.len() == self.ticking.len());
         Ok(())
     }
 }

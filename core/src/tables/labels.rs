@@ -4,13 +4,13 @@ use std::mem;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
 use pleach_simd::{ROWS, RowMask};
 
 use super::{NodeSet, SideTable};
 use crate::NodeMap;
-use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::memory::heap_bytes;
 use crate::base::panics::CaughtPanic;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -133,6 +133,10 @@ impl<const IS_CLONED: bool> SingleLabels<IS_CLONED> {
     /// The nodes that have this label. The first call builds the index.
     pub(crate) fn nodes_with(&self, name: &str) -> &NodeSet {
         self.index.nodes_with(name, self.all())
+    }
+
+    pub(crate) fn is_indexed(&self) -> bool {
+        self.index.0.get().is_some()
     }
 
     #[inline]
@@ -269,7 +273,7 @@ pub(crate) type OwnTags = Box<[Box<str>]>;
 /// The tags of the nodes that have any.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tags {
-    by_node: HashMap<Slot, OwnTags>,
+    by_node: ShardedMap<Slot, OwnTags>,
     index: LabelIndex,
 }
 
@@ -287,10 +291,14 @@ impl Tags {
         self.index.nodes_with(tag, self.all())
     }
 
+    pub(crate) fn is_indexed(&self) -> bool {
+        self.index.0.get().is_some()
+    }
+
     /// Gives a node a new set of tags, and returns the old one.
     #[inline]
     pub(crate) fn replace(&mut self, node: Slot, new: OwnTags) -> OwnTags {
-        let old = self.by_node.remove_and_shrink(&node).unwrap_or_default();
+        let old = self.by_node.remove(&node).unwrap_or_default();
         self.index.relabel(node, as_strs(&old), as_strs(&new));
         if !new.is_empty() {
             self.by_node.insert(node, new);
@@ -352,7 +360,7 @@ fn as_strs(tags: &[Box<str>]) -> impl Iterator<Item = &str> {
     tags.iter().map(Box::as_ref)
 }
 
-type NodesByLabel = HashMap<Box<str>, NodeSet>;
+type NodesByLabel = ShardedMap<Box<str>, NodeSet>;
 
 /// Maps each label to the nodes that have it. It is built by the first look-up, and kept current
 /// from then on.
@@ -371,7 +379,7 @@ impl LabelIndex {
     /// index.
     fn nodes_with<'l>(&self, label: &str, all: impl Iterator<Item = (Slot, &'l str)>) -> &NodeSet {
         let entries = self.0.get_or_init(|| {
-            let mut entries = NodesByLabel::new();
+            let mut entries = NodesByLabel::default();
             all.for_each(|(node, label)| add_to_index(&mut entries, node, label));
             entries
         });
@@ -394,7 +402,7 @@ impl LabelIndex {
             let nodes = entries.get_mut(label).expect("the index is current");
             nodes.remove(node);
             if nodes.len() == 0 {
-                entries.remove_and_shrink(label);
+                entries.remove(label);
             }
         }
         new.into_iter()
@@ -430,6 +438,6 @@ impl LabelIndex {
 fn add_to_index(entries: &mut NodesByLabel, node: Slot, label: &str) {
     match entries.get_mut(label) {
         Some(nodes) => nodes.insert(node),
-        None => _ = entries.insert(label.into(), NodeSet::One(node)),
+        None => entries.insert(label.into(), NodeSet::One(node)),
     }
 }

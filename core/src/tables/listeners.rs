@@ -3,11 +3,9 @@
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
-
 use super::SideTable;
-use crate::base::memory::ShrinkingMap;
 use crate::base::panics::CaughtPanic;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -45,7 +43,7 @@ pub(crate) struct PendingListeners {
 pub(crate) struct Listeners {
     /// Each node's listeners, by rising id. It is a deque because `once` listeners are removed as
     /// they run, oldest first, and so mostly from the front.
-    by_node: HashMap<Slot, VecDeque<Listener>>,
+    by_node: ShardedMap<Slot, VecDeque<Listener>>,
     next_id: u64,
 }
 
@@ -77,12 +75,14 @@ impl Listeners {
         });
         let id = ListenerId(self.next_id);
         self.next_id += 1;
-        self.by_node.entry(node).or_default().push_back(Listener {
-            id,
-            event: TypeId::of::<E>(),
-            once,
-            callback: Some(callback),
-        });
+        self.by_node
+            .get_or_insert_with(node, Default::default)
+            .push_back(Listener {
+                id,
+                event: TypeId::of::<E>(),
+                once,
+                callback: Some(callback),
+            });
         id
     }
 
@@ -121,7 +121,7 @@ impl Listeners {
         let listeners = self.by_node.get_mut(&node)?;
         let result = edit(listeners);
         if listeners.is_empty() {
-            self.by_node.remove_and_shrink(&node);
+            self.by_node.remove(&node);
         }
         Some(result)
     }
@@ -193,7 +193,7 @@ impl SideTable for Listeners {
     }
 
     fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Self::Entry> {
-        let (listeners, next_id) = (self.by_node.remove_and_shrink(&node)?, self.next_id);
+        let (listeners, next_id) = (self.by_node.remove(&node)?, self.next_id);
         Some(MovedListeners { listeners, next_id })
     }
 
@@ -234,7 +234,7 @@ impl SideTable for Listeners {
     }
 
     fn validate(&self, storage: &Storage) -> Validity {
-        for (&node, listeners) in &self.by_node {
+        for (&node, listeners) in self.by_node.iter() {
             ensure!(storage.is_alive(node) && listeners.iter().is_sorted_by(|a, b| a.id < b.id));
             ensure!(
                 listeners

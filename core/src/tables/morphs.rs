@@ -1,17 +1,16 @@
 //! The morph weights of the nodes that have any.
 
-use hashbrown::HashMap;
-
 use super::SideTable;
 use crate::NodeMap;
-use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::memory::heap_bytes;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
 
 /// No list is empty.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct MorphWeights(HashMap<Slot, Vec<f32>>);
+pub(crate) struct MorphWeights(ShardedMap<Slot, Vec<f32>>);
 
 impl MorphWeights {
     #[inline]
@@ -21,16 +20,16 @@ impl MorphWeights {
 
     pub(crate) fn set(&mut self, node: Slot, weights: &[f32]) {
         if weights.is_empty() {
-            self.0.remove_and_shrink(&node);
+            self.0.remove(&node);
         } else {
-            weights.clone_into(self.0.entry(node).or_default());
+            weights.clone_into(self.0.get_or_insert_with(node, Default::default));
         }
     }
 
     /// A node's weights, with zeros added if it has fewer than `count`, which is at least one. Also returns
     /// whether that added any.
     pub(crate) fn at_least(&mut self, node: Slot, count: usize) -> (&mut [f32], bool) {
-        let weights = self.0.entry(node).or_default();
+        let weights = self.0.get_or_insert_with(node, Default::default);
         let is_short = weights.len() < count;
         if is_short {
             weights.resize(count, 0.0);
@@ -52,7 +51,7 @@ impl SideTable for MorphWeights {
     }
 
     fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Vec<f32>> {
-        self.0.remove_and_shrink(&node)
+        self.0.remove(&node)
     }
 
     fn put(&mut self, node: Slot, weights: Vec<f32>, _: &NodeMap, _: &mut Storage) {

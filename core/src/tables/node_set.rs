@@ -1,7 +1,6 @@
 //! A set of nodes, for the entries of indexes.
 
-use hashbrown::HashSet;
-
+use crate::base::sharded_map::ShardedMap;
 use crate::types::Slot;
 
 /// A set of nodes, such as those with one name. Most names belong to a single node, so a set of one
@@ -11,7 +10,7 @@ pub(crate) enum NodeSet {
     #[default]
     None,
     One(Slot),
-    Many(Box<HashSet<Slot>>),
+    Many(Box<ShardedMap<Slot, ()>>),
 }
 
 impl NodeSet {
@@ -23,12 +22,20 @@ impl NodeSet {
         }
     }
 
+    pub(crate) fn contains(&self, node: Slot) -> bool {
+        match self {
+            Self::None => false,
+            Self::One(only) => *only == node,
+            Self::Many(nodes) => nodes.contains_key(&node),
+        }
+    }
+
     /// The nodes, in an order that differs from run to run, and so must never reach a caller.
     pub(crate) fn iter(&self) -> impl Iterator<Item = Slot> {
         let (one, many) = match self {
             Self::None => (None, None),
             Self::One(node) => (Some(node), None),
-            Self::Many(nodes) => (None, Some(nodes.iter())),
+            Self::Many(nodes) => (None, Some(nodes.keys())),
         };
         one.into_iter().chain(many.into_iter().flatten()).copied()
     }
@@ -37,8 +44,10 @@ impl NodeSet {
     pub(crate) fn insert(&mut self, node: Slot) {
         match self {
             Self::None => *self = Self::One(node),
-            Self::One(other) => *self = Self::Many(Box::new([*other, node].into())),
-            Self::Many(nodes) => _ = nodes.insert(node),
+            Self::One(other) => {
+                *self = Self::Many(Box::new([(*other, ()), (node, ())].into_iter().collect()))
+            }
+            Self::Many(nodes) => nodes.insert(node, ()),
         }
     }
 
@@ -49,15 +58,11 @@ impl NodeSet {
             return;
         };
         nodes.remove(&node);
-        // Iterating over a hash set takes time linear in its capacity, so keep that near its size.
-        if nodes.capacity() > 8 * nodes.len() + 64 {
-            nodes.shrink_to(2 * nodes.len());
-        }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         match self {
-            Self::Many(nodes) => size_of::<HashSet<Slot>>() + nodes.allocation_size(),
+            Self::Many(nodes) => size_of::<ShardedMap<Slot, ()>>() + nodes.allocation_size(),
             _ => 0,
         }
     }

@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
-
-use crate::base::memory::{ShrinkingMap, entry_at, heap_bytes, try_reserve};
+use crate::base::memory::{entry_at, heap_bytes, try_reserve};
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::{HIDDEN_ROOTS, Result, Slot};
@@ -19,7 +18,7 @@ pub(crate) struct StableIds {
     /// Whether a node has been given an id from below the counter, which a despawned node may have had.
     has_reused: bool,
     /// Maps ids to nodes. It is built by the first look-up, and kept current from then on.
-    index: OnceLock<HashMap<StableId, Slot>>,
+    index: OnceLock<ShardedMap<StableId, Slot>>,
 }
 
 impl Default for StableIds {
@@ -103,8 +102,8 @@ impl StableIds {
         let index = self.index.get_mut().expect("it has been built");
         match node {
             Some(node) => index.insert(id, node),
-            None => index.remove_and_shrink(&id),
-        };
+            None => _ = index.remove(&id),
+        }
     }
 
     #[inline]
@@ -142,7 +141,7 @@ impl StableIds {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.ids) + self.index.get().map_or(0, HashMap::allocation_size)
+        heap_bytes(&self.ids) + self.index.get().map_or(0, ShardedMap::allocation_size)
     }
 
     pub(crate) fn validate(&self, storage: &Storage) -> Validity {

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
-
 use super::SideTable;
-use crate::base::memory::ShrinkingMap;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::Storage;
 use crate::types::Slot;
@@ -21,7 +19,7 @@ pub(crate) struct UserData {
 
 /// The user data of the nodes that have any.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct UserDataTable(HashMap<Slot, Box<UserData>>);
+pub(crate) struct UserDataTable(ShardedMap<Slot, Box<UserData>>);
 
 impl UserDataTable {
     pub(crate) fn get(&self, node: Slot) -> Option<&UserData> {
@@ -30,10 +28,10 @@ impl UserDataTable {
 
     /// Edits a node's data, and frees it if nothing is left.
     pub(crate) fn edit<T>(&mut self, node: Slot, edit: impl FnOnce(&mut UserData) -> T) -> T {
-        let data = self.0.entry(node).or_default();
+        let data = self.0.get_or_insert_with(node, Default::default);
         let result = edit(data);
         if **data == UserData::default() {
-            self.0.remove_and_shrink(&node);
+            self.0.remove(&node);
         }
         result
     }
@@ -52,7 +50,7 @@ impl SideTable for UserDataTable {
     }
 
     fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Self::Entry> {
-        self.0.remove_and_shrink(&node)
+        self.0.remove(&node)
     }
 
     fn put(&mut self, node: Slot, data: Self::Entry, _: &NodeMap, _: &mut Storage) {

@@ -48,6 +48,12 @@ impl Key {
         Slot((self.0.get() >> 32) as u32)
     }
 
+    /// `None` for a slot before `first`, which no handle names, and for a generation that none has.
+    fn from_bits(bits: u64, first: u32) -> Option<Self> {
+        let key = Self(NonZeroU64::new(bits)?);
+        (key.slot().0 >= first && key.generation() > 0).then_some(key)
+    }
+
     #[inline]
     pub(crate) fn generation(self) -> u32 {
         self.0.get() as u32
@@ -60,13 +66,13 @@ impl fmt::Debug for Key {
     }
 }
 
-/// A scene's identity within the process, by which snapshots and feed cursors recognise their
-/// scene.
+/// The identity of a scene or a document within the process. By it, snapshots and feed cursors recognise their
+/// scene, and imports their document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SceneKey(usize);
+pub(crate) struct UniqueKey(usize);
 
-impl SceneKey {
-    pub(crate) fn unique() -> Self {
+impl UniqueKey {
+    pub(crate) fn new() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
@@ -86,6 +92,20 @@ pub struct NodeId(pub(crate) Key);
 impl NodeId {
     /// A handle that is dead in every scene, for a field that has no node yet.
     pub const DEAD: Self = Self(Key::new(Slot(u32::MAX), 1));
+
+    /// The handle as a number, for an engine's own tables. It is never zero. Like the handle, it means something to
+    /// one scene alone, and only while the program runs.
+    #[inline]
+    pub fn to_bits(self) -> u64 {
+        self.0.0.get()
+    }
+
+    /// The handle that [`to_bits`](Self::to_bits) gave a number for, or `None` for a number that it never gives.
+    /// The node need not be alive.
+    #[inline]
+    pub fn from_bits(bits: u64) -> Option<Self> {
+        Key::from_bits(bits, HIDDEN_ROOTS as u32).map(Self)
+    }
 
     /// Its index in a renderer's buffers, below
     /// [`Scene::gpu_slot_count`](crate::Scene::gpu_slot_count).
@@ -110,6 +130,20 @@ pub struct GeometryId(pub(crate) Key);
 impl GeometryId {
     /// A handle that is dead in every scene, as [`NodeId::DEAD`] is.
     pub const DEAD: Self = Self(NodeId::DEAD.0);
+
+    /// The handle as a number, for an engine's own tables. It is never zero. Like the handle, it means something to
+    /// one scene alone, and only while the program runs.
+    #[inline]
+    pub fn to_bits(self) -> u64 {
+        self.0.0.get()
+    }
+
+    /// The handle that [`to_bits`](Self::to_bits) gave a number for, or `None` for a number that it never gives.
+    /// The geometry need not be alive.
+    #[inline]
+    pub fn from_bits(bits: u64) -> Option<Self> {
+        Key::from_bits(bits, 1).map(Self)
+    }
 
     /// Its index in a renderer's table of meshes. Slots start at 1, and are reused as those of
     /// nodes are. Except for that of [`DEAD`](Self::DEAD), they lie below

@@ -17,5 +17,5 @@ pub(crate) use self::error::Result;
 pub use self::error::{Error, KeyFault, Limit};
 pub use self::field::{Field, FieldKind, FieldType, FieldValue, Property};
 pub use self::handle::{GeometryId, NodeId, ParseStableIdError, StableId};
-pub(crate) use self::handle::{HIDDEN_ROOTS, Key, SceneKey, Slot};
+pub(crate) use self::handle::{HIDDEN_ROOTS, Key, Slot, UniqueKey};
 pub use self::value::Value;

@@ -15,7 +15,7 @@ use crate::gltf::read::{
     Animations, Document, GeometryData, PendingPlayer, PendingSkin, Visit, depth_first,
 };
 use crate::scene::Arrivals;
-use crate::types::SceneKey;
+use crate::types::UniqueKey;
 use crate::{AnimationClip, GeometryId, Layers, Level, NodeId, Scene, StableId, Value};
 
 /// Spawns the scenes of a [`Document`], any number of times. An error leaves the scene as it was.
@@ -31,7 +31,7 @@ pub struct Importer<'a> {
     /// The handle of each of the document's geometries that has been added to the scene.
     geometries: Vec<Option<GeometryId>>,
     /// The scene that `geometries` belong to.
-    scene: Option<SceneKey>,
+    scene: Option<UniqueKey>,
 }
 
 enum Source<'a> {
@@ -153,6 +153,33 @@ impl<'a> Importer<'a> {
         self.spawn(&plan, scene, under, StableIds::New)
     }
 
+    /// For [`Scene::graft_sharing`], pairs each geometry of an import into a tile with its like in `scene`. It adds
+    /// those that `scene` lacks, as an import there would.
+    ///
+    /// So other threads can import one document into many tiles, each with an importer of its own, and the scene
+    /// that takes them in gets each mesh once.
+    ///
+    /// # Errors
+    /// [`Error::OtherDocument`], and [`Error::Scene`] at a limit.
+    pub fn share_geometry(
+        &mut self,
+        scene: &mut Scene,
+        tile: &Imported,
+    ) -> Result<Vec<(GeometryId, GeometryId)>, Error> {
+        if tile.document != self.document.key {
+            return Err(Error::OtherDocument);
+        }
+        self.turn_to(scene);
+        let used = (0..tile.geometries.len()).filter(|&index| tile.geometries[index].is_some());
+        let missing = self.missing_geometries(scene, used);
+        scene.check_geometry_room(missing.len())?;
+        self.add_geometries(scene, missing);
+        let pairs = tile.geometries.iter().zip(&self.geometries);
+        Ok(pairs
+            .filter_map(|(&theirs, &own)| theirs.zip(own))
+            .collect())
+    }
+
     fn spawn(
         &mut self,
         plan: &Plan,
@@ -173,6 +200,8 @@ impl<'a> Importer<'a> {
             roots: Vec::new(),
             detached_roots: Vec::new(),
             animations: self.document.animations.clone(),
+            document: self.document.key,
+            geometries: self.geometries.clone(),
         };
         let mut skinned = Vec::new();
         let mut previous: Option<(NodeId, u32)> = None;
@@ -263,7 +292,12 @@ impl<'a> Importer<'a> {
         under: Option<NodeId>,
         ids: StableIds,
     ) -> Result<impl Fn(Layers) -> Layers + use<>, Error> {
-        let missing = self.missing_geometries(scene, plan);
+        self.turn_to(scene);
+        let used = plan
+            .visits()
+            .iter()
+            .filter_map(|visit| self.document.geometry_index(visit.node()));
+        let missing = self.missing_geometries(scene, used);
         let height = |visits: &[Visit]| visits.iter().map(|visit| visit.depth).max();
         let is_new = |visit: &&Visit| self.saved_id(visit, ids).is_none();
         let map_layers = scene.admit(&Arrivals {
@@ -275,6 +309,12 @@ impl<'a> Importer<'a> {
             geometries: missing.len(),
             layer_names: &self.document.saved.layer_names,
         })?;
+        self.add_geometries(scene, missing);
+        Ok(map_layers)
+    }
+
+    /// Adds the document's geometries with these indexes, for which there is room.
+    fn add_geometries(&mut self, scene: &mut Scene, missing: Vec<usize>) {
         let data = |index| self.document.geometry(index).expect("it was found wanting");
         for &index in &missing {
             self.geometries[index] = Some(add_geometry(scene, data(index)));
@@ -293,7 +333,6 @@ impl<'a> Importer<'a> {
             let set = scene.set_geometry_levels(handle(self.geometries[index]), levels);
             set.expect("the levels have been checked");
         }
-        Ok(map_layers)
     }
 
     fn saved_id(&self, visit: &Visit, ids: StableIds) -> Option<StableId> {
@@ -304,19 +343,18 @@ impl<'a> Importer<'a> {
             .map(Into::into)
     }
 
-    /// The geometries that an import needs and the scene lacks. A saved scene needs all its
-    /// geometries, used or not.
-    fn missing_geometries(&mut self, scene: &Scene, plan: &Plan) -> Vec<usize> {
-        let document = &*self.document;
-        let count = document.meshes.geometries.len() + document.saved.geometries.len();
+    /// Forgets the geometries that it has added to any other scene.
+    fn turn_to(&mut self, scene: &Scene) {
         if self.scene.replace(scene.key) != Some(scene.key) {
-            self.geometries = vec![None; count];
+            let Document { meshes, saved, .. } = &*self.document;
+            self.geometries = vec![None; meshes.geometries.len() + saved.geometries.len()];
         }
+    }
+
+    /// Those of some geometries that the scene lacks. A saved scene needs all its geometries, used or not.
+    fn missing_geometries(&self, scene: &Scene, used: impl Iterator<Item = usize>) -> Vec<usize> {
+        let (document, count) = (&*self.document, self.geometries.len());
         let mut is_seen = vec![false; count];
-        let used = plan
-            .visits()
-            .iter()
-            .filter_map(|visit| document.geometry_index(visit.node()));
         let all = (document.meshes.geometries.len()..count).chain(used);
         let is_missing = |&index: &usize| {
             let present = self.geometries[index].and_then(|id| scene.geometry_shape(id).ok());
@@ -393,6 +431,9 @@ pub struct Imported {
     roots: Vec<NodeId>,
     detached_roots: Vec<NodeId>,
     animations: Animations,
+    document: UniqueKey,
+    /// The handle of each of the document's geometries that the scene had then.
+    geometries: Vec<Option<GeometryId>>,
 }
 
 impl Imported {

@@ -26,6 +26,7 @@ use crate::gltf::json::{self, Uint, VersionText};
 use crate::gltf::memory::Budget;
 use crate::gltf::note::{Note, Notes};
 use crate::math::Precise;
+use crate::types::UniqueKey;
 use crate::{AnimationClip, AssetRefs};
 
 /// A .gltf or .glb file, read and checked. Spawn its nodes with an
@@ -35,6 +36,7 @@ use crate::{AnimationClip, AssetRefs};
 /// error or, where the meaning is plain all the same, a [note](Self::notes). A document keeps no
 /// buffer in memory.
 pub struct Document {
+    pub(crate) key: UniqueKey,
     pub(crate) nodes: Nodes,
     pub(crate) scenes: Vec<Scene>,
     scene: Option<Uint>,
@@ -358,6 +360,7 @@ impl<'a> Reader<'a> {
 
         let uris = root.buffers.into_iter().filter_map(|buffer| buffer.uri);
         Ok(Document {
+            key: UniqueKey::new(),
             nodes: root.nodes,
             scenes: root.scenes,
             scene: root.scene,

@@ -5,6 +5,7 @@ use super::journal::{Aspect, Record};
 use crate::storage::attributes::{AUTHORITY, ColumnAttribute, FlagAttribute};
 use crate::storage::{LocalState, Location};
 use crate::tables::{PlacedGroup, SideTable, SideTables, Skins};
+use crate::types::Slot;
 use crate::{Authority, Changed, GeometryId, NodeId, NodeMap, NodeMut, NodeRef, Scene, Skin};
 
 /// How to read and write one kind of value.
@@ -104,9 +105,17 @@ impl Scene {
         self.keep(at, Some(Aspect::Attribute(name)), Owner);
     }
 
-    #[inline]
-    pub(crate) fn keep_geometry_of(&mut self, at: Location) {
-        self.keep(at, None, GeometryOf);
+    /// Unlike the others, this comes just after the write.
+    #[cold]
+    pub(crate) fn keep_old_geometry(&mut self, at: Location, old: Slot) {
+        if self.is_recording() {
+            let (node, value) = (self.storage.id(at), self.geometries.handle(old));
+            self.journal.record(NodeValue {
+                node,
+                value,
+                accessor: GeometryOf,
+            });
+        }
     }
 
     #[inline]

@@ -51,6 +51,16 @@ impl Directory {
         self.nearest(page, Toward::End, shallow)
     }
 
+    /// The last page before `page` with such a row.
+    pub(in crate::storage) fn previous_no_deeper(
+        &self,
+        page: PageId,
+        depth: u32,
+    ) -> Option<PageId> {
+        let shallow = |branch: &Branch| rows_no_deeper(&branch.min_depth, depth);
+        self.nearest(page, Toward::Start, shallow)
+    }
+
     /// The nearest page on one side of `page` that is among the `wanted` entries at every level.
     #[inline]
     fn nearest(

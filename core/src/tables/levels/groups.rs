@@ -4,11 +4,9 @@
 //! Their descendants inherit those, so a search tells by a page's masks which rows to leave out, and which
 //! need a choice of level.
 
-use hashbrown::HashMap;
-
 use super::{Level, Switches};
-use crate::base::memory::ShrinkingMap;
 use crate::base::panics::CaughtPanic;
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{Flag, PageRows, Storage};
 use crate::tables::SideTable;
@@ -79,8 +77,8 @@ pub(crate) struct Entry {
 /// The table of groups.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LevelGroups {
-    groups: HashMap<Slot, PlacedGroup>,
-    members: HashMap<Slot, Membership>,
+    groups: ShardedMap<Slot, PlacedGroup>,
+    members: ShardedMap<Slot, Membership>,
 }
 
 impl LevelGroups {
@@ -101,7 +99,7 @@ impl LevelGroups {
         node: NodeId,
         new: Option<PlacedGroup>,
     ) {
-        let old = self.groups.remove_and_shrink(&node.slot());
+        let old = self.groups.remove(&node.slot());
         for level in old.iter().flat_map(|old| &old.group.levels) {
             // A root that dies along with the group has left this table, but not yet the storage.
             let membership = storage
@@ -109,7 +107,7 @@ impl LevelGroups {
                 .ok()
                 .and_then(|_| self.membership(level.content.slot()));
             if membership.is_some_and(|own| own.group == node) {
-                self.members.remove_and_shrink(&level.content.slot());
+                self.members.remove(&level.content.slot());
                 mark_root(storage, level.content.slot(), None);
             }
         }
@@ -158,10 +156,7 @@ impl SideTable for LevelGroups {
     }
 
     fn take(&mut self, node: Slot, _: &mut Storage) -> Option<Entry> {
-        let (group, membership) = (
-            self.groups.remove_and_shrink(&node),
-            self.members.remove_and_shrink(&node),
-        );
+        let (group, membership) = (self.groups.remove(&node), self.members.remove(&node));
         (group.is_some() || membership.is_some()).then_some(Entry { group, membership })
     }
 
@@ -176,7 +171,7 @@ impl SideTable for LevelGroups {
         if let Some(Membership { group, level }) = entry.membership {
             // The flags have come with the row.
             match map.get(group) {
-                Some(group) => _ = self.members.insert(node, Membership { group, level }),
+                Some(group) => self.members.insert(node, Membership { group, level }),
                 None => mark_root(storage, node, None),
             }
         }
@@ -186,7 +181,7 @@ impl SideTable for LevelGroups {
         if self.groups.contains_key(&node) {
             self.replace(storage, storage.node(node), None);
         }
-        self.members.remove_and_shrink(&node);
+        self.members.remove(&node);
     }
 
     fn park(
@@ -244,7 +239,7 @@ impl SideTable for LevelGroups {
         let flagged =
             pages.map(|page| (page.flagged(Flag::Level) | page.flagged(Flag::Coarse)).len());
         ensure!(flagged.sum::<usize>() == self.members.len());
-        for (&root, &Membership { group, level }) in &self.members {
+        for (&root, &Membership { group, level }) in self.members.iter() {
             ensure!(storage.is_alive(root) && storage.locate(group).is_ok());
             let listed = self
                 .get(group.slot())

@@ -2,12 +2,13 @@
 
 mod rows;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use pleach_simd::Ahead;
 
 pub(crate) use self::rows::{Layouts, TargetRow, TargetRows};
 use super::SideTable;
-use crate::base::memory::{ShrinkingMap, heap_bytes, release_excess};
+use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
 use crate::storage::{StaleRows, Storage};
 use crate::types::Slot;
@@ -61,7 +62,7 @@ struct Place {
 pub(crate) struct Players {
     /// By activity.
     lists: [Vec<BoundPlayer>; 3],
-    places: HashMap<Slot, Place>,
+    places: ShardedMap<Slot, Place>,
     layouts: Layouts,
 }
 
@@ -96,7 +97,7 @@ impl Players {
     }
 
     pub(crate) fn remove_player(&mut self, node: Slot) -> Option<Player> {
-        let place = self.places.remove_and_shrink(&node)?;
+        let place = self.places.remove(&node)?;
         let bound = self.pull(place);
         release_excess(&mut self.lists[place.activity as usize], self.places.len());
         Some(bound.player)
@@ -258,7 +259,7 @@ impl SideTable for Players {
 
     fn validate(&self, storage: &Storage) -> Validity {
         ensure!(self.all().count() == self.places.len());
-        for (&node, place) in &self.places {
+        for (&node, place) in self.places.iter() {
             let bound = &self.lists[place.activity as usize][place.index as usize];
             ensure!(bound.node == node && storage.is_alive(node));
             if bound.rows.are_current(storage.headers(), &self.layouts) {

@@ -9,14 +9,15 @@ mod users;
 
 use std::mem;
 
-use hashbrown::{HashMap, HashSet, HashTable};
+use hashbrown::{HashSet, HashTable};
 
 pub(crate) use self::palette::{Mesh, Palette, PaletteId};
 use self::users::{JointUsers, PageUsers};
 use super::SideTable;
 use crate::base::bit_set::BitSet;
+use crate::base::sharded_map::ShardedMap;
 
-use crate::base::memory::{ShrinkingMap, heap_bytes};
+use crate::base::memory::heap_bytes;
 use crate::base::panics::CaughtPanic;
 use crate::base::ranges::RangeAllocator;
 use crate::base::validate::{Validity, ensure};
@@ -44,7 +45,7 @@ struct Joinable {
 pub(crate) struct Skins {
     palettes: Vec<Palette>,
     vacant: Vec<PaletteId>,
-    places: HashMap<Slot, MeshPlace>,
+    places: ShardedMap<Slot, MeshPlace>,
     joinable: HashTable<Joinable>,
     /// The palettes that have lost a joint since the last update, which stops their sharing. It is put
     /// off until then because the meshes usually die along with the joint.
@@ -359,7 +360,7 @@ impl SideTable for Skins {
     }
 
     fn take(&mut self, mesh: Slot, storage: &mut Storage) -> Option<Skin> {
-        let place = self.places.remove_and_shrink(&mesh)?;
+        let place = self.places.remove(&mesh)?;
         self.page_users.invalidate(storage.location(mesh).page());
         let meshes = &mut self.palettes[place.palette.index()].meshes;
         let skin = meshes.swap_remove(place.index).skin;
@@ -456,7 +457,7 @@ impl SideTable for Skins {
         let meshes: usize = self.palettes.iter().map(|all| all.meshes.len()).sum();
         ensure!(rows == meshes && rows == self.places.len());
         ensure!(self.stale.is_empty());
-        for (&node, place) in &self.places {
+        for (&node, place) in self.places.iter() {
             let palette = self.palette(place.palette);
             let mesh = &palette.meshes[place.index];
             ensure!(mesh.node == node && storage.is_alive(node));
