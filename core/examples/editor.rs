@@ -1,10 +1,9 @@
 //! An editor: commands with undo and redo, a property panel, and a save with a component in it.
 
 use std::error::Error;
-use std::mem;
 
 use pleach::gltf::{Codecs, Document, Format, Saver};
-use pleach::{Aabb, Component, NodeId, NodeMap, Property, Scene, Snapshot, Value};
+use pleach::{Aabb, Component, NodeId, NodeMap, Property, Scene, Value};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -52,45 +51,25 @@ fn codecs() -> Codecs {
     codecs
 }
 
-#[derive(Default)]
-struct Editor {
-    scene: Scene,
-    past: Vec<Snapshot>,
-    future: Vec<Snapshot>,
-}
-
-impl Editor {
-    /// Runs a command as one step to undo. One that fails half way leaves nothing behind.
-    fn run<T>(&mut self, command: impl FnOnce(&mut Scene) -> Result<T>) -> Result<T> {
-        let before = self.scene.snapshot();
-        let outcome = command(&mut self.scene);
-        if outcome.is_ok() {
-            self.past.push(before);
-            self.future.clear();
-        } else {
-            self.scene.restore(&before)?;
-        }
-        outcome
+/// Runs a command as one step to undo. One that fails half way leaves nothing behind.
+fn run<T>(
+    scene: &mut Scene,
+    name: &str,
+    command: impl FnOnce(&mut Scene) -> Result<T>,
+) -> Result<T> {
+    scene.begin_undo_step(name)?;
+    let outcome = command(scene);
+    match outcome {
+        Ok(_) => scene.end_undo_step()?,
+        Err(_) => scene.abandon_undo_step()?,
     }
-
-    fn undo(&mut self) -> Result<()> {
-        let before = self.past.pop().ok_or("there is no such step")?;
-        self.future.push(self.scene.snapshot());
-        Ok(self.scene.restore(&before)?)
-    }
-
-    fn redo(&mut self) -> Result<()> {
-        mem::swap(&mut self.past, &mut self.future);
-        let outcome = self.undo();
-        mem::swap(&mut self.past, &mut self.future);
-        outcome
-    }
+    outcome
 }
 
 /// Edits a level, saves it, and returns what loads from that.
 fn session() -> Result<Scene> {
-    let mut editor = Editor::default();
-    let [room, gate] = editor.run(|scene| {
+    let mut scene = Scene::new();
+    let [room, gate] = run(&mut scene, "Build", |scene| {
         let cube = Some(scene.add_geometry(Aabb::new([-1.0; 3], [1.0; 3]))?);
         let (room, gate) = (scene.spawn(None)?, scene.spawn(None)?);
         let key = scene.spawn(Some(gate))?;
@@ -100,8 +79,10 @@ fn session() -> Result<Scene> {
         scene.insert_component(gate, Door { speed: 1.0, key })?;
         Ok([room, gate])
     })?;
-    editor.run(|scene| Ok(scene.set_parent_keep_world(gate, Some(room))?))?;
-    editor.run(|scene| {
+    run(&mut scene, "Move into the room", |scene| {
+        Ok(scene.set_parent_keep_world(gate, Some(room))?)
+    })?;
+    run(&mut scene, "Duplicate", |scene| {
         let copy = scene.clone_tree(gate)?.roots()[0];
         scene.move_after(copy, gate)?;
         let mut node = scene.node_mut(copy)?;
@@ -109,20 +90,25 @@ fn session() -> Result<Scene> {
         node.set_field("door.speed", 2.5)?;
         Ok(())
     })?;
-    editor.run(|scene| Ok(scene.despawn_tree(room)?))?;
+    run(&mut scene, "Delete", |scene| Ok(scene.despawn_tree(room)?))?;
 
     // Handles work again once their nodes are back.
-    editor.undo()?;
-    editor.undo()?;
-    editor.redo()?;
-    let selected = editor.scene.node(gate)?;
+    scene.undo()?;
+    scene.undo()?;
+    scene.redo()?;
+    println!(
+        "Undo {:?}, or redo {:?}",
+        scene.undo_steps().next(),
+        scene.redo_steps().next()
+    );
+    let selected = scene.node(gate)?;
     for field in selected.fields() {
         println!("{:18} {:?}", field.label(), selected.field(field.id())?);
     }
 
     let (codecs, mut file) = (codecs(), Vec::new());
     let saver = Saver::new().with_codecs(&codecs);
-    println!("{}", saver.write(&editor.scene, Format::Gltf, &mut file)?);
+    println!("{}", saver.write(&scene, Format::Gltf, &mut file)?);
     // A loaded scene has handles of its own. Stable ids are what carries over.
     Ok(Document::from_slice(&file)?.into_scene_with(&codecs)?.0)
 }

@@ -12,6 +12,7 @@ mod model;
 
 pub use driver::{
     AnimationReach, CadReach, FirstUse, IndexReach, LevelReach, PartialReach, Reach, RenderReach,
+    UndoReach,
 };
 pub use gltf::{GltfReach, exercise_gltf};
 pub use input::camera::{Camera, Lens};

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use super::bench::Bench;
 use super::row::Row;
 use super::{
-    cliffs, clips, cull, feed, find, hide, load, pick, skins, update, upkeep, upload, views,
-    writers,
+    cliffs, clips, cull, editing, feed, find, hide, load, pick, skins, update, upkeep, upload,
+    views, writers,
 };
 use crate::Shape;
 use crate::plan::Plan;
@@ -44,6 +44,8 @@ pub enum Feature {
     Writers,
     /// One clip on every rig: sampling and the update, beside plain arrays
     Clips,
+    /// An editor's hitches: growing indexes, undo, children, tags and behaviours
+    Editing,
     /// Loading glTF files beside the gltf crate, and saving
     Load,
 }
@@ -75,6 +77,7 @@ impl Feature {
             Self::Upkeep => (upkeep::all_moved, &plan.shapes),
             Self::Upload => (upload::frames, &upload_shapes),
             Self::Clips => (clips::one_clip, &[Shape::Rigs]),
+            Self::Editing => (editing::hitches, &[Shape::Flat]),
             Self::Writers => (writers::scattered_rigs, &[Shape::Rigs]),
         };
         shapes.iter().try_for_each(|&shape| {

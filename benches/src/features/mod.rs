@@ -15,6 +15,7 @@ mod stage;
 mod cliffs;
 mod clips;
 mod cull;
+mod editing;
 mod feed;
 mod find;
 mod hide;

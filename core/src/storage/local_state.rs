@@ -36,7 +36,7 @@ impl Storage {
         let (header, mut local) = (&self[at.page()], *self.local(at));
         parts.write_to(&mut local);
         let matrix = header.explicit_matrix(at.row()).copied();
-        let pivot = header.pivot(at.row()).map(Into::into);
+        let pivot = header.pivot(at.row());
         let precise = header.precise_position(at.row(), &local);
         let has_any = matrix.is_some() || pivot.is_some() || precise.is_some();
         let options = has_any.then(|| {

@@ -3,8 +3,8 @@
 //! The table never runs a hook: `scene/components.rs` decides when hooks run.
 
 use std::any::{Any, TypeId, type_name};
-use std::fmt;
 use std::cmp::Ordering;
+use std::fmt;
 use std::{mem, ptr};
 
 use hashbrown::HashMap;
@@ -384,7 +384,10 @@ impl Components {
 /// the stable sort it works in the list's own memory.
 fn sort_after_run<T: Copy>(items: &mut Vec<T>, compare: impl Fn(&T, &T) -> Ordering) {
     let len = items.len();
-    let Some(last_of_run) = items.windows(2).position(|pair| compare(&pair[0], &pair[1]).is_gt()) else {
+    let Some(last_of_run) = items
+        .windows(2)
+        .position(|pair| compare(&pair[0], &pair[1]).is_gt())
+    else {
         return;
     };
     let mut run = last_of_run + 1;

@@ -26,7 +26,7 @@ impl Subject {
         }
     }
 
-    fn check_hierarchy_log(&mut self) {
+    pub(super) fn check_hierarchy_log(&mut self) {
         let mut changes = Vec::new();
         self.scene.drain_hierarchy_changes(&mut changes);
         let entries = changes.into_iter().map(|change| match change {

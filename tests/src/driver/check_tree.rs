@@ -3,6 +3,7 @@
 use pleach::{Error, NodeId};
 
 use super::subject::Subject;
+use crate::model::Place;
 use crate::model::matrix::Bits;
 
 #[track_caller]
@@ -111,6 +112,37 @@ impl Subject {
         assert_yields(node.children(), &tree[id].children, "children");
         assert_yields(node.subtree(), &subtree, "subtree");
         assert_yields(node.descendants(), &subtree[1..], "descendants");
+
+        let children = &tree[id].children;
+        let mut rest = node.children();
+        rest.next();
+        let mut from_the_back = Vec::from_iter(rest.rev());
+        from_the_back.reverse();
+        assert_eq!(
+            from_the_back,
+            children.get(1..).unwrap_or_default(),
+            "children from the back"
+        );
+        assert_eq!(
+            [node.first_child(), node.last_child()],
+            [children.first().copied(), children.last().copied()]
+        );
+        assert_eq!(
+            (node.child_count(), self.scene.root_count()),
+            (children.len(), tree.roots.len())
+        );
+        let siblings = match tree[id].place {
+            Place::Root => &tree.roots,
+            Place::Detached => &tree.detached,
+            Place::Under(parent) => &tree[parent].children,
+        };
+        let index = siblings.iter().position(|&sibling| sibling == id).unwrap();
+        let beside = [index.wrapping_sub(1), index + 1].map(|index| siblings.get(index).copied());
+        assert_eq!(
+            [node.previous_sibling(), node.next_sibling()],
+            beside,
+            "the siblings of {id:?}"
+        );
 
         let mut by_id = tree[id].children.clone();
         by_id.sort_by_key(|&child| tree[child].stable_id);

@@ -14,8 +14,8 @@ use super::subject::Subject;
 pub(super) struct Versions {
     scene: u64,
     fingerprint: u64,
-    local: Option<FxHashMap<NodeId, u64>>,
-    world: Option<FxHashMap<NodeId, u64>>,
+    pub(super) local: Option<FxHashMap<NodeId, u64>>,
+    pub(super) world: Option<FxHashMap<NodeId, u64>>,
 }
 
 impl Versions {

@@ -32,6 +32,7 @@ mod render;
 mod subject;
 mod subtrees;
 mod surfaces;
+mod undo;
 mod world;
 mod write;
 
@@ -46,6 +47,7 @@ pub(crate) use check_scope::assert_lists;
 use components::HookLog;
 pub use reach::{
     AnimationReach, CadReach, FirstUse, IndexReach, LevelReach, PartialReach, Reach, RenderReach,
+    UndoReach,
 };
 use subject::Subject;
 
@@ -75,10 +77,17 @@ impl Program {
                 other: Subject::new(self, hook_log),
                 swapped: false,
             };
+            if self.uses_undo {
+                driver.active.start_steps();
+                driver.other.start_steps();
+            }
             for step in &self.steps {
                 driver.apply(step.op);
                 if let Some(sequel) = step.sequel {
                     driver.apply(sequel);
+                }
+                if self.uses_undo {
+                    driver.active.turn_steps(step.undo);
                 }
             }
             driver.finish()
@@ -97,6 +106,12 @@ impl Driver {
     fn apply(&mut self, op: Op) {
         let version = self.active.scene.version();
         self.dispatch(op);
+        for subject in [&mut self.active, &mut self.other] {
+            if subject.has_lost_steps() {
+                assert!(matches!(op, Op::Restore(_) | Op::Graft(..)), "{op:?}");
+                subject.start_steps();
+            }
+        }
         if op.changes_nothing() {
             assert_eq!(
                 self.active.scene.version(),

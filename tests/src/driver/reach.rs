@@ -28,6 +28,8 @@ pub struct Reach {
     pub render: RenderReach,
     /// What the spatial index, and the queries that came with it, met.
     pub index: IndexReach,
+    /// What undo met.
+    pub undo: UndoReach,
     /// What pairs, clashes and selections met.
     pub cad: CadReach,
     /// What the players met.
@@ -237,4 +239,15 @@ impl FirstUse {
             self.before += 1;
         }
     }
+}
+
+/// What the undo steps of a run met.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct UndoReach {
+    /// Steps that were undone.
+    pub undone: usize,
+    /// Steps that were redone.
+    pub redone: usize,
+    /// Nodes that came back from the dead.
+    pub revived: usize,
 }

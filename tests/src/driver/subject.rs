@@ -11,6 +11,7 @@ use super::check_feed::Readers;
 use super::check_versions::Versions;
 use super::components::HookLog;
 use super::handles::Handles;
+use super::undo::Steps;
 use crate::input::{Checks, Dice, Numbers, Pick, Program, Seed};
 use crate::model::{Model, Tree, Verdict};
 
@@ -32,6 +33,8 @@ pub(super) struct Subject {
     pub(super) reach: Reach,
     pub(super) snapshots: Vec<(Snapshot, Tree)>,
     pub(super) versions: Versions,
+    /// `None` in a program without undo.
+    pub(super) steps: Option<Steps>,
     pub(super) readers: Readers,
     pub(super) draws: DrawBuffer,
     pub(super) hook_log: HookLog,
@@ -64,6 +67,7 @@ impl Subject {
             reach: Reach::default(),
             snapshots: Vec::new(),
             versions: Versions::default(),
+            steps: None,
             readers: Readers::default(),
             draws: DrawBuffer::new(),
             hook_log,

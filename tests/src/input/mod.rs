@@ -24,6 +24,8 @@ pub(crate) use op::{Op, Pick, Seed};
 pub(crate) struct Step {
     pub(crate) op: Op,
     pub(crate) sequel: Option<Op>,
+    /// What then becomes of the open undo step, if the program has one.
+    pub(crate) undo: u8,
 }
 
 /// Which groups of operations a program has, besides those on structure, transforms and geometry.
@@ -48,6 +50,7 @@ impl Step {
         let seed = Seed(u32::from_le_bytes([tag, operands[0], operands[1], last]));
         Self {
             op,
+            undo: last.rotate_right(2) ^ operands[0],
             sequel: match last % 4 {
                 // The new node takes a slot that has just been freed.
                 0 if op.is_despawn() => Some(Op::Spawn(Pick(last))),
@@ -76,6 +79,8 @@ pub struct Program {
     pub(crate) tuning: Tuning,
     pub(crate) backend: Backend,
     pub(crate) track_removals: bool,
+    /// Whether its edits are made in undo steps.
+    pub(crate) uses_undo: bool,
     /// `None` if it changes as the program runs.
     pub(crate) indexing: Option<Indexing>,
     pub(crate) steps: Vec<Step>,
@@ -203,9 +208,14 @@ impl Program {
                 Backend::best()
             },
             track_removals: switch(1),
+            uses_undo: renderer % 8 == 4,
             steps: start
                 .into_iter()
-                .map(|op| Step { op, sequel: None })
+                .map(|op| Step {
+                    op,
+                    sequel: None,
+                    undo: 3,
+                })
                 .chain(records)
                 .collect(),
         }

@@ -27,7 +27,7 @@ mod write;
 
 use pleach::internals::Tuning;
 use pleach::{Affine, Error, GeometryId, NodeId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use aim::Aim;
 pub(crate) use clip::{KEY_INTERVAL, Key, Playing, Track};
@@ -84,6 +84,8 @@ pub(crate) struct Model {
     /// Whether it has ever had an origin or an f64 position.
     pub(crate) is_large: bool,
     pub(crate) next_id: u64,
+    /// If the scene has undo steps, the dead nodes that none of those holds.
+    pub(crate) gone_for_good: Option<FxHashSet<NodeId>>,
     pub(crate) limits: Tuning,
 }
 
@@ -104,6 +106,7 @@ impl Model {
             origin: [0.0; 3],
             is_large: false,
             next_id: 1,
+            gone_for_good: None,
             limits,
         }
     }
@@ -172,6 +175,22 @@ impl Model {
         )?;
         *self = trial;
         Ok(())
+    }
+
+    /// Undoes or redoes a step, and returns the tree that it leaves. It reports nothing.
+    pub(crate) fn go_to(&mut self, tree: Tree) -> Tree {
+        let old = std::mem::replace(&mut self.tree, tree);
+        for id in old.order() {
+            if !self.tree.contains(id) {
+                self.forget(id);
+            }
+        }
+        for (id, node) in &mut self.tree.nodes {
+            // Occlusion is never recorded.
+            node.state.occluded = old.nodes.get(id).is_some_and(|old| old.state.occluded);
+            (node.change, node.news) = (Change::Possible, News::default());
+        }
+        old
     }
 
     pub(crate) fn restore(&mut self, saved: &Tree) {

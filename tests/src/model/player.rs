@@ -159,7 +159,12 @@ impl Model {
             } else {
                 report.dormant += 1;
             }
-            for &target in player.targets.iter().filter(|&&id| id != NodeId::DEAD) {
+            let living = player
+                .targets
+                .iter()
+                .copied()
+                .filter(|&id| self.tree.contains(id));
+            for target in Vec::from_iter(living) {
                 let mut own = writes
                     .iter()
                     .filter(|write| write.node == target)
@@ -188,7 +193,11 @@ impl Model {
 
     fn drop_dead_targets(&mut self, id: NodeId, player: &mut Player) {
         for target in &mut player.targets {
-            if *target != NodeId::DEAD && !self.tree.contains(*target) {
+            let may_return = self
+                .gone_for_good
+                .as_ref()
+                .is_some_and(|gone| !gone.contains(target));
+            if *target != NodeId::DEAD && !self.tree.contains(*target) && !may_return {
                 self.lost_targets.push(LostTarget {
                     node: id,
                     target: std::mem::replace(target, NodeId::DEAD),

@@ -21,6 +21,7 @@ mod poses;
 mod repairs;
 mod seeds;
 mod skins;
+mod tiles;
 mod tolerance;
 mod unreadable;
 mod uris;

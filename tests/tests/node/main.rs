@@ -23,9 +23,11 @@ mod propagation;
 mod rotations;
 mod scale;
 mod state;
+mod streaming;
 mod subtrees;
 #[expect(dead_code, reason = "the tests of the scene use the rest")]
 #[path = "../scene/support.rs"]
 mod support;
 mod transforms;
+mod undo;
 mod versions;

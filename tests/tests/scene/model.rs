@@ -297,3 +297,10 @@ fn short_inputs_reach_non_finite_nodes_and_every_error() {
     let kinds: HashSet<_> = errors.iter().map(mem::discriminant).collect();
     assert_eq!(kinds.len(), 29, "{kinds:?}");
 }
+
+#[test]
+fn programs_undo_and_redo() {
+    assert_common(&ORDINARY, |run| run.undo.undone);
+    assert_common(&ORDINARY, |run| run.undo.redone);
+    assert_common(&ORDINARY, |run| run.undo.revived);
+}

@@ -129,6 +129,8 @@ impl Record for Presence {
     fn release(self: Box<Self>, scene: &mut Scene) {
         if let Some(despawned) = self.despawned {
             scene.storage.release_parked(&despawned.nodes);
+            // Players can now give up on them.
+            scene.tables.players.forget_rows();
             despawned.data.discard(&mut scene.deferred.panic);
         }
     }
@@ -265,9 +267,9 @@ impl Scene {
             }
             self.geometries
                 .add_user(self.storage.geometry(at), node.slot());
-            if let Some(extras) = row.extras {
-                self.storage.copy_extras_to(at, *extras);
-            }
+            // Even a row without any inherits flags from its parent.
+            self.storage
+                .copy_extras_to(at, row.extras.as_deref().copied().unwrap_or_default());
         }
         self.tables.revive(data, &map, &mut self.storage);
         for (mesh, skin) in unposed {

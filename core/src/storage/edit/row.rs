@@ -79,7 +79,7 @@ impl Row {
 
 /// A row's flags and optional attributes. Most rows have none, so they are kept out of [`Row`],
 /// which then stays small and cheap to copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RowExtras {
     flags: Flags,
     pub(crate) optional: Option<OptionalRow>,

@@ -127,7 +127,7 @@ impl Players {
         }
     }
 
-    /// Makes every player look its targets up again, since a dead one may be alive now.
+    /// Makes every player look its targets up again, since a dead one may be alive now, or gone for good.
     pub(crate) fn forget_rows(&mut self) {
         self.layouts.change_all();
     }
@@ -201,7 +201,7 @@ impl SideTable for Players {
     }
 
     fn entry_bytes(entry: &Self::Entry) -> usize {
-        entry.heap_bytes()
+        entry.player.heap_bytes()
     }
 
     fn snapshot(&self) -> Self {
