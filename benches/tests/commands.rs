@@ -54,7 +54,7 @@ fn large_edits_and_streaming_pass_their_checks_on_both_extremes() {
 #[test]
 fn both_sides_of_the_game_agree_on_every_frame_between_two_tiles() {
     let movement = ["movement", "poses", "update", "upload", "end-frame"];
-    let views = ["views", "draw-lists", "batches"];
+    let views = ["views"];
     let right = [
         &["churn"][..],
         &movement,
@@ -89,8 +89,18 @@ fn features_pass_their_checks_on_every_scene() {
         "update-large-world",
     ];
     let upload = [["all"; 10], ["tenth"; 10], ["1%"; 10]].concat();
-    for (scene, upload) in [("flat", &upload[..]), ("chains", &[]), ("props", &[])] {
-        let right = [&on_each[..], &views, &["pick"], &upkeep, upload];
+    let editing = [
+        "worst-growth",
+        "worst-churn",
+        "undo-move",
+        "last-child",
+        "find-tag",
+        "tick",
+        "tick-one-more",
+    ];
+    let of_flat = [&upload[..], &editing].concat();
+    for (scene, own) in [("flat", &of_flat[..]), ("chains", &[]), ("props", &[])] {
+        let right = [&on_each[..], &views, &["pick"], &upkeep, own];
         assert_eq!(rows(&table, scene), right.concat(), "{table}");
     }
     let skins = ["skins-shared", "skins-own", "skins-untidy"];
@@ -101,7 +111,7 @@ fn features_pass_their_checks_on_every_scene() {
         &skins,
         &upkeep,
         &upload,
-        &["write-subtrees", "write-with-caller"],
+        &["write-subtrees", "write-with-caller", "one-clip", "animate"],
     ];
     assert_eq!(rows(&table, "rigs"), right.concat());
     let (find, hide) = (["find", "find", "find-first"], ["hide-and-show"; 4]);

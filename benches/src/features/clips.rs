@@ -198,8 +198,6 @@ pub(super) fn one_clip(bench: &Bench<'_>) -> Result<()> {
     }
     let row = Row::new(format!("one-clip {}", plain.clocks.len()), time);
     bench.report(row.spent_on(nodes.len()).over("plain", base));
-    bench.report(
-        Row::new("  of which animate", crate::meter::median(&mut sampling)).spent_on(nodes.len()),
-    );
+    bench.report(Row::new("  animate", crate::meter::median(&mut sampling)).spent_on(nodes.len()));
     Ok(())
 }

@@ -29,7 +29,7 @@ fn growth(bench: &Bench<'_>) -> Result<()> {
     let (mut scene, mut nodes, mut named) =
         (Scene::new(), Vec::with_capacity(bench.plan.nodes), 0..);
     let frames = (bench.plan.nodes / NODES_A_FRAME).max(2);
-    for (label, is_churn) in [("worst of growth", false), ("worst of churn", true)] {
+    for (label, is_churn) in [("worst-growth", false), ("worst-churn", true)] {
         let mut times = Vec::new();
         for frame in 0..frames {
             let names = Vec::from_iter(
@@ -85,9 +85,7 @@ fn undo(bench: &Bench<'_>, stage: &mut Stage) -> Result<()> {
             "a move was not undone"
         );
     }
-    bench.report(
-        Row::new("undo of a move", median(&mut undos)).over("the move", median(&mut moves)),
-    );
+    bench.report(Row::new("undo-move", median(&mut undos)).over("the move", median(&mut moves)));
     Ok(())
 }
 
@@ -111,7 +109,7 @@ fn relatives(bench: &Bench<'_>, stage: &Stage) -> Result<()> {
         ensure!(found == right, "the children were miscounted");
         Ok(time)
     })?;
-    bench.report(Row::new("last child, count", time).over("a walk", base));
+    bench.report(Row::new("last-child", time).over("a walk", base));
     Ok(())
 }
 
@@ -140,7 +138,7 @@ fn tags(bench: &Bench<'_>, stage: &mut Stage) -> Result<()> {
         ensure!(found == right, "a search by tag went wrong");
         Ok(time)
     })?;
-    bench.report(Row::new("find_all a tenth", time).over("a walk", base));
+    bench.report(Row::new("find-tag", time).over("a walk", base));
     Ok(())
 }
 
@@ -174,6 +172,6 @@ fn ticks(bench: &Bench<'_>, stage: &mut Stage) -> Result<()> {
         "a tick was lost"
     );
     bench.report(Row::new("tick", steady).spent_on(handles.len() / 10));
-    bench.report(Row::new("tick after one more", changed).over("steady", steady));
+    bench.report(Row::new("tick-one-more", changed).over("steady", steady));
     Ok(())
 }

@@ -160,7 +160,7 @@ impl NodeMut<'_> {
     }
 
     /// Sets its position, rotation and scale.
-    #[inline]
+    #[inline(always)]
     pub fn set_transform(&mut self, transform: Transform) -> &mut Self {
         transform.write_to(self.local_mut());
         self
