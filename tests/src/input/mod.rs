@@ -59,8 +59,8 @@ impl Step {
                 0 if last >= 160 && uses.levels => Some(Op::SetLevels(seed)),
                 // Those move nodes too, so programs of the hierarchy alone make up for them.
                 0 if last < 128 && !uses.data => Some(Op::SetParent(Pick(last), Pick(operands[1]))),
-                // A change of levels ends in an update.
-                0 if last >= 208 && !uses.data => Some(Op::Update(Pick(operands[1]), seed)),
+                // The same for the matrices that go with players and f64 positions.
+                0 if last >= 192 && !uses.data => Some(Op::SetWorldMatrix(Pick(operands[1]), seed)),
                 1 => Some(Op::Update(Pick(last), seed)),
                 2 => Some(Op::UpdateSubtree(Pick(last), seed)),
                 3 if last >= 240 && uses.data => Some(Op::Watch(tag)),
