@@ -39,7 +39,7 @@ pub struct PickHit {
 
 /// # Picking
 ///
-/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`]s. Of those
+/// A pick tests the [pickable](crate::NodeRef::is_pickable) nodes by their [`HitMode`](crate::HitMode)s. Of those
 /// at one distance, the one with the least handle counts as nearest.
 ///
 /// A geometry's triangles, lines and points are tested once the ray has met its box, which should
