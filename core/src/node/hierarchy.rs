@@ -68,7 +68,7 @@ impl<'a> NodeRef<'a> {
     }
 
     /// Its children, in order.
-    pub fn children(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<'a> {
+    pub fn children(&self) -> impl Iterator<Item = NodeId> + Clone + use<'a> {
         self.storage().child_ids(self.at)
     }
 

@@ -140,7 +140,7 @@ impl Scene {
     }
 
     /// The attached nodes that have no parent, in order.
-    pub fn roots(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> + Clone {
         self.storage.child_ids(self.storage.location(ATTACHED))
     }
 
@@ -150,7 +150,7 @@ impl Scene {
     }
 
     /// The roots of the [detached](Self::detach) subtrees, in order.
-    pub fn detached_roots(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
+    pub fn detached_roots(&self) -> impl Iterator<Item = NodeId> + Clone {
         self.storage.child_ids(self.storage.location(DETACHED))
     }
 

@@ -76,20 +76,16 @@ impl Storage {
     pub(crate) fn child_ids(&self, parent: Location) -> ChildIds<'_> {
         ChildIds {
             storage: self,
-            front: self.first_child(parent),
-            back: None,
+            next: self.first_child(parent),
         }
     }
 }
 
-/// The handles of a node's children.
+/// The handles of a node's children. It finds the last without a walk.
 #[derive(Clone)]
 pub(crate) struct ChildIds<'a> {
     storage: &'a Storage,
-    /// `None` once all have been given.
-    front: Option<Location>,
-    /// It is found only when the first is taken from the back.
-    back: Option<Location>,
+    next: Option<Location>,
 }
 
 impl Iterator for ChildIds<'_> {
@@ -97,29 +93,13 @@ impl Iterator for ChildIds<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<NodeId> {
-        let at = self.front?;
-        self.front = self
-            .storage
-            .next_sibling(at)
-            .filter(|_| self.back != Some(at));
+        let at = self.next?;
+        self.next = self.storage.next_sibling(at);
         Some(self.storage.id(at))
     }
 
-    fn last(mut self) -> Option<NodeId> {
-        self.next_back()
-    }
-}
-
-impl DoubleEndedIterator for ChildIds<'_> {
-    fn next_back(&mut self) -> Option<NodeId> {
-        let (storage, front) = (self.storage, self.front?);
-        let at = self
-            .back
-            .or_else(|| storage.last_child(storage.location(storage.parent(front))))?;
-        match at == front {
-            true => self.front = None,
-            false => self.back = storage.previous_sibling(at),
-        }
-        Some(storage.id(at))
+    fn last(self) -> Option<NodeId> {
+        let parent = self.storage.location(self.storage.parent(self.next?));
+        Some(self.storage.id(self.storage.last_child(parent)?))
     }
 }

@@ -114,15 +114,7 @@ impl Subject {
         assert_yields(node.descendants(), &subtree[1..], "descendants");
 
         let children = &tree[id].children;
-        let mut rest = node.children();
-        rest.next();
-        let mut from_the_back = Vec::from_iter(rest.rev());
-        from_the_back.reverse();
-        assert_eq!(
-            from_the_back,
-            children.get(1..).unwrap_or_default(),
-            "children from the back"
-        );
+        assert_eq!(node.children().last(), children.last().copied());
         assert_eq!(
             [node.first_child(), node.last_child()],
             [children.first().copied(), children.last().copied()]
