@@ -53,6 +53,7 @@
 //! # Features
 //! - `parallel` (default): the caller shares large updates, edits and culls with its rayon pool.
 //! - `gltf`: reads `.gltf` and `.glb` files, and saves scenes as such.
+//! - `draco` and `meshopt`: `gltf`, and the decoders for files that are compressed in those ways.
 //! - `mint`: converts vectors, quaternions and matrices to and from those of the `mint` crate.
 //!
 //! # Stability

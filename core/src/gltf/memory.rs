@@ -82,6 +82,17 @@ impl Budget {
         self.used.saturating_add(bytes) <= self.limit / 2
     }
 
+    /// The most that can still be taken, or with `only_spare`, [spared](Self::can_spare).
+    #[cfg(feature = "draco")]
+    pub(super) fn left(&self, only_spare: bool) -> usize {
+        let limit = if only_spare {
+            self.limit / 2
+        } else {
+            self.limit
+        };
+        limit.saturating_sub(self.used)
+    }
+
     /// The error for bytes that cannot be [spared](Self::can_spare).
     pub(super) fn refusal(&self) -> OverBudget {
         OverBudget { limit: self.limit }

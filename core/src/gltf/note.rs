@@ -130,6 +130,22 @@ pub enum Note {
         /// The first such node.
         node: usize,
     },
+    /// Draco or meshopt data is damaged, or cannot be fetched. Its uncompressed fallback is read if there
+    /// is one, and otherwise another note says what is lost. Only a build with the feature `draco` or
+    /// `meshopt` tries to decode such data.
+    #[non_exhaustive]
+    Undecoded {
+        /// The buffer view or the primitive, such as `bufferViews[3]`.
+        place: String,
+        /// What is wrong there. Text quoted from the file is escaped.
+        cause: String,
+    },
+}
+
+#[cfg(any(feature = "draco", feature = "meshopt"))]
+impl Note {
+    /// The cause for a compression extension that does not say where its stream is.
+    pub(super) const NAMES_NO_DATA: &str = "its extension is malformed, or names no data";
 }
 
 impl Display for Note {
@@ -204,6 +220,9 @@ impl Display for Note {
                 f,
                 "there is no room for the morph weights of nodes[{node}] and those after it, so they have none"
             ),
+            Self::Undecoded { place, cause } => {
+                write!(f, "{place} cannot be decompressed: {cause}")
+            }
             Self::Tolerated { place, cause } => write!(f, "{place}: {cause}"),
         }
     }
@@ -250,6 +269,16 @@ impl Notes {
             return Err(error);
         };
         self.tolerate(place, format_args!("{cause}; {outcome}"));
+        Ok(())
+    }
+
+    /// Turns an [`Error::Invalid`] into a [`Note::Undecoded`]. Any other error is returned.
+    #[cfg(any(feature = "draco", feature = "meshopt"))]
+    pub(super) fn undecoded(&mut self, error: Error) -> Result<(), Error> {
+        let Error::Invalid { place, cause } = error else {
+            return Err(error);
+        };
+        self.push(Note::Undecoded { place, cause });
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use pleach::gltf::{Note, Reader};
 use serde_json::json;
 
-use crate::model::{F32, I8, I16, Model, U8, U16, U32, assert_box, full_reader};
+use crate::model::{F32, I8, I16, Model, U8, U16, U32, assert_box, full_reader, notes_of};
 
 fn triangles(model: &Model) -> Option<Vec<[[f32; 3]; 3]>> {
     let scene = model.scene(full_reader());
@@ -138,6 +138,9 @@ fn a_compressed_mesh_keeps_its_box_and_gets_a_note() {
             model.notes()[..],
             [Note::NoTriangles { mesh: 0, .. }]
         ));
-        assert_eq!(Reader::new().read_slice(&model.file()).unwrap().notes(), []);
+        assert_eq!(
+            notes_of(&Reader::new().read_slice(&model.file()).unwrap()),
+            []
+        );
     }
 }

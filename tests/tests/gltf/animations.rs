@@ -6,7 +6,7 @@ use pleach::gltf::{Document, Importer, Note, Reader};
 use pleach::{NodeId, Playback, Repeat, Scene, Transform};
 use serde_json::{Value, json};
 
-use crate::model::{F32, I8, I16, Model, U8, U16};
+use crate::model::{F32, I8, I16, Model, U8, U16, notes_of};
 
 /// Node 0 has two morph targets, and animation 0 has no channel yet.
 fn rig() -> Model {
@@ -291,7 +291,7 @@ fn a_bad_channel_is_dropped_with_its_cause_and_the_rest_plays() {
         model.animate(path("scale"), "STEP", &[0.0], scale);
         let document = model.animated();
         assert!(
-            matches!(document.notes(), [Note::DroppedChannel { animation: 0, channel: 0, cause, .. }] if cause.contains(wanted)),
+            matches!(&notes_of(&document)[..], [Note::DroppedChannel { animation: 0, channel: 0, cause, .. }] if cause.contains(wanted)),
             "{wanted}: {:?}",
             document.notes()
         );

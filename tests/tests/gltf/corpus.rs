@@ -6,11 +6,12 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use pleach::Scene;
 use pleach::gltf::{Importer, Note, Reader};
+use pleach::{Aabb, Influence, Joint, NodeId, Scene, Vec3};
 use serde_json::Value;
 
 use crate::files::order;
+use crate::model::full_reader;
 
 /// Of a matrix column's length, or of a box's diagonal.
 const TOLERANCE: f64 = 1e-5;
@@ -22,8 +23,9 @@ fn real_models_match_other_software() {
         variable: "PLEACH_GLTF_CORPUS",
         models: 38,
         undeformed: 22,
-        // Some of its vertices have weights that sum to 1.75.
-        faulty: &["RobotExpressive"],
+        // Some vertices of the first have weights that sum to 1.75. Those of the second, which are
+        // compressed, do not all sum to 1 either.
+        faulty: &["RobotExpressive", "LittlestTokyo"],
         rough: &[],
     });
 }
@@ -40,6 +42,101 @@ fn buildings_and_maps_match_other_software() {
         // rotations that are slightly too long, which three.js does not normalise.
         rough: &[("B3dmUpgraded-ECEF", 2e-3), ("GpuInstancesMetadata", 1e-4)],
     });
+}
+
+#[test]
+#[ignore = "needs PLEACH_GLTF_CORPUS"]
+fn real_compressed_models_give_the_triangles_of_other_software() {
+    assert_eq!(check_compressed("PLEACH_GLTF_CORPUS"), 5);
+}
+
+#[test]
+#[ignore = "needs PLEACH_CAD_CORPUS"]
+fn compressed_buildings_and_maps_give_the_triangles_of_other_software() {
+    assert_eq!(check_compressed("PLEACH_CAD_CORPUS"), 1);
+}
+
+/// Returns how many compressed models there were.
+fn check_compressed(variable: &str) -> usize {
+    let folder = PathBuf::from(env::var_os(variable).expect(variable));
+    let expected: Value =
+        serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
+    let mut compressed = 0;
+    for (name, model) in expected["models"].as_object().unwrap() {
+        let path = folder.join(name);
+        let plain = Reader::new().open(&path).unwrap();
+        if !plain
+            .required_extensions()
+            .any(|name| name.ends_with("_compression"))
+        {
+            continue;
+        }
+        compressed += 1;
+        let document = full_reader().open(&path).unwrap();
+        let is_loss = |note: &Note| {
+            !matches!(
+                note,
+                Note::Tolerated { .. } | Note::UnnormalizedWeights { .. }
+            )
+        };
+        assert!(
+            !document.notes().iter().any(is_loss),
+            "{name}: {:?}",
+            document.notes()
+        );
+        let (mut scene, imported) = document.into_scene().unwrap();
+        scene.update();
+        let points = imported
+            .nodes()
+            .flat_map(|(_, node)| drawn_corners(&scene, node));
+        let found = points
+            .map(|point| Aabb::new(point, point))
+            .reduce(Aabb::union);
+        let (found, wanted) = (
+            Corners::from(found.unwrap()),
+            Corners::of(&model["vertex_bounds"]),
+        );
+        assert!(
+            found.holds(&wanted, TOLERANCE) && wanted.holds(&found, TOLERANCE),
+            "{name}: {found:?}, not {wanted:?}"
+        );
+    }
+    compressed
+}
+
+/// The corners of a node's triangles in the world, in the pose of its skin if it has one.
+fn drawn_corners(scene: &Scene, node: NodeId) -> Vec<Vec3> {
+    let node = scene.node(node).unwrap();
+    let Some(geometry) = node.geometry() else {
+        return Vec::new();
+    };
+    let triangles = scene.geometry_triangles(geometry).unwrap().unwrap();
+    let palette = node.skin().map(|skin| {
+        let posed =
+            |joint: Joint| scene.node(joint.node()).unwrap().world_matrix() * joint.inverse_bind();
+        Vec::from_iter(skin.joints().map(posed))
+    });
+    let world = node.world_matrix();
+    let place = |&vertex: &u32| {
+        let stored = Vec3::from(triangles.vertices()[vertex as usize]);
+        let Some(palette) = &palette else {
+            return world.transform_point(stored);
+        };
+        let influences = triangles
+            .weights()
+            .unwrap()
+            .influences(vertex as usize)
+            .unwrap()
+            .iter();
+        let moved = |by: &Influence| palette[by.joint as usize].transform_point(stored) * by.weight;
+        influences.map(moved).sum()
+    };
+    triangles
+        .indices()
+        .as_flattened()
+        .iter()
+        .map(place)
+        .collect()
 }
 
 struct Corpus {
@@ -125,10 +222,7 @@ fn check_all(corpus: &Corpus, reader: &mut Reader<'_>) {
             frame.bounds().unwrap(),
             Corners::of(&model["vertex_bounds"]),
         );
-        let found = Corners {
-            min: <[f32; 3]>::from(found.min).map(f64::from),
-            max: <[f32; 3]>::from(found.max).map(f64::from),
-        };
+        let found = Corners::from(found);
         let rough = corpus
             .rough
             .iter()
@@ -201,6 +295,14 @@ fn check_all(corpus: &Corpus, reader: &mut Reader<'_>) {
 struct Corners {
     min: [f64; 3],
     max: [f64; 3],
+}
+
+impl From<Aabb> for Corners {
+    fn from(bounds: Aabb) -> Self {
+        let [min, max] =
+            [bounds.min, bounds.max].map(|corner| <[f32; 3]>::from(corner).map(f64::from));
+        Self { min, max }
+    }
 }
 
 impl Corners {

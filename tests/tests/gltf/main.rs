@@ -4,6 +4,7 @@ mod accessors;
 mod animations;
 mod attributes;
 mod bad_data;
+mod compressed;
 mod corpus;
 mod errors;
 mod extensions;

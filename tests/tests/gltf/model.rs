@@ -1,6 +1,6 @@
 //! Makes files that have buffers.
 
-use pleach::gltf::{Importer, Note, Reader};
+use pleach::gltf::{Document, Importer, Note, Reader};
 use pleach::{Aabb, Scene};
 use serde_json::{Value, json};
 
@@ -155,12 +155,16 @@ impl Model {
     }
 
     pub(crate) fn notes(&self) -> Vec<Note> {
-        full_reader()
-            .read_slice(&self.file())
-            .unwrap()
-            .notes()
-            .to_vec()
+        notes_of(&full_reader().read_slice(&self.file()).unwrap())
     }
+}
+
+/// A document's notes, as they are in a build without the decoders. An empty compression extension, such
+/// as [`Model::compress`] writes, is as unreadable with them as without, but gets a note that says so.
+pub(crate) fn notes_of(document: &Document) -> Vec<Note> {
+    let is_about_stub = |note: &Note| matches!(note, Note::Undecoded { cause, .. } if cause.ends_with("names no data"));
+    let notes = document.notes().iter().cloned();
+    notes.filter(|note| !is_about_stub(note)).collect()
 }
 
 #[track_caller]

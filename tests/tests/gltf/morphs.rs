@@ -4,7 +4,7 @@ use pleach::gltf::{Note, Reader};
 use pleach::{Filter, Ray, Scene};
 use serde_json::json;
 
-use crate::model::{F32, I8, Model, U8, assert_box, full_reader};
+use crate::model::{F32, I8, Model, U8, assert_box, full_reader, notes_of};
 
 /// From 0 to 1, with a target that moves it by 10 along X.
 fn sliding() -> Model {
@@ -98,7 +98,7 @@ fn unread(interpolation: &str, keyframes: &[[i32; 1]]) -> [Model; 5] {
 fn unread_keyframes_are_bounded_by_their_limits_unless_they_are_a_spline() {
     let check = |model: &Model, min, max, notes| {
         let document = Reader::new().read_slice(&model.file()).unwrap();
-        assert_eq!(document.notes().len(), notes);
+        assert_eq!(notes_of(&document).len(), notes);
         let bounds = document.into_scene().unwrap().0.update().bounds();
         assert_box(bounds.unwrap(), [min, 0.0, 0.0], [max, 1.0, 1.0]);
     };
@@ -123,13 +123,7 @@ fn unread_keyframes_are_bounded_by_their_limits_unless_they_are_a_spline() {
 fn unread_keyframes_without_limits_get_a_note_if_they_move_vertices() {
     for mut model in unread("LINEAR", &[[0], [3]]) {
         model.set("accessors/2/max", ());
-        let notes = |model: &Model| {
-            Reader::new()
-                .read_slice(&model.file())
-                .unwrap()
-                .notes()
-                .to_vec()
-        };
+        let notes = |model: &Model| notes_of(&Reader::new().read_slice(&model.file()).unwrap());
         assert!(matches!(
             notes(&model)[..],
             [Note::UnreadMorphWeights { mesh: 0, .. }]

@@ -4,7 +4,7 @@ use pleach::gltf::{Note, Reader};
 use pleach::{Filter, PickHit, Ray, Scene};
 use serde_json::json;
 
-use crate::model::{F32, Model, U8, U16, full_reader};
+use crate::model::{F32, Model, U8, U16, full_reader, notes_of};
 
 const INSTANCING: &str = "nodes/0/extensions/EXT_mesh_gpu_instancing/attributes";
 
@@ -176,9 +176,9 @@ fn weights_that_cannot_be_used_leave_a_note_and_the_box() {
         let mut model = skinned();
         fault(&mut model);
         let document = with_triangles().read_slice(&model.file()).unwrap();
-        let notes = document.notes();
+        let notes = notes_of(&document);
         assert!(
-            matches!(notes, [Note::NoWeights { mesh: 0, .. }]),
+            matches!(notes[..], [Note::NoWeights { mesh: 0, .. }]),
             "{index}: {notes:?}"
         );
         let hit = pick(&mut document.into_scene().unwrap().0, 5.9, 0.9, 0.0);

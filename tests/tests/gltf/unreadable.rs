@@ -6,7 +6,7 @@ use pleach::gltf::{Note, Reader};
 use serde_json::json;
 
 use crate::instances::pair;
-use crate::model::{Model, U8, assert_box, full_reader};
+use crate::model::{Model, U8, assert_box, full_reader, notes_of};
 use crate::skins::bar;
 
 const DRACO: &str = "extensions/KHR_draco_mesh_compression";
@@ -134,7 +134,7 @@ fn a_fallback_with_a_uri_is_asked_for_once_and_may_be_absent_or_short() {
                 .with_resolver(resolver)
                 .read_slice(&model.file())
                 .unwrap();
-            assert_eq!((document.notes().len(), asked), (notes, 1));
+            assert_eq!((notes_of(&document).len(), asked), (notes, 1));
         }
     }
 }

@@ -1,48 +1,28 @@
 //! Decodes accessors, within the limits on how many numbers and how much memory a file may ask for.
 
 use std::fmt::Display;
-use std::mem;
 
 use super::buffers::{Buffers, Resolver};
+use super::draco_streams::DracoStreams;
 use super::extensions;
 use super::layout::{self, ComponentType, Layout, Span, SparseSpans};
+use super::meshopt_views::MeshoptViews;
 use super::schema::{Accessor, Primitive, Root};
+use super::supply::{Allowance, Supply};
 use crate::gltf::error::Error;
 use crate::gltf::json::Uint;
-use crate::gltf::memory::Budget;
 use crate::gltf::note::Notes;
-
-/// By default a file may have this many numbers decoded, and [`NUMBERS_PER_BYTE`] more for each
-/// byte of the file and of the buffers fetched.
-const BASE_NUMBERS: usize = 1 << 22;
-const NUMBERS_PER_BYTE: usize = 16;
-
-/// What reading one file may take.
-pub(super) struct Allowance {
-    pub(super) file_bytes: usize,
-    /// The caller's limit on numbers, if there is one.
-    pub(super) max_numbers: Option<usize>,
-    pub(super) memory: Budget,
-}
 
 /// Decodes accessors, within a limit on the work that a file can ask for.
 pub(super) struct Accessors<'a, 'r> {
     root: &'a Root,
-    buffers: Buffers<'a, 'r>,
-    allowance: Allowance,
+    supply: Supply<'a, 'r>,
+    draco: DracoStreams,
+    meshopt: MeshoptViews,
     /// The file's notes, which every stage that reads accessors adds to.
     pub(super) notes: &'a mut Notes,
     /// Whether the file requires an unknown extension, which might fill any accessor without data.
     requires_unknown_extension: bool,
-    /// How many numbers have been counted against the limit.
-    spent: usize,
-    /// The separate count for [optional work](Self::if_affordable), which only makes a result
-    /// tighter.
-    spent_on_optional: usize,
-    /// Whether the work at hand [may fail](Self::attempt), and so takes only memory that can be spared.
-    is_attempt: bool,
-    /// How many of the bytes fetched have been counted against the limit on memory.
-    counted_bytes: usize,
 }
 
 impl<'a, 'r> Accessors<'a, 'r> {
@@ -52,6 +32,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
         binary: Option<&'a [u8]>,
         resolver: Option<&'r mut dyn Resolver>,
         allowance: Allowance,
+        draco: DracoStreams,
         notes: &'a mut Notes,
     ) -> Result<Self, Error> {
         let reaches = layout::survey(root, notes)?;
@@ -67,90 +48,46 @@ impl<'a, 'r> Accessors<'a, 'r> {
         }
         Ok(Self {
             root,
-            buffers,
-            allowance,
+            supply: Supply::new(buffers, allowance),
+            draco,
+            meshopt: MeshoptViews::default(),
             notes,
             requires_unknown_extension: extensions::requires_unknown(root),
-            spent: 0,
-            spent_on_optional: 0,
-            is_attempt: false,
-            counted_bytes: 0,
         })
     }
 
-    fn limit(&self) -> usize {
-        let bytes = self
-            .allowance
-            .file_bytes
-            .saturating_add(self.buffers.bytes_fetched());
-        let default = bytes
-            .saturating_mul(NUMBERS_PER_BYTE)
-            .saturating_add(BASE_NUMBERS);
-        self.allowance.max_numbers.unwrap_or(default)
-    }
-
-    /// Counts `numbers` against the limit. Any work that the size of the file does not bound has to
-    /// be counted.
+    /// See [`Supply::spend`].
     pub(super) fn spend(&mut self, numbers: usize, place: impl Display) -> Result<(), Error> {
-        let limit = self.limit();
-        self.spent = self.spent.saturating_add(numbers);
-        if self.spent > limit {
-            let place = place.to_string();
-            return Err(Error::TooManyNumbers { place, limit });
-        }
-        Ok(())
+        self.supply.spend(numbers, place)
     }
 
-    /// Counts `count` items of `size` bytes, which stay in use, against the limit on memory.
+    /// See [`Supply::keep`].
     pub(super) fn keep(
         &mut self,
         count: usize,
         size: usize,
         place: impl Display,
     ) -> Result<(), Error> {
-        let bytes = count.saturating_mul(size);
-        let taken = self.memory_for(bytes, &place)?.take(bytes);
-        taken.map_err(|over| over.at(place))
+        self.supply.keep(count, size, place)
     }
 
-    /// As [`Self::keep`], for items that are freed before the next [`Self::release_scratch`]. The
-    /// elements that a read returns are counted in this way.
+    /// See [`Supply::take_scratch`]. The elements that a read returns are counted in this way.
     pub(super) fn take_scratch(
         &mut self,
         count: usize,
         size: usize,
         place: impl Display,
     ) -> Result<(), Error> {
-        let bytes = count.saturating_mul(size);
-        let taken = self.memory_for(bytes, &place)?.take_scratch(bytes);
-        taken.map_err(|over| over.at(place))
+        self.supply.take_scratch(count, size, place)
     }
 
-    /// Whether `bytes` can go to something that the file loads without, and leave room for the rest.
+    /// See [`Supply::can_spare`].
     pub(super) fn can_spare(&mut self, bytes: usize, place: impl Display) -> Result<bool, Error> {
-        Ok(self.memory(place)?.can_spare(bytes))
+        self.supply.can_spare(bytes, place)
     }
 
     pub(super) fn release_scratch(&mut self) {
-        self.allowance.memory.release_scratch();
-    }
-
-    /// The budget, once it has allowed for all the buffers fetched so far.
-    fn memory(&mut self, place: impl Display) -> Result<&mut Budget, Error> {
-        let (fetched, memory) = (self.buffers.bytes_fetched(), &mut self.allowance.memory);
-        let new = fetched - mem::replace(&mut self.counted_bytes, fetched);
-        memory.grow_for_input(new);
-        memory.take(new).map_err(|over| over.at(place))?;
-        Ok(memory)
-    }
-
-    /// The budget to take `bytes` from, unless they are for an attempt and cannot be spared.
-    fn memory_for(&mut self, bytes: usize, place: impl Display) -> Result<&mut Budget, Error> {
-        let is_attempt = self.is_attempt;
-        match self.memory(&place)? {
-            memory if is_attempt && !memory.can_spare(bytes) => Err(memory.refusal().at(place)),
-            memory => Ok(memory),
-        }
+        self.supply.release_scratch();
     }
 
     /// Runs `work` that the file loads without, and returns `None` if that fails for any reason. Its
@@ -159,9 +96,9 @@ impl<'a, 'r> Accessors<'a, 'r> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Option<T> {
-        self.is_attempt = true;
+        self.supply.is_attempt = true;
         let result = self.if_affordable(0, work);
-        self.is_attempt = false;
+        self.supply.is_attempt = false;
         result?.ok()
     }
 
@@ -172,21 +109,44 @@ impl<'a, 'r> Accessors<'a, 'r> {
         numbers: usize,
         work: impl FnOnce(&mut Self) -> T,
     ) -> Option<T> {
-        if self.spent_on_optional.saturating_add(numbers) > self.limit() {
+        if !self.supply.can_afford(numbers) {
             return None;
         }
-        mem::swap(&mut self.spent, &mut self.spent_on_optional);
+        self.supply.swap_counts();
         let result = work(self);
-        mem::swap(&mut self.spent, &mut self.spent_on_optional);
+        self.supply.swap_counts();
         Some(result)
     }
 
-    /// Whether one of an accessor's buffers cannot be fetched. Any other error is left for a read
-    /// of the accessor to report.
+    /// Whether one of an accessor's buffers can be neither decoded nor fetched. Any other error is left for
+    /// a read of the accessor to report.
     pub(super) fn is_buffer_missing(&mut self, index: Uint) -> bool {
-        index.get() < self.root.accessors.len()
-            && matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
-                if layout.spans().any(|span| !self.buffers.try_fetch(span.buffer, self.notes)))
+        if index.get() >= self.root.accessors.len() || self.is_decoded_by_draco(index) {
+            return false;
+        }
+        matches!(Layout::of(self.root, index.get()), Ok(Some(layout))
+            if layout.spans().any(|span| matches!(self.is_available(span), Ok(false))))
+    }
+
+    /// Whether a span's view has been decoded, or else its buffer has been fetched. It tries both.
+    fn is_available(&mut self, span: &Span) -> Result<bool, Error> {
+        let (view, supply) = (&self.root.views[span.view], &mut self.supply);
+        Ok(self.meshopt.decode(span.view, view, supply, self.notes)?
+            || supply.buffers.try_fetch(span.buffer, self.notes))
+    }
+
+    /// Whether a Draco stream is meant to fill an accessor. It decodes nothing.
+    pub(super) fn is_in_draco_stream(&self, index: Uint) -> bool {
+        self.draco.fills(index)
+    }
+
+    /// Whether a read of an accessor takes its Draco stream, which this decodes. If that passes a limit,
+    /// the read reports it.
+    pub(super) fn is_decoded_by_draco(&mut self, index: Uint) -> bool {
+        let decoded = self
+            .draco
+            .decode(index, self.root, &mut self.supply, self.notes);
+        decoded.unwrap_or(true)
     }
 
     /// Why an accessor that exists has no elements to give, as the end of a sentence about it.
@@ -201,8 +161,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         }
     }
 
-    /// Whether `primitive` is compressed, and one of `accessors` has no uncompressed fallback that
-    /// can be fetched.
+    /// Whether `primitive` is compressed, and one of `accessors` can be neither decoded nor
+    /// fetched from an uncompressed fallback.
     pub(super) fn is_fallback_missing(
         &mut self,
         primitive: &Primitive,
@@ -213,8 +173,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
                 // An accessor without a view has no fallback even if it is sparse: the elements
                 // that it does not replace are then compressed, not zeros.
                 let accessor = self.root.accessors.get(index.get());
-                accessor.is_some_and(|accessor| accessor.view.is_none())
-                    || self.is_buffer_missing(index)
+                let has_no_view = accessor.is_some_and(|accessor| accessor.view.is_none());
+                (has_no_view && !self.is_decoded_by_draco(index)) || self.is_buffer_missing(index)
             })
     }
 
@@ -249,7 +209,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
         {
             let declared = self.root.buffers[span.buffer].length.get();
             if span.end > declared as u64 {
-                if !self.buffers.try_fetch(span.buffer, self.notes) {
+                if !self.supply.buffers.try_fetch(span.buffer, self.notes) {
                     return Err(layout::view_overrun(self.root, span.view, declared));
                 }
                 self.fetch(span)?;
@@ -260,8 +220,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
 
     /// Fetches a span's buffer, and checks that the span lies within it.
     fn fetch(&mut self, span: &Span) -> Result<(), Error> {
-        self.buffers.fetch(span.buffer, self.notes)?;
-        let length = self.buffers.bytes(span.buffer).len();
+        self.supply.buffers.fetch(span.buffer, self.notes)?;
+        let length = self.supply.buffers.bytes(span.buffer).len();
         if span.end > length as u64 {
             return Err(layout::view_overrun(self.root, span.view, length));
         }
@@ -281,7 +241,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
     }
 
     /// The elements of an accessor, or `None` if only an extension could give them: they are
-    /// compressed with no fallback, are of an unknown type, or lie in no view and are not
+    /// compressed, cannot be decoded and have no fallback, are of an unknown type, or lie in no view and are not
     /// [zeros](Self::is_all_zeros).
     pub(super) fn floats<const N: usize>(
         &mut self,
@@ -315,7 +275,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
         convert: fn(f64) -> T,
     ) -> Result<Option<Vec<[T; N]>>, Error> {
         let accessor = self.accessor(index, &place)?;
-        let Some(layout) = Layout::of(self.root, index.get())? else {
+        let Some(mut layout) = Layout::of(self.root, index.get())? else {
             return Ok(None);
         };
         if layout.components != N || accessor.element_type == "MAT2" {
@@ -325,33 +285,65 @@ impl<'a, 'r> Accessors<'a, 'r> {
             );
             return Err(Error::invalid(place, cause));
         }
-        let has_elements = layout.spans().next().is_some() || self.is_all_zeros(accessor);
-        let is_absent =
-            |span: &Span| span.is_fallback && !self.buffers.try_fetch(span.buffer, self.notes);
-        if !(has_elements || accessor.is_empty()) || layout.spans().any(is_absent) {
+        let decoded = self
+            .draco
+            .read(index, convert, self.root, &mut self.supply, self.notes)?;
+        let has_elements = match decoded {
+            Some(_) => {
+                layout.dense = None;
+                true
+            }
+            None if self.draco.fills(index) => {
+                // A fallback has another order than a stream, so it serves for all of one or for none.
+                layout.dense.is_some() && self.draco.is_damaged(index)
+            }
+            None => layout.spans().next().is_some() || self.is_all_zeros(accessor),
+        };
+        if !(has_elements || accessor.is_empty()) {
             return Ok(None);
         }
-        for span in layout.spans() {
-            self.fetch(span)?;
+        for span in layout.spans().filter(|span| span.is_fallback) {
+            if !self.is_available(span)? {
+                return Ok(None);
+            }
         }
-        let (count, index) = (accessor.len(), index.get());
-        let place = format_args!("accessors[{index}].count");
-        self.spend(count.saturating_mul(N), place)?;
-        self.take_scratch(count, size_of::<[T; N]>(), place)?;
+        for span in layout.spans() {
+            if self.meshopt.bytes(span.view).is_none() {
+                self.fetch(span)?;
+            }
+        }
+        let (count, index) = (
+            decoded.as_ref().map_or(accessor.len(), Vec::len),
+            index.get(),
+        );
+        if decoded.is_none() {
+            let place = format_args!("accessors[{index}].count");
+            self.spend(count.saturating_mul(N), place)?;
+            self.take_scratch(count, size_of::<[T; N]>(), place)?;
+        }
 
-        let element = |span: &Span, position: usize| {
-            let bytes =
-                &self.buffers.bytes(span.buffer)[span.start as usize + position * span.stride..];
-            let component = span.component_type;
+        let bytes_of = |span: &Span| match self.meshopt.bytes(span.view) {
+            Some(view) => {
+                &view[(span.start - self.root.views[span.view].offset.get() as u64) as usize..]
+            }
+            None => &self.supply.buffers.bytes(span.buffer)[span.start as usize..],
+        };
+        let element = |span: &Span, bytes: &[u8], position: usize| {
+            let (bytes, component) = (&bytes[position * span.stride..], span.component_type);
             let stored = |i: usize| component.decode(&bytes[i * component.size()..]);
             std::array::from_fn(|i| convert(component.normalize(stored(i), accessor.normalized)))
         };
         let mut elements = match &layout.dense {
-            Some(span) => (0..count).map(|position| element(span, position)).collect(),
-            None => vec![[convert(0.0); N]; count],
+            Some(span) => {
+                let bytes = bytes_of(span);
+                (0..count)
+                    .map(|position| element(span, bytes, position))
+                    .collect()
+            }
+            None => decoded.unwrap_or_else(|| vec![[convert(0.0); N]; count]),
         };
         if let Some(SparseSpans { indices, values }) = &layout.sparse {
-            let bytes = &self.buffers.bytes(indices.buffer)[indices.start as usize..];
+            let (bytes, value_bytes) = (bytes_of(indices), bytes_of(values));
             let mut stray = None;
             for entry in 0..indices.count {
                 let position = indices
@@ -359,7 +351,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
                     .decode(&bytes[entry * indices.stride..])
                     as usize;
                 match elements.get_mut(position) {
-                    Some(replaced) => *replaced = element(values, entry),
+                    Some(replaced) => *replaced = element(values, value_bytes, entry),
                     None => stray = stray.or(Some(position)),
                 }
             }

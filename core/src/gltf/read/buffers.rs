@@ -14,6 +14,8 @@ use percent_encoding::percent_decode_str;
 use super::layout::Reach;
 use super::schema::Buffer;
 use crate::gltf::error::Error;
+#[cfg(any(feature = "draco", feature = "meshopt"))]
+use crate::gltf::json::Uint;
 use crate::gltf::note::Notes;
 
 /// Fetches the buffers that lie outside a file. Any closure with the arguments of
@@ -125,8 +127,8 @@ pub(super) struct Buffers<'a, 'r> {
     binary: Option<&'a [u8]>,
     resolver: Option<&'r mut dyn Resolver>,
     fetched: Vec<Option<Cow<'a, [u8]>>>,
-    /// For each buffer, whether [`Self::try_fetch`] has failed on it, and so will not try again.
-    has_failed: Vec<bool>,
+    /// For each buffer, why [`Self::try_fetch`] has failed on it, if it has. It will not try again.
+    failures: Vec<Option<Box<str>>>,
     /// The total size of the buffers that came from the resolver.
     bytes_fetched: usize,
 }
@@ -144,7 +146,7 @@ impl<'a, 'r> Buffers<'a, 'r> {
             binary,
             resolver,
             fetched: vec![None; declared.len()],
-            has_failed: vec![false; declared.len()],
+            failures: vec![None; declared.len()],
             bytes_fetched: 0,
         }
     }
@@ -161,8 +163,13 @@ impl<'a, 'r> Buffers<'a, 'r> {
 
     /// Fetches a buffer that an import can do without, and says whether it is there.
     pub(super) fn try_fetch(&mut self, index: usize, notes: &mut Notes) -> bool {
-        self.has_failed[index] = self.has_failed[index] || self.fetch(index, notes).is_err();
-        !self.has_failed[index]
+        if self.failures[index].is_none() {
+            self.failures[index] = self
+                .fetch(index, notes)
+                .err()
+                .map(|error| error.to_string().into());
+        }
+        self.failures[index].is_none()
     }
 
     pub(super) fn fetch(&mut self, index: usize, notes: &mut Notes) -> Result<(), Error> {
@@ -217,6 +224,46 @@ impl<'a, 'r> Buffers<'a, 'r> {
             .fetch(uri, length)?;
         self.bytes_fetched = self.bytes_fetched.saturating_add(bytes.len());
         Ok(bytes)
+    }
+}
+
+/// Compressed bytes, which lie within a buffer that has been fetched.
+#[cfg(any(feature = "draco", feature = "meshopt"))]
+pub(super) struct Stream {
+    buffer: usize,
+    bytes: std::ops::Range<usize>,
+}
+
+#[cfg(any(feature = "draco", feature = "meshopt"))]
+impl Buffers<'_, '_> {
+    /// Fetches the stream of the part at `place`. Any error is [`Error::Invalid`].
+    pub(super) fn fetch_stream(
+        &mut self,
+        buffer: Uint,
+        offset: Uint,
+        length: Uint,
+        place: &str,
+        notes: &mut Notes,
+    ) -> Result<Stream, Error> {
+        let (buffer, start) = (buffer.get(), offset.get());
+        Error::check_index(Some(buffer), "buffers", self.declared.len(), place)?;
+        self.try_fetch(buffer, notes);
+        if let Some(failure) = &self.failures[buffer] {
+            return Err(Error::invalid(place, failure));
+        }
+        let (end, has) = (start.saturating_add(length.get()), self.bytes(buffer).len());
+        if end > has {
+            let cause = format_args!("it ends at byte {end} of buffers[{buffer}], which has {has}");
+            return Err(Error::invalid(place, cause));
+        }
+        Ok(Stream {
+            buffer,
+            bytes: start..end,
+        })
+    }
+
+    pub(super) fn bytes_of(&self, stream: &Stream) -> &[u8] {
+        &self.bytes(stream.buffer)[stream.bytes.clone()]
     }
 }
 

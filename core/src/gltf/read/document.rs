@@ -6,9 +6,10 @@ use std::fs::File;
 use std::io::{self, Read as _};
 use std::path::Path;
 
-use super::accessors::{Accessors, Allowance};
+use super::accessors::Accessors;
 use super::animations::Animations;
 use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
+use super::draco_streams::DracoStreams;
 use super::hierarchy::{self, Forest};
 use super::levels::Levels;
 use super::materials::Materials;
@@ -18,6 +19,7 @@ use super::nodes::Nodes;
 use super::saved::DecodedSave;
 use super::schema::{AnySavedVersion, AnyVersion, Asset, Root, Scene};
 use super::skins::PendingSkin;
+use super::supply::Allowance;
 use super::{extensions, footprint};
 use crate::gltf::container::{self, Container};
 use crate::gltf::error::Error;
@@ -204,7 +206,7 @@ const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 ///
 /// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
 /// morph weights, positions without a usable `min` and `max`, and what is asked for here.
-/// Images never are.
+/// Images never are. Compressed data is decoded with the features `draco` and `meshopt`.
 #[derive(Default)]
 #[must_use]
 pub struct Reader<'a> {
@@ -336,6 +338,7 @@ impl<'a> Reader<'a> {
             false => Levels::default(),
         };
         let saved = DecodedSave::of(&root, &forest)?;
+        let draco = DracoStreams::of(&mut root, &mut memory, &mut notes)?;
 
         let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
             Some(own) => Some(&mut **own),
@@ -346,8 +349,14 @@ impl<'a> Reader<'a> {
             max_numbers,
             memory,
         };
-        let mut accessors =
-            Accessors::new(&root, container.binary, resolver, allowance, &mut notes)?;
+        let mut accessors = Accessors::new(
+            &root,
+            container.binary,
+            resolver,
+            allowance,
+            draco,
+            &mut notes,
+        )?;
         let meshes = Meshes::of(&root, &mut accessors, self.options)?;
         let offset_of = |node| root_offset.filter(|_| stays_root(node, &forest, &levels));
         let animations = match self.wants_animations {

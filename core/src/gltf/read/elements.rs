@@ -241,6 +241,13 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             let Some(order) = self.draw_order(primitive, vertex_count, &place)? else {
                 return Ok(None);
             };
+            // A Draco stream holds a list of triangles, even if they were a strip.
+            let topology = match primitive.indices {
+                Some(indices) if N == 3 && self.accessors.is_decoded_by_draco(indices) => {
+                    Topology::Triangles
+                }
+                _ => topology,
+            };
             let elements = topology.element_count(order.len());
             let used = order
                 .len()

@@ -38,7 +38,10 @@ impl BoxCache {
             vertices_of.is_some_and(|all| accessors.is_fallback_missing(all, &[Some(index)]))
         };
         let declared = declared_box(accessor, normalization, index);
-        let measured = if accessors.is_all_zeros(accessor) && !is_compressed(accessors) {
+        let measured = if accessors.is_all_zeros(accessor)
+            && !accessors.is_in_draco_stream(index)
+            && !is_compressed(accessors)
+        {
             // The limits of an accessor without data may be anything.
             let origin = Aabb::new([0.0; 3], [0.0; 3]);
             if let Ok(declared) = declared {

@@ -8,6 +8,18 @@ mod extensions;
 mod footprint;
 mod layout;
 mod buffers;
+mod supply;
+mod topology;
+#[cfg(feature = "draco")]
+mod draco;
+#[cfg(feature = "draco")]
+mod draco_parts;
+#[cfg_attr(not(feature = "draco"), path = "no_draco.rs")]
+mod draco_streams;
+#[cfg(feature = "meshopt")]
+mod meshopt;
+#[cfg_attr(not(feature = "meshopt"), path = "no_meshopt.rs")]
+mod meshopt_views;
 mod accessors;
 mod limits;
 mod materials;
@@ -19,7 +31,6 @@ mod bounds;
 mod instances;
 mod weights;
 mod skins;
-mod topology;
 mod elements;
 mod meshes;
 mod saved_geometries;

@@ -97,9 +97,25 @@ objects! {
     }
 
     struct Compression {
-        "KHR_draco_mesh_compression" => draco: Option<Ignored>,
-        "EXT_meshopt_compression" => meshopt: Option<Ignored>,
-        "KHR_meshopt_compression" => ratified_meshopt: Option<Ignored>,
+        "KHR_draco_mesh_compression" => draco: Option<Lenient<Box<DracoPrimitive>>>,
+        "EXT_meshopt_compression" => meshopt: Option<Lenient<Box<MeshoptView>>>,
+        "KHR_meshopt_compression" => ratified_meshopt: Option<Lenient<Box<MeshoptView>>>,
+    }
+
+    /// Its `attributes` are ids in the stream, not accessors.
+    struct DracoPrimitive {
+        "bufferView" => view: Option<Uint>,
+        "attributes" => attributes: Attributes,
+    }
+
+    struct MeshoptView {
+        "buffer" => buffer: Option<Uint>,
+        "byteOffset" => offset: Uint,
+        "byteLength" => length: Uint,
+        "byteStride" => stride: Uint,
+        "count" => count: Uint,
+        "mode" => mode: String,
+        "filter" => filter: String,
     }
 
     struct Skin {
@@ -175,6 +191,24 @@ objects! {
     struct Buffer {
         "uri" => uri: Option<String>,
         "byteLength" => length: Uint,
+    }
+}
+
+#[cfg(feature = "draco")]
+impl Attributes {
+    pub(super) fn each_mut(&mut self) -> impl Iterator<Item = &mut Option<Uint>> {
+        [
+            &mut self.position,
+            &mut self.joints_0,
+            &mut self.joints_1,
+            &mut self.joints_2,
+            &mut self.joints_3,
+            &mut self.weights_0,
+            &mut self.weights_1,
+            &mut self.weights_2,
+            &mut self.weights_3,
+        ]
+        .into_iter()
     }
 }
 
