@@ -93,15 +93,15 @@ pub use crate::math::{Aabb, Affine, Euler, Quat, Sphere, Transform};
 pub use crate::node::{NodeMut, NodeRef};
 pub use crate::render::{
     Batch, BatchList, Batches, Clash, ClipMask, CullStats, Draw, DrawBuffer, DrawIndexedIndirect,
-    DrawIndirect, DrawList, DrawLists, Draws, Feed, FeedCursor, Frame, GpuBounds, GpuRecord,
-    GpuSkin, GpuState, Neighbor, Overlap, PairQuery, Pairs, Patch, PickHit, PreviousMatrix, Probe,
-    RayHit, SCATTER_WGSL, SurfaceHit, Upload,
+    DrawIndirect, DrawList, DrawLists, Draws, Feature, Feed, FeedCursor, Frame, GpuBounds,
+    GpuRecord, GpuSkin, GpuState, Neighbor, Overlap, PairQuery, Pairs, Patch, PickHit,
+    PreviousMatrix, Probe, RayHit, SCATTER_WGSL, SurfaceHit, Upload,
 };
 pub use crate::scene::{Cause, Context, Match, NewNode, Scene, Snapshot, SubtreeWriter, Subtrees};
 pub use crate::spatial::{Depth, Filter, Indexing, Marquee, Ray, View};
 pub use crate::tables::{
-    AlphaMask, AnyComponent, Component, Influence, Instances, Joint, Level, LevelGroup, Lines,
-    ListenerId, MorphTargets, NodeMap, Points, Shape, Skin, Tick, Triangles, VertexWeights,
+    AlphaMask, AnyComponent, Component, FeatureIds, Influence, Instances, Joint, Level, LevelGroup,
+    Lines, ListenerId, MorphTargets, NodeMap, Points, Shape, Skin, Tick, Triangles, VertexWeights,
 };
 pub use crate::types::{
     AssetRefs, Authority, Backend, Changed, Collision, Diagnostic, Error, Field, FieldKind,

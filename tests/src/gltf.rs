@@ -145,8 +145,9 @@ fn picks(scene: &mut Scene) -> Vec<String> {
         if frame.pick_all(&ray, &filter, &mut hits).is_ok() {
             // Handles are new after a load.
             let describe = |mut hit: PickHit| {
+                let features = Vec::from_iter(hit.features(frame.scene()));
                 let node = frame.node(replace(&mut hit.node, NodeId::DEAD)).unwrap();
-                format!("{}: {hit:?}", node.stable_id())
+                format!("{}: {hit:?} {features:?}", node.stable_id())
             };
             all.extend(hits.drain(..).map(describe));
         }

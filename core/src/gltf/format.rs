@@ -9,10 +9,10 @@
 use super::error::Error;
 use super::json::{Id, JsonValue, Lossless, Uint, objects, serializable_objects};
 use super::state::SavedState;
-use crate::{AnimatedProperty, AssetRefs, Interpolation, Level, Repeat};
+use crate::{AnimatedProperty, AssetRefs, FeatureIds, Interpolation, Level, Repeat};
 
 pub(super) const EXTENSION: &str = "PLEACH_scene";
-const NEWEST_VERSION: u32 = 2;
+const NEWEST_VERSION: u32 = 3;
 
 type Floats<const N: usize> = [Lossless<f32>; N];
 pub(super) type SavedMatrix = Floats<12>;
@@ -74,6 +74,14 @@ serializable_objects! {
         "primitives" => primitives: Vec<Uint>,
         "weights" => weights: Option<SavedWeights>,
         "morphTargets" => morph_targets: Option<SavedMorphTargets>,
+        "featureIds" => feature_ids: Vec<SavedFeatureIds>,
+    }
+
+    struct SavedFeatureIds {
+        "first" => first: Uint,
+        "ids" => ids: Vec<Option<Uint>>,
+        "label" => label: Option<String>,
+        "propertyTable" => property_table: Option<Uint>,
     }
 
     /// Each vertex in turn takes as many of the targets and offsets as its count says.
@@ -95,6 +103,7 @@ serializable_objects! {
         "box" => mesh_bounds: Floats<6>,
         "set" => set: Uint,
         "mesh" => mesh: Option<Uint>,
+        "featureIds" => feature_ids: Vec<SavedFeatureIds>,
     }
 
     struct SavedMask {
@@ -250,8 +259,20 @@ impl SavedNode {
 }
 
 impl SavedGeometry {
+    /// The sets of its elements and of its instances.
+    pub(super) fn feature_ids(&self) -> impl Iterator<Item = &SavedFeatureIds> {
+        let kinds = [&self.triangles, &self.lines, &self.points]
+            .into_iter()
+            .flatten();
+        let of_instances = self.instances.iter().flat_map(|all| &all.feature_ids);
+        kinds.flat_map(|all| &all.feature_ids).chain(of_instances)
+    }
+
     /// The earliest version of the format that has all its keys.
     pub(super) fn version(&self) -> u32 {
+        if self.feature_ids().next().is_some() {
+            return 3;
+        }
         let mut kinds = [&self.triangles, &self.lines, &self.points]
             .into_iter()
             .flatten();
@@ -259,6 +280,28 @@ impl SavedGeometry {
             || self.batch_key.get() != 0
             || !self.levels.is_empty();
         if is_later { 2 } else { 1 }
+    }
+}
+
+impl From<&FeatureIds> for SavedFeatureIds {
+    fn from(set: &FeatureIds) -> Self {
+        Self {
+            first: Uint::from(set.range().start as u32),
+            ids: set
+                .range()
+                .map(|index| set.get(index).map(Uint::from))
+                .collect(),
+            label: set.label().map(str::to_owned),
+            property_table: set.property_table().map(Uint::from),
+        }
+    }
+}
+
+impl SavedFeatureIds {
+    pub(super) fn decode(&self) -> FeatureIds {
+        FeatureIds::new(self.ids.iter().map(|id| id.map(u32::from)))
+            .starting_at(self.first.get())
+            .described(self.label.as_deref(), self.property_table.map(u32::from))
     }
 }
 

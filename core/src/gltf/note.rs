@@ -130,6 +130,15 @@ pub enum Note {
         /// The first such node.
         node: usize,
     },
+    /// A set of feature ids is in a texture, is faulty, cannot be read, or would pass a limit. So no
+    /// [hit](crate::PickHit::features) names its features.
+    #[non_exhaustive]
+    NoFeatureIds {
+        /// The primitive or the node, such as `meshes[0].primitives[2]`.
+        place: String,
+        /// Which set, and what is wrong with it. Text quoted from the file is escaped.
+        cause: String,
+    },
     /// Draco or meshopt data is damaged, or cannot be fetched. Its uncompressed fallback is read if there
     /// is one, and otherwise another note says what is lost. Only a build with the feature `draco` or
     /// `meshopt` tries to decode such data.
@@ -220,6 +229,9 @@ impl Display for Note {
                 f,
                 "there is no room for the morph weights of nodes[{node}] and those after it, so they have none"
             ),
+            Self::NoFeatureIds { place, cause } => {
+                write!(f, "picks miss feature ids of {place}: {cause}")
+            }
             Self::Undecoded { place, cause } => {
                 write!(f, "{place} cannot be decompressed: {cause}")
             }
@@ -280,6 +292,10 @@ impl Notes {
         };
         self.push(Note::Undecoded { place, cause });
         Ok(())
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
     }
 
     pub(super) fn into_vec(self) -> Vec<Note> {

@@ -45,7 +45,8 @@ pub(crate) use self::skin::{JointBounds, JointMasks};
 pub(crate) use self::skins::{Mesh as SkinnedMesh, Palette, PaletteId, Skins};
 pub(crate) use self::stable_ids::StableIds;
 pub use self::surface::{
-    AlphaMask, Influence, Instances, Lines, MorphTargets, Points, Triangles, VertexWeights,
+    AlphaMask, FeatureIds, Influence, Instances, Lines, MorphTargets, Points, Triangles,
+    VertexWeights,
 };
 pub(crate) use self::surface::{Elements, Mesh, MorphReach, Run, Surface};
 #[cfg(feature = "gltf")]

@@ -192,6 +192,14 @@ pub enum Error {
         /// How many vertices there are.
         vertices: usize,
     },
+    /// A set of feature ids reaches past the last vertex or instance.
+    #[non_exhaustive]
+    FeatureRange {
+        /// Where its range ends.
+        end: usize,
+        /// How many vertices or instances there are.
+        len: usize,
+    },
 }
 
 /// What is wrong with the keys of a [`Channel`](crate::Channel).
@@ -390,6 +398,12 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "there are morph offsets for {offsets} vertices of {vertices}"
+                )
+            }
+            Self::FeatureRange { end, len } => {
+                write!(
+                    f,
+                    "feature ids need {end} vertices or instances, and there are {len}"
                 )
             }
             Self::WeightCount { weighted, vertices } => {

@@ -8,6 +8,7 @@ mod compressed;
 mod corpus;
 mod errors;
 mod extensions;
+mod features;
 mod files;
 mod import;
 mod instances;

@@ -1,6 +1,7 @@
 //! Saving scenes as glTF, and loading them again.
 
 mod components;
+mod feature_ids;
 mod files;
 mod format;
 mod handles;

@@ -96,6 +96,9 @@ impl<'a, 'r> Accessors<'a, 'r> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Option<T> {
+        if self.supply.is_attempt {
+            return work(self).ok();
+        }
         self.supply.is_attempt = true;
         let result = self.if_affordable(0, work);
         self.supply.is_attempt = false;
@@ -152,6 +155,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
     /// Why an accessor that exists has no elements to give, as the end of a sentence about it.
     pub(super) fn why_unread(&self, index: Uint) -> &'static str {
         match Layout::of(self.root, index.get()) {
+            _ if self.draco.fills(index) => "is compressed",
             Ok(Some(layout)) if layout.spans().any(|span| span.is_fallback) => "is compressed",
             Ok(Some(layout)) if layout.spans().next().is_some() => {
                 "lies in a buffer that cannot be fetched"
@@ -168,7 +172,7 @@ impl<'a, 'r> Accessors<'a, 'r> {
         primitive: &Primitive,
         accessors: &[Option<Uint>],
     ) -> bool {
-        primitive.extensions.is_used()
+        primitive.extensions.is_compressed()
             && accessors.iter().flatten().any(|&index| {
                 // An accessor without a view has no fallback even if it is sparse: the elements
                 // that it does not replace are then compressed, not zeros.
@@ -268,7 +272,8 @@ impl<'a, 'r> Accessors<'a, 'r> {
         self.read(index, place, |number| number as u32)
     }
 
-    fn read<const N: usize, T: Copy>(
+    /// As [`Self::floats`], with any conversion of the numbers.
+    pub(super) fn read<const N: usize, T: Copy>(
         &mut self,
         index: Uint,
         place: impl Display,

@@ -7,6 +7,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::accessors::Accessors;
 use super::bounds::moves_vertices;
+use super::feature_ids::{FeatureCache, Holders};
+use super::feature_sources::FeatureSource;
 use super::limits::BoxCache;
 use super::morph_weights::target_count;
 use super::schema::{self, Attributes, Primitive};
@@ -17,7 +19,7 @@ use crate::gltf::json::Uint;
 use crate::gltf::memory::cost;
 use crate::gltf::note::Note;
 use crate::tables::{Elements, Mesh, MorphOffset};
-use crate::{Influence, Lines, MorphTargets, Points, Triangles, VertexWeights};
+use crate::{FeatureIds, Influence, Lines, MorphTargets, Points, Triangles, VertexWeights};
 
 const VERTEX_BYTES: usize = size_of::<[f32; 3]>();
 
@@ -28,6 +30,7 @@ pub(super) struct VertexCache {
     /// Those of primitives, and the offsets of morph targets.
     positions: HashMap<Uint, Option<Vec<[f32; 3]>>>,
     weights: HashMap<Attributes, Option<VertexWeights>>,
+    pub(super) features: FeatureCache,
     /// The meshes that were read without a note. A file has a mesh for each material that one shape
     /// is drawn with, and those share their elements and trees.
     meshes: HashMap<MeshSource, Mesh>,
@@ -88,6 +91,7 @@ struct PrimitiveSource {
     indices: Option<Uint>,
     mode: Option<Uint>,
     targets: Box<[Option<Uint>]>,
+    features: Vec<FeatureSource>,
     is_compressed: bool,
 }
 
@@ -98,7 +102,8 @@ impl MeshSource {
             indices: primitive.indices,
             mode: primitive.mode,
             targets: primitive.targets.iter().map(|all| all.position).collect(),
-            is_compressed: primitive.extensions.is_used(),
+            features: primitive.feature_sources(),
+            is_compressed: primitive.extensions.is_compressed(),
         };
         let primitives = mesh.primitives.iter().map(source).collect();
         Self {
@@ -117,6 +122,7 @@ pub(super) struct MeshReader<'m, 'a, 'r> {
     /// Whether a node has it with a skin, and every weight so far could be read.
     has_weights: bool,
     morphs: bool,
+    has_features: bool,
     /// Whether an element has named a vertex that does not exist.
     has_dropped: bool,
     has_notes: bool,
@@ -130,8 +136,9 @@ struct Collected<const N: usize> {
     indices: Vec<[u32; N]>,
     /// How many elements each primitive has, up to the last of this kind.
     counts: Vec<usize>,
-    /// For a mesh with weights or morph targets, where each vertex comes from.
+    /// For a mesh with weights, morph targets or feature ids, where each vertex comes from.
     sources: Vec<VertexSource>,
+    feature_ids: Vec<FeatureIds>,
 }
 
 struct VertexSource {
@@ -154,6 +161,9 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         let targets = mesh.primitives.iter().map(|all| all.targets.len());
         accessors.keep(targets.sum(), size_of::<Option<Uint>>(), place)?;
         let source = MeshSource::of(mesh, is_skinned);
+        let features = source.primitives.iter().flat_map(|all| &all.features);
+        let feature_bytes = features.map(FeatureSource::bytes).sum();
+        accessors.keep(1, feature_bytes, place)?;
         if let Some(known) = cache.meshes.get(&source) {
             // Each user's box is grown over the elements, and a save writes them for each.
             accessors.spend(known.corner_count(), place)?;
@@ -166,6 +176,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             accessors,
             has_weights: is_skinned,
             morphs: moves_vertices(mesh),
+            has_features: feature_bytes > 0,
             has_dropped: false,
             has_notes: false,
         };
@@ -203,6 +214,10 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             lines: self.finish(segments)?.map(Lines::from_elements),
             points: self.finish(points)?.map(Points::from_elements),
         })
+    }
+
+    fn needs_sources(&self) -> bool {
+        self.has_weights || self.morphs || self.has_features
     }
 
     fn note(&mut self, note: Note) {
@@ -259,11 +274,12 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
                 .unwrap_or_default();
             let exists = |vertex: &u32| (*vertex as usize) < vertices.len();
             self.has_dropped |= !order.iter().all(exists);
+            let first = collected.vertices.len();
             let mut renumbered: HashMap<u32, u32> = HashMap::new();
             let mut renumber = |vertex: u32| {
                 let mut add = || {
                     collected.vertices.push(vertices[vertex as usize]);
-                    if self.has_weights || self.morphs {
+                    if self.needs_sources() {
                         let primitive = slot as u32;
                         collected.sources.push(VertexSource { primitive, vertex });
                     }
@@ -283,6 +299,23 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
             (collected.indices).extend(whole.map(|element| element.map(&mut renumber)));
             collected.counts.resize(slot, 0);
             collected.counts.push(collected.indices.len() - before);
+            if self.has_features {
+                let holders = Holders {
+                    place: &place,
+                    primitive: Some(primitive),
+                    count: vertex_count,
+                    kept: collected.sources[first..]
+                        .iter()
+                        .map(|source| source.vertex as usize),
+                };
+                let (sources, notes) = (primitive.feature_sources(), self.accessors.notes.len());
+                let sets = self
+                    .cache
+                    .features
+                    .read(&sources, &holders, self.accessors)?;
+                self.has_notes |= self.accessors.notes.len() > notes;
+                (collected.feature_ids).extend(sets.into_iter().map(|set| set.starting_at(first)));
+            }
         }
         Ok(Some(collected))
     }
@@ -357,7 +390,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         vertices: usize,
         place: &str,
     ) -> Result<(), Error> {
-        let source = usize::from(self.has_weights || self.morphs) * size_of::<VertexSource>();
+        let source = usize::from(self.needs_sources()) * size_of::<VertexSource>();
         let bytes = (elements.saturating_mul(size_of::<[u32; N]>()))
             .saturating_add(vertices.saturating_mul(VERTEX_BYTES + source));
         self.accessors.keep(bytes, 1, place)?;
@@ -382,7 +415,9 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         };
         self.accessors.take_scratch(count, scratch, place)?;
         let elements = Elements::new(all.vertices.into(), all.indices.into())?;
-        let mut elements = elements.with_primitives(all.counts)?;
+        let mut elements = elements
+            .with_primitives(all.counts)?
+            .with_feature_ids(all.feature_ids)?;
         if let Some(targets) = self.morph_targets(&all.sources, place)? {
             self.accessors.keep(count, cost::MORPHED_ELEMENT, place)?;
             elements = elements.with_morph_targets(targets)?;

@@ -12,6 +12,8 @@ use crate::math::Precise;
 /// note of its own.
 const FOLLOWED: &[&str] = &[
     "CESIUM_RTC",
+    "EXT_instance_features",
+    "EXT_mesh_features",
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "KHR_animation_pointer",
@@ -27,11 +29,9 @@ const FOLLOWED: &[&str] = &[
 
 /// Extensions that only shade a surface or describe it, and so change nothing in an import.
 const HARMLESS: &[&str] = &[
-    "EXT_instance_features",
     "EXT_lights_ies",
     "EXT_lights_image_based",
     "EXT_materials_bump",
-    "EXT_mesh_features",
     "EXT_structural_metadata",
     "EXT_texture_astc",
     "EXT_texture_avif",

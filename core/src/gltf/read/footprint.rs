@@ -73,6 +73,14 @@ pub(super) fn take(root: &Root, budget: &mut Budget) -> Result<(), Error> {
                 take(SAVE, count, cost::MORPHED_ELEMENT)?;
             }
         }
+        for set in geometry.feature_ids() {
+            take(
+                SAVE,
+                1,
+                cost::ELEMENTS + set.label.as_ref().map_or(0, String::len),
+            )?;
+            take(SAVE, set.ids.len(), size_of::<u32>())?;
+        }
         take(SAVE, geometry.levels.len(), cost::LEVEL)?;
         if let Some(instances) = &geometry.instances {
             let count = instance_sets.get(instances.set.get()).map_or(0, Vec::len);

@@ -250,7 +250,7 @@ impl DeclaredSpan {
             stride,
             count: self.count.get(),
             component_type: self.component_type,
-            is_fallback: view.extensions.is_used(),
+            is_fallback: view.extensions.is_compressed(),
         })
     }
 }

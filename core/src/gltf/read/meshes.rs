@@ -8,6 +8,8 @@ use hashbrown::{HashMap, HashSet};
 use super::accessors::Accessors;
 use super::bounds::{WeightRange, mesh_bounds, moves_vertices};
 use super::elements::{MeshReader, VertexCache};
+use super::feature_ids::{FeatureCache, Holders};
+use super::feature_sources::FeatureSource;
 use super::instances::{InstanceBounds, InstanceCache};
 use super::limits::BoxCache;
 use super::nodes::{Instances, Node};
@@ -101,6 +103,28 @@ pub(super) fn drop_empty_positions(root: &mut Root) {
     }
 }
 
+/// Gives the instances of `nodes[node]` their feature ids, if picks are to meet them.
+fn add_features(
+    found: &mut InstanceBounds,
+    node: usize,
+    sources: &[FeatureSource],
+    cache: &mut FeatureCache,
+    accessors: &mut Accessors<'_, '_>,
+) -> Result<(), Error> {
+    if let Some(instances) = found.instances.take_if(|_| !sources.is_empty()) {
+        let count = instances.matrices().len();
+        let holders = Holders {
+            place: &format!("nodes[{node}]"),
+            primitive: None,
+            count,
+            kept: 0..count,
+        };
+        let sets = cache.read(sources, &holders, accessors)?;
+        found.instances = Some(instances.with_feature_ids(sets)?);
+    }
+    Ok(())
+}
+
 /// The geometries of a file, and the deformations of its nodes.
 pub(crate) struct Meshes {
     /// First an entry for each mesh, which is `None` if the mesh has no positions. Then the
@@ -178,8 +202,9 @@ impl Meshes {
         let mut skins = SkinBuilder::new(root, &weights, boxes, options.joint_bounds);
         let mut instance_cache = InstanceCache::new(options.triangles);
         let mut short_of_joints = HashSet::new();
-        // By the index of the mesh, and its instances.
-        let mut instanced: HashMap<(usize, Instances), InstancedMesh> = HashMap::new();
+        // By the index of the mesh, its instances and their features.
+        let mut instanced: HashMap<(usize, Instances, &[FeatureSource]), InstancedMesh> =
+            HashMap::new();
         for (index, node) in root.nodes.iter().enumerate() {
             let (Some(mesh), Some(rare)) = (node.mesh(), node.rare()) else {
                 continue;
@@ -202,9 +227,15 @@ impl Meshes {
                     skin.map_or(Deformation::Unknown, Deformation::Skinned)
                 }
                 (None, Some(instances)) => {
-                    if !instanced.contains_key(&(mesh, instances)) {
+                    let key = (mesh, instances, &*rare.instance_features);
+                    if !instanced.contains_key(&key) {
                         accessors.keep(2, cost::GEOMETRY, format_args!("nodes[{index}]"))?;
-                        let found = instance_cache.get(index, instances, bounds, accessors)?;
+                        let mut found = instance_cache.get(index, instances, bounds, accessors)?;
+                        if let Some(found) = &mut found {
+                            let (sources, cache) =
+                                (&rare.instance_features, &mut vertices.features);
+                            add_features(found, index, sources, cache, accessors)?;
+                        }
                         let is_loose = found.as_ref().is_some_and(|found| found.is_loose);
                         let lacks_instances = options.triangles
                             && (found.as_ref()).is_some_and(|found| found.instances.is_none());
@@ -214,9 +245,9 @@ impl Meshes {
                             is_loose,
                             lacks_instances,
                         };
-                        instanced.insert((mesh, instances), result);
+                        instanced.insert(key, result);
                     }
-                    let result = &instanced[&(mesh, instances)];
+                    let result = &instanced[&key];
                     if result.is_loose {
                         accessors
                             .notes

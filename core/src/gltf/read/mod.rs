@@ -1,5 +1,6 @@
 //! Turns the bytes of a file into a [`Document`], and checks all of it on the way.
 
+mod feature_sources;
 mod nodes;
 mod schema;
 mod hierarchy;
@@ -31,6 +32,7 @@ mod bounds;
 mod instances;
 mod weights;
 mod skins;
+mod feature_ids;
 mod elements;
 mod meshes;
 mod saved_geometries;

@@ -5,6 +5,7 @@
 
 use std::ops::{self, Range};
 
+use super::feature_sources::{FeatureSource, Features};
 use crate::gltf::error::Error;
 use crate::gltf::format::SavedNode;
 use crate::gltf::json::{FromJson, Lenient, ParseError, Parser, Uint, objects};
@@ -42,6 +43,7 @@ objects! {
 
     struct NodeExtensions {
         "EXT_mesh_gpu_instancing" => instancing: Option<Instancing>,
+        "EXT_instance_features" => features: Option<Lenient<Features>>,
         "KHR_lights_punctual" => light: Light,
         "KHR_node_visibility" => visibility: Visibility,
         "MSFT_lod" => lod: Option<Lenient<Lod>>,
@@ -51,15 +53,17 @@ objects! {
     }
 
     struct Instancing {
-        "attributes" => attributes: Instances,
+        "attributes" => attributes: InstanceAttributes,
     }
 
-    /// The accessors of the transforms of a set of instances.
-    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-    struct Instances {
+    struct InstanceAttributes {
         "TRANSLATION" => translation: Option<Uint>,
         "ROTATION" => rotation: Option<Uint>,
         "SCALE" => scale: Option<Uint>,
+        "_FEATURE_ID_0" => feature_id_0: Option<Uint>,
+        "_FEATURE_ID_1" => feature_id_1: Option<Uint>,
+        "_FEATURE_ID_2" => feature_id_2: Option<Uint>,
+        "_FEATURE_ID_3" => feature_id_3: Option<Uint>,
     }
 
     struct Light {
@@ -77,6 +81,14 @@ objects! {
     struct Prefab {
         "source" => source: Option<String>,
     }
+}
+
+/// The accessors of the transforms of a set of instances.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Instances {
+    pub(super) translation: Option<Uint>,
+    pub(super) rotation: Option<Uint>,
+    pub(super) scale: Option<Uint>,
 }
 
 /// A fault in a transform that leaves its meaning plain.
@@ -194,6 +206,7 @@ pub(crate) struct RareFields {
     pub(super) light: Option<Uint>,
     pub(super) skin: Option<Uint>,
     pub(super) instances: Option<Instances>,
+    pub(super) instance_features: Box<[FeatureSource]>,
     pub(super) weights: Vec<f64>,
     /// The `ids` of `MSFT_lod`. They are empty if that is faulty.
     pub(super) coarser_levels: Option<Box<[Uint]>>,
@@ -369,7 +382,26 @@ impl Nodes {
         };
         if let Some(extensions) = node.extensions.map(|extensions| *extensions) {
             rare.light = extensions.light.light;
-            rare.instances = extensions.instancing.map(|all| all.attributes);
+            if let Some(Instancing { attributes: all }) = extensions.instancing {
+                rare.instances = Some(Instances {
+                    translation: all.translation,
+                    rotation: all.rotation,
+                    scale: all.scale,
+                });
+                let ids = [
+                    all.feature_id_0,
+                    all.feature_id_1,
+                    all.feature_id_2,
+                    all.feature_id_3,
+                ];
+                rare.instance_features =
+                    FeatureSource::all_of(extensions.features.as_ref(), ids).into();
+                bytes += rare
+                    .instance_features
+                    .iter()
+                    .map(FeatureSource::bytes)
+                    .sum::<usize>();
+            }
             rare.coarser_levels = extensions
                 .lod
                 .map(|lod| lod.0.unwrap_or_default().ids.into());

@@ -9,8 +9,8 @@ use base64::engine::general_purpose::STANDARD;
 use super::meshes::GeometryData;
 use crate::gltf::error::{Error, Fault};
 use crate::gltf::format::{
-    EXTENSION, SavedElements, SavedGeometry, SavedMask, SavedMorphTargets, SavedScene,
-    SavedWeights, from_floats, to_levels,
+    EXTENSION, SavedElements, SavedFeatureIds, SavedGeometry, SavedMask, SavedMorphTargets,
+    SavedScene, SavedWeights, from_floats, to_levels,
 };
 use crate::gltf::json::Uint;
 use crate::tables::{Elements, Mesh, MorphOffset, Surface, Switches};
@@ -46,7 +46,9 @@ fn decode_geometry(
     if let Some(instances) = &saved.instances {
         let set = instance_sets.get(instances.set.get());
         let set = Arc::clone(set.ok_or("its set of instances does not exist")?);
-        surface.instances = Some(Instances::sharing(from_floats(instances.mesh_bounds), set)?);
+        let placed = Instances::sharing(from_floats(instances.mesh_bounds), set)?;
+        let feature_ids = instances.feature_ids.iter().map(SavedFeatureIds::decode);
+        surface.instances = Some(placed.with_feature_ids(feature_ids)?);
         if let Some(owner) = instances.mesh {
             let owner = earlier.get(owner.get()).filter(|_| surface.mesh.is_empty());
             let owner =
@@ -99,7 +101,7 @@ fn decode_elements<const N: usize>(
     if let Some(targets) = &saved.morph_targets {
         elements = elements.with_morph_targets(decode_morph_targets(targets)?)?;
     }
-    Ok(elements)
+    Ok(elements.with_feature_ids(saved.feature_ids.iter().map(SavedFeatureIds::decode))?)
 }
 
 /// Each vertex's part of two lists that have these lengths, or `None` if the counts do not add up to both.

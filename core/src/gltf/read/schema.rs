@@ -1,6 +1,7 @@
 //! The properties of glTF that pleach reads, as the file states them. All others are skipped. A
 //! node's properties are in [`super::nodes`].
 
+use super::feature_sources::{FeatureSource, Features};
 use super::nodes::Nodes;
 use crate::Value;
 use crate::gltf::format::{SavedScene, Version};
@@ -74,7 +75,7 @@ objects! {
         "mode" => mode: Option<Uint>,
         "material" => material: Lenient<Uint>,
         "targets" => targets: Vec<Target>,
-        "extensions" => extensions: Compression,
+        "extensions" => extensions: DataExtensions,
     }
 
     /// A fifth set of joints is read only to know that there is one.
@@ -90,13 +91,19 @@ objects! {
         "WEIGHTS_1" => weights_1: Option<Uint>,
         "WEIGHTS_2" => weights_2: Option<Uint>,
         "WEIGHTS_3" => weights_3: Option<Uint>,
+        "_FEATURE_ID_0" => feature_id_0: Option<Uint>,
+        "_FEATURE_ID_1" => feature_id_1: Option<Uint>,
+        "_FEATURE_ID_2" => feature_id_2: Option<Uint>,
+        "_FEATURE_ID_3" => feature_id_3: Option<Uint>,
     }
 
     struct Target {
         "POSITION" => position: Option<Uint>,
     }
 
-    struct Compression {
+    /// Those of a primitive or of a buffer view.
+    struct DataExtensions {
+        "EXT_mesh_features" => features: Option<Lenient<Features>>,
         "KHR_draco_mesh_compression" => draco: Option<Lenient<Box<DracoPrimitive>>>,
         "EXT_meshopt_compression" => meshopt: Option<Lenient<Box<MeshoptView>>>,
         "KHR_meshopt_compression" => ratified_meshopt: Option<Lenient<Box<MeshoptView>>>,
@@ -185,7 +192,7 @@ objects! {
         "byteOffset" => offset: Uint,
         "byteLength" => length: Uint,
         "byteStride" => stride: Uint,
-        "extensions" => extensions: Compression,
+        "extensions" => extensions: DataExtensions,
     }
 
     struct Buffer {
@@ -207,8 +214,25 @@ impl Attributes {
             &mut self.weights_1,
             &mut self.weights_2,
             &mut self.weights_3,
+            &mut self.feature_id_0,
+            &mut self.feature_id_1,
+            &mut self.feature_id_2,
+            &mut self.feature_id_3,
         ]
         .into_iter()
+    }
+}
+
+impl Primitive {
+    pub(super) fn feature_sources(&self) -> Vec<FeatureSource> {
+        let all = &self.attributes;
+        let ids = [
+            all.feature_id_0,
+            all.feature_id_1,
+            all.feature_id_2,
+            all.feature_id_3,
+        ];
+        FeatureSource::all_of(self.extensions.features.as_ref(), ids)
     }
 }
 
@@ -230,8 +254,8 @@ impl BufferView {
     }
 }
 
-impl Compression {
-    pub(super) fn is_used(&self) -> bool {
+impl DataExtensions {
+    pub(super) fn is_compressed(&self) -> bool {
         self.draco.is_some() || self.meshopt.is_some() || self.ratified_meshopt.is_some()
     }
 }

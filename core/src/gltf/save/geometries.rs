@@ -86,6 +86,7 @@ impl SavedGeometries {
             mesh_bounds: to_floats(instances.mesh_bounds()),
             set,
             mesh: (first != own && !mesh.is_empty()).then_some(first),
+            feature_ids: instances.feature_ids().iter().map(Into::into).collect(),
         }
     }
 }
@@ -99,6 +100,7 @@ fn save_elements<const N: usize>(elements: &Elements<N>) -> Box<SavedElements> {
         vertices: elements.vertices().iter().copied().map(to_floats).collect(),
         weights: elements.weights().map(save_weights),
         morph_targets: elements.morph_targets().map(save_morph_targets),
+        feature_ids: elements.feature_ids().iter().map(Into::into).collect(),
         ..SavedElements::default()
     };
     match N {

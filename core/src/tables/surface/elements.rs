@@ -5,7 +5,9 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{MorphReach, MorphTargets, Run, Tally, VertexWeights, items_of, tree_by_medians};
+use super::{
+    FeatureIds, MorphReach, MorphTargets, Run, Tally, VertexWeights, items_of, tree_by_medians,
+};
 use crate::base::box_tree::BoxTree;
 use crate::math::{Precise, widen};
 use crate::{Aabb, Error};
@@ -26,6 +28,7 @@ struct Details {
     primitive_ends: Box<[usize]>,
     weights: Option<VertexWeights>,
     morph_targets: Option<MorphTargets>,
+    feature_ids: Box<[FeatureIds]>,
     /// With weights or morph targets, an entry for every [`Run::LEN`] elements.
     runs: Box<[Option<Run>]>,
     /// With morph targets, an entry for each run.
@@ -117,6 +120,17 @@ impl<const N: usize> Elements<N> {
         Ok(self)
     }
 
+    pub(crate) fn with_feature_ids(
+        mut self,
+        sets: impl IntoIterator<Item = FeatureIds>,
+    ) -> Result<Self, Error> {
+        let sets = FeatureIds::checked(sets, self.vertices.len())?;
+        if !sets.is_empty() || self.details.is_some() {
+            self.details_mut().feature_ids = sets;
+        }
+        Ok(self)
+    }
+
     fn make_runs(&mut self) {
         let run = |all: &[[u32; N]]| Run::new(all.as_flattened(), &self.vertices, self.weights());
         self.details_mut().runs = self.indices.chunks(Run::LEN).map(run).collect();
@@ -171,6 +185,10 @@ impl<const N: usize> Elements<N> {
         self.details.as_ref()?.morph_targets.as_ref()
     }
 
+    pub(crate) fn feature_ids(&self) -> &[FeatureIds] {
+        self.details.as_ref().map_or(&[], |all| &all.feature_ids)
+    }
+
     /// How far morph targets can move each run. It is empty without them.
     pub(crate) fn reaches(&self) -> &[MorphReach] {
         self.details.as_ref().map_or(&[], |all| &all.reaches)
@@ -218,6 +236,7 @@ impl<const N: usize> Elements<N> {
         if let Some(details) = self.details.as_ref().and_then(|all| tally.add(all)) {
             tally.bytes += size_of_val(&*details.primitive_ends) + size_of_val(&*details.runs);
             tally.bytes += size_of_val(&*details.reaches);
+            details.feature_ids.iter().for_each(|set| set.add_to(tally));
             details.weights.iter().for_each(|all| all.add_to(tally));
             details
                 .morph_targets
@@ -242,5 +261,6 @@ impl<const N: usize> PartialEq for Elements<N> {
             && self.primitives().eq(other.primitives())
             && self.weights() == other.weights()
             && self.morph_targets() == other.morph_targets()
+            && self.feature_ids() == other.feature_ids()
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Tally, items_of, tree_by_medians};
+use super::{FeatureIds, Tally, items_of, tree_by_medians};
 use crate::base::box_tree::BoxTree;
 use crate::math::WideBox;
 use crate::{Aabb, Affine, Error};
@@ -37,6 +37,7 @@ use crate::{Aabb, Affine, Error};
 #[derive(Clone)]
 pub struct Instances(Arc<Contents>);
 
+#[derive(Clone)]
 struct Contents {
     /// Several meshes may share them.
     matrices: Arc<[Affine]>,
@@ -44,6 +45,7 @@ struct Contents {
     bounds: Aabb,
     reach: f64,
     tree: Option<BoxTree>,
+    feature_ids: Box<[FeatureIds]>,
 }
 
 impl Instances {
@@ -80,7 +82,27 @@ impl Instances {
             tree: items_of(&matrices, place).map(tree_by_medians),
             matrices,
             mesh_bounds,
+            feature_ids: Box::default(),
         })))
+    }
+
+    /// Gives the instances these sets of feature ids, in place of any that they had. If they have a clone,
+    /// it copies their tree.
+    ///
+    /// # Errors
+    /// [`Error::FeatureRange`].
+    pub fn with_feature_ids(
+        mut self,
+        sets: impl IntoIterator<Item = FeatureIds>,
+    ) -> Result<Self, Error> {
+        let sets = FeatureIds::checked(sets, self.matrices().len())?;
+        Arc::make_mut(&mut self.0).feature_ids = sets;
+        Ok(self)
+    }
+
+    /// The instances' sets of feature ids.
+    pub fn feature_ids(&self) -> &[FeatureIds] {
+        &self.0.feature_ids
     }
 
     /// Each instance's matrix.
@@ -112,6 +134,10 @@ impl Instances {
     pub(super) fn add_to(&self, tally: &mut Tally) {
         if let Some(contents) = tally.add(&self.0) {
             tally.add(&contents.matrices);
+            contents
+                .feature_ids
+                .iter()
+                .for_each(|set| set.add_to(tally));
             tally.bytes += self.tree().map_or(0, BoxTree::heap_bytes);
         }
     }
@@ -119,7 +145,9 @@ impl Instances {
 
 impl PartialEq for Instances {
     fn eq(&self, other: &Self) -> bool {
-        self.mesh_bounds() == other.mesh_bounds() && self.matrices() == other.matrices()
+        self.mesh_bounds() == other.mesh_bounds()
+            && self.matrices() == other.matrices()
+            && self.feature_ids() == other.feature_ids()
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Elements, MorphTargets, Tally, VertexWeights};
+use super::{Elements, FeatureIds, MorphTargets, Tally, VertexWeights};
 use crate::Error;
 
 /// A geometry's triangles, in its own space. Seen from the front, their corners run anticlockwise.
@@ -164,6 +164,22 @@ macro_rules! common_methods {
             /// The morph targets, if any have been given.
             pub fn morph_targets(&self) -> Option<&MorphTargets> {
                 self.0.morph_targets()
+            }
+
+            /// Gives the vertices these sets of feature ids, in place of any that they had.
+            ///
+            /// # Errors
+            /// [`Error::FeatureRange`].
+            pub fn with_feature_ids(
+                self,
+                sets: impl IntoIterator<Item = FeatureIds>,
+            ) -> Result<Self, Error> {
+                self.into_elements().with_feature_ids(sets).map(Self::from_elements)
+            }
+
+            /// The vertices' sets of feature ids.
+            pub fn feature_ids(&self) -> &[FeatureIds] {
+                self.0.feature_ids()
             }
 
             #[inline]

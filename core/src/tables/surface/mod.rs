@@ -6,6 +6,7 @@
 mod tally;
 mod weights;
 mod morph_targets;
+mod feature_ids;
 mod runs;
 mod elements;
 mod kinds;
@@ -13,6 +14,7 @@ mod instances;
 mod mask;
 
 pub(crate) use self::elements::Elements;
+pub use self::feature_ids::FeatureIds;
 pub use self::instances::Instances;
 pub use self::kinds::{Lines, Points, Triangles};
 pub use self::mask::AlphaMask;
