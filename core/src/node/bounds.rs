@@ -148,10 +148,10 @@ impl NodeMut<'_> {
         let (at, new) = (self.at, self.scene.geometries.slot(geometry)?);
         let old = self.scene.storage.geometry(at);
         if old != new {
-            let node = self.slot();
             let scene = &mut *self.scene;
-            scene.geometries.remove_user(old, node);
-            scene.geometries.add_user(new, node);
+            scene
+                .geometries
+                .move_user(old, new, || scene.storage.slot(at));
             scene.storage.set_geometry(at, new);
             if scene.changes.geometry_set(&mut scene.storage, at) {
                 scene.keep_old_geometry(at, old);

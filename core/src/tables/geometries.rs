@@ -275,6 +275,26 @@ impl Geometries {
         }
     }
 
+    /// A node goes from one geometry to another. Only the index needs to know which node.
+    #[inline(always)]
+    pub(crate) fn move_user(&mut self, old: Slot, new: Slot, node: impl FnOnce() -> Slot) {
+        if self.index.is_some() {
+            return self.move_indexed_user(old, new, node());
+        }
+        if old != NO_GEOMETRY {
+            self.slots.set(old, self.slots.value(old) - 1);
+        }
+        if new != NO_GEOMETRY {
+            self.slots.set(new, self.slots.value(new) + 1);
+        }
+    }
+
+    #[cold]
+    fn move_indexed_user(&mut self, old: Slot, new: Slot, node: Slot) {
+        self.remove_user(old, node);
+        self.add_user(new, node);
+    }
+
     /// Keeps the index current, or drops it if that has cost more than building it again would.
     #[cold]
     fn edit_index(&mut self, edit: impl FnOnce(&mut UserIndex)) {
