@@ -133,10 +133,14 @@ fn orthonormal_basis(axes: [Precise; 3]) -> [Precise; 3] {
     };
     let next = more_precise((first + 1) % 3, (first + 2) % 3);
     let others = [next, 3 - first - next];
-    let known = others.map(|i| perpendicular_to_lead(i, unit(axes[i])?));
+    let known = others
+        .into_iter()
+        .map(|i| perpendicular_to_lead(i, unit(axes[i])?));
     // At least one fallback works, since `lead` cannot be parallel to two axes of the identity.
-    let fallbacks = others.map(|i| perpendicular_to_lead(i, frame[i]));
-    if let Some((second, direction)) = known.into_iter().chain(fallbacks).flatten().next() {
+    let fallbacks = others
+        .into_iter()
+        .map(|i| perpendicular_to_lead(i, frame[i]));
+    if let Some((second, direction)) = known.chain(fallbacks).flatten().next() {
         let third = 3 - first - second;
         (frame[first], frame[second]) = (lead, direction);
         frame[third] = cross(frame[(third + 1) % 3], frame[(third + 2) % 3]);
