@@ -33,6 +33,7 @@ pub fn exercise_gltf(file: &[u8]) -> Option<GltfReach> {
     let document = reader
         .with_animations(true)
         .with_levels(true)
+        .with_assets(true)
         .with_resolver(resolver)
         .with_max_numbers(1 << 16)
         .read_slice(file)
@@ -77,8 +78,34 @@ pub fn exercise_gltf(file: &[u8]) -> Option<GltfReach> {
         Saver::new().write(scene, format, file).unwrap();
     }
     assert!(first == second, "a loaded scene has animated differently");
+    save_with_assets(&mut scene, &document, format);
     let drawn = drawn.len();
     Some(GltfReach { animated, drawn })
+}
+
+/// Saves after a clone and a despawn. Faults of the source's assets are carried over, so the save need not
+/// load, but one that does has the scene's nodes.
+fn save_with_assets(scene: &mut Scene, document: &Document, format: Format) {
+    let nodes = Vec::from_iter(scene.nodes());
+    if let [first, .., last] = nodes[..] {
+        _ = scene.clone_tree(first);
+        scene.despawn(last).unwrap();
+    }
+    let mut file = Vec::new();
+    match Saver::new()
+        .with_assets(document)
+        .write(scene, format, &mut file)
+    {
+        Err(Error::Invalid { .. } | Error::TooMuchMemory { .. }) => return,
+        written => _ = written.unwrap(),
+    }
+    let mut reader = Reader::new().with_levels(true).with_max_numbers(1 << 16);
+    if let Ok(saved) = reader.read_slice(&file) {
+        assert!(saved.node_count() >= scene.len());
+        if let Ok((mut loaded, _)) = saved.into_scene() {
+            settle(&mut loaded);
+        }
+    }
 }
 
 /// Blends a file's first animations, and checks that they make no number NaN or infinite. Returns how

@@ -4,7 +4,7 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -114,6 +114,27 @@ impl Codecs {
 
     fn by_name(&self, name: &str) -> Option<&Codec> {
         self.0.iter().find(|codec| codec.name == name)
+    }
+
+    /// The geometries that the components of a scene have handles of.
+    pub(super) fn geometries_in_components(
+        &self,
+        scene: &Scene,
+    ) -> Result<HashSet<GeometryId>, Error> {
+        let all = Vec::from_iter(scene.geometries());
+        let geometries = &all.iter().copied().zip((0..).map(Uint::from)).collect();
+        let (context, mut found) = (SaveContext { scene, geometries }, HashSet::new());
+        for root in scene.roots().chain(scene.detached_roots()) {
+            for node in scene.node(root)?.subtree() {
+                for mut saved in self.encode(scene.node(node)?, &context)? {
+                    visit_handles(&mut saved.value.0, &mut |value| {
+                        let index = handle_id(value, GEOMETRY_KEY);
+                        found.extend(index.and_then(|Id(index)| all.get(index as usize).copied()));
+                    });
+                }
+            }
+        }
+        Ok(found)
     }
 
     pub(super) fn encode(

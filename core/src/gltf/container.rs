@@ -20,10 +20,15 @@ pub(super) struct Container<'a> {
     pub(super) early_end: Option<Error>,
 }
 
-/// The file header and the chunk header of a GLB that is `length` bytes long and has only a JSON
-/// chunk.
-pub(super) fn glb_header(length: u32) -> Vec<u8> {
-    let json_length = length.saturating_sub((GLB_HEADER_LEN + CHUNK_HEADER_LEN) as u32);
+/// The header of a binary chunk with `length` bytes of data.
+pub(super) fn binary_chunk_header(length: u32) -> Vec<u8> {
+    [length, BINARY_CHUNK].map(u32::to_le_bytes).concat()
+}
+
+/// The file header and the first chunk header of a GLB that is `length` bytes long, and whose JSON
+/// chunk ends at `json_end`.
+pub(super) fn glb_header(length: u32, json_end: u32) -> Vec<u8> {
+    let json_length = json_end.saturating_sub((GLB_HEADER_LEN + CHUNK_HEADER_LEN) as u32);
     let words = [2, length, json_length, JSON_CHUNK].map(u32::to_le_bytes);
     [GLB_MAGIC, words.as_flattened()].concat()
 }

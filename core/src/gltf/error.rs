@@ -45,6 +45,9 @@ pub enum Error {
         /// The component's [name](crate::Component::name).
         component: &'static str,
     },
+    /// A save [with assets](super::Saver::with_assets) was given a document that was not
+    /// [read with them](super::Reader::with_assets).
+    NoAssets,
     /// A node holds something that would not load again as it is.
     #[non_exhaustive]
     Unsavable {
@@ -172,6 +175,9 @@ impl fmt::Display for Error {
             ),
             Self::NoCodec { node, component } => {
                 write!(f, "{node} has a component without a codec: {component}")
+            }
+            Self::NoAssets => {
+                f.write_str("the document has no assets to save: read it with Reader::with_assets")
             }
             Self::Unsavable { node, cause } => write!(f, "{node} cannot be saved with {cause}"),
             Self::TooManyNumbers { place, limit } => write!(

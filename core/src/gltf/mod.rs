@@ -45,4 +45,4 @@ pub use self::error::Error;
 pub use self::import::{Imported, Importer};
 pub use self::note::Note;
 pub use self::read::{Document, Folder, Reader, Resolver};
-pub use self::save::{Format, SaveReport, Saver};
+pub use self::save::{Format, Omission, OmissionKind, SaveReport, Saver};

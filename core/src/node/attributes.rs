@@ -1,6 +1,7 @@
 //! The accessors of a node's plain attributes.
 
 use crate::storage::{ColumnAttribute, Flag, FlagAttribute, PageRows, attributes};
+use crate::types::SourceNode;
 use crate::{AssetRefs, Authority, Collision, Error, HitMode, Layers, NodeMut, NodeRef, Scene};
 
 /// # Attributes
@@ -129,6 +130,11 @@ impl NodeRef<'_> {
     #[inline]
     pub fn asset_refs(&self) -> AssetRefs {
         self.value(attributes::ASSET_REFS)
+    }
+
+    #[cfg_attr(not(feature = "gltf"), allow(dead_code))]
+    pub(crate) fn source_node(&self) -> Option<SourceNode> {
+        self.value(attributes::SOURCE_NODE)
     }
 
     #[inline]
@@ -285,6 +291,11 @@ impl NodeMut<'_> {
     /// Records its mesh, camera, light and skin in the file that it came from.
     pub fn set_asset_refs(&mut self, refs: AssetRefs) -> &mut Self {
         self.set_value(attributes::ASSET_REFS, refs)
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(crate) fn set_source_node(&mut self, node: SourceNode) -> &mut Self {
+        self.set_value(attributes::SOURCE_NODE, Some(node))
     }
 
     pub(crate) fn set_collision_layer(&mut self, groups: Layers) -> &mut Self {

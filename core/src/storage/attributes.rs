@@ -349,4 +349,12 @@ attributes! {
         save: Elsewhere,
         in_feed: true,
     }
+    // Not saved: it means nothing without the document in memory.
+    SOURCE_NODE: Option<crate::types::SourceNode> = None, {
+        column: source_node,
+        accessors: (source_node, set_source_node),
+        field: None,
+        save: Elsewhere,
+        in_feed: false,
+    }
 }

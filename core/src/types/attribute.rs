@@ -238,6 +238,15 @@ impl fmt::Display for HitMode {
     }
 }
 
+/// The node of a glTF file that a node is an import of. Clones keep it, so a save can give each what
+/// only the file holds for that node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SourceNode {
+    /// Tells one file from another.
+    pub(crate) document: u32,
+    pub(crate) index: u32,
+}
+
 /// What [`AssetRefs`] stores for an absent index.
 const NO_INDEX: u32 = u32::MAX;
 

@@ -9,6 +9,7 @@ mod error;
 mod diagnostic;
 mod field;
 
+pub(crate) use self::attribute::SourceNode;
 pub use self::attribute::{AssetRefs, Authority, Collision, HitMode, Layers};
 pub use self::backend::Backend;
 pub use self::changed::Changed;

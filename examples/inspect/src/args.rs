@@ -36,9 +36,13 @@ pub(crate) struct Args {
     #[arg(long, requires = "file", conflicts_with = "copies")]
     pub(crate) json: bool,
 
-    /// Save the scene, without its assets, as .gltf or .glb
+    /// Save the scene as .gltf or .glb
     #[arg(long, value_name = "OUT", requires = "file", conflicts_with = "copies")]
     pub(crate) save: Option<PathBuf>,
+
+    /// Save the meshes, materials, images, skins and animations too, so that other programs draw it
+    #[arg(long, requires = "save")]
+    pub(crate) with_assets: bool,
 
     /// Draw the boxes and the frustum from above
     #[arg(long, value_name = "OUT")]

@@ -50,7 +50,7 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         return fly(args, out, "City", |scene| Ok(City::build(scene)?));
     };
     let name = || path.display().to_string();
-    let source = Source::open(path, args.animation.is_some()).with_context(name)?;
+    let source = Source::open(path, args).with_context(name)?;
     overwrite::check(args, path, &source.document)?;
     let mut model = Model::import(&source, args).with_context(name)?;
     model.scene.set_backend(backend(args))?;
@@ -63,7 +63,11 @@ fn run(args: &Args, out: &mut impl Write) -> Result<()> {
 
     let mut saved = String::new();
     if let Some(output) = &args.save {
-        let report = Saver::new().save(&model.scene, output);
+        let saver = match args.with_assets {
+            true => Saver::new().with_assets(&source.document),
+            false => Saver::new(),
+        };
+        let report = saver.save(&model.scene, output);
         saved = report
             .with_context(|| format!("cannot write {}", output.display()))?
             .to_string();

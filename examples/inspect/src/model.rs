@@ -20,10 +20,14 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn open(path: &Path, has_animations: bool) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path, args: &Args) -> Result<Self, Error> {
         // A pipe could not be read a second time.
         let can_retry = path.is_file();
-        let reader = || Reader::new().with_animations(has_animations);
+        let reader = || {
+            Reader::new()
+                .with_animations(args.animation.is_some())
+                .with_assets(args.with_assets)
+        };
         let (document, joint_bounds_fault) = match reader().with_joint_bounds(can_retry).open(path)
         {
             Err(fault) if can_retry => (reader().open(path)?, Some(fault)),

@@ -1,5 +1,6 @@
 //! Saving scenes as glTF, and loading them again.
 
+mod assets;
 mod components;
 mod feature_ids;
 mod files;

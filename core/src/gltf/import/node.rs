@@ -35,6 +35,9 @@ pub(super) fn init_node(
     {
         node.set_asset_refs(refs.with_file(refs.file().or(file)));
     }
+    if let Some(assets) = &document.assets {
+        node.set_source_node(assets.mark(index));
+    }
     if let Some(rare) = source.rare() {
         if let Some(position) = rare.precise_position {
             node.set_precise_position(position);

@@ -10,10 +10,12 @@ mod error;
 mod parser;
 mod typed;
 mod lossless;
+mod spans;
 
 pub(super) use self::error::ParseError;
 pub(super) use self::lossless::{AsJson, Id, JsonValue, Lossless, check_value};
 pub(super) use self::parser::Parser;
+pub(super) use self::spans::{Members, Span};
 pub(super) use self::typed::{
     FromJson, Ignored, Lenient, Object, PropertyReader, Uint, VersionText, objects, parse,
     parse_own, read_object, read_property, serializable_objects,

@@ -57,6 +57,11 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Where the next value starts in the text.
+    pub(super) fn position(&self) -> usize {
+        self.position
+    }
+
     /// Counts `bytes` against the limit on memory.
     #[inline]
     pub(crate) fn take_memory(&mut self, bytes: usize) -> Result<(), ParseError> {

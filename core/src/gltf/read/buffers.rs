@@ -25,7 +25,8 @@ pub trait Resolver {
     ///
     /// The URI is as the file has it, except that tabs and line breaks are removed, as are spaces
     /// and controls at its ends. It may be percent-encoded, and may be hostile. It is never a data
-    /// URI.
+    /// URI. For an image, which only [`Reader::with_assets`](super::Reader::with_assets) fetches, all
+    /// bytes are needed, and `length` is the most that there is room for.
     ///
     /// # Errors
     /// Any. The reader passes it on in [`Error::Unavailable`].
@@ -276,12 +277,16 @@ pub(super) fn clean_uri(uri: &mut String) {
     }
 }
 
-pub(super) fn is_data_uri(uri: &str) -> bool {
+pub(crate) fn is_data_uri(uri: &str) -> bool {
     uri.get(..5)
         .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
 }
 
-fn decode_data_uri(uri: &str, place: impl Display, notes: &mut Notes) -> Result<Vec<u8>, Error> {
+pub(super) fn decode_data_uri(
+    uri: &str,
+    place: impl Display,
+    notes: &mut Notes,
+) -> Result<Vec<u8>, Error> {
     let no_comma = || Error::invalid(&place, "a data URI needs a comma");
     let (kind, text) = uri.split_once(',').ok_or_else(no_comma)?;
     let mut text: Cow<'_, [u8]> = percent_decode_str(text).into();

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::accessors::Accessors;
 use super::animations::Animations;
+use super::assets::Assets;
 use super::buffers::{Folder, Resolver, clean_uri, is_data_uri};
 use super::draco_streams::DracoStreams;
 use super::hierarchy::{self, Forest};
@@ -36,7 +37,7 @@ use crate::{AnimationClip, AssetRefs};
 ///
 /// Every node, scene, mesh, skin and range of a buffer is checked, used or not. A fault is an
 /// error or, where the meaning is plain all the same, a [note](Self::notes). A document keeps no
-/// buffer in memory.
+/// buffer in memory, unless it is read [with its assets](Reader::with_assets).
 pub struct Document {
     pub(crate) key: UniqueKey,
     pub(crate) nodes: Nodes,
@@ -51,6 +52,7 @@ pub struct Document {
     pub(crate) morph_weights: MorphWeights,
     pub(crate) animations: Animations,
     pub(crate) saved: DecodedSave,
+    pub(crate) assets: Option<Box<Assets>>,
     /// What to add to the position of every root.
     root_offset: Option<Precise>,
     notes: Vec<Note>,
@@ -165,13 +167,22 @@ impl Document {
 
     /// The index of the [geometry](Self::geometry) of `nodes[index]`.
     pub(crate) fn geometry_index(&self, index: usize) -> Option<usize> {
+        let of_mesh = self.mesh_geometry_index(index);
+        // A saved geometry gives way to a mesh that another program has put on the node since.
+        let saved = self.nodes.saved(index).filter(|saved| {
+            of_mesh.is_none() || saved.refs.mesh.map(Uint::get) == self.nodes[index].mesh()
+        });
+        let saved = saved.and_then(|saved| saved.geometry);
+        (saved.map(|saved| self.meshes.geometries.len() + saved.get())).or(of_mesh)
+    }
+
+    /// The index of the geometry that the mesh of `nodes[index]` makes, with its instances.
+    pub(crate) fn mesh_geometry_index(&self, index: usize) -> Option<usize> {
         let node = &self.nodes[index];
-        if let Some(&Deformation::Instanced(geometry)) = self.meshes.deformation(index, node) {
-            return Some(geometry);
+        match self.meshes.deformation(index, node) {
+            Some(&Deformation::Instanced(geometry)) => Some(geometry),
+            _ => node.mesh(),
         }
-        let saved = || self.nodes.saved(index)?.geometry.map(Uint::get);
-        node.mesh()
-            .or_else(|| Some(self.meshes.geometries.len() + saved()?))
     }
 
     /// The skin of `nodes[index]`, whether it is a standard glTF skin or a saved one.
@@ -206,13 +217,15 @@ const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 ///
 /// A buffer is read only if something needs it: inverse bind matrices, instances, the keyframes of
 /// morph weights, positions without a usable `min` and `max`, and what is asked for here.
-/// Images never are. Compressed data is decoded with the features `draco` and `meshopt`.
+/// Images are read only [with the assets](Self::with_assets). Compressed data is decoded with the
+/// features `draco` and `meshopt`.
 #[derive(Default)]
 #[must_use]
 pub struct Reader<'a> {
     options: MeshOptions,
     wants_animations: bool,
     wants_levels: bool,
+    wants_assets: bool,
     resolver: Option<Box<dyn Resolver + 'a>>,
     max_numbers: Option<usize>,
     max_memory: Option<usize>,
@@ -250,6 +263,17 @@ impl<'a> Reader<'a> {
     /// their least sizes.
     pub fn with_levels(mut self, wanted: bool) -> Self {
         self.wants_levels = wanted;
+        self
+    }
+
+    /// Keeps the file's text, and all its buffers and images, for a
+    /// [save with assets](crate::gltf::Saver::with_assets). That save then reads no file, so the source may
+    /// change or go. Each node that is imported remembers which of the file's it is, as do its clones.
+    ///
+    /// They take as much memory as their files. One that cannot be fetched is no error here, and is in the
+    /// report of the save.
+    pub fn with_assets(mut self, wanted: bool) -> Self {
+        self.wants_assets = wanted;
         self
     }
 
@@ -324,8 +348,8 @@ impl<'a> Reader<'a> {
         check_end(&mut container, &root, &mut notes)?;
         footprint::take(&root, &mut memory)?;
         root.nodes.report(&mut notes)?;
-        // A saved scene has groups of its own.
-        let follows_levels = self.wants_levels && root.extensions.saved.is_none();
+        // A node could otherwise be a level of two groups.
+        let follows_levels = self.wants_levels && !root.nodes.has_saved_groups();
         extensions::note_ignored(&root, follows_levels, &mut notes);
         let root_offset = extensions::root_offset(&root)?;
         let uris = root.buffers.iter_mut().flat_map(|buffer| &mut buffer.uri);
@@ -340,10 +364,14 @@ impl<'a> Reader<'a> {
         let saved = DecodedSave::of(&root, &forest)?;
         let draco = DracoStreams::of(&mut root, &mut memory, &mut notes)?;
 
-        let resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
+        let mut resolver: Option<&mut dyn Resolver> = match &mut self.resolver {
             Some(own) => Some(&mut **own),
             None => folder.as_mut().map(|folder| folder as _),
         };
+        let assets = self
+            .wants_assets
+            .then(|| Assets::read(&container, &root, &mut resolver, &mut memory).map(Box::new));
+        let assets = assets.transpose()?;
         let allowance = Allowance {
             file_bytes,
             max_numbers,
@@ -382,6 +410,7 @@ impl<'a> Reader<'a> {
             morph_weights,
             animations,
             saved,
+            assets,
             root_offset,
             notes: notes.into_vec(),
         })
@@ -395,6 +424,7 @@ impl fmt::Debug for Reader<'_> {
             .field("joint_bounds", &self.options.joint_bounds)
             .field("animations", &self.wants_animations)
             .field("levels", &self.wants_levels)
+            .field("assets", &self.wants_assets)
             .finish_non_exhaustive()
     }
 }

@@ -73,9 +73,14 @@ const SPATIAL: &[&str] = &[
     MSFT_LOD,
 ];
 
+/// Whether an import follows the extension, or knows that it need not.
+pub(crate) fn is_known_extension(name: &str) -> bool {
+    FOLLOWED.contains(&name) || HARMLESS.contains(&name)
+}
+
 fn unknown_required(root: &Root) -> impl Iterator<Item = &str> {
     let required = root.extensions_required.iter().map(String::as_str);
-    required.filter(|name| !FOLLOWED.contains(name) && !HARMLESS.contains(name))
+    required.filter(|name| !is_known_extension(name))
 }
 
 /// Whether the file requires an extension that may give any part of it another meaning.

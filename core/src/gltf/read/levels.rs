@@ -15,7 +15,7 @@ use crate::gltf::note::Notes;
 use crate::tables::Switches;
 use crate::{Level, Limit, Value};
 
-pub(super) const MSFT_LOD: &str = "MSFT_lod";
+pub(crate) const MSFT_LOD: &str = "MSFT_lod";
 
 /// A file's groups of levels. The default has none.
 #[derive(Default)]

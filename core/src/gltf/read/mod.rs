@@ -9,6 +9,7 @@ mod extensions;
 mod footprint;
 mod layout;
 mod buffers;
+mod assets;
 mod supply;
 mod topology;
 #[cfg(feature = "draco")]
@@ -41,10 +42,13 @@ mod saved;
 mod document;
 
 pub(super) use self::animations::Animations;
+pub(super) use self::assets::{Assets, Content};
+pub(super) use self::buffers::is_data_uri;
 pub use self::buffers::{Folder, Resolver};
 pub use self::document::{Document, Reader};
+pub(super) use self::extensions::is_known_extension;
 pub(super) use self::hierarchy::{Visit, depth_first};
-pub(super) use self::levels::Levels;
+pub(super) use self::levels::{Levels, MSFT_LOD};
 pub(super) use self::meshes::{Deformation, GeometryData};
 pub(super) use self::saved::DecodedSave;
 pub(super) use self::saved_players::PendingPlayer;

@@ -209,14 +209,14 @@ pub(crate) struct RareFields {
     pub(super) instance_features: Box<[FeatureSource]>,
     pub(super) weights: Vec<f64>,
     /// The `ids` of `MSFT_lod`. They are empty if that is faulty.
-    pub(super) coarser_levels: Option<Box<[Uint]>>,
+    pub(crate) coarser_levels: Option<Box<[Uint]>>,
     pub(crate) is_hidden: bool,
     pub(crate) prefab: Option<String>,
     pub(crate) extras: Option<Value>,
 }
 
 impl Node {
-    pub(super) fn mesh(&self) -> Option<usize> {
+    pub(crate) fn mesh(&self) -> Option<usize> {
         self.mesh.get()
     }
 
@@ -224,8 +224,14 @@ impl Node {
         self.rare.as_deref()
     }
 
-    pub(super) fn skin(&self) -> Option<usize> {
+    pub(crate) fn skin(&self) -> Option<usize> {
         self.rare()?.skin.map(Uint::get)
+    }
+
+    /// Whether it has a mesh, a camera or a light of this file.
+    pub(crate) fn has_assets(&self) -> bool {
+        let has_others = |rare: &RareFields| rare.camera.or(rare.light).is_some();
+        self.mesh().is_some() || self.rare().is_some_and(has_others)
     }
 }
 
@@ -297,7 +303,7 @@ impl Nodes {
         &batch.names[batch.range_of(node % BATCH_LEN, |node| node.name_end)]
     }
 
-    pub(super) fn children(&self, node: usize) -> &[Uint] {
+    pub(crate) fn children(&self, node: usize) -> &[Uint] {
         let batch = &self.batches[node / BATCH_LEN];
         &batch.children[batch.range_of(node % BATCH_LEN, |node| node.children_end)]
     }
@@ -308,6 +314,12 @@ impl Nodes {
 
     pub(crate) fn saved(&self, node: usize) -> Option<&SavedNode> {
         self.saved.get(node)?.as_ref()
+    }
+
+    /// Whether any node has a group of levels in its `PLEACH_scene` extension.
+    pub(super) fn has_saved_groups(&self) -> bool {
+        let mut data = self.saved.iter().flatten().filter_map(SavedNode::data);
+        data.any(|data| data.level_group.is_some())
     }
 
     pub(crate) fn take_extras(&mut self, node: usize) -> Option<Value> {

@@ -27,11 +27,12 @@ pub(super) struct SavedGeometries {
 }
 
 impl SavedGeometries {
-    /// `indexes` has each geometry's place in the file.
+    /// `indexes` has the place in the file of each geometry that is saved, in the order of the scene.
     pub(super) fn of(scene: &Scene, indexes: &HashMap<GeometryId, Uint>) -> Result<Self, Error> {
         let mut saved = Self::default();
         scene
             .geometries()
+            .filter(|id| indexes.contains_key(id))
             .try_for_each(|id| saved.add(scene, id, indexes))?;
         Ok(saved)
     }

@@ -3,8 +3,11 @@
 mod shared_list;
 mod geometries;
 mod players;
+mod omission;
 mod writer;
+mod assets;
 mod saver;
 
+pub use self::omission::{Omission, OmissionKind};
 pub use self::saver::{Format, Saver};
 pub use self::writer::SaveReport;

@@ -5,11 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Cursor, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use super::assets::{Binary, Source, write_with_assets};
 use super::writer::{SaveReport, write_scene};
 use crate::Scene;
 use crate::gltf::codecs::Codecs;
 use crate::gltf::container;
 use crate::gltf::error::Error;
+use crate::gltf::read::Document;
 
 /// The two forms of a glTF file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +26,7 @@ pub enum Format {
 /// Saves scenes as glTF, so that [`Importer::load`](crate::gltf::Importer::load) gives them back
 /// without loss. The same scene gives the same bytes, in time linear in its size.
 ///
-/// It saves the scene and not the assets: a node keeps its [references](crate::AssetRefs), and
+/// Without [`with_assets`](Self::with_assets), it saves the scene alone: a node keeps its [references](crate::AssetRefs), and
 /// meshes and materials stay in the file that they came from. So do unknown node extensions, the
 /// scene's name and the asset's copyright. What a geometry holds for picks is saved, and instance
 /// transforms only as part of that. A [player](crate::Player) is saved with the clips that it is
@@ -33,6 +35,8 @@ pub enum Format {
 #[must_use]
 pub struct Saver<'a> {
     codecs: Option<&'a Codecs>,
+    source: Option<&'a Document>,
+    file: Option<u32>,
 }
 
 impl<'a> Saver<'a> {
@@ -45,6 +49,43 @@ impl<'a> Saver<'a> {
     /// dropped.
     pub fn with_codecs(mut self, codecs: &'a Codecs) -> Self {
         self.codecs = Some(codecs);
+        self
+    }
+
+    /// Saves a file that other programs draw: the scene, with the meshes, materials, images, skins,
+    /// cameras, lights, animations and extensions of `source`, the document that it was imported from.
+    /// That has to be [read with its assets](crate::gltf::Reader::with_assets).
+    ///
+    /// The file holds all its buffers and images. Clones share their meshes, and each gets its own skins and
+    /// animation channels. [`SaveReport::omissions`] lists what could not be carried over. It takes time
+    /// linear in the scene and the source, and in the depth of each joint.
+    ///
+    /// ```
+    /// use pleach::gltf::{Format, Importer, Reader, Saver};
+    ///
+    /// // Or .open("ship.glb")
+    /// let document = Reader::new().with_assets(true).read_slice(br#"{
+    ///     "asset": {"version": "2.0"},
+    ///     "nodes": [{"camera": 0}],
+    ///     "cameras": [{"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}}]
+    /// }"#)?;
+    /// let (mut scene, imported) = Importer::new(&document).load()?;
+    /// scene.clone_tree(imported.roots()[0])?;
+    ///
+    /// let mut file = Vec::new();
+    /// let report = Saver::new().with_assets(&document).write(&scene, Format::Glb, &mut file)?;
+    /// assert_eq!((report.nodes, report.omissions.len()), (2, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_assets(mut self, source: &'a Document) -> Self {
+        self.source = Some(source);
+        self
+    }
+
+    /// Says which [file number](crate::gltf::Importer::with_file) the references to the source of the
+    /// [assets](Self::with_assets) have. By default they have none. Other references stay references.
+    pub fn with_file(mut self, number: u32) -> Self {
+        self.file = Some(number);
         self
     }
 
@@ -67,7 +108,9 @@ impl<'a> Saver<'a> {
     /// Replaces `bytes` with the file.
     ///
     /// # Errors
-    /// [`Error::NoCodec`], [`Error::Unsavable`] and [`Error::TooLarge`]. `bytes` is then as it was.
+    /// [`Error::NoCodec`], [`Error::Unsavable`] and [`Error::TooLarge`]. With assets, also
+    /// [`Error::NoAssets`], and [`Error::Invalid`] or [`Error::TooMuchMemory`] for a source whose JSON passes
+    /// the default limits. `bytes` is then as it was.
     pub fn write(
         &self,
         scene: &Scene,
@@ -89,18 +132,34 @@ impl<'a> Saver<'a> {
         let is_glb = format == Format::Glb;
         if is_glb {
             // A placeholder, until the length is known.
-            file.write_all(&container::glb_header(0))?;
+            file.write_all(&container::glb_header(0, 0))?;
         }
-        let report = write_scene(scene, self.codecs.unwrap_or(&Codecs::new()), file)?;
+        let no_codecs = Codecs::new();
+        let codecs = self.codecs.unwrap_or(&no_codecs);
+        let (report, binary) = match self.source {
+            Some(document) => {
+                let source = Source::new(document, self.file)?;
+                write_with_assets(scene, &source, codecs, !is_glb, file)?
+            }
+            None => (write_scene(scene, codecs, file)?, Binary::default()),
+        };
+        let has_binary = binary.len() > 0;
         if is_glb {
-            let padding = file.stream_position()?.wrapping_neg() % 4;
-            file.write_all(&b"   "[..padding as usize])?;
+            let alignment = if has_binary { Binary::ALIGNMENT } else { 4 };
+            let padding = file.stream_position()?.wrapping_neg() % alignment;
+            file.write_all(&b" ".repeat(padding as usize))?;
         }
         // A file of 4 GiB or more could not be read again.
-        let length = u32::try_from(file.stream_position()?).map_err(|_| Error::TooLarge)?;
+        let checked = |length: u64| u32::try_from(length).map_err(|_| Error::TooLarge);
+        let json_end = checked(file.stream_position()?)?;
+        if has_binary {
+            file.write_all(&container::binary_chunk_header(checked(binary.len())?))?;
+            binary.write(file)?;
+        }
+        let length = checked(file.stream_position()?)?;
         if is_glb {
             file.seek(SeekFrom::Start(0))?;
-            file.write_all(&container::glb_header(length))?;
+            file.write_all(&container::glb_header(length, json_end))?;
         }
         Ok(report)
     }
@@ -110,6 +169,8 @@ impl fmt::Debug for Saver<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Saver")
             .field("codecs", &self.codecs)
+            .field("source", &self.source)
+            .field("file", &self.file)
             .finish()
     }
 }

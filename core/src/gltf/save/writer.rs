@@ -8,8 +8,10 @@ use std::io::{self, Write};
 
 use hashbrown::HashMap;
 use serde::Serialize;
+use serde_json::{Map, Value as Json};
 
 use super::geometries::SavedGeometries;
+use super::omission::Omission;
 use super::players::SavedPlayers;
 use super::shared_list::SharedList;
 use crate::gltf::codecs::{Codecs, SaveContext};
@@ -31,7 +33,7 @@ use crate::{
 pub struct SaveReport {
     /// How many nodes, detached ones included.
     pub nodes: usize,
-    /// How many geometries, used or not.
+    /// How many geometries, used or not. Those that a mesh in the save stands for do not count.
     pub geometries: usize,
     /// How many components, unknown ones included.
     pub components: usize,
@@ -48,7 +50,14 @@ pub struct SaveReport {
     pub listeners: usize,
     /// How many clips, which are those that its players have.
     pub clips: usize,
+    /// Whether it was saved [with assets](crate::gltf::Saver::with_assets).
+    pub has_assets: bool,
+    /// What a save with assets could not carry over, by kind.
+    pub omissions: Vec<Omission>,
 }
+
+/// A source can give an omission for each of thousands of images.
+const MOST_OMISSIONS_SHOWN: usize = 20;
 
 impl fmt::Display for SaveReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -57,16 +66,26 @@ impl fmt::Display for SaveReport {
             "Saved: nodes {}, geometry boxes {}, components {}.",
             self.nodes, self.geometries, self.components
         )?;
-        writeln!(
-            f,
-            "Kept as references: meshes {}, cameras {}, lights {}.",
-            self.mesh_refs, self.camera_refs, self.light_refs
-        )?;
-        f.write_str(
+        if !self.has_assets || self.mesh_refs + self.camera_refs + self.light_refs > 0 {
+            writeln!(
+                f,
+                "Kept as references: meshes {}, cameras {}, lights {}.",
+                self.mesh_refs, self.camera_refs, self.light_refs
+            )?;
+        }
+        f.write_str(if self.has_assets {
+            "Saved with the source's assets."
+        } else {
             "Meshes and materials are not saved: they stay in the source file.\n\
              So do animations that no player has, unknown node extensions, the scene's name, the \
-             asset's copyright, and instance transforms unless they were read for picks.",
-        )?;
+             asset's copyright, and instance transforms unless they were read for picks."
+        })?;
+        for omission in self.omissions.iter().take(MOST_OMISSIONS_SHOWN) {
+            write!(f, "\nIncomplete: {omission}.")?;
+        }
+        if let Some(more @ 1..) = self.omissions.len().checked_sub(MOST_OMISSIONS_SHOWN) {
+            write!(f, "\nIncomplete: {more} more.")?;
+        }
         if self.clips > 0 {
             write!(f, "\nSaved with their players: clips {}.", self.clips)?;
         }
@@ -84,11 +103,34 @@ impl fmt::Display for SaveReport {
     }
 }
 
+/// The nodes of a scene as a file lists them: depth first, and the detached trees last.
+pub(super) fn file_order(scene: &Scene) -> impl Iterator<Item = NodeId> {
+    let trees = scene.roots().chain(scene.detached_roots());
+    trees.flat_map(|root| scene.node(root).into_iter().flat_map(|root| root.subtree()))
+}
+
+/// The index in the file of each node, by its slot.
+pub(super) struct NodeIndexes(Vec<Uint>);
+
+impl NodeIndexes {
+    pub(super) fn of(scene: &Scene) -> Self {
+        let mut indexes = vec![Uint::default(); scene.gpu_slot_count() as usize];
+        for (node, index) in file_order(scene).zip(0..) {
+            indexes[node.gpu_slot() as usize] = Uint::from(index);
+        }
+        Self(indexes)
+    }
+
+    /// A live node's index.
+    pub(super) fn get(&self, node: NodeId) -> Uint {
+        self.0[node.gpu_slot() as usize]
+    }
+}
+
 /// The index in the file of each node, geometry and skin binding, and of what players share.
 struct FileIndexes<'a> {
     scene: &'a Scene,
-    /// By the node's slot.
-    nodes: Vec<Uint>,
+    nodes: NodeIndexes,
     geometries: HashMap<GeometryId, Uint>,
     /// By [`Skin::binding_key`], so that skins which share a binding also share it in the file.
     bindings: SharedList<Vec<SavedJoint>>,
@@ -98,7 +140,7 @@ struct FileIndexes<'a> {
 impl FileIndexes<'_> {
     /// A live node's index.
     fn node(&self, node: NodeId) -> Uint {
-        self.nodes[node.gpu_slot() as usize]
+        self.nodes.get(node)
     }
 
     /// The index of a node that may be dead.
@@ -134,8 +176,107 @@ impl FileIndexes<'_> {
     /// The saved form of a node's player. What that shares is added to the file on first use.
     fn player(&mut self, node: NodeRef<'_>) -> Option<Box<SavedPlayer>> {
         let (scene, nodes) = (self.scene, &self.nodes);
-        let index = |id: NodeId| scene.contains(id).then(|| nodes[id.gpu_slot() as usize]);
+        let index = |id: NodeId| scene.contains(id).then(|| nodes.get(id));
         self.players.save(node, index)
+    }
+}
+
+/// Which parts of a node a save has in glTF's own form, or not at all, and so leaves out of the extension.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InStandardForm {
+    pub(super) skin: bool,
+    pub(super) level_group: bool,
+}
+
+/// Gives the saved form of each node in [`file_order`], and then that of the scene.
+pub(super) struct SceneWriter<'a> {
+    indexes: FileIndexes<'a>,
+    codecs: &'a Codecs,
+    pub(super) report: SaveReport,
+    used: ExtensionsUsed,
+    /// A load tells a large world by its origin or by an f64 position, if it still has either.
+    shows_large_world: bool,
+    version: u32,
+}
+
+impl<'a> SceneWriter<'a> {
+    /// `geometries` are those to save, in the order of the scene.
+    pub(super) fn new(
+        scene: &'a Scene,
+        codecs: &'a Codecs,
+        geometries: impl IntoIterator<Item = GeometryId>,
+    ) -> Self {
+        Self {
+            indexes: FileIndexes {
+                scene,
+                nodes: NodeIndexes::of(scene),
+                geometries: geometries.into_iter().zip((0..).map(Uint::from)).collect(),
+                bindings: SharedList::default(),
+                players: SavedPlayers::default(),
+            },
+            codecs,
+            report: SaveReport::default(),
+            used: ExtensionsUsed::default(),
+            shows_large_world: scene.origin() != [0.0; 3],
+            version: 1,
+        }
+    }
+
+    pub(super) fn node<'n>(
+        &mut self,
+        node: NodeRef<'n>,
+        standard: InStandardForm,
+    ) -> Result<Node<'n>, Error> {
+        let data = save_data(node, &mut self.indexes, self.codecs, standard)?;
+        let node = save_node(node, data, &self.indexes, &mut self.report);
+        self.used.record(&node);
+        self.version = self.version.max(node.extensions.saved.version());
+        let exact = node.extensions.saved.transform.as_ref();
+        self.shows_large_world |= exact.is_some_and(|exact| exact.precise.is_some());
+        Ok(node)
+    }
+
+    /// The extensions that the nodes so far have, and that of the root.
+    pub(super) fn extensions_used(&self) -> Vec<&'static str> {
+        self.used.names()
+    }
+
+    /// The extension of the root.
+    pub(super) fn finish(self) -> Result<(SavedScene, SaveReport), Error> {
+        let (scene, indexes, mut report) = (self.indexes.scene, self.indexes, self.report);
+        let SavedGeometries {
+            geometries,
+            instance_sets,
+            ..
+        } = SavedGeometries::of(scene, &indexes.geometries)?;
+        let version = geometries
+            .iter()
+            .map(SavedGeometry::version)
+            .fold(self.version, u32::max);
+        let saved = SavedScene {
+            version: Some(version.into()),
+            next_id: Id(scene.next_stable_id().0),
+            origin: scene.origin().map(Lossless),
+            is_large_world: scene.storage.is_large_world() && !self.shows_large_world,
+            layers: scene
+                .layer_names()
+                .skip(1)
+                .map(|(name, _)| name.to_owned())
+                .collect(),
+            detached: scene
+                .detached_roots()
+                .map(|root| indexes.node(root))
+                .collect(),
+            geometries,
+            instance_sets: instance_sets.entries,
+            bindings: indexes.bindings.entries,
+            arrays: indexes.players.arrays.entries,
+            clips: indexes.players.clips.entries,
+            rest_poses: indexes.players.rest_poses.entries,
+        };
+        report.clips = saved.clips.len();
+        report.geometries = saved.geometries.len();
+        Ok((saved, report))
     }
 }
 
@@ -144,88 +285,39 @@ pub(super) fn write_scene(
     codecs: &Codecs,
     file: &mut impl Write,
 ) -> Result<SaveReport, Error> {
-    let trees = || scene.roots().chain(scene.detached_roots());
-    let nodes =
-        || trees().flat_map(|root| scene.node(root).into_iter().flat_map(|root| root.subtree()));
-    let mut indexes = FileIndexes {
-        scene,
-        nodes: vec![Uint::default(); scene.gpu_slot_count() as usize],
-        geometries: scene.geometries().zip((0..).map(Uint::from)).collect(),
-        bindings: SharedList::default(),
-        players: SavedPlayers::default(),
-    };
-    for (node, index) in nodes().zip(0..) {
-        indexes.nodes[node.gpu_slot() as usize] = Uint::from(index);
-    }
-
+    let mut writer = SceneWriter::new(scene, codecs, scene.geometries());
     file.write_all(br#"{"asset":{"version":"2.0","generator":"pleach"},"scene":0,"scenes":[{"#)?;
     // glTF allows no empty array.
-    let roots: Vec<Uint> = scene.roots().map(|root| indexes.node(root)).collect();
+    let roots: Vec<Uint> = scene
+        .roots()
+        .map(|root| writer.indexes.node(root))
+        .collect();
     if !roots.is_empty() {
         write_after(file, r#""nodes":"#, &roots)?;
     }
     file.write_all(b"}]")?;
 
-    let (mut report, mut used) = (SaveReport::default(), ExtensionsUsed::default());
-    // A load tells a large world by its origin or by an f64 position, if it still has either.
-    let mut shows_large_world = scene.origin() != [0.0; 3];
-    let mut version = 1;
-    for id in nodes() {
-        let start = if report.nodes == 0 {
-            ",\"nodes\":[\n"
-        } else {
-            ",\n"
-        };
-        let node = save_node(scene.node(id)?, &mut indexes, codecs, &mut report)?;
-        used.record(&node);
-        version = version.max(node.extensions.saved.version());
-        let exact = node.extensions.saved.transform.as_ref();
-        shows_large_world |= exact.is_some_and(|exact| exact.precise.is_some());
-        write_after(file, start, &node)?;
+    let mut start = ",\"nodes\":[\n";
+    for id in file_order(scene) {
+        let node = writer.node(scene.node(id)?, InStandardForm::default())?;
+        write_after(file, std::mem::replace(&mut start, ",\n"), &node)?;
     }
-    if report.nodes > 0 {
+    if writer.report.nodes > 0 {
         file.write_all(b"\n]")?;
     }
-    write_after(file, r#","extensionsUsed":"#, &used.names())?;
+    write_after(file, r#","extensionsUsed":"#, &writer.extensions_used())?;
 
-    let SavedGeometries {
-        geometries,
-        instance_sets,
-        ..
-    } = SavedGeometries::of(scene, &indexes.geometries)?;
-    let version = geometries
-        .iter()
-        .map(SavedGeometry::version)
-        .fold(version, u32::max);
-    let saved = SavedScene {
-        version: Some(version.into()),
-        next_id: Id(scene.next_stable_id().0),
-        origin: scene.origin().map(Lossless),
-        is_large_world: scene.storage.is_large_world() && !shows_large_world,
-        layers: scene
-            .layer_names()
-            .skip(1)
-            .map(|(name, _)| name.to_owned())
-            .collect(),
-        detached: scene
-            .detached_roots()
-            .map(|root| indexes.node(root))
-            .collect(),
-        geometries,
-        instance_sets: instance_sets.entries,
-        bindings: indexes.bindings.entries,
-        arrays: indexes.players.arrays.entries,
-        clips: indexes.players.clips.entries,
-        rest_poses: indexes.players.rest_poses.entries,
-    };
-    report.clips = saved.clips.len();
-    report.geometries = saved.geometries.len();
+    let (saved, report) = writer.finish()?;
     write_after(file, &format!(r#","extensions":{{"{EXTENSION}":"#), &saved)?;
     file.write_all(b"}}\n")?;
     Ok(report)
 }
 
-fn write_after(file: &mut impl Write, prefix: &str, value: &impl Serialize) -> io::Result<()> {
+pub(super) fn write_after(
+    file: &mut impl Write,
+    prefix: &str,
+    value: &impl Serialize,
+) -> io::Result<()> {
     file.write_all(prefix.as_bytes())?;
     Ok(serde_json::to_writer(file, value)?)
 }
@@ -250,49 +342,54 @@ const UNIT_TOLERANCE: f64 = 1e-6;
 
 /// A node as it is written to the file.
 #[derive(Serialize)]
-struct Node<'a> {
+pub(super) struct Node<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     name: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    children: Vec<Uint>,
+    pub(super) children: Vec<Uint>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    translation: Option<Translation>,
+    pub(super) translation: Option<Translation>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rotation: Option<[Lossless<f32>; 4]>,
+    pub(super) rotation: Option<[Lossless<f32>; 4]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    scale: Option<[Lossless<f32>; 3]>,
+    pub(super) scale: Option<[Lossless<f32>; 3]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    extras: Option<AsJson<'a>>,
-    extensions: Extensions<'a>,
+    pub(super) extras: Option<AsJson<'a>>,
+    /// What a save with assets adds.
+    #[serde(flatten)]
+    pub(super) others: Map<String, Json>,
+    pub(super) extensions: Extensions<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Translation {
+pub(super) enum Translation {
     F32([Lossless<f32>; 3]),
     F64([f64; 3]),
 }
 
 #[derive(Serialize)]
-struct Extensions<'a> {
+pub(super) struct Extensions<'a> {
     #[serde(
         rename = "KHR_node_visibility",
         skip_serializing_if = "Option::is_none"
     )]
-    visibility: Option<Visibility>,
+    pub(super) visibility: Option<Visibility>,
     #[serde(rename = "SW_prefab_instance", skip_serializing_if = "Option::is_none")]
-    prefab: Option<Prefab<'a>>,
+    pub(super) prefab: Option<Prefab<'a>>,
+    #[serde(flatten)]
+    pub(super) others: Map<String, Json>,
     #[serde(rename = "PLEACH_scene")]
-    saved: SavedNode,
+    pub(super) saved: SavedNode,
 }
 
 #[derive(Serialize)]
-struct Visibility {
+pub(super) struct Visibility {
     visible: bool,
 }
 
 #[derive(Serialize)]
-struct Prefab<'a> {
+pub(super) struct Prefab<'a> {
     source: &'a str,
 }
 
@@ -321,12 +418,11 @@ impl ExtensionsUsed {
 /// The saved form of `node`, which is also counted in `report`.
 fn save_node<'a>(
     node: NodeRef<'a>,
-    indexes: &mut FileIndexes<'_>,
-    codecs: &Codecs,
+    data: SavedData,
+    indexes: &FileIndexes<'_>,
     report: &mut SaveReport,
-) -> Result<Node<'a>, Error> {
-    let (refs, data) = (node.asset_refs(), save_data(node, indexes, codecs)?);
-    let local = node.local_matrix();
+) -> Node<'a> {
+    let (refs, local) = (node.asset_refs(), node.local_matrix());
     let is_approximated =
         !local.is_finite() || (node.has_explicit_matrix() && local.to_transform().is_none());
     report.nodes += 1;
@@ -354,7 +450,7 @@ fn save_node<'a>(
             Some(precise) => Some(Translation::F64(precise)),
             None => (position != identity.position).then_some(Translation::F32(position)),
         };
-    Ok(Node {
+    Node {
         name: node.name(),
         children: node.children().map(|child| indexes.node(child)).collect(),
         translation,
@@ -364,9 +460,11 @@ fn save_node<'a>(
             .extras()
             .filter(|extras| **extras != Value::Null)
             .map(AsJson),
+        others: Map::new(),
         extensions: Extensions {
             visibility: (!node.is_visible()).then_some(Visibility { visible: false }),
             prefab: node.prefab_source().map(|source| Prefab { source }),
+            others: Map::new(),
             saved: SavedNode {
                 id: Some(Id(node.stable_id().0)),
                 geometry: node
@@ -378,7 +476,7 @@ fn save_node<'a>(
                 data: boxed_unless_default(data),
             },
         },
-    })
+    }
 }
 
 fn boxed_unless_default<T: Default + PartialEq>(value: T) -> Option<Box<T>> {
@@ -434,6 +532,7 @@ fn save_data(
     node: NodeRef<'_>,
     indexes: &mut FileIndexes<'_>,
     codecs: &Codecs,
+    standard: InStandardForm,
 ) -> Result<SavedData, Error> {
     let check = |value: &Value, depth: usize, what: fmt::Arguments<'_>| {
         check_value(value, depth)
@@ -474,11 +573,16 @@ fn save_data(
             Value::Null
         }),
         has_null_extras: node.extras() == Some(&Value::Null),
-        skin: node.skin().map(|skin| indexes.skin(skin)),
+        skin: node
+            .skin()
+            .filter(|_| !standard.skin)
+            .map(|skin| indexes.skin(skin)),
         components,
         morph_weights: node.morph_weights().iter().copied().map(Lossless).collect(),
         player: indexes.player(node),
         batch_key: node.batch_key().map(Uint::from),
-        level_group: (node.scene().level_group(node.id())?).map(|group| indexes.level_group(group)),
+        level_group: (node.scene().level_group(node.id())?)
+            .filter(|_| !standard.level_group)
+            .map(|group| indexes.level_group(group)),
     })
 }

@@ -83,3 +83,24 @@ fn no_output_replaces_an_input_under_any_name() {
     );
     assert!(!tool.path("out").exists());
 }
+
+#[test]
+fn a_save_with_assets_holds_the_buffers_and_says_what_it_lacks() {
+    let assets =
+        r#""buffers": [{"uri": "mesh.bin", "byteLength": 8}], "images": [{"uri": "gone.png"}]"#;
+    let tool = Tool::with_model(&format!("{SHIP}, {assets}"));
+    fs::write(tool.path("mesh.bin"), "vertices").unwrap();
+    fs::create_dir(tool.path("away")).unwrap();
+    let report = tool.stdout("model.gltf --save away/out.glb --with-assets");
+    assert!(report.contains("Incomplete: images[0]"), "{report}");
+    assert!(
+        fs::read(tool.path("away/out.glb"))
+            .unwrap()
+            .ends_with(b"BIN\0vertices")
+    );
+    let again = tool.stdout("away/out.glb");
+    for title in ["Counts", "Bounds"] {
+        assert_eq!(field(&again, title), field(&report, title));
+    }
+    assert!(tool.stderr("model.gltf --with-assets").contains("--save"));
+}
