@@ -23,7 +23,8 @@ pub enum Cause {
     Clone,
     /// [`Scene::graft`], in both scenes.
     Graft,
-    /// [`Scene::restore`].
+    /// [`Scene::restore`], and undoing or redoing a [step](Scene::undo). Those bring back what the hook wrote the
+    /// first time.
     Restore,
     /// A load or an import of a saved scene.
     Load,
