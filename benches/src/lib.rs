@@ -16,6 +16,7 @@ mod edits;
 mod entrant;
 mod features;
 mod game;
+mod keys;
 mod meter;
 mod model;
 mod plan;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec3A};
-use pleach::{AnimatedProperty, AnimationClip, Channel, Interpolation, Playback};
+use pleach::{AnimationClip, Playback};
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -11,11 +11,11 @@ use super::row::Row;
 use super::stage::Stage;
 use crate::Node;
 use crate::boxes::{Bounds, Geometry};
+use crate::keys::{KEYS_A_SECOND, clip_for_pleach};
 use crate::meter::timed;
 use crate::scenes::BOX;
 use crate::subject::VALID;
 
-const KEYS_A_SECOND: f32 = 30.0;
 /// The clip lasts two seconds, and its last key repeats its first.
 const INTERVALS: usize = 60;
 const FRAME_SECONDS: f32 = 1.0 / 64.0;
@@ -82,34 +82,12 @@ impl Plain {
     }
 
     fn clip_for_pleach(&self) -> AnimationClip {
-        let times = Vec::from_iter((0..=INTERVALS).map(|key| key as f32 / KEYS_A_SECOND));
-        let channels = (0..self.parents.len()).flat_map(|joint| {
-            let track = self.keys[joint..].iter().step_by(self.parents.len());
-            let channel = |property, values: Vec<f32>| {
-                Channel::new(
-                    joint as u32,
-                    property,
-                    Interpolation::Linear,
-                    &times[..],
-                    values,
-                )
-                .expect(VALID)
-            };
-            [
-                channel(
-                    AnimatedProperty::Position,
-                    track
-                        .clone()
-                        .flat_map(|key| key.position.to_array())
-                        .collect(),
-                ),
-                channel(
-                    AnimatedProperty::Rotation,
-                    track.flat_map(|key| key.rotation.to_array()).collect(),
-                ),
-            ]
-        });
-        AnimationClip::new("", channels).expect(VALID)
+        clip_for_pleach(
+            &self.keys,
+            self.parents.len(),
+            |key| key.position,
+            |key| key.rotation,
+        )
     }
 
     fn step(&mut self) {

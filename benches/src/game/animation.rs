@@ -3,13 +3,11 @@
 use std::f32::consts::TAU;
 
 use glam::{Affine3A, Quat, Vec3, Vec3A};
-use pleach::{AnimatedProperty, AnimationClip, Channel, Interpolation, Transform};
+use pleach::{AnimationClip, Transform};
 use rand::Rng;
 
 use crate::Random;
-use crate::subject::VALID;
-
-const KEYS_A_SECOND: f32 = 30.0;
+use crate::keys::{KEYS_A_SECOND, clip_for_pleach};
 
 /// A place and a rotation in a parent's space.
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,27 +84,12 @@ impl Clip {
 
     /// The same keys for pleach, with a target for each joint.
     pub(super) fn for_pleach(&self) -> AnimationClip {
-        let times = Vec::from_iter((0..=self.intervals()).map(|key| key as f32 / KEYS_A_SECOND));
-        let channels = (0..self.joints).flat_map(|joint| {
-            let track = self.poses[joint..].iter().step_by(self.joints);
-            let positions = Vec::from_iter(track.clone().flat_map(|pose| pose.position.to_array()));
-            let rotations = Vec::from_iter(track.flat_map(|pose| pose.rotation.to_array()));
-            [
-                (AnimatedProperty::Position, positions),
-                (AnimatedProperty::Rotation, rotations),
-            ]
-            .map(|(property, values)| {
-                Channel::new(
-                    joint as u32,
-                    property,
-                    Interpolation::Linear,
-                    &times[..],
-                    values,
-                )
-                .expect(VALID)
-            })
-        });
-        AnimationClip::new("", channels).expect(VALID)
+        clip_for_pleach(
+            &self.poses,
+            self.joints,
+            |pose| pose.position,
+            |pose| pose.rotation,
+        )
     }
 
     fn intervals(&self) -> usize {
