@@ -1,6 +1,9 @@
 //! A program that depends on pleach as a user's would. `.ci/package` builds it outside the checkout.
 
-use pleach::{Aabb, Depth, Error, NodeId, Scene, View};
+use pleach::{
+    Aabb, Affine, AnimatedProperty, AnimationClip, Channel, Depth, DrawBuffer, Error, FeedCursor,
+    Interpolation, NodeId, Scene, View,
+};
 
 /// The scene is a square of cubes, one at each whole x and y. Each row is a root with its children.
 const SIDE: usize = 1000;
@@ -43,17 +46,57 @@ fn main() -> Result<(), Error> {
     scene.update().cull(&view(), &mut visible);
     assert_eq!(visible.len(), width * height);
 
-    // Each row moves five further left than the one before, so the last ones no longer fill the view.
+    // In half a second, a clip takes each row five further left than the one before, so the last ones no longer fill
+    // the view. Odd and even rows have different materials.
     for (y, row) in rows.iter().enumerate() {
-        let position = [-5.0 * y as f32, y as f32, 0.0];
-        scene.node_mut(row[0])?.set_position(position);
+        let path = [0.0, y as f32, 0.0, -10.0 * y as f32, y as f32, 0.0];
+        let slide = Channel::new(
+            0,
+            AnimatedProperty::Position,
+            Interpolation::Linear,
+            [0.0, 1.0],
+            path,
+        )?;
+        let clip = AnimationClip::new("slide", [slide])?;
+        scene.insert_player(row[0], [row[0]])?.play(&clip)?;
+        for &node in row {
+            scene.node_mut(node)?.set_batch_key(Some(y as u32 % 2));
+        }
     }
-    scene.update().cull(&view(), &mut visible);
+    scene.animate(0.5)?;
+    let frame = scene.update();
+    frame.cull(&view(), &mut visible);
     let in_view = |y: usize| rows[y].iter().skip(5 * y).take(width);
     let expected: Vec<NodeId> = (0..height).flat_map(in_view).copied().collect();
     assert_eq!(visible.len(), expected.len());
     assert!(visible == expected, "other nodes are in view");
 
-    println!("{} nodes, {} in view", scene.len(), visible.len());
+    let mut cursor = FeedCursor::drawable();
+    let upload = frame.upload(&mut cursor);
+    let patch = upload.records::<Affine>();
+    let mut matrices = vec![Affine::IDENTITY; patch.buffer_len()];
+    patch.write(&mut matrices)?;
+
+    let mut buffer = DrawBuffer::new();
+    let batches = frame.batches(&[view()], &mut buffer);
+    let calls = batches.lists().next().unwrap().batches();
+    assert_eq!(calls.len(), 2);
+    assert_eq!(batches.slots().len(), expected.len());
+    for call in calls {
+        for instance in call.instance_range() {
+            let place = matrices[batches.slots()[instance as usize] as usize].translation();
+            assert!(
+                (0.0..width as f32).contains(&place.x),
+                "{place:?} is not in view"
+            );
+            assert_eq!(place.y as u32 % 2, call.key);
+        }
+    }
+    println!(
+        "{} nodes, {} in view, {} draw calls",
+        matrices.len(),
+        visible.len(),
+        calls.len()
+    );
     Ok(())
 }

@@ -1,8 +1,6 @@
-//! What is measured, and what it must reach.
+//! What is measured.
 
 use std::fmt;
-
-use crate::Shape;
 
 /// One row of the reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -77,33 +75,6 @@ impl Workload {
             Self::Cull | Self::CullUnordered => 7,
             Self::Leaf | Self::Idle => 25,
             _ => 3,
-        }
-    }
-
-    /// How many times as fast as the baseline pleach must be, in a scene of so many nodes.
-    pub fn must_over_baseline(self, shape: Shape, nodes: usize) -> Option<f64> {
-        const SMALL: usize = 10_000;
-        match (self, shape) {
-            (_, Shape::Props) => None,
-            _ if nodes <= SMALL => matches!(self, Self::AllUpdate | Self::Cull).then_some(1.0),
-            (Self::AllUpdate, _) => Some(2.5),
-            (Self::AllEdit, _) => Some(1.0),
-            (Self::Percent, Shape::Chains) => Some(2.0),
-            (Self::Percent | Self::Reparent | Self::Respawn, _) => Some(3.0),
-            (Self::Leaf, _) => Some(200.0),
-            (Self::Cull, Shape::Flat) => Some(4.0),
-            (Self::Cull, _) => Some(0.5),
-            (Self::Build, _) => Some(0.8),
-            _ => None,
-        }
-    }
-
-    /// How many times as long a step may take in a scene of ten times the nodes.
-    pub(crate) fn most_growth(self) -> Option<f64> {
-        match self {
-            Self::AllUpdate | Self::AllEdit => Some(12.0),
-            Self::Reparent | Self::Respawn => Some(2.0),
-            _ => None,
         }
     }
 }

@@ -29,7 +29,7 @@
 //! | Read and write one node | [`NodeRef`], [`NodeMut`] |
 //! | Write transforms from many threads | [`Scene::write_subtrees`] |
 //! | Attach data and code to nodes | [`Component`] |
-//! | Play and blend clips | [`AnimationClip`], [`Scene::add_player`], [`Scene::animate`] |
+//! | Play and blend clips | [`AnimationClip`], [`Scene::insert_player`], [`Scene::animate`] |
 //! | Cull, sort and draw | [`Scene::update`], [`View`], [`Frame::cull`], [`Frame::draw_list`] |
 //! | Draw instanced, with levels of detail | [`Frame::batches`], [`Level`] |
 //! | Keep GPU buffers current | [`Frame::upload`], [`GpuRecord`] |

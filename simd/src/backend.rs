@@ -6,8 +6,8 @@ use crate::kernels::{
 };
 use crate::{
     Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
-    KeyedBoxes, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS,
-    PackedBoxes, PackedVerdict, PaletteBlock, ParentRow, Plane, PoseAhead, PreciseRay, RoughRay,
+    Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS, PackedBoxes,
+    PackedVerdict, PaletteBlock, ParentRow, Partners, Plane, PoseAhead, PreciseRay, RoughRay,
     Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput,
     Windings,
 };
@@ -195,9 +195,12 @@ entry_points! {
     /// Those of `rows` whose boxes touch `region`, and those inside it.
     fn regions::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
 
-    /// The rows of `others` that touch a box of `batch` with a lesser key. For each, it writes the rows of all
+    /// The rows of a batch whose boxes touch `region`.
+    fn batch::touch_batch(region: &Bounds, batch: &BoxBatch) -> RowMask;
+
+    /// Those of `rows` whose boxes touch one of their `partners` among `others`. For each, it writes the rows of all
     /// such boxes to `matches`.
-    fn batch::match_batch(batch: &BoxBatch, others: KeyedBoxes<'_>, matches: &mut [RowMask; BATCH_ROWS]) -> RowMask;
+    fn batch::match_batch(batch: &BoxBatch, rows: RowMask, others: &BoxBatch, partners: Partners, matches: &mut [RowMask; BATCH_ROWS]) -> RowMask;
 
     /// Those of `rows` whose boxes touch a sphere, and those inside it.
     fn regions::classify_sphere(center: [f32; 3], radius: f32, boxes: &[BoxBlock], rows: RowMask) -> Verdict;

@@ -22,7 +22,7 @@ pub use columns::{
     BLOCKS, Bounds, BoxBlock, BoxColumn, Column, IDENTITY, LANES, Local, LocalMatrices, Matrix,
     ParentRow, ROWS,
 };
-pub use kernels::batch::{BATCH_ROWS, BoxBatch, KeyedBoxes};
+pub use kernels::batch::{BATCH_ROWS, BoxBatch, Partners};
 pub use kernels::depth::rows_no_deeper;
 pub use kernels::detail::{Lens, LocalSphere};
 pub use kernels::frustum::Plane;

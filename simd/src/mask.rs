@@ -52,6 +52,12 @@ impl RowMask {
         self.0.count_ones() as usize
     }
 
+    /// How many of its rows come before `row`. For one of its own, that is the row's index among them.
+    #[inline(always)]
+    pub fn count_before(self, row: usize) -> usize {
+        (self & Self::before(row)).len()
+    }
+
     /// Whether the set holds `row`.
     #[inline]
     pub const fn contains(self, row: usize) -> bool {

@@ -122,7 +122,7 @@ fn play(scene: &mut Scene, imported: &Imported) -> usize {
     };
     let is_finite = |pose: &[f32]| pose.iter().all(|n| n.is_finite());
     let at_rest = poses(scene);
-    let mut player = scene.add_player(root, imported.targets()).unwrap();
+    let mut player = scene.insert_player(root, imported.targets()).unwrap();
     for clip in clips.iter().take(4) {
         player.blend(Playback::new(clip)).unwrap();
     }

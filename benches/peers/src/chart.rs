@@ -1,14 +1,15 @@
-//! The README's chart: a row for each main workload, a column for each scene, and three bars in each.
+//! The chart of single workloads: a row for each main workload, a column for each scene, and three bars in each.
 
 use std::time::Duration;
 
 use pleach_benches::Workload;
-use svg::node::element::{Rectangle, Text};
+use pleach_benches::report::drawing::{
+    FAINT_INK, INK, MARGIN, PEER, PLEACH, RULE, WIDTH, block, card, heading, label, text,
+};
 use svg::{Document, Node};
 
 use crate::Results;
-use crate::results::SceneResults;
-use crate::targets::is_bevys_worst_case;
+use crate::results::{SceneResults, is_bevys_worst_case};
 
 const ROWS: [(Workload, [&str; 2]); 6] = [
     (Workload::AllUpdate, ["All moved", "the update"]),
@@ -21,17 +22,12 @@ const ROWS: [(Workload, [&str; 2]); 6] = [
 
 /// Names and colours, which differ in lightness as well as in hue.
 const SERIES: [(&str, &str); 3] = [
-    ("pleach", "#0b62c4"),
-    ("hand-written baseline, one thread", "#b4bcc6"),
+    ("pleach", PLEACH),
+    ("hand-written baseline, one thread", PEER),
     ("Bevy 0.20, best settings", "#e8963a"),
 ];
-const INK: &str = "#1f2328";
-const FAINT_INK: &str = "#59636e";
-const RULE: &str = "#d8dee4";
 
 // In pixels.
-const WIDTH: f64 = 880.0;
-const MARGIN: f64 = 20.0;
 const FIRST_COLUMN: f64 = 150.0;
 const FIRST_ROW: f64 = 78.0;
 const ROW_HEIGHT: f64 = 64.0;
@@ -67,15 +63,7 @@ pub fn chart(results: &Results, subject: &str) -> Option<String> {
     let foot = FIRST_ROW + ROW_HEIGHT * rows.len() as f64;
     let height = foot + LINE_HEIGHT * caption.len() as f64 + MARGIN;
 
-    let mut svg = Document::new()
-        .set("viewBox", (0.0, 0.0, WIDTH, height))
-        .set("width", WIDTH)
-        .set("height", height)
-        .set("font-family", "Helvetica, Arial, 'DejaVu Sans', sans-serif")
-        .set("font-size", 12);
-    // A ground of its own keeps it legible on a page of any colour.
-    let card = block([0.5, 0.5], [WIDTH - 1.0, height - 1.0], "#ffffff");
-    svg.append(card.set("rx", 8).set("stroke", RULE));
+    let mut svg = card(height);
     for ((name, colour), x) in SERIES.into_iter().zip([MARGIN, 110.0, 360.0]) {
         svg.append(block([x, MARGIN], [12.0; 2], colour));
         svg.append(text([x + 18.0, MARGIN + 10.5], name, INK).set("font-size", 13));
@@ -146,39 +134,6 @@ fn panel(
             text(at, &words, FAINT_INK)
         });
     }
-}
-
-/// Milliseconds to two significant digits or the whole number, which is all that the noise allows.
-fn label(time: Duration) -> String {
-    let millis = time.as_secs_f64() * 1e3;
-    let decimals = (1.0 - millis.log10().floor()).clamp(0.0, 4.0) as usize;
-    format!("{millis:.decimals$} ms")
-}
-
-fn block([x, y]: [f64; 2], [width, height]: [f64; 2], colour: &str) -> Rectangle {
-    Rectangle::new()
-        .set("x", tenths(x))
-        .set("y", y)
-        .set("width", tenths(width))
-        .set("height", height)
-        .set("fill", colour)
-}
-
-fn text([x, y]: [f64; 2], words: &str, colour: &str) -> Text {
-    Text::new(words)
-        .set("x", tenths(x))
-        .set("y", y)
-        .set("fill", colour)
-}
-
-fn heading(at: [f64; 2], words: &str) -> Text {
-    text(at, words, INK)
-        .set("font-size", 13)
-        .set("font-weight", "bold")
-}
-
-fn tenths(pixels: f64) -> f64 {
-    (pixels * 10.0).round() / 10.0
 }
 
 #[cfg(test)]

@@ -8,7 +8,6 @@ mod bevy;
 mod chart;
 mod results;
 mod table;
-mod targets;
 
 use clap::Parser;
 use pleach_benches::report::Flags;
@@ -22,7 +21,7 @@ pub use table::Table;
 /// Times pleach, a hand-written baseline and Bevy by turns, checks all three against an f64 walk,
 /// and prints Markdown.
 ///
-/// A wrong result is an error. A missed target is only marked, since times are noisy.
+/// A wrong result is an error.
 #[derive(Debug, Parser)]
 pub struct Options {
     /// What to measure.

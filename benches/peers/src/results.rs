@@ -143,6 +143,12 @@ impl Results {
     }
 }
 
+/// Whether Bevy's time is mostly that of searching and shifting one huge list of children, which
+/// says little about its speed at large.
+pub(crate) fn is_bevys_worst_case(workload: Workload, shape: Shape) -> bool {
+    shape == Shape::Flat && workload.edits_tree()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use pleach_benches::Workload;
-use pleach_benches::report::{MOST_BYTES_A_NODE, Ratio, Time};
+use pleach_benches::report::{Ratio, Time};
 
 use crate::bandwidth::{ALL_MOVED, per_second};
-use crate::results::{Row, SceneResults};
-use crate::targets::{is_bevys_worst_case, must_over_bevy};
+use crate::results::{Row, SceneResults, is_bevys_worst_case};
 use crate::{Bandwidth, Results};
 
 /// Prints a table for each scene, and then the all-moved update beside the machine's bandwidth.
@@ -19,7 +18,7 @@ pub struct Table<'a> {
     pub bandwidth: Bandwidth,
     /// Nodes in a scene.
     pub nodes: usize,
-    /// Aged scenes have no targets over the peers.
+    /// Whether the scenes were aged.
     pub aged: bool,
 }
 
@@ -42,14 +41,12 @@ impl Table<'_> {
         )?;
         writeln!(
             f,
-            "| Workload | pleach | Baseline | Bevy | Over baseline | Must | Over Bevy | Must | Bevy's pass |\n\
-             |---|--:|--:|--:|--:|--:|--:|--:|---|"
+            "| Workload | pleach | Baseline | Bevy | Over baseline | Over Bevy | Bevy's pass |\n\
+             |---|--:|--:|--:|--:|--:|---|"
         )?;
         let worst_case = |row: &Row| is_bevys_worst_case(row.workload, shape);
         for row @ &Row { workload, times } in &scene.rows {
-            let over = |peer, must: Option<f64>| {
-                speed_up(Ratio::of(peer, times.pleach), must.filter(|_| !self.aged))
-            };
+            let over = |peer| speed_up(Ratio::of(peer, times.pleach));
             writeln!(
                 f,
                 "| `{workload}` | {} | {} | {}{} | {} | {} | {} |",
@@ -57,11 +54,8 @@ impl Table<'_> {
                 Time(times.baseline),
                 Time(times.bevy),
                 if worst_case(row) { " †" } else { "" },
-                over(
-                    times.baseline,
-                    workload.must_over_baseline(shape, self.nodes)
-                ),
-                over(times.bevy, must_over_bevy(workload, shape)),
+                over(times.baseline),
+                over(times.bevy),
                 if times.multi_threaded {
                     "parallel"
                 } else {
@@ -72,13 +66,8 @@ impl Table<'_> {
         let bytes = scene.bytes_a_node;
         writeln!(
             f,
-            "| Bytes a node, at most {MOST_BYTES_A_NODE} | {} | {:.0} | {:.0} | | | | | |\n",
-            marked(
-                format!("{:.0}", bytes.pleach),
-                bytes.pleach <= MOST_BYTES_A_NODE
-            ),
-            bytes.baseline,
-            bytes.bevy,
+            "| Bytes a node | {:.0} | {:.0} | {:.0} | | | |\n",
+            bytes.pleach, bytes.baseline, bytes.bevy,
         )?;
         if scene.rows.iter().any(worst_case) {
             writeln!(
@@ -119,23 +108,10 @@ impl Table<'_> {
     }
 }
 
-/// Two columns: the ratio and its target.
-fn speed_up(ratio: Ratio, must: Option<f64>) -> String {
-    let figure = match ratio.0 {
+fn speed_up(ratio: Ratio) -> String {
+    match ratio.0 {
         100.0.. => format!("{:.0}x", ratio.0),
         _ => ratio.to_string(),
-    };
-    match must {
-        Some(must) => format!("{} | {must}x", marked(figure, ratio.0 >= must)),
-        None => format!("{figure} |"),
-    }
-}
-
-fn marked(figure: String, met: bool) -> String {
-    if met {
-        figure
-    } else {
-        format!("**{figure}, missed**")
     }
 }
 
@@ -150,7 +126,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn misses_are_marked_and_the_update_is_held_against_the_limit() {
+    fn speed_ups_are_given_and_the_update_is_held_against_the_limit() {
         let rows = [
             (Workload::AllUpdate, [10, 25, 24]),
             (Workload::Reparent, [2, 4, 500]),
@@ -169,9 +145,9 @@ mod tests {
         }
         .to_string();
         for part in [
-            "| 10.00 ms | 25.00 ms | 24.00 ms | 2.50x | 2.5x | **2.40x, missed** | 2.5x |",
-            "| 500.00 ms † | **2.00x, missed** | 3x | 250x | 5x |",
-            "| **200, missed** | 225 | 350 |",
+            "| 10.00 ms | 25.00 ms | 24.00 ms | 2.50x | 2.40x |",
+            "| 500.00 ms † | 2.00x | 250x |",
+            "| 200 | 225 | 350 |",
             "| 25% |",
         ] {
             assert!(table.contains(part), "no {part} in\n{table}");

@@ -2,7 +2,7 @@
 //!
 //! Rows are in depth-first order, each with a parent index and a dirty byte. An edit appends a row
 //! and leaves a tombstone, after which parents still come before children, but subtrees are no
-//! longer ranges. Every target is a ratio to this code: do not make it slower.
+//! longer ranges. Every speed-up is a ratio to this code: do not make it slower.
 
 mod cull;
 mod update;

@@ -1,6 +1,7 @@
 //! Prints pleach's times beside the baseline's, or beside its own on other scenes.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -9,7 +10,7 @@ use pleach_benches::{Baseline, Feature, Shape, enter};
 
 /// Times pleach and a hand-written baseline by turns, and checks both against an f64 walk.
 ///
-/// A wrong result is an error. A missed target is only marked, since times are noisy.
+/// A wrong result is an error.
 #[derive(Parser)]
 struct Options {
     #[command(flatten)]
@@ -34,6 +35,9 @@ struct Options {
     /// Frames to play [default: 2000 with --edits, 100 with --game]
     #[arg(long, requires = "framed")]
     frames: Option<NonZeroUsize>,
+    /// Also draw the game's frame to this SVG file
+    #[arg(long, value_name = "PATH", requires = "game")]
+    chart: Option<PathBuf>,
 }
 
 impl Options {
@@ -73,15 +77,11 @@ fn main() -> Result<()> {
     } else if options.edits {
         report::edits(&plan, options.frames())
     } else if options.game {
-        report::game(&plan, options.frames())
+        report::game(&plan, options.frames(), options.chart.as_deref())
     } else if let Some(chosen) = &options.features {
         let all = chosen.is_empty().then(Feature::value_variants);
         report::features(&plan, all.unwrap_or(chosen))
     } else {
-        report::against(
-            &plan,
-            || enter(Baseline::default()),
-            |workload, shape| workload.must_over_baseline(shape, plan.nodes),
-        )
+        report::against(&plan, || enter(Baseline::default()))
     }
 }

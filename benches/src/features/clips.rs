@@ -141,7 +141,7 @@ pub(super) fn one_clip(bench: &Bench<'_>) -> Result<()> {
     let (scene, clip) = (&mut stage.pleach.scene, plain.clip_for_pleach());
     for (rig, &clock) in nodes.chunks(size).zip(&plain.clocks) {
         scene
-            .add_player(rig[0], rig[1..].iter().copied())?
+            .insert_player(rig[0], rig[1..].iter().copied())?
             .play(Playback::new(&clip).starting_at(clock))?;
     }
 

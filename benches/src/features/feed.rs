@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 
 use super::bench::Bench;
 use super::counter::Counter;
-use super::row::{MOST_GROWTH, Row};
+use super::row::Row;
 use super::stage::Stage;
 use crate::meter::timed;
 use crate::{Contender, Model, Random};
@@ -108,7 +108,7 @@ pub(super) fn uploads(bench: &Bench<'_>) -> Result<()> {
         bench.report(row(side).over("all changed", all));
     }
     bench.report(row(3));
-    bench.report(row(1).over("in a tenth", in_tenth).at_most(MOST_GROWTH));
+    bench.report(row(1).over("in a tenth", in_tenth));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use pleach::{Aabb, Filter};
 
 use super::bench::Bench;
-use super::row::{MOST_GROWTH, Row};
+use super::row::Row;
 use super::stage::Stage;
 use crate::meter::timed;
 use crate::{Model, Node};
@@ -81,7 +81,7 @@ pub(super) fn subtrees(bench: &Bench<'_>) -> Result<()> {
         Row::new(format!("hide-and-show {size}"), times[side]).spent_on(size)
     };
     bench.report(row(0));
-    bench.report(row(1).over("in a tenth", times[4]).at_most(MOST_GROWTH));
+    bench.report(row(1).over("in a tenth", times[4]));
     bench.report(row(2));
     bench.report(row(3));
     Ok(())

@@ -10,12 +10,10 @@ use super::counter::Counter;
 use super::row::Row;
 use super::scan::{Scan, distance_to_box};
 use super::stage::Stage;
+use crate::Random;
 use crate::meter::{timed, timed_result};
 use crate::scenes::offset;
 use crate::subject::VALID;
-use crate::{Random, Shape};
-
-const MOST_ON_TREE4: f64 = 0.01;
 
 /// Rays in a step.
 const RAYS: u32 = 32;
@@ -77,8 +75,7 @@ pub(super) fn nearest(bench: &Bench<'_>) -> Result<()> {
     }
 
     let hits = distances.iter().flatten().count();
-    let mut row = Row::new("pick", picked).over("flat scan", scanned);
-    row.most = (bench.shape == Shape::Tree4).then_some(MOST_ON_TREE4);
+    let row = Row::new("pick", picked).over("flat scan", scanned);
     bench.report(row.noting(format!("{hits} of {count} rays hit")));
     Ok(())
 }

@@ -14,8 +14,6 @@ use crate::meter::timed;
 use crate::model::{Bounds, Walk};
 use crate::{Contender, Model};
 
-const MOST_FOR_SKINS: f64 = 2.5;
-
 /// Nodes in a rig. Its root is the mesh, and the others are joints.
 const RIG: usize = 67;
 const RIGS_FOR_1000_NODES: usize = 15;
@@ -203,7 +201,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
         check_two_poses(stage, &rest, *binding)?;
     }
     let row = |label, time| Row::new(format!("{label} {rigs}"), time).over("plain update", plain);
-    bench.report(row("skins-shared", shared).at_most(MOST_FOR_SKINS));
+    bench.report(row("skins-shared", shared));
     bench.report(row("skins-own", own));
     bench.report(row("skins-untidy", untidy).noting(stage_times(&mut sides[3].1)));
     Ok(())

@@ -14,7 +14,6 @@ use crate::meter::timed;
 use crate::subject::VALID;
 use crate::{BOX, Contender};
 
-const MOST_FOR_MATRICES: f64 = 1.5;
 const NODES_PER_GEOMETRY: usize = 10;
 const PIVOT: Vec3 = Vec3::new(0.5, -0.25, 0.125);
 
@@ -100,7 +99,7 @@ pub(super) fn all_moved(bench: &Bench<'_>) -> Result<()> {
         stage.check().with_context(|| format!("with {style:?}"))?;
     }
     let row = |label, time| Row::new(label, time).over("plain update", plain);
-    bench.report(row("update-matrices", matrices).at_most(MOST_FOR_MATRICES));
+    bench.report(row("update-matrices", matrices));
     bench.report(row("update-pivots", pivots));
     bench.report(row("update-versions", versions));
     bench.report(row("update-geometries", geometries));

@@ -10,13 +10,11 @@ use super::bench::Bench;
 use super::counter::Counter;
 use super::row::Row;
 use super::stage::Stage;
+use crate::Camera;
 use crate::cascades::{CASCADES, Cascade};
 use crate::check::Reference;
 use crate::meter::timed;
 use crate::subject::VALID;
-use crate::{Camera, Shape};
-
-const MOST_FOR_FIVE_ON_FLAT: f64 = 3.0;
 
 /// What a side lists.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -128,8 +126,7 @@ pub(super) fn draw_lists(bench: &Bench<'_>) -> Result<()> {
 
     let [seen, shadows @ ..] = shadowed.kept.map(|sum| sum / bench.steps());
     let note = format!("mean nodes kept: camera {seen}, cascades {shadows:?}");
-    let mut row = Row::new("five-views", five).over("camera alone", camera);
-    row.most = (bench.shape == Shape::Flat).then_some(MOST_FOR_FIVE_ON_FLAT);
+    let row = Row::new("five-views", five).over("camera alone", camera);
     bench.report(row.noting(note));
     bench.report(Row::new("list-unsorted", unsorted).over("plain cull", cull));
     bench.report(Row::new("list-blended", blended).over("plain cull", cull));

@@ -102,7 +102,9 @@ impl World {
             node.set_skin(Some(skin.clone())).expect(VALID);
         }
         actors.meshes.extend(meshes.take(1));
-        self.scene.add_player(self.spawned[0], joints).expect(VALID);
+        self.scene
+            .insert_player(self.spawned[0], joints)
+            .expect(VALID);
     }
 }
 
@@ -171,8 +173,12 @@ impl Subject {
         let mut output = Output::new(assets, meshes.clone());
         let skinned = actors.iter().flat_map(|actors| &actors.meshes);
         let places = skinned.flat_map(|&mesh| {
-            let GpuSkin { offset, joints, .. } = GpuSkin::of(world.scene.node(mesh).expect(VALID));
-            offset as usize..(offset + joints) as usize
+            let GpuSkin {
+                offset,
+                joint_count,
+                ..
+            } = GpuSkin::of(world.scene.node(mesh).expect(VALID));
+            offset as usize..(offset + joint_count) as usize
         });
         output.gpu.joint_places = places.collect();
         Self {
@@ -322,7 +328,7 @@ fn copy_batches(list: BatchList<'_>, slots: &[u32], meshes: &[MeshId], copy: &mu
         let mesh = meshes[batch.geometry.gpu_slot() as usize];
         let key = BatchKey::new(mesh, views::Level(batch.level), batch.is_mirrored);
         let slots = batch
-            .instances()
+            .instance_range()
             .map(|instance| Slot(slots[instance as usize]));
         if batch.is_blended {
             copy.blended.extend(slots.map(|slot| Draw { key, slot }));

@@ -36,7 +36,7 @@ impl Level {
         Self(coarser.iter().sum())
     }
 
-    /// The least size of each level, as a share of the camera's picture.
+    /// The minimum size of each level, as a share of the camera's picture.
     pub(super) fn least_sizes() -> [f32; Self::COUNT] {
         array::from_fn(|level| {
             Self::SWITCH_PIXELS

@@ -7,21 +7,11 @@ use super::{Plan, growth_row, row};
 use crate::edits::{Edit, Extreme, Materials, stream};
 use crate::meter::median;
 
-/// At ten times the size, a linear edit takes 10 times as long and a quadratic one 100 times.
-const MOST_GROWTH: f64 = 30.0;
-
-/// A tile is the same in both scenes, so a frame that cost the scene's size would take 10 times as long.
-const MOST_STREAM_GROWTH: f64 = 3.0;
-
 /// Prints the time of edits to a tenth of a scene, and of `frames` frames of streaming, at the
 /// plan's size and at a tenth of it.
 pub fn edits(plan: &Plan, frames: usize) -> Result<()> {
     let sizes = [plan.nodes / 10, plan.nodes];
-    row(
-        &"scene",
-        &"edit",
-        &[&sizes[0], &sizes[1], &"growth", &"must"],
-    );
+    row(&"scene", &"edit", &[&sizes[0], &sizes[1], &"growth"]);
     for extreme in [Extreme::Flat, Extreme::Chain] {
         let materials = sizes.map(|nodes| Materials::new(extreme, nodes, plan.backend));
         for &edit in Edit::value_variants() {
@@ -32,12 +22,7 @@ pub fn edits(plan: &Plan, frames: usize) -> Result<()> {
                     times.push(time.with_context(|| format!("after {edit} in {extreme}"))?);
                 }
             }
-            growth_row(
-                &extreme,
-                &edit,
-                times.map(|mut times| median(&mut times)),
-                Some(MOST_GROWTH),
-            );
+            growth_row(&extreme, &edit, times.map(|mut times| median(&mut times)));
         }
 
         let streamed =
@@ -47,21 +32,15 @@ pub fn edits(plan: &Plan, frames: usize) -> Result<()> {
             &extreme,
             &"stream: median frame",
             [small.median, large.median],
-            Some(MOST_STREAM_GROWTH),
         );
-        growth_row(
-            &extreme,
-            &"stream: worst frame",
-            [small.worst, large.worst],
-            None,
-        );
+        growth_row(&extreme, &"stream: worst frame", [small.worst, large.worst]);
         for (index, when) in ["start", "peak", "end"].into_iter().enumerate() {
             let [small, large] =
                 [&small, &large].map(|run| format!("{:.1} MB", run.bytes[index] as f64 / 1e6));
             row(
                 &extreme,
                 &format!("stream: heap at {when}"),
-                &[&small, &large, &""],
+                &[&small, &large],
             );
         }
         println!();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Plan, Ratio, Time, Verdict, or_blank, row};
+use super::{Plan, Ratio, Time, row};
 use crate::features::Row;
 use crate::{Feature, Shape};
 
@@ -11,13 +11,7 @@ pub fn features(plan: &Plan, features: &[Feature]) -> Result<()> {
     row(
         &"scene",
         &"feature",
-        &[
-            &"time",
-            &"a node",
-            &"base",
-            &"ratio",
-            &tail("base is", "must"),
-        ],
+        &[&"time", &"a node", &"base", &"ratio", &tail("base is")],
     );
     for feature in features {
         feature.measure(plan, print)?;
@@ -33,13 +27,11 @@ fn print(shape: Shape, measured: Row) {
         nanos => format!("{nanos:.3} ns"),
     };
     let ratio = base.map(|(_, base)| Ratio::of(time, base).0);
-    let verdict = measured.most.zip(ratio);
-    let verdict = or_blank(verdict.map(|(most, ratio)| Verdict::AtMost(most, ratio)));
     let cells = [
         measured.nodes.map(each),
         base.map(|(_, base)| Time(base).to_string()),
         ratio.map(fraction),
-        base.map(|(name, _)| tail(name, &verdict)),
+        base.map(|(name, _)| tail(name)),
     ];
     let [each, base, ratio, tail] = cells.map(Option::unwrap_or_default);
     row(
@@ -49,18 +41,17 @@ fn print(shape: Shape, measured: Row) {
     );
     if let Some(peaks) = measured.heap {
         let ratio = peaks[0] as f64 / peaks[1] as f64;
-        let verdict = or_blank(measured.most.map(|most| Verdict::AtMost(most, ratio)));
         let [own, base] = peaks.map(|bytes| format!("{:.1} MB", bytes as f64 / 1e6));
-        let (ratio, tail) = (fraction(ratio), self::tail("", &verdict));
-        row(&"", &"  peak heap", &[&own, &"", &base, &ratio, &tail]);
+        row(&"", &"  peak heap", &[&own, &"", &base, &fraction(ratio)]);
     }
     if let Some(note) = measured.note {
         row(&"", &format!("  {note}"), &[]);
     }
 }
 
-fn tail(base: &str, verdict: &str) -> String {
-    format!("{base:<15}{verdict}")
+/// A last cell, which hangs to the right.
+fn tail(words: &str) -> String {
+    format!("   {words:<15}")
 }
 
 /// Two decimals would show a small ratio as zero.

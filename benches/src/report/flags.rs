@@ -19,7 +19,7 @@ pub struct Flags {
     /// Workloads to run, separated by commas [default: all]
     #[arg(short, long, value_delimiter = ',')]
     pub workloads: Vec<Workload>,
-    /// Nodes in a scene; the targets are set for the default
+    /// Nodes in a scene
     #[arg(short, long, default_value_t = 1_000_000)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1_000..=25_000_000))]
     pub nodes: usize,

@@ -1,15 +1,19 @@
 //! The table of the game's frame.
 
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::chart::{Bars, chart};
 use super::{Plan, Ratio, Time, row};
 use crate::game::{Census, Game, Sides, Stage, Stopwatch};
 use crate::meter::median;
 
-/// Prints the median and the worst time of each stage of the game's frame, on both sides.
-pub fn game(plan: &Plan, frames: usize) -> Result<()> {
+/// Prints the median and the worst time of each stage of the game's frame, on both sides. It also draws the
+/// medians, if it has a path for that.
+pub fn game(plan: &Plan, frames: usize, chart_path: Option<&Path>) -> Result<()> {
     use Stage::{Batches, Churn, EndFrame, Poses, Rays, Update, Upkeep, Upload};
 
     let mut game = Game::new(plan.nodes, plan.backend)?;
@@ -28,7 +32,40 @@ pub fn game(plan: &Plan, frames: usize) -> Result<()> {
     pleach_alone(&times, "casts", Rays);
     both(&times, "frame", &Stage::ALL);
     print_census(frames, &game.census());
-    Ok(())
+
+    let Some(path) = chart_path else {
+        return Ok(());
+    };
+    let bars = |title, detail, stages: &[Stage]| Bars {
+        title,
+        detail,
+        pleach: Spread::of(&times.pleach, stages).median.0,
+        plain: Spread::of(&times.plain, stages).median.0,
+    };
+    let rows = [
+        bars(
+            "The whole frame",
+            "these stages, streaming and spawns",
+            &Stage::ALL,
+        ),
+        bars(
+            "Movement",
+            "clips, matrices, skins and GPU buffers",
+            &[Poses, Update, Upload, EndFrame],
+        ),
+        bars(
+            "Five views",
+            "culling, levels of detail and batches",
+            &[Batches],
+        ),
+        bars("Rays", "with the upkeep of the index", &[Upkeep, Rays]),
+    ];
+    let (nodes, threads) = (game.census().nodes, rayon::current_num_threads());
+    let caption = format!(
+        "Medians of {frames} frames of {nodes} nodes, with {threads} threads on each side. Shorter is better."
+    );
+    fs::write(path, chart(&rows, &caption))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// What some stages took together, over all frames.
@@ -61,7 +98,7 @@ fn both(times: &Sides<Vec<Stopwatch>>, label: &str, stages: &[Stage]) {
 fn pleach_alone(times: &Sides<Vec<Stopwatch>>, label: &str, stage: Stage) {
     let Spread { median, worst } = Spread::of(&times.pleach, &[stage]);
     let label = format!("  {label}");
-    row(&"game", &label, &[&"", &"", &median, &worst, &""]);
+    row(&"game", &label, &[&"", &"", &median, &worst]);
 }
 
 fn print_census(frames: usize, census: &Census) {

@@ -2,8 +2,8 @@
 
 use pleach_simd::{Quad, keys};
 
-use super::clip::MovedTarget;
-use super::pose::{Part, Pose, Quads};
+use super::clip::MovedTargets;
+use super::pose::{Part, Pose, PoseRef, Quads};
 use super::{Playback, Player};
 use crate::Quat;
 use crate::base::memory::heap_bytes;
@@ -160,7 +160,7 @@ impl Blender {
     /// The transforms that a player's clips give now. It sets each part that one of them animates, even
     /// with no weight, so that a clip which has faded out leaves the rest pose behind.
     #[inline(always)]
-    pub(crate) fn pose(&mut self, player: &Player) -> &Pose {
+    pub(crate) fn pose(&mut self, player: &Player) -> PoseRef<'_> {
         self.pose.reset(player.targets.len());
         match &player.playbacks[..] {
             [only] if only.weight >= FULL_WEIGHT && is_plain(only) => {
@@ -170,7 +170,7 @@ impl Blender {
             [from, to] if is_cross_fade(from, to) => self.cross_fade(player, from, to),
             _ => self.blend(player),
         }
-        &self.pose
+        self.pose.as_ref()
     }
 
     /// Gives the bits that [`Blender::blend`] would, in a third of the time and without the rest pose.
@@ -182,16 +182,22 @@ impl Blender {
         }
         self.pose.set_parts_of(&from.clip);
         let share = to.weight / (from.weight + to.weight);
-        for moved in from.clip.moved_targets() {
-            let target = moved.target as usize;
-            let ([position, rotation, scale], later) =
-                (&mut self.pose.values[target], self.later.values[target]);
-            *position = position.towards(later[Part::Position as usize], share);
-            *rotation = Rotation(*rotation)
-                .towards(Rotation(later[Part::Rotation as usize]), share)
-                .finished()
-                .0;
-            *scale = scale.towards(later[Part::Scale as usize], share);
+        for MovedTargets { targets, parts } in from.clip.moved_targets() {
+            let (values, later) = (
+                &mut self.pose.values[targets.clone()],
+                &self.later.values[targets.clone()],
+            );
+            for part in Part::ALL.into_iter().filter(|&part| parts.contains(part)) {
+                let pairs = values.iter_mut().zip(later);
+                let pairs =
+                    pairs.map(|(own, later)| (&mut own[part as usize], later[part as usize]));
+                match part {
+                    Part::Rotation => pairs.for_each(|(own, later)| {
+                        *own = Rotation(*own).towards(Rotation(later), share).finished().0;
+                    }),
+                    _ => pairs.for_each(|(own, later)| *own = own.towards(later, share)),
+                }
+            }
         }
     }
 
@@ -227,11 +233,13 @@ impl Blender {
     #[inline(always)]
     fn take_sample(&mut self, playback: &Playback) {
         let is_additive = playback.clip.is_additive();
-        for &MovedTarget { target, parts } in playback.clip.moved_targets() {
-            let Some(weight) = playback.weight_for(target) else {
+        let runs = playback.clip.moved_targets().iter();
+        for (target, parts) in
+            runs.flat_map(|run| run.targets.clone().map(|target| (target, run.parts)))
+        {
+            let Some(weight) = playback.weight_for(target as u32) else {
                 continue;
             };
-            let target = target as usize;
             self.pose.parts[target] |= parts;
             let (mix, [position, rotation, scale]) =
                 (&mut self.mixes[target], self.pose.values[target]);

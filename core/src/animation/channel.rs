@@ -73,9 +73,9 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// No time of a key is further than this from zero, in seconds. It is over thirty years.
+    /// No time of a key is further than this from zero, in seconds. It is over thirty years. A later release may raise it.
     pub const MAX_TIME: f32 = 1e9;
-    /// No number of a key is further than this from zero, so that no blend overflows.
+    /// No number of a key is further than this from zero, so that no blend overflows. A later release may raise it.
     pub const MAX_VALUE: f32 = 1e18;
 
     /// A channel for the node that is at index `target` of a player's [targets](crate::Player::targets).

@@ -1,6 +1,7 @@
 //! A clip: channels that play together.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ use crate::{Error, Limit};
 ///
 /// let mut scene = Scene::new();
 /// let lift = scene.spawn(None)?;
-/// scene.add_player(lift, [lift])?.play(&clip)?;
+/// scene.insert_player(lift, [lift])?.play(&clip)?;
 /// scene.animate(0.5)?;
 /// assert_eq!(scene.node(lift)?.position().y, 2.5);
 /// # Ok::<(), pleach::Error>(())
@@ -38,7 +39,7 @@ struct Contents {
     is_additive: bool,
     groups: Box<[Group]>,
     /// The targets whose transforms it animates, in ascending order.
-    moved: Box<[MovedTarget]>,
+    moved: Box<[MovedTargets]>,
     /// The indexes of the channels that animate something else.
     scalar_channels: Box<[u32]>,
     /// By target, and then by property.
@@ -46,11 +47,37 @@ struct Contents {
     name: Box<str>,
 }
 
-/// A target, and the parts of its transform that a clip animates.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct MovedTarget {
-    pub(super) target: u32,
+/// Consecutive targets, and the parts of each one's transform that a clip animates. Exporters treat most joints alike,
+/// so a clip has few of these.
+#[derive(Clone, PartialEq)]
+pub(super) struct MovedTargets {
+    pub(super) targets: Range<usize>,
     pub(super) parts: Parts,
+}
+
+impl MovedTargets {
+    /// For channels that are in the order of their targets.
+    fn all_of(channels: &[Channel]) -> Box<[Self]> {
+        let mut runs = Vec::<Self>::new();
+        for own in channels.chunk_by(|a, b| a.target() == b.target()) {
+            let (target, mut parts) = (own[0].target() as usize, Parts::default());
+            let moved = own
+                .iter()
+                .filter_map(|channel| Part::of(channel.property()));
+            moved.for_each(|part| parts |= part.into());
+            match runs.last_mut() {
+                Some(run) if run.targets.end == target && run.parts == parts => {
+                    run.targets.end += 1
+                }
+                _ if parts == Parts::default() => {}
+                _ => runs.push(Self {
+                    targets: target..target + 1,
+                    parts,
+                }),
+            }
+        }
+        runs.into()
+    }
 }
 
 impl AnimationClip {
@@ -138,26 +165,16 @@ impl AnimationClip {
         if last_target >= Some(Limit::Nodes.max()) {
             return Err(Error::Limit(Limit::Nodes));
         }
-        let (mut moved, mut scalar_channels) = (Vec::<MovedTarget>::new(), Vec::new());
-        for (index, channel) in (0..).zip(&channels) {
-            let target = channel.target();
-            match (
-                Part::of(channel.property()).map(Parts::from),
-                moved.last_mut(),
-            ) {
-                (None, _) => scalar_channels.push(index),
-                (Some(parts), Some(last)) if last.target == target => last.parts |= parts,
-                (Some(parts), _) => moved.push(MovedTarget { target, parts }),
-            }
-        }
+        let is_scalar = |&index: &u32| Part::of(channels[index as usize].property()).is_none();
+        let scalar_channels = (0..channels.len() as u32).filter(is_scalar).collect();
         let ends = channels.iter().flat_map(|channel| channel.times().last());
         Ok(Self(Arc::new(Contents {
             duration: ends.copied().fold(0.0, f32::max),
             target_count: last_target.map_or(0, |last| last + 1),
             is_additive,
             groups: Group::all_of(&channels),
-            moved: moved.into(),
-            scalar_channels: scalar_channels.into(),
+            moved: MovedTargets::all_of(&channels),
+            scalar_channels,
             channels: channels.into(),
             name: name.into(),
         })))
@@ -172,7 +189,7 @@ impl AnimationClip {
     }
 
     #[inline(always)]
-    pub(super) fn moved_targets(&self) -> &[MovedTarget] {
+    pub(super) fn moved_targets(&self) -> &[MovedTargets] {
         &self.0.moved
     }
 
@@ -238,6 +255,12 @@ impl PartialEq for AnimationClip {
 }
 
 impl Eq for AnimationClip {}
+
+impl Hash for AnimationClip {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
 
 impl fmt::Debug for AnimationClip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

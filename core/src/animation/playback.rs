@@ -61,7 +61,7 @@ pub(super) struct Stride {
 }
 
 impl Playback {
-    /// No weight is greater than this.
+    /// No weight is greater than this. A later release may raise it.
     pub const MAX_WEIGHT: f32 = 1000.0;
 
     /// A clip from its start, in a loop, at a speed and a weight of one, on layer 0.
@@ -180,7 +180,10 @@ impl Playback {
     pub(crate) fn checked(mut self, targets: usize) -> Result<Self, Error> {
         let needed = self.clip.target_count();
         if needed > targets {
-            return Err(Error::TooFewTargets { needed, targets });
+            return Err(Error::TooFewTargets {
+                needed,
+                given: targets,
+            });
         }
         finite(self.speed.into())?;
         valid_weight(self.weight)?;
@@ -310,7 +313,7 @@ impl PlaybackMut<'_> {
         Ok(self)
     }
 
-    /// Sets its weight at once, which ends a fade.
+    /// Sets its weight at once, which ends a fade and calls off a [stop](Self::stop).
     ///
     /// # Errors
     /// [`Error::InvalidBlendWeight`].
@@ -318,7 +321,7 @@ impl PlaybackMut<'_> {
         self.fade_to(weight, 0.0)
     }
 
-    /// Changes its weight at a steady rate, over some seconds.
+    /// Changes its weight at a steady rate, over some seconds. That calls off a [stop](Self::stop).
     ///
     /// # Errors
     /// [`Error::InvalidBlendWeight`] and [`Error::InvalidTime`].

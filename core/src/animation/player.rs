@@ -14,7 +14,7 @@ use crate::base::memory::heap_bytes;
 use crate::{Error, NodeId, Transform};
 
 /// Plays [clips](AnimationClip) on some nodes, its *targets*. It comes from
-/// [`Scene::add_player`](crate::Scene::add_player), and belongs to one node.
+/// [`Scene::insert_player`](crate::Scene::insert_player), and belongs to one node.
 #[derive(Clone, Debug)]
 pub struct Player {
     /// By layer, with a layer's additive clips last. Otherwise they are in the order in which they came.
@@ -126,7 +126,7 @@ impl Player {
     /// let mut scene = Scene::new();
     /// let walker = scene.spawn(None)?;
     /// let hips = scene.spawn(Some(walker))?;
-    /// let mut player = scene.add_player(walker, [hips])?;
+    /// let mut player = scene.insert_player(walker, [hips])?;
     /// player.set_root_joint(Some(RootJoint::new(0)))?.play(&AnimationClip::new("walk", [stride])?)?;
     ///
     /// scene.animate(2.5)?;
@@ -273,6 +273,9 @@ impl PlayerMut<'_> {
     }
 
     /// Fades a clip or a [`Playback`] in over some seconds, and all others on its layer out.
+    ///
+    /// Each call starts the clip afresh, even if it is playing. Code that runs in every frame should first ask
+    /// [`playback`](Player::playback) whether it is.
     ///
     /// # Errors
     /// As for [`blend`](Self::blend).

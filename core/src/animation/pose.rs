@@ -1,8 +1,9 @@
 //! A pose: a position, a rotation and a scale for each target, of which a clip may set only some.
 
+use std::array;
 use std::ops::BitOrAssign;
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_mut};
 use pleach_simd::{Local, Quad};
 
 use super::{AnimatedProperty, AnimationClip};
@@ -106,10 +107,9 @@ impl Pose {
     /// Makes it set the parts that a clip animates.
     #[inline(always)]
     pub(super) fn set_parts_of(&mut self, clip: &AnimationClip) {
-        let all = &mut self.parts[..];
-        clip.moved_targets()
-            .iter()
-            .for_each(|moved| all[moved.target as usize] = moved.parts);
+        for moved in clip.moved_targets() {
+            self.parts[moved.targets.clone()].fill(moved.parts);
+        }
     }
 
     /// Every part of every target, in one list.
@@ -118,17 +118,54 @@ impl Pose {
         self.values.as_flattened_mut()
     }
 
-    /// Writes the parts that it sets of one target, and returns whether any bit changed.
     #[inline(always)]
-    pub(crate) fn write_to(&self, target: usize, local: &mut Local) -> bool {
-        let (old, new): (Quads, Quads) = (cast(*local), self.values[target]);
-        let masks: Quads = cast(BITS[usize::from(self.parts[target].0) % BITS.len()]);
-        let flips = [0, 1, 2].map(|part| (old[part] ^ new[part]) & masks[part]);
-        *local = cast([0, 1, 2].map(|part| old[part] ^ flips[part]));
-        cast::<Quad, u128>(flips[0] | flips[1] | flips[2]) != 0
+    pub(super) fn as_ref(&self) -> PoseRef<'_> {
+        let (values, parts) = (&self.values[..], &self.parts[..]);
+        PoseRef { values, parts }
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.values) + heap_bytes(&self.parts)
+    }
+}
+
+/// A [`Pose`] as values that stay in registers while rows are written.
+#[derive(Clone, Copy)]
+pub(crate) struct PoseRef<'a> {
+    values: &'a [Quads],
+    parts: &'a [Parts],
+}
+
+impl PoseRef<'_> {
+    /// Writes the parts that it sets of one target, and returns whether any bit changed.
+    #[inline(always)]
+    pub(crate) fn write_to(self, target: usize, local: &mut Local) -> bool {
+        // A position and a rotation fill one wide vector, and few clips animate scales.
+        type Front = [u64; 4];
+        type Back = [u64; 2];
+        #[inline(always)]
+        fn merge<const N: usize>(old: &mut [u64; N], new: [u64; N], mask: [u64; N]) -> bool {
+            let flips: [u64; N] = array::from_fn(|word| (old[word] ^ new[word]) & mask[word]);
+            *old = array::from_fn(|word| old[word] ^ flips[word]);
+            flips != [0; N]
+        }
+
+        let values = &self.values[..self.parts.len()];
+        let (parts, [position, rotation, scale]) = (self.parts[target], values[target]);
+        let masks = &BITS[usize::from(parts.0) % BITS.len()];
+        let (front, back) = cast_mut::<_, [[u32; 4]; 3]>(local).split_at_mut(2);
+        let mut words: Front = cast([front[0], front[1]]);
+        let mut has_changed = merge(
+            &mut words,
+            cast([position, rotation]),
+            cast([masks[0], masks[1]]),
+        );
+        [front[0], front[1]] = cast(words);
+        if parts.contains(Part::Scale) {
+            let mut words: Back = cast(back[0]);
+            has_changed |= merge(&mut words, cast(scale), cast(masks[2]));
+            back[0] = cast(words);
+        }
+        has_changed
     }
 }

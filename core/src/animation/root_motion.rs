@@ -52,7 +52,10 @@ impl RootJoint {
     pub(crate) fn checked(mut self, targets: usize) -> Result<Self, Error> {
         if self.target as usize >= targets {
             let needed = (self.target as usize).saturating_add(1);
-            return Err(Error::TooFewTargets { needed, targets });
+            return Err(Error::TooFewTargets {
+                needed,
+                given: targets,
+            });
         }
         if let Some(up) = &mut self.up {
             let scaled = narrow(unit(widen(*up)).ok_or(Error::InvalidUp)?);

@@ -5,6 +5,7 @@ pub(crate) mod box_tree;
 pub(crate) mod lookahead;
 pub(crate) mod memory;
 pub(crate) mod panics;
+pub(crate) mod radix;
 pub(crate) mod ranges;
 pub(crate) mod sharded_map;
 pub(crate) mod slots;

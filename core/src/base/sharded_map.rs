@@ -164,8 +164,8 @@ impl<K: Hash + Eq, V> ShardedMap<K, V> {
         self.iter().map(|(_, value)| value)
     }
 
-    pub(crate) fn into_values(self) -> impl Iterator<Item = V> {
-        self.shards.into_iter().flatten().map(|(_, value)| value)
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
+        self.shards.iter_mut().flatten().map(|(_, value)| value)
     }
 
     pub(crate) fn shrink_to_fit(&mut self) {

@@ -77,7 +77,7 @@ pub enum Error {
     /// The file is, or would be, 4 GiB or longer.
     TooLarge,
     /// The import was of another document than the importer's.
-    OtherDocument,
+    ForeignImport,
     /// The caller asked for a scene that the file does not have.
     #[non_exhaustive]
     NoSuchScene {
@@ -192,7 +192,7 @@ impl fmt::Display for Error {
             Self::NoSuchScene { index, scenes } => {
                 f.write_str(&describe_missing("scenes", *index, *scenes))
             }
-            Self::OtherDocument => f.write_str("the import was of another document"),
+            Self::ForeignImport => f.write_str("the import was of another document"),
             Self::Scene(error) => error.fmt(f),
         }
     }

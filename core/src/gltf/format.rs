@@ -12,7 +12,7 @@ use super::state::SavedState;
 use crate::{AnimatedProperty, AssetRefs, FeatureIds, Interpolation, Level, Repeat};
 
 pub(super) const EXTENSION: &str = "PLEACH_scene";
-const NEWEST_VERSION: u32 = 3;
+const NEWEST_VERSION: u32 = 2;
 
 type Floats<const N: usize> = [Lossless<f32>; N];
 pub(super) type SavedMatrix = Floats<12>;
@@ -58,7 +58,7 @@ serializable_objects! {
     /// Its content is the index of a geometry or of a node, and is absent for a node that is dead.
     struct SavedLevel {
         "content" => content: Option<Uint>,
-        "leastSize" => least_size: Lossless<f32>,
+        "minSize" => min_size: Lossless<f32>,
     }
 
     struct SavedLevelGroup {
@@ -242,19 +242,14 @@ impl SavedNode {
         self.data.as_deref()
     }
 
-    /// The earliest version of the format that has all its keys.
-    pub(super) fn version(&self) -> u32 {
-        let is_later = |data: &SavedData| {
+    /// Whether it has a key that version 1 of the format lacks.
+    pub(super) fn needs_version_2(&self) -> bool {
+        self.data().is_some_and(|data| {
             data.player.is_some()
                 || !data.morph_weights.is_empty()
                 || data.batch_key.is_some()
                 || data.level_group.is_some()
-        };
-        if self.data().is_some_and(is_later) {
-            2
-        } else {
-            1
-        }
+        })
     }
 }
 
@@ -268,18 +263,20 @@ impl SavedGeometry {
         kinds.flat_map(|all| &all.feature_ids).chain(of_instances)
     }
 
-    /// The earliest version of the format that has all its keys.
-    pub(super) fn version(&self) -> u32 {
-        if self.feature_ids().next().is_some() {
-            return 3;
-        }
-        let mut kinds = [&self.triangles, &self.lines, &self.points]
-            .into_iter()
-            .flatten();
-        let is_later = kinds.any(|all| all.morph_targets.is_some())
+    /// Whether it has a key that version 1 of the format lacks.
+    pub(super) fn needs_version_2(&self) -> bool {
+        let has_details = |all: &SavedElements| {
+            !all.primitives.is_empty()
+                || all.weights.is_some()
+                || all.morph_targets.is_some()
+                || !all.feature_ids.is_empty()
+        };
+        self.triangles.as_deref().is_some_and(has_details)
+            || self.lines.is_some()
+            || self.points.is_some()
+            || self.instances.is_some()
             || self.batch_key.get() != 0
-            || !self.levels.is_empty();
-        if is_later { 2 } else { 1 }
+            || !self.levels.is_empty()
     }
 }
 
@@ -312,7 +309,7 @@ pub(super) fn from_levels<T>(
 ) -> Vec<SavedLevel> {
     let save = |level: Level<T>| SavedLevel {
         content: index_of(level.content),
-        least_size: Lossless(level.least_size),
+        min_size: Lossless(level.min_size),
     };
     levels.into_iter().map(save).collect()
 }
@@ -322,9 +319,8 @@ pub(super) fn to_levels<T>(
     saved: &[SavedLevel],
     content_at: impl Fn(Option<usize>) -> T,
 ) -> Vec<Level<T>> {
-    let level = |saved: &SavedLevel| {
-        Level::new(content_at(saved.content.map(Uint::get)), saved.least_size.0)
-    };
+    let level =
+        |saved: &SavedLevel| Level::new(content_at(saved.content.map(Uint::get)), saved.min_size.0);
     saved.iter().map(level).collect()
 }
 

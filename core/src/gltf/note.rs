@@ -70,7 +70,7 @@ pub enum Note {
     /// Some of a mesh's triangles, segments or points name a vertex that does not exist, and are left
     /// out.
     #[non_exhaustive]
-    DroppedTriangles {
+    DroppedElements {
         /// The mesh.
         mesh: usize,
     },
@@ -93,14 +93,14 @@ pub enum Note {
     /// A mesh's lines or points cannot be read or are faulty, so it has neither.
     /// It is picked by its triangles, or without any, by its box.
     #[non_exhaustive]
-    NoLines {
+    NoLinesOrPoints {
         /// The mesh.
         mesh: usize,
     },
     /// A mesh's joints and weights cannot be read, are faulty, are in over four sets, or name a joint
     /// that a skin lacks. So a node that has it with that skin is picked by its box.
     #[non_exhaustive]
-    NoWeights {
+    NoVertexWeights {
         /// The mesh.
         mesh: usize,
     },
@@ -167,11 +167,11 @@ impl Display for Note {
                     "meshes[{mesh}] or its morph targets cannot be read, so it is picked by its box"
                 )
             }
-            Self::NoLines { mesh } => write!(
+            Self::NoLinesOrPoints { mesh } => write!(
                 f,
                 "the lines or points of meshes[{mesh}] cannot be read, so picks leave them out"
             ),
-            Self::NoWeights { mesh } => write!(
+            Self::NoVertexWeights { mesh } => write!(
                 f,
                 "the weights of meshes[{mesh}] cannot be read or used, so with a skin it is picked by its box"
             ),
@@ -208,7 +208,7 @@ impl Display for Note {
                 f,
                 "some joint weights of meshes[{mesh}] are negative or do not sum to 1, so a vertex may be drawn outside its box"
             ),
-            Self::DroppedTriangles { mesh } => write!(
+            Self::DroppedElements { mesh } => write!(
                 f,
                 "some triangles, lines or points of meshes[{mesh}] name a vertex that does not exist, so they are left out"
             ),

@@ -56,7 +56,7 @@ impl<'a> NodeRef<'a> {
         self.relative(Storage::previous_sibling)
     }
 
-    /// How many children it has. It counts them 64 rows at a time. A count of over a thousand is then remembered and
+    /// How many children it has. It counts many at a step. A count of over a thousand is then remembered and
     /// kept current, so an outliner can ask in every frame.
     pub fn child_count(&self) -> usize {
         self.scene.child_count(self.at)

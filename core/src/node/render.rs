@@ -1,12 +1,12 @@
-//! A node's winding, motion, skin and morph weights.
+//! A node's winding, motion, skin, morph weights and group of levels.
 
 use crate::changes::Changes;
 use crate::scene::Aspect;
 use crate::storage::{Flag, PageRows};
 use crate::update;
-use crate::{Affine, Changed, Error, NodeMut, NodeRef, Scene, Skin};
+use crate::{Affine, Changed, Error, LevelGroup, NodeMut, NodeRef, Scene, Skin};
 
-/// # Winding, motion, skins and morphs
+/// # Winding, motion, skins, morphs and levels
 impl<'a> NodeRef<'a> {
     /// Whether it is drawn as its mirror image, so that its triangles wind the other way. With a
     /// skin, the first living joint that [moves a vertex](crate::Joint::with_bounds) decides, if
@@ -53,9 +53,15 @@ impl<'a> NodeRef<'a> {
     pub fn morph_weights(&self) -> &'a [f32] {
         self.scene.tables.morph_weights.get(self.slot())
     }
+
+    /// Its group of levels of detail.
+    pub fn level_group(&self) -> Option<&'a LevelGroup> {
+        let placed = self.scene.tables.level_groups.get(self.slot())?;
+        Some(&placed.group)
+    }
 }
 
-/// # Winding, motion, skins and morphs
+/// # Winding, motion, skins, morphs and levels
 impl NodeMut<'_> {
     /// Makes the [feed](crate::Frame::feed) report it as changed, for a [record](crate::GpuRecord)
     /// of your own that holds more than the scene watches.
@@ -92,6 +98,21 @@ impl NodeMut<'_> {
         Changes::mark(&mut scene.storage, part, Changed::MORPH_WEIGHTS);
         scene.tables.morph_weights.set(node, weights);
         self
+    }
+
+    /// Gives it a [group of levels](LevelGroup), or takes it away, in time linear in the levels' subtrees.
+    ///
+    /// The roots are mostly its children, but any node will do, itself included. A level can hold groups
+    /// of its own. One whose root is despawned draws nothing. Without their group, as after a despawn of this
+    /// node alone, all levels are drawn as any other nodes are.
+    ///
+    /// # Errors
+    /// [`Error::DeadNode`] for a root, [`Error::SharedLevel`], [`Error::InvalidLevelSizes`], [`Error::Limit`] and
+    /// [`Error::InvalidBounds`]. For a group without a sphere, whose finest root is neither this node nor its
+    /// child, also [`Error::SingularParent`].
+    pub fn set_level_group(&mut self, group: Option<LevelGroup>) -> Result<&mut Self, Error> {
+        self.scene.replace_level_group(self.at, group)?;
+        Ok(self)
     }
 
     /// Gives it a skin, or takes that away, in time linear in the joints.

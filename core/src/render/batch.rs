@@ -38,7 +38,7 @@ impl Frame<'_> {
     /// assert_eq!(batches.slots().len(), 100); // Upload these: an instance's index finds its node's records.
     /// for list in batches.lists() {
     ///     let [batch] = list.batches() else { unreachable!() };
-    ///     assert_eq!((batch.key, batch.geometry, batch.instances()), (7, rock, 0..100));
+    ///     assert_eq!((batch.key, batch.geometry, batch.instance_range()), (7, rock, 0..100));
     /// }
     /// # Ok::<(), pleach::Error>(())
     /// ```
@@ -201,7 +201,7 @@ pub struct Batch {
 impl Batch {
     /// Its instances, as a range of [`Batches::slots`].
     #[inline]
-    pub fn instances(&self) -> Range<u32> {
+    pub fn instance_range(&self) -> Range<u32> {
         self.first_instance..self.first_instance + self.instance_count
     }
 

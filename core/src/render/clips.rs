@@ -1,7 +1,5 @@
 //! Assigns the eight bits of the stencil buffer to the clips of a draw list.
 
-use pleach_simd::RowMask;
-
 use super::ancestors::AncestorBits;
 use super::draw::ListDetails;
 use crate::spatial::SpecialRows;
@@ -65,7 +63,7 @@ impl ListDetails {
                     true => (rows.start, rows.listed),
                     false => (start_to_sort, rows.to_sort),
                 };
-                self.stencil_tests[start + (alike & RowMask::before(row)).len()] = test;
+                self.stencil_tests[start + alike.count_before(row)] = test;
             }
             start_to_sort += rows.to_sort.len();
         }

@@ -44,7 +44,8 @@ impl Frame<'_> {
     /// every box. It counts the [occluded](crate::NodeMut::set_occluded) nodes in the same pass.
     ///
     /// It chooses no [levels of detail](crate::Level), and takes the finest of each group. For those, for several
-    /// views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists).
+    /// views at once, or for more than the nodes, see [`draw_lists`](Self::draw_lists). If the order does not matter,
+    /// [`cull_unordered`](Self::cull_unordered) is quicker.
     pub fn cull(&self, view: &View, visible: &mut Vec<NodeId>) -> CullStats {
         let stats = self.list(view, visible);
         CullStats::of(stats, visible.len())

@@ -11,23 +11,23 @@
 //!
 //! - **It works on pages and masks,** straight from the search, so it looks no handle up.
 //! - **The rows of several pages fill the lanes together.** A view sees only a few of most pages' rows.
+//! - **Every lane first becomes a plain draw,** in a loop that knows nothing of pages. The few rows that are blended,
+//!   ordered or keyed are put right afterwards, and the rest are copied out in runs.
 //! - **The rows are prefetched some pages ahead,** since nearly every one is a cache miss.
 
 use std::{mem, slice};
 
-use pleach_simd::{
-    Ahead, Column, IDENTITY, LANES, LocalSphere, Matrix, ROWS, RowMask, Windings, prefetch,
-};
+use pleach_simd::{Ahead, Column, IDENTITY, LANES, LocalSphere, Matrix, ROWS, RowMask, prefetch};
 
 use super::ancestors::AncestorBits;
 use super::levels::{Chooser, Chosen, leading_matrix};
 use super::look::{Item, Look, Variant};
 use crate::base::lookahead;
 use crate::spatial::SpecialRows;
-use crate::storage::{Flag, Location, Page, attributes};
+use crate::storage::{Flag, Location, attributes};
 use crate::tables::SideTable;
 use crate::types::Slot;
-use crate::{Affine, Scene};
+use crate::{Affine, NodeId, Scene};
 
 /// Turns rows into draws, and holds them. Each list has the draws of one run after those of another.
 #[derive(Default)]
@@ -65,9 +65,39 @@ pub(super) struct Described<'a> {
 struct Lanes<'a> {
     worlds: Column<&'a Matrix>,
     spheres: Column<&'a LocalSphere>,
+    nodes: Column<NodeId>,
     geometries: Column<Slot>,
     squared_sizes: Column<f32>,
-    windings: Windings,
+    items: Column<Item>,
+    /// How many are in use.
+    count: usize,
+}
+
+/// The lanes that one page's rows have, in order.
+#[derive(Clone, Copy)]
+struct PageLanes {
+    rows: RowMask,
+    first: usize,
+}
+
+impl PageLanes {
+    #[inline(always)]
+    fn lane_of(self, row: usize) -> usize {
+        (self.first + self.rows.count_before(row)) % ROWS
+    }
+
+    /// The lanes of some of the rows.
+    #[inline(always)]
+    fn lanes_of(self, rows: RowMask) -> RowMask {
+        rows.into_iter().map(|row| self.lane_of(row)).collect()
+    }
+
+    /// The rows that have some of the lanes.
+    #[inline(always)]
+    fn rows_of(self, lanes: RowMask) -> RowMask {
+        let is_among = |&row: &usize| lanes.contains(self.lane_of(row));
+        self.rows.into_iter().filter(is_among).collect()
+    }
 }
 
 #[inline(always)]
@@ -119,9 +149,11 @@ impl Describer {
         let mut lanes = Lanes {
             worlds: [&IDENTITY; ROWS],
             spheres: [&[0.0; 4]; ROWS],
+            nodes: [NodeId::DEAD; ROWS],
             geometries: [Slot(0); ROWS],
             squared_sizes: [0.0; ROWS],
-            windings: Windings::default(),
+            items: [Item::BLANK; ROWS],
+            count: 0,
         };
         self.find_leading_matrices(scene, pages);
         let leading = mem::take(&mut self.leading);
@@ -133,10 +165,11 @@ impl Describer {
             .for_each(|page| prefetch_rows(scene, page));
         let mut done = 0;
         while done < pages.len() {
-            let (first, mut count) = (done, 0);
+            let (first, mut passed_over) = (done, RowMask::NONE);
+            lanes.count = 0;
             while let Some(page) = pages
                 .get(done)
-                .filter(|page| count + all_rows(page).len() <= ROWS)
+                .filter(|page| lanes.count + all_rows(page).len() <= ROWS)
             {
                 if done % lookahead::TRANSLATED_PAGES == 0 {
                     warm_tlb(
@@ -147,34 +180,24 @@ impl Describer {
                 if let Some(coming) = pages.get(done + lookahead::DRAW_ROWS) {
                     prefetch_rows(scene, coming);
                 }
-                count = lanes.gather(scene, page, &mut unused, count);
+                let own = lanes.gather(scene, page, &mut unused);
+                if !scene.tables.level_groups.is_empty() {
+                    passed_over |= own.lanes_of(self.passed_over(scene, chooser, page));
+                }
                 done += 1;
             }
-            let Lanes {
-                worlds,
-                spheres,
-                squared_sizes,
-                ..
-            } = &mut lanes;
-            lanes.windings =
-                scene
-                    .kernels
-                    .measure(&chooser.lens, worlds, spheres, count, squared_sizes);
-            for lane in lanes
-                .windings
-                .doubtful
-                .into_iter()
-                .take_while(|&lane| lane < count)
-            {
-                lanes
-                    .windings
-                    .mirrored
-                    .set(lane, Affine::from_rows(*lanes.worlds[lane]).mirrors());
+            let drawn = lanes.choose(scene, chooser, RowMask::before(lanes.count) - passed_over);
+            let (mut listed, mut lane) = (drawn, 0);
+            for seen in &pages[first..done] {
+                let own = PageLanes {
+                    rows: all_rows(seen),
+                    first: lane,
+                };
+                lane += own.rows.len();
+                self.set_aside(scene, *seen, own, &mut lanes.items, drawn, &mut listed);
             }
-            let mut lane = 0;
-            for page in &pages[first..done] {
-                self.emit(scene, chooser, *page, &lanes, lane);
-                lane += all_rows(page).len();
+            for run in listed.runs() {
+                self.listed.extend_from_slice(&lanes.items[run]);
             }
         }
         self.leading = leading;
@@ -209,68 +232,45 @@ impl Describer {
         );
     }
 
-    /// Adds the draws of one page, whose rows start at a lane.
+    /// Puts right the items of one page's rows that are not plain, and takes those that are not to be listed out of the
+    /// `listed` lanes. `drawn` has the lanes whose levels draw anything.
     #[inline(always)]
-    fn emit(
+    fn set_aside(
         &mut self,
         scene: &Scene,
-        chooser: Chooser<'_>,
         mut seen: SpecialRows,
-        lanes: &Lanes<'_>,
-        first: usize,
+        own: PageLanes,
+        items: &mut Column<Item>,
+        drawn: RowMask,
+        listed: &mut RowMask,
     ) {
-        let (page, rows) = (scene.storage.page(seen.page), all_rows(&seen));
-        let mut dropped = RowMask::NONE;
-        if !(rows & page.flagged(Flag::LevelInTree)).is_empty() {
-            dropped = self.passed_over(scene, chooser, &seen, page);
+        let page = scene.storage.page(seen.page);
+        for row in own.rows & page.flagged(Flag::Blended) {
+            items[own.lane_of(row)].look.variant.make_blended();
         }
-        let (blended, keyed) = (
-            page.flagged(Flag::Blended),
-            attributes::BATCH_KEY.rows_with_value(&page),
-        );
-        seen.start = self.listed.len();
-        for (lane, row) in (first..).map(|lane| lane % ROWS).zip(rows) {
-            if dropped.contains(row) {
-                continue;
-            }
-            let node = page.ids[row];
-            let Some(Chosen { level, geometry }) =
-                chooser.of_geometry(node, lanes.geometries[lane], lanes.squared_sizes[lane])
-            else {
-                dropped |= RowMask::only(row);
-                continue;
-            };
-            let own_key = keyed
-                .contains(row)
-                .then(|| attributes::BATCH_KEY.get_in(&page, row));
-            let look = Look {
-                key: own_key
-                    .flatten()
-                    .unwrap_or_else(|| scene.geometries.batch_key(geometry)),
-                geometry: geometry.0,
-                variant: Variant::new(
-                    level,
-                    lanes.windings.mirrored.contains(lane),
-                    blended.contains(row),
-                ),
-            };
-            let item = Item {
-                look,
-                node: node.slot(),
-            };
-            if seen.listed.contains(row) {
-                self.listed.push(item);
-            } else if seen.to_sort.contains(row) {
-                self.to_sort.push(item);
-            }
+        for row in own.rows & attributes::BATCH_KEY.rows_with_value(&page) {
+            let key = &mut items[own.lane_of(row)].look.key;
+            *key = attributes::BATCH_KEY.get_in(&page, row).unwrap_or(*key);
         }
-        for rows in [
-            &mut seen.listed,
-            &mut seen.to_sort,
-            &mut seen.occluded,
-            &mut seen.clipped,
-        ] {
-            *rows -= dropped;
+        if (seen.to_sort | seen.occluded | seen.clipped).is_empty() {
+            return;
+        }
+        seen.start = self.listed.len() + listed.count_before(own.first);
+        *listed -= own.lanes_of(seen.to_sort | seen.occluded);
+        let to_sort = own.lanes_of(seen.to_sort) & drawn;
+        self.to_sort
+            .extend(to_sort.counted().map(|lane| items[lane]));
+        let dropped = RowMask::between(own.first, own.first + own.rows.len() - 1) - drawn;
+        if !dropped.is_empty() {
+            let dropped = own.rows_of(dropped);
+            for rows in [
+                &mut seen.listed,
+                &mut seen.to_sort,
+                &mut seen.occluded,
+                &mut seen.clipped,
+            ] {
+                *rows -= dropped;
+            }
         }
         if !(seen.to_sort | seen.occluded | seen.clipped).is_empty() {
             self.special.push(seen);
@@ -279,13 +279,7 @@ impl Describer {
 
     /// The rows of a page that lie in a level which its group does not draw.
     #[inline(never)]
-    fn passed_over(
-        &mut self,
-        scene: &Scene,
-        chooser: Chooser<'_>,
-        seen: &SpecialRows,
-        page: Page<'_>,
-    ) -> RowMask {
+    fn passed_over(&mut self, scene: &Scene, chooser: Chooser<'_>, seen: &SpecialRows) -> RowMask {
         let storage = &scene.storage;
         let own_bit = |at| {
             u8::from(storage.has_flag(at, Flag::Level) && chooser.passes_over(storage.slot(at)))
@@ -301,7 +295,7 @@ impl Describer {
                 .with_own
                 != 0
         };
-        (all_rows(seen) & page.flagged(Flag::LevelInTree))
+        (all_rows(seen) & storage.page(seen.page).flagged(Flag::LevelInTree))
             .into_iter()
             .filter(is_passed_over)
             .collect()
@@ -309,31 +303,62 @@ impl Describer {
 }
 
 impl<'a> Lanes<'a> {
-    /// Adds the rows of a page from lane `first` on, and returns the lane after the last. `leading` has the
-    /// matrices of the rows with a skin.
+    /// Adds the rows of a page. `leading` has the matrices of the rows with a skin.
     #[inline(always)]
     fn gather(
         &mut self,
         scene: &'a Scene,
         seen: &SpecialRows,
         leading: &mut slice::Iter<'a, Matrix>,
-        first: usize,
-    ) -> usize {
-        let (page, worlds, rows) = (
+    ) -> PageLanes {
+        let (page, worlds) = (
             scene.storage.page(seen.page),
             scene.storage.world(seen.page).matrices,
-            all_rows(seen),
         );
+        let (rows, first, tables) = (all_rows(seen), self.count, scene.geometries.draw_tables());
         for (lane, row) in (first..).map(|lane| lane % ROWS).zip(rows) {
             let geometry = Slot(page.locals[row].geometry);
-            (self.worlds[lane], self.geometries[lane]) = (&worlds[row], geometry);
-            self.spheres[lane] = scene.geometries.sphere(geometry);
-            scene.geometries.prefetch_for_draw(geometry);
+            (self.worlds[lane], self.nodes[lane]) = (&worlds[row], page.ids[row]);
+            (self.geometries[lane], self.spheres[lane]) = (geometry, tables.sphere(geometry));
+            tables.prefetch(geometry);
         }
+        let own = PageLanes { rows, first };
         for (row, matrix) in (rows & page.skinned()).into_iter().zip(leading) {
-            self.worlds[first + (rows & RowMask::before(row)).len()] = matrix;
+            self.worlds[own.lane_of(row)] = matrix;
         }
-        first + rows.len()
+        self.count += rows.len();
+        own
+    }
+
+    /// Makes the items of the `wanted` lanes, as if their rows had no attributes. Returns those whose levels draw
+    /// anything.
+    #[inline(always)]
+    fn choose(&mut self, scene: &Scene, chooser: Chooser<'_>, wanted: RowMask) -> RowMask {
+        let (worlds, sizes) = (&self.worlds, &mut self.squared_sizes);
+        let windings =
+            (scene.kernels).measure(&chooser.lens, worlds, &self.spheres, self.count, sizes);
+        let mut mirrored = windings.mirrored;
+        for lane in windings.doubtful & wanted {
+            mirrored.set(lane, Affine::from_rows(*worlds[lane]).mirrors());
+        }
+        let (tables, mut drawn) = (scene.geometries.draw_tables(), wanted);
+        for lane in wanted {
+            let (node, own) = (self.nodes[lane], self.geometries[lane]);
+            let Some(Chosen { level, geometry }) =
+                chooser.of_geometry(node, own, tables.levels(own), sizes[lane])
+            else {
+                drawn.set(lane, false);
+                continue;
+            };
+            let look = Look {
+                key: tables.batch_key(geometry),
+                geometry: geometry.0,
+                variant: Variant::new(level, mirrored.contains(lane)),
+            };
+            let node = node.slot();
+            self.items[lane] = Item { look, node };
+        }
+        drawn
     }
 }
 

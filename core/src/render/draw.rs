@@ -145,6 +145,7 @@ impl fmt::Debug for DrawBuffer {
 impl<'a> Frame<'a> {
     /// The nodes that [`cull`](Self::cull) gives, in the order to draw them and with what is needed
     /// to draw them. Where there are [levels of detail](crate::Level), it has those that the view chooses.
+    /// For instanced draws, use [`batches`](Self::batches).
     ///
     /// The order is by render order; then opaque before blended; blended from far to near, by
     /// their [distances](Draw::distance); then by sub-order; and last depth first.
@@ -161,7 +162,8 @@ impl<'a> Frame<'a> {
         lists.next().expect("there is one for each view")
     }
 
-    /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades.
+    /// A [draw list](Self::draw_list) for each view, such as a camera and its shadow cascades. For instanced draws, use
+    /// [`batches`](Self::batches).
     ///
     /// Up to eight views share one pass over the scene's boxes. That pass finds their
     /// [occluded](DrawList::occluded) nodes too.
@@ -444,7 +446,8 @@ impl<'a> Draw<'a> {
         self.node.gpu_slot()
     }
 
-    /// Reads its node: the geometry, the world matrix, the opacity and so on.
+    /// Reads its node: the world matrix, the opacity and so on. With levels of detail, what is to be drawn is
+    /// [`geometry`](Self::geometry), which need not be the node's own.
     #[inline]
     pub fn node(&self) -> NodeRef<'a> {
         NodeRef::new(self.scene, self.scene.storage.location(self.node.slot()))

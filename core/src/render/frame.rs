@@ -235,7 +235,8 @@ impl<'a> Frame<'a> {
 /// # Skins
 impl<'a> Frame<'a> {
     /// For each joint of a node's skin, its world matrix times its inverse bind matrix. These take
-    /// a vertex straight to the world. Without a skin there are none.
+    /// a vertex straight to the world. Without a skin there are none. To keep all palettes in one GPU buffer,
+    /// use [`Upload::palettes`](crate::Upload::palettes).
     ///
     /// # Errors
     /// [`Error::DeadNode`], and [`Error::NotUpdated`] outside a partial update.

@@ -7,19 +7,12 @@
 use super::ancestors::AncestorBits;
 use super::describe::Described;
 use super::draw::ListDetails;
-use super::families::{Counter, Families};
+use super::families::Families;
 use super::look::{Item, Look};
 use super::sort::{SortKey, make_keys};
 use crate::spatial::SpecialRows;
 use crate::types::Slot;
 use crate::{Batch, GeometryId, Scene, View};
-
-/// A listed draw that has been counted.
-#[derive(Clone, Copy)]
-struct Counted {
-    counter: Counter,
-    gpu_slot: u32,
-}
 
 /// One view's batches, and the memory that they are made in.
 #[derive(Default)]
@@ -27,7 +20,6 @@ pub(super) struct Grouper {
     pub(super) batches: Vec<Batch>,
     pub(super) details: ListDetails,
     families: Families,
-    counted: Vec<Counted>,
     special: Vec<SpecialRows>,
     to_sort: Vec<Item>,
     keys: Vec<SortKey>,
@@ -80,8 +72,7 @@ impl Grouper {
         self.sort(scene, view);
         self.families
             .reset(listed, scene.geometry_slot_count() as usize);
-        self.counted.clear();
-        draws.for_each(|part| self.count(part.listed));
+        self.count(draws);
 
         self.batches.clear();
         let early = self.keys.partition_point(SortKey::is_early);
@@ -103,27 +94,21 @@ impl Grouper {
         self.details.counters.sorted = self.keys.len();
     }
 
-    /// Counts the next listed draws.
-    fn count(&mut self, items: &[Item]) {
-        let stencil_tests = self
-            .details
-            .stencil_tests
-            .get(self.counted.len()..)
-            .unwrap_or_default();
-        self.counted.extend(
-            items
-                .iter()
-                .enumerate()
-                .map(|(index, &Item { mut look, node })| {
-                    if let Some(&bits) = stencil_tests.get(index) {
-                        look.variant.add_stencil_test(bits);
-                    }
-                    Counted {
-                        counter: self.families.count(look),
-                        gpu_slot: node.gpu_slot(),
-                    }
-                }),
-        );
+    /// Counts the listed draws.
+    fn count<'a>(&mut self, draws: impl Iterator<Item = Described<'a>>) {
+        let mut stencil_tests = self.details.stencil_tests.iter();
+        for part in draws {
+            let items = part.listed.iter().copied();
+            if stencil_tests.len() == 0 {
+                self.families.count(items);
+                continue;
+            }
+            self.families
+                .count(items.zip(&mut stencil_tests).map(|(mut item, &bits)| {
+                    item.look.variant.add_stencil_test(bits);
+                    item
+                }));
+        }
     }
 
     /// Adds the batches of the listed draws, whose slots start at `place`.
@@ -137,9 +122,7 @@ impl Grouper {
                 count,
             ));
         });
-        for draw in &self.counted {
-            instances.slots[self.families.next_place(draw.counter)] = draw.gpu_slot;
-        }
+        self.families.place(instances.slots);
     }
 
     /// Adds the batches of some of the sorted draws, whose slots start at `place`.

@@ -7,7 +7,7 @@ use pleach_simd::{IDENTITY, Lens, Matrix, single};
 
 use crate::spatial::Detail;
 use crate::storage::{Flag, Location};
-use crate::tables::{Membership, SideTable, Switches};
+use crate::tables::{GeometryLevels, Membership, SideTable, Switches};
 use crate::types::Slot;
 use crate::{NodeId, NodeRef, Scene, View};
 
@@ -144,15 +144,15 @@ impl Chooser<'_> {
         )
     }
 
-    /// What a node with a geometry is drawn with, if anything.
+    /// What a node with a geometry, which has these levels, is drawn with, if anything.
     #[inline(always)]
     pub(super) fn of_geometry(
         &self,
         node: NodeId,
         geometry: Slot,
+        levels: &GeometryLevels,
         squared_size: f32,
     ) -> Option<Chosen> {
-        let levels = self.scene.geometries.levels(geometry);
         if levels.is_empty() {
             return Some(Chosen { level: 0, geometry });
         }
@@ -176,7 +176,12 @@ impl Chooser<'_> {
             false => &storage.world(at.page()).matrices[at.row()],
         };
         let size = single::squared_size(&self.lens, world, self.scene.geometries.sphere(geometry));
-        self.of_geometry(storage.id(at), geometry, size)
+        self.of_geometry(
+            storage.id(at),
+            geometry,
+            self.scene.geometries.levels(geometry),
+            size,
+        )
     }
 
     /// Whether a node is the root of a level that its group does not draw.

@@ -12,6 +12,13 @@ pub(super) struct Look {
 }
 
 impl Look {
+    /// No draw has this.
+    pub(super) const NONE: Self = Self {
+        key: 0,
+        geometry: 0,
+        variant: Variant(u32::MAX),
+    };
+
     /// The same look at the finest level, and not mirrored. The looks that have this in common are a *family*.
     #[inline(always)]
     pub(super) fn family(self) -> Self {
@@ -40,10 +47,13 @@ impl Variant {
     const LEVEL_SHIFT: u32 = 10;
 
     #[inline(always)]
-    pub(super) fn new(level: u8, is_mirrored: bool, is_blended: bool) -> Self {
-        let flags =
-            (u32::from(is_mirrored) * Self::MIRRORED) | (u32::from(is_blended) * Self::BLENDED);
-        Self(u32::from(level) << Self::LEVEL_SHIFT | flags)
+    pub(super) fn new(level: u8, is_mirrored: bool) -> Self {
+        Self(u32::from(level) << Self::LEVEL_SHIFT | (u32::from(is_mirrored) * Self::MIRRORED))
+    }
+
+    #[inline(always)]
+    pub(super) fn make_blended(&mut self) {
+        self.0 |= Self::BLENDED;
     }
 
     /// Its level and its winding, as one number.
@@ -78,4 +88,11 @@ impl Variant {
 pub(super) struct Item {
     pub(super) look: Look,
     pub(super) node: Slot,
+}
+
+impl Item {
+    pub(super) const BLANK: Self = Self {
+        look: Look::NONE,
+        node: Slot(0),
+    };
 }

@@ -4,14 +4,14 @@
 //! of a node at once, so each list is in order where it was written, and the pairs are never sorted or moved.
 
 use std::fmt;
-use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use pleach_simd::{BATCH_ROWS, prefetch};
+use pleach_simd::BATCH_ROWS;
 
 use super::pair_set::PairSet;
 use crate::NodeId;
 use crate::base::box_tree::{Batch, Match};
-use crate::base::lookahead;
+use crate::base::radix;
 use crate::base::threads::TaskState;
 
 /// The pairs that [`Frame::query_pairs`](crate::Frame::query_pairs) has found, and the memory that it works in.
@@ -24,23 +24,18 @@ pub struct Pairs {
     /// It is not used if the two sets are the same.
     pub(super) second: PairSet,
     pub(super) tasks: Vec<TaskState<TaskLists>>,
-    /// By node of the first set, where its partners are.
-    places: Vec<Place>,
-    len: usize,
+    /// By node of the first set, where its partners are. They mean nothing while `len` is zero.
+    pub(super) places: Vec<Place>,
+    pub(super) len: usize,
 }
 
-/// Where a list lies among the partners that a task has found.
-#[derive(Clone, Copy, Default)]
-struct Place {
-    start: usize,
-    len: u32,
-    task: u32,
-}
-
-impl Place {
-    fn range(self) -> Range<usize> {
-        self.start..self.start + self.len as usize
-    }
+/// Where a list lies among the partners that a task has found. It is atomic only so that each task can write those of
+/// its own nodes.
+#[derive(Default)]
+pub(super) struct Place {
+    start: AtomicUsize,
+    len: AtomicU32,
+    task: AtomicU32,
 }
 
 impl Pairs {
@@ -68,34 +63,16 @@ impl Pairs {
 
     /// The [same pairs](Self::iter), as each first node with all its second nodes. None has an empty list.
     pub fn groups(&self) -> impl Iterator<Item = (NodeId, &[NodeId])> + Clone + '_ {
-        let all = self.first.nodes.iter().zip(&self.places);
-        all.filter(|(_, place)| place.len > 0)
-            .map(|(&node, place)| {
-                let lists = &self.tasks[place.task as usize].scratch;
-                (node, &lists.partners[place.range()])
-            })
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.places.clear();
-        self.len = 0;
-    }
-
-    /// Takes the lists of the first `tasks` tasks as the result.
-    pub(super) fn finish(&mut self, tasks: usize) {
-        self.places.resize(self.first.nodes.len(), Place::default());
-        for (task, state) in (0..).zip(&self.tasks[..tasks]) {
-            let mut start = 0;
-            let lists = &state.scratch.lists;
-            for (index, &List { owner, len }) in lists.iter().enumerate() {
-                if let Some(coming) = lists.get(index + lookahead::INDEX_SLOTS) {
-                    prefetch(&self.places[coming.owner as usize]);
-                }
-                self.places[owner as usize] = Place { start, len, task };
-                start += len as usize;
-            }
-            self.len += start;
-        }
+        let places = if self.is_empty() {
+            &[][..]
+        } else {
+            &self.places
+        };
+        (self.first.nodes.iter().zip(places)).filter_map(|(&node, place)| {
+            let len = Some(place.len.load(Relaxed) as usize).filter(|&len| len > 0)?;
+            let lists = &self.tasks[place.task.load(Relaxed) as usize].scratch;
+            Some((node, &lists.partners[place.start.load(Relaxed)..][..len]))
+        })
     }
 }
 
@@ -108,36 +85,36 @@ impl fmt::Debug for Pairs {
 /// What one task has found.
 #[derive(Default)]
 pub(super) struct TaskLists {
-    /// The contents of `lists`, one after another.
+    task: u32,
+    /// The lists of its nodes, one after another.
     partners: Vec<NodeId>,
-    lists: Vec<List>,
-    /// The matches of the batch at hand.
-    pub(super) matches: Vec<Match>,
-}
-
-/// The partners of one node.
-struct List {
-    /// The node's index in the first set.
-    owner: u32,
-    len: u32,
+    /// The bits of each [`Match`] of the batch at hand.
+    pub(super) matches: Vec<u64>,
 }
 
 impl TaskLists {
-    pub(super) fn clear(&mut self) {
+    pub(super) fn start(&mut self, task: usize) {
+        self.task = task as u32;
         self.partners.clear();
-        self.lists.clear();
     }
 
     /// Turns the matches of a batch into a list for each of its nodes, and returns how many pairs that makes. The
-    /// matches' ids are indexes into `others`.
+    /// matches' ids are indexes into `others`, and the batch's into `places`.
     #[inline(always)]
-    pub(super) fn add_matches(&mut self, batch: &Batch, others: &[NodeId]) -> usize {
-        let Some(filler) = self.matches.first().map(|found| others[found.id as usize]) else {
-            return 0;
-        };
-        self.matches.sort_unstable_by_key(|found| found.id);
+    pub(super) fn add_matches(
+        &mut self,
+        batch: &Batch,
+        others: &[NodeId],
+        places: &[Place],
+    ) -> usize {
+        let id_bits = others.len().next_power_of_two().ilog2().max(1);
+        let sorted = radix::sorted(
+            &mut self.matches,
+            Match::ROW_BITS..Match::ROW_BITS + id_bits,
+        );
+        let matches = sorted.iter().copied().map(Match);
         let mut lens = [0_u32; BATCH_ROWS];
-        for found in &self.matches {
+        for found in matches.clone() {
             let rows = found.rows().0 as u32;
             for (row, len) in lens.iter_mut().enumerate() {
                 *len += rows >> row & 1;
@@ -146,20 +123,24 @@ impl TaskLists {
         let (start, mut ends) = (self.partners.len(), [0; BATCH_ROWS]);
         let mut total = 0;
         for ((&owner, len), end) in batch.ids().iter().zip(lens).zip(&mut ends) {
-            self.lists.push(List { owner, len });
+            let place = &places[owner as usize];
+            place.start.store(start + total, Relaxed);
+            place.len.store(len, Relaxed);
+            place.task.store(self.task, Relaxed);
             *end = total;
             total += len as usize;
         }
-        self.partners.resize(start + total, filler);
+        self.partners.resize(start + total, NodeId::DEAD);
         let partners = &mut self.partners[start..];
-        for found in self.matches.drain(..) {
-            let partner = others[found.id as usize];
+        for found in matches {
+            let partner = others[found.id()];
             for row in found.rows() {
                 let end = &mut ends[row % BATCH_ROWS];
                 partners[*end] = partner;
                 *end += 1;
             }
         }
+        self.matches.clear();
         total
     }
 }

@@ -12,11 +12,12 @@ use crate::{Error, Filter, NodeId};
 /// let [pipes, structure] = [scene.spawn(None)?, scene.spawn(None)?];
 ///
 /// let everything = PairQuery::within(all.clone());
+/// let among_pipes = PairQuery::within(all.clone()).under(pipes);
 /// let pipes_near_structure = PairQuery::between(all.clone(), all.clone())
 ///     .first_under(pipes)
 ///     .second_under(structure)
 ///     .with_clearance(0.05);
-/// let pipes_and_the_rest = PairQuery::between(all.clone(), all.exclude_subtree(pipes)).first_under(pipes);
+/// let pipes_and_the_rest = PairQuery::between(all.clone(), all.with_excluded_subtree(pipes)).first_under(pipes);
 /// # Ok::<(), pleach::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -58,13 +59,19 @@ impl PairQuery {
         }
     }
 
-    /// Confines the first set to a node and its descendants, as [`Frame::under`](crate::Frame::under) would.
+    /// Confines both sets to a node and its descendants. This takes the place of any root that they had, or that
+    /// [`Frame::under`](crate::Frame::under) gave the frame.
+    pub fn under(self, root: NodeId) -> Self {
+        self.first_under(root).second_under(root)
+    }
+
+    /// As [`under`](Self::under), for the first set alone.
     pub fn first_under(mut self, root: NodeId) -> Self {
         self.first.root = Some(root);
         self
     }
 
-    /// Confines the second set to a node and its descendants, as [`Frame::under`](crate::Frame::under) would.
+    /// As [`under`](Self::under), for the second set alone.
     pub fn second_under(mut self, root: NodeId) -> Self {
         self.second.root = Some(root);
         self

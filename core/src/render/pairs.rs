@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pleach_simd::{Bounds, prefetch};
 
+use super::pair_lists::Place;
 use super::pair_query::check_clearance;
 use super::pair_set::PairSet;
 use crate::base::box_tree::grow;
@@ -24,7 +25,8 @@ impl Frame<'_> {
     /// Replaces `pairs` with the pairs of nodes whose world boxes touch, or lie within the query's clearance of
     /// each other. No node is paired with itself.
     ///
-    /// Each call builds a tree of each set, in time n log n, and shares its work between threads. The search then
+    /// Each call builds a tree of each set, in time n log n, and shares its work between threads. For a set with half
+    /// the scene or more, a [spatial index](crate::Scene::set_indexing) spares most of that. The search then
     /// takes time by the pairs that it finds and the boxes near them. Of a second set, only the nodes near the union
     /// of the first set's boxes count, and [`query_box`](Self::query_box) finds those. So with a spatial index, one
     /// small assembly is checked against a large model in time by its own surroundings.
@@ -52,17 +54,18 @@ impl Frame<'_> {
     /// [`Error::InvalidClearance`], [`Error::TooManyPairs`], and those of [`under`](Self::under) for the root of a
     /// set. `pairs` is then empty.
     pub fn query_pairs(&self, query: &PairQuery, pairs: &mut Pairs) -> Result<(), Error> {
-        pairs.clear();
+        pairs.len = 0;
         check_clearance(query.clearance)?;
-        let Pairs { first, second, .. } = pairs;
+        let (Pairs { first, second, .. }, source) = (&mut *pairs, self.scene.spatial());
         first.gather(*self, &query.first, EVERYWHERE)?;
         if query.second != query.first {
-            second.gather(*self, &query.second, grow(first.bounds(), query.clearance))?;
-            first.confine(grow(second.bounds(), query.clearance));
+            let near = |set: &PairSet| grow(set.bounds(source), query.clearance);
+            second.gather(*self, &query.second, near(first))?;
+            first.gather(*self, &query.first, near(second))?;
             PairSet::take_turns(first, second, self.storage());
-            second.build_tree(*self);
+            second.build_tree(source);
         }
-        first.build_tree(*self);
+        first.build_tree(source);
         self.match_sets(query, pairs)
     }
 
@@ -78,36 +81,35 @@ impl Frame<'_> {
         let tasks = threads.task_count(work).min(batches.len());
         let states = first_states(&mut pairs.tasks, tasks);
         let per_task = batches.len().div_ceil(tasks.max(1));
+        threads.resize(&mut pairs.places, first.nodes.len(), Place::default);
 
-        let total = AtomicUsize::new(0);
+        let (places, total) = (&pairs.places, AtomicUsize::new(0));
         threads.run(Chunks::new(states, tasks), &|task| {
             // The tasks' states share cache lines, so each task works on its own stack.
             let mut lists = mem::take(&mut task.items[0].scratch);
-            lists.clear();
+            lists.start(task.start);
             for batch in batches.iter().skip(task.start * per_task).take(per_task) {
                 if total.load(Relaxed) > query.max_pairs {
                     break;
                 }
+                (batch.ids().iter()).for_each(|&id| prefetch(&places[id as usize]));
                 let found = kernels.with_instructions(
                     #[inline(always)]
                     || {
-                        second
-                            .tree
-                            .find_matches(kernels, batch, query.clearance, |found| {
-                                prefetch(&second.nodes[found.id as usize]);
-                                lists.matches.push(found);
-                            });
-                        lists.add_matches(batch, &second.nodes)
+                        (second.tree).find_matches(kernels, batch, query.clearance, |found| {
+                            prefetch(&second.nodes[found.id()]);
+                            lists.matches.push(found.0);
+                        });
+                        lists.add_matches(batch, &second.nodes, places)
                     },
                 );
                 total.fetch_add(found, Relaxed);
             }
             task.items[0].scratch = lists;
         });
-        if total.into_inner() > query.max_pairs {
-            return Err(Error::TooManyPairs);
-        }
-        pairs.finish(tasks);
+        pairs.len = Some(total.into_inner())
+            .filter(|&total| total <= query.max_pairs)
+            .ok_or(Error::TooManyPairs)?;
         Ok(())
     }
 }

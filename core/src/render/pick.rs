@@ -60,7 +60,8 @@ pub struct PickHit {
 /// every 32 consecutive elements, and then those of the 32 that the ray comes near. If over 14
 /// joints move those 32, they are always tested.
 impl Frame<'_> {
-    /// The nearest hit. It looks at near nodes first, and at none beyond a hit.
+    /// The nearest hit. It looks at near nodes first, and at none beyond a hit. For many rays use
+    /// [`pick_batch`](Self::pick_batch), and for a line of sight [`hits_any`](Self::hits_any).
     ///
     /// # Errors
     /// [`Error::MissingPickData`], if the ray meets the box of such a node before any hit.

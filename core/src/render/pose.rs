@@ -48,7 +48,7 @@ impl Pose<'_> {
         let targets = elements
             .morph_targets()
             .filter(|_| !self.morph_weights.is_empty());
-        let weights = elements.weights();
+        let weights = elements.vertex_weights();
         elements.indices()[element].map(|corner| {
             let vertex = corner as usize;
             let stored = widen(elements.vertices()[vertex]);

@@ -61,7 +61,8 @@ impl<'a> Frame<'a> {
 
     /// Replaces `found` with the nodes whose world boxes touch `region`, in depth-first order.
     ///
-    /// One with a negative radius, or a centre that is not finite, touches nothing.
+    /// One with a negative radius, or a centre that is not finite, touches nothing. For the nearest few nodes,
+    /// use [`query_nearest`](Self::query_nearest).
     pub fn query_sphere(&self, region: &Sphere, filter: &Filter, found: &mut Vec<NodeId>) {
         found.clear();
         if region.is_valid() {
@@ -78,7 +79,8 @@ impl<'a> Frame<'a> {
     /// collide with, in depth-first order: both are collidable, and their layers and masks
     /// [interact](crate::Collision::interacts_with).
     ///
-    /// The node's own collision layer and mask take the place of any in the filter.
+    /// The node's own collision layer and mask take the place of any in the filter. For the overlaps of all
+    /// nodes, use [`query_pairs`](Self::query_pairs).
     ///
     /// # Errors
     /// [`Error::DeadNode`]. `found` is then empty.

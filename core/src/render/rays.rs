@@ -105,7 +105,7 @@ impl Frame<'_> {
     /// // Each aims at the other, from inside itself.
     /// let rays = [Ray::new([0.0; 3], [1.0, 0.0, 0.0]), Ray::new([10.0, 0.0, 0.0], [-1.0, 0.0, 0.0])];
     /// let mut hits = Vec::new();
-    /// scene.update().pick_batch(&rays, |ray| Filter::new().exclude_subtree(rivals[ray]), &mut hits)?;
+    /// scene.update().pick_batch(&rays, |ray| Filter::new().with_excluded_subtree(rivals[ray]), &mut hits)?;
     /// assert_eq!(hits[0].map(|hit| (hit.node, hit.distance)), Some((rivals[1], 9.0)));
     /// assert_eq!(hits[1].map(|hit| hit.node), Some(rivals[0]));
     /// # Ok::<(), pleach::Error>(())

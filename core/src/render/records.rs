@@ -93,7 +93,7 @@ impl GpuRecord for Affine {
 }
 
 /// A node's [world matrix of the last frame](NodeRef::previous_world_matrix), 48 bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct PreviousMatrix(pub Affine);
 
@@ -117,7 +117,7 @@ impl GpuRecord for PreviousMatrix {
 }
 
 /// A node's own world box, 32 bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct GpuBounds {
     /// The least corner, at byte 0.
@@ -147,7 +147,7 @@ impl GpuRecord for GpuBounds {
 }
 
 /// A node's render state, 16 bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct GpuState {
     /// At byte 0: the bits that this type's constants name. A later release may use the others.
@@ -221,13 +221,13 @@ impl GpuRecord for GpuState {
 ///
 /// Nodes that share a palette have the same record. It stays as it is until the node gets another
 /// skin, one of its joints is despawned, or the scene is restored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct GpuSkin {
     /// At byte 0: the index of the first joint's matrix.
     pub offset: u32,
     /// At byte 4: how many joints there are.
-    pub joints: u32,
+    pub joint_count: u32,
     /// Zeros. A later release may use them.
     pub reserved: [u32; 2],
 }
@@ -243,7 +243,7 @@ impl GpuRecord for GpuSkin {
         let range = palette.map_or(0..0, |id| skins.palette(id).range.clone());
         Self {
             offset: range.start,
-            joints: range.end - range.start,
+            joint_count: range.end - range.start,
             reserved: [0; 2],
         }
     }
@@ -286,7 +286,7 @@ pub(super) fn prefetch_sources<R: GpuRecord>(
 /// # The GPU feed
 impl Frame<'_> {
     /// The record of each slot, made as it is asked for. Any number is a slot, and all zeros if no
-    /// attached node has it.
+    /// attached node has it. To keep a buffer current, [`upload`](Self::upload) is quicker.
     pub fn records<R: GpuRecord>(
         self,
         slots: impl IntoIterator<Item: Borrow<u32>>,
@@ -301,7 +301,7 @@ impl Frame<'_> {
 
     /// Writes the [records](Self::records) of some slots one after another, and never reads
     /// `staging`, which may be mapped GPU memory. For the library's own records, it shares many slots
-    /// between threads.
+    /// between threads. [`Patch::pack`](crate::Patch::pack) does so for what has changed, and is quicker.
     ///
     /// # Errors
     /// [`Error::StagingLength`], unless it has room for just that many.

@@ -56,7 +56,7 @@ impl Frame<'_> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::InvalidRectangle`] and [`Error::NoProjection`]. `found` is then empty.
+    /// [`Error::InvalidMarquee`] and [`Error::NoProjection`]. `found` is then empty.
     pub fn select(
         &self,
         view: &View,

@@ -82,8 +82,8 @@ impl SurfaceHit {
 
     /// This hit, with the weights of its triangle's corners.
     #[must_use]
-    pub fn with_barycentrics(self, weights: [f32; 3]) -> Self {
-        let barycentrics = Some(weights);
+    pub fn with_barycentrics(self, weights: impl Into<[f32; 3]>) -> Self {
+        let barycentrics = Some(weights.into());
         Self {
             barycentrics,
             ..self

@@ -66,6 +66,7 @@ impl<'a> Frame<'a> {
 ///
 /// It gives a [`Patch`] for each buffer that a renderer keeps. It borrows the scene, so no record is made
 /// and no list is built until it is asked for.
+#[must_use = "the cursor has moved on, so these changes are not reported again"]
 pub struct Upload<'a, 'c> {
     frame: Frame<'a>,
     cursor: &'c mut FeedCursor,
@@ -90,7 +91,7 @@ impl<'c> Upload<'_, 'c> {
     /// its second frame on, a renderer that updates, uploads and ends the frame, in that order, gets
     /// `None` only in the frame of a restore, or while motion is off or has just been switched on.
     ///
-    /// It takes one step for each changed node at most, and for each 60 or so that move together.
+    /// It takes time at most linear in the changed nodes, and far less for neighbours that move together.
     ///
     /// ```
     /// use pleach::{Affine, FeedCursor, PreviousMatrix, Scene};

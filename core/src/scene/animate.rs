@@ -19,10 +19,10 @@
 use std::mem;
 use std::ops::Range;
 
-use pleach_simd::Ahead;
+use pleach_simd::{Ahead, Kernels};
 
 use super::Aspect;
-use crate::animation::{Blender, ScalarBlender, ScalarValue, valid_duration};
+use crate::animation::{Blender, PoseRef, ScalarBlender, ScalarValue, valid_duration};
 use crate::base::lookahead;
 use crate::base::memory::heap_bytes;
 use crate::base::threads::{Partition, TaskState};
@@ -36,7 +36,7 @@ const PREFETCHED_PAGES: usize = 4;
 
 /// # Animation
 impl Scene {
-    /// Moves every [player](Self::add_player) on by some seconds, and writes its pose to its targets. Call it
+    /// Moves every [player](Self::insert_player) on by some seconds, and writes its pose to its targets. Call it
     /// once a frame, before the [update](Self::update). With zero seconds it only shows what has been changed.
     ///
     /// A player writes just the positions, rotations, scales, morph weights and visibility that its clips
@@ -45,8 +45,8 @@ impl Scene {
     /// several players write the same thing, the last in depth-first order wins.
     ///
     /// It takes time linear in the targets and channels of the players that play, which run in parallel. A
-    /// player costs nothing, and writes nothing, while it is paused, its clips have finished, or its node is
-    /// disabled or detached. Only after a node has been enabled or attached does each of the last kind take a step.
+    /// player costs nothing, and writes nothing, while its node is disabled or detached. The same holds while it is
+    /// paused or its clips have finished, but for one step after each [`player_mut`](Self::player_mut).
     ///
     /// # Errors
     /// [`Error::InvalidTime`].
@@ -129,6 +129,7 @@ impl Animator {
 struct Step<'a> {
     storage: &'a SharedStorage<'a>,
     layouts: &'a Layouts,
+    kernels: Kernels,
     seconds: f64,
 }
 
@@ -169,7 +170,7 @@ impl Task {
             }
             for (index, bound) in now.iter().enumerate() {
                 let coming = now.get(index + 1).or(later.first());
-                self.pose(storage, bound, first + index, advanced[index], coming);
+                self.pose(step, bound, first + index, advanced[index], coming);
             }
             (players, first) = (later, first + COUNT);
         }
@@ -206,7 +207,7 @@ impl Task {
     #[inline(always)]
     fn pose(
         &mut self,
-        storage: &SharedStorage<'_>,
+        step: Step<'_>,
         bound: &BoundPlayer,
         index: usize,
         advanced: Advanced,
@@ -222,7 +223,7 @@ impl Task {
         let mut activity = Activity::Dormant;
         if is_running {
             let coming = coming.map_or(&[][..], |bound| &bound.rows.pages);
-            self.was_refused |= !self.write_pose(storage, bound, coming);
+            self.was_refused |= !self.write_pose(step, bound, coming);
             if bound.player.has_scalars() {
                 self.scalar_blender.blend(&bound.player, &mut self.scalars);
             }
@@ -252,7 +253,9 @@ impl Task {
     #[inline(always)]
     fn write_pose(
         &mut self,
-        storage: &SharedStorage<'_>,
+        Step {
+            storage, kernels, ..
+        }: Step<'_>,
         bound: &BoundPlayer,
         coming: &[PageRows],
     ) -> bool {
@@ -265,18 +268,36 @@ impl Task {
         for &part in &bound.rows.pages {
             let own = targets.split_off(..part.rows.len()).unwrap_or_default();
             let mut ahead = coming.next().unwrap_or(Ahead::NONE);
-            is_whole &= storage.pose_rows(
-                part,
-                own,
-                &mut ahead,
-                #[inline(always)]
-                |target, local| pose.write_to(target, local),
-            );
+            is_whole &= merge(kernels, storage, pose, (part, own), &mut ahead);
             ahead.finish();
         }
         coming.for_each(|mut ahead| ahead.finish());
         is_whole
     }
+}
+
+/// Writes a pose to the rows of one page, which have these targets. Within the rest of a step, this loop would keep
+/// most of its values on the stack.
+#[inline(never)]
+fn merge(
+    kernels: Kernels,
+    storage: &SharedStorage<'_>,
+    pose: PoseRef<'_>,
+    (part, targets): (PageRows, &[u32]),
+    ahead: &mut Ahead,
+) -> bool {
+    kernels.with_instructions(
+        #[inline(always)]
+        move || {
+            storage.pose_rows(
+                part,
+                targets,
+                ahead,
+                #[inline(always)]
+                move |target, local| pose.write_to(target, local),
+            )
+        },
+    )
 }
 
 impl Scene {
@@ -309,6 +330,7 @@ impl Scene {
         let step = Step {
             storage,
             layouts,
+            kernels: self.kernels,
             seconds,
         };
         let work = Partition {
@@ -383,9 +405,10 @@ impl Scene {
             storage,
             claims,
             tables,
+            kernels,
             ..
         } = self;
-        let (players, _) = tables.players.awake();
+        let (players, layouts) = tables.players.awake();
         let is_contested = |bound: &BoundPlayer| {
             storage.is_running(bound.node)
                 && bound
@@ -404,7 +427,13 @@ impl Scene {
                 .pages
                 .iter()
                 .for_each(|&part| claims.release(part));
-            task.write_pose(&SharedStorage::new(storage, claims), bound, &[]);
+            let step = Step {
+                storage: &SharedStorage::new(storage, claims),
+                layouts,
+                kernels: *kernels,
+                seconds: 0.0,
+            };
+            task.write_pose(step, bound, &[]);
         }
     }
 

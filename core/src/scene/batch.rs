@@ -271,7 +271,7 @@ fn write_transform(transform: &Transform, storage: &mut Storage, at: Location) {
 /// These take time linear in the size of the scene. For a few nodes, use a batch.
 impl Scene {
     /// Calls `edit` on the transform of every node, detached ones included, in parallel and in no
-    /// particular order.
+    /// particular order. For some subtrees, or from your own jobs, use [`write_subtrees`](Self::write_subtrees).
     ///
     /// Only a node whose bits change counts as written, and only such a node loses its explicit
     /// matrix. If `edit` panics, the calls that had returned keep their effect.

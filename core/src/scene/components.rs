@@ -4,8 +4,7 @@ use std::any::{Any, TypeId};
 
 use crate::base::lookahead;
 use crate::storage::Flag;
-use crate::tables::{DynComponent, Hook, SideTable};
-use crate::types::Slot;
+use crate::tables::{DynComponent, Hook, ListId, SideTable, Ticking};
 use crate::{Cause, Component, Error, NodeId, NodeMap, Scene};
 
 /// # Components
@@ -57,7 +56,8 @@ impl Scene {
             return;
         }
         let order = self.tables.components.take_tick_order(&self.storage);
-        let is_detached = |&node: &Slot| !self.storage.is_attached(self.storage.location(node));
+        let is_detached =
+            |own: &Ticking| !self.storage.is_attached(self.storage.location(own.node));
         // Detached nodes come first in depth-first order.
         for nodes in order[order.partition_point(is_detached)..].chunks(lookahead::TICK_NODES) {
             self.tables.components.prefetch(nodes);
@@ -68,16 +68,16 @@ impl Scene {
     }
 
     #[inline]
-    fn tick_node(&mut self, slot: Slot, seconds: f32) {
+    fn tick_node(&mut self, Ticking { node: slot, list }: Ticking, seconds: f32) {
         let (node, at) = (self.storage.node(slot), self.storage.location(slot));
         let mut from = 0;
         while !self.storage.has_flag(at, Flag::DisabledInTree)
-            && let Some(next) = self.tables.components.next_behaviour(slot, from)
+            && let Some(next) = self.tables.components.next_behaviour(list, from)
         {
             if self.is_recording() {
                 self.catching_panics(|scene| scene.keep_component(node, next.kind));
             }
-            self.run_hook(node, next.index, Hook::Tick(seconds), Cause::Tick);
+            self.run_listed_hook(node, list, next.index, Hook::Tick(seconds), Cause::Tick);
             if next.is_last {
                 break;
             }
@@ -101,7 +101,8 @@ impl Scene {
     pub(super) fn remap_components(&mut self, node: NodeId, map: &NodeMap) {
         for index in 0..self.tables.components.count(node.slot()) {
             self.catching_panics(|scene| {
-                let value = scene.tables.components.value_mut(node.slot(), index);
+                let components = &mut scene.tables.components;
+                let value = components.value_mut(components.list_of(node.slot()), index);
                 value.as_mut().expect("no hook is running").remap(map);
             });
         }
@@ -140,11 +141,25 @@ impl Scene {
     /// Runs a hook of a node's component at `index`. The component is taken out of the table
     /// meanwhile, so that the hook can borrow both it and the scene mutably.
     pub(super) fn run_hook(&mut self, node: NodeId, index: usize, hook: Hook, cause: Cause) {
-        let taken = self.tables.components.value_mut(node.slot(), index).take();
+        let list = self.tables.components.list_of(node.slot());
+        self.run_listed_hook(node, list, index, hook, cause);
+    }
+
+    /// The same, given the node's list. A hook cannot remove a component, so that holds meanwhile.
+    #[inline]
+    fn run_listed_hook(
+        &mut self,
+        node: NodeId,
+        list: ListId,
+        index: usize,
+        hook: Hook,
+        cause: Cause,
+    ) {
+        let taken = self.tables.components.value_mut(list, index).take();
         let mut component: Box<dyn DynComponent> = taken.expect("hooks do not nest");
         self.with_context(node, cause, |context| component.run(hook, context));
         self.changes.component_changed(node, component.kind());
-        *self.tables.components.value_mut(node.slot(), index) = Some(component);
+        *self.tables.components.value_mut(list, index) = Some(component);
     }
 }
 

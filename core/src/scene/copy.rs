@@ -50,7 +50,8 @@ impl Scene {
     }
 
     /// Moves all nodes and geometry of `other` here, in time linear in their number, and leaves it
-    /// empty. This is how a scene that was built on another thread joins this one.
+    /// empty. This is how a scene that was built on another thread joins this one. To share geometry with it,
+    /// use [`graft_sharing`](Self::graft_sharing).
     ///
     /// Its roots become the last children of `under`, or the last roots. Its detached nodes stay
     /// detached. They get new stable ids, and bring along all else but occlusion. Components are

@@ -21,7 +21,7 @@ impl Scene {
         Ok(levels.filter_map(|level| {
             Some(Level::new(
                 self.geometries.handle(level.content)?,
-                level.least_size,
+                level.min_size,
             ))
         }))
     }
@@ -32,6 +32,8 @@ impl Scene {
     /// The geometry's [sphere](crate::Shape::sphere) decides the level. Its box and its triangles still serve
     /// culls and picks, so the box has to hold every level. For a node with a skin, the joint that decides
     /// its [winding](NodeRef::is_mirrored) carries the sphere.
+    ///
+    /// Each level's geometry has its own [batch key](Self::set_geometry_batch_key).
     ///
     /// ```
     /// use pleach::{Aabb, Level, Scene};
@@ -55,7 +57,7 @@ impl Scene {
         let by_slot = |level: Level<_>| {
             Ok(Level::new(
                 self.geometries.slot(Some(level.content))?,
-                level.least_size,
+                level.min_size,
             ))
         };
         let levels = GeometryLevels::new(
@@ -70,35 +72,13 @@ impl Scene {
         Ok(())
     }
 
-    /// A node's group of levels.
-    ///
-    /// # Errors
-    /// [`Error::DeadNode`].
-    pub fn level_group(&self, node: NodeId) -> Result<Option<&LevelGroup>, Error> {
-        self.storage.locate(node)?;
-        Ok(self
-            .tables
-            .level_groups
-            .get(node.slot())
-            .map(|placed| &placed.group))
-    }
-
-    /// Gives a node a [group of levels](LevelGroup), or takes it away, in time linear in the levels' subtrees.
-    ///
-    /// The roots are mostly the node's children, but any node will do, itself included. A level can hold groups
-    /// of its own. One whose root is despawned draws nothing. Without their group, as after a despawn of this
-    /// node alone, all levels are drawn as any other nodes are.
-    ///
-    /// # Errors
-    /// [`Error::DeadNode`], [`Error::SharedLevel`], [`Error::InvalidLevelSizes`], [`Error::Limit`] and
-    /// [`Error::InvalidBounds`]. For a group without a sphere, whose finest root is neither the node nor its
-    /// child, also [`Error::SingularParent`].
-    pub fn set_level_group(
+    /// The work of [`NodeMut::set_level_group`](crate::NodeMut::set_level_group).
+    pub(crate) fn replace_level_group(
         &mut self,
-        node: NodeId,
+        at: Location,
         group: Option<LevelGroup>,
     ) -> Result<(), Error> {
-        let at = self.storage.locate(node)?;
+        let node = self.storage.id(at);
         let placed = group.map(|group| self.place_group(at, group)).transpose()?;
         self.keep_level_group(at);
         self.changes.edited();

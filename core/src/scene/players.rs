@@ -22,7 +22,7 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::DeadNode`] and [`Error::DuplicateTarget`].
-    pub fn add_player(
+    pub fn insert_player(
         &mut self,
         node: NodeId,
         targets: impl IntoIterator<Item = NodeId>,

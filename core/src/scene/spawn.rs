@@ -170,8 +170,12 @@ impl Scene {
             if visit.level == 0 && self.is_recording() {
                 self.record_spawn(id);
             }
-            self.changes
+            let is_watched = self
+                .changes
                 .spawned(&mut self.storage, &self.tables.listeners, id);
+            if !is_watched {
+                break;
+            }
         }
         Ok(ids)
     }

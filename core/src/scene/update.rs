@@ -11,6 +11,11 @@ use crate::{Scene, StageTimes, UpdateStats};
 
 /// # Timing updates
 impl Scene {
+    /// Whether the stages of updates are timed.
+    pub fn tracks_stage_times(&self) -> bool {
+        self.stage_times.is_some()
+    }
+
     /// Starts or stops timing the stages of updates. It is off at first.
     pub fn track_stage_times(&mut self, track: bool) {
         self.stage_times = track.then(StageTimes::default);

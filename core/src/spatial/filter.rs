@@ -60,7 +60,7 @@ impl Filter {
 
     /// Leaves out a node and its descendants, such as the character that a ray starts in. This replaces
     /// any earlier subtree. A dead node leaves nothing out.
-    pub fn exclude_subtree(mut self, root: NodeId) -> Self {
+    pub fn with_excluded_subtree(mut self, root: NodeId) -> Self {
         self.attributes.excluded_subtree = Some(root);
         self
     }

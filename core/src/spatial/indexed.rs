@@ -181,9 +181,10 @@ impl<'a> Source<'a> {
 
     /// Visits the row of each slot.
     #[inline(always)]
-    fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(PageRows)) {
-        let first = slots.iter().take(lookahead::INDEX_SLOTS);
-        first.for_each(|&slot| self.storage.prefetch_slot(slot));
+    pub(super) fn locate_each(self, slots: &[Slot], mut visit: impl FnMut(PageRows)) {
+        for &slot in &slots[..slots.len().min(lookahead::INDEX_SLOTS)] {
+            self.storage.prefetch_slot(slot);
+        }
         for (index, &slot) in slots.iter().enumerate() {
             if let Some(&coming) = slots.get(index + lookahead::INDEX_SLOTS) {
                 self.storage.prefetch_slot(coming);

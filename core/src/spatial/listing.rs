@@ -9,9 +9,12 @@
 //! ```
 //!
 //! Most items need neither test. A packed box that is rounded inward shows that the node touches the region,
-//! and the index has the handles of the nodes that any ordinary filter accepts. The other nodes are looked up.
+//! and the index has the handles of the nodes that any ordinary filter accepts. In a small search, one that lies at
+//! the region's edge then needs just its own box. The other nodes are looked up.
 
 use std::mem;
+
+use pleach_simd::{LANES, prefetch};
 
 use super::candidate::Candidate;
 use super::index::{Found, Lead, Trees};
@@ -130,9 +133,13 @@ impl<R: Region> Listing<'_, R> {
         let mut stats = kernels.with_instructions(
             #[inline(always)]
             || {
-                let tested = self.trees.follow_leads(kernels, self.region, leads, found);
+                let mut tested = self.trees.follow_leads(kernels, self.region, leads, found);
                 let slots = found.doubtful.iter().chain(&found.certain);
                 slots.for_each(|&slot| storage.prefetch_slot(slot));
+                if self.knows_handles() {
+                    self.trees.handles.prefetch(&found.certain);
+                }
+                tested += self.test_doubtful(found, merged);
                 set_length(list, found.certain.len());
                 let known = self.take_known(found, list);
                 list.truncate(known);
@@ -152,14 +159,52 @@ impl<R: Region> Listing<'_, R> {
         stats
     }
 
+    /// Whether the handles that the index has are of nodes that the region's filter accepts.
+    #[inline(always)]
+    fn knows_handles(&self) -> bool {
+        let masks = self.source.storage.history.index.as_ref();
+        masks.is_some_and(|all| !all.is_behind)
+            && self.extent.has_all_attached()
+            && self.region.attributes().takes_ordinary()
+    }
+
+    /// Makes the doubtful settled nodes certain or drops them, unless they have to be looked up anyway. Returns how many
+    /// boxes it tested. `candidates` is scratch.
+    #[inline(always)]
+    fn test_doubtful(&self, found: &mut Found, candidates: &mut Vec<Candidate>) -> usize {
+        if found.doubtful.is_empty() || !self.knows_handles() {
+            return 0;
+        }
+        let (source, ahead) = (self.source, lookahead::INDEX_CANDIDATES);
+        self.trees.handles.prefetch(&found.doubtful);
+        candidates.clear();
+        source.locate_each(&found.doubtful, |PageRows { page, rows }| {
+            candidates.push(Candidate::of(page, rows, false));
+        });
+        let boxes = |candidate: &Candidate| &source.storage.world(candidate.page).boxes.0;
+        let fetch = |candidate: &Candidate| {
+            prefetch(&boxes(candidate)[candidate.undecided.first().unwrap_or(0) / LANES]);
+        };
+        candidates.iter().take(ahead).for_each(fetch);
+        for (index, (candidate, &slot)) in candidates.iter().zip(&found.doubtful).enumerate() {
+            if let Some(coming) = candidates.get(index + ahead) {
+                fetch(coming);
+            }
+            let rows =
+                (self.region).touching(source.kernels, boxes(candidate), candidate.undecided);
+            found.certain.push(slot);
+            found
+                .certain
+                .truncate(found.certain.len() - usize::from(rows.is_empty()));
+        }
+        found.doubtful.clear();
+        candidates.len()
+    }
+
     /// Moves the nodes that need no look-up from `found` to the front of `list`, and returns how many those are.
     #[inline(always)]
     fn take_known(&self, found: &mut Found, list: &mut [NodeId]) -> usize {
-        let masks = self.source.storage.history.index.as_ref();
-        let are_known = masks.is_some_and(|all| !all.is_behind)
-            && self.extent.has_all_attached()
-            && self.region.attributes().takes_ordinary();
-        match are_known {
+        match self.knows_handles() {
             true => self.trees.handles.take(&mut found.certain, list),
             false => 0,
         }

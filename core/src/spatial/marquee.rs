@@ -61,7 +61,7 @@ impl Marquee {
     }
 
     /// Tests nodes by their surfaces, as [clashes](crate::Frame::query_clashes) do, and not by their world boxes.
-    pub fn by_triangles(mut self) -> Self {
+    pub fn by_surfaces(mut self) -> Self {
         self.tests_triangles = true;
         self
     }
@@ -89,7 +89,7 @@ impl<'a> MarqueeRegion<'a> {
     ) -> Result<Self, Error> {
         let [a, b] = marquee.corners;
         if !a.iter().chain(&b).all(|n| n.is_finite()) {
-            return Err(Error::InvalidRectangle);
+            return Err(Error::InvalidMarquee);
         }
         let (projection, ends) = view.projection_and_ends().ok_or(Error::NoProjection)?;
         let [min, max] = [f64::min, f64::max].map(|choose| [0, 1].map(|i| choose(a[i], b[i])));

@@ -30,7 +30,7 @@ pub(crate) use self::extent::Extent;
 pub(crate) use self::filter::AttributeFilter;
 pub use self::filter::Filter;
 pub use self::index::Indexing;
-pub(crate) use self::index::{Index, IndexParams};
+pub(crate) use self::index::{Index, IndexParams, Settled};
 pub(crate) use self::indexed::Order;
 pub use self::marquee::Marquee;
 pub(crate) use self::marquee::MarqueeRegion;

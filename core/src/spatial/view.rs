@@ -269,7 +269,7 @@ impl View {
     /// the depth of its nearest corner.
     ///
     /// It is infinite if the box reaches back to the eye, or the view has no matrix or a broken
-    /// one.
+    /// one. It changes as the camera turns, so for levels of detail use [`level_size`](Self::level_size).
     pub fn projected_size(&self, bounds: &Aabb) -> f32 {
         let size = self.projection.as_ref().map(|p| p.size_of(bounds));
         size.unwrap_or(f32::INFINITY)

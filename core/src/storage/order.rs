@@ -7,8 +7,12 @@ use pleach_simd::{ROWS, RowMask, rows_no_deeper};
 
 use super::{ATTACHED, DETACHED, Location, PageId, PageRows, Span, Storage};
 use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::radix;
 use crate::types::Slot;
 use crate::{Limit, NodeId};
+
+/// The most nodes that are sorted by comparing each with all.
+const FEW: usize = 32;
 
 impl Storage {
     #[inline]
@@ -17,7 +21,7 @@ impl Storage {
     }
 
     #[inline]
-    fn last_in(&self, page: PageId) -> Location {
+    pub(super) fn last_in(&self, page: PageId) -> Location {
         Location::new(page, self[page].last_row())
     }
 
@@ -104,39 +108,52 @@ impl Storage {
     /// As [`Storage::sort`], and several times as fast for nodes in no order. `keys` is scratch.
     #[inline(always)]
     pub(crate) fn sort_shuffled(&self, nodes: &mut [NodeId], keys: &mut Vec<u64>) {
-        /// The most nodes that are sorted by comparing each with all.
-        const FEW: usize = 32;
         const SLOT_BITS: u32 = Limit::Nodes.max().ilog2() + 1;
 
+        if nodes.len() <= FEW {
+            return self.sort_few(nodes);
+        }
+        // Plain numbers sort fastest, so a key holds both a rank and a slot, if they fit.
+        let last = self.rank(self.last_in(self.directory.last()));
+        let bits = SLOT_BITS..SLOT_BITS + last.ilog2() + 1;
+        if bits.end > u64::BITS {
+            return self.sort(nodes);
+        }
         let row = |node: &NodeId| self.location(node.slot());
         for node in &*nodes {
             self.directory.prefetch_place(row(node).page());
         }
-        if nodes.len() <= FEW {
-            // A node's place is the count of lesser ranks, which takes no branch.
-            let (mut ranks, mut copies) = ([i64::MAX; FEW], [NodeId::DEAD; FEW]);
-            for (index, node) in nodes.iter().enumerate() {
-                (ranks[index], copies[index]) = (self.rank(row(node)).cast_signed(), *node);
-            }
-            for (rank, &node) in ranks.iter().zip(&copies).take(nodes.len()) {
-                nodes[ranks.iter().filter(|&other| other < rank).count()] = node;
-            }
-            return;
-        }
-        // Plain numbers sort fastest, so a key holds both a rank and a slot, if they fit.
-        if self
-            .rank(self.last_in(self.directory.last()))
-            .leading_zeros()
-            < SLOT_BITS
-        {
-            return self.sort(nodes);
-        }
         let key = |node| self.rank(row(node)) << SLOT_BITS | u64::from(node.slot().0);
         keys.clear();
         keys.extend(nodes.iter().map(key));
-        keys.sort_unstable();
-        for (node, key) in nodes.iter_mut().zip(keys) {
+        for (node, key) in nodes.iter_mut().zip(radix::sorted(keys, bits)) {
             *node = self.node(Slot((*key % (1 << SLOT_BITS)) as u32));
+        }
+    }
+
+    /// Sorts up to [`FEW`] nodes. A node's place is the count of those before it, which takes no branch.
+    #[inline(always)]
+    fn sort_few(&self, nodes: &mut [NodeId]) {
+        let (mut rows, mut copies) = ([Location::from(0); FEW], [NodeId::DEAD; FEW]);
+        let rows = &mut rows[..nodes.len()];
+        for ((at, copy), &node) in rows.iter_mut().zip(&mut copies).zip(&*nodes) {
+            (*at, *copy) = (self.location(node.slot()), node);
+        }
+        // The parts of one object mostly share a page, and then need nothing from the directory.
+        if rows.iter().all(|at| at.page() == rows[0].page()) {
+            let all = RowMask::from_iter(rows.iter().map(|at| at.row()));
+            for (at, node) in rows.iter().zip(copies) {
+                nodes[all.count_before(at.row())] = node;
+            }
+            return;
+        }
+        (rows.iter()).for_each(|at| self.directory.prefetch_place(at.page()));
+        let mut ranks = [i64::MAX; FEW];
+        for (rank, &at) in ranks.iter_mut().zip(&*rows) {
+            *rank = self.rank(at).cast_signed();
+        }
+        for (rank, &node) in ranks.iter().zip(&copies).take(nodes.len()) {
+            nodes[ranks.iter().filter(|&other| other < rank).count()] = node;
         }
     }
 

@@ -90,27 +90,55 @@ impl SharedStorage<'_> {
         pose: impl Fn(usize, &mut Local) -> bool,
     ) -> bool {
         let header = &self.headers[part.page.index()];
-        let (animated, mut targets, mut written) =
-            (header.animated_rows(), targets.iter(), RowMask::NONE);
         let precise = header.optional.as_ref().filter(|_| self.is_large_world);
         let precise = precise.map_or(RowMask::NONE, |all| all.precise.present());
+        let animated = header.animated_rows();
+        // The loop is built twice, so that the usual page tests nothing for each row.
+        let written = if ((part.rows - animated) | (part.rows & precise)).is_empty() {
+            self.edit_targets(
+                part,
+                targets,
+                ahead,
+                #[inline(always)]
+                |_, target, local| pose(target, local),
+            )
+        } else {
+            self.edit_targets(part, targets, ahead, |row, target, local| {
+                if (animated & precise).contains(row) {
+                    self.note_outdated_position(Location::new(part.page, row), local);
+                }
+                animated.contains(row) && pose(target, local)
+            })
+        };
+        match written {
+            Some(rows) => self.claims.note_written(part.page, rows),
+            None => self.claims.note_refused(part),
+        }
+        written.is_some()
+    }
+
+    /// Calls `edit` with each row, its target and its transform, and returns the rows for which that is true. It is
+    /// `None` if one of the rows has been claimed.
+    #[inline(always)]
+    fn edit_targets(
+        &self,
+        part: PageRows,
+        targets: &[u32],
+        ahead: &mut Ahead,
+        edit: impl Fn(usize, usize, &mut Local) -> bool,
+    ) -> Option<RowMask> {
+        let (mut targets, mut coming, mut written) = (targets.iter(), *ahead, RowMask::NONE);
         let is_granted = self.edit_once(
             part,
             #[inline(always)]
             |row, local| {
-                ahead.step(lookahead::SWEEP_LINES_PER_ROW);
-                if let Some(&target) = targets.next().filter(|_| animated.contains(row)) {
-                    if precise.contains(row) {
-                        self.note_outdated_position(Location::new(part.page, row), local);
-                    }
-                    written.0 |= u64::from(pose(target as usize, local)) << row;
+                coming.step(lookahead::SWEEP_LINES_PER_ROW);
+                if let Some(&target) = targets.next() {
+                    written.0 |= u64::from(edit(row, target as usize, local)) << row;
                 }
             },
         );
-        match is_granted {
-            true => self.claims.note_written(part.page, written),
-            false => self.claims.note_refused(part),
-        }
-        is_granted
+        *ahead = coming;
+        is_granted.then_some(written)
     }
 }

@@ -11,8 +11,7 @@ use hashbrown::HashMap;
 use pleach_simd::Ahead;
 
 use super::{NodeSet, SideTable};
-use crate::base::lookahead;
-use crate::base::memory::{heap_bytes, release_excess};
+use crate::base::memory::{heap_bytes, push_compact, release_excess};
 use crate::base::panics::CaughtPanic;
 use crate::base::sharded_map::ShardedMap;
 use crate::base::validate::{Validity, ensure};
@@ -195,6 +194,9 @@ fn property<C: Component>(id: &str) -> Option<Property<C>> {
     C::properties().into_iter().find(|p| p.field.id() == own_id)
 }
 
+/// How many vacant lists a table keeps, however few are in use.
+const SPARE_LISTS: usize = 4;
+
 /// One component on a node.
 struct Attached {
     kind: TypeId,
@@ -210,24 +212,48 @@ pub(crate) struct NextBehaviour {
     pub(crate) is_last: bool,
 }
 
+/// The index of one node's list of components. It holds until a component is next removed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ListId(u32);
+
+/// A node that has a behaviour. It has its list at hand, so that a tick looks nothing up.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Ticking {
+    pub(crate) node: Slot,
+    pub(crate) list: ListId,
+}
+
 /// The components of all nodes, with indexes by type and of the behaviours.
 #[derive(Default)]
 pub(crate) struct Components {
-    /// Each node's components, in the order of attachment.
-    by_node: ShardedMap<Slot, Vec<Attached>>,
+    by_node: ShardedMap<Slot, ListId>,
+    /// Each node's components, in the order of attachment. The `vacant` lists are empty.
+    lists: Vec<Vec<Attached>>,
+    vacant: Vec<ListId>,
     /// For each component type, the nodes that have one.
     by_kind: HashMap<TypeId, NodeSet>,
     /// The nodes that have a behaviour.
     ticking: NodeSet,
     /// The nodes of `ticking` as the last tick sorted them, and then any that have joined since. It may still have
     /// some that have left, if `has_left`.
-    tick_order: Vec<Slot>,
+    tick_order: Vec<Ticking>,
     has_left: bool,
 }
 
 impl Components {
     fn entries(&self, node: Slot) -> &[Attached] {
-        self.by_node.get(&node).map_or(&[], Vec::as_slice)
+        let list = self.by_node.get(&node);
+        list.map_or(&[], |list| &self.lists[list.0 as usize])
+    }
+
+    /// The list of a node that has components.
+    #[inline]
+    pub(crate) fn list_of(&self, node: Slot) -> ListId {
+        self.by_node[&node]
+    }
+
+    fn entries_mut(&mut self, node: Slot) -> &mut Vec<Attached> {
+        &mut self.lists[self.by_node[&node].0 as usize]
     }
 
     pub(crate) fn count(&self, node: Slot) -> usize {
@@ -254,7 +280,11 @@ impl Components {
     }
 
     pub(crate) fn all_mut(&mut self, node: Slot) -> impl Iterator<Item = &mut dyn DynComponent> {
-        let entries = self.by_node.get_mut(&node).into_iter().flatten();
+        let list = self.by_node.get(&node);
+        let entries = list
+            .map(|list| &mut self.lists[list.0 as usize])
+            .into_iter()
+            .flatten();
         entries.filter_map(|entry| entry.value.as_deref_mut())
     }
 
@@ -269,22 +299,28 @@ impl Components {
 
     /// Where a component is kept, so that the scene can take it out to run its hook and put it
     /// back.
+    #[inline]
     pub(crate) fn value_mut(
         &mut self,
-        node: Slot,
+        list: ListId,
         index: usize,
     ) -> &mut Option<Box<dyn DynComponent>> {
-        let entries = self.by_node.get_mut(&node).expect("it has components");
-        &mut entries[index].value
+        &mut self.lists[list.0 as usize][index].value
     }
 
     /// Adds a component of a type that the node lacks, and returns its position.
     pub(crate) fn push(&mut self, node: Slot, value: Box<dyn DynComponent>) -> usize {
         let (kind, ticks) = (value.kind(), value.ticks());
-        let entries = self.by_node.get_or_insert_with(node, Default::default);
+        let list = *self.by_node.get_or_insert_with(node, || {
+            self.vacant.pop().unwrap_or_else(|| {
+                push_compact(&mut self.lists, Vec::new());
+                ListId(self.lists.len() as u32 - 1)
+            })
+        });
+        let entries = &mut self.lists[list.0 as usize];
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.insert(node);
-            self.tick_order.push(node);
+            self.tick_order.push(Ticking { node, list });
         }
         self.by_kind.entry(kind).or_default().insert(node);
         let value = Some(value);
@@ -301,30 +337,55 @@ impl Components {
         value: Box<dyn DynComponent>,
     ) -> usize {
         let index = index.min(self.push(node, value));
-        let entries = self.by_node.get_mut(&node).expect("it has components");
-        entries[index..].rotate_right(1);
+        self.entries_mut(node)[index..].rotate_right(1);
         index
     }
 
     pub(crate) fn remove_at(&mut self, node: Slot, index: usize) -> Box<dyn DynComponent> {
-        let entries = self.by_node.get_mut(&node).expect("it has components");
+        let list = self.list_of(node);
+        let entries = &mut self.lists[list.0 as usize];
         let Attached { kind, ticks, value } = entries.remove(index);
         if ticks && !entries.iter().any(|entry| entry.ticks) {
             self.ticking.remove(node);
             self.has_left = true;
-            // Without ticks, nothing else would keep the list from growing.
-            if self.tick_order.len() > 2 * self.ticking.len() {
-                self.tick_order.clear();
-                release_excess(&mut self.tick_order, self.ticking.len());
-                self.tick_order.extend(self.ticking.iter());
-                self.has_left = false;
-            }
         }
         if entries.is_empty() {
+            *entries = Vec::new();
             self.by_node.remove(&node);
+            self.vacant.push(list);
         }
         self.by_kind.entry(kind).or_default().remove(node);
+
+        if self.vacant.len() > 3 * self.by_node.len() + SPARE_LISTS {
+            self.drop_vacant_lists();
+        } else if self.tick_order.len() > 2 * self.ticking.len() {
+            // Without ticks, nothing else would keep the order from growing.
+            self.renew_tick_order();
+        }
         value.expect("no hook is running")
+    }
+
+    /// Gives the lists new ids.
+    #[cold]
+    fn drop_vacant_lists(&mut self) {
+        let mut old = mem::replace(&mut self.lists, Vec::with_capacity(self.by_node.len()));
+        for list in self.by_node.values_mut() {
+            self.lists.push(mem::take(&mut old[list.0 as usize]));
+            *list = ListId(self.lists.len() as u32 - 1);
+        }
+        self.vacant = Vec::new();
+        self.renew_tick_order();
+    }
+
+    fn renew_tick_order(&mut self) {
+        self.tick_order.clear();
+        release_excess(&mut self.tick_order, self.ticking.len());
+        let with_list = |node| Ticking {
+            node,
+            list: self.by_node[&node],
+        };
+        self.tick_order.extend(self.ticking.iter().map(with_list));
+        self.has_left = false;
     }
 
     /// The nodes that have any component, in depth-first order.
@@ -337,40 +398,43 @@ impl Components {
 
     /// The nodes that have a behaviour, in depth-first order. Hand the list back through
     /// [`Components::put_back_tick_order`], so that the next tick can reuse it.
-    pub(crate) fn take_tick_order(&mut self, storage: &Storage) -> Vec<Slot> {
+    pub(crate) fn take_tick_order(&mut self, storage: &Storage) -> Vec<Ticking> {
         let mut order = mem::take(&mut self.tick_order);
         if mem::take(&mut self.has_left) {
-            order.retain(|&node| self.ticking.contains(node));
+            order.retain(|&Ticking { node, list }| {
+                self.ticking.contains(node) && self.list_of(node) == list
+            });
         }
-        let compare =
-            |&a: &Slot, &b: &Slot| storage.compare(storage.location(a), storage.location(b));
+        let compare = |a: &Ticking, b: &Ticking| {
+            storage.compare(storage.location(a.node), storage.location(b.node))
+        };
         sort_after_run(&mut order, compare);
         // A slot that has left and joined again is listed twice.
         order.dedup();
         order
     }
 
-    pub(crate) fn put_back_tick_order(&mut self, order: Vec<Slot>) {
+    pub(crate) fn put_back_tick_order(&mut self, order: Vec<Ticking>) {
         self.tick_order = order;
     }
 
     /// Starts to load some nodes' components. Each is at the end of a chain of cache misses, which overlap in a loop
     /// that does nothing else.
     #[inline]
-    pub(crate) fn prefetch(&self, nodes: &[Slot]) {
-        let mut lists = [&[][..]; lookahead::TICK_NODES];
-        for (list, &node) in lists.iter_mut().zip(nodes) {
-            *list = self.entries(node);
-        }
-        for value in lists.into_iter().flatten().flat_map(|entry| &entry.value) {
+    pub(crate) fn prefetch(&self, nodes: &[Ticking]) {
+        let lists = nodes
+            .iter()
+            .map(|ticking| &self.lists[ticking.list.0 as usize]);
+        (lists.clone()).for_each(|list| Ahead::of(list.as_ptr()).ends());
+        for value in lists.flatten().flat_map(|entry| &entry.value) {
             Ahead::of(ptr::from_ref(&**value).cast::<u8>()).touch();
         }
     }
 
     /// The first behaviour of a node from a position on, if it has one, and whether any component follows that.
     #[inline]
-    pub(crate) fn next_behaviour(&self, node: Slot, from: usize) -> Option<NextBehaviour> {
-        let entries = self.entries(node);
+    pub(crate) fn next_behaviour(&self, list: ListId, from: usize) -> Option<NextBehaviour> {
+        let entries = &self.lists[list.0 as usize];
         let index = from + entries[from..].iter().position(|entry| entry.ticks)?;
         Some(NextBehaviour {
             index,
@@ -468,8 +532,8 @@ impl SideTable for Components {
     }
 
     fn restore(&mut self, snapshot: Self, panic: &mut CaughtPanic) {
-        let old = mem::replace(self, snapshot).by_node;
-        old.into_values()
+        let old = mem::replace(self, snapshot).lists;
+        old.into_iter()
             .flatten()
             .for_each(|component| panic.discard(component));
     }
@@ -479,7 +543,9 @@ impl SideTable for Components {
         let values = self.by_node.keys().flat_map(|&node| self.all(node));
         let indexes = self.by_kind.values().chain([&self.ticking]);
         self.by_node.allocation_size()
-            + self.by_node.values().map(heap_bytes).sum::<usize>()
+            + heap_bytes(&self.lists)
+            + heap_bytes(&self.vacant)
+            + self.lists.iter().map(heap_bytes).sum::<usize>()
             + values.map(size_of_val).sum::<usize>()
             + self.by_kind.allocation_size()
             + indexes.map(NodeSet::heap_bytes).sum::<usize>()
@@ -488,7 +554,8 @@ impl SideTable for Components {
 
     fn validate(&self, storage: &Storage) -> Validity {
         ensure!(self.by_node.keys().all(|&node| storage.is_alive(node)));
-        let count: usize = self.by_node.values().map(Vec::len).sum();
+        ensure!(self.lists.len() == self.by_node.len() + self.vacant.len());
+        let count: usize = self.lists.iter().map(Vec::len).sum();
         ensure!(count == self.by_kind.values().map(NodeSet::len).sum::<usize>());
         for (&kind, nodes) in &self.by_kind {
             ensure!(nodes.iter().all(|node| self.has(node, kind)));
@@ -496,7 +563,11 @@ impl SideTable for Components {
         let ticks = |node: Slot| self.entries(node).iter().any(|entry| entry.ticks);
         ensure!(self.ticking.len() == self.by_node.keys().filter(|&&n| ticks(n)).count());
         ensure!(self.ticking.iter().all(ticks));
-        let listed = hashbrown::HashSet::<_>::from_iter(&self.tick_order);
+        let current = self
+            .tick_order
+            .iter()
+            .filter(|own| self.by_node.get(&own.node) == Some(&own.list));
+        let listed = hashbrown::HashSet::<_>::from_iter(current.map(|own| own.node));
         ensure!(self.ticking.iter().all(|node| listed.contains(&node)));
         ensure!(self.has_left || self.tick_order.len() == self.ticking.len());
         Ok(())

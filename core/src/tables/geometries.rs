@@ -43,6 +43,43 @@ pub(crate) struct Geometries {
     index: Option<UserIndex>,
 }
 
+/// What describing a draw reads of the [`Geometries`], as slices that a loop keeps in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct DrawTables<'a> {
+    spheres: &'a [LocalSphere],
+    batch_keys: &'a [u32],
+    levels: &'a [GeometryLevels],
+}
+
+impl<'a> DrawTables<'a> {
+    #[inline(always)]
+    pub(crate) fn sphere(self, geometry: Slot) -> &'a LocalSphere {
+        &self.spheres[geometry.index()]
+    }
+
+    #[inline(always)]
+    pub(crate) fn batch_key(self, geometry: Slot) -> u32 {
+        self.batch_keys.get(geometry.index()).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn levels(self, geometry: Slot) -> &'a GeometryLevels {
+        (self.levels.get(geometry.index())).unwrap_or(&GeometryLevels::NONE)
+    }
+
+    /// Starts to load all three of a geometry.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, geometry: Slot) {
+        Ahead::of(self.spheres.as_ptr().wrapping_add(geometry.index())).touch();
+        if let Some(levels) = self.levels.get(geometry.index()) {
+            prefetch(levels);
+        }
+        if let Some(key) = self.batch_keys.get(geometry.index()) {
+            prefetch(key);
+        }
+    }
+}
+
 impl Geometries {
     pub(crate) fn new(max_generation: u32) -> Self {
         let mut slots = SlotTable::new(max_generation);
@@ -82,12 +119,12 @@ impl Geometries {
 
     #[inline(always)]
     pub(crate) fn sphere(&self, geometry: Slot) -> &LocalSphere {
-        &self.spheres[geometry.index()]
+        self.draw_tables().sphere(geometry)
     }
 
     #[inline(always)]
     pub(crate) fn batch_key(&self, geometry: Slot) -> u32 {
-        self.batch_keys.get(geometry.index()).copied().unwrap_or(0)
+        self.draw_tables().batch_key(geometry)
     }
 
     pub(crate) fn set_batch_key(&mut self, geometry: Slot, key: u32) {
@@ -96,14 +133,13 @@ impl Geometries {
         }
     }
 
-    /// Starts to load a geometry's sphere, levels and batch key.
     #[inline(always)]
-    pub(crate) fn prefetch_for_draw(&self, geometry: Slot) {
-        Ahead::of(self.spheres.as_ptr().wrapping_add(geometry.index())).touch();
-        prefetch(self.levels(geometry));
-        self.batch_keys
-            .get(geometry.index())
-            .inspect(|&key| prefetch(key));
+    pub(crate) fn draw_tables(&self) -> DrawTables<'_> {
+        DrawTables {
+            spheres: &self.spheres,
+            batch_keys: &self.batch_keys,
+            levels: &self.levels,
+        }
     }
 
     /// Whether any geometry has levels.
@@ -114,9 +150,7 @@ impl Geometries {
 
     #[inline(always)]
     pub(crate) fn levels(&self, geometry: Slot) -> &GeometryLevels {
-        self.levels
-            .get(geometry.index())
-            .unwrap_or(&GeometryLevels::NONE)
+        self.draw_tables().levels(geometry)
     }
 
     pub(crate) fn set_levels(&mut self, geometry: Slot, new: GeometryLevels) {

@@ -55,7 +55,7 @@ impl Footprint {
 impl NameBlock {
     /// How many names come before a place.
     fn rank(&self, place: usize) -> usize {
-        (self.named & RowMask::before(place)).len()
+        self.named.count_before(place)
     }
 
     /// The bytes of `text` that hold a place's label. Without a label, it is the empty range where

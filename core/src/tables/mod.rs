@@ -23,7 +23,7 @@ mod morphs;
 mod players;
 
 pub use self::components::{AnyComponent, Component, Tick};
-pub(crate) use self::components::{Components, DynComponent, Hook};
+pub(crate) use self::components::{Components, DynComponent, Hook, ListId, Ticking};
 pub(crate) use self::geometries::Geometries;
 use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;

@@ -1,10 +1,20 @@
 //! The kinds of change that the feed tells apart.
 
 use std::fmt;
-use std::ops::BitOr;
+use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 /// A set of the things about a node that can change, as an [`Upload`](crate::Upload) tells them
 /// apart. A later release may add more.
+///
+/// ```
+/// use pleach::Changed;
+///
+/// let mut moved = Changed::MATRIX;
+/// moved |= Changed::BOUNDS;
+/// assert_eq!(moved & (Changed::BOUNDS | Changed::STATE), Changed::BOUNDS);
+/// assert_eq!(moved - Changed::BOUNDS, Changed::MATRIX);
+/// assert!((moved - Changed::ALL).is_empty());
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Changed(u8);
 
@@ -37,6 +47,12 @@ impl Changed {
         Self(self.0 | other.0)
     }
 
+    /// Whether it is [nothing](Self::NONE).
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     /// Whether it has all of `other`.
     #[inline]
     pub const fn contains(self, other: Self) -> bool {
@@ -62,6 +78,31 @@ impl BitOr for Changed {
     #[inline]
     fn bitor(self, other: Self) -> Self {
         self.union(other)
+    }
+}
+
+impl BitOrAssign for Changed {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Changed {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for Changed {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 }
 

@@ -18,8 +18,8 @@ pub enum Error {
     DeadGeometry(GeometryId),
     /// The geometry cannot be removed while a node has it, or it is a level of another.
     GeometryInUse(GeometryId),
-    /// A box or a centre is not finite, or bounds are inside out: a minimum above its maximum, or a
-    /// radius that is negative or NaN.
+    /// A box, a centre or an instance's matrix is not finite, or bounds are inside out: a minimum above
+    /// its maximum, or a radius that is negative or NaN.
     InvalidBounds,
     /// The node would become its own ancestor.
     Cycle {
@@ -115,7 +115,7 @@ pub enum Error {
         /// An entry on the cycle.
         index: usize,
     },
-    /// The scene would pass one of its limits.
+    /// The scene, a list of levels or a clip would pass a limit.
     Limit(Limit),
     /// The allocator cannot meet a reservation.
     OutOfMemory,
@@ -125,30 +125,30 @@ pub enum Error {
     BackendUnavailable(Backend),
     /// The counts of a mesh's primitives do not add up to its triangles, segments or points.
     PrimitiveCounts {
-        /// What they add up to.
-        counted: usize,
         /// How many there are.
-        elements: usize,
+        needed: usize,
+        /// What the counts add up to.
+        given: usize,
     },
     /// A vertex has a weight that is negative or not finite, or
     /// [too many](crate::VertexWeights::MAX_INFLUENCES) weights.
-    InvalidWeights {
+    InvalidVertexWeights {
         /// The vertex.
         vertex: usize,
     },
     /// A mesh's weights are for more or fewer vertices than it has.
-    WeightCount {
-        /// How many vertices they are for.
-        weighted: usize,
+    VertexWeightCount {
         /// How many vertices there are.
-        vertices: usize,
+        needed: usize,
+        /// How many vertices they are for.
+        given: usize,
     },
     /// A clearance is negative or NaN.
     InvalidClearance,
     /// There are more pairs than the query [allows](crate::PairQuery::with_max_pairs).
     TooManyPairs,
     /// A corner of a rectangle is not finite, or its viewport's size is not positive and finite.
-    InvalidRectangle,
+    InvalidMarquee,
     /// The view has no matrix or a broken one, and so has no picture to select from.
     NoProjection,
     /// The keys of a [`Channel`](crate::Channel) make no curve.
@@ -165,7 +165,7 @@ pub enum Error {
         /// How many it would need.
         needed: usize,
         /// How many it has.
-        targets: usize,
+        given: usize,
     },
     /// The node has no player.
     NoPlayer(NodeId),
@@ -176,7 +176,7 @@ pub enum Error {
     InvalidBlendWeight,
     /// The up axis of a root joint is zero or not finite.
     InvalidUp,
-    /// The least sizes of some levels of detail are not finite, are negative, or rise from one to the next.
+    /// The minimum sizes of some levels of detail are not finite, are negative, or rise from one to the next.
     InvalidLevelSizes,
     /// The node would be the root of two levels of detail.
     SharedLevel(NodeId),
@@ -186,14 +186,13 @@ pub enum Error {
         target: usize,
     },
     /// A mesh's morph targets are for more or fewer vertices than it has.
-    OffsetCount {
-        /// How many vertices they are for.
-        offsets: usize,
+    MorphOffsetCount {
         /// How many vertices there are.
-        vertices: usize,
+        needed: usize,
+        /// How many vertices they are for.
+        given: usize,
     },
     /// A set of feature ids reaches past the last vertex or instance.
-    #[non_exhaustive]
     FeatureRange {
         /// Where its range ends.
         end: usize,
@@ -356,16 +355,16 @@ impl fmt::Display for Error {
             Self::BackendUnavailable(backend) => {
                 write!(f, "this processor cannot run the {backend} back end")
             }
-            Self::PrimitiveCounts { counted, elements } => {
-                write!(f, "the primitives count {counted} elements of {elements}")
+            Self::PrimitiveCounts { needed, given } => {
+                write!(f, "the primitives count {given} elements of {needed}")
             }
-            Self::InvalidWeights { vertex } => write!(
+            Self::InvalidVertexWeights { vertex } => write!(
                 f,
                 "vertex {vertex} has too many weights, or one that is negative or not finite"
             ),
             Self::InvalidClearance => f.write_str("a clearance cannot be negative or NaN"),
             Self::TooManyPairs => f.write_str("there are more pairs than the query allows"),
-            Self::InvalidRectangle => {
+            Self::InvalidMarquee => {
                 f.write_str("a rectangle needs finite corners, and a viewport with a positive size")
             }
             Self::NoProjection => f.write_str("the view has no projection matrix, or a broken one"),
@@ -375,8 +374,8 @@ impl fmt::Display for Error {
                 "two channels animate the same property of target {target}"
             ),
             Self::DuplicateTarget(node) => write!(f, "{node:?} is given for two targets"),
-            Self::TooFewTargets { needed, targets } => {
-                write!(f, "the player needs {needed} targets, but has {targets}")
+            Self::TooFewTargets { needed, given } => {
+                write!(f, "the player needs {needed} targets, but has {given}")
             }
             Self::NoPlayer(node) => write!(f, "{node:?} has no player"),
             Self::InvalidTime => {
@@ -386,7 +385,7 @@ impl fmt::Display for Error {
                 f.write_str("a clip's weight or a factor of its mask is out of range")
             }
             Self::InvalidLevelSizes => f.write_str(
-                "the least sizes of levels must be finite, not negative, and must not rise",
+                "the minimum sizes of levels must be finite, not negative, and must not rise",
             ),
             Self::SharedLevel(node) => write!(f, "{node:?} is the root of another level already"),
             Self::InvalidUp => f.write_str("an up axis must be finite, and not zero"),
@@ -394,10 +393,10 @@ impl fmt::Display for Error {
                 f,
                 "morph target {target} does not have one finite offset for each vertex"
             ),
-            Self::OffsetCount { offsets, vertices } => {
+            Self::MorphOffsetCount { needed, given } => {
                 write!(
                     f,
-                    "there are morph offsets for {offsets} vertices of {vertices}"
+                    "there are morph offsets for {given} vertices of {needed}"
                 )
             }
             Self::FeatureRange { end, len } => {
@@ -406,8 +405,8 @@ impl fmt::Display for Error {
                     "feature ids need {end} vertices or instances, and there are {len}"
                 )
             }
-            Self::WeightCount { weighted, vertices } => {
-                write!(f, "there are weights for {weighted} vertices of {vertices}")
+            Self::VertexWeightCount { needed, given } => {
+                write!(f, "there are weights for {given} vertices of {needed}")
             }
         }
     }

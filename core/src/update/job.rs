@@ -15,6 +15,10 @@ const MAX_ROW_BY_ROW: usize = 2;
 /// reads 24.
 const FEW_BOXES: usize = 2;
 
+/// The whole path pays while at most one live row in so many is current, as the root of a character is that stands
+/// in place.
+const SPARED_ONE_IN: usize = 4;
+
 /// How a page is brought up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum UpdatePath {
@@ -22,8 +26,8 @@ pub(super) enum UpdatePath {
     Sparse,
     /// More than half are stale, and the columns are fetched whole.
     Dense,
-    /// Every live row of a page that is over half full has a stale matrix. One kernel does all
-    /// stages without looking at masks.
+    /// Over half of the rows have stale matrices, and those are all the live ones or [nearly](SPARED_ONE_IN). One
+    /// kernel does all stages without looking at masks. It gives the other rows the bits that they have.
     Whole,
 }
 
@@ -97,16 +101,22 @@ impl PageJob {
     }
 
     /// Chooses the job's path and the segments to refit. `capacity` is how many rows a page can
-    /// hold.
+    /// hold. In a partial update, the rows that are not the job's may be stale, and have to be left as they are.
     #[inline(always)]
-    pub(super) fn prepare(&mut self, page: &Header, capacity: usize) {
+    pub(super) fn prepare(&mut self, page: &Header, capacity: usize, is_partial: bool) {
         let (rows, half) = (self.matrices.len(), capacity / 2);
         (self.links_valid, self.has_box, self.segment_starts) = (
             page.links_valid,
             page.has_box & page.live,
             page.segment_starts,
         );
-        if self.matrices == page.live && rows > half {
+        // A hidden root has no parent to be computed from.
+        let is_nearly_whole = || {
+            !is_partial
+                && page.min_depth > 0
+                && (page.live - self.matrices).len() * SPARED_ONE_IN <= page.live.len()
+        };
+        if rows > half && (self.matrices == page.live || is_nearly_whole()) {
             (self.path, self.uses_links, self.refit_rows) = (UpdatePath::Whole, true, RowMask::ALL);
             self.segments_dirty |= !self.links_valid;
             return;

@@ -59,11 +59,12 @@ impl TaskRunner<'_, '_> {
             job.segment_starts = find_segment_starts(page);
         }
         let mut anchors = RowMask::NONE;
+        let is_whole = job.path == UpdatePath::Whole;
         if storage.is_large_world() {
-            anchors = storage.anchors(page, job.matrices);
+            anchors = storage.anchors(page, if is_whole { page.live } else { job.matrices });
         }
-        if job.path == UpdatePath::Whole && anchors.is_empty() {
-            self.gather_parents(job, page);
+        if is_whole && anchors.is_empty() {
+            self.gather_parents(job, page, page.live);
             self.run_whole(job, page, ahead);
             if self.inputs.finds_mirrored {
                 job.find_mirrored(kernels, self.scratch.worlds());
@@ -75,8 +76,8 @@ impl TaskRunner<'_, '_> {
             return job.fit_segments(kernels, &self.scratch.boxes, segments);
         }
         if job.uses_links {
-            self.gather_parents(job, page);
-            self.matrices_in_lanes(job, page, anchors, ahead);
+            self.gather_parents(job, page, job.matrices);
+            self.matrices_in_lanes(job, page, anchors & job.matrices, ahead);
         } else {
             self.matrices_row_by_row(job);
         }
@@ -118,16 +119,16 @@ impl TaskRunner<'_, '_> {
         job.fit_segments(kernels, boxes, &mut summary.segments);
     }
 
-    /// Copies the world matrices of the parents that lie in earlier pages to the kernel scratch. It
+    /// Copies the world matrices of those parents of `rows` that lie in earlier pages to the kernel scratch. It
     /// first rebuilds the page's parent links if they are not valid.
     #[inline(always)]
-    fn gather_parents(&mut self, job: &mut PageJob, page: Page<'_>) {
+    fn gather_parents(&mut self, job: &mut PageJob, page: Page<'_>, rows: RowMask) {
         let links = &mut self.writer.summary(job.page).links;
         if !std::mem::replace(&mut job.links_valid, true) {
             *links = find_parent_links(page);
         }
         let parents = links.parents;
-        for row in links.outside_lookups(job.matrices) {
+        for row in links.outside_lookups(rows) {
             let child = Location::new(job.page, row);
             let parent =
                 self.parents
@@ -167,17 +168,27 @@ impl TaskRunner<'_, '_> {
             local_boxes,
             ahead,
         };
-        let finite = if self.inputs.streams {
+        // A skinned row's box comes from posing, so the kernel's is no use to one that is not stale.
+        let (skinned, kept) = (page.skinned(), page.skinned() - job.boxes);
+        let finite = if self.inputs.streams && kept.is_empty() {
             self.writer.stream(job.page, kernels, &input, self.scratch)
         } else {
             let WorldColumnsMut {
                 matrices, boxes, ..
             } = self.writer.get_mut(job.page);
-            kernels.update_whole(&input, self.scratch, WholeOutput { matrices, boxes })
+            let old = (!kept.is_empty()).then(|| boxes.clone());
+            let finite =
+                kernels.update_whole(&input, self.scratch, WholeOutput { matrices, boxes });
+            if let Some(old) = &old {
+                for row in kept {
+                    boxes.set(row, old.get(row));
+                    self.scratch.boxes.set(row, old.get(row));
+                }
+            }
+            finite
         };
-        // Leave the skinned rows out. Their boxes come after posing, which then only has to grow a
-        // segment and not refit it.
-        job.has_box = (finite & page.live) - page.skinned();
+        // Leave the stale skinned rows out. Posing then only has to grow a segment, and not to refit it.
+        job.has_box = ((finite & page.live) - skinned) | (job.has_box & kept);
         if self.inputs.streams {
             let last = Location::new(job.page, page.last_row());
             let links = &self.writer.summary(job.page).links;

@@ -106,6 +106,7 @@ struct TaskInputs<'a> {
     /// [`STREAM_THRESHOLD_TASKS`].
     streams: bool,
     finds_mirrored: bool,
+    is_partial: bool,
 }
 
 /// Plans and runs updates. It holds only scratch space, which is kept from one update to the next
@@ -163,7 +164,7 @@ impl Plan<'_> {
     #[inline]
     pub(crate) fn run(&mut self, storage: &mut Storage, params: UpdateParams<'_>) -> UpdateStats {
         let (updater, mut stats) = (&mut *self.updater, self.stats);
-        stats.tasks = updater.run_jobs(storage, params, &stats);
+        stats.tasks = updater.run_jobs(storage, params, &stats, self.subtree.is_some());
         updater.commit_jobs(storage);
         match self.subtree {
             None => storage.directory.refit(params.kernels),
@@ -216,6 +217,7 @@ impl Updater {
         storage: &mut Storage,
         params: UpdateParams<'_>,
         planned: &UpdateStats,
+        is_partial: bool,
     ) -> usize {
         let UpdateParams {
             local_boxes,
@@ -237,6 +239,7 @@ impl Updater {
             streams: kernels.can_stream()
                 && planned.nodes_changed / STREAM_THRESHOLD_TASKS >= threads.task_rows,
             finds_mirrored,
+            is_partial,
         };
         let tasks = Tasks {
             access: worlds.access(self.jobs.len()),

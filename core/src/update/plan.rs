@@ -75,9 +75,9 @@ fn prefetch_marked(storage: &Storage, coming: &[PageId]) {
         .map(|&id| storage.page(id))
     {
         prefetch(&*page);
-        // If half of the rows or more have moved, usually all have, and then the depths are not
-        // read.
-        if (1..storage.page_rows() / 2).contains(&page.moved.len()) {
+        // The depths are not read if all rows have moved. Finding that out waits for the header, so it takes a likely page.
+        let moved = page.moved.len();
+        if moved > 0 && (moved < storage.page_rows() / 2 || page.moved != page.live) {
             prefetch(page.depths);
         }
     }

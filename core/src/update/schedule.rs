@@ -145,7 +145,11 @@ impl Tasks<'_> {
                 prefetch(&inputs.storage[job.page]);
             }
             if let Some(job) = jobs.get_mut(newest) {
-                job.prepare(&inputs.storage[job.page], inputs.storage.page_rows());
+                job.prepare(
+                    &inputs.storage[job.page],
+                    inputs.storage.page_rows(),
+                    inputs.is_partial,
+                );
                 runner.prefetch_rows(job);
             }
             if let Some(job) = jobs.get_mut(ahead_by(lookahead::JOB_PARENT_SLOTS)) {

@@ -85,7 +85,7 @@ impl Tasks<'_> {
             }
             let job = &mut jobs[index];
             let (page, world) = (storage.page(job.page), writer.get_mut(job.page));
-            job.prepare(&page, storage.page_rows());
+            job.prepare(&page, storage.page_rows(), inputs.is_partial);
             if job.segments_dirty {
                 job.segment_starts = find_segment_starts(page);
             } else if job.outdated.is_empty() {

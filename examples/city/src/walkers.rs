@@ -84,7 +84,7 @@ impl Clips {
             .into_iter()
             .chain(walker.arms)
             .chain(walker.legs);
-        let mut player = scene.add_player(ids[walker.body], targets.map(|node| ids[node]))?;
+        let mut player = scene.insert_player(ids[walker.body], targets.map(|node| ids[node]))?;
         let time = walker.start * self.lap.duration();
         for (layer, clip) in (0..).zip([&self.lap, &self.stride]) {
             let playback = Playback::new(clip).on_layer(layer).with_speed(walker.pace);

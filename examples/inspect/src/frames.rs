@@ -80,9 +80,9 @@ impl Drawn {
             drawn.views += 1;
             for batch in list.batches() {
                 drawn.batches += 1;
-                drawn.instances += batch.instances().len();
+                drawn.instances += batch.instance_range().len();
                 if batch.level > 0 {
-                    drawn.coarser += batch.instances().len();
+                    drawn.coarser += batch.instance_range().len();
                 }
             }
         }

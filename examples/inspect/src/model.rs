@@ -84,7 +84,7 @@ impl<'a> Model<'a> {
             return Ok(());
         };
         let playback = Playback::new(clip).with_repeat(Repeat::Once);
-        let mut player = self.scene.add_player(root, self.imported.targets())?;
+        let mut player = self.scene.insert_player(root, self.imported.targets())?;
         player.play(playback.starting_at(time))?;
         self.scene.animate(0.0)?;
         Ok(self.scene.remove_player(root)?)

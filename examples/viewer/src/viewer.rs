@@ -86,7 +86,7 @@ impl Viewer {
         self.drawn = seen
             .batches()
             .iter()
-            .map(|batch| batch.instances().len())
+            .map(|batch| batch.instance_range().len())
             .sum();
 
         self.tally = renderer.aim(&Shot {

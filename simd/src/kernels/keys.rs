@@ -8,6 +8,7 @@ use bytemuck::cast;
 use wide::f32x8;
 
 use crate::LANES;
+use crate::lanes::each_lane;
 
 /// A position, a scale or a quaternion in one SIMD register.
 pub type Quad = wide::f32x4;
@@ -77,8 +78,34 @@ impl KeyRows<'_> {
     #[inline(always)]
     pub fn lerp(self, pose: &mut [Quad]) {
         let share = Quad::splat(self.share);
-        for ((&before, &after), &place) in self.before.iter().zip(self.after).zip(self.places) {
-            pose[place as usize] = before + (after - before) * share;
+        self.in_blocks(
+            pose,
+            |_| (),
+            |(), _, before, after| before + (after - before) * share,
+        );
+    }
+
+    /// Writes what `blend` makes of each channel's lane in its block and its two keys. It is also given what `prepare`
+    /// has made of the block's index. The loop over a full block is unrolled.
+    #[inline(always)]
+    fn in_blocks<T>(
+        self,
+        pose: &mut [Quad],
+        prepare: impl Fn(usize) -> T,
+        blend: impl Fn(&T, usize, Quad, Quad) -> Quad,
+    ) {
+        let (places, last_places) = self.places.as_chunks::<LANES>();
+        let [(before, last_before), (after, last_after)] =
+            [self.before, self.after].map(|keys| keys[..self.places.len()].as_chunks::<LANES>());
+        for (block, places) in places.iter().enumerate() {
+            let (prepared, before, after) = (prepare(block), &before[block], &after[block]);
+            each_lane!(lane => pose[places[lane] as usize] = blend(&prepared, lane, before[lane], after[lane]));
+        }
+        if !last_places.is_empty() {
+            let (prepared, keys) = (prepare(places.len()), last_before.iter().zip(last_after));
+            for (lane, ((&before, &after), &place)) in (0..LANES).zip(keys.zip(last_places)) {
+                pose[place as usize] = blend(&prepared, lane, before, after);
+            }
         }
     }
 
@@ -90,25 +117,26 @@ impl KeyRows<'_> {
     #[inline(always)]
     pub fn slerp(self, spreads: &[f32], terms: usize, pose: &mut [Quad]) {
         let (late, early) = (self.share, 1.0 - self.share);
-        let pairs = self.before.chunks(LANES).zip(self.after.chunks(LANES));
-        let blocks = pairs.zip(self.places.chunks(LANES));
-        for (((before, after), places), spreads) in blocks.zip(spreads.as_chunks::<LANES>().0) {
-            let spreads: f32x8 = cast(*spreads);
-            let [mut early_excess, mut late_excess] = [f32x8::ZERO; 2];
-            for &[square, factor] in SERIES[..terms].iter().rev() {
-                let ratio = |share: f32| spreads * ((square - share * share) * factor);
-                early_excess = ratio(early) * (early_excess + 1.0);
-                late_excess = ratio(late) * (late_excess + 1.0);
-            }
-            let (early_excess, late_excess) = (early_excess * early, late_excess * late);
-            let along: [f32; LANES] = cast(late_excess + late);
-            let outward: [f32; LANES] = cast(early_excess + late_excess);
-            let keys = before.iter().zip(after).zip(places);
-            for (((&before, &after), &place), weights) in keys.zip(along.iter().zip(&outward)) {
-                pose[place as usize] =
-                    before + ((after - before) * *weights.0 + before * *weights.1);
-            }
-        }
+        let spreads = spreads.as_chunks::<LANES>().0;
+        self.in_blocks(
+            pose,
+            #[inline(always)]
+            |block| {
+                let spreads: f32x8 = cast(spreads[block]);
+                let [mut early_excess, mut late_excess] = [f32x8::ZERO; 2];
+                for &[square, factor] in SERIES[..terms].iter().rev() {
+                    let ratio = |share: f32| spreads * ((square - share * share) * factor);
+                    early_excess = ratio(early) * (early_excess + 1.0);
+                    late_excess = ratio(late) * (late_excess + 1.0);
+                }
+                let (early_excess, late_excess) = (early_excess * early, late_excess * late);
+                cast::<_, [[f32; LANES]; 2]>([late_excess + late, early_excess + late_excess])
+            },
+            #[inline(always)]
+            |[along, outward], lane, before, after| {
+                before + ((after - before) * along[lane] + before * outward[lane])
+            },
+        );
     }
 
     /// Interpolates along cubic Hermite splines. `slopes` are those that leave the earlier keys and those

@@ -1,4 +1,4 @@
-//! Tests of boxes against a box, a sphere, a ray and a least size on screen.
+//! Tests of boxes against a box, a sphere, a ray and a minimum size on screen.
 //!
 //! Each kernel tests eight boxes at a time, and skips the blocks that hold none of the wanted rows.
 //! The test against planes is tuned further, and is in [`frustum`](super::frustum).

@@ -42,7 +42,7 @@ pub struct Selected {
 impl Selection<'_> {
     /// Holds [`Frame::select`] to brute force, both touching and enclosing.
     #[track_caller]
-    pub fn check(&self, frame: Frame<'_>, by_triangles: bool) -> Selected {
+    pub fn check(&self, frame: Frame<'_>, by_surfaces: bool) -> Selected {
         let view = View::from_view_projection(self.matrix, self.depth);
         let sides = self.sides();
         let cuts = view.planes()[4..].iter().chain(self.sections);
@@ -55,7 +55,7 @@ impl Selection<'_> {
         let answers_for = |node| {
             let bounds = frame.own_world_bounds(node).unwrap().unwrap();
             let corners = corners_of(bounds);
-            let surface = by_triangles.then(|| Surface::of(frame, node).unwrap());
+            let surface = by_surfaces.then(|| Surface::of(frame, node).unwrap());
             if surface.as_ref().is_some_and(|all| all.sticks_out) {
                 return (node, [Answer::Either; 2]);
             }
@@ -99,8 +99,8 @@ impl Selection<'_> {
         let answers = Vec::from_iter(nodes.into_iter().map(answers_for));
 
         let mut marquee = Marquee::new(self.corners[0], self.corners[1]);
-        if by_triangles {
-            marquee = marquee.by_triangles();
+        if by_surfaces {
+            marquee = marquee.by_surfaces();
         }
         let mut found: Vec<NodeId> = frame.scene().roots().take(1).collect();
         let [touching, enclosed] = from_fn(|mode| {

@@ -114,12 +114,12 @@ fn elements_of(frame: Frame<'_>, id: NodeId) -> Vec<Elements<'_>> {
         .map(|all| Elements {
             vertices: morphed(all.vertices(), all.morph_targets(), weights),
             corners: all.indices().to_vec(),
-            weights: all.weights(),
+            weights: all.vertex_weights(),
         });
     let lines = scene.geometry_lines(geometry).unwrap().map(|all| Elements {
         vertices: morphed(all.vertices(), all.morph_targets(), weights),
         corners: all.indices().iter().map(|&[a, b]| [a, a, b]).collect(),
-        weights: all.weights(),
+        weights: all.vertex_weights(),
     });
     let points = scene
         .geometry_points(geometry)
@@ -127,7 +127,7 @@ fn elements_of(frame: Frame<'_>, id: NodeId) -> Vec<Elements<'_>> {
         .map(|all| Elements {
             vertices: morphed(all.vertices(), all.morph_targets(), weights),
             corners: (0..all.vertices().len() as u32).map(|a| [a; 3]).collect(),
-            weights: all.weights(),
+            weights: all.vertex_weights(),
         });
     [triangles, lines, points].into_iter().flatten().collect()
 }

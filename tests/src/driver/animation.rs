@@ -34,9 +34,9 @@ impl Subject {
             if targets.is_empty() || dice.one_in(2) {
                 targets = self.some_targets(id, &mut dice);
             }
-            let expected = self.model.add_player(id, &targets);
+            let expected = self.model.insert_player(id, &targets);
             let named = targets.iter().copied();
-            self.expect(|scene| scene.add_player(id, named).map(drop), expected);
+            self.expect(|scene| scene.insert_player(id, named).map(drop), expected);
             for _ in 0..=dice.below(2) {
                 self.play(id, &mut dice);
             }

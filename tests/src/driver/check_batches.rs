@@ -107,7 +107,7 @@ impl ExpectedBatches {
                 let is_split = last.ties_with(next) && last.look == next.look;
                 assert!(!is_split, "{last:?} and {next:?} are in two batches");
             }
-            for index in batch.instances() {
+            for index in batch.instance_range() {
                 let Instance { node, look, .. } = self.instances[done];
                 let found = (slots[index as usize], Look::of(batch));
                 assert_eq!(

@@ -29,7 +29,7 @@ impl Scope<'_> {
         }
         if let Some(root) = self.some_node(dice, 4) {
             let filter = &mut filters[dice.below(2)];
-            *filter = filter.clone().exclude_subtree(root);
+            *filter = filter.clone().with_excluded_subtree(root);
         }
         let roots = [(); 2].map(|()| self.some_node(dice, 5));
         let [first, second] = [0, 1].map(|set| {

@@ -81,7 +81,7 @@ impl Scope<'_> {
         let root = dice.choose(&everyone);
         let (subtree, without) = (
             self.tree.walk(&[root]),
-            filter.clone().exclude_subtree(root),
+            filter.clone().with_excluded_subtree(root),
         );
         let mut expected = taken(self.frame, filter);
         let before = expected.len();

@@ -41,8 +41,8 @@ fn describe_node(scene: &Scene, id: NodeId) -> String {
         let targets = Vec::from_iter(player.targets().iter().copied().map(stable_id));
         (targets, player.playbacks(), player.is_paused())
     });
-    let group = scene.level_group(id).unwrap().map(|group| {
-        let describe = |level: &Level<_>| Level::new(stable_id(level.content), level.least_size);
+    let group = scene.node(id).unwrap().level_group().map(|group| {
+        let describe = |level: &Level<_>| Level::new(stable_id(level.content), level.min_size);
         let levels = Vec::from_iter(group.levels().iter().map(describe));
         (levels, group.sphere())
     });
@@ -56,7 +56,7 @@ fn describe_node(scene: &Scene, id: NodeId) -> String {
 fn describe_geometries(scene: &Scene) -> Vec<(u32, Vec<Level<Option<usize>>>)> {
     let describe_level = |level: Level<GeometryId>| {
         let index = scene.geometries().position(|id| id == level.content);
-        Level::new(index, level.least_size)
+        Level::new(index, level.min_size)
     };
     let describe = |id| {
         let levels = scene.geometry_levels(id).unwrap().map(describe_level);

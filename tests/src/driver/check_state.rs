@@ -105,9 +105,12 @@ impl Subject {
     }
 
     fn check_level_group(&self, id: NodeId) {
-        let (found, expected) = (self.scene.level_group(id), &self.model.tree[id].group);
+        let (found, expected) = (
+            self.scene.node(id).unwrap().level_group(),
+            &self.model.tree[id].group,
+        );
         assert_eq!(
-            found.unwrap().map(|group| (group.levels(), group.sphere())),
+            found.map(|group| (group.levels(), group.sphere())),
             (expected.as_ref()).map(|group| (&group.levels[..], Some(group.sphere))),
             "the group of {id:?}"
         );

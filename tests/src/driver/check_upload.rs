@@ -176,7 +176,7 @@ impl Renderer {
                 "the vacant slot {slot}"
             );
             assert_eq!(
-                self.skins[slot].joints, 0,
+                self.skins[slot].joint_count, 0,
                 "the skin in the vacant slot {slot}"
             );
         }
@@ -195,7 +195,11 @@ impl Renderer {
             .iter()
             .filter(|&&node| self.follows(node, truth))
         {
-            let GpuSkin { offset, joints, .. } = self.skins[node.gpu_slot() as usize];
+            let GpuSkin {
+                offset,
+                joint_count: joints,
+                ..
+            } = self.skins[node.gpu_slot() as usize];
             let range = offset as usize..(offset + joints) as usize;
             let palette = model.tree.palette(node, |id| world[&id].world);
             let found = palette_bits(&self.palettes[range.clone()]);

@@ -85,7 +85,10 @@ impl Subject {
         let both = (given, Group { levels, sphere });
         let (given, group) = Some(both).filter(|_| !dice.one_in(8)).unzip();
         let expected = self.model.set_level_group(id, group);
-        self.expect(|scene| scene.set_level_group(id, given), expected);
+        self.expect(
+            |scene| scene.node_mut(id)?.set_level_group(given).map(drop),
+            expected,
+        );
     }
 
     /// Clones or takes away a group's node or one of its roots.

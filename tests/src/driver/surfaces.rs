@@ -26,7 +26,7 @@ impl Subject {
         let triangles = surface.triangles.clone().map(|corners| {
             let triangles = Triangles::new(vertices.clone(), corners).unwrap();
             match surface.weights.clone().map(VertexWeights::new) {
-                Some(weights) => triangles.with_weights(weights.unwrap()).unwrap(),
+                Some(weights) => triangles.with_vertex_weights(weights.unwrap()).unwrap(),
                 None => triangles,
             }
         });

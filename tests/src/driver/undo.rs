@@ -32,7 +32,7 @@ impl Subject {
 
     /// Whether the scene has forgotten its steps.
     pub(super) fn has_lost_steps(&self) -> bool {
-        self.steps.is_some() && self.scene.open_undo_step().is_none()
+        self.steps.is_some() && self.scene.current_undo_step().is_none()
     }
 
     /// Ends or abandons the open step, perhaps undoes and redoes some, and opens the next.

@@ -45,7 +45,7 @@ pub(crate) fn possible_levels<T>(
 ) -> RangeInclusive<usize> {
     let level_at = |share: f32| {
         let size = size * (1.0 + share);
-        let first = levels.iter().position(|level| size >= level.least_size);
+        let first = levels.iter().position(|level| size >= level.min_size);
         first.unwrap_or(levels.len())
     };
     let choose = |way: f32| {
@@ -62,7 +62,7 @@ pub(crate) fn possible_levels<T>(
 }
 
 fn faults_of<T>(levels: &[Level<T>]) -> impl Iterator<Item = Error> + use<T> {
-    let sizes = || levels.iter().map(|level| level.least_size);
+    let sizes = || levels.iter().map(|level| level.min_size);
     let is_valid = sizes().all(|size| size >= 0.0 && size.is_finite()) && sizes().rev().is_sorted();
     let faults = [
         (levels.len() > 8).then_some(Error::Limit(Limit::Levels)),

@@ -27,7 +27,10 @@ impl Player {
     pub(crate) fn play(&mut self, new: Playing) -> Verdict {
         let last_target = new.tracks.iter().map(|track| track.target).max();
         let (needed, targets) = (last_target.map_or(0, |last| last + 1), self.targets.len());
-        verdict((needed > targets).then_some(Error::TooFewTargets { needed, targets }))?;
+        verdict((needed > targets).then_some(Error::TooFewTargets {
+            needed,
+            given: targets,
+        }))?;
         self.stopped
             .extend(self.playing.extract_if(.., |old| old.layer == new.layer));
         self.playing.push(new);
@@ -112,7 +115,7 @@ impl Tree {
 }
 
 impl Model {
-    pub(crate) fn add_player(&mut self, id: NodeId, targets: &[NodeId]) -> Verdict {
+    pub(crate) fn insert_player(&mut self, id: NodeId, targets: &[NodeId]) -> Verdict {
         let named = || targets.iter().copied().filter(|&id| id != NodeId::DEAD);
         let mut seen = FxHashSet::default();
         let repeated = named().filter(|&id| !seen.insert(id));

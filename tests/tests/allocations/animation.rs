@@ -38,10 +38,14 @@ fn a_steady_frame_of_fading_clips_and_batches_allocates_nothing() {
         for &group in &nodes[..GROUPS] {
             let joints = Vec::from_iter(scene.node(group).unwrap().children().take(JOINTS));
             let levels = LevelGroup::new([Level::new(joints[0], 0.1), Level::new(joints[1], 0.0)]);
-            scene.set_level_group(group, Some(levels)).unwrap();
+            scene
+                .node_mut(group)
+                .unwrap()
+                .set_level_group(Some(levels))
+                .unwrap();
             scene.node_mut(joints[2]).unwrap().set_blended(true);
             scene
-                .add_player(group, joints)
+                .insert_player(group, joints)
                 .unwrap()
                 .set_root_joint(Some(RootJoint::new(3)))
                 .unwrap();

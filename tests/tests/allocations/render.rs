@@ -228,10 +228,10 @@ fn add_meshes(scene: &mut Scene, nodes: &[NodeId], size: u32) -> Result<(), Erro
     let weights = VertexWeights::new((0..size).map(|_| [Influence::new(0, 1.0)]))?;
     let triangles = Triangles::new(vertices.clone(), (0..size).map(|_| [0, 1, 2]))?;
     let triangles = triangles.with_primitives(vec![1; size as usize])?;
-    let triangles = triangles.with_weights(weights.clone())?;
+    let triangles = triangles.with_vertex_weights(weights.clone())?;
     let lines = Lines::new(vertices.clone(), (0..size).map(|i| [0, i]))?;
-    let lines = lines.with_weights(weights.clone())?;
-    let points = Points::new(vertices).with_weights(weights)?;
+    let lines = lines.with_vertex_weights(weights.clone())?;
+    let points = Points::new(vertices).with_vertex_weights(weights)?;
     let bounds = Aabb::new([-1.0; 3], [1.0; 3]);
     for (index, &node) in nodes[..3].iter().enumerate() {
         let geometry = scene.add_geometry(bounds)?;
@@ -347,7 +347,7 @@ fn pairs_clashes_and_selections_allocate_nothing() {
             let weights = VertexWeights::new([[Influence::new(0, 1.0)]; 3]).unwrap();
             let triangles = Triangles::new(vertices, vec![[0, 1, 2]; 40]).unwrap();
             scene
-                .set_geometry_triangles(geometry, triangles.with_weights(weights).ok())
+                .set_geometry_triangles(geometry, triangles.with_vertex_weights(weights).ok())
                 .unwrap();
             add_skins(scene, nodes);
             for &group in &nodes[..GROUPS] {
@@ -357,8 +357,10 @@ fn pairs_clashes_and_selections_allocate_nothing() {
         |scene, nodes, number| {
             sway(scene, nodes, number);
             let (frame, groups) = (scene.update(), Filter::new().with_layers(2));
-            let between =
-                PairQuery::between(groups.clone(), groups.clone().exclude_subtree(nodes[3]));
+            let between = PairQuery::between(
+                groups.clone(),
+                groups.clone().with_excluded_subtree(nodes[3]),
+            );
             for query in [between, PairQuery::within(groups.clone())] {
                 frame
                     .query_pairs(&query.with_clearance(0.5), &mut pairs)
@@ -367,7 +369,7 @@ fn pairs_clashes_and_selections_allocate_nothing() {
             frame
                 .query_clashes(pairs.iter().take(50), 0.5, &mut clashes)
                 .unwrap();
-            let marquee = Marquee::new([0.0, -1.0], [1.0, 1.0]).by_triangles();
+            let marquee = Marquee::new([0.0, -1.0], [1.0, 1.0]).by_surfaces();
             frame
                 .select(
                     &Camera::new(1.0, 50.0).view(),
@@ -388,7 +390,10 @@ fn the_index_and_the_searches_through_it_allocate_nothing() {
         |scene, _| scene.set_indexing(Indexing::Always),
         |scene, nodes, number| {
             sway(scene, nodes, number);
-            let (frame, filter) = (scene.update(), Filter::new().exclude_subtree(nodes[1]));
+            let (frame, filter) = (
+                scene.update(),
+                Filter::new().with_excluded_subtree(nodes[1]),
+            );
             let center = frame.node(nodes[GROUPS]).unwrap().world_position();
             let rays = [[1.0, 0.0, 0.0], [0.0, 0.6, 0.8]].map(|way| Ray::new(center, way));
             frame.query_sphere(&Sphere::new(center, 0.1), &Filter::new(), &mut found);

@@ -109,7 +109,7 @@ fn morph_weights_and_visibility_blend_too_and_the_feed_reports_just_what_changed
         .unwrap()
         .set_morph_weights(&[0.5, 0.25]);
     rig.scene
-        .add_player(rig.root, rig.joints.iter().copied())
+        .insert_player(rig.root, rig.joints.iter().copied())
         .unwrap();
     let smile = Channel::new(
         0,
@@ -123,7 +123,7 @@ fn morph_weights_and_visibility_blend_too_and_the_feed_reports_just_what_changed
         .cross_fade(&clip([smile.unwrap(), hide.unwrap()]), 1.0)
         .unwrap();
     let mut cursor = FeedCursor::new();
-    rig.scene.update().upload(&mut cursor);
+    let _ = rig.scene.update().upload(&mut cursor);
     let mut step = |rig: &mut Rig| {
         rig.step(0.5);
         let changes = Vec::from_iter(rig.scene.update().upload(&mut cursor).changes());

@@ -135,7 +135,7 @@ fn numbers_that_mean_nothing_are_refused_and_change_nothing() {
             Playback::new(&moving_to(1, 1.0)),
             Error::TooFewTargets {
                 needed: 2,
-                targets: 1,
+                given: 1,
             },
         ),
     ] {
@@ -158,7 +158,7 @@ fn numbers_that_mean_nothing_are_refused_and_change_nothing() {
     let joint = rig.joints[0];
     assert_eq!(rig.scene.player(joint).err(), Some(Error::NoPlayer(joint)));
     assert_eq!(
-        rig.scene.add_player(joint, [joint; 2]).err(),
+        rig.scene.insert_player(joint, [joint; 2]).err(),
         Some(Error::DuplicateTarget(joint))
     );
 }

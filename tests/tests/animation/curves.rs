@@ -137,7 +137,7 @@ fn case_124_a_parent_that_no_clip_moves_keeps_its_matrix() {
         .set_local_matrix(shear);
     let rise = Channel::new(1, AnimatedProperty::Position, Step, [0.0], [0.0, 2.0, 0.0]).unwrap();
     rig.scene
-        .add_player(rig.root, [rig.root, rig.joints[0]])
+        .insert_player(rig.root, [rig.root, rig.joints[0]])
         .unwrap()
         .play(&clip([rise]))
         .unwrap();

@@ -1,5 +1,7 @@
 //! What becomes of a player when its nodes are copied, moved or despawned.
 
+use std::collections::HashSet;
+
 use pleach::{Diagnostic, Error, NodeId, Scene};
 
 use crate::support::*;
@@ -98,7 +100,7 @@ fn of_two_players_on_one_node_the_later_in_the_tree_wins() {
     let mut rig = Rig::new(&[0.0; 2]);
     let other = rig.scene.spawn(None).unwrap();
     rig.scene
-        .add_player(other, [rig.joints[1]])
+        .insert_player(other, [rig.joints[1]])
         .unwrap()
         .play(&moving_to(0, -8.0))
         .unwrap();
@@ -149,4 +151,11 @@ fn a_copy_of_a_paused_player_leaves_the_edits_of_its_targets() {
     scene.player_mut(root).unwrap().set_paused(false);
     scene.animate(0.25).unwrap();
     assert_eq!(x_of(&scene, joint), 4.0);
+}
+
+#[test]
+fn a_clip_and_its_clones_are_one_key_of_a_map() {
+    let (clip, alike) = (held_at(0, 1.0), held_at(0, 1.0));
+    let keys = HashSet::from([clip.clone(), clip, alike]);
+    assert_eq!(keys.len(), 2);
 }

@@ -184,7 +184,7 @@ fn play(seed: u64, tuning: Tuning, backend: Backend) -> u64 {
         let root = scene.spawn(None).unwrap();
         let own = [(); JOINTS].map(|()| scene.spawn(Some(root)).unwrap());
         scene
-            .add_player(root, own)
+            .insert_player(root, own)
             .unwrap()
             .play(&clips[0])
             .unwrap();

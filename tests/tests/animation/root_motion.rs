@@ -114,7 +114,7 @@ fn a_root_joint_needs_a_target_and_an_up_axis() {
         error(RootJoint::new(1)),
         Some(Error::TooFewTargets {
             needed: 2,
-            targets: 1
+            given: 1
         })
     );
     assert_eq!(

@@ -74,7 +74,7 @@ impl Rig {
             scene.node_mut(joint).unwrap().set_position([x, 0.0, 0.0]);
             joint
         }));
-        scene.add_player(root, joints.iter().copied()).unwrap();
+        scene.insert_player(root, joints.iter().copied()).unwrap();
         Self {
             scene,
             root,

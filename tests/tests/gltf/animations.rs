@@ -66,7 +66,7 @@ impl Model {
             imported.node(0).unwrap(),
             Playback::new(&imported.animations()[0]),
         );
-        let mut player = scene.add_player(node, imported.targets()).unwrap();
+        let mut player = scene.insert_player(node, imported.targets()).unwrap();
         player.play(playback.with_repeat(Repeat::Once)).unwrap();
         scene.animate(time).unwrap();
         let node = scene.node(node).unwrap();
@@ -370,7 +370,7 @@ fn clips_share_their_targets_and_each_import_has_its_own_nodes_for_them()
         let [root, left, right] = [0, 1, 2].map(|index| copy.node(index).unwrap());
         assert!(copy.targets().eq([right, NodeId::DEAD, left]));
         assert!(scene.player(root).is_err());
-        scene.add_player(root, copy.targets())?.play(clip)?;
+        scene.insert_player(root, copy.targets())?.play(clip)?;
     }
     scene.animate(1.0)?;
     let found = scene

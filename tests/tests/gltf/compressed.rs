@@ -308,7 +308,7 @@ fn filtered_instances_are_placed_and_filtered_keys_play() {
     assert_eq!(document.notes(), []);
     let (mut scene, imported) = document.into_scene().unwrap();
     let mut player = scene
-        .add_player(imported.roots()[0], imported.targets())
+        .insert_player(imported.roots()[0], imported.targets())
         .unwrap();
     player.play(&imported.animations()[0]).unwrap();
     scene.animate(0.5).unwrap();

@@ -123,7 +123,7 @@ fn drawn_corners(scene: &Scene, node: NodeId) -> Vec<Vec3> {
             return world.transform_point(stored);
         };
         let influences = triangles
-            .weights()
+            .vertex_weights()
             .unwrap()
             .influences(vertex as usize)
             .unwrap()
@@ -184,7 +184,7 @@ fn check_all(corpus: &Corpus, reader: &mut Reader<'_>) {
                 Note::Tolerated { .. }
                     | Note::UnnormalizedRotation { .. }
                     | Note::UnnormalizedWeights { .. }
-                    | Note::DroppedTriangles { .. }
+                    | Note::DroppedElements { .. }
             )
         };
         let is_faulty = corpus.faulty.iter().any(|folder| name.starts_with(folder));

@@ -134,8 +134,9 @@ fn the_sphere_is_that_of_the_finest_subtree() {
         .set("nodes/2/scale", json!([2, 2, 2]));
     let (scene, imported, _) = load(&model);
     let group = scene
-        .level_group(imported.node(1).unwrap())
+        .node(imported.node(1).unwrap())
         .unwrap()
+        .level_group()
         .unwrap();
     let Sphere { center, radius, .. } = group.sphere().unwrap();
     assert!(
@@ -168,15 +169,12 @@ fn coverages_that_are_missing_or_faulty_halve_from_level_to_level() {
     ] {
         let (scene, imported, found) = load(house().set("nodes/1/extras", coverages));
         let group = scene
-            .level_group(imported.node(1).unwrap())
+            .node(imported.node(1).unwrap())
             .unwrap()
+            .level_group()
             .unwrap();
         assert!(
-            group
-                .levels()
-                .iter()
-                .map(|level| level.least_size)
-                .eq(sizes),
+            group.levels().iter().map(|level| level.min_size).eq(sizes),
             "{group:?}"
         );
         assert_eq!(found.len(), notes);

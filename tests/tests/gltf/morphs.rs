@@ -172,7 +172,7 @@ fn a_mesh_is_picked_wherever_its_clip_takes_it_even_with_a_skin_or_stale_limits(
         let (mut scene, imported) = document.unwrap().into_scene().unwrap();
         let (node, clip) = (imported.node(0).unwrap(), &imported.animations()[0]);
         scene
-            .add_player(node, imported.targets())
+            .insert_player(node, imported.targets())
             .unwrap()
             .play(clip)
             .unwrap();

@@ -109,8 +109,8 @@ fn meshes_share_their_elements_if_they_differ_only_in_their_materials() {
     assert!(matches!(
         model.notes()[..],
         [
-            Note::DroppedTriangles { mesh: 5, .. },
-            Note::DroppedTriangles { mesh: 6, .. }
+            Note::DroppedElements { mesh: 5, .. },
+            Note::DroppedElements { mesh: 6, .. }
         ]
     ));
 }
@@ -178,7 +178,7 @@ fn weights_that_cannot_be_used_leave_a_note_and_the_box() {
         let document = with_triangles().read_slice(&model.file()).unwrap();
         let notes = notes_of(&document);
         assert!(
-            matches!(notes[..], [Note::NoWeights { mesh: 0, .. }]),
+            matches!(notes[..], [Note::NoVertexWeights { mesh: 0, .. }]),
             "{index}: {notes:?}"
         );
         let hit = pick(&mut document.into_scene().unwrap().0, 5.9, 0.9, 0.0);
@@ -274,7 +274,7 @@ fn lines_that_cannot_be_used_leave_a_note_and_the_triangles() {
         fault(&mut model);
         let notes = model.notes();
         assert!(
-            matches!(notes[..], [Note::NoLines { mesh: 0, .. }]),
+            matches!(notes[..], [Note::NoLinesOrPoints { mesh: 0, .. }]),
             "{index}: {notes:?}"
         );
         let mut scene = model.scene(with_triangles());
@@ -290,6 +290,9 @@ fn lines_and_points_need_no_buffer_that_is_missing() {
         .set_primitive("mode", 3)
         .set("bufferViews/0/buffer", 1);
     model.push("buffers", json!({"byteLength": 36, "uri": "gone.bin"}));
-    assert!(matches!(model.notes()[..], [Note::NoLines { mesh: 0, .. }]));
+    assert!(matches!(
+        model.notes()[..],
+        [Note::NoLinesOrPoints { mesh: 0, .. }]
+    ));
     assert!(pick(&mut model.scene(with_triangles()), 0.9, 0.9, 0.0).is_some());
 }

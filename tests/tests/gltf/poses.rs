@@ -37,7 +37,7 @@ fn real_models_take_their_poses() {
             let (mut scene, imported) = Importer::new(&document).load().unwrap();
             let playback = Playback::new(&document.animations()[pose.animation]);
             let mut player = scene
-                .add_player(imported.roots()[0], imported.targets())
+                .insert_player(imported.roots()[0], imported.targets())
                 .unwrap();
             player.play(playback.with_repeat(Repeat::Once)).unwrap();
             scene.animate(pose.time).unwrap();

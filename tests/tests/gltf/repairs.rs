@@ -120,7 +120,7 @@ fn only_the_triangles_that_name_no_vertex_are_dropped() {
         assert_eq!(xs(&model), right);
         assert!(matches!(
             model.notes()[..],
-            [Note::DroppedTriangles { mesh: 0, .. }]
+            [Note::DroppedElements { mesh: 0, .. }]
         ));
     }
 }

@@ -75,7 +75,7 @@ fn compressed_weights_give_a_loose_box_and_compressed_binds_no_culling() {
     assert!(matches!(
         model.notes()[..],
         [
-            Note::NoWeights { mesh: 0, .. },
+            Note::NoVertexWeights { mesh: 0, .. },
             Note::LooseJointBounds { mesh: 0, .. }
         ]
     ));

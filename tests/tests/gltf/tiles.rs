@@ -26,7 +26,7 @@ fn a_hundred_tiles_of_one_model_leave_one_geometry_for_each_mesh() {
 
     let (mut scene, mut importer) = (Scene::new(), Importer::new(&document));
     let refused = Importer::new(&other).share_geometry(&mut scene, &tiles[0].1);
-    assert!(matches!(refused, Err(Error::OtherDocument)));
+    assert!(matches!(refused, Err(Error::ForeignImport)));
     for (mut tile, imported) in tiles {
         let shared = importer.share_geometry(&mut scene, &imported).unwrap();
         scene.graft_sharing(None, &mut tile, shared).unwrap();

@@ -29,6 +29,28 @@ fn behaviours_run_depth_first_as_the_tree_is_now() -> Outcome {
 }
 
 #[test]
+fn behaviours_keep_their_order_as_many_others_come_and_go() -> Outcome {
+    let (mut scene, [_, a, _, b], log) = probed();
+    for label in ["first", "second", "third"] {
+        let mut guests = Vec::new();
+        for _ in 0..200 {
+            let guest = scene.spawn(Some(a))?;
+            scene.insert_component(guest, log.probe::<0>("guest"))?;
+            guests.push(guest);
+        }
+        scene.insert_component(b, log.probe::<1>(label))?;
+        let expected = |guests| format!("root a a' a1 {}b {label}", "guest ".repeat(guests));
+        assert_eq!(ticked(&mut scene, &log), expected(200));
+        for guest in guests {
+            scene.despawn(guest)?;
+        }
+        assert_eq!(ticked(&mut scene, &log), expected(0));
+    }
+    assert_valid(&scene);
+    Ok(())
+}
+
+#[test]
 fn disabled_and_detached_subtrees_rest_and_hidden_ones_do_not() -> Outcome {
     let (mut scene, [root, a, _, b], log) = probed();
     scene.node_mut(root)?.set_visible(false);

@@ -40,7 +40,7 @@ fn undoing_one_move_updates_and_reports_just_what_moved() {
     let nodes = roots(&mut scene, 10_000);
     let child = scene.spawn(Some(nodes[77])).unwrap();
     step(&mut scene, "move", |scene| move_to(scene, nodes[77], 5.0));
-    scene.update().upload(&mut cursor);
+    let _ = scene.update().upload(&mut cursor);
     assert!(
         scene.undo_memory_usage() < 256,
         "{}",
@@ -96,7 +96,7 @@ fn an_empty_or_abandoned_step_leaves_the_others_alone() {
     step(&mut scene, "nothing", |_| {});
     scene.begin_undo_step("mistake").unwrap();
     scene.despawn(node).unwrap();
-    assert_eq!(scene.open_undo_step(), Some("mistake"));
+    assert_eq!(scene.current_undo_step(), Some("mistake"));
     scene.abandon_undo_step().unwrap();
     assert_eq!(x_of(&scene, node), 1.0);
     assert!(scene.undo_steps().eq(["one"]) && scene.redo_steps().eq(["two"]));
@@ -119,7 +119,7 @@ fn calls_out_of_turn_are_errors() {
         [scene.undo(), scene.redo()],
         [Err(Error::UndoStepOpen), Err(Error::UndoStepOpen)]
     );
-    assert_eq!(scene.open_undo_step(), Some("first"));
+    assert_eq!(scene.current_undo_step(), Some("first"));
 }
 
 #[test]
@@ -299,7 +299,7 @@ fn a_joint_that_comes_back_moves_its_skins_and_plays_again() {
     )
     .unwrap();
     scene
-        .add_player(rig, [joint])
+        .insert_player(rig, [joint])
         .unwrap()
         .play(&AnimationClip::new("", [slide]).unwrap())
         .unwrap();
@@ -351,10 +351,12 @@ fn edit(scene: &mut Scene, nodes: &mut Vec<NodeId>, random: &mut Pcg32) -> Resul
                 .node_mut(a)?
                 .set_skin(Some(Skin::new([b, c].map(Joint::new))))?
         }
-        11 => scene.set_level_group(
-            a,
-            Some(LevelGroup::new([Level::new(b, 0.5), Level::new(c, 0.0)])),
-        )?,
+        11 => {
+            _ = scene.node_mut(a)?.set_level_group(Some(LevelGroup::new([
+                Level::new(b, 0.5),
+                Level::new(c, 0.0),
+            ])))?
+        }
         12 => {
             _ = scene.insert_component(
                 a,

@@ -60,10 +60,9 @@ fn untidy_scene(random: &mut Pcg32, tuning: Tuning) -> Scene {
     for group in nodes.chunks(40).filter(|_| random.random_bool(0.3)) {
         let levels = LevelGroup::new([Level::new(group[1], 0.15), Level::new(group[2], 0.0)]);
         scene
-            .set_level_group(
-                group[0],
-                Some(levels.with_sphere(pleach::Sphere::new([0.0; 3], 1.0))),
-            )
+            .node_mut(group[0])
+            .unwrap()
+            .set_level_group(Some(levels.with_sphere(pleach::Sphere::new([0.0; 3], 1.0))))
             .unwrap();
     }
     scene
@@ -180,7 +179,7 @@ fn batches_are_the_draw_list_with_its_tying_opaque_draws_grouped() {
             let instances = |batch: &Batch| {
                 let look = look_of_batch(batch);
                 batch
-                    .instances()
+                    .instance_range()
                     .map(move |instance| (look, batches.slots()[instance as usize]))
             };
             assert_eq!(

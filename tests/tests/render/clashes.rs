@@ -184,7 +184,7 @@ fn instances_clash_one_by_one_and_a_skin_in_its_pose() -> Outcome {
     // Without weights, its world box stands in.
     assert_apart(&mut scene, [solid, flag], 2_f32.sqrt());
     let weights = VertexWeights::new([[Influence::new(0, 1.0)]; 3])?;
-    scene.set_geometry_triangles(geometry, Some(cloth.with_weights(weights)?))?;
+    scene.set_geometry_triangles(geometry, Some(cloth.with_vertex_weights(weights)?))?;
     assert_apart(&mut scene, [solid, flag], 1.5 * 2_f32.sqrt());
     Ok(())
 }

@@ -16,7 +16,7 @@ use crate::scatter::{REACH, Scatter, around, point, view_of};
 fn answers(frame: Frame<'_>, excluded: NodeId, seed: u64) -> String {
     let (random, filter) = (
         &mut Pcg32::seed_from_u64(seed),
-        Filter::new().exclude_subtree(excluded),
+        Filter::new().with_excluded_subtree(excluded),
     );
     let ([mut culled, mut in_box, mut in_sphere], mut unordered) =
         ([const { Vec::new() }; 3], Vec::new());
@@ -115,13 +115,13 @@ fn a_ray_from_inside_a_character_hits_the_wall_beyond_it() {
         let frame = scene.update();
         let pick = |excluded| {
             let hit = frame
-                .pick(&ray, &Filter::new().exclude_subtree(excluded))
+                .pick(&ray, &Filter::new().with_excluded_subtree(excluded))
                 .unwrap();
             hit.map(|hit| (hit.node, hit.distance))
         };
         assert_eq!(pick(character), Some((wall, 9.5)));
         assert_eq!(pick(gone), Some((head, 0.0)));
-        let without = Filter::new().exclude_subtree(character);
+        let without = Filter::new().with_excluded_subtree(character);
         assert_eq!(frame.hits_any(&ray, &without), Ok(true));
         assert_eq!(
             frame.hits_any(&ray.with_max_distance(9.0), &without),
@@ -172,7 +172,7 @@ fn each_ray_of_a_batch_has_its_own_filter_and_the_first_error_counts() {
         Ray::new(frame.node(target).unwrap().world_position() + away, -away)
     }));
     let filter = |ray: usize| match ray % 3 {
-        0 => Filter::new().exclude_subtree(targets[ray]),
+        0 => Filter::new().with_excluded_subtree(targets[ray]),
         _ => Filter::new(),
     };
     let singly = |frame: Frame<'_>| -> Result<Vec<_>, Error> {

@@ -276,7 +276,9 @@ impl House {
                 .unwrap();
         }
         scene
-            .set_level_group(group, Some(LevelGroup::new(levels)))
+            .node_mut(group)
+            .unwrap()
+            .set_level_group(Some(LevelGroup::new(levels)))
             .unwrap();
         Self {
             scene,
@@ -342,15 +344,22 @@ fn a_group_follows_edits_of_its_tree() {
     let inner = LevelGroup::new([Level::new(middle, 0.4), Level::new(coarse, 0.0)]);
     house
         .scene
-        .set_level_group(house.roots[1], Some(inner.clone()))
+        .node_mut(house.roots[1])
+        .unwrap()
+        .set_level_group(Some(inner.clone()))
         .unwrap();
     assert_eq!(
         [0.6, 0.45, 0.3].map(|size| house.drawn_at(size)),
         [[fine], [middle], [coarse]]
     );
     assert_eq!(
-        house.scene.set_level_group(fine, Some(inner)),
-        Err(Error::SharedLevel(middle))
+        house
+            .scene
+            .node_mut(fine)
+            .unwrap()
+            .set_level_group(Some(inner))
+            .err(),
+        Some(Error::SharedLevel(middle))
     );
     house.scene.despawn_tree(house.roots[1]).unwrap();
     assert_eq!(house.drawn_at(0.3), []);

@@ -50,7 +50,7 @@ impl Mesh {
                     all = all.with_morph_targets(targets)?;
                 }
                 match self.weights.clone() {
-                    Some(weights) => all.with_weights(weights)?,
+                    Some(weights) => all.with_vertex_weights(weights)?,
                     None => all,
                 }
             }};

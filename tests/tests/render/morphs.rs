@@ -15,7 +15,7 @@ fn sliding() -> Result<Triangles, Error> {
     let targets = MorphTargets::new([[[5.0, 0.0, 0.0]; 3], [[0.0; 3], [0.0; 3], Y]])?;
     let weights = VertexWeights::new([[Influence::new(0, 1.0)]; 3])?;
     Triangles::new(CORNER, [[0, 1, 2]])?
-        .with_weights(weights)?
+        .with_vertex_weights(weights)?
         .with_morph_targets(targets)
 }
 
@@ -119,7 +119,10 @@ fn targets_need_a_finite_offset_for_each_vertex() -> Outcome {
     let (offsets, vertices) = (2, 3);
     assert_eq!(
         sliding()?.with_morph_targets(MorphTargets::new([[Z; 2]])?),
-        Err(Error::OffsetCount { offsets, vertices })
+        Err(Error::MorphOffsetCount {
+            needed: vertices,
+            given: offsets
+        })
     );
     let none = MorphTargets::new(Vec::<[[f32; 3]; 3]>::new())?;
     assert_eq!(sliding()?.with_morph_targets(none)?.morph_targets(), None);

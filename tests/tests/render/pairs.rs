@@ -1,9 +1,10 @@
 //! All pairs of boxes.
 
-use pleach::{Aabb, Error, Filter, Frame, NodeId, PairQuery, Pairs, Scene};
+use pleach::{Aabb, Error, Filter, Frame, Indexing, NodeId, PairQuery, Pairs, Scene};
 use pleach_tests::brute_force::{pairs_of, taken};
 use rand::Rng;
 
+use crate::scatter::Scatter;
 use crate::stage::*;
 use crate::workshop::Workshop;
 
@@ -77,6 +78,19 @@ fn sets_that_overlap_give_each_pair_once() -> Outcome {
 }
 
 #[test]
+fn under_confines_both_sets() -> Outcome {
+    let mut scene = Scene::new();
+    scene.block(None, [0.0; 3]);
+    let assembly = scene.spawn(None)?;
+    let parts = [(); 2].map(|()| scene.block(Some(assembly), [0.0; 3]));
+    assert_eq!(
+        found(scene.update(), &everything().under(assembly)),
+        [parts]
+    );
+    Ok(())
+}
+
+#[test]
 fn a_refused_query_leaves_no_pairs() -> Outcome {
     let mut scene = Scene::new();
     let nodes = scene.field(100, |_| [0.0; 3]);
@@ -143,7 +157,7 @@ fn specks_heaps_and_huge_boxes_cost_what_their_pairs_do() -> Outcome {
     let heap = scene.spawn(None)?;
     scene.place(heap, [5e-9; 3]);
     scene.forest(Some(heap), COUNT, speck, |_| None);
-    let rest = Filter::new().exclude_subtree(heap);
+    let rest = Filter::new().with_excluded_subtree(heap);
     let query = PairQuery::between(rest, Filter::new()).second_under(heap);
     assert_eq!(found(scene.update(), &query).len(), COUNT);
     Ok(())
@@ -191,7 +205,7 @@ fn random_pairs_are_those_of_brute_force() -> Outcome {
             let (mut root, parts) = (None, workshop.parts.clone());
             if !parts.is_empty() && workshop.random.random_ratio(1, 3) {
                 let excluded = workshop.choose(&parts);
-                filters[1] = filters[1].clone().exclude_subtree(excluded);
+                filters[1] = filters[1].clone().with_excluded_subtree(excluded);
                 root = workshop.choose(&[None, Some(excluded)]);
             }
             let query = PairQuery::between(filters[0].clone(), filters[1].clone())
@@ -216,4 +230,21 @@ fn random_pairs_are_those_of_brute_force() -> Outcome {
     }
     assert!(total > 100_000, "{total}");
     Ok(())
+}
+
+#[test]
+fn an_index_that_has_followed_edits_gives_the_pairs_of_brute_force() {
+    let (mut scatter, mut total) = (Scatter::plain(Indexing::Always, 1500), 0);
+    for round in 0..40 {
+        scatter.churn(30);
+        let frame = scatter.scene.update();
+        if round % 4 == 0 {
+            let all = taken(frame, &Filter::new());
+            let expected = pairs_of(frame, [&all, &all], 5.0);
+            let query = everything().with_clearance(5.0);
+            assert!(found(frame, &query) == expected, "round {round}");
+            total += expected.len();
+        }
+    }
+    assert!(total > 5000, "{total}");
 }

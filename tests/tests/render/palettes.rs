@@ -24,7 +24,11 @@ fn plain(joints: &[NodeId]) -> impl Iterator<Item = Joint> {
 }
 
 fn place_of(scene: &mut Scene, mesh: NodeId) -> std::ops::Range<u32> {
-    let GpuSkin { offset, joints, .. } = GpuSkin::of(scene.update().node(mesh).unwrap());
+    let GpuSkin {
+        offset,
+        joint_count: joints,
+        ..
+    } = GpuSkin::of(scene.update().node(mesh).unwrap());
     offset..offset + joints
 }
 
@@ -111,7 +115,7 @@ fn only_the_palettes_that_moved_are_sent_and_previous_ones_catch_up() -> Outcome
     scene.track_motion(true);
     scene.end_frame();
     let (mut now, mut before) = ([Affine::IDENTITY; 4], [Affine::IDENTITY; 4]);
-    scene.update().upload(cursor);
+    let _ = scene.update().upload(cursor);
     let mut heights = |scene: &mut Scene| {
         let upload = scene.update().upload(cursor);
         upload.palettes().write(&mut now).unwrap();
@@ -144,7 +148,7 @@ fn a_pose_sends_the_state_of_its_meshes_only_if_their_winding_flips() -> Outcome
     let follows_first = skinned(&mut scene, plain(&bones));
     let idle_first = Joint::new(bones[0]).with_bounds(None);
     let follows_second = skinned(&mut scene, [idle_first, Joint::new(bones[1])]);
-    scene.update().upload(cursor);
+    let _ = scene.update().upload(cursor);
     let steps = [
         (0, 2.0, None),
         (0, -1.0, Some(follows_first)),
@@ -192,7 +196,7 @@ fn the_meshes_of_a_shared_palette_all_flip_when_their_mirrored_joint_dies() -> O
     let bones = joints(&mut scene, 2);
     let meshes = [(); 3].map(|()| skinned(&mut scene, plain(&bones)));
     scene.node_mut(bones[0])?.set_scale([-1.0; 3]);
-    scene.update().upload(cursor);
+    let _ = scene.update().upload(cursor);
     scene.despawn(bones[0])?;
     let states = indexes(scene.update().upload(cursor).records::<GpuState>());
     assert_eq!(states, meshes.map(NodeId::gpu_slot));

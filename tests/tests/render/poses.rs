@@ -29,7 +29,7 @@ fn puppet(weights: [[f32; 2]; 3]) -> Result<Puppet, Error> {
     );
     let weights = weights.map(|[a, b]| [Influence::new(0, a), Influence::new(1, b)]);
     let triangles =
-        Triangles::new(CORNER, [[0, 1, 2]])?.with_weights(VertexWeights::new(weights)?)?;
+        Triangles::new(CORNER, [[0, 1, 2]])?.with_vertex_weights(VertexWeights::new(weights)?)?;
     scene.set_geometry_triangles(scene.geometry_of(mesh), Some(triangles))?;
     scene
         .node_mut(mesh)?
@@ -192,7 +192,7 @@ fn weights_that_are_negative_not_finite_too_many_or_for_other_vertices_are_refus
     ] {
         assert_eq!(
             with(weight, count),
-            Err(Error::InvalidWeights { vertex: 1 })
+            Err(Error::InvalidVertexWeights { vertex: 1 })
         );
     }
     // Weights of zero neither count nor need their joints.
@@ -204,12 +204,14 @@ fn weights_that_are_negative_not_finite_too_many_or_for_other_vertices_are_refus
         [Some(0), Some(most), None]
     );
 
-    let error = Points::new(CORNER).with_weights(weights).unwrap_err();
+    let error = Points::new(CORNER)
+        .with_vertex_weights(weights)
+        .unwrap_err();
     assert_eq!(
         error,
-        Error::WeightCount {
-            weighted: 2,
-            vertices: 3
+        Error::VertexWeightCount {
+            needed: 3,
+            given: 2
         }
     );
     assert_eq!(error.to_string(), "there are weights for 2 vertices of 3");

@@ -21,7 +21,7 @@ fn selected(scene: &mut Scene, view: &View, marquee: Marquee) -> Vec<NodeId> {
 
 /// Whether a rectangle takes a scene's only node: touching and enclosed by boxes, and the same by triangles.
 fn verdicts(scene: &mut Scene, view: &View, marquee: Marquee) -> [bool; 4] {
-    let exact = marquee.by_triangles();
+    let exact = marquee.by_surfaces();
     [
         marquee,
         marquee.enclosed_only(),
@@ -178,7 +178,7 @@ fn the_filter_and_the_pickable_flag_say_which_nodes_count() -> Outcome {
         .node_mut(never_culled)?
         .set_never_culled(true)
         .set_position([0.0, 0.0, 10.0]);
-    let (filter, mut found) = (Filter::new().exclude_subtree(excluded), Vec::new());
+    let (filter, mut found) = (Filter::new().with_excluded_subtree(excluded), Vec::new());
     scene.update().select(
         &camera(),
         &Marquee::new([-1.0; 2], [1.0; 2]),
@@ -207,19 +207,19 @@ fn bad_numbers_and_views_without_a_picture_are_refused() {
         assert_refused(
             camera(),
             Marquee::new([0.0, bad], [1.0; 2]),
-            Error::InvalidRectangle,
+            Error::InvalidMarquee,
         );
         assert_refused(
             camera(),
             Marquee::from_pixels([0.0; 2], [bad, 1.0], [8.0; 2]),
-            Error::InvalidRectangle,
+            Error::InvalidMarquee,
         );
     }
     for bad in [0.0, -600.0, f32::NAN, f32::INFINITY] {
         assert_refused(
             camera(),
             Marquee::from_pixels([0.0; 2], [1.0; 2], [800.0, bad]),
-            Error::InvalidRectangle,
+            Error::InvalidMarquee,
         );
     }
     assert_refused(everywhere(), whole, Error::NoProjection);
@@ -326,7 +326,7 @@ fn random_selections_are_those_of_brute_force() {
                 scene
                     .frame()
                     .unwrap()
-                    .select(&view, &marquee.by_triangles(), filter, &mut found)
+                    .select(&view, &marquee.by_surfaces(), filter, &mut found)
                     .unwrap();
                 found
             });

@@ -130,6 +130,31 @@ fn a_skinned_nodes_own_transform_counts_for_its_children_alone() -> Outcome {
 }
 
 #[test]
+fn a_skinned_box_stays_while_all_the_nodes_around_it_move() -> Outcome {
+    let mut scene = Scene::new();
+    let bone = scene.group(None, at([0.0, 50.0, 0.0]));
+    let before = scene.field(300, |_| [0.0; 3]);
+    let group = scene.spawn(None)?;
+    let mesh = scene.solid(Some(group), at([0.0; 3]), cube(1.0));
+    let after = scene.field(300, |_| [0.0; 3]);
+    bind(
+        &mut scene,
+        mesh,
+        [Joint::new(bone).with_bounds(Some(cube(1.0)))],
+    )?;
+    let posed = posed_box(&mut scene, mesh);
+    assert_box(posed, [-1.0, 49.0, -1.0], [1.0, 51.0, 1.0]);
+
+    for &node in before.iter().chain(&after) {
+        scene.place(node, [7.0, 0.0, 0.0]);
+    }
+    assert_eq!(posed_box(&mut scene, mesh), posed);
+    let above = pleach::View::from_planes([[0.0, 1.0, 0.0, -40.0]]);
+    assert_eq!(visible(scene.update(), &above), [mesh]);
+    Ok(())
+}
+
+#[test]
 fn a_clone_uses_its_own_joints_and_shares_those_outside() -> Outcome {
     let mut scene = Scene::new();
     let ([root], [outside]) = (scene.chain(), scene.chain());

@@ -106,8 +106,8 @@ fn primitives_must_add_up_to_the_elements() -> Outcome {
         assert_eq!(
             error,
             Err(Error::PrimitiveCounts {
-                counted,
-                elements: 2
+                needed: 2,
+                given: counted
             })
         );
     }

@@ -31,7 +31,7 @@ fn following(scene: &mut Scene) -> FeedCursor {
     let mut cursor = FeedCursor::new();
     scene.track_motion(true);
     scene.end_frame();
-    scene.update().upload(&mut cursor);
+    let _ = scene.update().upload(&mut cursor);
     cursor
 }
 
@@ -114,7 +114,7 @@ fn no_copy_is_offered_to_a_cursor_that_has_not_seen_the_previous_matrices() -> O
 
     // The world matrices of a frame's first upload are not the previous ones of its second.
     scene.place(node, [2.0; 3]);
-    scene.update().upload(cursor);
+    let _ = scene.update().upload(cursor);
     assert_eq!(sent_after_copy(&mut scene, cursor), None);
     assert_eq!(sent_after_copy(&mut scene, &mut FeedCursor::new()), None);
     Ok(())
@@ -199,8 +199,8 @@ fn a_lagging_cursor_gets_just_the_nodes_that_changed() {
     let mut scene = Scene::new();
     let nodes = scene.field(1000, |_| [0.0; 3]);
     let (mut eager, mut lagging) = (FeedCursor::new(), FeedCursor::new());
-    scene.update().upload(&mut eager);
-    scene.update().upload(&mut lagging);
+    let _ = scene.update().upload(&mut eager);
+    let _ = scene.update().upload(&mut lagging);
     for &node in &nodes[10..15] {
         scene.place(node, [1.0; 3]);
         assert_eq!(scene.update().feed(&mut eager).changed(), [node]);
@@ -312,7 +312,7 @@ fn the_scene_stops_recording_when_its_last_cursor_has_gone() {
         scene.memory_usage()
     };
     let (before, mut cursor) = (memory_after_a_move(&mut scene, 1.0), FeedCursor::new());
-    scene.update().upload(&mut cursor);
+    let _ = scene.update().upload(&mut cursor);
     let watched = memory_after_a_move(&mut scene, 2.0);
     assert!(
         (before + 25_000..before + 100_000).contains(&watched),
@@ -333,7 +333,9 @@ fn stages_are_timed_only_on_request() {
     scene.update();
     assert_eq!(scene.stage_times(), None);
 
+    assert!(!scene.tracks_stage_times());
     scene.track_stage_times(true);
+    assert!(scene.tracks_stage_times());
     scene.field(50_000, |_| [0.0; 3]);
     scene.update();
     let times = scene.stage_times().unwrap();
@@ -361,7 +363,7 @@ fn write_records_makes_a_callers_records_on_the_calling_thread() -> Outcome {
     struct Eager;
 
     impl JobSystem for Eager {
-        fn threads(&self) -> usize {
+        fn thread_count(&self) -> usize {
             2
         }
 
@@ -386,7 +388,7 @@ fn a_batch_of_moves_sends_the_state_of_each_node_that_it_shows() -> Outcome {
     let branch = scene.spawn(Some(hidden))?;
     let [first, second] = [(); 2].map(|()| scene.spawn(Some(branch)).unwrap());
     scene.node_mut(hidden)?.set_visible(false);
-    scene.update().upload(cursor);
+    let _ = scene.update().upload(cursor);
     scene.set_parent_batch(&[(first, None), (branch, Some(first))])?;
     let states = indexes(scene.update().upload(cursor).records::<GpuState>());
     assert_eq!(states, [branch, first, second].map(NodeId::gpu_slot));

@@ -127,7 +127,7 @@ fn closed_rooms(pose: Transform) -> Result<[Scene; 3], pleach::Error> {
     let by_height = |&[_, y, _]: &Point| [Influence::new(0, 4.0 - y), Influence::new(1, 4.0 + y)];
     let weights = VertexWeights::new(faces.as_flattened().iter().map(by_height))?;
     let triangles: &Triangles = bent.geometry_triangles(bent.geometry_of(node))?.unwrap();
-    let triangles = triangles.clone().with_weights(weights)?;
+    let triangles = triangles.clone().with_vertex_weights(weights)?;
     bent.set_geometry_triangles(bent.geometry_of(node), Some(triangles))?;
     let joint = bent.group(None, pose);
     let binds = [

@@ -135,9 +135,9 @@ impl Workshop {
             Lines::new(vertices.clone(), (1..count / 2).map(|i| [i, count - i])).unwrap();
         let mut points = Points::new(vertices.clone());
         if let Some(weights) = weights {
-            triangles = triangles.with_weights(weights.clone()).unwrap();
-            lines = lines.with_weights(weights.clone()).unwrap();
-            points = points.with_weights(weights).unwrap();
+            triangles = triangles.with_vertex_weights(weights.clone()).unwrap();
+            lines = lines.with_vertex_weights(weights.clone()).unwrap();
+            points = points.with_vertex_weights(weights).unwrap();
         }
         let mut bounds = Shape::from_points(vertices).bounds();
         if self.random.random_ratio(1, 3) {

@@ -1,11 +1,11 @@
-//! Feature ids in a save, where they came with version 3, and in other copies. The fixture never changes.
+//! Feature ids in a save, where they came with version 2, and in other copies. The fixture never changes.
 
 use pleach::gltf::Document;
 use pleach::{Error, FeatureIds, Filter, Ray, Scene};
 
 use crate::support::{load, save};
 
-const FIXTURE: &str = include_str!("version-3-features.gltf");
+const FIXTURE: &str = include_str!("version-2-features.gltf");
 
 /// What is hit at each of a few places, as an id, a label and a table.
 fn check(scene: &mut Scene) {
@@ -47,20 +47,11 @@ fn they_follow_a_save_a_clone_a_graft_and_a_snapshot() -> Result<(), Error> {
 }
 
 #[test]
-fn a_save_has_version_3_only_while_it_has_them() -> Result<(), Error> {
-    let mut scene = load(FIXTURE.as_bytes());
+fn a_set_that_reaches_past_the_last_vertex_is_refused() -> Result<(), Error> {
+    let scene = load(FIXTURE.as_bytes());
     let geometry = scene.geometries().next().unwrap();
-    let has = |scene: &Scene, text| String::from_utf8(save(scene)).unwrap().contains(text);
     let triangles = scene.geometry_triangles(geometry)?.unwrap().clone();
-    let instances = scene.geometry_instances(geometry)?.unwrap().clone();
-    let bare = triangles.clone().with_feature_ids([])?;
-    assert_ne!(bare, triangles);
-    scene.set_geometry_triangles(geometry, Some(bare))?;
-    assert!(has(&scene, "\"version\":3,"));
-    scene.set_geometry_instances(geometry, Some(instances.with_feature_ids([])?))?;
-    assert!(has(&scene, "\"version\":1,"));
-    scene.set_geometry_triangles(geometry, Some(triangles.clone()))?;
-    assert!(has(&scene, "\"version\":3,"));
+    assert_ne!(triangles.clone().with_feature_ids([])?, triangles);
 
     let beyond = triangles.with_feature_ids([FeatureIds::new([1]).starting_at(usize::MAX)]);
     assert!(matches!(beyond, Err(Error::FeatureRange { len: 3, .. })));

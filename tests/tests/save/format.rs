@@ -187,7 +187,7 @@ fn the_fixture_has_its_geometry_and_its_skin() {
 
 #[test]
 fn a_newer_format_is_refused_even_if_its_types_differ() {
-    let message = "the scene was saved in format 4 by a later pleach, and this one reads up to 3";
+    let message = "the scene was saved in format 4 by a later pleach, and this one reads up to 2";
     assert_eq!(
         refusal("\"version\": 1", "\"version\": 4").to_string(),
         message

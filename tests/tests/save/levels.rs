@@ -16,7 +16,7 @@ fn the_fixture_has_its_levels_and_keys() -> Result<(), Error> {
         let levels = [(fine, 0.5), (NodeId::DEAD, 0.25), (coarse, 0.0)];
         let group = LevelGroup::new(levels.map(|(root, size)| Level::new(root, size)));
         assert_eq!(
-            scene.level_group(house)?,
+            scene.node(house)?.level_group(),
             Some(&group.with_sphere(Sphere::new([0.0, 1.0, 0.0], 3.0)))
         );
         assert_eq!(
@@ -52,7 +52,12 @@ fn each_alone_needs_version_2() -> Result<(), Error> {
                 .node_mut(node)
                 .map(|mut node| _ = node.set_batch_key(Some(0)))
         },
-        |scene, node, _| scene.set_level_group(node, Some(LevelGroup::new([]))),
+        |scene, node, _| {
+            scene
+                .node_mut(node)?
+                .set_level_group(Some(LevelGroup::new([])))
+                .map(drop)
+        },
         |scene, _, geometry| scene.set_geometry_batch_key(geometry, 1),
         |scene, _, geometry| scene.set_geometry_levels(geometry, [Level::new(geometry, 0.0)]),
     ];

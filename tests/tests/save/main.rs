@@ -15,3 +15,4 @@ mod round_trip;
 mod support;
 mod surfaces;
 mod values;
+mod versions;

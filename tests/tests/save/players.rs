@@ -91,7 +91,7 @@ fn a_save_has_version_2_only_while_it_needs_that() -> Result<(), Error> {
     scene.node_mut(node)?.set_morph_weights(&[0.0]);
     assert!(has_version(&scene, 2));
     scene.node_mut(node)?.set_morph_weights(&[]);
-    scene.add_player(node, [])?;
+    scene.insert_player(node, [])?;
     assert!(has_version(&scene, 2));
     scene.remove_player(node)?;
     assert_eq!(save(&scene), plain);
@@ -110,14 +110,14 @@ fn what_a_crowd_shares_is_saved_once() -> Result<(), Error> {
     let playback = Playback::new(&AnimationClip::new("rise", [rise])?).with_mask([0.456]);
     let (mut scene, node) = one_node();
     scene.node_mut(node)?.set_scale([0.789, 1.0, 1.0]);
-    scene.add_player(node, [node])?.play(playback)?;
+    scene.insert_player(node, [node])?.play(playback)?;
     scene.node_mut(node)?.set_scale([1.0; 3]);
     for _ in 0..3 {
         scene.clone_tree(node)?;
     }
     let mut file = Vec::new();
     let report = Saver::new().write(&load(&save(&scene)), Format::Gltf, &mut file);
-    assert_eq!(report.unwrap().clips, 1);
+    assert_eq!(report.unwrap().animation_clips, 1);
     let text = String::from_utf8(file).unwrap();
     let counts = ["0.123", "0.456", "0.789", "\"player\""].map(|part| text.matches(part).count());
     assert_eq!(counts, [1, 1, 1, 4]);

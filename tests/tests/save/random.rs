@@ -259,7 +259,7 @@ impl Dice {
                     all = all.with_primitives([cut.min(count), count.saturating_sub(cut)])?;
                 }
                 if self.chance(0.5) {
-                    all = all.with_weights(self.weights(vertices.len()))?;
+                    all = all.with_vertex_weights(self.weights(vertices.len()))?;
                 }
                 if self.chance(0.3) {
                     let targets = self.some(|dice| {
@@ -396,7 +396,9 @@ impl Dice {
                 group = group.with_sphere(Sphere::new(self.finite_point(), self.float().abs()));
             }
             // It refuses a root that is taken, and a sphere that is not valid.
-            _ = scene.set_level_group(self.pick(nodes), Some(group));
+            _ = scene
+                .node_mut(self.pick(nodes))?
+                .set_level_group(Some(group));
         }
         Ok(())
     }
@@ -437,7 +439,7 @@ impl Dice {
                 .set_morph_weights(&self.some(Self::float));
             let (owner, start) = (self.pick(nodes), self.below(nodes.len()));
             let targets = [0, 2, 1].map(|i| nodes.get(start + i).copied().unwrap_or(NodeId::DEAD));
-            let mut player = scene.add_player(owner, targets)?;
+            let mut player = scene.insert_player(owner, targets)?;
             let joint = RootJoint::new(self.below(3) as u32);
             let joints = [
                 joint,

@@ -95,7 +95,7 @@ fn real_models_come_back_bit_for_bit() {
         let document = document.unwrap_or_else(|error| panic!("{name}: {error}"));
         let (mut scene, imported) = Importer::new(&document).load().unwrap();
         if let Some(clip) = document.animations().first() {
-            let player = scene.add_player(imported.roots()[0], imported.targets());
+            let player = scene.insert_player(imported.roots()[0], imported.targets());
             player.unwrap().play(clip).unwrap();
             scene.animate(0.4).unwrap();
         }

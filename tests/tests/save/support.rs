@@ -89,7 +89,7 @@ macro_rules! common_parts {
         (
             $all.vertices(),
             Vec::from_iter((0..).map_while(|index| $all.primitive(index))),
-            $all.weights()
+            $all.vertex_weights()
                 .map(|all| Vec::from_iter((0..).map_while(|index| all.influences(index)))),
             $all.morph_targets().map(|all| {
                 let of =
@@ -138,12 +138,12 @@ fn facts_of(node: NodeRef<'_>) -> Vec<String> {
         (node.is_pickable(), node.hit_mode()),
         node.geometry().map(index),
         node.batch_key(),
-        scene.level_group(node.id()).unwrap().map(|group| (
+        node.level_group().map(|group| (
             Vec::from_iter(
                 group
                     .levels()
                     .iter()
-                    .map(|level| (id(level.content), level.least_size))
+                    .map(|level| (id(level.content), level.min_size))
             ),
             group.sphere(),
         )),
@@ -197,7 +197,7 @@ fn facts_of_whole(scene: &Scene) -> Vec<String> {
             scene.geometry_batch_key(id),
             Vec::from_iter(scene.geometry_levels(id).unwrap().map(|level| (
                 scene.geometries().position(|other| other == level.content),
-                level.least_size
+                level.min_size
             ))),
             triangles.map(|all| (all.indices(), common_parts!(all))),
             lines.map(|all| (all.indices(), common_parts!(all))),

@@ -6,7 +6,7 @@ use pleach::{Aabb, Affine, Filter, Instances, PickHit, Ray, Scene, Triangles};
 
 use crate::support::{load, save};
 
-pub(crate) const FIXTURE: &str = include_str!("version-1-surfaces.gltf");
+pub(crate) const FIXTURE: &str = include_str!("version-2-surfaces.gltf");
 pub(crate) const MORPHS_FIXTURE: &str = include_str!("version-2-morphs.gltf");
 
 fn pick(scene: &mut Scene, x: f32, y: f32) -> Option<PickHit> {

@@ -19,7 +19,7 @@ struct Jobs<F> {
 }
 
 impl<F: Fn(Helper) + Send + Sync> JobSystem for Jobs<F> {
-    fn threads(&self) -> usize {
+    fn thread_count(&self) -> usize {
         self.threads
     }
 
@@ -67,7 +67,7 @@ fn a_job_system_that_cannot_count_its_threads_leaves_the_caller_to_work_alone() 
     struct Broken;
 
     impl JobSystem for Broken {
-        fn threads(&self) -> usize {
+        fn thread_count(&self) -> usize {
             resume_unwind(Box::new(()))
         }
 

@@ -37,7 +37,7 @@ pub(crate) struct Stage<'a> {
     /// The box around all of those.
     pub(crate) bounds: Aabb,
     pub(crate) indexed: Subject,
-    /// Present if it stands in for the peers, or if upkeep is measured.
+    /// Present if it stands in for the peers, or if a row times pleach without its index.
     pub(crate) scan: Option<Subject>,
     pub(crate) settings: Vec<Setting>,
     /// One for each setting.
@@ -59,9 +59,11 @@ impl<'a> Stage<'a> {
         let mut model = layout.generate(building, flags.nodes);
         let mut indexed = Subject::new(&model, Indexing::Always)?;
         let is_alone = |row: &Row| !settings.iter().any(|&setting| row.admits(setting));
-        let mut scan = (rows.iter().any(is_alone) || rows.contains(&Row::Upkeep))
-            .then(|| Subject::new(&model, Indexing::Never))
-            .transpose()?;
+        let mut scan = (rows
+            .iter()
+            .any(|row| is_alone(row) || matches!(row, Row::PairsCold | Row::Upkeep)))
+        .then(|| Subject::new(&model, Indexing::Never))
+        .transpose()?;
         if flags.aged && layout != Layout::Mesh {
             age(&mut model, &mut indexed, scan.as_mut())?;
         }

@@ -134,7 +134,7 @@ impl Renderer {
         scene.track_motion(route != Route::Bare);
         let (frame, mut cursor) = (scene.update(), FeedCursor::new());
         if route != Route::Bare {
-            frame.upload(&mut cursor);
+            let _ = frame.upload(&mut cursor);
         }
         let (worlds, previous) = (Buffer::of(frame), Buffer::of(frame));
         scene.end_frame();

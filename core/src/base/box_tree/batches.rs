@@ -1,16 +1,21 @@
 //! A tree of exact boxes, for finding all the pairs that touch.
 //!
-//! The plain algorithm tests each box of one set against each box of another. Here both sets are clustered into
-//! *batches* of up to 32 boxes. A batch of the first set goes down a tree of the second set's batches as one, and
-//! enters a subtree only if one of its own boxes touches that. So it never does more than its boxes would one by
-//! one, even if they lie far apart.
+//! The plain algorithm tests each box of one set against each box of another. Here both sets are in *batches* of up to
+//! 32 boxes that lie near each other. A batch of the first set goes down a tree of the second set's batches as one.
+//!
+//! - **It enters a subtree that is smaller than itself** only if one of its own boxes touches that. So it does little
+//!   more than its boxes would one by one, even if they lie far apart.
+//! - **When two batches meet,** only the boxes that touch the other's union count. The side with fewer of those takes them one
+//!   by one.
 //!
 //! Packed boxes would not do for the batches: among specks, or boxes that nearly touch, most of their pairs are
 //! false.
 
-use pleach_simd::{BATCH_ROWS, Bounds, BoxBatch, Kernels, KeyedBoxes, LANES, RowMask, prefetch};
+use std::slice;
 
-use super::{BoxTree, Builder, Contents, Item, Layout, Subtree, Workers};
+use pleach_simd::{BATCH_ROWS, Bounds, BoxBatch, Kernels, LANES, Partners, RowMask, prefetch};
+
+use super::{BoxTree, Builder, Item, Layout, Subtree, Workers, girth};
 use crate::math::WideBox;
 
 /// An item's place in an order. A pair counts only if its first item has the earlier turn.
@@ -34,25 +39,55 @@ impl Turn {
 pub(crate) struct Batch {
     boxes: BoxBatch,
     ids: [u32; BATCH_ROWS],
+    /// The rows that are in use, which come first.
+    rows: RowMask,
+    union: Bounds,
 }
 
 impl Batch {
     const EMPTY: Self = Self {
         boxes: BoxBatch::EMPTY,
         ids: [0; BATCH_ROWS],
+        rows: RowMask::NONE,
+        union: Bounds::EMPTY,
     };
+
+    /// Replaces its items with up to [`BATCH_ROWS`] others. `turn_of` gives the turn for an id.
+    #[inline(always)]
+    pub(crate) fn fill<'a>(
+        &mut self,
+        kernels: Kernels,
+        items: impl Iterator<Item = &'a Item>,
+        turn_of: impl Fn(u32) -> Turn,
+    ) {
+        let mut count = 0;
+        for &Item { bounds, id } in items {
+            self.boxes.set(count, bounds);
+            (self.ids[count], self.boxes.keys[count]) = (id, turn_of(id).0);
+            count += 1;
+        }
+        self.rows = RowMask::before(count);
+        self.union = kernels.union(&self.boxes.boxes, self.rows);
+    }
 
     /// By row, the ids of its items.
     pub(crate) fn ids(&self) -> &[u32] {
-        &self.ids[..self.boxes.as_keyed().rows.len()]
+        &self.ids[..self.rows.len()]
     }
 
-    /// Its boxes, each grown by at least `margin`.
-    fn grown(&self, margin: f32) -> BoxBatch {
-        let (KeyedBoxes { keys, rows, .. }, mut grown) = (self.boxes.as_keyed(), BoxBatch::EMPTY);
-        for row in rows {
-            grown.push(grow(self.boxes.get(row), margin), keys[row]);
+    /// The rows whose boxes touch `bounds`.
+    #[inline(always)]
+    fn touching(&self, kernels: Kernels, bounds: &Bounds) -> RowMask {
+        kernels.touch_batch(bounds, &self.boxes) & self.rows
+    }
+
+    /// It with each box grown by at least `margin`.
+    fn grown(&self, margin: f32) -> Self {
+        let mut grown = self.clone();
+        for row in self.rows {
+            grown.boxes.set(row, grow(self.boxes.get(row), margin));
         }
+        grown.union = grow(self.union, margin);
         grown
     }
 }
@@ -69,17 +104,27 @@ pub(crate) fn grow(Bounds { min, max }: Bounds, margin: f32) -> Bounds {
     }
 }
 
-/// An item, and the rows of a batch that it makes a pair with.
+/// An item, and some rows of a batch that it makes a pair with. Its bits sort by the item's id.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Match {
-    pub(crate) id: u32,
-    rows: u32,
-}
+pub(crate) struct Match(pub(crate) u64);
 
 impl Match {
+    /// The bits of the rows, which lie below those of the id.
+    pub(crate) const ROW_BITS: u32 = BATCH_ROWS as u32;
+
+    #[inline]
+    fn new(id: u32, rows: RowMask) -> Self {
+        Self(u64::from(id) << Self::ROW_BITS | rows.0)
+    }
+
+    #[inline]
+    pub(crate) fn id(self) -> usize {
+        (self.0 >> Self::ROW_BITS) as usize
+    }
+
     #[inline]
     pub(crate) fn rows(self) -> RowMask {
-        RowMask(self.rows.into())
+        RowMask(self.0) & RowMask::before(BATCH_ROWS)
     }
 }
 
@@ -87,6 +132,8 @@ impl Match {
 #[derive(Debug, Default)]
 pub(crate) struct BatchTree {
     batches: Vec<Batch>,
+    /// The batches' unions again, close together, so that a batch which is not met is not fetched.
+    unions: Vec<Bounds>,
     /// Its ids are indexes into `batches`.
     tree: BoxTree,
     builder: Builder,
@@ -97,28 +144,29 @@ impl BatchTree {
         &self.batches
     }
 
-    /// Replaces the contents with `items`, in batches of `size`. `turn_of` gives the turn for an id.
+    /// Replaces the contents with `items`, in batches of `size`, and with `ready` more batches. The caller knows already
+    /// what goes together in those, and writes them in `fill`.
     pub(crate) fn rebuild(
         &mut self,
         items: &mut [Item],
         size: usize,
         turn_of: impl Fn(u32) -> Turn + Sync,
+        (ready, fill): (usize, impl FnOnce(&mut [Batch])),
         workers: Workers<'_>,
     ) {
-        let (grouper, batches) = (&mut self.builder.grouper, (&mut self.batches, Batch::EMPTY));
-        grouper.make(items, size, batches, workers, |batch, group| {
-            batch.boxes = BoxBatch::EMPTY;
-            for (id, item) in batch.ids.iter_mut().zip(group.iter()) {
-                batch.boxes.push(item.bounds, turn_of(item.id).0);
-                *id = item.id;
-            }
+        let (grouper, batches) = (&mut self.builder.grouper, &mut self.batches);
+        let (made, kernels) = ((batches, ready, Batch::EMPTY), workers.kernels);
+        grouper.make(items, size, made, workers, |batch, group| {
+            batch.fill(kernels, group.iter(), &turn_of);
         });
-        let unions = (0..).zip(&self.batches).map(|(id, batch)| Item {
-            bounds: batch.boxes.union(),
-            id,
-        });
+        fill(&mut self.batches[..ready]);
+
+        self.unions.clear();
+        (self.unions).extend(self.batches.iter().map(|batch| batch.union));
+        let unions = (0..).zip(&self.unions);
+        let unions = unions.map(|(id, &bounds)| Item { bounds, id });
         self.builder.items.clear();
-        self.builder.items.extend(unions);
+        (self.builder.items).extend(unions.filter(|item| !item.bounds.is_empty()));
         let layout = Layout {
             leaf_items: size,
             width: size.min(LANES),
@@ -127,8 +175,9 @@ impl BatchTree {
         self.tree.rebuild(&mut self.builder, layout, workers);
     }
 
-    /// Visits each item that lies within `clearance` of an item of `batch` with an earlier turn.
-    #[inline]
+    /// Visits each item that lies within `clearance` of an item of `batch` with an earlier turn. It may visit one
+    /// several times, with different rows.
+    #[inline(always)]
     pub(crate) fn find_matches(
         &self,
         kernels: Kernels,
@@ -136,25 +185,27 @@ impl BatchTree {
         clearance: f32,
         visit: impl FnMut(Match),
     ) {
+        let Some(root) = self.tree.root().filter(|_| !batch.rows.is_empty()) else {
+            return;
+        };
         let grown;
         let reach = if clearance > 0.0 {
             grown = batch.grown(clearance);
             &grown
         } else {
-            &batch.boxes
+            batch
         };
         let mut descent = Descent {
             tree: self,
             kernels,
             own: &batch.boxes,
             reach,
+            girth: girth(batch.union),
             clearance,
             matches: [RowMask::NONE; BATCH_ROWS],
             visit,
         };
-        if let Some(root) = self.tree.root() {
-            descent.enter(root);
-        }
+        descent.enter(root);
     }
 }
 
@@ -164,7 +215,9 @@ struct Descent<'a, F> {
     kernels: Kernels,
     own: &'a BoxBatch,
     /// `own`, grown by the clearance.
-    reach: &'a BoxBatch,
+    reach: &'a Batch,
+    /// That of the union of `own`.
+    girth: f32,
     clearance: f32,
     /// What the last test wrote.
     matches: [RowMask; BATCH_ROWS],
@@ -173,45 +226,75 @@ struct Descent<'a, F> {
 
 impl<F: FnMut(Match)> Descent<'_, F> {
     fn enter(&mut self, subtree: Subtree) {
-        let (BatchTree { tree, batches, .. }, kernels) = (self.tree, self.kernels);
-        let touched = tree.open(kernels, subtree, |Contents { boxes, rows, .. }| {
-            let keys = &[Turn::LAST.0; BATCH_ROWS];
-            kernels.match_batch(
-                self.reach,
-                KeyedBoxes { boxes, keys, rows },
-                &mut self.matches,
-            )
-        });
-        let (_, ids) = tree.rows_and_ids(subtree);
-        if subtree.is_leaf() {
-            let others = touched.into_iter().map(|row| &batches[ids[row] as usize]);
-            others.for_each(|other| prefetch(&other.boxes));
-        }
-        for row in touched {
-            match subtree.is_leaf() {
-                true => self.meet(&batches[ids[row] as usize]),
-                false => self.enter(subtree.child(ids[row])),
+        self.kernels.with_instructions(
+            #[inline(always)]
+            || match subtree.is_leaf() {
+                true => self.enter_leaf(subtree),
+                false => self.enter_node(subtree),
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn enter_node(&mut self, node: Subtree) {
+        let (children, kernels) = (self.tree.tree.children(node), self.kernels);
+        let boxes = slice::from_ref(children.boxes);
+        let verdict = kernels.classify_box(&self.reach.union, boxes, children.lanes);
+        for lane in verdict.touching {
+            let bounds = children.boxes.get(lane);
+            if girth(bounds) > self.girth || !self.reach.touching(kernels, &bounds).is_empty() {
+                self.enter(node.child(children.numbers[lane]));
             }
         }
     }
 
-    #[inline]
-    fn meet(&mut self, other: &Batch) {
-        let others = other.boxes.as_keyed();
-        for row in self
-            .kernels
-            .match_batch(self.reach, others, &mut self.matches)
-        {
-            let mut rows = self.matches[row];
-            if self.clearance > 0.0 {
-                rows = self.within_clearance(rows, other.boxes.get(row).into());
+    #[inline(always)]
+    fn enter_leaf(&mut self, leaf: Subtree) {
+        let (all, kernels) = (self.tree, self.kernels);
+        let (rows, ids) = all.tree.rows_and_ids(leaf);
+        let verdict = kernels.packed_touch_box(&self.reach.union, all.tree.item_boxes(leaf), rows);
+        let (mut wanted, mut near) = (RowMask::NONE, [RowMask::NONE; BATCH_ROWS]);
+        for row in verdict.possible {
+            near[row] = self.reach.touching(kernels, &all.unions[ids[row] as usize]);
+            wanted |= RowMask(u64::from(!near[row].is_empty()) << row);
+        }
+        let other = |row: usize| &all.batches[ids[row] as usize];
+        wanted.into_iter().for_each(|row| prefetch(other(row)));
+        for row in wanted {
+            self.meet(other(row), near[row]);
+        }
+    }
+
+    /// `near` has the own rows that reach the other's union.
+    #[inline(always)]
+    fn meet(&mut self, other: &Batch, near: RowMask) {
+        let (kernels, own, others) = (self.kernels, &self.reach.boxes, &other.boxes);
+        let reached = other.touching(kernels, &self.reach.union);
+        // Going by the own rows gives a match for each pair, so it has to save more than a little.
+        if 2 * near.len() < reached.len() {
+            for row in kernels.match_batch(own, near, others, Partners::Greater, &mut self.matches)
+            {
+                for other_row in self.matches[row % BATCH_ROWS] & reached {
+                    self.offer(other, other_row, RowMask::only(row));
+                }
             }
-            if !rows.is_empty() {
-                (self.visit)(Match {
-                    id: other.ids[row],
-                    rows: rows.0 as u32,
-                });
+        } else {
+            for row in
+                kernels.match_batch(others, reached, own, Partners::Lesser, &mut self.matches)
+            {
+                self.offer(other, row, self.matches[row % BATCH_ROWS] & near);
             }
+        }
+    }
+
+    /// Visits a row of another batch, with the own rows whose grown boxes touch it.
+    #[inline(always)]
+    fn offer(&mut self, other: &Batch, other_row: usize, mut rows: RowMask) {
+        if self.clearance > 0.0 {
+            rows = self.within_clearance(rows, other.boxes.get(other_row).into());
+        }
+        if !rows.is_empty() {
+            (self.visit)(Match::new(other.ids[other_row % BATCH_ROWS], rows));
         }
     }
 

@@ -75,7 +75,7 @@ impl BoxTree {
     /// Replaces the tree with that of the builder's items, which it takes.
     pub(crate) fn rebuild(&mut self, builder: &mut Builder, layout: Layout, workers: Workers<'_>) {
         let Builder { items, grouper } = builder;
-        let leaves = (&mut self.leaves, Leaf::EMPTY);
+        let leaves = (&mut self.leaves, 0, Leaf::EMPTY);
         grouper.make(items, layout.leaf_items, leaves, workers, |leaf, group| {
             leaf.fill(workers.kernels, group.iter(), layout.margin);
         });

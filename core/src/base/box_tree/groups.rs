@@ -124,13 +124,13 @@ pub(super) struct Grouper {
 }
 
 impl Grouper {
-    /// Replaces `made` with one value for each group of at most `size` items. Nearly all groups are full. `make`
-    /// has to overwrite a value, which is `blank` or an earlier one.
+    /// Makes one value for each group of at most `size` items. Nearly all groups are full. The values follow the first
+    /// `skipped` of `made`, and end it. `make` has to overwrite a value, which is `blank` or an earlier one.
     pub(super) fn make<T: Clone + Send + Sync>(
         &mut self,
         items: &mut [Item],
         size: usize,
-        (made, blank): (&mut Vec<T>, T),
+        (made, skipped, blank): (&mut Vec<T>, usize, T),
         workers: Workers<'_>,
         make: impl Fn(&mut T, Group<'_>) + Sync,
     ) {
@@ -158,12 +158,14 @@ impl Grouper {
 
         let (Buckets::Parts { sizes, .. } | Buckets::Cells { sizes, .. }) = buckets;
         let groups = sizes.iter().map(|items| items.div_ceil(size));
-        threads.resize(made, groups.clone().sum(), || blank.clone());
+        threads.resize(made, skipped + groups.clone().sum::<usize>(), || {
+            blank.clone()
+        });
         let states = share_buckets(groups, &mut self.makers, tasks.min(sizes.len()));
         let (items, work) = (
             &*items,
             Partition {
-                items: made,
+                items: &mut made[skipped..],
                 states,
             },
         );

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 use std::slice;
 
 use pleach_simd::{
-    Ahead, Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, PackedBoxes, ROWS, Rounding,
-    RowMask, prefetch,
+    Ahead, Bounds, BoxBlock, Column, Kernels, LANES, PACKED_BLOCKS, PACKED_ROWS, PackedBoxes, ROWS,
+    Rounding, RowMask, prefetch,
 };
 
 use super::{BoxTree, Item, Leaf, Subtree};
@@ -88,6 +88,18 @@ impl BoxTree {
             lanes: node.used,
             numbers: &node.children,
         }
+    }
+
+    /// How many leaves it has. Some may be empty.
+    pub(crate) fn leaf_count(&self) -> usize {
+        self.leaves.len()
+    }
+
+    /// The ids of the items in the leaf with a number under [`BoxTree::leaf_count`].
+    #[inline(always)]
+    pub(crate) fn leaf_ids(&self, number: usize) -> impl Iterator<Item = u32> {
+        let leaf = &self.leaves[number];
+        (leaf.rows().into_iter()).map(|row| leaf.ids[row % PACKED_ROWS])
     }
 
     /// The boxes of a leaf's items.

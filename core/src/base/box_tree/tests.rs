@@ -260,7 +260,7 @@ fn clustering_loses_no_item_and_is_the_same_on_any_number_of_threads() {
         }));
         let [alone, shared] = [usize::MAX, 16].map(|task_rows| {
             let (mut groups, threads) = (Vec::new(), Threads::new(task_rows));
-            let made = (&mut groups, Vec::new());
+            let made = (&mut groups, 0, Vec::new());
             Grouper::default().make(
                 &mut items.clone(),
                 3,

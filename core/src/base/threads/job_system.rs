@@ -21,7 +21,7 @@ use super::team::{Team, Ticket};
 /// struct NewThreads;
 ///
 /// impl JobSystem for NewThreads {
-///     fn threads(&self) -> usize {
+///     fn thread_count(&self) -> usize {
 ///         4
 ///     }
 ///
@@ -36,7 +36,7 @@ use super::team::{Team, Ticket};
 pub trait JobSystem: Send + Sync {
     /// How many threads should work on one call, the calling thread included. With one or zero, the
     /// caller works alone. It is asked anew for each call that is large enough to share.
-    fn threads(&self) -> usize;
+    fn thread_count(&self) -> usize;
 
     /// Arranges for [`Helper::run`] to be called, and returns without waiting for that. It is
     /// called on the calling thread and on helpers' threads.
@@ -100,7 +100,7 @@ impl RayonPool {
 
 #[cfg(feature = "parallel")]
 impl JobSystem for RayonPool {
-    fn threads(&self) -> usize {
+    fn thread_count(&self) -> usize {
         rayon::current_num_threads()
     }
 
@@ -111,7 +111,7 @@ impl JobSystem for RayonPool {
 
 #[cfg(not(feature = "parallel"))]
 impl JobSystem for RayonPool {
-    fn threads(&self) -> usize {
+    fn thread_count(&self) -> usize {
         1
     }
 

@@ -170,7 +170,7 @@ impl Threads {
     /// The job system is the caller's code, and is asked in the middle of an update. If it panics,
     /// the update goes on alone.
     fn thread_count(&self) -> usize {
-        panic::catch_unwind(AssertUnwindSafe(|| self.system().threads())).unwrap_or(1)
+        panic::catch_unwind(AssertUnwindSafe(|| self.system().thread_count())).unwrap_or(1)
     }
 
     fn system(&self) -> &dyn JobSystem {

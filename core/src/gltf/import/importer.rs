@@ -160,14 +160,14 @@ impl<'a> Importer<'a> {
     /// that takes them in gets each mesh once.
     ///
     /// # Errors
-    /// [`Error::OtherDocument`], and [`Error::Scene`] at a limit.
+    /// [`Error::ForeignImport`], and [`Error::Scene`] at a limit.
     pub fn share_geometry(
         &mut self,
         scene: &mut Scene,
         tile: &Imported,
     ) -> Result<Vec<(GeometryId, GeometryId)>, Error> {
         if tile.document != self.document.key {
-            return Err(Error::OtherDocument);
+            return Err(Error::ForeignImport);
         }
         self.turn_to(scene);
         let used = (0..tile.geometries.len()).filter(|&index| tile.geometries[index].is_some());
@@ -256,7 +256,7 @@ impl<'a> Importer<'a> {
         if !self.document.saved.players.is_empty() {
             for index in plan.visits().iter().map(Visit::node) {
                 if let Some(pending) = self.document.saved.players.get(&index) {
-                    add_player(scene, index, pending, &imported);
+                    insert_player(scene, index, pending, &imported);
                 }
             }
         }
@@ -329,7 +329,7 @@ impl<'a> Importer<'a> {
                 |id: Option<GeometryId>| id.expect("a saved scene gets all its geometries");
             let levels = data(index).levels.iter();
             let levels =
-                levels.map(|level| Level::new(handle(saved[level.content]), level.least_size));
+                levels.map(|level| Level::new(handle(saved[level.content]), level.min_size));
             let set = scene.set_geometry_levels(handle(self.geometries[index]), levels);
             set.expect("the levels have been checked");
         }
@@ -381,7 +381,7 @@ fn add_geometry(scene: &mut Scene, geometry: &GeometryData) -> GeometryId {
 }
 
 /// Gives `nodes[index]`, which has been spawned, its saved player.
-fn add_player(scene: &mut Scene, index: usize, pending: &PendingPlayer, imported: &Imported) {
+fn insert_player(scene: &mut Scene, index: usize, pending: &PendingPlayer, imported: &Imported) {
     let mut player = pending.player.clone();
     for (target, node) in player.targets.iter_mut().zip(&pending.targets) {
         let spawned = node.and_then(|node| imported.node(node.get()));
@@ -461,7 +461,7 @@ impl Imported {
     }
 
     /// The node for each target of the file's [animations](Self::animations), to
-    /// [add a player](Scene::add_player) with. It is [dead](NodeId::DEAD) for one that was not spawned.
+    /// [add a player](Scene::insert_player) with. It is [dead](NodeId::DEAD) for one that was not spawned.
     pub fn targets(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone {
         let indexes = self.animations.targets.iter();
         indexes.map(|&index| self.node(index).unwrap_or(NodeId::DEAD))

@@ -18,7 +18,11 @@ pub(super) fn add_saved_group(
     let root = |index: Option<usize>| index.and_then(|index| ids[index]).unwrap_or(NodeId::DEAD);
     let group =
         LevelGroup::new(to_levels(&saved.levels, root)).with_sphere(from_floats(saved.sphere));
-    scene.set_level_group(node, Some(group)).expect(CHECKED);
+    scene
+        .node_mut(node)
+        .expect(CHECKED)
+        .set_level_group(Some(group))
+        .expect(CHECKED);
 }
 
 /// Puts each group of `MSFT_lod` among `visits` on the node of its finest level.
@@ -36,12 +40,9 @@ pub(super) fn add_groups(
         // Only where groups form a cycle is a level spawned elsewhere.
         let parent = |node| scene.node(node).ok()?.parent();
         let root = |index: usize| ids[index].filter(|&root| parent(root) == parent(finest));
-        let members = members.iter().map(|level| {
-            Level::new(
-                root(level.content).unwrap_or(NodeId::DEAD),
-                level.least_size,
-            )
-        });
+        let members = members
+            .iter()
+            .map(|level| Level::new(root(level.content).unwrap_or(NodeId::DEAD), level.min_size));
         // A level that has nothing to measure counts as the unit sphere.
         let sphere = boxes
             .get(&index)
@@ -49,7 +50,11 @@ pub(super) fn add_groups(
             .filter(Sphere::is_valid);
         let group =
             LevelGroup::new(members).with_sphere(sphere.unwrap_or(Sphere::new([0.0; 3], 1.0)));
-        scene.set_level_group(finest, Some(group)).expect(CHECKED);
+        scene
+            .node_mut(finest)
+            .expect(CHECKED)
+            .set_level_group(Some(group))
+            .expect(CHECKED);
     }
 }
 

@@ -260,7 +260,7 @@ impl<'a> Reader<'a> {
 
     /// Follows `MSFT_lod`. An import then also spawns a node's coarser levels, as its next siblings, and
     /// gives it a [group](crate::LevelGroup) of itself and those. The numbers of `MSFT_screencoverage` are
-    /// their least sizes.
+    /// their minimum sizes.
     pub fn with_levels(mut self, wanted: bool) -> Self {
         self.wants_levels = wanted;
         self

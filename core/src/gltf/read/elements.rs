@@ -198,16 +198,16 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         let (segments, points) = match self.collect_lines_and_points() {
             Ok(Some(both)) => both,
             Ok(None) | Err(Error::Invalid { .. }) => {
-                self.note(Note::NoLines { mesh: index });
+                self.note(Note::NoLinesOrPoints { mesh: index });
                 Default::default()
             }
             Err(error) => return Err(error),
         };
         if self.has_dropped {
-            self.note(Note::DroppedTriangles { mesh: index });
+            self.note(Note::DroppedElements { mesh: index });
         }
         if is_skinned && !self.has_weights {
-            self.note(Note::NoWeights { mesh: index });
+            self.note(Note::NoVertexWeights { mesh: index });
         }
         Ok(Mesh {
             triangles: self.finish(triangles)?.map(Triangles::from_elements),
@@ -440,7 +440,7 @@ impl<'m, 'a, 'r> MeshReader<'m, 'a, 'r> {
         self.accessors.take_scratch(bytes, 2, place)?;
         self.accessors.keep(count, cost::WEIGHTED_ELEMENT, place)?;
         let weights = VertexWeights::new(influences.map(|own| own.iter().copied()))?;
-        Ok(Some(elements.with_weights(weights)?))
+        Ok(Some(elements.with_vertex_weights(weights)?))
     }
 
     /// The morph targets of the vertices that come from `sources`, or `None` if none of those moves.

@@ -222,7 +222,7 @@ impl Meshes {
                     let joints = skin.as_ref().map(|skin| skin.joints.len());
                     let is_short = joints.zip(needed).is_some_and(|(has, needs)| has < needs);
                     if is_short && short_of_joints.insert(mesh) {
-                        accessors.notes.push(Note::NoWeights { mesh });
+                        accessors.notes.push(Note::NoVertexWeights { mesh });
                     }
                     skin.map_or(Deformation::Unknown, Deformation::Skinned)
                 }

@@ -96,7 +96,7 @@ fn decode_elements<const N: usize>(
         elements = elements.with_primitives(saved.primitives.iter().copied().map(Uint::get))?;
     }
     if let Some(weights) = &saved.weights {
-        elements = elements.with_weights(decode_weights(weights)?)?;
+        elements = elements.with_vertex_weights(decode_weights(weights)?)?;
     }
     if let Some(targets) = &saved.morph_targets {
         elements = elements.with_morph_targets(decode_morph_targets(targets)?)?;

@@ -99,7 +99,7 @@ fn save_elements<const N: usize>(elements: &Elements<N>) -> Box<SavedElements> {
         .map(|range| Uint::from(range.len() as u32));
     let mut saved = SavedElements {
         vertices: elements.vertices().iter().copied().map(to_floats).collect(),
-        weights: elements.weights().map(save_weights),
+        weights: elements.vertex_weights().map(save_weights),
         morph_targets: elements.morph_targets().map(save_morph_targets),
         feature_ids: elements.feature_ids().iter().map(Into::into).collect(),
         ..SavedElements::default()

@@ -18,11 +18,11 @@ pub struct Omission {
     /// How many times it is missing: of nodes, joints, channels or the like.
     pub count: usize,
     /// What the file system or the resolver said, if anything.
-    detail: String,
+    pub cause: Option<String>,
 }
 
 /// The kinds of [`Omission`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OmissionKind {
     /// A buffer or an image could not be fetched in full, or an extension names a file. The save has
@@ -71,8 +71,8 @@ impl fmt::Display for Omission {
             OmissionKind::UnknownIndexes => "unknown, so any node indexes in it are not remapped",
         };
         write!(f, "{}: {what}", self.place.escape_debug())?;
-        if !self.detail.is_empty() {
-            write!(f, ": {:?}", self.detail)?;
+        if let Some(cause) = &self.cause {
+            write!(f, ": {cause:?}")?;
         }
         if self.count > 1 {
             write!(f, " ({} times)", self.count)?;
@@ -81,27 +81,27 @@ impl fmt::Display for Omission {
     }
 }
 
-/// Collects omissions, and counts those of one kind and place together.
+/// Collects omissions, and counts those of one kind and place together. The key is the kind's index and the place.
 #[derive(Default)]
-pub(super) struct Omissions(BTreeMap<(OmissionKind, String), Omission>);
+pub(super) struct Omissions(BTreeMap<(usize, String), Omission>);
 
 impl Omissions {
     pub(super) fn add(&mut self, kind: OmissionKind, place: impl fmt::Display) {
-        self.add_with_detail(kind, place, "");
+        self.add_with_cause(kind, place, None);
     }
 
-    pub(super) fn add_with_detail(
+    pub(super) fn add_with_cause(
         &mut self,
         kind: OmissionKind,
         place: impl fmt::Display,
-        detail: &str,
+        cause: Option<&str>,
     ) {
-        let entry = self.0.entry((kind, shorten(place.to_string())));
+        let entry = self.0.entry((kind as usize, shorten(place.to_string())));
         let omission = entry.or_insert_with_key(|(_, place)| Omission {
             kind,
             place: place.clone(),
             count: 0,
-            detail: shorten(detail.to_owned()),
+            cause: cause.map(|cause| shorten(cause.to_owned())),
         });
         omission.count += 1;
     }

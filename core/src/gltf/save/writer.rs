@@ -49,7 +49,7 @@ pub struct SaveReport {
     /// How many listeners were left out.
     pub listeners: usize,
     /// How many clips, which are those that its players have.
-    pub clips: usize,
+    pub animation_clips: usize,
     /// Whether it was saved [with assets](crate::gltf::Saver::with_assets).
     pub has_assets: bool,
     /// What a save with assets could not carry over, by kind.
@@ -86,8 +86,12 @@ impl fmt::Display for SaveReport {
         if let Some(more @ 1..) = self.omissions.len().checked_sub(MOST_OMISSIONS_SHOWN) {
             write!(f, "\nIncomplete: {more} more.")?;
         }
-        if self.clips > 0 {
-            write!(f, "\nSaved with their players: clips {}.", self.clips)?;
+        if self.animation_clips > 0 {
+            write!(
+                f,
+                "\nSaved with their players: clips {}.",
+                self.animation_clips
+            )?;
         }
         if self.approximated > 0 {
             write!(
@@ -196,7 +200,8 @@ pub(super) struct SceneWriter<'a> {
     used: ExtensionsUsed,
     /// A load tells a large world by its origin or by an f64 position, if it still has either.
     shows_large_world: bool,
-    version: u32,
+    /// Whether any node so far does.
+    needs_version_2: bool,
 }
 
 impl<'a> SceneWriter<'a> {
@@ -218,7 +223,7 @@ impl<'a> SceneWriter<'a> {
             report: SaveReport::default(),
             used: ExtensionsUsed::default(),
             shows_large_world: scene.origin() != [0.0; 3],
-            version: 1,
+            needs_version_2: false,
         }
     }
 
@@ -230,7 +235,7 @@ impl<'a> SceneWriter<'a> {
         let data = save_data(node, &mut self.indexes, self.codecs, standard)?;
         let node = save_node(node, data, &self.indexes, &mut self.report);
         self.used.record(&node);
-        self.version = self.version.max(node.extensions.saved.version());
+        self.needs_version_2 |= node.extensions.saved.needs_version_2();
         let exact = node.extensions.saved.transform.as_ref();
         self.shows_large_world |= exact.is_some_and(|exact| exact.precise.is_some());
         Ok(node)
@@ -249,15 +254,16 @@ impl<'a> SceneWriter<'a> {
             instance_sets,
             ..
         } = SavedGeometries::of(scene, &indexes.geometries)?;
-        let version = geometries
-            .iter()
-            .map(SavedGeometry::version)
-            .fold(self.version, u32::max);
+        let is_large_world = scene.storage.is_large_world() && !self.shows_large_world;
+        let needs_version_2 = self.needs_version_2
+            || is_large_world
+            || geometries.iter().any(SavedGeometry::needs_version_2);
+        let version: u32 = if needs_version_2 { 2 } else { 1 };
         let saved = SavedScene {
             version: Some(version.into()),
             next_id: Id(scene.next_stable_id().0),
             origin: scene.origin().map(Lossless),
-            is_large_world: scene.storage.is_large_world() && !self.shows_large_world,
+            is_large_world,
             layers: scene
                 .layer_names()
                 .skip(1)
@@ -274,7 +280,7 @@ impl<'a> SceneWriter<'a> {
             clips: indexes.players.clips.entries,
             rest_poses: indexes.players.rest_poses.entries,
         };
-        report.clips = saved.clips.len();
+        report.animation_clips = saved.clips.len();
         report.geometries = saved.geometries.len();
         Ok((saved, report))
     }
@@ -581,7 +587,8 @@ fn save_data(
         morph_weights: node.morph_weights().iter().copied().map(Lossless).collect(),
         player: indexes.player(node),
         batch_key: node.batch_key().map(Uint::from),
-        level_group: (node.scene().level_group(node.id())?)
+        level_group: node
+            .level_group()
             .filter(|_| !standard.level_group)
             .map(|group| indexes.level_group(group)),
     })

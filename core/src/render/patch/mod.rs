@@ -47,6 +47,7 @@ pub const SCATTER_WGSL: &str = include_str!("scatter.wgsl");
 /// [compute shader](SCATTER_WGSL) to put in place. Both take time by their number, share many between threads, and never read the memory
 /// that they are given, which may be mapped GPU memory.
 #[derive(Clone, Copy)]
+#[must_use = "a patch changes no buffer until it is written or packed"]
 pub struct Patch<'a, T> {
     scene: &'a Scene,
     cursor: &'a FeedCursor,

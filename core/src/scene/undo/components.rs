@@ -23,7 +23,9 @@ impl Record for Value {
         let components = &mut scene.tables.components;
         let index = components.position(node.slot(), kind)?;
         mem::swap(
-            components.value_mut(node.slot(), index).as_mut()?,
+            components
+                .value_mut(components.list_of(node.slot()), index)
+                .as_mut()?,
             &mut self.value,
         );
         scene.changes.component_changed(node, kind);
@@ -133,10 +135,9 @@ impl Scene {
         self.catching_panics(|scene| copy = scene.clone_component(node, index));
         self.run_hook(node, index, Hook::Detach, cause);
         if let Some(copy) = copy {
-            let detached = self
-                .tables
-                .components
-                .value_mut(node.slot(), index)
+            let components = &mut self.tables.components;
+            let detached = components
+                .value_mut(components.list_of(node.slot()), index)
                 .replace(copy);
             self.deferred.panic.discard(detached);
         }

@@ -103,7 +103,7 @@ impl Scene {
     }
 
     /// The name of the open step.
-    pub fn open_undo_step(&self) -> Option<&str> {
+    pub fn current_undo_step(&self) -> Option<&str> {
         self.journal.open_name()
     }
 
@@ -136,6 +136,8 @@ impl Scene {
     }
 
     /// Makes edits that the open step does not record, such as those of a camera or a gizmo during a drag.
+    ///
+    /// Undo still puts back every value that a step did record, and a node's transform is one value.
     pub fn without_undo<R>(&mut self, edit: impl FnOnce(&mut Self) -> R) -> R {
         struct ResumeOnDrop<'a>(&'a mut Scene);
 

@@ -32,16 +32,23 @@ impl Handles {
         handle(slot, self.0[slot.index()])
     }
 
+    /// Prefetches what [`Handles::take`] reads first.
+    #[inline(always)]
+    pub(in crate::spatial) fn prefetch(&self, slots: &[Slot]) {
+        for slot in &slots[..slots.len().min(lookahead::INDEX_HANDLES)] {
+            prefetch(&self.0[slot.index()]);
+        }
+    }
+
     /// Moves the nodes whose handles it has from `slots` to the front of `list`, and returns how many those are.
     /// The list must have room for all of `slots`.
     #[inline(always)]
     pub(in crate::spatial) fn take(&self, slots: &mut Vec<Slot>, list: &mut [NodeId]) -> usize {
+        self.prefetch(slots);
         let (bytes, all, mut left) = (&self.0[..], &mut slots[..], 0);
-        let fetch = |slot: &Slot| prefetch(&bytes[slot.index()]);
-        all.iter().take(lookahead::INDEX_HANDLES).for_each(fetch);
         for index in 0..all.len() {
             if let Some(coming) = all.get(index + lookahead::INDEX_HANDLES) {
-                fetch(coming);
+                prefetch(&bytes[coming.index()]);
             }
             let slot = all[index];
             match handle(slot, bytes[slot.index()]) {

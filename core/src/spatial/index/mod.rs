@@ -22,7 +22,7 @@ mod upkeep;
 mod lookup;
 mod validate;
 
-use pleach_simd::Kernels;
+use pleach_simd::{Kernels, RowMask};
 
 pub(super) use self::lookup::{Found, Lead, LeafCount};
 use self::upkeep::Outcome;
@@ -30,10 +30,10 @@ pub(super) use self::upkeep::Trees;
 pub use self::usage::Indexing;
 use self::usage::Usage;
 use super::Extent;
-use crate::base::box_tree::Workers;
+use crate::base::box_tree::{BoxTree, Workers};
 use crate::base::threads::Threads;
 use crate::base::tuning::Tuning;
-use crate::storage::{Span, StaleRows, Storage};
+use crate::storage::{IndexMasks, PageId, Span, StaleRows, Storage};
 
 /// A scene's index, if it has one, and what decides that.
 #[derive(Debug)]
@@ -41,6 +41,22 @@ pub(crate) struct Index {
     /// The storage has the index's masks just while this is present.
     trees: Option<Box<Trees>>,
     usage: Usage,
+}
+
+/// The nodes that stay near their places, for a search that wants to know which lie together.
+#[derive(Clone, Copy)]
+pub(crate) struct Settled<'a> {
+    /// Its ids are slots.
+    pub(crate) tree: &'a BoxTree,
+    masks: &'a IndexMasks,
+}
+
+impl Settled<'_> {
+    /// The rows of a page that the tree holds.
+    #[inline]
+    pub(crate) fn rows(self, page: PageId) -> RowMask {
+        self.masks.get(page).settled
+    }
 }
 
 /// What building and upkeep need besides the storage.
@@ -85,6 +101,13 @@ impl Index {
     pub(super) fn trees(&self, storage: &Storage, extent: &Extent) -> Option<&Trees> {
         let trees = self.trees.as_deref().filter(|trees| trees.are_current())?;
         (storage.is_clean() && extent.suits_index(storage)).then_some(trees)
+    }
+
+    /// The settled nodes, if the trees are current.
+    pub(crate) fn settled<'a>(&'a self, storage: &'a Storage) -> Option<Settled<'a>> {
+        let trees = self.trees.as_deref().filter(|trees| trees.are_current())?;
+        let (tree, masks) = (trees.settled.tree(), storage.history.index.as_ref()?);
+        storage.is_clean().then_some(Settled { tree, masks })
     }
 
     /// A search has gone through the trees.

@@ -35,8 +35,6 @@ impl EntryRef {
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub(crate) struct Branch {
-    /// The entry that lists this branch in its parent, or `None` for the root.
-    pub(super) place: Option<EntryRef>,
     /// Whether the children are pages, and not branches.
     pub(crate) lists_pages: bool,
     pub(super) len: usize,
@@ -130,10 +128,17 @@ impl Branch {
     }
 }
 
+/// A branch and its place. The place lies apart from the branch, so that a way up the tree stays in the cache.
+#[derive(Clone, Debug, Default)]
+struct Listed {
+    branch: Option<Box<Branch>>,
+    place: Option<EntryRef>,
+}
+
 /// Owns all branches of a directory, and gives them ids.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Branches {
-    by_id: Vec<Option<Box<Branch>>>,
+    by_id: Vec<Listed>,
     vacant: Vec<BranchId>,
     /// The allocations of removed branches, kept so that alternate splits and merges allocate
     /// nothing.
@@ -143,11 +148,10 @@ pub(super) struct Branches {
 impl Branches {
     pub(super) fn add(&mut self, lists_pages: bool) -> BranchId {
         let id = self.vacant.pop().unwrap_or_else(|| {
-            self.by_id.push(None);
+            self.by_id.push(Listed::default());
             BranchId(self.by_id.len() as u32 - 1)
         });
         let branch = Branch {
-            place: None,
             lists_pages,
             len: 0,
             marked: RowMask::NONE,
@@ -157,22 +161,34 @@ impl Branches {
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,
         };
-        self.by_id[id.0 as usize] = Some(match self.spares.iter_mut().find_map(Option::take) {
-            Some(mut spare) => {
-                *spare = branch;
-                spare
-            }
-            None => Box::new(branch),
-        });
+        self.by_id[id.0 as usize].branch =
+            Some(match self.spares.iter_mut().find_map(Option::take) {
+                Some(mut spare) => {
+                    *spare = branch;
+                    spare
+                }
+                None => Box::new(branch),
+            });
         id
     }
 
     pub(super) fn remove(&mut self, id: BranchId) {
-        let branch = self.by_id[id.0 as usize].take();
+        let branch = std::mem::take(&mut self.by_id[id.0 as usize]).branch;
         if let Some(free) = self.spares.iter_mut().find(|spare| spare.is_none()) {
             *free = branch;
         }
         self.vacant.push(id);
+    }
+
+    /// The entry that lists a branch in its parent, or `None` for the root.
+    #[inline]
+    pub(super) fn place(&self, id: BranchId) -> Option<EntryRef> {
+        self.by_id[id.0 as usize].place
+    }
+
+    #[inline]
+    pub(super) fn set_place(&mut self, id: BranchId, place: Option<EntryRef>) {
+        self.by_id[id.0 as usize].place = place;
     }
 
     pub(super) fn len(&self) -> usize {
@@ -191,7 +207,7 @@ impl Index<BranchId> for Branches {
 
     #[inline]
     fn index(&self, id: BranchId) -> &Branch {
-        let branch = self.by_id[id.0 as usize].as_deref();
+        let branch = self.by_id[id.0 as usize].branch.as_deref();
         branch.expect("a listed branch exists")
     }
 }
@@ -199,7 +215,7 @@ impl Index<BranchId> for Branches {
 impl IndexMut<BranchId> for Branches {
     #[inline]
     fn index_mut(&mut self, id: BranchId) -> &mut Branch {
-        let branch = self.by_id[id.0 as usize].as_deref_mut();
+        let branch = self.by_id[id.0 as usize].branch.as_deref_mut();
         branch.expect("a listed branch exists")
     }
 }

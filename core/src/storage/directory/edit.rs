@@ -24,7 +24,7 @@ impl Directory {
         while !self.branches[self.root].lists_pages && self.branches[self.root].len == 1 {
             let only_child = self.branches[self.root].branch(0);
             self.branches.remove(self.root);
-            self.branches[only_child].place = None;
+            self.branches.set_place(only_child, None);
             self.root = only_child;
         }
     }
@@ -76,7 +76,7 @@ impl Directory {
     /// Moves all but `kept` entries to a new branch, listed after the old one.
     fn split(&mut self, left: BranchId, kept: usize) -> BranchId {
         self.splits += 1;
-        let place = self.branches[left].place.unwrap_or_else(|| {
+        let place = self.branches.place(left).unwrap_or_else(|| {
             self.root = self.branches.add(false);
             let place = EntryRef::new(self.root, 0);
             self.insert_entry(place, Entry::blank(left.0));
@@ -99,7 +99,7 @@ impl Directory {
         }
         self.branches[id].truncate(len);
 
-        let Some(place) = self.branches[id].place else {
+        let Some(place) = self.branches.place(id) else {
             return;
         };
         if len == 0 {
@@ -144,15 +144,14 @@ impl Directory {
         if branch.lists_pages {
             *entry_at(&mut self.places, entry.child as usize, place) = place;
         } else {
-            self.branches[BranchId(entry.child)].place = Some(place);
+            self.branches.set_place(BranchId(entry.child), Some(place));
         }
     }
 
     /// Updates the least depths above a branch whose entries have changed, and marks the entries
     /// above it so that the update refits their boxes.
     fn refresh(&mut self, id: BranchId) {
-        let branch = &self.branches[id];
-        let (place, depth) = (branch.place, branch.least_depth());
+        let (place, depth) = (self.branches.place(id), self.branches[id].least_depth());
         self.set_min_depth_upward(place, depth);
         self.mark_upward(place);
     }

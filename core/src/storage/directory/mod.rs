@@ -98,7 +98,7 @@ impl Directory {
             if std::mem::replace(&mut branch.min_depth[place.index()], depth) == depth {
                 return;
             }
-            (next, depth) = (branch.place, branch.least_depth());
+            (depth, next) = (branch.least_depth(), self.branches.place(place.branch));
         }
     }
 
@@ -108,7 +108,7 @@ impl Directory {
 
     pub(super) fn validate(&self, pages: &Arena) -> Validity {
         let root = &self.branches[self.root];
-        ensure!(root.place.is_none() && (root.lists_pages || root.len > 1));
+        ensure!(self.branches.place(self.root).is_none() && (root.lists_pages || root.len > 1));
         let mut counts = Counts::default();
         self.validate_branch(self.root, 0, pages, &mut counts)?;
         ensure!(pages[self.last].min_depth != NO_DEPTH && self.next(self.last).is_none());
@@ -143,7 +143,7 @@ impl Directory {
                 (pages.worlds.get(branch.page(index)).boxes, page.has_box)
             } else {
                 let below = &self.branches[branch.branch(index)];
-                ensure!(below.place == Some(place));
+                ensure!(self.branches.place(branch.branch(index)) == Some(place));
                 ensure!(entry.min_depth == below.least_depth(), "{place:?}");
                 ensure!(entry.marked || below.marked.is_empty(), "{place:?}");
                 ensure!(entry.marked || entry.never_culled != below.never_culled.is_empty());

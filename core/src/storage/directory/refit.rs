@@ -40,9 +40,10 @@ impl Directory {
     #[inline]
     pub(super) fn mark_upward(&mut self, mut next: Option<EntryRef>) {
         while let Some(place) = next {
+            let above = self.branches.place(place.branch);
             let branch = &mut self.branches[place.branch];
             // A branch that holds a mark is itself marked already.
-            next = branch.place.filter(|_| branch.marked.is_empty());
+            next = above.filter(|_| branch.marked.is_empty());
             branch.marked.set(place.index(), true);
         }
     }
@@ -161,7 +162,7 @@ impl Directory {
     fn entries_in(&self, id: BranchId, range: PageRange) -> RowMask {
         let entry_above = |page: PageId| {
             let mut upward = std::iter::successors(Some(self.places[page.index()]), |place| {
-                self.branches[place.branch].place
+                self.branches.place(place.branch)
             });
             upward.find(|place| place.branch == id)
         };

@@ -85,7 +85,7 @@ impl Directory {
             {
                 return Some(self.descend(branch, index, |below| closest(wanted(below))));
             }
-            place = branch.place?;
+            place = self.branches.place(place.branch)?;
         }
     }
 
@@ -121,7 +121,7 @@ impl Directory {
         let (mut rank, mut unit, mut next) = (0, 1, Some(self.places[page.index()]));
         while let Some(place) = next {
             rank += unit * place.index() as u64;
-            (unit, next) = (unit * self.width as u64, self.branches[place.branch].place);
+            (unit, next) = (unit * self.width as u64, self.branches.place(place.branch));
         }
         rank
     }
@@ -141,7 +141,7 @@ impl Directory {
                 let branch = &self.branches[place.branch];
                 (within, next) = (
                     (place.index() as f32 + within) / branch.len as f32,
-                    branch.place,
+                    self.branches.place(place.branch),
                 );
             }
             within
@@ -180,7 +180,7 @@ impl Directory {
     /// so this branch is not the root.
     #[inline]
     fn above(&self, place: EntryRef) -> EntryRef {
-        let above = self.branches[place.branch].place;
+        let above = self.branches.place(place.branch);
         above.expect("all pages are equally far from the root")
     }
 }

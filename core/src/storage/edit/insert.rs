@@ -23,7 +23,14 @@ impl Storage {
     pub(crate) fn append_child(&mut self, parent: Location) -> NodeId {
         let (slot, depth) = (self.slot(parent), self.depth(parent) + 1);
         let inherited = self.inherited(parent);
-        let at = self.open_row_after(self.subtree(parent).last);
+        // A scene that is built depth first mostly ends with the parent or its last child, which saves a search.
+        let end = self.last_in(self.directory.last());
+        let before = if end == parent || self.parent(end) == slot {
+            end
+        } else {
+            self.subtree(parent).last
+        };
+        let at = self.open_row_after(before);
         let id = self.create(at, slot, depth, RowContent::BLANK);
         if !inherited.is_empty() {
             self.inherit_on_spawn(&[id], inherited);

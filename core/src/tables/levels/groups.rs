@@ -15,7 +15,7 @@ use crate::{Changed, NodeId, NodeMap, Sphere};
 
 /// Subtrees that show one thing at several [levels of detail](Level), such as a house of a hundred parts and
 /// a single box. It belongs to a node, which is best their parent: see
-/// [`Scene::set_level_group`](crate::Scene::set_level_group).
+/// [`NodeMut::set_level_group`](crate::NodeMut::set_level_group).
 ///
 /// [Draw lists](crate::Frame::draw_lists) and [batches](crate::Frame::batches) have the level that each view
 /// chooses. Culls, queries and picks see the finest, and treat the others as hidden. Bounds hold all of them.

@@ -13,7 +13,7 @@ pub(crate) const MAX_LEVELS: usize = Limit::Levels.max();
 
 /// One level of detail: a geometry, or the root of a subtree.
 ///
-/// In a list of levels the finest comes first, and a view draws the first whose least size the node
+/// In a list of levels the finest comes first, and a view draws the first whose minimum size the node
 /// [reaches](crate::View::level_size). Below the last one's it draws nothing, so give that one zero to draw
 /// at any distance.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,16 +22,13 @@ pub struct Level<T> {
     /// What is drawn.
     pub content: T,
     /// As a share of the viewport's height.
-    pub least_size: f32,
+    pub min_size: f32,
 }
 
 impl<T> Level<T> {
     /// Draws `content` down to a size.
-    pub fn new(content: T, least_size: f32) -> Self {
-        Self {
-            content,
-            least_size,
-        }
+    pub fn new(content: T, min_size: f32) -> Self {
+        Self { content, min_size }
     }
 }
 
@@ -46,10 +43,10 @@ impl Switches {
         }
         let (mut sizes, mut most) = ([0.0; MAX_LEVELS], f32::MAX);
         for (size, level) in sizes.iter_mut().zip(levels) {
-            if !(0.0..=most).contains(&level.least_size) {
+            if !(0.0..=most).contains(&level.min_size) {
                 return Err(Error::InvalidLevelSizes);
             }
-            (*size, most) = (level.least_size, level.least_size);
+            (*size, most) = (level.min_size, level.min_size);
         }
         Ok(Self(sizes))
     }

@@ -73,7 +73,10 @@ impl<const N: usize> Elements<N> {
         };
         let ends: Box<[usize]> = counts.into_iter().map(add).collect();
         if counted != elements {
-            return Err(Error::PrimitiveCounts { counted, elements });
+            return Err(Error::PrimitiveCounts {
+                needed: elements,
+                given: counted,
+            });
         }
         if ends.len() > 1 {
             self.details_mut().primitive_ends = ends;
@@ -83,10 +86,10 @@ impl<const N: usize> Elements<N> {
         Ok(self)
     }
 
-    pub(crate) fn with_weights(mut self, weights: VertexWeights) -> Result<Self, Error> {
-        let (weighted, vertices) = (weights.vertex_count(), self.vertices.len());
-        if weighted != vertices {
-            return Err(Error::WeightCount { weighted, vertices });
+    pub(crate) fn with_vertex_weights(mut self, weights: VertexWeights) -> Result<Self, Error> {
+        let (needed, given) = (self.vertices.len(), weights.vertex_count());
+        if given != needed {
+            return Err(Error::VertexWeightCount { needed, given });
         }
         self.details_mut().weights = Some(weights);
         self.make_runs();
@@ -102,7 +105,10 @@ impl<const N: usize> Elements<N> {
             return Ok(self);
         }
         if offsets != vertices {
-            return Err(Error::OffsetCount { offsets, vertices });
+            return Err(Error::MorphOffsetCount {
+                needed: vertices,
+                given: offsets,
+            });
         }
         let by_vertex =
             Vec::from_iter((0..vertices).map(|vertex| MorphReach::of_vertex(&targets, vertex)));
@@ -132,7 +138,8 @@ impl<const N: usize> Elements<N> {
     }
 
     fn make_runs(&mut self) {
-        let run = |all: &[[u32; N]]| Run::new(all.as_flattened(), &self.vertices, self.weights());
+        let run =
+            |all: &[[u32; N]]| Run::new(all.as_flattened(), &self.vertices, self.vertex_weights());
         self.details_mut().runs = self.indices.chunks(Run::LEN).map(run).collect();
     }
 
@@ -176,7 +183,7 @@ impl<const N: usize> Elements<N> {
         self.tree.as_deref()
     }
 
-    pub(crate) fn weights(&self) -> Option<&VertexWeights> {
+    pub(crate) fn vertex_weights(&self) -> Option<&VertexWeights> {
         self.details.as_ref()?.weights.as_ref()
     }
 
@@ -259,7 +266,7 @@ impl<const N: usize> PartialEq for Elements<N> {
         self.vertices == other.vertices
             && self.indices == other.indices
             && self.primitives().eq(other.primitives())
-            && self.weights() == other.weights()
+            && self.vertex_weights() == other.vertex_weights()
             && self.morph_targets() == other.morph_targets()
             && self.feature_ids() == other.feature_ids()
     }

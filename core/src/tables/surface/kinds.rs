@@ -141,14 +141,14 @@ macro_rules! common_methods {
             #[doc = concat!("picked in its pose. It takes time linear in the ", $noun, ".")]
             ///
             /// # Errors
-            /// [`Error::WeightCount`].
-            pub fn with_weights(self, weights: VertexWeights) -> Result<Self, Error> {
-                self.into_elements().with_weights(weights).map(Self::from_elements)
+            /// [`Error::VertexWeightCount`].
+            pub fn with_vertex_weights(self, weights: VertexWeights) -> Result<Self, Error> {
+                self.into_elements().with_vertex_weights(weights).map(Self::from_elements)
             }
 
             /// The joints of the vertices, if they have been given.
-            pub fn weights(&self) -> Option<&VertexWeights> {
-                self.0.weights()
+            pub fn vertex_weights(&self) -> Option<&VertexWeights> {
+                self.0.vertex_weights()
             }
 
             /// Gives the vertices their morph targets, or with an empty list takes those away. A node is
@@ -156,7 +156,7 @@ macro_rules! common_methods {
             #[doc = concat!("It takes time linear in the ", $noun, " and the offsets.")]
             ///
             /// # Errors
-            /// [`Error::OffsetCount`].
+            /// [`Error::MorphOffsetCount`].
             pub fn with_morph_targets(self, targets: MorphTargets) -> Result<Self, Error> {
                 self.into_elements().with_morph_targets(targets).map(Self::from_elements)
             }

@@ -98,9 +98,9 @@ impl Mesh {
     /// How many joints a skin needs to pose it, or `None` if it is empty or a part has no weights.
     pub(crate) fn joint_count(&self) -> Option<usize> {
         let parts = [
-            self.triangles().map(Elements::weights),
-            self.segments().map(Elements::weights),
-            self.points().map(Elements::weights),
+            self.triangles().map(Elements::vertex_weights),
+            self.segments().map(Elements::vertex_weights),
+            self.points().map(Elements::vertex_weights),
         ];
         let counts = parts.into_iter().flatten();
         counts

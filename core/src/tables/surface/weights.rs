@@ -37,8 +37,8 @@ impl Influence {
 /// let [hip, knee] = [0, 1].map(|joint| Influence::new(joint, 1.0));
 /// let weights = VertexWeights::new([vec![hip], vec![hip, knee], vec![knee]])?;
 /// let corners = [[0.0, 2.0, 0.0], [1.0, 1.0, 0.0], [0.0, 0.0, 0.0]];
-/// let leg = Triangles::new(corners, [[0, 2, 1]])?.with_weights(weights)?;
-/// assert_eq!(leg.weights().unwrap().influences(1), Some(&[hip, knee][..]));
+/// let leg = Triangles::new(corners, [[0, 2, 1]])?.with_vertex_weights(weights)?;
+/// assert_eq!(leg.vertex_weights().unwrap().influences(1), Some(&[hip, knee][..]));
 /// # Ok::<(), pleach::Error>(())
 /// ```
 #[derive(Clone, PartialEq)]
@@ -56,7 +56,7 @@ impl VertexWeights {
     /// The weights of vertices that have these influences. Those of weight zero are left out.
     ///
     /// # Errors
-    /// [`Error::InvalidWeights`].
+    /// [`Error::InvalidVertexWeights`].
     pub fn new(
         vertices: impl IntoIterator<Item = impl IntoIterator<Item = Influence>>,
     ) -> Result<Self, Error> {
@@ -65,7 +65,7 @@ impl VertexWeights {
             let moving = own.into_iter().filter(|own| own.weight != 0.0);
             for (rank, influence @ Influence { joint, weight }) in moving.enumerate() {
                 if rank == Self::MAX_INFLUENCES || weight < 0.0 || !weight.is_finite() {
-                    return Err(Error::InvalidWeights { vertex });
+                    return Err(Error::InvalidVertexWeights { vertex });
                 }
                 joint_count = joint_count.max((joint as usize).saturating_add(1));
                 influences.push(influence);

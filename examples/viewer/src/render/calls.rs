@@ -57,7 +57,7 @@ impl Calls {
     pub(super) fn tally(&self) -> Tally {
         let triangles = self.0.iter().map(|call| match call.shape() {
             Shape::Mesh(surface) if surface.topology == Topology::Triangles => {
-                call.indices().len() / 3 * call.batch.instances().len()
+                call.indices().len() / 3 * call.batch.instance_range().len()
             }
             _ => 0,
         });
@@ -91,7 +91,7 @@ impl Calls {
                 None => (cube, call.batch.geometry.gpu_slot() as i32 * CUBE_CORNERS),
             };
             commands.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-            commands.draw_indexed(call.indices(), base_vertex, call.batch.instances());
+            commands.draw_indexed(call.indices(), base_vertex, call.batch.instance_range());
         }
     }
 }

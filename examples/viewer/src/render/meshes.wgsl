@@ -3,7 +3,7 @@
 // pleach's `GpuSkin`.
 struct Skin {
     offset: u32,
-    joints: u32,
+    joint_count: u32,
     reserved: vec2u,
 }
 
@@ -73,11 +73,11 @@ fn morph_weight(slot: u32, morph_target: u32) -> f32 {
 // A palette takes a vertex straight to the world, so a skinned node's own matrix has no part.
 fn to_world(vertex: Vertex) -> mat3x4f {
     let skin = skins[vertex.slot];
-    if skin.joints == 0u {
+    if skin.joint_count == 0u {
         return matrices[vertex.slot];
     }
     // For primitives without joints, the import makes the node itself the last joint.
-    let last = skin.joints - 1u;
+    let last = skin.joint_count - 1u;
     if vertex.influences.x == vertex.influences.y {
         return palettes[skin.offset + last];
     }

@@ -53,7 +53,7 @@ impl Cast {
         };
         // Before the copies are made, so that each gets a player of its own.
         if !clips.is_empty() {
-            model.scene.add_player(first, model.imported.targets())?;
+            model.scene.insert_player(first, model.imported.targets())?;
         }
         let nodes = match casting.copies {
             Some(copies) => multiply(model, first, copies)?,

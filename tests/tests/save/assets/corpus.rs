@@ -37,7 +37,7 @@ fn edit_and_save(path: &Path, format: Format) {
         .node_mut(nodes[nodes.len() / 2])
         .unwrap()
         .translate([0.5, 0.25, -1.0]);
-    scene.add_player(model, imported.targets()).unwrap();
+    scene.insert_player(model, imported.targets()).unwrap();
     let twin = clone(&mut scene, model, &mut originals);
     scene.node_mut(twin).unwrap().set_position([3.0, 0.0, 1.0]);
     // One part alone, too. The file would animate the clone of a target, and the players would not.

@@ -328,7 +328,7 @@ fn each_clone_has_its_own_coarser_levels_whether_they_were_imported_or_not() {
         let loaded = saved.load();
         let groups = loaded
             .nodes()
-            .flat_map(|id| loaded.level_group(id).unwrap());
+            .flat_map(|id| loaded.node(id).unwrap().level_group());
         assert_eq!(groups.count(), if is_followed { 2 } else { 3 });
     }
 }
@@ -358,7 +358,9 @@ fn a_despawned_level_stays_gone_and_a_group_that_gltf_cannot_hold_is_reported() 
     let group = pleach::LevelGroup::new(levels);
     model
         .scene
-        .set_level_group(model.node(RIG), Some(group))
+        .node_mut(model.node(RIG))
+        .unwrap()
+        .set_level_group(Some(group))
         .unwrap();
     let saved = model.save();
     assert_eq!(saved.json["nodes"].as_array().unwrap().len(), 6);

@@ -17,7 +17,9 @@ pub(super) type Originals = HashMap<NodeId, usize>;
 
 /// By stable id, what is known of each node that other programs should show.
 pub(super) fn describe(scene: &Scene, originals: &Originals) -> Value {
-    let groups = scene.nodes().flat_map(|id| scene.level_group(id).unwrap());
+    let groups = scene
+        .nodes()
+        .flat_map(|id| scene.node(id).unwrap().level_group());
     let coarser = groups.flat_map(|group| group.levels().iter().skip(1));
     let coarser = Vec::from_iter(coarser.flat_map(|level| scene.node(level.content)));
     let is_shown = |node: &NodeRef<'_>| {

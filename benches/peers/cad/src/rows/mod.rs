@@ -36,9 +36,9 @@ pub(crate) enum Row {
     CullTenth,
     /// An ordered cull of a thousandth
     CullThousandth,
-    /// All pairs of boxes that touch, where the peers have their trees already
+    /// All pairs of boxes that touch, where each side has its tree already
     Pairs,
-    /// The same, where the peers have to build them
+    /// The same, where none has
     PairsCold,
     /// What the index adds to an update
     Upkeep,

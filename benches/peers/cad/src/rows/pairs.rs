@@ -29,12 +29,15 @@ impl Digest {
 }
 
 pub(super) fn run(stage: &mut Stage<'_>, row: Row) -> Result<()> {
-    let entrants = stage.entrants(row);
+    let mut entrants = stage.entrants(row);
+    if row == Row::PairsCold {
+        // Without an index, pleach too starts from the bare boxes.
+        entrants[0] = Entrant::Scan;
+    }
     let (mut race, hasher, mut first) = (Race::new(entrants.len()), RandomState::new(), None);
     for _ in 0..stage.rounds_or(LONG_ROUNDS) {
         race.round(1, |side, _| {
             let (entrant, name) = (entrants[side], stage.name(entrants[side]));
-            // pleach builds a tree in every call, whether or not the scene has an index.
             let builds = row == Row::PairsCold && matches!(entrant, Entrant::Peer(_));
             let side = stage.side(entrant);
             if builds {

@@ -96,7 +96,11 @@ impl Buffers {
         let mut images = take_list(root, "images");
         for (index, (image, content)) in images.iter_mut().zip(&assets.images).enumerate() {
             let mut omit = |cause: &str| {
-                omissions.add_with_detail(OmissionKind::File, format!("images[{index}]"), cause);
+                omissions.add_with_cause(
+                    OmissionKind::File,
+                    format!("images[{index}]"),
+                    Some(cause),
+                );
             };
             match (image.as_object_mut(), content) {
                 (_, Content::Unavailable(cause)) => omit(cause),
@@ -137,7 +141,11 @@ impl Buffers {
         let mut placements = Vec::new();
         for (index, (mut buffer, content)) in buffers.zip(&self.0).enumerate() {
             let mut omit = |cause: &str| {
-                omissions.add_with_detail(OmissionKind::File, format!("buffers[{index}]"), cause);
+                omissions.add_with_cause(
+                    OmissionKind::File,
+                    format!("buffers[{index}]"),
+                    Some(cause),
+                );
             };
             match content {
                 Content::Elsewhere => {}

@@ -96,7 +96,7 @@ fn find_files(object: &Object, extension: Option<&str>, omissions: &mut Omission
             }
             (key, Json::String(uri), Some(name)) => {
                 if (key == "uri" || key.ends_with("Uri")) && !is_data_uri(uri) {
-                    omissions.add_with_detail(OmissionKind::File, name, uri);
+                    omissions.add_with_cause(OmissionKind::File, name, Some(uri));
                 }
             }
             _ => find_files_in(value, extension, omissions),

@@ -31,7 +31,7 @@ impl Groups {
     pub(super) fn of(tree: &mut Tree<'_>, omissions: &mut Omissions) -> Result<Self, Error> {
         let mut groups = Self::default();
         for node in tree.nodes() {
-            if let Some(group) = tree.scene.level_group(node.id())? {
+            if let Some(group) = node.level_group() {
                 groups.add(group, tree, omissions);
             }
         }
@@ -42,7 +42,7 @@ impl Groups {
         let scene = tree.scene;
         let live = group.levels().iter().filter_map(|level| {
             let node = scene.node(level.content).ok()?;
-            Some((node, level.least_size))
+            Some((node, level.min_size))
         });
         let (nodes, least_sizes): (Vec<_>, Vec<_>) = live.unzip();
         let [finest, coarser @ ..] = &nodes[..] else {
