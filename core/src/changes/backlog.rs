@@ -47,8 +47,16 @@ impl Backlog {
         self.geometries.insert_all(&marks.geometries);
     }
 
-    /// Turns the slots back into marks on their present rows.
     #[inline]
+    fn sets(&self) -> impl Iterator<Item = &BitSet> {
+        self.changed
+            .iter()
+            .chain([&self.presence, &self.geometries])
+    }
+
+    /// Turns the slots back into marks on their present rows. A scene's only reader never has any, and a read is
+    /// quicker without this in it.
+    #[inline(never)]
     fn drain(&mut self, storage: &Storage, marks: &mut Marks) {
         for (kind, slots) in self.changed.iter_mut().enumerate() {
             slots.drain(|index| {
@@ -64,11 +72,7 @@ impl Backlog {
     }
 
     fn heap_bytes(&self) -> usize {
-        let sets = self
-            .changed
-            .iter()
-            .chain([&self.presence, &self.geometries]);
-        sets.map(BitSet::heap_bytes).sum()
+        self.sets().map(BitSet::heap_bytes).sum()
     }
 }
 
@@ -156,7 +160,9 @@ impl Subscription {
         let own = all[self.index]
             .as_mut()
             .expect("a subscription has a backlog");
-        own.drain(storage, marks);
+        if !own.sets().all(BitSet::is_empty) {
+            own.drain(storage, marks);
+        }
         match std::mem::take(&mut own.is_everything) {
             true => Unseen::Everything(marks),
             false => Unseen::Marked(marks),
