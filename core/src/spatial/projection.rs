@@ -40,6 +40,7 @@ fn value_at(row: Row, point: Precise) -> f64 {
 }
 
 /// The point in which three planes meet, if there is exactly one.
+#[inline(always)]
 fn intersection(rows: [Row; 3]) -> Option<Precise> {
     let normals = rows.map(normal);
     let (cofactors, determinant) = (cofactors(normals), determinant(normals));
@@ -93,6 +94,7 @@ pub(super) struct Projection {
 }
 
 impl Projection {
+    #[inline]
     pub(super) fn new(x: Row, y: Row, w: Row, near: Row) -> Self {
         // Rounding can leave a trace of perspective in an orthographic matrix. Taken at its word,
         // that would put the eye very far away, and as likely ahead as behind.
@@ -189,11 +191,13 @@ impl Projection {
         unit(normal(self.w)).map_or(self.w[3].abs(), |_| length(normal(self.w)))
     }
 
-    /// What it sees the sizes of spheres with, unless it is broken.
-    pub(super) fn lens(&self) -> Option<Lens> {
-        let eye = match unit(normal(self.w)) {
-            Some(_) => Some(narrow(self.apex()?).into()),
-            None => None,
+    /// What it sees the sizes of spheres with, unless it is broken. `eye` is its own [`Projection::eye`].
+    #[inline]
+    pub(super) fn lens(&self, eye: Eye) -> Option<Lens> {
+        let eye = match (unit(normal(self.w)), eye) {
+            (None, _) => None,
+            (Some(_), Eye::Point(apex)) => Some(narrow(apex).into()),
+            (Some(_), _) => return None,
         };
         let magnification = (2.0 * self.scale / self.norm()) as f32;
         magnification

@@ -110,7 +110,7 @@ impl View {
         view.frustum_plane_count = view.planes().len();
         let projection = Projection::new(x, y, w, near);
         (view.eye, view.projection) = (projection.eye(), Some(projection));
-        view.detail = Detail::through(projection.lens());
+        view.detail = Detail::through(projection.lens(view.eye));
         view
     }
 
