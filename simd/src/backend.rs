@@ -5,11 +5,11 @@ use crate::kernels::{
     whole, winding, world,
 };
 use crate::{
-    Ahead, BATCH_ROWS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column, KernelScratch,
-    Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS, PackedBoxes,
-    PackedVerdict, PaletteBlock, ParentRow, Partners, Plane, PoseAhead, PreciseRay, RoughRay,
-    Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput, WholeOutput,
-    Windings,
+    Ahead, BATCH_ROWS, BLOCKS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column,
+    KernelScratch, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS,
+    PackedBoxes, PackedVerdict, PaletteBlock, ParentRow, Partners, Plane, PoseAhead, PreciseRay,
+    RoughRay, Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
+    WholeOutput, Windings,
 };
 
 /// The kernels on one instruction set, which this processor is known to have.
@@ -191,6 +191,9 @@ entry_points! {
 
     /// As [`Kernels::touch_frustum`], and also the boxes that are inside every plane.
     fn frustum::classify_frustum(planes: &[Plane], boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// As [`Kernels::classify_frustum`], for a column whose blocks lie apart in memory.
+    fn frustum::classify_frustum_blocks(planes: &[Plane], blocks: &[&BoxBlock; BLOCKS], rows: RowMask) -> Verdict;
 
     /// Those of `rows` whose boxes touch `region`, and those inside it.
     fn regions::classify_box(region: &Bounds, boxes: &[BoxBlock], rows: RowMask) -> Verdict;

@@ -1,6 +1,6 @@
 //! What a search looks for: a shape in space, and a filter for attributes.
 
-use pleach_simd::{Bounds, BoxBlock, BoxColumn, Kernels, RowMask, Verdict};
+use pleach_simd::{BLOCKS, Bounds, BoxBlock, BoxColumn, Kernels, RowMask, Verdict};
 
 use super::AttributeFilter;
 use crate::storage::Page;
@@ -21,6 +21,17 @@ pub(crate) trait Region: Sync {
 
     /// Finds which of the boxes in `rows` touch the shape, and which lie wholly inside it.
     fn classify(&self, kernels: Kernels, boxes: &[BoxBlock], rows: RowMask) -> Verdict;
+
+    /// As [`Region::classify`], for a column whose blocks lie apart in memory.
+    #[inline]
+    fn classify_blocks(
+        &self,
+        kernels: Kernels,
+        blocks: &[&BoxBlock; BLOCKS],
+        rows: RowMask,
+    ) -> Verdict {
+        self.classify(kernels, &blocks.map(|block| *block), rows)
+    }
 
     /// The `touching` half of [`Region::classify`], which is all that nodes' own boxes need.
     #[inline]
@@ -74,6 +85,23 @@ impl Region for View {
         // No box counts as inside: however large it is, the boxes within it may be too small.
         Verdict {
             touching: self.touching(kernels, boxes, rows),
+            inside: RowMask::NONE,
+        }
+    }
+
+    #[inline(always)]
+    fn classify_blocks(
+        &self,
+        kernels: Kernels,
+        blocks: &[&BoxBlock; BLOCKS],
+        rows: RowMask,
+    ) -> Verdict {
+        let verdict = kernels.classify_frustum_blocks(self.planes(), blocks, rows);
+        let Some(test) = &self.size_test else {
+            return verdict;
+        };
+        Verdict {
+            touching: kernels.large_enough(test, &blocks.map(|block| *block), verdict.touching),
             inside: RowMask::NONE,
         }
     }

@@ -1,6 +1,6 @@
 use std::array;
 
-use pleach_simd::{Bounds, BoxColumn, Plane, ROWS, RowMask, UnitRay};
+use pleach_simd::{Bounds, BoxColumn, Plane, ROWS, RowMask, UnitRay, Verdict};
 
 use crate::samples::{Samples, apply, assert_near, corners, distance, for_each_case};
 
@@ -15,7 +15,7 @@ fn direction(samples: &mut Samples) -> [f32; 3] {
 }
 
 fn planes(samples: &mut Samples) -> Vec<Plane> {
-    let count = samples.below(9);
+    let count = samples.below(11);
     let plane = |_| {
         let ([x, y, z], [offset]) = (direction(samples), samples.numbers(5.0));
         [x, y, z, offset + 4.0]
@@ -53,6 +53,50 @@ fn a_box_is_dropped_when_all_its_corners_are_outside_one_plane() {
             }
         }
     });
+}
+
+#[test]
+fn a_box_gets_the_same_verdict_alone_and_in_any_column() {
+    // Columns of which the first two planes leave a few boxes, and most.
+    let (mut narrow, mut wide) = (0, 0);
+    for_each_case(|kernels, samples| {
+        let (mut planes, rows) = (planes(samples), samples.rows());
+        let mut boxes = samples.boxes(rows);
+        // A segment may have no box, and is tested all the same.
+        boxes.set(samples.below(ROWS), Bounds::EMPTY);
+        if let [left, right, _, ..] = &mut planes[..]
+            && rows.len() > ROWS / 2
+        {
+            // One corner lies just about on the left plane, where only equal rounding gives equal verdicts.
+            let [x, y, z, _] = *left;
+            let bounds = boxes.get(rows.first().unwrap());
+            let reach = corners(&bounds).map(|corner| apply([x, y, z, 0.0], corner));
+            left[3] = -reach
+                .into_iter()
+                .fold(f64::MAX, f64::min)
+                .clamp(-20.0, 20.0) as f32;
+            right[3] += [0.0, 20.0][samples.below(2)];
+            match kernels.touch_frustum(&planes[..2], &boxes.0, rows).len() {
+                1..=16 => narrow += 1,
+                32.. => wide += 1,
+                _ => {}
+            }
+        }
+        let mut expected = Verdict::default();
+        for row in rows {
+            let alone = kernels.classify_frustum(&planes, &boxes.0, RowMask::only(row));
+            expected.touching |= alone.touching;
+            expected.inside |= alone.inside;
+        }
+        assert_eq!(kernels.classify_frustum(&planes, &boxes.0, rows), expected);
+        let apart = boxes.0.map(Box::new);
+        let blocks = array::from_fn(|block| &*apart[block]);
+        assert_eq!(
+            kernels.classify_frustum_blocks(&planes, &blocks, rows),
+            expected
+        );
+    });
+    assert!(narrow >= 5 && wide >= 5, "{narrow} and {wide}");
 }
 
 #[test]

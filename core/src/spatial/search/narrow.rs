@@ -2,27 +2,18 @@
 
 use std::hint::select_unpredictable;
 
-use pleach_simd::{BoxBlock, BoxColumn, Column, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{BLOCKS, BoxBlock, LANES, RowMask, prefetch};
 
 use super::Search;
 use crate::base::lookahead;
 use crate::spatial::candidate::Candidate;
 use crate::spatial::{Region, SpecialRows};
-use crate::storage::segment_at;
+use crate::storage::{Header, segment_at};
 
-/// The six faces of a block's boxes.
-type Faces<T> = [T; 6];
-
-/// The segments of several pages, in one column. One page has too few to keep the SIMD lanes busy.
-///
-/// The number of a page's segments is hard to predict. So all its lanes are written, used or not, and the next
-/// page overwrites those that are not.
-struct SegmentBatch {
-    faces: Faces<Column<f32>>,
-    /// By segment, the index of its page's first segment.
-    firsts: Column<u8>,
-    /// Each page is at half the index of its first segment, since it has at least two.
-    pages: [BatchedPage; ROWS / 2],
+/// Pages whose segments are tested together, where they lie. Each page's are one block of a column.
+struct SegmentBatch<'a> {
+    blocks: [&'a BoxBlock; BLOCKS],
+    pages: [BatchedPage; BLOCKS],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,49 +22,25 @@ struct BatchedPage {
     candidate: usize,
     /// The rows to decide.
     rows: RowMask,
+    segment_starts: RowMask,
 }
 
-impl SegmentBatch {
-    /// The last index at which a page's segments may start.
-    const LAST_START: usize = ROWS - LANES;
-
-    #[inline(always)]
-    fn new() -> Self {
-        Self {
-            faces: [[0.0; ROWS]; 6],
-            firsts: [0; ROWS],
-            pages: [BatchedPage::default(); ROWS / 2],
-        }
-    }
-
-    /// Puts a page's segments at the indexes from `first` on.
-    #[inline(always)]
-    fn put(&mut self, first: usize, page: BatchedPage, segments: &BoxBlock) {
-        let faces: &Faces<[f32; LANES]> = bytemuck::cast_ref(segments);
-        for (column, face) in self.faces.iter_mut().zip(faces) {
-            column[first..first + LANES].copy_from_slice(face);
-        }
-        self.firsts[first..first + LANES].fill(first as u8);
-        self.pages[first / 2] = page;
-    }
-
-    /// Writes the segments' boxes as the kernels read them.
-    #[inline(always)]
-    fn write_boxes(&self, boxes: &mut BoxColumn) {
-        for (index, block) in boxes.0.iter_mut().enumerate() {
-            let faces: &mut Faces<[f32; LANES]> = bytemuck::cast_mut(block);
-            for (face, column) in faces.iter_mut().zip(&self.faces) {
-                *face = column.as_chunks().0[index];
-            }
-        }
-    }
+/// Whether a candidate's undecided rows run from one segment into the next. If not, the directory or the index
+/// has mostly tested a box of just those rows already, and their segment's would decide no more.
+#[inline(always)]
+fn spans_segments(candidate: &Candidate, header: &Header) -> bool {
+    let rows = candidate.undecided;
+    !((rows - rows.run_starts()) & header.segment_starts).is_empty()
 }
 
-impl<R: Region, const N: usize> Search<'_, R, N> {
+impl<'a, R: Region, const N: usize> Search<'a, R, N> {
     /// Moves the candidates that still have accepted or undecided rows to the front, and returns them.
     #[inline(always)]
     pub(super) fn narrow<'c>(&mut self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
-        let mut batch = SegmentBatch::new();
+        let mut batch = SegmentBatch {
+            blocks: [&BoxBlock::EMPTY; BLOCKS],
+            pages: Default::default(),
+        };
         for region in 0..self.regions.len().min(N) {
             let mut next = 0;
             while next < candidates.len() {
@@ -98,14 +65,14 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
     fn fill_batch(
         &mut self,
         region: usize,
-        batch: &mut SegmentBatch,
+        batch: &mut SegmentBatch<'a>,
         candidates: &mut [Candidate],
         next: &mut usize,
     ) -> RowMask {
         let (storage, prefetches) = (self.source.storage, !self.source.fits_cache());
         let plain_rows = self.regions[region].attributes().plain_rows();
-        let (mut index, mut filled) = (*next, 0);
-        while index < candidates.len() && filled <= SegmentBatch::LAST_START {
+        let (mut index, mut filled, mut segments) = (*next, 0, RowMask::NONE);
+        while index < candidates.len() && filled < BLOCKS {
             if prefetches && region == 0 {
                 self.prefetch_summaries(&candidates[index..]);
             }
@@ -118,20 +85,26 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
                 } & header.has_box;
                 let rows = candidate.undecided & wanted;
                 candidate.accepted &= wanted;
-                if rows.is_empty() || header.segment_starts.is_empty() {
+                if rows.is_empty() || !spans_segments(candidate, header) {
                     candidate.undecided = rows;
                 } else {
                     candidate.undecided = RowMask::NONE;
-                    let segments = &storage.world(candidate.page).summary.segments;
-                    let candidate = index;
-                    batch.put(filled, BatchedPage { candidate, rows }, segments);
-                    filled += header.segment_starts.len() + 1;
+                    let segment_starts = header.segment_starts;
+                    batch.blocks[filled] = &storage.world(candidate.page).summary.segments;
+                    batch.pages[filled] = BatchedPage {
+                        candidate: index,
+                        rows,
+                        segment_starts,
+                    };
+                    let lanes = RowMask::before(segment_starts.len() % LANES + 1);
+                    segments |= RowMask(lanes.0 << (filled * LANES));
+                    filled += 1;
                 }
             }
             index += 1;
         }
         *next = index;
-        RowMask::before(filled)
+        segments
     }
 
     /// Prefetches the header of one of the `later` candidates, and the segments of a nearer one.
@@ -142,8 +115,7 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
             prefetch(&storage[coming.page].live);
         }
         if let Some(coming) = later.get(lookahead::SEARCH_SEGMENTS)
-            && !coming.undecided.is_empty()
-            && !storage[coming.page].segment_starts.is_empty()
+            && spans_segments(coming, &storage[coming.page])
         {
             prefetch(&storage.world(coming.page).summary.segments);
         }
@@ -174,21 +146,18 @@ impl<R: Region, const N: usize> Search<'_, R, N> {
     fn decide_segments(
         &mut self,
         region: usize,
-        batch: &SegmentBatch,
+        batch: &SegmentBatch<'a>,
         segments: RowMask,
         candidates: &mut [Candidate],
     ) {
-        let mut boxes = BoxColumn::EMPTY;
-        batch.write_boxes(&mut boxes);
-        let verdict = self.regions[region].classify(self.source.kernels, &boxes.0, segments);
+        let verdict =
+            self.regions[region].classify_blocks(self.source.kernels, &batch.blocks, segments);
         self.stats[region].tested += segments.len();
         self.stats[region].pruned += (segments - verdict.touching).len();
         for segment in verdict.touching {
-            let first = usize::from(batch.firsts[segment]);
-            let page = batch.pages[first / 2];
+            let page = &batch.pages[segment / LANES];
             let candidate = &mut candidates[page.candidate];
-            let starts = self.source.storage[candidate.page].segment_starts;
-            let rows = page.rows & segment_at(starts, segment - first);
+            let rows = page.rows & segment_at(page.segment_starts, segment % LANES);
             let is_inside = verdict.inside.contains(segment);
             *select_unpredictable(is_inside, &mut candidate.accepted, &mut candidate.undecided) |=
                 rows;
