@@ -43,6 +43,12 @@ impl Extent {
         self.whole
     }
 
+    /// Whether it has every node of the scene.
+    #[inline]
+    pub(super) fn is_scene(&self) -> bool {
+        self.is_scene && self.hole.is_none()
+    }
+
     /// Whether it has every attached node.
     #[inline]
     pub(super) fn has_all_attached(&self) -> bool {

@@ -10,14 +10,14 @@
 //!
 //! The source also has the scene's [`Index`], which a search asks first.
 
-use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask, prefetch};
+use pleach_simd::{Ahead, Bounds, BoxBlock, BoxColumn, Kernels, RowMask};
 
 use super::{Extent, Index, ScratchPool};
 use crate::Aabb;
 use crate::base::lookahead;
 use crate::base::threads::Threads;
 use crate::base::tuning::Tuning;
-use crate::storage::{Branch, Child, Location, PageId, PageRows, Span, Storage};
+use crate::storage::{Branch, Child, Location, PageId, PageRows, Span, Storage, Straddles};
 
 /// What searches read, of a scene whose rows are up to date.
 #[derive(Clone, Copy)]
@@ -72,6 +72,19 @@ impl<'a> Group<'a> {
         self.branch.page(entry)
     }
 
+    /// Its pages that straddle two objects.
+    #[inline]
+    pub(super) fn straddling(self) -> Self {
+        Self::new(self.branch, self.entries & self.branch.straddling)
+    }
+
+    /// Closer boxes for its pages, if most of them straddle. Fewer would not repay a second test.
+    #[inline]
+    pub(super) fn straddles(self) -> Option<&'a Straddles> {
+        let are_most = 2 * self.straddling().entries.len() > self.entries.len();
+        are_most.then_some(&self.branch.straddles)
+    }
+
     /// The entries that have a never-culled node below them.
     #[inline]
     pub(super) fn never_culled(self) -> RowMask {
@@ -106,6 +119,14 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// The one group that covers an extent, if that is the whole scene. Unlike [`Source::roots_of`], it leaves no end
+    /// pages untested. The scene must store boxes.
+    #[inline]
+    pub(super) fn only_root(self, extent: Extent) -> Option<Group<'a>> {
+        let root = || Group::new(self.storage.directory.root(), RowMask::ALL);
+        extent.is_scene().then(root)
+    }
+
     /// What lies below one entry of a group.
     #[inline(always)]
     pub(super) fn child(self, group: Group<'a>, entry: usize) -> Part<'a> {
@@ -120,7 +141,7 @@ impl<'a> Source<'a> {
     #[inline(always)]
     pub(super) fn prefetch_child(self, group: Group<'a>, entry: usize) {
         if let Child::Branch(below) = self.storage.directory.child(group.branch, entry) {
-            prefetch(below);
+            below.prefetch();
         }
     }
 

@@ -51,7 +51,7 @@ pub(crate) use self::arena::Arena;
 pub(crate) use self::attributes::{ColumnAttribute, Flag, FlagAttribute, OptionalColumns};
 pub(crate) use self::claims::Claims;
 pub(crate) use self::columns::{Flags, OptionalColumn};
-pub(crate) use self::directory::{Branch, Child, Directory, PageRange};
+pub(crate) use self::directory::{Branch, Child, Directory, EntryBoxes, PageRange, Straddles};
 pub(crate) use self::edit::{Destination, ForestNode, NO_GEOMETRY, RowContent, RowExtras};
 use self::edit::{EditCounters, ExtrasStack, PageLayout, Row};
 use self::history::History;

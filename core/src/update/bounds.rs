@@ -58,9 +58,10 @@ impl PageJob {
                 kernels.union(&boxes.0, rows & self.has_box)
             };
             segments.set(lane, bounds);
+            self.bounds.set_segment(lane, bounds);
             page_box = page_box.union(bounds);
         }
-        self.bounds = page_box;
+        self.bounds.set_page(page_box, self.segment_starts);
     }
 }
 

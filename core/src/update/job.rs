@@ -1,10 +1,10 @@
 //! A *job* is the update's work on one page. This file holds what a job records, and the choice of
 //! how to run it.
 
-use pleach_simd::{Bounds, Column, Kernels, Matrix, RowMask};
+use pleach_simd::{Column, Kernels, Matrix, RowMask};
 
 use crate::Affine;
-use crate::storage::{Header, PageId, segment_rows_between};
+use crate::storage::{EntryBoxes, Header, PageId, segment_rows_between};
 
 /// A job with up to this many stale matrices finds their parents through the slot table. With more,
 /// it pays to read the page's parent links, and to work those out again after an edit.
@@ -66,8 +66,8 @@ pub(super) struct PageJob {
     pub(super) has_box: RowMask,
     /// The rows at which a segment starts, the first segment aside.
     pub(super) segment_starts: RowMask,
-    /// The page's new box.
-    pub(super) bounds: Bounds,
+    /// The page's new box, or boxes.
+    pub(super) bounds: EntryBoxes,
 }
 
 impl PageJob {
@@ -96,7 +96,7 @@ impl PageJob {
             links_valid: false,
             has_box: RowMask::NONE,
             segment_starts: RowMask::NONE,
-            bounds: Bounds::EMPTY,
+            bounds: EntryBoxes::EMPTY,
         }
     }
 

@@ -282,7 +282,7 @@ impl Updater {
             let has_never_culled = header.flags.contains(Flag::NeverCull);
             storage
                 .directory
-                .set_page(job.page, job.bounds, has_never_culled);
+                .set_page(job.page, &job.bounds, has_never_culled);
         }
     }
 

@@ -6,6 +6,7 @@ mod chains;
 mod clashes;
 mod cliffs;
 mod clips;
+mod crowds;
 mod culling;
 mod feed;
 mod index;

@@ -1,6 +1,6 @@
 //! Step 1 of a search: finds the pages that may touch each region, through the index or down the directory.
 
-use pleach_simd::{RowMask, Verdict};
+use pleach_simd::{BoxBlock, RowMask, Verdict};
 
 use super::{Output, Search};
 use crate::spatial::candidate::Candidate;
@@ -9,10 +9,10 @@ use crate::spatial::scratch::SearchScratch;
 use crate::spatial::source::{Group, Part};
 use crate::spatial::special::Purpose;
 use crate::spatial::{Extent, Order, Region};
-use crate::storage::PageRows;
+use crate::storage::{PageRows, Straddles};
 
 /// How a box lies against a region.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Containment {
     Outside,
     Intersecting,
@@ -57,13 +57,13 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
                     source.add_ordered_candidates(trees, extent, (index, region), scratch);
             }
         }
-        if containment
-            .iter()
-            .any(|region| matches!(region, Containment::Intersecting))
-        {
-            source.roots_of(extent, |part| {
-                self.enter(part, containment, &mut scratch.candidates)
-            });
+        if !containment.contains(&Containment::Intersecting) {
+            return;
+        }
+        let candidates = &mut scratch.candidates;
+        match source.only_root(extent) {
+            Some(root) => self.enter_group(root, containment, candidates),
+            None => source.roots_of(extent, |part| self.enter(part, containment, candidates)),
         }
     }
 
@@ -116,22 +116,18 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         containment: [Containment; N],
         candidates: &mut Vec<Candidate>,
     ) {
-        let mut verdicts = [Verdict::default(); N];
-        for (region, verdict) in verdicts.iter_mut().enumerate() {
-            match containment[region] {
-                Containment::Outside => {}
-                Containment::Intersecting => *verdict = self.classify(region, group),
-                Containment::Inside => {
-                    (verdict.touching, verdict.inside) = (group.entries, group.entries)
-                }
-            }
+        if let Some(straddles) = group.straddles()
+            && containment.contains(&Containment::Intersecting)
+        {
+            return self.enter_straddles(group, straddles, containment, candidates);
         }
+        let verdicts = self.classify(group, group.boxes(), containment);
         if let [Verdict { touching, inside }] = verdicts[..]
             && group.lists_pages()
         {
             // Which pages lie inside is hard to predict, and this takes no branch.
             return candidates.extend(touching.counted().map(|entry| {
-                let accepted = RowMask(u64::from(inside.contains(entry)).wrapping_neg());
+                let accepted = all_if(inside.contains(entry));
                 Candidate {
                     page: group.page(entry),
                     region: 0,
@@ -140,11 +136,9 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
                 }
             }));
         }
-        let touching_any = verdicts
-            .iter()
-            .fold(RowMask::NONE, |all, verdict| all | verdict.touching);
-        let mut later = touching_any.into_iter().skip(1);
-        for entry in touching_any {
+        let entries = touching_any(&verdicts);
+        let mut later = entries.into_iter().skip(1);
+        for entry in entries {
             if !group.lists_pages()
                 && let Some(coming) = later.next()
             {
@@ -163,16 +157,80 @@ impl<'a, R: Region, const N: usize> Search<'a, R, N> {
         }
     }
 
-    /// Classifies a group's entries against the region at `index`, and counts the work.
+    /// Adds the candidates of a group of pages, by the boxes of their first and their second segments.
     #[inline(always)]
-    fn classify(&mut self, index: usize, group: Group<'a>) -> Verdict {
-        let (region, stats) = (&self.regions[index], &mut self.stats[index]);
-        let mut verdict = region.classify(self.source.kernels, group.boxes(), group.entries);
-        if region.attributes().keeps_never_culled {
-            verdict.touching |= group.never_culled();
+    fn enter_straddles(
+        &mut self,
+        group: Group<'a>,
+        straddles: &Straddles,
+        containment: [Containment; N],
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let firsts = self.classify(group, &straddles.firsts.0, containment);
+        let seconds = self.classify(group.straddling(), &straddles.seconds.0, containment);
+        for entry in touching_any(&firsts) | touching_any(&seconds) {
+            let first_rows = straddles.first_rows(entry);
+            let rows = |first: RowMask, second: RowMask| {
+                (all_if(first.contains(entry)) & first_rows)
+                    | (all_if(second.contains(entry)) - first_rows)
+            };
+            for region in 0..N {
+                let (first, second) = (firsts[region], seconds[region]);
+                let touching = rows(first.touching, second.touching);
+                let accepted = rows(first.inside, second.inside);
+                if N == 1 || !touching.is_empty() {
+                    candidates.push(Candidate {
+                        page: group.page(entry),
+                        region: region as u32,
+                        accepted,
+                        undecided: touching - accepted,
+                    });
+                }
+            }
         }
-        stats.tested += group.entries.len();
-        stats.pruned += (group.entries - verdict.touching).len();
-        verdict
     }
+
+    /// Classifies a box of each of a group's entries against each region, and counts the work. `containment`
+    /// says how the whole group lies.
+    #[inline(always)]
+    fn classify(
+        &mut self,
+        group: Group<'a>,
+        boxes: &[BoxBlock],
+        containment: [Containment; N],
+    ) -> [Verdict; N] {
+        let mut verdicts = [Verdict::default(); N];
+        for (index, verdict) in verdicts.iter_mut().enumerate() {
+            match containment[index] {
+                Containment::Outside => {}
+                Containment::Inside => {
+                    (verdict.touching, verdict.inside) = (group.entries, group.entries)
+                }
+                Containment::Intersecting => {
+                    let (region, stats) = (&self.regions[index], &mut self.stats[index]);
+                    *verdict = region.classify(self.source.kernels, boxes, group.entries);
+                    if region.attributes().keeps_never_culled {
+                        verdict.touching |= group.never_culled();
+                    }
+                    stats.tested += group.entries.len();
+                    stats.pruned += (group.entries - verdict.touching).len();
+                }
+            }
+        }
+        verdicts
+    }
+}
+
+/// The entries that touch any region.
+#[inline(always)]
+fn touching_any(verdicts: &[Verdict]) -> RowMask {
+    verdicts
+        .iter()
+        .fold(RowMask::NONE, |all, verdict| all | verdict.touching)
+}
+
+/// Every row or none, without a branch.
+#[inline(always)]
+fn all_if(condition: bool) -> RowMask {
+    RowMask(u64::from(condition).wrapping_neg())
 }

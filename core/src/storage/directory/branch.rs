@@ -2,8 +2,9 @@
 
 use std::ops::{Index, IndexMut};
 
-use pleach_simd::{Bounds, BoxColumn, Column, ROWS, RowMask};
+use pleach_simd::{Bounds, BoxColumn, Column, ROWS, RowMask, prefetch};
 
+use super::straddle::{EntryBoxes, Straddles};
 use crate::base::memory::heap_bytes;
 use crate::storage::page::least_depth;
 use crate::storage::{NO_DEPTH, PageId};
@@ -44,12 +45,15 @@ pub(crate) struct Branch {
     pub(crate) has_box: RowMask,
     /// The entries below which some node is never culled.
     pub(crate) never_culled: RowMask,
+    /// The entries whose pages [straddle](super::straddle) two objects.
+    pub(crate) straddling: RowMask,
     /// Page ids or branch ids.
     pub(super) children: Column<u32>,
     /// The least depth of any row below each entry.
     pub(super) min_depth: Column<u32>,
     /// The union of the world boxes below each entry.
     pub(crate) boxes: BoxColumn,
+    pub(crate) straddles: Straddles,
 }
 
 /// The values of one entry, taken out of a branch's columns.
@@ -57,7 +61,7 @@ pub(crate) struct Branch {
 pub(super) struct Entry {
     pub(super) child: u32,
     pub(super) min_depth: u32,
-    pub(super) bounds: Bounds,
+    boxes: EntryBoxes,
     pub(super) marked: bool,
     pub(super) never_culled: bool,
 }
@@ -68,7 +72,7 @@ impl Entry {
         Self {
             child,
             min_depth: NO_DEPTH,
-            bounds: Bounds::EMPTY,
+            boxes: EntryBoxes::EMPTY,
             marked: false,
             never_culled: false,
         }
@@ -92,6 +96,14 @@ impl Branch {
         BranchId(self.children[index])
     }
 
+    /// Prefetches what a search reads of most branches.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.has_box);
+        prefetch(&self.children);
+        prefetch(&self.boxes);
+    }
+
     pub(super) fn least_depth(&self) -> u32 {
         least_depth(&self.min_depth)
     }
@@ -100,7 +112,7 @@ impl Branch {
         Entry {
             child: self.children[index],
             min_depth: self.min_depth[index],
-            bounds: self.boxes.get(index),
+            boxes: self.entry_boxes(index),
             marked: self.marked.contains(index),
             never_culled: self.never_culled.contains(index),
         }
@@ -111,7 +123,7 @@ impl Branch {
         self.min_depth[index] = entry.min_depth;
         self.marked.set(index, entry.marked);
         self.never_culled.set(index, entry.never_culled);
-        self.set_bounds(index, entry.bounds);
+        self.set_boxes(index, &entry.boxes);
     }
 
     #[inline]
@@ -157,9 +169,11 @@ impl Branches {
             marked: RowMask::NONE,
             has_box: RowMask::NONE,
             never_culled: RowMask::NONE,
+            straddling: RowMask::NONE,
             children: [0; ROWS],
             min_depth: [NO_DEPTH; ROWS],
             boxes: BoxColumn::EMPTY,
+            straddles: Straddles::NONE,
         };
         self.by_id[id.0 as usize].branch =
             Some(match self.spares.iter_mut().find_map(Option::take) {

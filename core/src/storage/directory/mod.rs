@@ -25,6 +25,7 @@
 //! a few times.
 
 mod branch;
+mod straddle;
 mod search;
 mod edit;
 mod refit;
@@ -34,6 +35,7 @@ use pleach_simd::{Bounds, ROWS};
 pub(crate) use self::branch::Branch;
 use self::branch::{BranchId, Branches, Entry, EntryRef};
 pub(crate) use self::refit::PageRange;
+pub(crate) use self::straddle::{EntryBoxes, Straddles};
 use super::{Arena, Flag, NO_DEPTH, PageId};
 use crate::base::memory::heap_bytes;
 use crate::base::validate::{Validity, ensure};
@@ -76,6 +78,11 @@ impl Directory {
         };
         directory.insert_entry(EntryRef::new(root, 0), Entry::blank(first.0));
         directory
+    }
+
+    #[inline]
+    pub(crate) fn root(&self) -> &Branch {
+        &self.branches[self.root]
     }
 
     #[inline]
@@ -127,11 +134,12 @@ impl Directory {
         let branch = &self.branches[id];
         counts.branches += 1;
         ensure!((1..=self.width).contains(&branch.len), "{id:?}");
-        ensure!(((branch.marked | branch.has_box) - branch.used()).is_empty());
+        ensure!(((branch.marked | branch.has_box | branch.straddling) - branch.used()).is_empty());
         ensure!((branch.len..ROWS).all(|index| branch.min_depth[index] == NO_DEPTH));
         for index in branch.used() {
             let (place, entry) = (EntryRef::new(id, index), branch.entry(index));
-            ensure!(branch.has_box.contains(index) != entry.bounds.is_empty());
+            let bounds = branch.boxes.get(index);
+            ensure!(branch.has_box.contains(index) != bounds.is_empty());
             let (boxes, has_box) = if branch.lists_pages {
                 let page = pages.get(branch.page(index));
                 counts.pages += 1;
@@ -140,7 +148,11 @@ impl Directory {
                 ensure!(entry.min_depth == page.min_depth, "{place:?}");
                 ensure!(entry.marked || !page.is_dirty(), "{place:?}");
                 ensure!(entry.marked || entry.never_culled == page.flags.contains(Flag::NeverCull));
-                (pages.worlds.get(branch.page(index)).boxes, page.has_box)
+                let world = pages.worlds.get(branch.page(index));
+                if !entry.marked {
+                    branch.validate_straddle(index, &page, &world.summary.segments)?;
+                }
+                (world.boxes, page.has_box)
             } else {
                 let below = &self.branches[branch.branch(index)];
                 ensure!(self.branches.place(branch.branch(index)) == Some(place));
@@ -152,7 +164,7 @@ impl Directory {
             };
             let members = has_box.into_iter().map(|row| boxes.get(row));
             ensure!(
-                entry.marked || entry.bounds == members.fold(Bounds::EMPTY, Bounds::union),
+                entry.marked || bounds == members.fold(Bounds::EMPTY, Bounds::union),
                 "{place:?}"
             );
         }

@@ -1,10 +1,10 @@
 //! The marks that lead the update to dirty pages, and the *refit*: recomputing the boxes of the
 //! marked entries, from the pages up to the root.
 
-use pleach_simd::{Bounds, Kernels, LANES, ROWS, RowMask, prefetch};
+use pleach_simd::{Kernels, LANES, ROWS, RowMask, prefetch};
 
 use super::branch::{Branch, BranchId, EntryRef};
-use super::{Child, Directory};
+use super::{Child, Directory, EntryBoxes};
 use crate::storage::{PageId, Span};
 
 /// The pages from the first to the last in order, both included.
@@ -78,13 +78,13 @@ impl Directory {
         Some(())
     }
 
-    /// Records the box of a marked page, and whether it has a node that is never culled.
+    /// Records the boxes of a marked page, and whether it has a node that is never culled.
     /// [`Directory::refit`] carries them upward.
     #[inline]
-    pub(crate) fn set_page(&mut self, page: PageId, bounds: Bounds, has_never_culled: bool) {
+    pub(crate) fn set_page(&mut self, page: PageId, boxes: &EntryBoxes, has_never_culled: bool) {
         let place = self.places[page.index()];
         let branch = &mut self.branches[place.branch];
-        branch.set_bounds(place.index(), bounds);
+        branch.set_boxes(place.index(), boxes);
         branch.never_culled.set(place.index(), has_never_culled);
     }
 
