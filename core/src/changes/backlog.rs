@@ -54,8 +54,8 @@ impl Backlog {
             .chain([&self.presence, &self.geometries])
     }
 
-    /// Turns the slots back into marks on their present rows. A scene's only reader never has any, and a read is
-    /// quicker without this in it.
+    /// Turns the slots back into marks on their present rows. There are none unless another reader has been
+    /// there first, and inlining this would slow every read.
     #[inline(never)]
     fn drain(&mut self, storage: &Storage, marks: &mut Marks) {
         for (kind, slots) in self.changed.iter_mut().enumerate() {

@@ -19,7 +19,7 @@
 //!
 //! A branch keeps these as columns, so one SIMD pass or one mask tests all its entries. Least
 //! depths are always current. Boxes are current in the entries that are not marked, and the update
-//! refits the others.
+//! refits the others. The entry of a page that [straddles](straddle) two objects also has a box for each.
 //!
 //! The tree is three levels high at a million nodes, so the functions that recurse here do so only
 //! a few times.
