@@ -165,7 +165,10 @@ impl Plan<'_> {
     pub(crate) fn run(&mut self, storage: &mut Storage, params: UpdateParams<'_>) -> UpdateStats {
         let (updater, mut stats) = (&mut *self.updater, self.stats);
         stats.tasks = updater.run_jobs(storage, params, &stats, self.subtree.is_some());
-        updater.commit_jobs(storage);
+        params.kernels.with_instructions(
+            #[inline(always)]
+            || updater.commit_jobs(storage),
+        );
         match self.subtree {
             None => storage.directory.refit(params.kernels),
             Some(pages) => updater.refit_subtree(storage, pages, params.kernels),
@@ -264,7 +267,7 @@ impl Updater {
     }
 
     /// Copies the jobs' results to their pages' headers and to the directory.
-    #[inline]
+    #[inline(always)]
     fn commit_jobs(&mut self, storage: &mut Storage) {
         for (index, job) in self.jobs.iter().enumerate() {
             // The jobs and the headers were last used by other cores, so reading them would miss

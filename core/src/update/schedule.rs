@@ -159,19 +159,22 @@ impl Tasks<'_> {
             if let Some(job) = jobs.get(ahead_by(lookahead::JOB_PARENTS)) {
                 runner.prefetch_parents(job);
             }
-            let mut columns =
-                runner.columns_to_prefetch(jobs.get(ahead_by(lookahead::JOB_COLUMNS)));
+            let dense = jobs
+                .get(ahead_by(lookahead::JOB_COLUMNS))
+                .filter(|job| job.path != UpdatePath::Sparse);
+            let mut columns = dense.map(|job| runner.columns_to_prefetch(job));
             let job = jobs.get_mut(ahead_by(0));
-            if job
-                .as_ref()
-                .is_none_or(|job| job.path == UpdatePath::Sparse)
+            if let Some(columns) = &mut columns
+                && job
+                    .as_ref()
+                    .is_none_or(|job| job.path == UpdatePath::Sparse)
             {
                 // No kernel will run long enough in this turn to prefetch the columns little by
                 // little, so prefetch them at once.
                 columns.finish();
             }
             if let Some(job) = job {
-                runner.run(job, columns);
+                runner.run(job, columns.unwrap_or(ColumnsAhead::NONE));
             }
         }
     }
@@ -183,8 +186,6 @@ impl TaskRunner<'_, '_> {
     #[inline(always)]
     fn prefetch_rows(&mut self, job: &PageJob) {
         let page = self.inputs.storage.page(job.page);
-        let summary = self.writer.summary(job.page);
-        prefetch(&summary.segments);
         if !page.is_plain() {
             page.prefetch_flag(Flag::Skinned);
             if let Some(optional) = page.optional.as_ref().filter(|_| !job.matrices.is_empty()) {
@@ -192,16 +193,13 @@ impl TaskRunner<'_, '_> {
                 prefetch(&optional.pivot);
             }
         }
-        if job.uses_links {
-            prefetch(&summary.links);
-        }
         if !job.unsaved.is_empty() {
             self.writer.prefetch_previous(job.page, job.unsaved);
         }
         if job.segments_dirty {
             prefetch(page.depths);
         }
-        if job.path == UpdatePath::Sparse {
+        let summary = if job.path == UpdatePath::Sparse {
             let world = self.writer.get_mut(job.page);
             for row in job.boxes {
                 prefetch(&page.locals[row]);
@@ -211,6 +209,13 @@ impl TaskRunner<'_, '_> {
             boxes
                 .blocks()
                 .for_each(|block| prefetch(&world.boxes.0[block]));
+            world.summary
+        } else {
+            self.writer.summary(job.page)
+        };
+        prefetch(&summary.segments);
+        if job.uses_links {
+            prefetch(&summary.links);
         }
     }
 
@@ -271,12 +276,9 @@ impl TaskRunner<'_, '_> {
         }
     }
 
-    /// The locals, matrices and boxes of a later job, for the kernels to prefetch as they work.
+    /// The locals, matrices and boxes of a later job that is not sparse, for the kernels to prefetch as they work.
     #[inline(always)]
-    fn columns_to_prefetch(&mut self, job: Option<&PageJob>) -> ColumnsAhead {
-        let Some(job) = job.filter(|job| job.path != UpdatePath::Sparse) else {
-            return ColumnsAhead::NONE;
-        };
+    fn columns_to_prefetch(&mut self, job: &PageJob) -> ColumnsAhead {
         let page = self.inputs.storage.page(job.page);
         if let Some(optional) = &page.optional {
             let explicit = optional.matrix.column();

@@ -22,7 +22,7 @@
 use crate::columns::block_of;
 use crate::lanes::{Lanes, Real, each_lane};
 use crate::prefetch::LINES_PER_BOX_BLOCK;
-use crate::{Ahead, Bounds, BoxBlock, BoxColumn, Column, LANES, Local, Matrix, RowMask};
+use crate::{Ahead, BLOCKS, Bounds, BoxBlock, BoxColumn, Column, LANES, Local, Matrix, RowMask};
 
 /// The extent of a transformed box along one axis.
 struct Interval<R> {
@@ -185,11 +185,20 @@ pub(crate) fn world_boxes<L: Lanes>(
 pub(crate) fn union<L: Lanes>(boxes: &[BoxBlock], rows: RowMask) -> Bounds {
     let (high, low) = (L::splat(f32::INFINITY), L::splat(f32::NEG_INFINITY));
     let (mut min, mut max) = ([high; 3], [low; 3]);
-    for block in rows.blocks() {
-        let (boxes, wanted) = (&boxes[block], L::from_bitmask(rows.lanes(block)));
-        for axis in 0..3 {
-            min[axis] = min[axis].lesser(wanted.select(L::load(&boxes.min[axis]), high));
-            max[axis] = max[axis].greater(wanted.select(L::load(&boxes.max[axis]), low));
+    if rows == RowMask::ALL {
+        for boxes in &boxes[..BLOCKS] {
+            for axis in 0..3 {
+                min[axis] = min[axis].lesser(L::load(&boxes.min[axis]));
+                max[axis] = max[axis].greater(L::load(&boxes.max[axis]));
+            }
+        }
+    } else {
+        for block in rows.blocks() {
+            let (boxes, wanted) = (&boxes[block], L::from_bitmask(rows.lanes(block)));
+            for axis in 0..3 {
+                min[axis] = min[axis].lesser(wanted.select(L::load(&boxes.min[axis]), high));
+                max[axis] = max[axis].greater(wanted.select(L::load(&boxes.max[axis]), low));
+            }
         }
     }
     Bounds {

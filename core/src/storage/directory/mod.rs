@@ -135,6 +135,11 @@ impl Directory {
         counts.branches += 1;
         ensure!((1..=self.width).contains(&branch.len), "{id:?}");
         ensure!(((branch.marked | branch.has_box | branch.straddling) - branch.used()).is_empty());
+        ensure!(
+            (!branch.has_box)
+                .into_iter()
+                .all(|index| branch.boxes.get(index) == Bounds::EMPTY)
+        );
         ensure!((branch.len..ROWS).all(|index| branch.min_depth[index] == NO_DEPTH));
         for index in branch.used() {
             let (place, entry) = (EntryRef::new(id, index), branch.entry(index));

@@ -80,7 +80,7 @@ impl Directory {
 
     /// Records the boxes of a marked page, and whether it has a node that is never culled.
     /// [`Directory::refit`] carries them upward.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_page(&mut self, page: PageId, boxes: &EntryBoxes, has_never_culled: bool) {
         let place = self.places[page.index()];
         let branch = &mut self.branches[place.branch];
@@ -114,7 +114,8 @@ impl Directory {
     #[inline]
     fn refit_entry(&mut self, id: BranchId, index: usize, kernels: Kernels) {
         let child = &self.branches[self.branches[id].branch(index)];
-        let bounds = kernels.union(&child.boxes.0, child.has_box);
+        // An entry without a box holds the empty one, and a whole column needs no masks.
+        let bounds = kernels.union(&child.boxes.0, RowMask::ALL);
         let (has_never_culled, branch) = (!child.never_culled.is_empty(), &mut self.branches[id]);
         branch.set_bounds(index, bounds);
         branch.never_culled.set(index, has_never_culled);
