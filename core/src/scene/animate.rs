@@ -42,7 +42,7 @@ impl Scene {
     /// A player writes just the positions, rotations, scales, morph weights and visibility that its clips
     /// animate. A transform counts as written only if its bits change, and then loses its explicit matrix. It
     /// is left alone unless its [owner](NodeMut::set_authority) is `Manual`, `Animation` or `Blended`. If
-    /// several players write the same thing, the last in depth-first order wins.
+    /// several players write the same thing, the last in depth-first order wins, and they count as one write.
     ///
     /// It takes time linear in the targets and channels of the players that play, which run in parallel. A
     /// player costs nothing, and writes nothing, while its node is disabled or detached. The same holds while it is
@@ -223,7 +223,7 @@ impl Task {
         let mut activity = Activity::Dormant;
         if is_running {
             let coming = coming.map_or(&[][..], |bound| &bound.rows.pages);
-            self.was_refused |= !self.write_pose(step, bound, coming);
+            self.was_refused |= !self.write_pose(step.storage, step.kernels, bound, coming);
             if bound.player.has_scalars() {
                 self.scalar_blender.blend(&bound.player, &mut self.scalars);
             }
@@ -253,9 +253,8 @@ impl Task {
     #[inline(always)]
     fn write_pose(
         &mut self,
-        Step {
-            storage, kernels, ..
-        }: Step<'_>,
+        storage: &SharedStorage<'_>,
+        kernels: Kernels,
         bound: &BoundPlayer,
         coming: &[PageRows],
     ) -> bool {
@@ -408,7 +407,7 @@ impl Scene {
             kernels,
             ..
         } = self;
-        let (players, layouts) = tables.players.awake();
+        let (players, _) = tables.players.awake();
         let is_contested = |bound: &BoundPlayer| {
             storage.is_running(bound.node)
                 && bound
@@ -421,19 +420,12 @@ impl Scene {
         contested
             .sort_unstable_by_key(|&index| storage.rank(storage.location(players[index].node)));
         for bound in contested.drain(..).map(|index| &players[index]) {
-            claims.drop_outdated_positions(storage);
             bound
                 .rows
                 .pages
                 .iter()
                 .for_each(|&part| claims.release(part));
-            let step = Step {
-                storage: &SharedStorage::new(storage, claims),
-                layouts,
-                kernels: *kernels,
-                seconds: 0.0,
-            };
-            task.write_pose(step, bound, &[]);
+            task.write_pose(&SharedStorage::new(storage, claims), *kernels, bound, &[]);
         }
     }
 

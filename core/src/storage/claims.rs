@@ -127,6 +127,11 @@ impl Claims {
         }
     }
 
+    /// The rows of a page whose bits have changed so far.
+    pub(super) fn written_in(&self, page: PageId) -> RowMask {
+        self.page(page).written.get()
+    }
+
     /// Notes that a write of some rows was refused.
     pub(super) fn note_refused(&self, PageRows { page, rows }: PageRows) {
         self.page(page).refused.add(rows);
@@ -188,7 +193,7 @@ impl Claims {
     }
 
     /// Drops the outdated f64 axes that have been noted.
-    pub(crate) fn drop_outdated_positions(&mut self, storage: &mut Storage) {
+    fn drop_outdated_positions(&mut self, storage: &mut Storage) {
         let positions = self.current_positions.get_mut();
         for (at, position) in positions.unwrap_or_else(PoisonError::into_inner).drain(..) {
             storage.pages[at.page()].set_current_position(at.row(), position);

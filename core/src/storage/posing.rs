@@ -103,8 +103,11 @@ impl SharedStorage<'_> {
                 |_, target, local| pose(target, local),
             )
         } else {
+            // A row that is posed again has been checked against the position that it began the step with. To check
+            // it against a pose in between would make the result depend on which player came first.
+            let unchecked = (animated & precise) - self.claims.written_in(part.page);
             self.edit_targets(part, targets, ahead, |row, target, local| {
-                if (animated & precise).contains(row) {
+                if unchecked.contains(row) {
                     self.note_outdated_position(Location::new(part.page, row), local);
                 }
                 animated.contains(row) && pose(target, local)

@@ -178,7 +178,6 @@ impl Model {
                 let node = &mut self.tree[target];
                 let before = node.local.parts.raw_bits();
                 own.for_each(|write| write.apply_to(node));
-                node.local = node.local.settled();
                 moved.extend((node.local.parts.raw_bits() != before).then_some(target));
                 report.contested += usize::from(!posed.insert(target));
                 report.foreign += usize::from(!admits_players(node.owner));

@@ -133,6 +133,26 @@ fn a_written_position_replaces_a_precise_one_and_an_explicit_matrix() {
 }
 
 #[test]
+fn a_precise_position_outlasts_an_overruled_player_whichever_is_stepped_first() {
+    const PRECISE: [f64; 3] = [1e9 + 0.5, 0.0, 0.0];
+    for is_winner_first in [false, true] {
+        let mut scene = Scene::new();
+        let [target, loser, winner] = [(); 3].map(|()| scene.spawn(None).unwrap());
+        (scene.node_mut(target).unwrap()).set_precise_position(PRECISE);
+        let mut players = [(loser, 1.0), (winner, 1e9)];
+        if is_winner_first {
+            players.reverse();
+        }
+        for (node, x) in players {
+            let mut player = scene.insert_player(node, [target]).unwrap();
+            player.play(&held_at(0, x)).unwrap();
+        }
+        scene.animate(0.0).unwrap();
+        assert_eq!(scene.node(target).unwrap().precise_position(), PRECISE);
+    }
+}
+
+#[test]
 fn a_copy_of_a_paused_player_leaves_the_edits_of_its_targets() {
     let mut rig = fading();
     rig.player().set_paused(true);
