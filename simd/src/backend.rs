@@ -1,14 +1,15 @@
 //! The choice of instruction set, and an entry point for each kernel.
 
 use crate::kernels::{
-    batch, boxes, detail, frustum, local, nearest, packed, precise_ray, regions, rough_ray, skin,
-    whole, winding, world,
+    batch, boxes, detail, frustum, keys, local, nearest, packed, precise_ray, regions, rough_ray,
+    skin, whole, winding, world,
 };
+use crate::keys::KeyRows;
 use crate::{
     Ahead, BATCH_ROWS, BLOCKS, BindBlock, Bounds, BoxBatch, BoxBlock, BoxColumn, Column,
     KernelScratch, Lens, Local, LocalMatrices, LocalSphere, Matrix, PACKED_BLOCKS, PACKED_ROWS,
     PackedBoxes, PackedVerdict, PaletteBlock, ParentRow, Partners, Plane, PoseAhead, PreciseRay,
-    RoughRay, Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
+    Quad, RoughRay, Rounding, RowMask, SizeTest, StreamedPalette, UnitRay, Verdict, WholeInput,
     WholeOutput, Windings,
 };
 
@@ -235,6 +236,13 @@ entry_points! {
         unboxed: (&Bounds, RowMask),
         boxes: &mut BoxColumn,
     ) -> RowMask;
+
+    /// Interpolates as many channels as there are `values`, along straight lines.
+    fn keys::lerp(rows: KeyRows<'_>, values: &mut [Quad]);
+
+    /// Interpolates as many unit quaternions as there are `values`, at a steady rate. `spreads` has the
+    /// [`spread`](keys::spread) of each pair, which must be at most 1.
+    fn keys::slerp(rows: KeyRows<'_>, spreads: &[f32], terms: usize, values: &mut [Quad]);
 
     /// Tells which of `rows` have a matrix that mirrors.
     fn winding::windings(worlds: &Column<Matrix>, rows: RowMask) -> Windings;

@@ -1,9 +1,9 @@
 //! Blends the clips that a player plays into one pose, by the rule that [`Playback`] states.
 
-use pleach_simd::{Quad, keys};
+use pleach_simd::{Kernels, Quad, keys};
 
 use super::clip::MovedTargets;
-use super::pose::{Part, Pose, PoseRef, Quads};
+use super::pose::{Part, Pose, Quads};
 use super::{Playback, Player};
 use crate::Quat;
 use crate::base::memory::heap_bytes;
@@ -160,37 +160,33 @@ impl Blender {
     /// The transforms that a player's clips give now. It sets each part that one of them animates, even
     /// with no weight, so that a clip which has faded out leaves the rest pose behind.
     #[inline(always)]
-    pub(crate) fn pose(&mut self, player: &Player) -> PoseRef<'_> {
+    pub(crate) fn pose(&mut self, kernels: Kernels, player: &Player) -> &Pose {
         self.pose.reset(player.targets.len());
         match &player.playbacks[..] {
             [only] if only.weight >= FULL_WEIGHT && is_plain(only) => {
-                sample(player, only, &mut self.pose);
+                sample(kernels, player, only, &mut self.pose);
                 self.pose.set_parts_of(&only.clip);
             }
-            [from, to] if is_cross_fade(from, to) => self.cross_fade(player, from, to),
-            _ => self.blend(player),
+            [from, to] if is_cross_fade(from, to) => self.cross_fade(kernels, player, from, to),
+            _ => self.blend(kernels, player),
         }
-        self.pose.as_ref()
+        &self.pose
     }
 
     /// Gives the bits that [`Blender::blend`] would, in a third of the time and without the rest pose.
     #[inline(always)]
-    fn cross_fade(&mut self, player: &Player, from: &Playback, to: &Playback) {
+    fn cross_fade(&mut self, kernels: Kernels, player: &Player, from: &Playback, to: &Playback) {
         self.later.reset(player.targets.len());
         for (playback, pose) in [(from, &mut self.pose), (to, &mut self.later)] {
-            sample(player, playback, pose);
+            sample(kernels, player, playback, pose);
         }
         self.pose.set_parts_of(&from.clip);
         let share = to.weight / (from.weight + to.weight);
         for MovedTargets { targets, parts } in from.clip.moved_targets() {
-            let (values, later) = (
-                &mut self.pose.values[targets.clone()],
-                &self.later.values[targets.clone()],
-            );
             for part in Part::ALL.into_iter().filter(|&part| parts.contains(part)) {
-                let pairs = values.iter_mut().zip(later);
-                let pairs =
-                    pairs.map(|(own, later)| (&mut own[part as usize], later[part as usize]));
+                let own = &mut self.pose.values[part as usize][targets.clone()];
+                let later = &self.later.values[part as usize][targets.clone()];
+                let pairs = own.iter_mut().zip(later.iter().copied());
                 match part {
                     Part::Rotation => pairs.for_each(|(own, later)| {
                         *own = Rotation(*own).towards(Rotation(later), share).finished().0;
@@ -202,7 +198,7 @@ impl Blender {
     }
 
     #[inline(never)]
-    fn blend(&mut self, player: &Player) {
+    fn blend(&mut self, kernels: Kernels, player: &Player) {
         let at_rest = |&[position, rotation, scale]: &Quads| TransformMix {
             position: Mix::new(position),
             rotation: Mix::new(Rotation(rotation)),
@@ -214,7 +210,7 @@ impl Blender {
         for stage in stages(&player.playbacks) {
             for playback in stage {
                 if playback.weight > 0.0 {
-                    sample(player, playback, &mut self.pose);
+                    sample(kernels, player, playback, &mut self.pose);
                 }
                 self.take_sample(playback);
             }
@@ -224,8 +220,9 @@ impl Blender {
                 mix.scale.end_layer();
             }
         }
-        for (values, mix) in self.pose.values.iter_mut().zip(&self.mixes) {
-            *values = [mix.position.value, mix.rotation.value.0, mix.scale.value];
+        for (target, mix) in self.mixes.iter().enumerate() {
+            let values = [mix.position.value, mix.rotation.value.0, mix.scale.value];
+            self.pose.set(target, values);
         }
     }
 
@@ -242,7 +239,7 @@ impl Blender {
             };
             self.pose.parts[target] |= parts;
             let (mix, [position, rotation, scale]) =
-                (&mut self.mixes[target], self.pose.values[target]);
+                (&mut self.mixes[target], self.pose.get(target));
             if parts.contains(Part::Position) {
                 mix.position.take(position, weight, is_additive);
             }
@@ -278,9 +275,12 @@ fn is_cross_fade(from: &Playback, to: &Playback) -> bool {
 }
 
 #[inline(always)]
-fn sample(player: &Player, playback: &Playback, pose: &mut Pose) {
-    playback.clip.sample(playback.time(), pose);
+fn sample(kernels: Kernels, player: &Player, playback: &Playback, pose: &mut Pose) {
+    playback.clip.sample(kernels, playback.time(), pose);
     if let Some(root) = &player.root_joint {
-        root.keep_in_place(playback, &mut pose.values[root.target as usize]);
+        let target = root.target as usize;
+        let mut values = pose.get(target);
+        root.keep_in_place(playback, &mut values);
+        pose.set(target, values);
     }
 }

@@ -164,7 +164,7 @@ impl Channel {
         Ok(())
     }
 
-    /// Brings rotations into the form that [`KeyRows::slerp`](keys::KeyRows::slerp) needs. Those that are in
+    /// Brings rotations into the form that [`Kernels::slerp`](pleach_simd::Kernels::slerp) needs. Those that are in
     /// it keep their bits, so a saved channel loads as it was.
     fn align_rotations(&mut self) {
         /// How far rounding can take the squared length of a unit quaternion from one.

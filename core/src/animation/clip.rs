@@ -5,6 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use pleach_simd::Kernels;
+
 use super::packed::Group;
 use super::pose::{Part, Parts, Pose};
 use super::{AnimatedProperty, Channel, Scalar};
@@ -204,9 +206,9 @@ impl AnimationClip {
 
     /// Writes the values of its [moved targets](Self::moved_targets) at a time. It leaves the pose's `parts`.
     #[inline(always)]
-    pub(super) fn sample(&self, time: f64, pose: &mut Pose) {
+    pub(super) fn sample(&self, kernels: Kernels, time: f64, pose: &mut Pose) {
         for group in &self.0.groups {
-            group.sample(time, pose.places());
+            group.sample(kernels, time, pose);
         }
     }
 

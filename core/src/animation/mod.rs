@@ -22,6 +22,6 @@ pub(crate) use self::playback::valid_duration;
 pub use self::playback::{Playback, PlaybackMut, Repeat};
 pub(crate) use self::player::RestPose;
 pub use self::player::{Player, PlayerMut};
-pub(crate) use self::pose::PoseRef;
+pub(crate) use self::pose::Pose;
 pub use self::root_motion::RootJoint;
 pub(crate) use self::scalars::{Scalar, ScalarBlender, ScalarValue};

@@ -10,7 +10,7 @@ use super::{AnimatedProperty, AnimationClip};
 use crate::base::memory::heap_bytes;
 
 /// A third of a transform. A [`Local`] holds them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
     Position,
     Rotation,
@@ -27,11 +27,6 @@ impl Part {
             AnimatedProperty::Scale => Some(Self::Scale),
             AnimatedProperty::MorphWeights { .. } | AnimatedProperty::Visible => None,
         }
-    }
-
-    /// The index of this part of a target in [`Pose::places`].
-    pub(super) fn place(self, target: u32) -> u32 {
-        target * Self::ALL.len() as u32 + self as u32
     }
 }
 
@@ -62,33 +57,30 @@ impl BitOrAssign for Parts {
 /// A value for each [`Part`]. The last lane of a position and of a scale is zero.
 pub(super) type Quads = [Quad; Part::ALL.len()];
 
-/// For each set of parts, the bits of a [`Local`] that hold them.
-static BITS: [[[u32; 4]; 3]; 8] = {
-    const SET: u32 = u32::MAX;
-    let (mut table, mut parts) = ([[[0; 4]; 3]; 8], 0);
-    while parts < table.len() {
-        let mut part = 0;
-        while part < Part::ALL.len() {
-            if parts >> part & 1 != 0 {
-                let last = if part == Part::Rotation as usize {
-                    SET
-                } else {
-                    0
-                };
-                table[parts][part] = [SET, SET, SET, last];
-            }
-            part += 1;
-        }
-        parts += 1;
-    }
-    table
-};
+/// The position and the rotation of a [`Local`], which fill one wide vector.
+type Front = [u64; 4];
+/// The rest of it, which has the scale.
+type Back = [u64; 2];
+
+/// By the two low bits of a set of parts, the bits of a [`Front`] that hold those parts.
+static FRONT_BITS: [[[u32; 4]; 2]; 4] = [
+    [NO_BITS, NO_BITS],
+    [VECTOR_BITS, NO_BITS],
+    [NO_BITS, ALL_BITS],
+    [VECTOR_BITS, ALL_BITS],
+];
+const NO_BITS: [u32; 4] = [0; 4];
+const ALL_BITS: [u32; 4] = [u32::MAX; 4];
+/// A [`Local`] keeps something else in the last lane of its position and of its scale.
+const VECTOR_BITS: [u32; 4] = [u32::MAX, u32::MAX, u32::MAX, 0];
 
 /// The transforms of a player's targets.
 #[derive(Debug, Default)]
 pub(crate) struct Pose {
-    /// By target. A part that is not in `parts` holds anything.
-    pub(super) values: Vec<Quads>,
+    /// By part, and then by target. A part that is not in `parts` holds anything.
+    pub(super) values: [Vec<Quad>; Part::ALL.len()],
+    /// As long as each of those. It is for values on their way to scattered targets.
+    pub(super) staged: Vec<Quad>,
     /// By target, the parts that the pose sets.
     pub(super) parts: Vec<Parts>,
 }
@@ -97,8 +89,10 @@ impl Pose {
     /// Makes it a pose of this many targets that sets nothing.
     #[inline(always)]
     pub(super) fn reset(&mut self, targets: usize) {
-        if self.values.len() < targets {
-            self.values.resize(targets, Quads::default());
+        if self.staged.len() < targets {
+            for column in self.values.iter_mut().chain([&mut self.staged]) {
+                column.resize(targets, Quad::ZERO);
+            }
         }
         self.parts.clear();
         self.parts.resize(targets, Parts::default());
@@ -112,27 +106,43 @@ impl Pose {
         }
     }
 
-    /// Every part of every target, in one list.
+    /// Every part of one target.
     #[inline(always)]
-    pub(super) fn places(&mut self) -> &mut [Quad] {
-        self.values.as_flattened_mut()
+    pub(super) fn get(&self, target: usize) -> Quads {
+        self.values.each_ref().map(|column| column[target])
     }
 
     #[inline(always)]
-    pub(super) fn as_ref(&self) -> PoseRef<'_> {
-        let (values, parts) = (&self.values[..], &self.parts[..]);
-        PoseRef { values, parts }
+    pub(super) fn set(&mut self, target: usize, values: Quads) {
+        for (column, value) in self.values.iter_mut().zip(values) {
+            column[target] = value;
+        }
+    }
+
+    /// A loop over the result checks one length, and keeps its addresses in registers.
+    #[inline(always)]
+    pub(crate) fn as_ref(&self) -> PoseRef<'_> {
+        let ([positions, rotations, scales], count) = (&self.values, self.parts.len());
+        PoseRef {
+            positions: &positions[..count],
+            rotations: &rotations[..count],
+            scales: &scales[..count],
+            parts: &self.parts,
+        }
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.values) + heap_bytes(&self.parts)
+        let columns = self.values.iter().chain([&self.staged]);
+        columns.map(heap_bytes).sum::<usize>() + heap_bytes(&self.parts)
     }
 }
 
 /// A [`Pose`] as values that stay in registers while rows are written.
 #[derive(Clone, Copy)]
 pub(crate) struct PoseRef<'a> {
-    values: &'a [Quads],
+    positions: &'a [Quad],
+    rotations: &'a [Quad],
+    scales: &'a [Quad],
     parts: &'a [Parts],
 }
 
@@ -140,9 +150,6 @@ impl PoseRef<'_> {
     /// Writes the parts that it sets of one target, and returns whether any bit changed.
     #[inline(always)]
     pub(crate) fn write_to(self, target: usize, local: &mut Local) -> bool {
-        // A position and a rotation fill one wide vector, and few clips animate scales.
-        type Front = [u64; 4];
-        type Back = [u64; 2];
         #[inline(always)]
         fn merge<const N: usize>(old: &mut [u64; N], new: [u64; N], mask: [u64; N]) -> bool {
             let flips: [u64; N] = array::from_fn(|word| (old[word] ^ new[word]) & mask[word]);
@@ -150,20 +157,20 @@ impl PoseRef<'_> {
             flips != [0; N]
         }
 
-        let values = &self.values[..self.parts.len()];
-        let (parts, [position, rotation, scale]) = (self.parts[target], values[target]);
-        let masks = &BITS[usize::from(parts.0) % BITS.len()];
+        let parts = self.parts[target];
+        let bits = FRONT_BITS[usize::from(parts.0) % FRONT_BITS.len()];
         let (front, back) = cast_mut::<_, [[u32; 4]; 3]>(local).split_at_mut(2);
         let mut words: Front = cast([front[0], front[1]]);
         let mut has_changed = merge(
             &mut words,
-            cast([position, rotation]),
-            cast([masks[0], masks[1]]),
+            cast([self.positions[target], self.rotations[target]]),
+            cast(bits),
         );
         [front[0], front[1]] = cast(words);
+        // Few clips animate scales.
         if parts.contains(Part::Scale) {
             let mut words: Back = cast(back[0]);
-            has_changed |= merge(&mut words, cast(scale), cast(masks[2]));
+            has_changed |= merge(&mut words, cast(self.scales[target]), cast(VECTOR_BITS));
             back[0] = cast(words);
         }
         has_changed

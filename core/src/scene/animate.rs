@@ -22,7 +22,7 @@ use std::ops::Range;
 use pleach_simd::{Ahead, Kernels};
 
 use super::Aspect;
-use crate::animation::{Blender, PoseRef, ScalarBlender, ScalarValue, valid_duration};
+use crate::animation::{Blender, Pose, ScalarBlender, ScalarValue, valid_duration};
 use crate::base::lookahead;
 use crate::base::memory::heap_bytes;
 use crate::base::threads::{Partition, TaskState};
@@ -258,7 +258,7 @@ impl Task {
         bound: &BoundPlayer,
         coming: &[PageRows],
     ) -> bool {
-        let pose = self.blender.pose(&bound.player);
+        let pose = self.blender.pose(kernels, &bound.player);
         let mut coming = coming
             .iter()
             .take(PREFETCHED_PAGES)
@@ -281,13 +281,14 @@ impl Task {
 fn merge(
     kernels: Kernels,
     storage: &SharedStorage<'_>,
-    pose: PoseRef<'_>,
+    pose: &Pose,
     (part, targets): (PageRows, &[u32]),
     ahead: &mut Ahead,
 ) -> bool {
     kernels.with_instructions(
         #[inline(always)]
         move || {
+            let pose = pose.as_ref();
             storage.pose_rows(
                 part,
                 targets,
@@ -318,8 +319,8 @@ impl Scene {
 
     /// Advances and poses the awake players, in parallel.
     fn step_players(&mut self, tasks: &mut Vec<TaskState<Task>>, seconds: f64) {
+        let targets = self.tables.players.target_count(Activity::Awake);
         let (players, layouts) = self.tables.players.awake();
-        let targets = players.iter().map(|bound| bound.player.targets.len()).sum();
         let count = self.threads.task_count(targets).min(players.len());
         tasks.resize_with(count.max(tasks.len()), TaskState::default);
         for (index, task) in tasks[..count].iter_mut().enumerate() {

@@ -130,18 +130,12 @@ impl SharedStorage<'_> {
         ahead: &mut Ahead,
         edit: impl Fn(usize, usize, &mut Local) -> bool,
     ) -> Option<RowMask> {
-        let (mut targets, mut coming, mut written) = (targets.iter(), *ahead, RowMask::NONE);
-        let is_granted = self.edit_once(
-            part,
-            #[inline(always)]
-            |row, local| {
-                coming.step(lookahead::SWEEP_LINES_PER_ROW);
-                if let Some(&target) = targets.next() {
-                    written.0 |= u64::from(edit(row, target as usize, local)) << row;
-                }
-            },
-        );
+        let (mut coming, mut written) = (*ahead, RowMask::NONE);
+        for ((row, local), &target) in self.claim_rows(part)?.zip(targets) {
+            coming.step(lookahead::SWEEP_LINES_PER_ROW);
+            written.0 |= u64::from(edit(row, target as usize, local)) << row;
+        }
         *ahead = coming;
-        is_granted.then_some(written)
+        Some(written)
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! - **No reference covers a whole column of them.** [`Storage::page`] would make one, so a
 //!   [`SharedStorage`] borrows the storage mutably and keeps only the parts that nobody writes.
-//! - **A row is reached only through its [`Claim`] or a [`SharedStorage::edit_once`]**, and [`Claims`] grants each row once.
+//! - **A row is reached only through its [`Claim`] or a [`SharedStorage::claim_rows`]**, and [`Claims`] grants each row once.
 
 #![allow(unsafe_code)]
 
@@ -116,24 +116,18 @@ impl<'a> SharedStorage<'a> {
         })
     }
 
-    /// Claims some rows of a page and calls `edit` on each in order, unless one of them has been claimed.
-    /// Returns whether it did.
+    /// Claims some rows of a page and hands out their transforms in order, unless one of them has been claimed.
     #[inline(always)]
-    pub(super) fn edit_once(
+    pub(super) fn claim_rows(
         &self,
         part: PageRows,
-        mut edit: impl FnMut(usize, &mut Local),
-    ) -> bool {
-        let is_granted = self.claims.claim(iter::once(part));
-        if is_granted {
-            let column = self.local(part.page, 0);
-            for row in part.rows {
-                // SAFETY: a mask holds only rows of one column. These have just been granted, and are never
-                // granted again, so no other reference to them exists.
-                edit(row, unsafe { &mut *column.add(row) });
-            }
-        }
-        is_granted
+    ) -> Option<impl Iterator<Item = (usize, &mut Local)>> {
+        let column = self.local(part.page, 0);
+        self.claims.claim(iter::once(part)).then(|| {
+            // SAFETY: a mask holds only rows of one column, and gives each once. These have just been granted, and
+            // are never granted again, so no other reference to them exists.
+            (part.rows.counted()).map(move |row| (row, unsafe { &mut *column.add(row) }))
+        })
     }
 }
 

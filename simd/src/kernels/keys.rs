@@ -1,14 +1,12 @@
 //! Interpolation between two rows of animation keys, for channels that share their times.
 //!
-//! A key is one [`Quad`], and the results go to scattered places of a pose. So these kernels work on
-//! four lanes, which every back end has, and need no transposition. Each gives the first key exactly
-//! if the two are equal, so that a constant channel never marks its node as moved.
+//! A key is one [`Quad`], so a vector holds the keys of two channels, and nothing is transposed. Each kernel
+//! gives the first key exactly if the two are equal, so that a constant channel never marks its node as moved.
 
-use bytemuck::cast;
-use wide::f32x8;
+use bytemuck::{cast, cast_ref};
 
 use crate::LANES;
-use crate::lanes::each_lane;
+use crate::lanes::{Lanes, Real, each_lane};
 
 /// A position, a scale or a quaternion in one SIMD register.
 pub type Quad = wide::f32x4;
@@ -42,7 +40,7 @@ pub fn spread(before: Quad, after: Quad) -> f32 {
     dot(chord, chord).to_array()[0] / 2.0
 }
 
-/// How many terms [`KeyRows::slerp`] needs to be right to the last bit or two, for spreads up to this one.
+/// How many terms [`Kernels::slerp`](crate::Kernels::slerp) needs to be right to the last bit or two, for spreads up to this one.
 pub fn slerp_terms(spread: f32) -> usize {
     let mut term = 1.0;
     let is_significant = |&index: &usize| {
@@ -59,96 +57,128 @@ pub struct KeyRows<'a> {
     pub before: &'a [Quad],
     /// The keys after it.
     pub after: &'a [Quad],
-    /// The index in the pose that each channel's value goes to.
-    pub places: &'a [u32],
     /// How far the time is from the one to the other, from 0 to 1.
     pub share: f32,
 }
 
-impl KeyRows<'_> {
-    /// Writes the keys before the time.
-    #[inline(always)]
-    pub fn hold(self, pose: &mut [Quad]) {
-        for (&key, &place) in self.before.iter().zip(self.places) {
-            pose[place as usize] = key;
-        }
-    }
+#[inline(always)]
+fn load_two<L: Lanes>(keys: &[Quad; 2]) -> L {
+    L::load(cast_ref(keys))
+}
 
-    /// Interpolates along straight lines.
-    #[inline(always)]
-    pub fn lerp(self, pose: &mut [Quad]) {
-        let share = Quad::splat(self.share);
-        self.in_blocks(
-            pose,
-            |_| (),
-            |(), _, before, after| before + (after - before) * share,
-        );
+#[inline(always)]
+pub(crate) fn lerp<L: Lanes>(rows: KeyRows<'_>, values: &mut [Quad]) {
+    let count = values.len();
+    let (before, after, share) = (&rows.before[..count], &rows.after[..count], rows.share);
+    let keys = before.as_chunks().0.iter().zip(after.as_chunks().0);
+    let (pairs, odd) = values.as_chunks_mut::<2>();
+    for (pair, (before, after)) in pairs.iter_mut().zip(keys) {
+        let (before, after) = (load_two::<L>(before), load_two::<L>(after));
+        *pair = cast((before + (after - before) * L::splat(share)).to_array());
     }
-
-    /// Writes what `blend` makes of each channel's lane in its block and its two keys. It is also given what `prepare`
-    /// has made of the block's index. The loop over a full block is unrolled.
-    #[inline(always)]
-    fn in_blocks<T>(
-        self,
-        pose: &mut [Quad],
-        prepare: impl Fn(usize) -> T,
-        blend: impl Fn(&T, usize, Quad, Quad) -> Quad,
-    ) {
-        let (places, last_places) = self.places.as_chunks::<LANES>();
-        let [(before, last_before), (after, last_after)] =
-            [self.before, self.after].map(|keys| keys[..self.places.len()].as_chunks::<LANES>());
-        for (block, places) in places.iter().enumerate() {
-            let (prepared, before, after) = (prepare(block), &before[block], &after[block]);
-            each_lane!(lane => pose[places[lane] as usize] = blend(&prepared, lane, before[lane], after[lane]));
-        }
-        if !last_places.is_empty() {
-            let (prepared, keys) = (prepare(places.len()), last_before.iter().zip(last_after));
-            for (lane, ((&before, &after), &place)) in (0..LANES).zip(keys.zip(last_places)) {
-                pose[place as usize] = blend(&prepared, lane, before, after);
-            }
-        }
+    if let ([value], [.., before], [.., after]) = (odd, before, after) {
+        *value = *before + (*after - *before) * share;
     }
+}
 
-    /// Interpolates unit quaternions at a steady rate. `spreads` has the [`spread`] of each pair, which
-    /// must be at most 1, and may go on beyond the last.
-    ///
+/// The weights of a slerp: the value is `before + (after - before) * along + before * outward`.
+#[derive(Clone, Copy)]
+struct SlerpWeights<R> {
+    along: R,
+    outward: R,
+}
+
+impl<R: Real> SlerpWeights<R> {
     /// The weight of the later key is `sin(share * angle) / sin(angle)`. That is a power series in the
     /// spread, so it takes no sine, and the close keys of a baked clip need two or three terms.
     #[inline(always)]
-    pub fn slerp(self, spreads: &[f32], terms: usize, pose: &mut [Quad]) {
-        let (late, early) = (self.share, 1.0 - self.share);
-        let spreads = spreads.as_chunks::<LANES>().0;
-        self.in_blocks(
-            pose,
-            #[inline(always)]
-            |block| {
-                let spreads: f32x8 = cast(spreads[block]);
-                let [mut early_excess, mut late_excess] = [f32x8::ZERO; 2];
-                for &[square, factor] in SERIES[..terms].iter().rev() {
-                    let ratio = |share: f32| spreads * ((square - share * share) * factor);
-                    early_excess = ratio(early) * (early_excess + 1.0);
-                    late_excess = ratio(late) * (late_excess + 1.0);
-                }
-                let (early_excess, late_excess) = (early_excess * early, late_excess * late);
-                cast::<_, [[f32; LANES]; 2]>([late_excess + late, early_excess + late_excess])
-            },
-            #[inline(always)]
-            |[along, outward], lane, before, after| {
-                before + ((after - before) * along[lane] + before * outward[lane])
-            },
-        );
+    fn new(spread: R, share: f32, terms: usize) -> Self {
+        let (late, early, one) = (share, 1.0 - share, R::splat(1.0));
+        let [mut early_excess, mut late_excess] = [R::splat(0.0); 2];
+        for &[square, factor] in SERIES[..terms].iter().rev() {
+            let early_ratio = spread * R::splat((square - early * early) * factor);
+            let late_ratio = spread * R::splat((square - late * late) * factor);
+            early_excess = early_ratio * (early_excess + one);
+            late_excess = late_ratio * (late_excess + one);
+        }
+        let early_excess = early_excess * R::splat(early);
+        let late_excess = late_excess * R::splat(late);
+        Self {
+            along: late_excess + R::splat(late),
+            outward: early_excess + late_excess,
+        }
     }
+}
 
+impl<L: Lanes> SlerpWeights<L> {
+    /// Interpolates the two channels of a block whose weights are in lane `PAIR` of each half.
+    #[inline(always)]
+    fn pair<const PAIR: usize>(self, [before, after]: [&[Quad; LANES]; 2]) -> [Quad; 2] {
+        let before = load_two::<L>(&before.as_chunks().0[PAIR]);
+        let after = load_two::<L>(&after.as_chunks().0[PAIR]);
+        let along = self.along.broadcast_lane::<PAIR>();
+        let outward = self.outward.broadcast_lane::<PAIR>();
+        cast((before + ((after - before) * along + before * outward)).to_array())
+    }
+}
+
+#[inline(always)]
+pub(crate) fn slerp<L: Lanes>(
+    rows: KeyRows<'_>,
+    spreads: &[f32],
+    terms: usize,
+    values: &mut [Quad],
+) {
+    let count = values.len();
+    let (before, after, spreads) = (
+        &rows.before[..count],
+        &rows.after[..count],
+        &spreads[..count],
+    );
+    let Some(last_start) = count.checked_sub(LANES) else {
+        for (channel, value) in values.iter_mut().enumerate() {
+            let SlerpWeights { along, outward } =
+                SlerpWeights::new(spreads[channel], rows.share, terms);
+            let (before, after) = (before[channel], after[channel]);
+            *value = before + ((after - before) * along + before * outward);
+        }
+        return;
+    };
+    for block in 0..count.div_ceil(LANES) {
+        // The last block overlaps the one before, so that it is full.
+        let start = (block * LANES).min(last_start);
+        let (spreads, keys) = (
+            block_at(spreads, start),
+            [block_at(before, start), block_at(after, start)],
+        );
+        // The even channels go in the low half, and the odd ones in the high half.
+        let spreads = L::load(&each_lane!(lane => spreads[lane % 4 * 2 + lane / 4]));
+        let weights = SlerpWeights::new(spreads, rows.share, terms);
+        let pairs = [
+            weights.pair::<0>(keys),
+            weights.pair::<1>(keys),
+            weights.pair::<2>(keys),
+            weights.pair::<3>(keys),
+        ];
+        values[start..][..LANES].copy_from_slice(pairs.as_flattened());
+    }
+}
+
+#[inline(always)]
+fn block_at<T>(channels: &[T], start: usize) -> &[T; LANES] {
+    channels[start..].first_chunk().expect("a block is full")
+}
+
+impl KeyRows<'_> {
     /// Interpolates along cubic Hermite splines. `slopes` are those that leave the earlier keys and those
     /// that reach the later ones, and `interval` is the time between the two.
     #[inline(always)]
-    pub fn hermite(self, slopes: [&[Quad]; 2], interval: f32, pose: &mut [Quad]) {
+    pub fn hermite(self, slopes: [&[Quad]; 2], interval: f32, values: &mut [Quad]) {
         let [along, leaving, reaching] = hermite_weights(self.share, interval);
         let keys = self.before.iter().zip(self.after);
         let slopes = slopes[0].iter().zip(slopes[1]);
-        for (((&before, &after), (&out, &into)), &place) in keys.zip(slopes).zip(self.places) {
-            pose[place as usize] =
-                before + ((after - before) * along + (out * leaving + into * reaching));
+        for (((&before, &after), (&out, &into)), value) in keys.zip(slopes).zip(values) {
+            *value = before + ((after - before) * along + (out * leaving + into * reaching));
         }
     }
 }

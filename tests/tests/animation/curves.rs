@@ -63,6 +63,31 @@ fn a_rotation_turns_at_a_steady_rate_however_far_apart_its_keys_are() {
 }
 
 #[test]
+fn channels_that_share_their_times_each_follow_their_own_keys() {
+    let about_y = |angle: f32| [0.0, (angle / 2.0).sin(), 0.0, (angle / 2.0).cos()];
+    // With a stride of two, the targets between the animated ones stay at rest.
+    for (count, stride) in (1..=19).flat_map(|count| [(count, 1), (count, 2)]) {
+        let animated = || (0..count).map(|index| 1 + index * stride);
+        let channels = animated().flat_map(|target| {
+            let (times, end) = ([0.0, 1.0], target as f32);
+            [
+                along_x(target, Linear, &times, &[0.0, 4.0 * end]),
+                turning(target, &times, &[about_y(0.0), about_y(0.08 * end)]),
+            ]
+        });
+        let mut rig = Rig::new(&[0.0; 40]);
+        rig.player().play(&clip(channels)).unwrap();
+        for (joint, x) in rig.step(0.25).into_iter().enumerate() {
+            let is_animated = animated().any(|target| target as usize == joint);
+            let right = if is_animated { joint as f32 } else { 0.0 };
+            assert_eq!(x, right, "joint {joint} with {count} channels");
+            let found: [f32; 4] = rig.joint(joint).rotation().into();
+            assert_near(found, about_y(0.02 * right));
+        }
+    }
+}
+
+#[test]
 fn case_120_cubic_slopes_are_per_second_and_rotations_are_normalised() {
     let curve = along_x(0, Cubic, &[0.0, 4.0], &[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]);
     assert_eq!(posed(curve, 2.0).joint(0).position().x, 0.5);

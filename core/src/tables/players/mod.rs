@@ -62,6 +62,8 @@ struct Place {
 pub(crate) struct Players {
     /// By activity.
     lists: [Vec<BoundPlayer>; 3],
+    /// By activity, how many targets those players have together.
+    target_counts: [usize; 3],
     places: ShardedMap<Slot, Place>,
     layouts: Layouts,
 }
@@ -112,6 +114,10 @@ impl Players {
         self.lists[activity as usize].len()
     }
 
+    pub(crate) fn target_count(&self, activity: Activity) -> usize {
+        self.target_counts[activity as usize]
+    }
+
     /// Moves a node's player to the list of an activity. That reorders the list which it leaves.
     pub(crate) fn put_to_sleep(&mut self, node: Slot, activity: Activity) {
         self.set_activity(node, activity);
@@ -149,6 +155,7 @@ impl Players {
             index: list.len() as u32,
         };
         self.places.insert(bound.node, place);
+        self.target_counts[activity as usize] += bound.player.targets.len();
         list.push(bound);
         place
     }
@@ -157,6 +164,7 @@ impl Players {
     fn pull(&mut self, place: Place) -> BoundPlayer {
         let list = &mut self.lists[place.activity as usize];
         let bound = list.swap_remove(place.index as usize);
+        self.target_counts[place.activity as usize] -= bound.player.targets.len();
         if let Some(moved) = list.get(place.index as usize) {
             self.places.insert(moved.node, place);
         }
@@ -259,6 +267,10 @@ impl SideTable for Players {
 
     fn validate(&self, storage: &Storage) -> Validity {
         ensure!(self.all().count() == self.places.len());
+        for (list, count) in self.lists.iter().zip(self.target_counts) {
+            let counts = list.iter().map(|bound| bound.player.targets.len());
+            ensure!(counts.sum::<usize>() == count);
+        }
         for (&node, place) in self.places.iter() {
             let bound = &self.lists[place.activity as usize][place.index as usize];
             ensure!(bound.node == node && storage.is_alive(node));
