@@ -42,6 +42,8 @@ pub(crate) struct Header {
     pub(crate) has_box: RowMask,
     /// The rows at which a segment of the summary starts, the first segment aside.
     pub(crate) segment_starts: RowMask,
+    /// The rows at `min_depth`, or none until an update has needed them. It is outdated while `layout_dirty` is set.
+    pub(crate) shallowest: RowMask,
     /// The optional columns, if the page uses any.
     pub(crate) optional: Option<Box<OptionalColumns>>,
     /// The least depth of any live row.
@@ -73,6 +75,7 @@ impl Header {
         bounds_dirty: RowMask::NONE,
         has_box: RowMask::NONE,
         segment_starts: RowMask::NONE,
+        shallowest: RowMask::NONE,
         optional: None,
         min_depth: NO_DEPTH,
         flags: Flags::NONE,

@@ -16,19 +16,24 @@
 //! - **Clean pages are skipped.** While no subtree is open, the pass jumps to the next marked page.
 //! - **Whole pages are decided without their columns.** Every row is stale if the page lies within
 //!   the open subtree, or if all its rows have moved.
+//! - **So are most pages of animated objects.** Their headers remember the rows at which objects start. An object
+//!   is decided if its root has moved, or all its other rows have.
 //! - **Other pages are scanned by masks**, with one step for each moved subtree and not for each
 //!   row.
 //! - **Later marked pages are prefetched.**
 
 use std::mem::take;
 
-use pleach_simd::{RowMask, prefetch};
+use pleach_simd::{RowMask, prefetch, rows_no_deeper};
 
 use super::job::PageJob;
 use crate::UpdateStats;
 use crate::base::lookahead;
 use crate::base::memory::push_compact;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
+
+/// A page is decided object by object if more than one in so many of the rows that it can hold have moved.
+const MANY_MOVED_ONE_IN: usize = 8;
 
 /// Makes a job for each marked page, and for each page that a moved subtree reaches into, in
 /// depth-first order.
@@ -48,7 +53,7 @@ pub(super) fn plan(
             done += 1;
             prefetch_marked(storage, &marked[done..]);
         }
-        let matrices = open.stale_rows(storage.page(id));
+        let matrices = open.stale_rows(storage, id);
         if is_marked || !matrices.is_empty() {
             *storage.pages.moved_mut(id) = RowMask::NONE;
             let job = take_job(id, &mut storage.pages[id], matrices, &mut stats);
@@ -75,12 +80,15 @@ fn prefetch_marked(storage: &Storage, coming: &[PageId]) {
         .map(|&id| storage.page(id))
     {
         prefetch(&*page);
-        // The depths are not read if all rows have moved. Finding that out waits for the header, so it takes a likely page.
-        let moved = page.moved.len();
-        if moved > 0 && (moved < storage.page_rows() / 2 || page.moved != page.live) {
+        if !page.moved.is_empty() && !has_many_moved(storage, page) {
             prefetch(page.depths);
         }
     }
+}
+
+#[inline(always)]
+fn has_many_moved(storage: &Storage, page: Page<'_>) -> bool {
+    page.moved.len() * MANY_MOVED_ONE_IN > storage.page_rows()
 }
 
 /// Makes a page's job from its stale `matrices` and the dirty marks in its header, and clears those
@@ -97,7 +105,9 @@ pub(super) fn take_job(
     stats.nodes_changed += matrices.len();
     stats.boxes_changed += boxes.len();
     let is_rearranged = take(&mut page.layout_dirty);
-    page.links_valid &= !is_rearranged;
+    if is_rearranged {
+        (page.links_valid, page.shallowest) = (false, RowMask::NONE);
+    }
     PageJob::new(
         id,
         matrices,
@@ -118,7 +128,8 @@ impl OpenSubtree {
 
     /// Passes over a page, and returns its stale rows.
     #[inline(always)]
-    fn stale_rows(&mut self, page: Page<'_>) -> RowMask {
+    fn stale_rows(&mut self, storage: &mut Storage, id: PageId) -> RowMask {
+        let page = storage.page(id);
         // These two cases read no column, which keeps this serial pass short when much has moved.
         if page.min_depth > self.0 {
             return page.live;
@@ -127,7 +138,44 @@ impl OpenSubtree {
             self.0 = page.min_depth;
             return page.live;
         }
-        self.stale_among(page, page.live)
+        if !has_many_moved(storage, page) || page.layout_dirty {
+            return self.stale_among(page, page.live);
+        }
+        if page.shallowest.is_empty() {
+            storage.pages[id].shallowest = rows_no_deeper(page.depths, page.min_depth);
+        }
+        self.stale_by_objects(storage.page(id))
+    }
+
+    /// Passes over a page whose shallowest rows are known. Each of those ends the open subtree.
+    #[inline(always)]
+    fn stale_by_objects(&mut self, page: Page<'_>) -> RowMask {
+        let (mut roots, depth) = (page.shallowest, page.min_depth);
+        let until_next =
+            |roots: RowMask| page.live & roots.first().map_or(RowMask::ALL, RowMask::before);
+        let mut passed = until_next(roots);
+        let mut stale = match self.0 == depth || (passed - page.moved).is_empty() {
+            true => passed,
+            false => self.stale_among(page, passed),
+        };
+        // Each turn replaces the open subtree, so what the rows before the first root leave open does not matter.
+        for root in page.shallowest {
+            roots &= RowMask::after(root);
+            let object = until_next(roots) - passed;
+            let below = object - RowMask::only(root);
+            passed |= object;
+            *self = Self::NONE;
+            stale |= if page.moved.contains(root) {
+                self.0 = depth;
+                object
+            } else if !below.is_empty() && (below - page.moved).is_empty() {
+                self.0 = depth + 1;
+                below
+            } else {
+                self.stale_among(page, below)
+            };
+        }
+        stale
     }
 
     /// Passes over consecutive live rows of a page, and returns the stale ones.

@@ -45,6 +45,9 @@ pub(crate) fn validate(storage: &Storage, local_boxes: &[Bounds]) -> Validity {
             }
         }
         ensure!(page.layout_dirty || !page.segments_dirty);
+        if !page.layout_dirty && !page.shallowest.is_empty() {
+            ensure!(page.shallowest == rows_no_deeper(page.depths, page.min_depth));
+        }
         if !page.segments_dirty {
             validate_summary(page, columns, keeps_boxes)?;
         }

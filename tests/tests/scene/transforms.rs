@@ -1,6 +1,10 @@
 //! Local and world matrices, against values worked out apart from the library.
 
+use std::collections::HashSet;
+
 use pleach::{Affine, Error, NewNode, NodeId, Quat, Scene, Transform};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
 
 use crate::support::*;
 
@@ -58,6 +62,36 @@ fn an_update_counts_the_written_nodes_and_their_descendants() {
     assert_eq!(scene.update().stats().nodes_changed, 3);
     scene.place(ids[0], Y);
     assert_eq!(scene.update().stats().nodes_changed, 5);
+}
+
+#[test]
+fn an_update_of_crowded_writes_counts_just_those_and_their_descendants() {
+    let (mut scene, mut random) = (Scene::new(), Pcg32::seed_from_u64(1));
+    // Objects of 1 to 90 nodes, so that some share a page and some span several.
+    let mut objects = Vec::new();
+    for _ in 0..60 {
+        let mut nodes = vec![scene.spawn(None).unwrap()];
+        for _ in 0..random.random_range(0..90) {
+            let parent = nodes[random.random_range(0..nodes.len())];
+            nodes.push(scene.spawn(Some(parent)).unwrap());
+        }
+        objects.push(nodes);
+    }
+    for frame in 1..=20 {
+        scene.update();
+        let mut stale = HashSet::new();
+        for nodes in &objects {
+            let share = [0.0, 0.3, 1.0, 1.0][random.random_range(0..4)];
+            for (index, &id) in nodes.iter().enumerate() {
+                if random.random_bool(if index == 0 { 0.3 } else { share }) {
+                    scene.node_mut(id).unwrap().set_position([frame as f32; 3]);
+                    stale.extend(scene.node(id).unwrap().subtree());
+                }
+            }
+        }
+        assert_eq!(scene.update().stats().nodes_changed, stale.len());
+        pleach::internals::validate(&scene).unwrap();
+    }
 }
 
 #[test]
