@@ -127,13 +127,11 @@ impl TaskRunner<'_, '_> {
         if !std::mem::replace(&mut job.links_valid, true) {
             *links = find_parent_links(page);
         }
-        let parents = links.parents;
+        let (parents, [worlds, outside]) = (links.parents, self.scratch.worlds_and_outside());
         for row in links.outside_lookups(rows) {
-            let child = Location::new(job.page, row);
-            let parent =
-                self.parents
-                    .parent_matrix(child, self.inputs.storage, &self.writer, self.scratch);
-            self.scratch.set_outside(parents[row].row(), parent);
+            let (child, storage) = (Location::new(job.page, row), self.inputs.storage);
+            outside[parents[row].row()] =
+                *(self.parents).parent_matrix(child, storage, &self.writer, worlds);
         }
     }
 
@@ -248,9 +246,8 @@ impl TaskRunner<'_, '_> {
         let storage = self.inputs.storage;
         for row in job.matrices {
             let child = Location::new(job.page, row);
-            let parent = self
-                .parents
-                .parent_matrix(child, storage, &self.writer, self.scratch);
+            let parent =
+                *(self.parents).parent_matrix(child, storage, &self.writer, self.scratch.worlds());
             let world = self.parents.anchors().step(storage, &parent, child);
             self.writer.get_mut(job.page).matrices[row] = world;
         }

@@ -3,7 +3,7 @@
 
 use std::hint::select_unpredictable;
 
-use pleach_simd::{IDENTITY, KernelScratch, Matrix, ParentRow, ROWS};
+use pleach_simd::{Column, IDENTITY, KernelScratch, Matrix, ParentRow, ROWS};
 
 use super::AnchorResolver;
 use crate::base::memory::{heap_bytes, release_excess};
@@ -30,11 +30,11 @@ pub(super) struct AncestorCache {
 impl AncestorCache {
     /// The world matrix of the parent of `child`.
     #[cold]
-    fn get(&mut self, storage: &Storage, child: Location) -> Matrix {
+    fn get(&mut self, storage: &Storage, child: Location) -> &Matrix {
         if self.worlds.is_empty() {
             self.compute(storage, child);
         }
-        self.worlds[storage.depth(child) as usize - 1]
+        &self.worlds[storage.depth(child) as usize - 1]
     }
 
     fn compute(&mut self, storage: &Storage, child: Location) {
@@ -94,30 +94,32 @@ impl<'a> Parents<'a> {
         &mut self.ancestor_cache.anchors
     }
 
-    /// The current world matrix of the parent of `child`.
+    /// The current world matrix of the parent of `child`. `in_scratch` has the kernel scratch's matrices.
+    ///
+    /// A matrix returned by value would pass through the stack in overlapping pieces, which stalls the processor.
     #[inline(always)]
-    pub(super) fn parent_matrix(
-        &mut self,
+    pub(super) fn parent_matrix<'m>(
+        &'m mut self,
         child: Location,
         storage: &Storage,
         writer: &PageWriter<'_>,
-        scratch: &KernelScratch,
-    ) -> Matrix {
+        in_scratch: &'m Column<Matrix>,
+    ) -> &'m Matrix {
         let at = storage.location(storage.parent(child));
         let known = &self.path[..self.path_len];
         if let Some(index) = known.iter().rposition(|(row, _)| *row == at) {
             self.path_len = index + 1;
-            return self.path[index].1;
+            return &self.path[index].1;
         }
         if self.page_in_scratch == Some(at.page()) {
-            return scratch.worlds()[at.row()];
+            return &in_scratch[at.row()];
         }
-        let world = match writer.get(at.page()) {
-            Some(world) => world.matrices[at.row()],
+        (self.path[0].0, self.path_len) = (at, 1);
+        self.path[0].1 = *match writer.get(at.page()) {
+            Some(world) => &world.matrices[at.row()],
             None => self.ancestor_cache.get(storage, child),
         };
-        (self.path[0], self.path_len) = ((at, world), 1);
-        world
+        &self.path[0].1
     }
 
     /// Records that the kernel scratch holds the matrices of a page that has just been streamed,

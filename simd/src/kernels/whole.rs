@@ -154,10 +154,10 @@ impl KernelScratch {
         &self.worlds[1]
     }
 
-    /// Sets the world matrix of a parent from outside.
+    /// Both of those, so that a parent can be copied from the one to the other.
     #[inline]
-    pub fn set_outside(&mut self, row: usize, world: Matrix) {
-        self.worlds[1][row] = world;
+    pub fn worlds_and_outside(&mut self) -> &mut [Column<Matrix>; 2] {
+        &mut self.worlds
     }
 }
 

@@ -124,7 +124,7 @@ fn assert_bits_of_single_rows(choose: impl Fn(&mut Samples) -> Option<Special>) 
         };
         let mut scratch = KernelScratch::new();
         for row in 0..ROWS {
-            scratch.set_outside(row, samples.matrix());
+            scratch.worlds_and_outside()[1][row] = samples.matrix();
         }
 
         let streams = samples.below(2) == 0;
