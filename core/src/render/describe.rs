@@ -25,7 +25,7 @@ use super::look::{Item, Look, Variant};
 use crate::base::lookahead;
 use crate::spatial::SpecialRows;
 use crate::storage::{Flag, Location, attributes};
-use crate::tables::SideTable;
+use crate::tables::{DrawTables, GeometryLevels, SideTable};
 use crate::types::Slot;
 use crate::{Affine, NodeId, Scene};
 
@@ -65,6 +65,7 @@ pub(super) struct Described<'a> {
 struct Lanes<'a> {
     worlds: Column<&'a Matrix>,
     spheres: Column<&'a LocalSphere>,
+    levels: Column<&'a GeometryLevels>,
     nodes: Column<NodeId>,
     geometries: Column<Slot>,
     squared_sizes: Column<f32>,
@@ -149,6 +150,7 @@ impl Describer {
         let mut lanes = Lanes {
             worlds: [&IDENTITY; ROWS],
             spheres: [&[0.0; 4]; ROWS],
+            levels: [&GeometryLevels::NONE; ROWS],
             nodes: [NodeId::DEAD; ROWS],
             geometries: [Slot(0); ROWS],
             squared_sizes: [0.0; ROWS],
@@ -315,12 +317,10 @@ impl<'a> Lanes<'a> {
             scene.storage.page(seen.page),
             scene.storage.world(seen.page).matrices,
         );
-        let (rows, first, tables) = (all_rows(seen), self.count, scene.geometries.draw_tables());
-        for (lane, row) in (first..).map(|lane| lane % ROWS).zip(rows) {
-            let geometry = Slot(page.locals[row].geometry);
+        let (rows, first) = (all_rows(seen), self.count);
+        for (lane, row) in (first..ROWS).zip(rows.counted()) {
             (self.worlds[lane], self.nodes[lane]) = (&worlds[row], page.ids[row]);
-            (self.geometries[lane], self.spheres[lane]) = (geometry, tables.sphere(geometry));
-            tables.prefetch(geometry);
+            self.geometries[lane] = Slot(page.locals[row].geometry);
         }
         let own = PageLanes { rows, first };
         for (row, matrix) in (rows & page.skinned()).into_iter().zip(leading) {
@@ -333,7 +333,15 @@ impl<'a> Lanes<'a> {
     /// Makes the items of the `wanted` lanes, as if their rows had no attributes. Returns those whose levels draw
     /// anything.
     #[inline(always)]
-    fn choose(&mut self, scene: &Scene, chooser: Chooser<'_>, wanted: RowMask) -> RowMask {
+    fn choose(&mut self, scene: &'a Scene, chooser: Chooser<'_>, wanted: RowMask) -> RowMask {
+        let tables = scene.geometries.draw_tables();
+        for lane in 0..self.count.min(ROWS) {
+            let geometry = self.geometries[lane];
+            (self.spheres[lane], self.levels[lane]) =
+                (tables.sphere(geometry), tables.levels(geometry));
+            prefetch(self.spheres[lane]);
+            prefetch(self.levels[lane]);
+        }
         let (worlds, sizes) = (&self.worlds, &mut self.squared_sizes);
         let windings =
             (scene.kernels).measure(&chooser.lens, worlds, &self.spheres, self.count, sizes);
@@ -341,11 +349,29 @@ impl<'a> Lanes<'a> {
         for lane in windings.doubtful & wanted {
             mirrored.set(lane, Affine::from_rows(*worlds[lane]).mirrors());
         }
-        let (tables, mut drawn) = (scene.geometries.draw_tables(), wanted);
+        // The loop is built twice, so that a view without hysteresis tests for it only here.
+        scene.kernels.with_instructions(
+            #[inline(always)]
+            move || match chooser.has_hysteresis() {
+                true => self.make_items(tables, chooser, wanted, mirrored),
+                false => self.make_items(tables, chooser.without_hysteresis(), wanted, mirrored),
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn make_items(
+        &mut self,
+        tables: DrawTables<'_>,
+        chooser: Chooser<'_>,
+        wanted: RowMask,
+        mirrored: RowMask,
+    ) -> RowMask {
+        let mut drawn = wanted;
         for lane in wanted {
             let (node, own) = (self.nodes[lane], self.geometries[lane]);
             let Some(Chosen { level, geometry }) =
-                chooser.of_geometry(node, own, tables.levels(own), sizes[lane])
+                chooser.of_geometry(node, own, self.levels[lane], self.squared_sizes[lane])
             else {
                 drawn.set(lane, false);
                 continue;

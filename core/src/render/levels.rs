@@ -119,6 +119,17 @@ pub(super) struct Chosen {
 
 impl Chooser<'_> {
     #[inline(always)]
+    pub(super) fn has_hysteresis(&self) -> bool {
+        self.memory.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn without_hysteresis(self) -> Self {
+        let memory = None;
+        Self { memory, ..self }
+    }
+
+    #[inline(always)]
     fn choose(
         &self,
         node: NodeId,

@@ -3,7 +3,7 @@
 use std::iter;
 
 use hashbrown::{HashMap, HashSet};
-use pleach_simd::{Ahead, Bounds, LocalSphere, prefetch};
+use pleach_simd::{Bounds, LocalSphere};
 
 use super::GeometryLevels;
 use super::surface::{Surface, Tally};
@@ -65,18 +65,6 @@ impl<'a> DrawTables<'a> {
     #[inline(always)]
     pub(crate) fn levels(self, geometry: Slot) -> &'a GeometryLevels {
         (self.levels.get(geometry.index())).unwrap_or(&GeometryLevels::NONE)
-    }
-
-    /// Starts to load all three of a geometry.
-    #[inline(always)]
-    pub(crate) fn prefetch(self, geometry: Slot) {
-        Ahead::of(self.spheres.as_ptr().wrapping_add(geometry.index())).touch();
-        if let Some(levels) = self.levels.get(geometry.index()) {
-            prefetch(levels);
-        }
-        if let Some(key) = self.batch_keys.get(geometry.index()) {
-            prefetch(key);
-        }
     }
 }
 

@@ -24,7 +24,7 @@ mod players;
 
 pub use self::components::{AnyComponent, Component, Tick};
 pub(crate) use self::components::{Components, DynComponent, Hook, ListId, Ticking};
-pub(crate) use self::geometries::Geometries;
+pub(crate) use self::geometries::{DrawTables, Geometries};
 use self::labels::{Names, Tags, Uuids};
 pub(crate) use self::layer_names::LayerNames;
 pub(crate) use self::levels::{
