@@ -140,8 +140,14 @@ impl PairSet {
         };
         let leaves = settled.map_or(0, |settled| settled.tree.leaf_count());
         let (size, workers) = (source.tuning.leaf_rows, Workers { kernels, threads });
-        let ready = (leaves, fill_from_leaves);
-        (self.tree).rebuild(&mut self.items, size, turn_of, ready, workers);
+        (self.tree).rebuild(
+            &mut self.items,
+            size,
+            turn_of,
+            leaves,
+            fill_from_leaves,
+            workers,
+        );
     }
 
     fn list_all_items(&mut self, source: Source<'_>) {

@@ -61,6 +61,7 @@ impl Frame<'_> {
         if query.second != query.first {
             let near = |set: &PairSet| grow(set.bounds(source), query.clearance);
             second.gather(*self, &query.second, near(first))?;
+            // Each set needs only its nodes near the other, and the first can be cut down only now.
             first.gather(*self, &query.first, near(second))?;
             PairSet::take_turns(first, second, self.storage());
             second.build_tree(source);
@@ -107,9 +108,11 @@ impl Frame<'_> {
             }
             task.items[0].scratch = lists;
         });
-        pairs.len = Some(total.into_inner())
-            .filter(|&total| total <= query.max_pairs)
-            .ok_or(Error::TooManyPairs)?;
+        let total = total.into_inner();
+        if total > query.max_pairs {
+            return Err(Error::TooManyPairs);
+        }
+        pairs.len = total;
         Ok(())
     }
 }

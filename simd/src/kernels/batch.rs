@@ -3,7 +3,8 @@
 //! Each box has a *key*, and a pair counts only if its keys are in a given order. So a set that is tested against
 //! itself gives each pair once, and pairs no box with itself.
 
-use crate::lanes::{Lanes, load_axes};
+use super::regions::touch_block;
+use crate::lanes::Lanes;
 use crate::{Bounds, BoxBlock, LANES, RowMask};
 
 const BATCH_BLOCKS: usize = 4;
@@ -46,17 +47,6 @@ pub enum Partners {
     Lesser,
     /// Those that are greater.
     Greater,
-}
-
-/// Those of `lanes` whose boxes touch `region`.
-#[inline(always)]
-fn touch_block<L: Lanes>(region: &Bounds, boxes: &BoxBlock, mut lanes: L) -> u8 {
-    let (min, max) = (load_axes::<L>(&boxes.min), load_axes::<L>(&boxes.max));
-    for axis in 0..3 {
-        let (low, high) = (L::splat(region.min[axis]), L::splat(region.max[axis]));
-        lanes = lanes & low.at_most(max[axis]) & min[axis].at_most(high);
-    }
-    lanes.to_bitmask()
 }
 
 #[inline(always)]

@@ -16,6 +16,17 @@ pub struct Verdict {
     pub inside: RowMask,
 }
 
+/// Those of `lanes` whose boxes touch `region`.
+#[inline(always)]
+pub(super) fn touch_block<L: Lanes>(region: &Bounds, boxes: &BoxBlock, mut lanes: L) -> u8 {
+    let (min, max) = (load_axes::<L>(&boxes.min), load_axes::<L>(&boxes.max));
+    for axis in 0..3 {
+        let (low, high) = (L::splat(region.min[axis]), L::splat(region.max[axis]));
+        lanes = lanes & low.at_most(max[axis]) & min[axis].at_most(high);
+    }
+    lanes.to_bitmask()
+}
+
 #[inline(always)]
 pub(crate) fn classify_box<L: Lanes>(
     region: &Bounds,
@@ -26,14 +37,12 @@ pub(crate) fn classify_box<L: Lanes>(
     for block in rows.blocks() {
         let min = load_axes::<L>(&boxes[block].min);
         let max = load_axes::<L>(&boxes[block].max);
-        let mut touching = L::from_bitmask(rows.lanes(block));
-        let mut inside = touching;
+        let mut inside = L::from_bitmask(rows.lanes(block));
+        verdict.touching |= RowMask::from_lanes(block, touch_block(region, &boxes[block], inside));
         for axis in 0..3 {
             let (low, high) = (L::splat(region.min[axis]), L::splat(region.max[axis]));
-            touching = touching & low.at_most(max[axis]) & min[axis].at_most(high);
             inside = inside & low.at_most(min[axis]) & max[axis].at_most(high);
         }
-        verdict.touching |= RowMask::from_lanes(block, touching.to_bitmask());
         verdict.inside |= RowMask::from_lanes(block, inside.to_bitmask());
     }
     verdict

@@ -15,6 +15,7 @@ use std::slice;
 
 use pleach_simd::{BATCH_ROWS, Bounds, BoxBatch, Kernels, LANES, Partners, RowMask, prefetch};
 
+use super::groups::Output;
 use super::{BoxTree, Builder, Item, Layout, Subtree, Workers, girth};
 use crate::math::WideBox;
 
@@ -151,12 +152,17 @@ impl BatchTree {
         items: &mut [Item],
         size: usize,
         turn_of: impl Fn(u32) -> Turn + Sync,
-        (ready, fill): (usize, impl FnOnce(&mut [Batch])),
+        ready: usize,
+        fill: impl FnOnce(&mut [Batch]),
         workers: Workers<'_>,
     ) {
-        let (grouper, batches) = (&mut self.builder.grouper, &mut self.batches);
-        let (made, kernels) = ((batches, ready, Batch::EMPTY), workers.kernels);
-        grouper.make(items, size, made, workers, |batch, group| {
+        let (grouper, kernels) = (&mut self.builder.grouper, workers.kernels);
+        let output = Output {
+            made: &mut self.batches,
+            skipped: ready,
+            blank: Batch::EMPTY,
+        };
+        grouper.make(items, size, output, workers, |batch, group| {
             batch.fill(kernels, group.iter(), &turn_of);
         });
         fill(&mut self.batches[..ready]);

@@ -3,7 +3,7 @@
 
 use pleach_simd::{Kernels, LANES, PACKED_ROWS, RowMask};
 
-use super::groups::Grouper;
+use super::groups::{Grouper, Output};
 use super::{BoxTree, Item, Leaf, NO_PARENT, Node, Subtree};
 use crate::base::memory::{heap_bytes, release_excess};
 use crate::base::threads::Threads;
@@ -75,7 +75,11 @@ impl BoxTree {
     /// Replaces the tree with that of the builder's items, which it takes.
     pub(crate) fn rebuild(&mut self, builder: &mut Builder, layout: Layout, workers: Workers<'_>) {
         let Builder { items, grouper } = builder;
-        let leaves = (&mut self.leaves, 0, Leaf::EMPTY);
+        let leaves = Output {
+            made: &mut self.leaves,
+            skipped: 0,
+            blank: Leaf::EMPTY,
+        };
         grouper.make(items, layout.leaf_items, leaves, workers, |leaf, group| {
             leaf.fill(workers.kernels, group.iter(), layout.margin);
         });

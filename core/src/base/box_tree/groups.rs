@@ -123,14 +123,27 @@ pub(super) struct Grouper {
     makers: Vec<TaskState<Maker>>,
 }
 
+/// Where a [`Grouper`] puts its values.
+pub(super) struct Output<'a, T> {
+    pub(super) made: &'a mut Vec<T>,
+    /// How many places come before the new values, which end the list.
+    pub(super) skipped: usize,
+    /// What a new place holds at first.
+    pub(super) blank: T,
+}
+
 impl Grouper {
-    /// Makes one value for each group of at most `size` items. Nearly all groups are full. The values follow the first
-    /// `skipped` of `made`, and end it. `make` has to overwrite a value, which is `blank` or an earlier one.
+    /// Makes one value for each group of at most `size` items. Nearly all groups are full. `make` has to overwrite a
+    /// value, which is blank or an earlier one.
     pub(super) fn make<T: Clone + Send + Sync>(
         &mut self,
         items: &mut [Item],
         size: usize,
-        (made, skipped, blank): (&mut Vec<T>, usize, T),
+        Output {
+            made,
+            skipped,
+            blank,
+        }: Output<'_, T>,
         workers: Workers<'_>,
         make: impl Fn(&mut T, Group<'_>) + Sync,
     ) {

@@ -5,7 +5,7 @@ use rand_pcg::Pcg64;
 
 use super::cells::MAX_BUCKETS;
 use super::cluster::Clusterer;
-use super::groups::Grouper;
+use super::groups::{Grouper, Output};
 use super::*;
 use crate::base::threads::Threads;
 
@@ -260,7 +260,11 @@ fn clustering_loses_no_item_and_is_the_same_on_any_number_of_threads() {
         }));
         let [alone, shared] = [usize::MAX, 16].map(|task_rows| {
             let (mut groups, threads) = (Vec::new(), Threads::new(task_rows));
-            let made = (&mut groups, 0, Vec::new());
+            let made = Output {
+                made: &mut groups,
+                skipped: 0,
+                blank: Vec::new(),
+            };
             Grouper::default().make(
                 &mut items.clone(),
                 3,
