@@ -248,17 +248,20 @@ impl TaskRunner<'_, '_> {
         if job.path != UpdatePath::Sparse {
             return;
         }
-        let storage = self.inputs.storage;
-        for row in self.slot_lookups(job) {
-            let parent = storage.location(storage.parent(Location::new(job.page, row)));
-            if let Some(world) = self.writer.get(parent.page()) {
-                prefetch(&world.matrices[parent.row()]);
-            }
-        }
-        if job.uses_links && job.links_valid {
+        let lookups = if job.uses_links && job.links_valid {
             let world = self.writer.get_mut(job.page);
             for row in job.matrices.run_starts() {
                 prefetch(&world.matrices[world.summary.links.parents[row].row()]);
+            }
+            world.summary.links.outside_lookups(job.matrices)
+        } else {
+            self.slot_lookups(job)
+        };
+        let storage = self.inputs.storage;
+        for row in lookups {
+            let parent = storage.location(storage.parent(Location::new(job.page, row)));
+            if let Some(world) = self.writer.get(parent.page()) {
+                prefetch(&world.matrices[parent.row()]);
             }
         }
     }
