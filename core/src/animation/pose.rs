@@ -167,7 +167,6 @@ impl PoseRef<'_> {
             cast(bits),
         );
         [front[0], front[1]] = cast(words);
-        // Few clips animate scales.
         if parts.contains(Part::Scale) {
             let mut words: Back = cast(back[0]);
             has_changed |= merge(&mut words, cast(self.scales[target]), cast(VECTOR_BITS));

@@ -16,8 +16,8 @@
 //! - **Clean pages are skipped.** While no subtree is open, the pass jumps to the next marked page.
 //! - **Whole pages are decided without their columns.** Every row is stale if the page lies within
 //!   the open subtree, or if all its rows have moved.
-//! - **So are most pages of animated objects.** Their headers remember the rows at which objects start. An object
-//!   is decided if its root has moved, or all its other rows have.
+//! - **So are most pages of animated objects.** Their headers remember the shallowest rows, where objects start. Masks
+//!   decide a page in which all of those have moved, or all the other rows have.
 //! - **Other pages are scanned by masks**, with one step for each moved subtree and not for each
 //!   row.
 //! - **Later marked pages are prefetched.**
@@ -32,8 +32,8 @@ use crate::base::lookahead;
 use crate::base::memory::push_compact;
 use crate::storage::{Header, NO_DEPTH, Page, PageId, Storage};
 
-/// A page is decided object by object if more than one in so many of the rows that it can hold have moved.
-const MANY_MOVED_ONE_IN: usize = 8;
+/// A page's shallowest rows are looked at if more than one in so many of the rows that it can hold have moved.
+const MANY_MOVED_ONE_IN: usize = 4;
 
 /// Makes a job for each marked page, and for each page that a moved subtree reaches into, in
 /// depth-first order.
@@ -80,7 +80,9 @@ fn prefetch_marked(storage: &Storage, coming: &[PageId]) {
         .map(|&id| storage.page(id))
     {
         prefetch(&*page);
-        if !page.moved.is_empty() && !has_many_moved(storage, page) {
+        // Finding out whether masks decide the page waits for its header, so it takes a likely page.
+        let is_decided = || page.moved == page.live || Movers::of(page).is_some();
+        if !(page.moved.is_empty() || has_many_moved(storage, page) && is_decided()) {
             prefetch(page.depths);
         }
     }
@@ -117,6 +119,30 @@ pub(super) fn take_job(
     )
 }
 
+/// Which rows have all moved, in a page that masks alone can decide.
+enum Movers {
+    /// The shallowest, as when characters walk.
+    Roots,
+    /// All but some of the shallowest, as when characters are animated in place.
+    Descendants,
+}
+
+impl Movers {
+    #[inline(always)]
+    fn of(page: Page<'_>) -> Option<Self> {
+        let at_rest = page.live - page.moved;
+        if page.layout_dirty || page.shallowest.is_empty() {
+            None
+        } else if (at_rest & page.shallowest).is_empty() {
+            Some(Self::Roots)
+        } else {
+            (at_rest - page.shallowest)
+                .is_empty()
+                .then_some(Self::Descendants)
+        }
+    }
+}
+
 /// The moved subtree that the pass is inside, given by the depth of its root. It ends at the next
 /// row that is no deeper.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,7 +164,7 @@ impl OpenSubtree {
             self.0 = page.min_depth;
             return page.live;
         }
-        if !has_many_moved(storage, page) || page.layout_dirty {
+        if !has_many_moved(storage, page) {
             return self.stale_among(page, page.live);
         }
         if page.shallowest.is_empty() {
@@ -147,35 +173,34 @@ impl OpenSubtree {
         self.stale_by_objects(storage.page(id))
     }
 
-    /// Passes over a page whose shallowest rows are known. Each of those ends the open subtree.
+    /// Passes over a page, by its shallowest rows if they decide it. Each of those ends the open subtree.
     #[inline(always)]
     fn stale_by_objects(&mut self, page: Page<'_>) -> RowMask {
-        let (mut roots, depth) = (page.shallowest, page.min_depth);
-        let until_next =
-            |roots: RowMask| page.live & roots.first().map_or(RowMask::ALL, RowMask::before);
-        let mut passed = until_next(roots);
-        let mut stale = match self.0 == depth || (passed - page.moved).is_empty() {
-            true => passed,
-            false => self.stale_among(page, passed),
+        let (roots, depth) = (page.shallowest, page.min_depth);
+        let (Some(movers), Some(first), Some(last)) =
+            (Movers::of(page), roots.first(), roots.last())
+        else {
+            return self.stale_among(page, page.live);
         };
-        // Each turn replaces the open subtree, so what the rows before the first root leave open does not matter.
-        for root in page.shallowest {
-            roots &= RowMask::after(root);
-            let object = until_next(roots) - passed;
-            let below = object - RowMask::only(root);
-            passed |= object;
-            *self = Self::NONE;
-            stale |= if page.moved.contains(root) {
+        match movers {
+            Movers::Roots => {
+                let leading = page.live & RowMask::before(first);
+                let stale = match self.0 == depth {
+                    true => leading,
+                    false => self.stale_among(page, leading),
+                };
                 self.0 = depth;
-                object
-            } else if !below.is_empty() && (below - page.moved).is_empty() {
-                self.0 = depth + 1;
-                below
-            } else {
-                self.stale_among(page, below)
-            };
+                stale | (page.live - leading)
+            }
+            Movers::Descendants => {
+                *self = match page.moved.contains(last) {
+                    true => Self(depth),
+                    false if last == page.last_row() => Self::NONE,
+                    false => Self(depth + 1),
+                };
+                page.moved
+            }
         }
-        stale
     }
 
     /// Passes over consecutive live rows of a page, and returns the stale ones.
